@@ -1,0 +1,61 @@
+"""Blocks of numbers, and their assembly in bounded memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ridgewalk.tables.chunk import Floats, Integers, Mask
+
+BATCH_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows that a fit uses: `X` is (m, terms) in column-major order, and the rest are (m,).
+
+    `row` numbers them as messages do, and `group` is a hash of the group's level.
+    """
+
+    X: Floats
+    y: Floats
+    weights: Floats | None
+    row: Integers
+    group: NDArray[np.uint64] | None
+    time: Floats | None
+
+
+class Design:
+    """A chunk's matrix of terms, held one array per column until slices of it are wanted."""
+
+    def __init__(self, height: int, width: int) -> None:
+        self._height, self._width = height, width
+        self._values: list[tuple[int, Floats | Mask]] = []
+        self._indicators: list[Integers] = []
+        self._patches: list[tuple[Mask, slice, Floats]] = []
+
+    def put(self, term: int, values: Floats | Mask) -> None:
+        self._values.append((term, values))
+
+    def indicate(self, terms: Integers) -> None:
+        """Set to one the term that each row names. A negative number names none."""
+        self._indicators.append(terms)
+
+    def patch(self, rows: Mask, first_term: int, values: Floats) -> None:
+        """Give the rows the same values in consecutive terms."""
+        self._patches.append((rows, slice(first_term, first_term + len(values)), values))
+
+    def slices(self) -> Iterator[tuple[slice, Floats]]:
+        step = max(1, BATCH_BYTES // (8 * max(1, self._width)))
+        for start in range(0, self._height, step):
+            part = slice(start, min(start + step, self._height))
+            X = np.zeros((part.stop - start, self._width), order="F")
+            for term, values in self._values:
+                X[:, term] = values[part]
+            for terms in self._indicators:
+                hit = np.flatnonzero(terms[part] >= 0)
+                X[hit, terms[part][hit]] = 1.0
+            for rows, span, shares in self._patches:
+                X[rows[part], span] = shares
+            yield part, X

@@ -1,0 +1,198 @@
+"""What the cells of a column hold: nothing, a number, a date or a word."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property, lru_cache
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables.chunk import Cell, Chunk, Floats, Integers, Mask
+from ridgewalk.tables.conventions import Clues
+from ridgewalk.tables.spelling import (
+    DATE_PATTERN,
+    MISSING_MARKS,
+    read_date,
+    read_levels,
+    read_numbers,
+)
+from ridgewalk.tables.wording import quoted
+
+Measure = Literal["number", "date", "boolean"]
+MISSING = ""  # the level of a missing value
+
+_MICROSECONDS_A_DAY = 86_400e6
+_DECIMAL_POINT = re.compile(r"(?![+-]?[1-9]\d{0,2}\.\d{3}$).*\.")  # 1.234 may mean 1234
+_NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
+
+
+class Cells:
+    """One column of a chunk.
+
+    `values` has an array for each measure that some cell is, with NaN in the other cells.
+    A cell that can be read two ways follows `prefer`, and `clues` records that it did.
+    """
+
+    def __init__(self, chunk: Chunk, column: pl.Series, na: tuple[str, ...]) -> None:
+        self.name, self._chunk, self._na = column.name, chunk, na
+        self._column = _simplified(column).alias("cell")
+        self.values: dict[Measure, Floats] = {}
+        self.clues = Clues()
+        self.blank: Mask = np.zeros(len(column), dtype=bool)
+
+    def first(self, where: Mask) -> Cell | None:
+        """The first cell for which `where` holds."""
+        return self._chunk.cell(self._column, int(where.argmax())) if where.any() else None
+
+    def stray(self, measure: Measure) -> Cell | None:
+        """The first cell that is neither missing nor a finite value of the measure."""
+        values = self.values.get(measure)
+        return self.first(~self.blank if values is None else ~(np.isfinite(values) | self.blank))
+
+    def as_(self, *measures: Measure, advice: str) -> Floats:
+        """The values in whichever of the measures most cells are, provided that all are."""
+        empty = np.full(len(self.blank), np.nan)
+        measure = min(measures, key=lambda m: np.isnan(self.values.get(m, empty)).sum())
+        if cell := self.stray(measure):
+            raise stray_error(self.name, measure, cell, advice)
+        return self.values.get(measure, empty)
+
+    @cached_property
+    def levels(self) -> tuple[pl.Series, Integers]:
+        """The level of each distinct spelling, and which spelling each cell has."""
+        text = self._column.cast(pl.String).fill_null(MISSING)
+        spellings = text.unique()
+        codes = text.replace_strict(spellings, np.arange(len(spellings)), return_dtype=pl.Int64)
+        levels = read_levels(spellings)
+        return levels.set(levels.is_in(_marks(self._na)[0]), MISSING), codes.to_numpy()
+
+    def read_as_levels(self) -> None:
+        levels, codes = self.levels
+        self.blank = (levels == MISSING).to_numpy()[codes]
+
+    def read_booleans(self) -> None:
+        levels, codes = self.levels
+        truth = levels.replace_strict({"false": 0.0, "true": 1.0}, default=np.nan)
+        self.values["boolean"] = truth.to_numpy()[codes]
+
+    def read(self, plain: Floats, prefer: Collection[str | None]) -> None:
+        """Read numbers and dates, given the values of the cells that are plain numbers."""
+        column = self._column
+        if column.dtype in (pl.Date, pl.Datetime):
+            self.values["date"] = column.dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY
+            self.blank = column.is_null().to_numpy()
+            return
+        self.values["number"], self.blank = plain, np.isnan(plain)
+        if column.dtype == pl.String:
+            self._read_text(plain, prefer)
+        if self._na:
+            marked = np.isin(self.values["number"], _marks(self._na)[1])
+            self.values["number"] = np.where(marked, np.nan, self.values["number"])
+            self.blank = self.blank | marked
+
+    def _read_text(self, plain: Floats, prefer: Collection[str | None]) -> None:
+        # Most columns are plain numbers, and show a decimal point in their first few cells.
+        odd = np.isnan(plain)
+        start = zip(self._column.head(8).to_list(), odd[:8], strict=True)
+        points = [not is_odd and bool(_DECIMAL_POINT.match(text)) for text, is_odd in start]
+        self.clues.add(".", self.first(np.array(points)))
+        self.clues.add("unit ", self.first(~odd))
+        if not any(points):
+            odd = odd | self._column.str.contains(".", literal=True).fill_null(False).to_numpy()
+        if not odd.any():
+            return
+        index = np.flatnonzero(odd)
+        text = self._column.gather(index).fill_null("").str.strip_chars()
+        missing = text.is_in(_marks(self._na)[0]).to_numpy()
+        self.blank = np.zeros_like(odd)
+        self.blank[index[missing]] = True
+        self.values["number"] = np.where(odd, np.nan, plain)
+        index, text = index[~missing], text.filter(~missing)
+        if (numeric := text.str.contains("^[^A-DF-Za-df-z:/]+$").to_numpy()).any():
+            self._read_numbers(index[numeric], text.filter(numeric), prefer)
+        if (dated := text.str.contains(DATE_PATTERN).to_numpy()).any():
+            self._read_dates(index[dated], text.filter(dated), prefer)
+
+    def _read_numbers(
+        self, index: Integers, text: pl.Series, prefer: Collection[str | None]
+    ) -> None:
+        table = read_numbers(text)
+        readings = {mark: table[mark].to_numpy() for mark in ".,"}
+        values, doubtful = self._choose(index, readings, "," if "," in prefer else ".")
+        self.values["number"][index] = values
+        has_comma = text.str.contains(",", literal=True).to_numpy()
+        self._note("1,234", index[doubtful & has_comma])
+        self._note("1.234", index[doubtful & ~has_comma])
+        for unit in table["unit"].unique():
+            self._note(
+                f"unit {unit}", index[(table["unit"] == unit).to_numpy() & ~np.isnan(values)]
+            )
+
+    def _read_dates(self, index: Integers, text: pl.Series, prefer: Collection[str | None]) -> None:
+        spellings = text.to_list()
+        dates = {spelling: read_date(spelling) for spelling in set(spellings)}
+        day_first, month_first, short = np.array([dates[s] for s in spellings], dtype=float).T
+        readings = {"dmy": day_first, "mdy": month_first}
+        values, doubtful = self._choose(index, readings, "mdy" if "mdy" in prefer else "dmy")
+        self.values["date"] = np.full(len(self.blank), np.nan)
+        self.values["date"][index] = values
+        self._note("01/02", index[doubtful])
+        self._note("short year", index[(short == 1) & ~np.isnan(values)])
+
+    def _choose(
+        self, index: Integers, readings: dict[str, Floats], way: str
+    ) -> tuple[Floats, Mask]:
+        """Read each cell the one way that works, or else `way`. Also say which were in doubt."""
+        (other,) = readings.keys() - {way}
+        works, other_works = ~np.isnan(readings[way]), ~np.isnan(readings[other])
+        self._note(way, index[works & ~other_works])
+        self._note(other, index[other_works & ~works])
+        doubtful = works & other_works & (readings[way] != readings[other])
+        self._note(f"guessed {way}", index[doubtful])
+        return np.where(works, readings[way], readings[other]), doubtful
+
+    def _note(self, clue: str, index: Integers) -> None:
+        if len(index):
+            self.clues.add(clue, self._chunk.cell(self._column, int(index[0])))
+
+
+def plain_numbers(columns: Iterable[pl.Series]) -> list[Floats]:
+    """Each column's plain numbers, correctly rounded, with NaN elsewhere. One parallel cast."""
+    frame = pl.DataFrame({str(i): _simplified(column) for i, column in enumerate(columns)})
+    return [column.to_numpy() for column in frame.cast(pl.Float64, strict=False)]
+
+
+def stray_error(name: str, measure: Measure, cell: Cell, advice: str) -> InputError:
+    infinite = re.fullmatch(r"(?i)\s*[+-]?(inf|infinity|[\d.]+e\+?\d{3,})\s*", cell.text)
+    fault = "infinite" if infinite else f"not {_NOUNS[measure]}"
+    return InputError(
+        f"Column {quoted(name)} has {cell}, which is {fault}. Correct it, or give "
+        f"--na {quoted(cell.text.strip())} if it marks a missing value{advice}."
+    )
+
+
+def _simplified(column: pl.Series) -> pl.Series:
+    """The column as text, numbers or dates."""
+    dtype = column.dtype
+    if dtype in (pl.String, pl.Date, pl.Datetime) or dtype.is_float() or dtype.is_integer():
+        return column
+    if dtype == pl.Duration:
+        return column.dt.total_microseconds() / _MICROSECONDS_A_DAY
+    if dtype.is_decimal():
+        return column.cast(pl.String).cast(pl.Float64)
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        raise InputError(
+            f"Column {quoted(column.name)} holds {dtype.base_type()} values, which a model cannot "
+            "use. Leave it out with --exclude."
+        )
+    return column.cast(pl.String)
+
+
+@lru_cache
+def _marks(na: tuple[str, ...]) -> tuple[list[str], list[float]]:
+    """The marks of a missing value as text, and those that are numbers, such as -999."""
+    given = pl.Series(na, dtype=pl.String)
+    numbers = given.cast(pl.Float64, strict=False).drop_nulls()
+    return [*MISSING_MARKS, *na, *read_levels(given)], numbers.to_list()

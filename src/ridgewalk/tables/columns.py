@@ -1,0 +1,85 @@
+"""How one column becomes terms of a model."""
+
+from math import isclose
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from ridgewalk.tables.batch import Design
+from ridgewalk.tables.cells import MISSING, Cells
+from ridgewalk.tables.novelty import Novelty
+
+
+class Stored(BaseModel):
+    """A part of a model file, which is trusted no further than it is validated."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
+
+
+class Quantity(Stored):
+    """Numbers or dates: a term for the value if it varies, and one for being missing if any was."""
+
+    kind: Literal["number", "date"]
+    name: str
+    mean: float
+    low: float
+    high: float
+    missing_share: float = Field(ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.low <= self.mean <= self.high and self.slots):
+            raise ValueError("a column must vary, and its mean must lie within its range")
+        return self
+
+    @property
+    def slots(self) -> tuple[str | None, ...]:
+        """What each term stands for: None for the value, or else the level that it indicates."""
+        return (None,) * (self.low < self.high) + (MISSING,) * (self.missing_share > 0)
+
+    def write(self, cells: Cells, design: Design, first: int, novelty: Novelty) -> None:
+        values = cells.as_(self.kind, advice="")
+        for term, slot in enumerate(self.slots, first):
+            filled = np.where(cells.blank, self.mean, values) if slot is None else cells.blank
+            design.put(term, filled)
+        outside = (values < self.low) | (values > self.high)
+        novelty.record(self.name, outside=outside, missing=cells.blank)
+
+
+class Category(Stored):
+    """Levels and their shares of the weight. The level "" stands for a missing value.
+
+    With `reference`, the first level has no indicator.
+    """
+
+    kind: Literal["category"] = "category"
+    name: str
+    levels: tuple[str, ...] = Field(min_length=2)
+    shares: tuple[Annotated[float, Field(ge=0, le=1)], ...]
+    reference: bool
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not len(set(self.levels)) == len(self.levels) == len(self.shares):
+            raise ValueError("levels must be distinct, with one share each")
+        if not isclose(sum(self.shares), 1.0):
+            raise ValueError("the shares of the levels must add up to 1")
+        return self
+
+    @property
+    def slots(self) -> tuple[str | None, ...]:
+        """The level that each term indicates."""
+        return self.levels[self.reference :]
+
+    def write(self, cells: Cells, design: Design, first: int, novelty: Novelty) -> None:
+        names, codes = cells.levels
+        positions = {level: position for position, level in enumerate(self.levels)}
+        position = np.array([positions.get(name, -1) for name in names], dtype=np.int64)[codes]
+        design.indicate(np.where(position >= self.reference, first + position - self.reference, -1))
+        unknown = position < 0
+        design.patch(unknown, first, np.array(self.shares[self.reference :]))
+        novelty.record(self.name, unseen=unknown & ~cells.blank, missing=cells.blank)
+
+
+Column = Annotated[Quantity | Category, Field(discriminator="kind")]

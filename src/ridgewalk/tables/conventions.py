@@ -1,0 +1,123 @@
+"""Settling the decimal mark and the order of dates from the clues that cells give."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables.chunk import Cell
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.wording import quoted
+
+WAYS = {"number": (".", ","), "date": ("dmy", "mdy")}
+_MEANINGS = {
+    ".": "a decimal point",
+    ",": "a decimal comma",
+    "dmy": "the day first",
+    "mdy": "the month first",
+}
+_FLAGS = {"number": "--decimal . or --decimal ,", "date": "--dates dmy or --dates mdy"}
+
+
+class Clues(dict[str, Cell]):
+    """The first cell of a column to show each trait.
+
+    The traits: ".", ",", "dmy" or "mdy" for a cell that reads only that way; "1,234", "1.234" or
+    "01/02" for one that reads both ways, with "guessed WAY"; "short year"; and "unit SIGN".
+    """
+
+    def add(self, trait: str, cell: Cell | None) -> None:
+        if cell is not None:
+            self[trait] = min(self.get(trait, cell), cell)
+
+    def merge(self, other: "Clues") -> "Clues":
+        merged = Clues(self)
+        for trait, cell in other.items():
+            merged.add(trait, cell)
+        return merged
+
+
+@dataclass(frozen=True)
+class Convention:
+    """How a column of numbers or dates is written. `way` is None if nothing shows it."""
+
+    name: str
+    measure: str
+    clues: Clues
+    way: str | None
+    given: bool
+
+    @property
+    def misread(self) -> bool:
+        """Whether some cells were read the other way, before this was known."""
+        others = [way for way in WAYS[self.measure] if way != self.way]
+        return self.way is not None and any(f"guessed {way}" in self.clues for way in others)
+
+    def check(self) -> None:
+        """Refuse a column whose cells contradict each other or leave a doubt."""
+        clues, column = self.clues, f"Column {quoted(self.name)}"
+        shown = [way for way in WAYS[self.measure] if way in clues]
+        if len(shown) == 2:
+            both = " and ".join(f"{clues[way]} with {_MEANINGS[way]}" for way in shown)
+            raise InputError(f"{column} has {both}. Write them alike, or give --categorical.")
+        if shown and self.way and shown != [self.way]:
+            raise InputError(
+                f"{column} has {clues[shown[0]]} with {_MEANINGS[shown[0]]}, but is to be read "
+                f"with {_MEANINGS[self.way]}. Correct it, or choose {_FLAGS[self.measure]}"
+            )
+        if "short year" in clues and not self.given:
+            raise InputError(
+                f"{column} has {clues['short year']}, a date with a two-digit year. If the year "
+                f"comes last and is from 1969 to 2068, give {_FLAGS['date']}."
+            )
+        if self.way is None and clues.keys() & {"1,234", "1.234", "01/02"}:
+            raise self.doubt()
+        units = {trait[5:]: cell for trait, cell in clues.items() if trait.startswith("unit ")}
+        if len(units.keys() - {""}) > 1 or units.keys() >= {"", "%"}:
+            both = " and ".join(str(units[unit]) for unit in sorted(units)[-2:])
+            raise InputError(f"{column} mixes units: {both}. Write it in one unit.")
+
+    def doubt(self) -> InputError:
+        cell = min(self.clues[trait] for trait in self.clues.keys() & {"1,234", "1.234", "01/02"})
+        cause = "the day or the month may come first"
+        if self.measure == "number":
+            cause = "the mark may set off decimals or thousands"
+        return InputError(
+            f"Column {quoted(self.name)} has {cell}, where {cause}. "
+            f"Give {_FLAGS[self.measure]} to settle it."
+        )
+
+    def notes(self) -> Iterator[str]:
+        """How such a column was read, wherever a user might have meant otherwise."""
+        if self.way == "," and self.clues.keys() & {",", "1,234", "1.234"}:
+            yield "Read with a decimal comma"
+        if self.way == "." and "1,234" in self.clues:
+            yield "Read with commas between thousands"
+        if "unit %" in self.clues:
+            yield "Read percentages as fractions, so that 5% is 0.05"
+        if self.measure == "date":
+            order = f", with {_MEANINGS[self.way]}" if self.way and "01/02" in self.clues else ""
+            yield f"Read dates as days since 1970-01-01{order}"
+
+
+def settle(
+    columns: Mapping[str, tuple[str, Clues]], format: Format, known: Mapping[str, str]
+) -> list[Convention]:
+    """Decide for each column, given as its measure and clues.
+
+    The user's word comes first, then what is `known`, the column's own cells, and the other
+    columns if they agree. Failing those, 1.234 has a decimal point unless semicolons cast doubt.
+    """
+    shown = {
+        name: {way for way in WAYS[measure] if way in clues}
+        for name, (measure, clues) in columns.items()
+    }
+    anywhere = set[str]().union(*shown.values())
+    conventions = []
+    for name, (measure, clues) in columns.items():
+        way = (format.decimal if measure == "number" else format.dates) or known.get(name)
+        ways = {way} if way else shown[name] or anywhere & set(WAYS[measure])
+        if not ways and "1.234" in clues and "1,234" not in clues and format.delimiter != ";":
+            ways = {"."}
+        only = min(ways) if len(ways) == 1 else None
+        conventions.append(Convention(name, measure, clues, only, given=way is not None))
+    return conventions

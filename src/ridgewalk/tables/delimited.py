@@ -1,0 +1,166 @@
+"""Delimited text, plain or gzipped, read in blocks of whole rows."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+import polars as pl
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables.chunk import Chunk
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.header import SAMPLE_ROWS, extent, find_header, has_number, usual
+from ridgewalk.tables.wording import counted, quoted, reason
+
+BLOCK_CHARACTERS = 8 << 20
+_DELIMITERS = "\t;|,"  # the comma loses a tie, because it may be a decimal mark
+
+
+class DelimitedFile:
+    """A CSV or TSV file. Every cell is kept as text."""
+
+    def __init__(self, path: Path, label: str, format: Format, *, gzipped: bool) -> None:
+        self.label = label
+        self._path, self._gzipped, self._encoding = path, gzipped, format.encoding or "utf-8"
+        with self._open() as (text, _):
+            lines = list(islice(_lines(text), SAMPLE_ROWS))
+        if lines and "\0" in lines[0]:
+            raise self._not_text()
+        declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
+        if declared:
+            lines[0] = "\n"
+        self.delimiter = format.delimiter or (declared[1] if declared else _detect(lines))
+        sample = _sample(lines, self.delimiter)
+        self._header = find_header(sample, label, named=format.header)
+        self._skip = max(self._header.skip, bool(declared))
+        self.names: Sequence[str] = self._header.names
+        self.notes: Sequence[str] = self._header.notes
+        self._width = max(len(self.names), usual(map(len, sample[self._skip :])))
+
+    def read(self) -> Iterator[tuple[Chunk, float]]:
+        size = self._path.stat().st_size
+        # Each column costs a little per block, so very wide files take larger blocks.
+        length = BLOCK_CHARACTERS * (1 + self._width // 2000)
+        with self._open() as (text, raw):
+            if self._skip:
+                list(islice(_split(_lines(text), self.delimiter, strict=False), self._skip))
+            row, start = self._skip + 1, "" if self._skip else next(_lines(text))
+            while block := start + text.read(length) + text.readline():
+                cells = self._regular(block)
+                if cells is None:
+                    cells = self._row_by_row(block, text, row)
+                yield self._header.body(cells, row, self.label), raw.tell() / size
+                row, start = row + cells.height, ""
+
+    def _regular(self, block: str) -> pl.DataFrame | None:
+        """Split a block at full speed, if it is strictly CSV with the same cells in each row."""
+        delimiter, has_quotes = self.delimiter, '"' in block
+        if delimiter == " " or (has_quotes and (block.count('"') % 2 or _padded(block, delimiter))):
+            return None
+        numbered = delimiter.join(f'"{i}"' for i in range(self._width))
+        try:
+            cells = pl.read_csv(
+                f"{numbered}\n{block}".encode(), separator=delimiter, infer_schema=False
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if cells.to_series(-1).has_nulls():  # Polars pads a short row without saying so
+            separators = block.count(delimiter)
+            if has_quotes:
+                inside = cells.select(pl.all().str.count_matches(delimiter, literal=True).sum())
+                separators -= sum(inside.row(0))
+            if separators != cells.height * (self._width - 1):
+                return None
+        return cells
+
+    def _row_by_row(self, block: str, rest: TextIO, first_row: int) -> pl.DataFrame:
+        """Split an irregular block, reading on if it ends inside quotes, or name the bad row."""
+        lines, count = io.StringIO(block), len(self.names)
+        rows: list[list[str | None]] = []
+        try:
+            for cells in _split(chain(lines, rest), self.delimiter, strict=True):
+                if extent(cells) and not (extent(cells) <= count <= len(cells)):
+                    raise InputError(
+                        f"Row {first_row + len(rows)} of {self.label} has "
+                        f"{counted(len(cells), 'cell')} where {count} are expected: "
+                        f"{quoted(self.delimiter.join(cells))}. Mend or delete it, put quotes "
+                        "around cells that contain the delimiter, or give --delimiter."
+                    )
+                kept = [cell or ("" if count == 1 else None) for cell in cells[:count]]
+                rows.append(kept + [None] * (count - len(kept)))
+                if lines.tell() == len(block):
+                    break
+        except csv.Error as error:
+            raise InputError(
+                f"Row {first_row + len(rows)} of {self.label} has a quotation mark that is not "
+                f"closed at the end of its cell ({reason(error)}). Close or remove it."
+            ) from None
+        columns = zip(*rows, strict=True)
+        return pl.DataFrame([pl.Series(str(i), c, pl.String) for i, c in enumerate(columns)])
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[TextIO, BinaryIO]]:
+        try:
+            with self._path.open("rb") as raw:
+                stream = gzip.GzipFile(fileobj=raw) if self._gzipped else raw
+                with io.TextIOWrapper(stream, self._encoding) as text:
+                    yield text, raw
+        except UnicodeError:
+            raise self._not_text() from None
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"Cannot read {self.label}: {reason(error)}.") from error
+
+    def _not_text(self) -> InputError:
+        return InputError(
+            f"{self.label} is not {self._encoding.upper()} text. Name its encoding with --encoding "
+            "(Excel saves cp1252, or utf-16 for 'Unicode text'), or save it as CSV UTF-8."
+        )
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    """The lines from the start of a file, without a byte-order mark."""
+    return chain([text.readline().removeprefix("\ufeff")], text)
+
+
+def _padded(block: str, delimiter: str) -> bool:
+    """Whether a space stands before an opening quote, which strict CSV takes as plain text."""
+    return ' "' in block and re.search(f'(?m)(^|{re.escape(delimiter)}) +"', block) is not None
+
+
+def _split(lines: Iterable[str], delimiter: str, *, strict: bool) -> Iterator[list[str]]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    else:
+        padding = re.compile(f'(?<=[^{re.escape(delimiter)} ]") +(?={re.escape(delimiter)}|$)')
+        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # the read proper reports it, with its row
+        rows.extend(_split(lines, delimiter, strict=False))
+    return rows
+
+
+def _detect(lines: list[str]) -> str:
+    """The delimiter that gives the most rows the same number of cells."""
+
+    def agreement(delimiter: str) -> int:
+        rows = [row for row in _sample(lines, delimiter) if extent(row)]
+        width = usual(map(len, rows))
+        lone_column = width == 2 and len(rows[0]) == 1 and has_number(rows[1])  # x, then 1,5
+        if width < 2 or lone_column or (delimiter == " " and not any(map(has_number, rows))):
+            return 0
+        return sum(len(row) == width for row in rows)
+
+    scores = {delimiter: agreement(delimiter) for delimiter in _DELIMITERS}
+    best = max(scores, key=scores.__getitem__)
+    return " " if not scores[best] and agreement(" ") else best

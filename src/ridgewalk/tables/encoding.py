@@ -1,0 +1,150 @@
+"""How a table becomes a matrix: the part of a model that is learned from the columns."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+from typing import Literal, Self
+
+import polars as pl
+from pydantic import Field, model_validator
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables.batch import Batch, Design
+from ridgewalk.tables.cells import Cells
+from ridgewalk.tables.chunk import Floats
+from ridgewalk.tables.columns import Category, Column, Quantity, Stored
+from ridgewalk.tables.conventions import WAYS, Clues, Convention, settle
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.header import match_names
+from ridgewalk.tables.novelty import Novelty
+from ridgewalk.tables.roles import Roles, Selection
+from ridgewalk.tables.rows import Hints, Rows, read_cells
+from ridgewalk.tables.table import Table
+from ridgewalk.tables.wording import quoted
+
+
+class Encoding(Stored):
+    """The features of a model, and how its training table was written.
+
+    `ways` has the decimal mark or date order of each column that showed one, and `spared` names
+    the columns whose gaps dropped no rows.
+    """
+
+    target: str
+    features: tuple[Column, ...]
+    ways: dict[str, Literal[".", ",", "dmy", "mdy"]] = Field(default_factory=dict)
+    delimiter: str | None = None
+    na: tuple[str, ...] = ()
+    spared: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len({self.target, *self.columns}) != len(self.features) + 1:
+            raise ValueError("the target and the features must have distinct names")
+        for feature in self.features:
+            if self.ways.get(feature.name) not in (None, *WAYS.get(feature.kind, ())):
+                raise ValueError(f"the way of writing {quoted(feature.name)} is not of its kind")
+        return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that a prediction needs."""
+        return tuple(feature.name for feature in self.features)
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """`column`, `column[level]` or `column[missing]`, with a number added to any repeat."""
+        terms: dict[str, None] = {}
+        for feature in self.features:
+            for slot in feature.slots:
+                term = feature.name if slot is None else f"{feature.name}[{slot or 'missing'}]"
+                choices = (term if i == 1 else f"{term} ({i})" for i in count(1))
+                terms[next(choice for choice in choices if choice not in terms)] = None
+        return tuple(terms)
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The column of each term."""
+        return tuple(feature.name for feature in self.features for _ in feature.slots)
+
+    @property
+    def continuous(self) -> tuple[bool, ...]:
+        """Whether each term is a number or a date, as opposed to an indicator."""
+        return tuple(slot is None for feature in self.features for slot in feature.slots)
+
+    @property
+    def dependencies(self) -> int:
+        """How many sets of indicators are full, and so add up to the intercept's column."""
+        return sum(isinstance(f, Category) and not f.reference for f in self.features)
+
+    def batches(self, table: Table, roles: Roles) -> Iterator[Batch]:
+        """Read the training table again: the rows that the fit used, in these terms."""
+        selection = Selection.of(table, roles)
+        names = self._match(table)
+        categorical = {names[f.name] for f in self.features if isinstance(f, Category)}
+        needed = selection.features if selection.missing == "drop" else tuple(names.values())
+        selection = replace(
+            selection, features=needed, categorical=frozenset(categorical - {*selection.measured})
+        )
+        hints = Hints(self.ways, spared=frozenset(self.spared))
+        for chunk in table.chunks():
+            if rows := Rows(chunk, selection, self._format(table), hints).complete():
+                cells = {name: rows.cells[own] for name, own in names.items()}
+                yield from rows.batches(self._design(cells, len(rows))[0])
+
+    def encode(self, table: Table) -> Iterator[tuple[pl.DataFrame, Floats, Novelty]]:
+        """Yield every row as it was given, its terms, and what was new in the rows read so far.
+
+        Each finding is in one `Novelty` only, so that they can be added up.
+        """
+        names, format = self._match(table), self._format(table)
+        categorical = {names[f.name] for f in self.features if isinstance(f, Category)}
+        ways = {names[name]: str(way) for name, way in self.ways.items() if name in names}
+        seen = {f.name: Clues() for f in self.features if isinstance(f, Quantity)}
+        for chunk in table.chunks():
+            read = read_cells(chunk, names.values(), categorical, format, ways)
+            clues = {name: seen[name].merge(read[names[name]].clues) for name in seen}
+            conventions = self._settle(clues, table)
+            ways = {names[c.name]: c.way for c in conventions if c.way}
+            for convention in conventions:
+                convention.check()
+                name, own = convention.name, names[convention.name]
+                if replace(convention, clues=seen[name]).misread:  # too late to take back
+                    raise convention.doubt()
+                if convention.misread:
+                    read |= read_cells(chunk, [own], (), format, ways)
+                seen[name] = seen[name].merge(read[own].clues)
+            design, novelty = self._design({n: read[own] for n, own in names.items()}, len(chunk))
+            for part, X in design.slices():
+                yield chunk.frame[part], X, novelty if part.start == 0 else Novelty()
+
+    def _settle(self, clues: Mapping[str, Clues], table: Table) -> list[Convention]:
+        """Dates keep their order. The decimal mark is kept if the file looks as in training."""
+        kinds = {feature.name: feature.kind for feature in self.features}
+        marks = {n: way for n, way in self.ways.items() if kinds.get(n) == "number"}
+        delimiter = table.format.delimiter
+        alike = delimiter == self.delimiter or (delimiter is not None and len(table.names) == 1)
+        alike &= not any({".": ",", ",": "."}[mark] in clues[n] for n, mark in marks.items())
+        known = {name: way for name, way in self.ways.items() if alike or name not in marks}
+        return settle({name: (kinds[name], clues[name]) for name in clues}, table.format, known)
+
+    def _design(self, cells: Mapping[str, Cells], height: int) -> tuple[Design, Novelty]:
+        design, novelty, first = Design(height, len(self.sources)), Novelty(), 0
+        for feature in self.features:
+            feature.write(cells[feature.name], design, first, novelty)
+            first += len(feature.slots)
+        return design, novelty
+
+    def _match(self, table: Table) -> dict[str, str]:
+        """The table's own name for each column."""
+        own = match_names(self.columns, table.names, table.label)
+        if shared := [name for name, uses in Counter(own).items() if uses > 1]:
+            raise InputError(
+                f"Column {quoted(shared[0])} of {table.label} matches more than one of the "
+                "model's features. Give each under its exact name."
+            )
+        return dict(zip(self.columns, own, strict=True))
+
+    def _format(self, table: Table) -> Format:
+        return replace(table.format, na=(*self.na, *table.format.na))

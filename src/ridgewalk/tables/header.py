@@ -1,0 +1,172 @@
+"""Which row of a sheet of text is the header, and what the columns are called."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+import polars as pl
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables.chunk import Chunk, Mask
+from ridgewalk.tables.wording import counted, listed, quoted
+
+SAMPLE_ROWS = 200
+ROW_LABELS = ("", "Unnamed: 0", "__index_level_0__")  # what R and pandas call their index
+_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    """The names of the columns, and how many rows come before the data."""
+
+    names: tuple[str, ...]
+    skip: int
+    notes: tuple[str, ...] = ()
+
+    def body(self, cells: pl.DataFrame, first_row: int, label: str) -> Chunk:
+        """Name the columns of rows of text, and remove blank rows and trailing separators."""
+        row = np.arange(first_row, first_row + cells.height, dtype=np.int64)
+        columns = cells.get_columns()
+        for extra in columns[len(self.names) :]:
+            if (filled := ~_blank(extra)).any():
+                index = int(filled.argmax())
+                raise InputError(
+                    f"Row {row[index]} of {label} has {quoted(extra[index])} beyond its "
+                    f"{counted(len(self.names), 'named column')}. Name that column, put quotes "
+                    "around cells that contain the delimiter, or give --delimiter."
+                )
+        # With one column, "" is how a missing value is told from a blank line.
+        blank = _blank(columns[0]) if len(self.names) > 1 else columns[0].is_null().to_numpy()
+        for column in columns[1:]:
+            if not blank.any():
+                break
+            blank = blank & _blank(column)
+        return Chunk(pl.DataFrame(dict(zip(self.names, columns, strict=False))), row).only(~blank)
+
+
+def find_header(sample: Sequence[Row], label: str, *, named: bool) -> Header:
+    """Find the header among the first rows, below any title."""
+    rows = {i: [cell.strip() for cell in row] for i, row in enumerate(sample) if extent(row)}
+    if not rows:
+        raise InputError(f"{label} is empty. Check that the export finished.")
+    width = usual(map(extent, rows.values()))
+    fullest = max(map(_filled, rows.values()))
+    wide = [i for i, row in rows.items() if 2 * _filled(row) > min(width, fullest)]
+    if not named:
+        count = max(usual(map(len, rows.values())), *map(extent, rows.values()))
+        return Header(column_names([f"column_{i + 1}" for i in range(count)], label), 0)
+
+    data = next((i for i in wide[1:] if extent(rows[i]) >= width and has_number(rows[i])), 0)
+    rivals = [i for i in wide[1:] if i < data and not has_number(rows[i])]
+    position = max([wide[0], *rivals], key=lambda i: len(set(rows[i][1:]) - {""}))
+    names, below = rows[position], [row for i, row in rows.items() if i > position]
+    names = names[1:] if names[0] == "#" and len(names) > width else names  # numpy.savetxt
+    names = [names[0].removeprefix("# "), *names[1 : extent(names)]]
+
+    notes = []
+    if above := sum(i < position for i in rows):
+        notes.append(f"Skipped {counted(above, 'row')} above the header of {label}.")
+    if _has_row_labels(names, below):
+        names = ["", *names]
+        notes.append(f"The header of {label} is one name short: its first column is row labels.")
+    elif below and _is_data(names, below[0]):
+        raise InputError(
+            f"Row {position + 1} of {label} looks like data, not column names: "
+            f"{listed(map(quoted, names), 4)}. Give --no-header if the file has no header."
+        )
+    return Header(column_names(names, label), position + 1, tuple(notes))
+
+
+def column_names(cells: Iterable[str], label: str) -> tuple[str, ...]:
+    """Trim the names and number the nameless, except a first one, which heads row labels."""
+    names = [cell.strip() or (f"column_{i + 1}" if i else "") for i, cell in enumerate(cells)]
+    if not names:
+        raise InputError(f"{label} has no columns.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"{label} has more than one column named {listed(map(quoted, repeated))}. "
+            "Rename them, or give --no-header if the first row is data."
+        )
+    return tuple(names)
+
+
+def match_names(wanted: Iterable[str], names: Sequence[str], label: str) -> list[str]:
+    """The columns that are meant, whatever the letter case and padding."""
+    exact, folded = set(names), dict[str, list[str]]()
+    for name in names:
+        folded.setdefault(_fold(name), []).append(name)
+
+    def match(name: str) -> str:
+        if name in exact:
+            return name
+        found = folded.get(_fold(name)) or folded.get(f"column_{name}", [])
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(
+                f"{quoted(name)} could be {' or '.join(map(quoted, found))} in {label}. "
+                "Spell it exactly."
+            )
+        near = [folded[key][0] for key in get_close_matches(_fold(name), folded)]
+        advice = f"The nearest: {listed(map(quoted, near))}."
+        if not near:
+            advice = f"Its columns: {listed(map(quoted, names))}."
+        if has_number(names):
+            advice += " Give --no-header if the first row is data."
+        elif len(names) == 1:
+            advice += " Give --delimiter if it should have more."
+        raise InputError(f"{label} has no column {quoted(name)}. {advice}")
+
+    return [match(str(name)) for name in wanted]
+
+
+def extent(row: Row) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((i for i in range(len(row), 0, -1) if row[i - 1].strip()), 0)
+
+
+def usual(widths: Iterable[int]) -> int:
+    """The commonest width, and of those the largest."""
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width), default=0)
+
+
+def has_number(row: Row) -> bool:
+    return any(_NUMBER.fullmatch(cell.strip()) for cell in row)
+
+
+def _has_row_labels(names: Row, below: Sequence[Row]) -> bool:
+    """R's write.table gives no name to its first column, in which every row differs."""
+    labels = {row[0] for row in below if row[0].isdigit() or not has_number(row[:1])}
+    return (
+        len(labels) == len(below) > 1
+        and all(len(row) == len(names) + 1 for row in below)
+        and all(row[-1] for row in below)
+    )
+
+
+def _is_data(names: Row, first: Row) -> bool:
+    """Numbers wherever the next row has them, and not a series such as years or wavelengths."""
+    above = [name for name, cell in zip(names, first, strict=False) if name and has_number([cell])]
+    if not above or not all(has_number([name]) for name in above):
+        return False
+    steps = pl.Series(above).cast(pl.Float64, strict=False).diff().to_numpy()[1:]
+    return not (len(steps) and ((steps > 0).all() or (steps < 0).all()))
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _blank(column: pl.Series) -> Mask:
+    return (column.fill_null("").str.strip_chars() == "").to_numpy()
+
+
+def _fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -1,0 +1,38 @@
+"""What the rows to be predicted hold that the training rows did not."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ridgewalk.tables.chunk import Mask
+from ridgewalk.tables.wording import rows_by_column
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """Counts of rows by column, which add with `+`."""
+
+    unseen: Counter[str] = field(default_factory=Counter)
+    outside: Counter[str] = field(default_factory=Counter)
+    missing: Counter[str] = field(default_factory=Counter)
+
+    def record(self, name: str, **findings: Mask) -> None:
+        """Count a column's rows under the fields that the keywords name."""
+        for finding, rows in findings.items():
+            if rows.any():
+                getattr(self, finding)[name] += int(np.count_nonzero(rows))
+
+    def __add__(self, other: "Novelty") -> "Novelty":
+        return Novelty(
+            self.unseen + other.unseen, self.outside + other.outside, self.missing + other.missing
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        findings = {
+            "Levels not seen in training, predicted as the average level": self.unseen,
+            "Values outside the training range": self.outside,
+            "Missing values, treated as in training or else as the average": self.missing,
+        }
+        return tuple(f"{what}: {rows_by_column(rows)}." for what, rows in findings.items() if rows)

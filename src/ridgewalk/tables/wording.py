@@ -1,0 +1,41 @@
+"""Names, values and counts as they appear in messages."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+_UNSAFE = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, direction marks, surrogates, line breaks
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would act on, so that the text is one line."""
+    return "".join(
+        ascii(character)[1:-1] if unicodedata.category(character) in _UNSAFE else character
+        for character in text
+    )
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    """A name or value from the data, cut to a readable length."""
+    return f"'{printable(text if len(text) <= limit else text[:limit] + '...')}'"
+
+
+def listed(items: Iterable[str], limit: int = 8) -> str:
+    """The first few items, and how many more there are."""
+    every = list(items)
+    rest = f" and {len(every) - limit:,} more" if len(every) > limit else ""
+    return ", ".join(every[:limit]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 row' or '1,200 rows'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rows_by_column(counts: Mapping[str, int]) -> str:
+    """Columns, each with a number of rows."""
+    return listed(f"{quoted(name)} ({counted(count, 'row')})" for name, count in counts.items())
+
+
+def reason(error: Exception) -> str:
+    """The first line of another library's message."""
+    return printable(str(error).strip().partition("\n")[0][:200].rstrip("."))

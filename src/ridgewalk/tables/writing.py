@@ -1,0 +1,85 @@
+"""Writing tables, chunk by chunk, so that they are safe to open."""
+
+import gzip
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from ridgewalk.errors import InputError
+from ridgewalk.files import StrPath, atomic_path
+from ridgewalk.tables.wording import printable
+
+_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
+_HARMLESS = r"^\s*[+-]?[$€£¥₹]?[0-9.,' \u00a0\u202f]*([eE][+-]?[0-9]+)?\s*[%$€£¥₹]?\s*$"
+
+
+def write_table(chunks: Iterable[pl.DataFrame], path: StrPath | None) -> None:
+    """Write CSV, or by the suffix TSV, gzip or Parquet, whole or not at all.
+
+    Without a path, CSV goes to standard output.
+    """
+    if path is None:
+        _write_standard_output(_delimited(chunks, ","))
+        return
+    name = Path(path).name.lower()
+    if name.endswith((".xlsx", ".xls")):
+        raise InputError(f"Cannot write a workbook, {printable(str(path))}. Use .csv or .parquet.")
+    with atomic_path(path) as scratch:
+        if name.endswith(".parquet"):
+            _write_parquet(chunks, scratch)
+            return
+        delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        with scratch.open("wb") as file:
+            blocks = (text.encode() for text in _delimited(chunks, delimiter))
+            file.writelines(map(gzip.compress, blocks) if name.endswith(".gz") else blocks)
+
+
+def _delimited(chunks: Iterable[pl.DataFrame], delimiter: str) -> Iterator[str]:
+    for index, chunk in enumerate(chunks):
+        if index == 0:
+            header = pl.DataFrame([chunk.columns], orient="row")
+            yield _defused(header).write_csv(include_header=False, separator=delimiter)
+        yield _defused(chunk).write_csv(include_header=False, separator=delimiter)
+
+
+def _defused(frame: pl.DataFrame) -> pl.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    columns = {}
+    for position, column in enumerate(frame):
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
+            values = [None if value is None else str(value) for value in column.to_list()]
+            column = pl.Series(values, dtype=pl.String)
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            column = column.cast(pl.String).alias("cell")
+            risky = column.str.contains(_FORMULA) & ~column.str.contains(_HARMLESS)
+            if risky.any():
+                column = ("'" + column).zip_with(risky, column)
+        columns[str(position)] = column
+    return pl.DataFrame(columns)
+
+
+def _write_standard_output(blocks: Iterable[str]) -> None:
+    for text in blocks:
+        if sys.stdout.isatty():
+            lines = text.split("\n")
+            sys.stdout.write("\n".join(map(printable, lines)))
+        elif hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale, as in a file
+            sys.stdout.flush()
+            sys.stdout.buffer.write(text.encode())
+        else:
+            sys.stdout.write(text)
+    sys.stdout.flush()
+
+
+def _write_parquet(chunks: Iterable[pl.DataFrame], path: Path) -> None:
+    """Polars cannot append to Parquet, so the chunks wait on disk and are joined at the end."""
+    with tempfile.TemporaryDirectory(prefix="ridgewalk-") as folder:
+        parts = []
+        for index, chunk in enumerate(chunks):
+            part = Path(folder, f"{index}.parquet")
+            chunk.write_parquet(part, compression="lz4")
+            parts.append(pl.scan_parquet(part, glob=False))
+        pl.concat(parts or [pl.LazyFrame()], how="vertical_relaxed").sink_parquet(path)
