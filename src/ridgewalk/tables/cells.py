@@ -66,7 +66,7 @@ class Cells:
         spellings = text.unique()
         codes = text.replace_strict(spellings, np.arange(len(spellings)), return_dtype=pl.Int64)
         levels = read_levels(spellings)
-        return levels.set(levels.is_in(_marks(self._na)[0]), MISSING), codes.to_numpy()
+        return levels.set(levels.is_in(_marks(self._na)[0]), MISSING), np.asarray(codes, np.int64)
 
     def read_as_levels(self) -> None:
         levels, codes = self.levels
@@ -94,7 +94,7 @@ class Cells:
 
     def _read_text(self, plain: Floats, prefer: Collection[str | None]) -> None:
         # Most columns are plain numbers, and show a decimal point in their first few cells.
-        odd = np.isnan(plain)
+        odd = np.isnan(plain) | np.isin(plain, _marks(self._na)[1])
         start = zip(self._column.head(8).to_list(), odd[:8], strict=True)
         points = [not is_odd and bool(_DECIMAL_POINT.match(text)) for text, is_odd in start]
         self.clues.add(".", self.first(np.array(points)))

@@ -104,7 +104,7 @@ class Census:
         tallies = (self.tallies, self.undropped)
         return Hints(
             {c.name: c.way for c in self.conventions if c.way},
-            frozenset(n for t in tallies for n in t if t[n].kind in ("category", "identifier")),
+            frozenset(n for t in tallies for n in t if t[n].wordy),
             frozenset(name for name in features if self._why_left_out(name, self.undropped[name])),
         )
 

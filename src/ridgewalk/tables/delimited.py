@@ -2,14 +2,13 @@
 
 import csv
 import gzip
-import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 import polars as pl
 
@@ -17,9 +16,10 @@ from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunk
 from ridgewalk.tables.format import Format
 from ridgewalk.tables.header import SAMPLE_ROWS, extent, find_header, has_number, usual
+from ridgewalk.tables.lines import Lines
 from ridgewalk.tables.wording import counted, quoted, reason
 
-BLOCK_CHARACTERS = 8 << 20
+BLOCK_BYTES = 8 << 20
 _DELIMITERS = "\t;|,"  # the comma loses a tie, because it may be a decimal mark
 
 
@@ -28,9 +28,9 @@ class DelimitedFile:
 
     def __init__(self, path: Path, label: str, format: Format, *, gzipped: bool) -> None:
         self.label = label
-        self._path, self._gzipped, self._encoding = path, gzipped, format.encoding or "utf-8"
-        with self._open() as (text, _):
-            lines = list(islice(_lines(text), SAMPLE_ROWS))
+        self._path, self._gzipped, self._encoding = path, gzipped, format.encoding
+        with self._open(1 << 16) as (text, _):
+            lines = list(islice(text, SAMPLE_ROWS))
         if lines and "\0" in lines[0]:
             raise self._not_text()
         declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
@@ -47,32 +47,30 @@ class DelimitedFile:
     def read(self) -> Iterator[tuple[Chunk, float]]:
         size = self._path.stat().st_size
         # Each column costs a little per block, so very wide files take larger blocks.
-        length = BLOCK_CHARACTERS * (1 + self._width // 2000)
-        with self._open() as (text, raw):
-            if self._skip:
-                list(islice(_split(_lines(text), self.delimiter, strict=False), self._skip))
-            row, start = self._skip + 1, "" if self._skip else next(_lines(text))
-            while block := start + text.read(length) + text.readline():
+        with self._open(BLOCK_BYTES * (1 + self._width // 2000)) as (text, raw):
+            list(islice(_split(text, self.delimiter, strict=False), self._skip))
+            row = self._skip + 1
+            while block := text.peek():
                 cells = self._regular(block)
                 if cells is None:
-                    cells = self._row_by_row(block, text, row)
+                    cells = self._row_by_row(text, text.position + len(block), row)
+                else:
+                    text.advance(len(block))
                 yield self._header.body(cells, row, self.label), raw.tell() / size
-                row, start = row + cells.height, ""
+                row += cells.height
 
-    def _regular(self, block: str) -> pl.DataFrame | None:
+    def _regular(self, block: bytes) -> pl.DataFrame | None:
         """Split a block at full speed, if it is strictly CSV with the same cells in each row."""
-        delimiter, has_quotes = self.delimiter, '"' in block
-        if delimiter == " " or (has_quotes and (block.count('"') % 2 or _padded(block, delimiter))):
+        delimiter, has_quotes = self.delimiter, b'"' in block
+        if delimiter == " " or (has_quotes and _loosely_quoted(block, delimiter)):
             return None
-        numbered = delimiter.join(f'"{i}"' for i in range(self._width))
+        schema = {str(i): pl.String for i in range(self._width)}
         try:
-            cells = pl.read_csv(
-                f"{numbered}\n{block}".encode(), separator=delimiter, infer_schema=False
-            )
-        except pl.exceptions.PolarsError:
+            cells = pl.read_csv(block, has_header=False, separator=delimiter, schema=schema)
+        except (pl.exceptions.PolarsError, OSError):  # OSError: text such as x^ looks compressed
             return None
         if cells.to_series(-1).has_nulls():  # Polars pads a short row without saying so
-            separators = block.count(delimiter)
+            separators = block.count(delimiter.encode())
             if has_quotes:
                 inside = cells.select(pl.all().str.count_matches(delimiter, literal=True).sum())
                 separators -= sum(inside.row(0))
@@ -80,12 +78,12 @@ class DelimitedFile:
                 return None
         return cells
 
-    def _row_by_row(self, block: str, rest: TextIO, first_row: int) -> pl.DataFrame:
+    def _row_by_row(self, text: Lines, stop: int, first_row: int) -> pl.DataFrame:
         """Split an irregular block, reading on if it ends inside quotes, or name the bad row."""
-        lines, count = io.StringIO(block), len(self.names)
+        count = len(self.names)
         rows: list[list[str | None]] = []
         try:
-            for cells in _split(chain(lines, rest), self.delimiter, strict=True):
+            for cells in _split(text, self.delimiter, strict=True):
                 if extent(cells) and not (extent(cells) <= count <= len(cells)):
                     raise InputError(
                         f"Row {first_row + len(rows)} of {self.label} has "
@@ -95,7 +93,7 @@ class DelimitedFile:
                     )
                 kept = [cell or ("" if count == 1 else None) for cell in cells[:count]]
                 rows.append(kept + [None] * (count - len(kept)))
-                if lines.tell() == len(block):
+                if text.position >= stop:
                     break
         except csv.Error as error:
             raise InputError(
@@ -106,12 +104,11 @@ class DelimitedFile:
         return pl.DataFrame([pl.Series(str(i), c, pl.String) for i, c in enumerate(columns)])
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[TextIO, BinaryIO]]:
+    def _open(self, size: int) -> Iterator[tuple[Lines, BinaryIO]]:
         try:
             with self._path.open("rb") as raw:
                 stream = gzip.GzipFile(fileobj=raw) if self._gzipped else raw
-                with io.TextIOWrapper(stream, self._encoding) as text:
-                    yield text, raw
+                yield Lines(stream, self._encoding, size), raw
         except UnicodeError:
             raise self._not_text() from None
         except (OSError, EOFError, zlib.error) as error:
@@ -119,19 +116,15 @@ class DelimitedFile:
 
     def _not_text(self) -> InputError:
         return InputError(
-            f"{self.label} is not {self._encoding.upper()} text. Name its encoding with --encoding "
-            "(Excel saves cp1252, or utf-16 for 'Unicode text'), or save it as CSV UTF-8."
+            f"{self.label} is not {self._encoding or 'UTF-8'} text. Name its encoding with "
+            "--encoding (Excel saves cp1252, or utf-16 for 'Unicode text'), or save it as UTF-8."
         )
 
 
-def _lines(text: TextIO) -> Iterator[str]:
-    """The lines from the start of a file, without a byte-order mark."""
-    return chain([text.readline().removeprefix("\ufeff")], text)
-
-
-def _padded(block: str, delimiter: str) -> bool:
-    """Whether a space stands before an opening quote, which strict CSV takes as plain text."""
-    return ' "' in block and re.search(f'(?m)(^|{re.escape(delimiter)}) +"', block) is not None
+def _loosely_quoted(block: bytes, delimiter: str) -> bool:
+    """Whether a quote is left open, or follows padding, where strict CSV takes it as text."""
+    padded = f'[{re.escape(delimiter)}\n] +"'.encode()
+    return bool(block.count(b'"') % 2 or (b' "' in block and re.search(padded, b"\n" + block)))
 
 
 def _split(lines: Iterable[str], delimiter: str, *, strict: bool) -> Iterator[list[str]]:

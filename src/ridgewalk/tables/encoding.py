@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Literal, Self
 
+import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
@@ -94,14 +95,15 @@ class Encoding(Stored):
                 yield from rows.batches(self._design(cells, len(rows))[0])
 
     def encode(self, table: Table) -> Iterator[tuple[pl.DataFrame, Floats, Novelty]]:
-        """Yield every row as it was given, its terms, and what was new in the rows read so far.
+        """Yield every row as it was given, its terms, and findings that add up to the table's.
 
-        Each finding is in one `Novelty` only, so that they can be added up.
+        A table without rows gives one empty chunk, so that its header can be written.
         """
         names, format = self._match(table), self._format(table)
         categorical = {names[f.name] for f in self.features if isinstance(f, Category)}
         ways = {names[name]: str(way) for name, way in self.ways.items() if name in names}
         seen = {f.name: Clues() for f in self.features if isinstance(f, Quantity)}
+        chunk = None
         for chunk in table.chunks():
             read = read_cells(chunk, names.values(), categorical, format, ways)
             clues = {name: seen[name].merge(read[names[name]].clues) for name in seen}
@@ -118,6 +120,9 @@ class Encoding(Stored):
             design, novelty = self._design({n: read[own] for n, own in names.items()}, len(chunk))
             for part, X in design.slices():
                 yield chunk.frame[part], X, novelty if part.start == 0 else Novelty()
+        if chunk is None:
+            nothing = pl.DataFrame(schema=dict.fromkeys(table.names, pl.String))
+            yield nothing, np.empty((0, len(self.sources))), Novelty()
 
     def _settle(self, clues: Mapping[str, Clues], table: Table) -> list[Convention]:
         """Dates keep their order. The decimal mark is kept if the file looks as in training."""

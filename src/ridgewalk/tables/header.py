@@ -64,7 +64,7 @@ def find_header(sample: Sequence[Row], label: str, *, named: bool) -> Header:
 
     data = next((i for i in wide[1:] if extent(rows[i]) >= width and has_number(rows[i])), 0)
     rivals = [i for i in wide[1:] if i < data and not has_number(rows[i])]
-    position = max([wide[0], *rivals], key=lambda i: len(set(rows[i][1:]) - {""}))
+    position = max([wide[0], *rivals], key=lambda i: len({rows[i][0], *filter(None, rows[i])}))
     names, below = rows[position], [row for i, row in rows.items() if i > position]
     names = names[1:] if names[0] == "#" and len(names) > width else names  # numpy.savetxt
     names = [names[0].removeprefix("# "), *names[1 : extent(names)]]
@@ -80,6 +80,8 @@ def find_header(sample: Sequence[Row], label: str, *, named: bool) -> Header:
             f"Row {position + 1} of {label} looks like data, not column names: "
             f"{listed(map(quoted, names), 4)}. Give --no-header if the file has no header."
         )
+    if all(has_number([name]) for name in names[1:]) and len(names) > 1:
+        notes.append(f"Took the numbers in row {position + 1} of {label} for column names.")
     return Header(column_names(names, label), position + 1, tuple(notes))
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 MISSING_MARKS = (
     *("", "?", "NA", "na", "N/A", "n/a", "N/a", "#N/A", "<NA>"),
-    *("NaN", "nan", "NAN", "NaT", "NULL", "null"),
+    *("NaN", "nan", "-nan", "NAN", "NaT", "NULL", "null"),
 )
 
 _UNIT = "[%$€£¥₹]"

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -60,7 +61,7 @@ class Table:
         done, offset = 0.0, 0
         for (source, order), share in zip(self._sources, self._shares, strict=True):
             file, last = source.label if len(self._sources) > 1 else "", 0
-            for chunk, fraction in source.read():
+            for chunk, fraction in _one_ahead(source.read()):
                 if len(chunk):
                     frame, last = chunk.frame, int(chunk.row[-1])
                     if order != self.names:
@@ -83,6 +84,15 @@ def open_table(source: Any, format: Format = DETECTED) -> Table:
     sources, sizes = zip(*(_open_file(name, format) for name in names), strict=True)
     paths = [Path(name) for name in names if name != "-" and Path(name).is_file()]
     return Table(sources, format, paths, sizes)
+
+
+def _one_ahead(chunks: Iterator[tuple[Chunk, float]]) -> Iterator[tuple[Chunk, float]]:
+    """Fetch the next chunk, and no more, while the caller works on this one."""
+    with ThreadPoolExecutor(max_workers=1) as reader:
+        following = reader.submit(next, chunks, None)
+        while (chunk := following.result()) is not None:
+            following = reader.submit(next, chunks, None)
+            yield chunk
 
 
 def _expand(name: str) -> list[str]:

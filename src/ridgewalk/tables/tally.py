@@ -123,18 +123,21 @@ class Tally:
         """The first cell that is not a number."""
         return self.firsts["number"]
 
+    @property
+    def wordy(self) -> bool:
+        """Whether no measure accounts for half of the cells."""
+        return 2 * max((s.count for s in self.spreads.values()), default=0) < self.present
+
     @cached_property
     def kind(self) -> Kind:
         """What the column holds, judged by most of its cells or most of its distinct values."""
         if not self.present:
             return "empty"
-        measure = max(MEASURES, key=lambda m: self.spread(m).count)
-        count = self.spread(measure).count
-        if 2 * count >= self.present:
-            return measure
+        if not self.wordy:
+            return max(self.spreads, key=lambda measure: (self.spreads[measure].count, measure))
         if self.uncounted:
             return "category"
-        if count and self.levels:  # such as prices, with "-" in most rows
+        if self.spread("number").count and self.levels:  # such as prices, with "-" in most rows
             numbers = read_numbers(pl.Series(list(self.levels)))
             if 2 * numbers["."].fill_null(numbers[","]).count() > self.distinct:
                 return "number"

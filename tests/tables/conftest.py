@@ -1,0 +1,61 @@
+from contextlib import suppress
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from ridgewalk.tables import Format, Reread, Roles, Survey, delimited, frames, open_table
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text or bytes exactly as given, and return the path."""
+
+    def write(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture(params=["whole", "row by row"])
+def any_chunking(request, monkeypatch):
+    """Run a test on whole tables, and again with each row in a chunk of its own."""
+    if request.param == "row by row":
+        monkeypatch.setattr(delimited, "BLOCK_BYTES", 1)
+        monkeypatch.setattr(frames, "CHUNK_CELLS", 1)
+
+
+@pytest.fixture
+def learn():
+    """Survey a table as a fit does, and check that a second read gives the same matrix."""
+
+    def run(source, target="y", *, format=None, reference=False, **roles):
+        table, roles = open_table(source, format or Format()), Roles(target, **roles)
+        survey, batches, reads = Survey(table, roles), None, 0
+        while batches is None:
+            reads += 1
+            with suppress(Reread):
+                batches = list(survey)
+        encoding = survey.encoding(reference)
+        T = survey.conversion(encoding)
+        X = np.vstack([batch.X @ T[: batch.X.shape[1]] for batch in batches])
+        again = np.vstack([batch.X for batch in encoding.batches(table, roles)])
+        np.testing.assert_allclose(X, again, rtol=1e-14, atol=1e-14)
+
+        def joined(field):
+            parts = [getattr(batch, field) for batch in batches]
+            return None if parts[0] is None else np.concatenate(parts).tolist()
+
+        return SimpleNamespace(
+            **{field: joined(field) for field in ("y", "weights", "row", "group", "time")},
+            X=again,
+            columns=dict(zip(encoding.terms, again.T.tolist(), strict=True)),
+            encoding=encoding,
+            survey=survey,
+            notes=" ".join(survey.notes),
+            reads=reads,
+        )
+
+    return run

@@ -1,0 +1,99 @@
+"""Numbers and dates, however they are spelled."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables import Format, Roles, Survey, open_table
+
+DIGITS = st.integers(0, 10**25)
+
+
+@pytest.fixture
+def read(save, learn, any_chunking):
+    """The values of a column of cells in a tab-separated file."""
+
+    def run(cells, delimiter="\t", **format):
+        rows = "".join(f"{cell}{delimiter}{i}\n" for i, cell in enumerate(cells))
+        return learn(save(f"x{delimiter}y\n{rows}"), format=Format(**format)).columns["x"]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["+1", ".5", "7.", "1E3", " 2 "], [1, 0.5, 7, 1000, 2]),
+        (["−2.5", "(4)", "1.5e−3"], [-2.5, -4, 0.0015]),
+        (["1,234", "12,345.5", "1,23,456"], [1234, 12345.5, 123456]),
+        (["1,234", "0,5"], [1.234, 0.5]),
+        (["1.234", "2.500"], [1.234, 2.5]),
+        (["1.234", "1.234,5"], [1234, 1234.5]),
+        (["1\u00a0234,5", "1'000"], [1234.5, 1000]),
+        (["$1,200.50", "-$3", "($4)", "5"], [1200.5, -3, -4, 5]),
+        (["1,5 €", "2 €"], [1.5, 2]),
+        (["1.1%", "50 %"], [0.011, 0.5]),
+        (["1", "NA", "n/a", "?", "NaN", "", "3"], [1, 2, 2, 2, 2, 2, 3]),
+        (["1970-01-02", "1970/1/3", "1970-02"], [1, 2, 31]),
+        (["2 Jan 1970", "January 3, 1970", "04-FEB-1970", "Mar 1970"], [1, 2, 34, 59]),
+        (["01/02/1970", "13.01.1970"], [31, 12]),
+        (["01/02/1970", "1/13/1970 6:00 PM"], [1, 12.75]),
+        (["1970-01-02T12:00:00Z", "1970-01-02 12:00+06:00", "1970-01-02 06:00"], [1.5, 1.25, 1.25]),
+    ],
+)
+def test_spellings_are_read_wherever_the_clue_stands(cells, values, read):
+    assert read(cells) == values
+    assert read(cells[::-1]) == values[::-1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["1,234", "5"], "'1,234' in row 2.*--decimal"),
+        (["1.5", "2,5"], "'1.5' in row 2 with a decimal point and '2,5' in row 3"),
+        (["5%", "7"], "mixes units"),
+        (["$5", "€7"], "mixes units"),
+        (["01/02/2024", "03/04/2024"], "'01/02/2024' in row 2.*--dates"),
+        (["13/01/2024", "01/13/2024"], "day first.*month first"),
+        (["31/01/24", "01/02/24"], "two-digit year.*--dates"),
+        (["2024-01-31", "2024-02-30", "2024-03-01"], "'2024-02-30' in row 3, which is not a date"),
+        (["oops", "1", "2"], "'oops' in row 2, which is not a number"),
+        (["1", "2", "#DIV/0!"], "'#DIV/0!' in row 4, which is not a number"),
+        (["-", "-", "-", "-", "1", "2"], "--na '-'"),
+        (["1", "-inf"], "'-inf' in row 3, which is infinite"),
+        (["1", "1e999"], "infinite"),
+        (["1", "2", "\x1b[2J"], r"'\\x1b\[2J' in row 4"),
+    ],
+)
+def test_doubts_and_strays_are_named(cells, message, read):
+    with pytest.raises(InputError, match=message):
+        read(cells)
+
+
+def test_flags_settle_doubts(read):
+    assert read(["1,234", "5"], decimal=",") == [1.234, 5]
+    assert read(["1,234", "5"], decimal=".") == [1234, 5]
+    assert read(["01/02/70", "01/03/70"], dates="mdy") == [1, 2]
+    assert read(["1", "-999.0", "-", "3"], na=("-999", "-")) == [1, 2, 2, 3]
+    assert read(["25%", "-9", "75%"], na=("-9",)) == [0.25, 0.5, 0.75]
+    with pytest.raises(InputError, match=r"'1\.5' in row 2 with a decimal point"):
+        read(["1.5", "2"], decimal=",")
+    with pytest.raises(InputError, match="--decimal"):
+        read(["1.234", "2"], delimiter=";")
+
+
+def test_other_columns_settle_a_doubt(save, learn, any_chunking):
+    found = learn(save("x;w;y\n1.234;1,500;1\n2.000;2;2,5\n"), weights="w")
+    assert (found.columns, found.weights) == ({"x": [1234, 2000]}, [1.5, 2])
+    assert "decimal comma: 'x'" in found.notes
+
+
+@given(
+    st.lists(st.builds("{}.{:04}e{}".format, DIGITS, DIGITS, st.integers(-330, 250)), min_size=1),
+    st.sampled_from(".,"),
+)
+def test_text_is_correctly_rounded(texts, mark):
+    table = open_table({"y": [text.replace(".", mark) for text in texts]})
+    (batch,) = Survey(table, Roles("y"))
+    assert batch.y.tolist() == [float(text) for text in texts]

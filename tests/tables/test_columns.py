@@ -1,0 +1,159 @@
+"""Which rows and columns are used, and the terms that they make."""
+
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from ridgewalk.errors import InputError
+
+pytestmark = pytest.mark.usefixtures("any_chunking")
+
+Y = [1, 2, 3, 4]
+
+
+def test_reference_levels(learn):
+    data = {"c": ["b", "a", "c", "a"], "d": [10, 2, 2, 3], "e": ["u", "v", "u", "u"], "y": Y}
+
+    def encoding(reference):
+        return learn(data, categorical=["d"], reference=reference).encoding
+
+    assert encoding(False).terms == ("c[a]", "c[b]", "c[c]", "d[2]", "d[3]", "d[10]", "e[v]")
+    assert encoding(True).terms == ("c[b]", "c[c]", "d[3]", "d[10]", "e[v]")
+    assert encoding({"d"}).sources == ("c", "c", "c", "d", "d", "e")
+    assert [encoding(r).dependencies for r in (False, {"d"}, True)] == [2, 1, 0]
+
+
+def test_missing_features_keep_their_rows(learn):
+    data = {"x": [1, None, 5, 5], "c": ["a", "a", None, "a"], "w": [2, 1, 1, 1], "y": Y}
+    found = learn(data, weights="w")
+    assert found.columns == {
+        "x": [1, 3, 5, 5],
+        "x[missing]": [0, 1, 0, 0],
+        "c[missing]": [0, 0, 1, 0],
+    }
+    assert found.encoding.continuous == (True, False, False)
+    assert "indicator: 'x' (1 row)" in found.notes
+    with pytest.raises(InputError, match=r"'x' has a missing value.*row 2"):
+        learn(data, missing="error")
+
+
+def test_a_column_that_is_left_out_costs_no_rows(learn):
+    data = {"x": [1, None, 5, 6], "id": ["a", "b", "c", None], "none": [None] * 4, "y": Y}
+    found = learn(data, missing="drop")
+    assert (found.columns, found.row) == ({"x": [1, 5, 6]}, [1, 3, 4])
+    assert (found.survey.rows_read, found.survey.rows_used) == (4, 3)
+    assert "Dropped 1 row with a missing feature" in found.notes
+
+
+def test_useless_columns_are_left_out_and_named(learn):
+    data = {"id": list("abcd"), "k": [7] * 4, "s": ["s"] * 4, "e": [""] * 4, "x": Y, "y": Y}
+    found = learn(data)
+    assert found.encoding.columns == ("x",)
+    for note in ("empty: 'e'", "constant: 'k', 's'", "identifier: 'id' (such as 'a')"):
+        assert note in found.notes
+    assert len(learn(data, categorical=["id"]).columns) == 5
+
+
+def test_a_zero_weight_deletes_the_row(learn):
+    data = {"x": ["1", "word", "", "3"], "c": list("azbb"), "w": [1, 0, 1, 3], "y": Y}
+    without = {name: values[:1] + values[2:] for name, values in data.items()}
+    assert learn(data, weights="w").encoding == learn(without, weights="w").encoding
+
+
+@pytest.mark.parametrize(
+    ("column", "roles", "message"),
+    [
+        ([1, -1, 1, 1], {"weights": "c"}, "'-1' in row 2, but a weight cannot be negative"),
+        ([1, 1, np.nan, 1], {"weights": "c"}, "row 3, but every row needs a weight"),
+        ([0, 0, 0, 0], {"weights": "c"}, "4 rows with a weight of zero"),
+        (["a", "", "a", "b"], {"group": "c"}, "row 2, but every row needs a group"),
+        (list("abab"), {"time": "c"}, "--time takes numbers or dates"),
+        (list("abab"), {"target": "c"}, "'a' in row 1.*a target must be numeric"),
+        (["1", "2", "true", "3"], {"target": "c"}, "'true' in row 3"),
+        ([1, np.inf, 2, 3], {}, "'inf' in row 2, which is infinite"),
+        (Y, {"features": ["y"]}, "is the target"),
+        (Y, {"exclude": ["cc"]}, "no column 'cc'. The nearest: 'c'"),
+        (Y[:3], {}, "one length"),
+    ],
+)
+def test_bad_columns_are_refused(column, roles, message, learn):
+    with pytest.raises(InputError, match=message):
+        learn({"c": column, "y": Y}, **roles)
+
+
+def test_letter_case_matters_only_to_tell_names_apart(learn):
+    data = {"ab": Y, "AB": Y[::-1]}
+    assert learn(data, "AB").y == Y[::-1]
+    with pytest.raises(InputError, match="could be 'ab' or 'AB'"):
+        learn(data, "Ab")
+
+
+def test_a_boolean_target_is_one_or_zero(learn):
+    assert learn({"x": Y, "y": [True, False, None, True]}).y == [1, 0, 1]
+
+
+def test_group_and_time_are_features_only_on_request(learn):
+    data = {"g": [1, 2, 1, 2], "t": ["1970-01-02", "1970-01-03"] * 2, "x": Y, "y": Y}
+    found = learn(data, group="g", time="t")
+    assert (found.encoding.columns, found.time) == (("x",), [1, 2, 1, 2])
+    assert found.group[0] == found.group[2] != found.group[1]
+    assert learn(data | {"g": ["1.0", "2", "1", "2.0"]}, group="g").group == found.group
+    assert learn(data, group="g", time="t", features=["t", "g"]).encoding.terms == ("g", "t")
+
+
+def test_terms_have_distinct_names(learn):
+    found = learn({"c": ["missing", None, "a", "a"], "y": Y})
+    assert found.encoding.terms == ("c[a]", "c[missing]", "c[missing] (2)")
+
+
+def test_levels_that_look_alike_are_pointed_out(learn):
+    assert "'Bern' and 'bern'" in learn({"c": ["Bern", "bern", "Bern", "Bern"], "y": Y}).notes
+
+
+@pytest.mark.parametrize("library", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_frames_agree_with_files(library, save, learn):
+    data = {
+        "x": [0.5, None, 1.5, 4.0],
+        "code": [1.0, 2.0, None, 1.0],
+        "ok": [True, False, True, True],
+        "day": [date(1970, 1, day) for day in Y],
+        "price": [Decimal("0.1"), Decimal("0.2"), Decimal("0.7"), Decimal("0.1")],
+        "y": Y,
+    }
+    path = save(
+        "x,code,ok,day,price,y\n0.5,1,TRUE,1970-01-01,.1,1\n,2,false,1970-01-02,.2,2\n"
+        "1.5,NA,True,1970-01-03,.7,3\n4,1.0,true,1970-01-04,.1,4\n"
+    )
+    roles = {"categorical": ["code"]}
+    assert learn(library(data), **roles).columns == learn(path, **roles).columns
+
+
+def test_pandas_types(learn):
+    frame = pd.DataFrame(
+        {
+            0: pd.Categorical([1, 2, 1, 2]),
+            "n": pd.array([1, None, 3, 2], dtype="Int64"),
+            "t": pd.date_range("1970-01-02 09:00", periods=4, tz="Asia/Tokyo"),
+            "d": pd.to_timedelta(Y, unit="D"),
+            "y": np.float32(Y),
+        }
+    )
+    assert learn(frame).columns == {
+        "0[2]": [0, 1, 0, 1],
+        "n": [1, 2, 3, 2],
+        "n[missing]": [0, 1, 0, 0],
+        "t": Y,
+        "d": Y,
+    }
+
+
+def test_what_is_not_a_table_is_refused(learn):
+    with pytest.raises(InputError, match="from a ndarray"):
+        learn(np.zeros((3, 2)))
+    with pytest.raises(InputError, match="'c' holds List values"):
+        learn(pl.DataFrame({"c": [[1], [2]], "y": [1, 2]}))

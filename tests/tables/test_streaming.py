@@ -1,0 +1,152 @@
+"""Results do not depend on chunks, partitions or the order of rows."""
+
+import pickle
+import subprocess
+import sys
+from functools import reduce
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables import Profile, Reread, Roles, Survey, batch, frames, open_table, profile
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(frames, "CHUNK_CELLS", 1000)
+
+
+def merged(parts, roles):
+    """Profile the parts as workers would, again for as long as the whole asks for it."""
+    hints = None
+    for _ in range(5):
+        profiles = [pickle.loads(pickle.dumps(profile(p, roles, hints=hints))) for p in parts]
+        whole = reduce(Profile.merge, profiles)
+        try:
+            return whole.encoding(), whole.notes
+        except Reread as again:
+            hints = pickle.loads(pickle.dumps(again)).hints
+    raise AssertionError("the hints never settled")
+
+
+ROWS = st.tuples(
+    st.sampled_from(["1", "2,5", "1,250", "", "7"]),
+    st.sampled_from(["a", "b", "c", "1", "2", ""]),
+    st.sampled_from(["", "", "p", "q", "r", "s"]),
+    st.sampled_from(["0", "1", "1", "2"]),
+    st.sampled_from(["1", "2", "3", ""]),
+)
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(ROWS, min_size=4, max_size=10), st.integers(1, 4), st.sampled_from(["keep", "drop"])
+)
+def test_chunks_and_partitions_change_nothing(learn, rows, size, missing):
+    frame = pl.DataFrame(rows, schema=["x", "c", "note", "w", "y"], orient="row")
+    roles = {"weights": "w", "missing": missing}
+    parts = [frame.clear(), *frame.reverse().iter_slices(size)]
+    try:
+        whole = learn(frame, **roles)
+    except InputError:
+        whole = None
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(frames, "CHUNK_CELLS", 5 * size)
+        if whole is None:
+            with pytest.raises(InputError):
+                learn(frame, **roles)
+            with pytest.raises(InputError):
+                merged(parts, Roles("y", **roles))
+            return
+        chunked = learn(frame, **roles)
+    assert (chunked.row, chunked.notes) == (whole.row, whole.notes)
+    np.testing.assert_allclose(chunked.X, whole.X, rtol=1e-14)
+    encoding, _ = merged(parts, Roles("y", **roles))
+    assert encoding.terms == chunked.encoding.terms == whole.encoding.terms
+    (again,) = encoding.batches(open_table(frame), Roles("y", **roles))
+    np.testing.assert_allclose(again.X, whole.X, rtol=1e-14)
+
+
+def test_late_levels_and_gaps_need_one_read(small_chunks, learn):
+    x = 1e7 + np.arange(2000.0)
+    x[-1] = np.nan
+    data = {"x": x, "c": ["m"] * 1998 + ["a", "z"], "d": [""] * 1999 + ["k"], "y": np.ones(2000)}
+    found = learn(data)
+    assert found.reads == 1
+    assert found.encoding.terms == ("x", "x[missing]", "c[a]", "c[m]", "c[z]", "d[missing]")
+    assert found.X[-1].tolist() == pytest.approx([1e7 + 999, 1, 0, 0, 1, 0], rel=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("column", "terms"),
+    [
+        ([""] * 1998 + ["1", "2"], 2),
+        (["1"] * 600 + ["a", "b"] * 700, 3),
+        ([f"level {i % 500}" for i in range(2000)], 500),
+    ],
+    ids=["late numbers", "late words", "late repeats"],
+)
+def test_an_overturned_decision_costs_one_more_read(column, terms, small_chunks, learn):
+    found = learn({"c": column, "y": np.ones(2000)})
+    assert (found.reads, found.X.shape) == (2, (2000, terms))
+
+
+def test_a_late_identifier_takes_no_terms(small_chunks):
+    names = ["a", "b"] * 500 + [f"id{i}" for i in range(9000)]
+    survey = Survey(open_table({"id": names, "y": np.ones(10_000)}), Roles("y"))
+    with pytest.raises(Reread):
+        list(survey)
+    assert {b.X.shape[1] for b in survey} == {0}
+    assert "identifier: 'id'" in survey.notes[0]
+
+
+def test_too_many_levels_are_refused_before_any_batch():
+    table = open_table({"c": [f"k{i % 3000}" for i in range(9000)], "y": np.ones(9000)})
+    survey = Survey(table, Roles("y"))
+    with pytest.raises(InputError, match=r"3,000 levels.*72 MB"):
+        assert all(b.X.size == 0 for b in survey)
+
+
+def test_batches_are_bounded(monkeypatch):
+    monkeypatch.setattr(batch, "BATCH_BYTES", 8000)
+    table = open_table({"c": [f"k{i % 50}" for i in range(1000)], "y": np.ones(1000)})
+    assert {b.X.shape for b in Survey(table, Roles("y"))} == {(20, 50)}
+
+
+def test_pandas_needs_no_pyarrow_and_files_need_no_pandas(save):
+    script = """
+import sys
+sys.modules["pyarrow"] = None
+from ridgewalk.tables import Roles, profile
+profile(sys.argv[1], Roles("y")).encoding()
+assert not {"pandas", "sklearn"} & set(sys.modules)
+import pandas as pd
+frame = pd.DataFrame({"c": ["a", None, "a"], "y": [1, 2, 3]})
+assert profile(frame, Roles("y")).encoding().terms == ("c[missing]",)
+"""
+    subprocess.run([sys.executable, "-c", script, save("x,y\n1,2\n2,3\n")], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "shape"),
+    [
+        ("tables/gasoline", "octane", (60, 401)),
+        ("tables/penguins", "body_mass_g", (342, 13)),
+        ("tables/prostate", "lpsa", (97, 9)),
+        ("tables/winequality-red", "quality", (1599, 11)),
+    ],
+)
+def test_published_tables_need_only_a_target(name, target, shape, reference_data, learn):
+    assert learn(reference_data / f"{name}.csv", target).X.shape == shape
+
+
+def test_certified_data_are_read_exactly(reference_data, learn):
+    paths = sorted(reference_data.glob("nist/*.csv"))
+    assert len(paths) == 11
+    for path in paths:
+        found, expected = learn(path), np.loadtxt(path, delimiter=",", skiprows=1)
+        np.testing.assert_array_equal(np.column_stack([found.y, found.X]), expected)
