@@ -1,0 +1,1 @@
+"""Rows → Summary → Factor and Spectrum → Problem → Solution, on NumPy and SciPy alone."""

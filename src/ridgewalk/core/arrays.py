@@ -1,0 +1,57 @@
+"""Array types, and the few operations that differ between NumPy and arrays on a device."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ridgewalk.errors import require
+
+Array: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Tensor: TypeAlias = Any  # a NumPy array, or any array-API array on its own device
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def on_device(value: object) -> bool:
+    """Whether this is an array of another library, such as CuPy or PyTorch."""
+    return (
+        not isinstance(value, np.ndarray) and hasattr(value, "device") and hasattr(value, "ndim")
+    ) and hasattr(value, "__dlpack__")
+
+
+def namespace(array: Tensor) -> Any:
+    """The array-API functions that act on this array where it lives."""
+    if isinstance(array, np.ndarray):
+        return np
+    compat = require("array_api_compat", extra="device", purpose="An array on a device")
+    return compat.array_namespace(array)
+
+
+def beside(values: Tensor, like: Tensor) -> Tensor:
+    """The values, on the device that holds `like`."""
+    if isinstance(like, np.ndarray):
+        return values
+    if isinstance(values, np.ndarray):
+        values = np.array(values, order="C")  # PyTorch takes neither reversed nor read-only views
+    return namespace(like).asarray(values, device=like.device)
+
+
+def to_host(array: Tensor) -> Array:
+    """A NumPy array of the same values. Only small results ever take this road."""
+    if isinstance(array, np.ndarray | np.generic):
+        return np.asarray(array)
+    return np.array(np.from_dlpack(array, device="cpu"))
+
+
+def column_squares(matrix: Array) -> Array:
+    """The sum of squares of each column."""
+    squares: Array = np.einsum("ij,ij->j", matrix, matrix)
+    return squares
+
+
+def column_norms(matrix: Array) -> Array:
+    """The Euclidean length of each column."""
+    return np.sqrt(column_squares(matrix))

@@ -1,0 +1,223 @@
+"""A regression problem: data, and one objective on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Array
+from ridgewalk.core.curvature import Curvature
+from ridgewalk.core.design import Design
+from ridgewalk.core.inputs import (
+    as_columns,
+    as_numbers,
+    as_weights,
+    check_count,
+    check_number,
+    check_penalties,
+    column_names,
+    is_sparse,
+)
+from ridgewalk.core.objective import Objective
+from ridgewalk.core.polynomial import MAX_DEGREE, Expansion
+from ridgewalk.core.rows import ArrayRows
+from ridgewalk.core.solution import Solution
+from ridgewalk.core.solve import single, solve
+from ridgewalk.core.summary import Summary
+from ridgewalk.errors import InputError
+
+
+class Problem:
+    """Minimise J(θ, b) = [Σ w(y − b − x·θ)² + alpha·‖θ‖²] / (2Σw) + l1·‖θ‖₁.
+
+    θ holds the slopes only, of standardised features if `standardize`; b is never penalised and
+    is always at its best. The rows are summarised on first use, and are not copied: leave X and y
+    as they are while the problem is in use.
+
+    Args:
+        X: (rows, columns), or a vector for one column. NumPy, SciPy sparse or a device array.
+        y: (rows,), or (rows, targets).
+        alpha: The ridge penalty, as in scikit-learn's `Ridge`; or one for each target.
+        l1: The lasso penalty, which is the alpha of scikit-learn's `Lasso`.
+        degree: Expand X into polynomial features up to this degree.
+        sample_weight: One for each row. A weight of 0 deletes the row.
+        unpenalized: Positions of features that neither penalty applies to.
+
+    Examples:
+        >>> problem = Problem([0, 1, 2, 3], [1, 2, 5, 10], degree=2)
+        >>> problem.solve().coef.round(12) + 0
+        array([0., 1.])
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        alpha: ArrayLike = 0.0,
+        l1: float = 0.0,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        degree: int = 1,
+        sample_weight: ArrayLike | None = None,
+        *,
+        unpenalized: Sequence[int] = (),
+    ) -> None:
+        y = as_numbers(y, "y")
+        rows = array_rows(X, y, sample_weight, degree)
+        last = rows.expansion.size - 1
+        free = tuple(check_count(j, "unpenalized", least=0, most=last) for j in unpenalized)
+        design = Design(rows, bool(fit_intercept), bool(standardize), free, column_names(X))
+        self._pose(design, alpha, l1, one_target=y.ndim == 1)
+
+    def _pose(self, design: Design, alpha: ArrayLike, l1: float, *, one_target: bool) -> None:
+        self.design, self.one_target = design, one_target
+        self.alphas, self.l1 = check_penalties(alpha, "alpha"), check_number(l1, "l1")
+        source = design.source
+        targets = len(source.yy) if isinstance(source, Summary) else source.targets
+        if len(self.alphas) not in (1, targets):
+            raise InputError(
+                f"There are {len(self.alphas)} alphas for {targets} target(s). "
+                "Give one alpha, or one for each target."
+            )
+
+    @classmethod
+    def of(
+        cls, design: Design, alpha: ArrayLike = 0.0, l1: float = 0.0, *, one_target: bool = True
+    ) -> Problem:
+        problem = cls.__new__(cls)
+        problem._pose(design, alpha, l1, one_target=one_target)
+        return problem
+
+    @classmethod
+    def from_summary(
+        cls,
+        summary: Summary,
+        alpha: ArrayLike = 0.0,
+        l1: float = 0.0,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+    ) -> Problem:
+        """The problem on rows that are no longer at hand; see `summarize`."""
+        design = Design(summary, fit_intercept, standardize)
+        return cls.of(design, alpha, l1, one_target=len(summary.yy) == 1)
+
+    def with_penalty(self, alpha: ArrayLike | None = None, l1: float | None = None) -> Problem:
+        """The same data under another penalty, without another pass over the rows."""
+        alpha, l1 = self.alphas if alpha is None else alpha, self.l1 if l1 is None else l1
+        return self.of(self.design, alpha, l1, one_target=self.one_target)
+
+    def without_rows(self) -> Problem:
+        """The same problem and solution with no hold on X and y, to be kept inside a model."""
+        problem = self.of(
+            self.design.without_rows(), self.alphas, self.l1, one_target=self.one_target
+        )
+        problem._solution = self.solve()
+        return problem
+
+    @property
+    def alpha(self) -> Any:
+        """The ridge penalty: a float, or an array with one for each target."""
+        return float(self.alphas[0]) if len(self.alphas) == 1 else self.alphas
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The name of each feature."""
+        return self.design.names
+
+    @property
+    def means(self) -> Array:
+        """What is subtracted from each feature: its weighted mean, or 0 with no intercept."""
+        return np.array(self.design.mean.high[: self.design.features])
+
+    @property
+    def scales(self) -> Array:
+        """What each feature is divided by: its standard deviation if `standardize`, else 1."""
+        return self.design.scales(self.design.summary)
+
+    @property
+    def features(self) -> Array:
+        """The expanded, centred and scaled matrix, built on request. Rows of weight 0 are gone."""
+        mean, scales = self.design.mean[: self.design.features], self.scales
+        features: Array = self.design.rows.collect(lambda block: block.centred(mean, exact=True))
+        if self.design.standardize:
+            features /= scales
+        return features
+
+    @cached_property
+    def _objectives(self) -> list[Objective]:
+        return self.design.objectives(self.alphas, self.l1)
+
+    @property
+    def objective(self) -> Objective:
+        """J as a few small arrays, for one target."""
+        if len(self._objectives) > 1:
+            raise InputError(
+                f"This works on one target, and y has {len(self._objectives)}. Pass one column."
+            )
+        return self._objectives[0]
+
+    def cost(self, theta: ArrayLike) -> Any:
+        """J at θ, or at each of a stack of them. Several targets have a row of θ and a cost each."""
+        return self._evaluate(Objective.cost, theta, axis=-1)[()]
+
+    def gradient(self, theta: ArrayLike) -> Array:
+        """∇J, shaped like θ. At a corner of the l1 term, the shortest subgradient."""
+        return self._evaluate(Objective.gradient, theta, axis=-2)
+
+    def _evaluate(
+        self, function: Callable[[Objective, Array], Array], theta: ArrayLike, axis: int
+    ) -> Array:
+        theta = np.asarray(as_numbers(theta, "theta"), np.float64)
+        p, each = self.design.features, self._objectives
+        shape = (p,) if self.one_target else (len(each), p)
+        if theta.shape[-len(shape) :] != shape:
+            raise InputError(
+                f"theta has shape {theta.shape}. Give {shape}: the slopes, without the intercept."
+            )
+        if self.one_target:
+            return np.asarray(function(each[0], theta))
+        return np.stack([function(o, theta[..., k, :]) for k, o in enumerate(each)], axis=axis)
+
+    def solve(self) -> Solution:
+        """The exact minimiser. With dependent columns at alpha 0, the one of least norm."""
+        if "_solution" not in vars(self):
+            solution = solve(self.design, self.alphas, self.l1)
+            self._solution = single(solution) if self.one_target else solution
+        return self._solution
+
+    @cached_property
+    def curvature(self) -> Curvature:
+        """The Hessian's eigenvalues, the stable limit, and the best rate and momentum."""
+        return Curvature.of(self.design, self.objective)
+
+    def __repr__(self) -> str:
+        design = self.design
+        return (
+            f"Problem(rows={design.source.count:,}, features={design.features}, "
+            f"alpha={self.alpha}, l1={self.l1}, fit_intercept={design.fit_intercept}, "
+            f"standardize={design.standardize})"
+        )
+
+
+def array_rows(X: Any, y: Any, sample_weight: Any, degree: int) -> ArrayRows:
+    """Checked rows from what a user passed."""
+    X, y = as_columns(X, "X"), as_columns(y, "y")
+    y = y.toarray() if is_sparse(y) else y
+    if X.shape[0] != y.shape[0]:
+        raise InputError(
+            f"X has {X.shape[0]:,} rows but y has {y.shape[0]:,}. Give one target for each row."
+        )
+    if 0 in (*X.shape, *y.shape):
+        raise InputError(
+            f"There is nothing to fit: X has shape {tuple(X.shape)} and y {tuple(y.shape)}. "
+            "Give at least one row, one column and one target."
+        )
+    expansion = Expansion(X.shape[1], check_count(degree, "degree", most=MAX_DEGREE))
+    rows = ArrayRows(X, y, as_weights(sample_weight, X.shape[0]), expansion)
+    if rows.count == 0:
+        raise InputError("Every weight is zero. Give at least one row a positive weight.")
+    return rows

@@ -1,0 +1,212 @@
+"""Rows as blocks. Every pass over the data is one `Rows.reduce`, wherever the rows live."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from ridgewalk.core.arrays import Indices, Tensor, beside, namespace, on_device, to_host
+from ridgewalk.core.extended import Extended
+from ridgewalk.core.inputs import check_finite, float64, is_sparse
+from ridgewalk.core.polynomial import Expansion
+from ridgewalk.core.threads import threaded_map
+from ridgewalk.errors import InputError
+
+Result = TypeVar("Result")
+
+BLOCK_CELLS = 200_000  # a block and its centred copy stay in a core's cache
+DEVICE_BLOCK_CELLS = 2**24  # a device wants few, large launches
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of positive weight, in float64: X is (m, width), y is (m, targets)."""
+
+    X: Tensor
+    y: Tensor
+    weights: Tensor | None
+    expansion: Expansion
+    position: Indices  # of each row among all the rows that are used
+    row: Indices  # of each row in the user's data, for messages
+    tags: Any = None  # on the host: a group, a time or a fold for each row
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    def take(self, index: Indices) -> Block:
+        weights = None if self.weights is None else take_rows(self.weights, index)
+        return Block(
+            take_rows(self.X, index),
+            take_rows(self.y, index),
+            weights,
+            self.expansion,
+            self.position[index],
+            self.row[index],
+            None if self.tags is None else self.tags[index],
+        )
+
+    def tagged(self, tags: Any) -> Block:
+        return replace(self, tags=tags)
+
+    def weighted(self, values: Tensor) -> Tensor:
+        """Each row of `values` times the square root of its weight."""
+        return values if self.weights is None else values * (self.weights**0.5)[:, None]
+
+    def centred(self, mean: Extended, *, exact: bool = False) -> Tensor:
+        """The features less their mean, with powers formed in double-double if `exact`."""
+        mean = mean.beside(self.X)
+        if exact and self.expansion.degree > 1:
+            return (self.expansion.exactly(self.X) - mean).high
+        centred = self.expansion(self.X) - mean.high
+        centred -= mean.low
+        return centred
+
+    def check_finite(self) -> None:
+        check_finite(to_host(self.X), "X", self.row)
+        check_finite(to_host(self.y), "y", self.row)
+
+
+class Rows(ABC):
+    """A source of blocks that can be read any number of times."""
+
+    expansion: Expansion
+    targets: int
+    count: int  # rows of positive weight
+
+    @abstractmethod
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+        *,
+        groups: int = 1,
+    ) -> Result:
+        """Merge `function(block)` over all blocks, in order, whatever the number of threads.
+
+        A function that splits its block into several `groups` gets larger blocks.
+        """
+
+    def collect(self, function: Callable[[Block], Tensor]) -> Any:
+        """`function(block)` for all rows, as one NumPy array."""
+        return np.concatenate(self.reduce(lambda block: [to_host(function(block))]))
+
+    def block_size(self, groups: int = 1) -> int:
+        # With fewer rows than twice the features, merging would cost more than summarising.
+        cells = BLOCK_CELLS * min(groups, 10) // (self.expansion.size + self.targets)
+        return max(cells, 2 * self.expansion.size, 1024)
+
+    def expanded(self, expansion: Expansion) -> Self:
+        """The same rows under another expansion."""
+        rows = copy.copy(self)
+        rows.expansion = expansion
+        return rows
+
+    def take(self, positions: Indices) -> Rows:
+        """The rows at these positions; one that is named twice counts twice."""
+        ordered = np.sort(positions)
+
+        def select(block: Block) -> Block:
+            first, last = np.searchsorted(ordered, [block.position[0], block.position[-1] + 1])
+            chosen = block.take(ordered[first:last] - block.position[0])
+            return replace(chosen, position=np.arange(first, last))
+
+        return _Derived(self, len(ordered), select)
+
+
+class ArrayRows(Rows):
+    """Rows of a NumPy array, a SciPy sparse matrix or a device array, which is never copied whole.
+
+    X is (n, width), y is (n, targets), and weights are NumPy's or None.
+    """
+
+    def __init__(
+        self, X: Tensor, y: Tensor, weights: Any, expansion: Expansion, first_row: int = 0
+    ) -> None:
+        self.X, self.y, self.weights, self.expansion = X, y, weights, expansion
+        self.targets, self.first_row = y.shape[1], first_row
+        self.used = None if weights is None or weights.all() else np.flatnonzero(weights)
+        self.count = X.shape[0] if self.used is None else len(self.used)
+
+    def block_size(self, groups: int = 1) -> int:
+        device_size = DEVICE_BLOCK_CELLS // self.expansion.size if on_device(self.X) else 0
+        return max(super().block_size(groups), device_size)
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+        *,
+        groups: int = 1,
+    ) -> Result:
+        size = self.block_size(groups)
+
+        def apply(start: int) -> Result:
+            return function(self.block(start, min(start + size, self.count)))
+
+        return functools.reduce(merge, threaded_map(apply, range(0, self.count, size)))
+
+    def block(self, start: int, stop: int) -> Block:
+        position = np.arange(start, stop)
+        if self.used is None:
+            row, X, y = position, self.X[start:stop, :], self.y[start:stop, :]
+        else:
+            row = self.used[start:stop]
+            X, y = take_rows(self.X, row), take_rows(self.y, row)
+        X = float64(X.toarray() if is_sparse(X) else X)
+        weights = None if self.weights is None else beside(self.weights[row], X)
+        y = float64(beside(y, X))
+        return Block(X, y, weights, self.expansion, position, row + self.first_row)
+
+    def positions_of(self, rows: Indices) -> Indices:
+        """Where rows of the user's data stand among the rows used; those of weight 0 drop out."""
+        if len(rows) and not 0 <= rows.min() <= rows.max() < self.X.shape[0]:
+            raise InputError(
+                f"A split names rows outside 0 to {self.X.shape[0] - 1}. Make it from these data."
+            )
+        if self.used is None:
+            return rows
+        return np.searchsorted(self.used, rows[self.weights[rows] > 0])
+
+
+class _Derived(Rows):
+    """Other rows, with each block changed on its way."""
+
+    def __init__(self, source: Rows, count: int, change: Callable[[Block], Block]) -> None:
+        self.source, self.count, self.change = source, count, change
+        self.expansion, self.targets = source.expansion, source.targets
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+        *,
+        groups: int = 1,
+    ) -> Result:
+        change = self.change
+
+        def apply(block: Block) -> list[Result]:
+            changed = change(block)
+            return [function(changed)] if len(changed) else []
+
+        source = self.source.expanded(self.expansion)
+        return source.reduce(apply, merge_present(merge), groups=groups)[0]
+
+
+def merge_present(
+    merge: Callable[[Result, Result], Result],
+) -> Callable[[list[Result], list[Result]], list[Result]]:
+    """`merge`, for lists that hold one result or, where there were no rows, none."""
+    return lambda left, right: [merge(left[0], right[0])] if left and right else left or right
+
+
+def take_rows(array: Tensor, index: Indices) -> Tensor:
+    if on_device(array):
+        return namespace(array).take(array, beside(index, array), axis=0)
+    return array[index]

@@ -1,0 +1,106 @@
+"""Small tables, as text for a terminal and as HTML for a notebook, and a progress bar."""
+
+from __future__ import annotations
+
+import html
+import sys
+import time
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+PATIENCE = 1.5  # seconds before a job counts as long
+
+Backend = Literal["polars", "pandas", "pyarrow"]
+
+
+def printable(text: object) -> str:
+    """The text with control characters spelled out, so that a terminal shows and never obeys them."""
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") else c
+        for c in str(text)
+    )
+
+
+def cell(value: object) -> str:
+    """A value for reading: floats to six digits, and nothing where there is no value."""
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.6g}" if value == value else ""
+    return f"{value:,}" if isinstance(value, int) else printable(value)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows under a header. Columns of text are aligned left, and others right."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    labels: int = 1  # how many columns, from the left, hold text
+
+    def text(self) -> str:
+        from rich.cells import cell_len
+
+        lines = [[cell(value) for value in row] for row in (self.header, *self.rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+
+        def padded(column: int, text: str) -> str:
+            gap = " " * (widths[column] - cell_len(text))
+            return text + gap if column < self.labels else gap + text
+
+        return "\n".join("  ".join(padded(*c) for c in enumerate(line)).rstrip() for line in lines)
+
+    def html(self) -> str:
+        def line(tag: str, row: Sequence[object]) -> str:
+            cells = (
+                f'<{tag} style="text-align:{"left" if i < self.labels else "right"}">'
+                f"{html.escape(cell(value))}</{tag}>"
+                for i, value in enumerate(row)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        body = "".join(line("td", row) for row in self.rows)
+        # The classes keep a notebook from reading dollar signs in names as mathematics.
+        return (
+            f'<table class="tex2jax_ignore mathjax_ignore"><thead>{line("th", self.header)}'
+            f"</thead><tbody>{body}</tbody></table>"
+        )
+
+
+def frame(columns: Mapping[str, Any], backend: Backend) -> Any:
+    """A data frame of the library that the user works with."""
+    import narwhals
+
+    return narwhals.from_dict(dict(columns), backend=backend).to_native()
+
+
+@contextmanager
+def progress_bar(label: str, show: bool | None = None) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the fraction done.
+
+    By default the bar appears once a job has proved long, if a person is there to see it.
+    """
+    watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    due = time.monotonic() + (0 if show else PATIENCE)
+    bars: list[Any] = []
+    with ExitStack() as stack:
+
+        def update(fraction: float) -> None:
+            if not (watched if show is None else show) or time.monotonic() < due:
+                return
+            if not bars:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bar = Progress(
+                    console=Console(stderr=True), transient=not show, redirect_stdout=False
+                )
+                bars.append(stack.enter_context(bar))
+                bar.add_task(label, total=1)
+            bars[0].update(bars[0].task_ids[0], completed=fraction)
+
+        yield update
