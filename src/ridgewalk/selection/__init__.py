@@ -1,0 +1,1 @@
+"""Choosing the penalty: coefficient paths and cross-validation."""

@@ -1,0 +1,153 @@
+"""Which rows are held out together."""
+
+from __future__ import annotations
+
+import functools
+import heapq
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.core.arrays import Indices, to_host
+from ridgewalk.core.inputs import check_count
+from ridgewalk.core.rows import ArrayRows, Block, Rows
+from ridgewalk.errors import InputError
+
+Split = tuple[Indices, Indices]  # positions of the training rows, and of the held-out ones
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Gives each row a fold, from 0 up to `count`. Rows of fold −1 are never held out."""
+
+    name: str
+    count: int
+    label: Callable[[Block], Indices]
+    forward: bool = False  # each fold is predicted from the earlier ones only
+
+
+def shuffled(count: int, seed: int = 0) -> Folds:
+    """Every run of `count` rows is dealt to the folds in a random order.
+
+    A row's fold depends only on its position, so arrays, streams and partitions all agree.
+    """
+    return Folds(f"{count}-fold", count, functools.partial(_deal, count, seed))
+
+
+def _deal(count: int, seed: int, block: Block) -> Indices:
+    first = block.position[0] // count * count
+    cards = np.arange(first, (block.position[-1] // count + 1) * count, dtype=np.uint64)
+    keys = _scramble(cards + _scramble(np.array([seed], np.uint64)))
+    return keys.reshape(-1, count).argsort(axis=1).ravel()[block.position - first]
+
+
+def _scramble(values: Any) -> Any:
+    """SplitMix64: random bits that are a function of a counter."""
+    values = (values + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    values = (values ^ values >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ values >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return values ^ values >> np.uint64(31)
+
+
+def by_group(sample: Any, count: int) -> Folds:
+    """Folds of like size that keep rows with one tag together, planned on a sample of the tags."""
+    groups, sizes = np.unique(sample, return_counts=True)
+    if len(groups) < 2:
+        raise InputError("All rows are in one group, so none can be held out. Give 2 or more.")
+    count = min(count, len(groups))
+    fold, loads = np.empty(len(groups), np.intp), [(0, k) for k in range(count)]
+    for group in np.argsort(-sizes, kind="stable"):
+        load, fold[group] = loads[0]
+        heapq.heapreplace(loads, (load + int(sizes[group]), loads[0][1]))
+
+    def label(block: Block) -> Indices:
+        found = np.minimum(np.searchsorted(groups, block.tags), len(groups) - 1)
+        return np.where(groups[found] == block.tags, fold[found], (block.tags % count).astype(int))
+
+    return Folds(f"{count}-fold by group", count, label)
+
+
+def by_time(sample: Any, count: int) -> Folds:
+    """`count` periods, each predicted from all that came before. Equal times stay together."""
+    cuts = np.unique(np.quantile(sample, np.arange(1, count + 1) / (count + 1), method="lower"))
+    cuts = cuts[cuts < np.max(sample)]
+    if not len(cuts):
+        raise InputError("Nearly all rows have the same time, so there is no future to predict.")
+    name = f"{len(cuts)}-fold forward in time"
+    return Folds(name, len(cuts) + 1, lambda block: np.searchsorted(cuts, block.tags), forward=True)
+
+
+def plan(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | list[Split]:
+    """Folds from a number, a scikit-learn splitter or a list of splits."""
+    if isinstance(cv, Folds):
+        return cv
+    if isinstance(cv, numbers.Real):
+        count = check_count(cv, "cv", least=2)
+        if count > rows.count:
+            raise InputError(f"{count} folds need more than {rows.count} sample(s). Use fewer.")
+        if groups is None:
+            return shuffled(count, seed)
+        from_groups = by_group(codes := _codes(rows, groups), count)
+        return _looked_up(from_groups, codes)
+    if (
+        not isinstance(rows, ArrayRows)
+        or isinstance(cv, str)
+        or not (hasattr(cv, "split") or hasattr(cv, "__iter__"))
+    ):
+        raise InputError(
+            f"cv is {cv!r}. Give None, 'gcv', 'evidence', a number of folds or, for arrays in "
+            "memory, a splitter or a list of splits."
+        )
+    splits = _from_splitter(rows, cv, groups) if hasattr(cv, "split") else _from_list(rows, cv)
+    splits = [(train, test) for train, test in splits if len(test)]
+    if not splits or not all(len(train) for train, _ in splits):
+        raise InputError("A split has no rows to train on or none to hold out. Change the splits.")
+    return _as_folds(splits, rows.count) or splits
+
+
+def _codes(rows: Rows, groups: Any) -> Indices:
+    """A whole number for the group of each row used."""
+    groups = np.asarray(groups)
+    size, used = (rows.X.shape[0], rows.used) if isinstance(rows, ArrayRows) else (rows.count, None)
+    if groups.shape != (size,):
+        raise InputError(f"groups has shape {groups.shape}. Give one for each of {size:,} rows.")
+    return np.unique(groups if used is None else groups[used], return_inverse=True)[1]
+
+
+def _looked_up(folds: Folds, tags: Indices) -> Folds:
+    def label(block: Block) -> Indices:
+        return folds.label(block.tagged(tags[block.position]))
+
+    return Folds(folds.name, folds.count, label)
+
+
+def _from_splitter(rows: ArrayRows, splitter: Any, groups: Any) -> list[Split]:
+    """The splitter sees only the rows of positive weight, as if the others were deleted."""
+    used = slice(None) if rows.used is None else rows.used
+    if hasattr(splitter, "test_fold"):  # PredefinedSplit names the user's own rows
+        return _from_list(rows, splitter.split())
+    y = to_host(rows.y)[used]
+    codes = None if groups is None else _codes(rows, groups)
+    return list(splitter.split(np.empty((rows.count, 1)), y[:, 0] if y.shape[1] == 1 else y, codes))
+
+
+def _from_list(rows: ArrayRows, splits: Any) -> list[Split]:
+    def positions(side: Any) -> Indices:
+        side = np.asarray(side)
+        return rows.positions_of(np.flatnonzero(side) if side.dtype == bool else side.astype(int))
+
+    return [(positions(train), positions(test)) for train, test in splits]
+
+
+def _as_folds(splits: list[Split], rows: int) -> Folds | None:
+    """Splits that train on all they do not hold out need only one pass between them."""
+    labels = np.full(rows, -1)
+    for fold, (train, test) in enumerate(splits):
+        whole = (np.bincount(np.concatenate([train, test]), minlength=rows) == 1).all()
+        if not whole or (labels[test] >= 0).any():
+            return None
+        labels[test] = fold
+    return Folds(f"{len(splits)}-fold", len(splits), lambda block: labels[block.position])

@@ -1,0 +1,75 @@
+"""One summary per fold, from one pass; every training side is a merge of them."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ridgewalk.core.rows import Block, Rows
+from ridgewalk.core.summary import Summary
+from ridgewalk.errors import InputError
+from ridgewalk.selection.folds import Folds
+
+Sides = tuple[Summary, Summary]  # training, held out
+
+
+@dataclass(frozen=True)
+class Partition:
+    parts: dict[int, Summary]
+    forward: bool = False
+
+    @staticmethod
+    def of_block(block: Block, folds: Folds, form: type[Summary]) -> Partition:
+        labels = folds.label(block)
+        order = np.argsort(labels, kind="stable")
+        runs = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+        return Partition({int(labels[r[0]]): form.of(block.take(r)) for r in runs}, folds.forward)
+
+    @staticmethod
+    def of(rows: Rows, folds: Folds, form: type[Summary]) -> Partition:
+        return rows.reduce(lambda block: Partition.of_block(block, folds, form), groups=folds.count)
+
+    def __add__(self, other: Partition) -> Partition:
+        parts = self.parts | other.parts
+        parts |= {k: self.parts[k] + other.parts[k] for k in self.parts.keys() & other.parts.keys()}
+        return Partition(parts, self.forward)
+
+    @property
+    def tested(self) -> list[int]:
+        """The folds that are held out, in order."""
+        return sorted(label for label in self.parts if label >= 0)[self.forward :]
+
+    def total(self) -> Summary:
+        return _merged([self.parts[label] for label in sorted(self.parts)])
+
+    def training(self, fold: int) -> Partition:
+        """The folds that this one is predicted from."""
+        keep = operator.lt if self.forward else operator.ne
+        return Partition({k: part for k, part in self.parts.items() if keep(k, fold)}, self.forward)
+
+    def sides(self) -> Iterator[Sides]:
+        """Both sides for each fold in `tested`."""
+        if len(self.parts) < 2:
+            raise InputError("All rows fell in one fold, so none can be held out. Give more rows.")
+        held_out = [self.parts[label] for label in self.tested]
+        if self.forward:
+            return ((self.training(k).total(), self.parts[k]) for k in self.tested)
+        return _complements(held_out, [self.parts[-1]] if -1 in self.parts else [])
+
+
+def _complements(parts: list[Summary], rest: list[Summary]) -> Iterator[Sides]:
+    """Each part against all others, in k·log k merges. Subtracting from the total would cancel."""
+    if len(parts) == 1:
+        yield rest[0], parts[0]
+        return
+    left, right = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+    yield from _complements(left, [_merged(rest + right)])
+    yield from _complements(right, [_merged(rest + left)])
+
+
+def _merged(parts: list[Summary]) -> Summary:
+    return functools.reduce(operator.add, parts)

@@ -1,0 +1,49 @@
+"""K-fold errors for large sparse problems: a warm-started solve per fold and alpha."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ridgewalk.core.arrays import Array
+from ridgewalk.core.design import Design
+from ridgewalk.core.rows import ArrayRows, Block
+from ridgewalk.core.sparse import SparseSystem
+from ridgewalk.selection.folds import Folds, Split
+from ridgewalk.selection.scores import Scores, over_folds
+
+TOLERANCE = 1e-7  # a held-out error is flat near the solution, so it needs fewer digits
+
+
+def sparse_grid(design: Design) -> Array:
+    """A decade apart, around the sums of squares of the columns."""
+    system = SparseSystem(design)
+    curvature = (system.squares / system.scales**2)[system.squares > 0]
+    typical = np.median(curvature) if len(curvature) else 1.0
+    return typical * np.logspace(-3, 2, 6)
+
+
+def sparse_scores(design: Design, splits: Folds | list[Split], alphas: Array) -> Scores:
+    rows = design.rows
+    assert isinstance(rows, ArrayRows)
+    used = np.arange(rows.count) if rows.used is None else rows.used
+    weights = np.ones(rows.X.shape[0]) if rows.weights is None else rows.weights
+    if isinstance(splits, Folds):
+        labels = splits.label(Block(None, None, None, rows.expansion, np.arange(rows.count), used))
+        splits = [
+            (np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(splits.count)
+        ]
+    squares, held_out, noise = [], [], np.zeros((len(alphas), rows.targets))
+    for train, test in splits:
+        system = SparseSystem(design, weights * np.bincount(used[train], minlength=len(weights)))
+        X, y, w = rows.X[used[test]], rows.y[used[test]], weights[used[test]]
+        errors = np.empty_like(noise)
+        for target in range(rows.targets):
+            theta = None
+            for k in np.argsort(-alphas):
+                theta, residual = system.solve(alphas[k], target, theta, TOLERANCE)
+                fitted = X @ theta + (system.y_mean[target] - system.mean @ theta)
+                errors[k, target] = w @ (y[:, target] - fitted) ** 2
+                noise[k, target] = max(noise[k, target], residual)
+        squares.append(errors)
+        held_out.append(float(w.sum()))
+    return over_folds(squares, held_out, noise)
