@@ -1,0 +1,1 @@
+"""One descent loop, with optimisers, schedules and stopping rules as its parts."""

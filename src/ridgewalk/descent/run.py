@@ -1,0 +1,199 @@
+"""`descend`: advance the loop in stretches, and watch for convergence, divergence and Ctrl-C."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Array, Mask
+from ridgewalk.core.inputs import check_count, check_number
+from ridgewalk.core.problem import Problem
+from ridgewalk.core.threads import serial_blas
+from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
+from ridgewalk.descent.recorder import Recorder
+from ridgewalk.descent.stopping import Converged, Function, Rule, State, Stop, as_rule, states
+from ridgewalk.descent.terrain import Bowl, CostFunction, Steps, Terrain
+from ridgewalk.descent.trace import TOLERANCE, Status, Trace
+from ridgewalk.descent.walker import Walker
+from ridgewalk.display import progress_bar
+from ridgewalk.errors import InputError
+
+MAX_STEPS = 100_000
+CONVERGED = Converged()
+# Loading the compiler takes about as long as this many steps of plain NumPy.
+WORTH_COMPILING = 50_000
+STRETCH_SECONDS = 0.02  # between looks at the clock, the progress bar and Ctrl-C
+
+
+def descend(
+    problem: Problem | CostFunction,
+    optimizer: Optimizer | Stepper | str | None = None,
+    *,
+    max_steps: int | None = None,
+    stop: Stop | None = CONVERGED,
+    start: ArrayLike | None = None,
+    batch_size: int | None = None,
+    epochs: int | None = None,
+    seed: int | None = 0,
+    tol: float = TOLERANCE,
+    proximal: bool = True,
+    callback: Callable[[State], object] | None = None,
+    progress: bool | None = None,
+) -> Trace:
+    """Walk down the cost, step by step. The trace says how far that got, and why.
+
+    Args:
+        optimizer: Plain `GradientDescent` by default. Also a name such as "adam", or your own
+            function (θ, gradient, state) → the next θ, where state is a dict kept for the run.
+        max_steps: The most updates to make; 100,000 by default.
+        stop: A rule, a function of the `State`, or None to run all the steps. With minibatches,
+            the built-in rules are checked after each epoch.
+        start: The first θ; zeros by default.
+        batch_size: Rows per step, in a new random order each epoch. By default all of them.
+        epochs: In place of `max_steps`: passes over the rows.
+        seed: Of the rows' order.
+        tol: The relative distance from the optimum, in column-scaled coordinates, that counts
+            as converged.
+        proximal: With an l1 penalty, threshold after each step, which gives exact zeros. If
+            False, follow a subgradient instead.
+        callback: Called with the `State` after each step.
+        progress: Show a bar. By default one appears if the run is long and someone is watching.
+
+    Examples:
+        >>> from ridgewalk import Momentum
+        >>> problem = Problem([0, 1, 2, 3], [1, 2, 5, 10], degree=2, standardize=True)
+        >>> descend(problem, Momentum()).status
+        'converged'
+    """
+    if epochs is not None and max_steps is not None:
+        raise InputError("Both epochs and max_steps are given. Give one of them.")
+    size = None if batch_size is None else check_count(batch_size, "batch_size")
+    seed = None if seed is None else check_count(seed, "seed", least=0)
+    walker = Walker(Terrain.of(problem, start), as_optimizer(optimizer), size, seed, proximal)
+    if epochs is not None:
+        per_epoch = walker.batches.per_epoch if walker.batches else 1
+        max_steps = check_count(epochs, "epochs", least=0) * per_epoch
+    limit = MAX_STEPS if max_steps is None else check_count(max_steps, "max_steps", least=0)
+    rule = None if stop is None else as_rule(stop)
+    run = Run(walker, limit, rule, check_number(tol, "tol", positive=True), callback)
+    return run.finish(progress)
+
+
+@dataclass
+class Run:
+    walker: Walker
+    max_steps: int
+    rule: Rule | None = None
+    tol: float = TOLERANCE
+    callback: Callable[[State], object] | None = None
+    wanted: Sequence[int] = ()  # steps that the record must hold
+
+    def __post_init__(self) -> None:
+        walker, terrain = self.walker, self.walker.terrain
+        parts = self.rule.parts if self.rule else []
+        self.watch = self.rule.watcher(terrain, self.tol) if self.rule else None
+        # The user's own code sees each step as it is taken, and is never run ahead of.
+        python = self.callback or any(isinstance(part, Function) for part in parts)
+        self.stepwise = bool(python) or not walker.compilable
+        self.check_every = walker.batches.per_epoch if walker.batches and not python else 1
+        self.expected = self.max_steps if self.rule is None or walker.batches else 0
+        self.recorder = Recorder(terrain.origin, self.expected, self.wanted)
+        self.checked = terrain.origin
+        self.stable = _is_stable(walker)
+        bounded = isinstance(walker.optimizer, Optimizer) and walker.optimizer.bounded
+        # A run that must diverge is cut short once that shows; one that might, once it is plain.
+        self.ceiling = (
+            math.inf
+            if self.stable or bounded
+            else terrain.height * (100 if self.stable is False else 1e6)
+        )
+
+    def finish(self, progress: bool | None = None) -> Trace:
+        try:
+            with (
+                progress_bar("Descending", progress) as show,
+                np.errstate(all="ignore"),
+                serial_blas(),
+            ):
+                status, reason = self._walk(show)
+        except KeyboardInterrupt:
+            status, reason = "stopped", "Ctrl-C"
+        steps, walker = self.recorder.steps, self.walker
+        if steps.error[-1] <= self.tol and status != "diverged":
+            status = "converged"
+        elif len(steps) > 1 and self.is_lost(steps.cost[-1:])[0]:
+            status = "diverged"
+        size = walker.batches.size if walker.batches else None
+        return Trace.of(walker.terrain, steps, walker.optimizer, status, reason, self.tol, size)
+
+    def is_lost(self, costs: Array) -> Mask:
+        """Whether a run that ends at each of these costs, short of the optimum, has diverged."""
+        if self.stable is None:
+            return costs > 100 * self.walker.terrain.height
+        return np.full(len(costs), not self.stable)
+
+    def _walk(self, show: Callable[[float], None]) -> tuple[Status, str]:
+        if isinstance(self.rule, Converged) and self.checked.error[0] <= self.tol:
+            return "converged", ""
+        walker, length = self.walker, 1 if self.stepwise else 16
+        longest = 1 if self.stepwise else max(16, min(2**16, 2**21 // walker.state.shape[1]))
+        while walker.done < self.max_steps:
+            late = 2 * WORTH_COMPILING
+            compiled = not self.stepwise and (
+                self.expected > WORTH_COMPILING or walker.done >= late
+            )
+            end = min(
+                walker.done + length, self.max_steps, late if walker.done < late else math.inf
+            )
+            began = time.perf_counter()
+            if outcome := self._stretch(int(end), compiled):
+                return outcome
+            if time.perf_counter() - began < STRETCH_SECONDS:
+                length = min(2 * length, longest)
+            show(walker.done / self.max_steps)
+        return "max_steps", ""
+
+    def _stretch(self, end: int, compiled: bool) -> tuple[Status, str] | None:
+        number = np.arange(self.walker.done, end) + 1
+        keep = self.recorder.keeps(number) | (number == end)
+        if self.watch or self.callback:
+            keep |= number % self.check_every == 0
+        theta = self.walker.advance(keep, self.max_steps, compiled=compiled)
+        steps = self.walker.terrain.measure(number[keep], theta)
+        steps, outcome = self._until_divergence(steps)
+        window = Steps.join([self.checked, steps[steps.number % self.check_every == 0]])
+        if self.watch and len(window) > 1 and (fired := self.watch(window)).any():
+            steps = steps[steps.number <= window.number[1 + fired.argmax()]]
+            outcome = "stopped", repr(self.rule)
+        self.checked = window[-1:]
+        if len(steps):
+            self.recorder.add(steps)
+        if self.callback:
+            for state in states(window):
+                self.callback(state)
+        return outcome
+
+    def _until_divergence(self, steps: Steps) -> tuple[Steps, tuple[Status, str] | None]:
+        """The steps up to the first that is too high, which is kept if it is finite."""
+        finite = (np.abs(steps.cost) < 1e300) & np.isfinite(steps.gradient_norm)
+        lost = ~finite | (steps.cost > self.ceiling)
+        if not lost.any():
+            return steps, None
+        first = int(lost.argmax())
+        return steps[: first + int(finite[first])], ("diverged", "")
+
+
+def _is_stable(walker: Walker) -> bool | None:
+    """Whether the run must converge or must diverge; None where the curvature does not say."""
+    optimizer, terrain = walker.optimizer, walker.terrain
+    if not (isinstance(optimizer, Optimizer) and isinstance(terrain, Bowl)):
+        return None
+    if walker.batches or terrain.l1.any() or optimizer.constant_rate is None:
+        return None
+    limit = optimizer.stable_rate(terrain.curvatures[1])
+    return None if limit is None else optimizer.constant_rate <= limit

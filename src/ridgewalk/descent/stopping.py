@@ -1,0 +1,198 @@
+"""Stopping rules. Combine them with | (either) and & (both)."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.core.arrays import Array, Mask
+from ridgewalk.core.inputs import check_count, check_number
+from ridgewalk.core.problem import Problem
+from ridgewalk.descent.terrain import Bowl, Steps, Terrain
+from ridgewalk.errors import InputError
+
+# Takes steps, of which the first has been seen before, and marks the later ones that should end the run.
+Watcher = Callable[[Steps], Mask]
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """What a callback, or a stopping rule in plain Python, is told after each step."""
+
+    step: int
+    theta: Array
+    cost: float
+    previous_cost: float
+    gradient_norm: float
+    error: float  # the relative distance to the optimum
+
+
+def states(steps: Steps) -> list[State]:
+    return [
+        State(
+            int(s.number),
+            s.theta.copy(),
+            float(s.cost),
+            float(before),
+            float(s.gradient_norm),
+            float(s.error),
+        )
+        for s, before in ((steps[i], steps.cost[i - 1]) for i in range(1, len(steps)))
+    ]
+
+
+class Rule(ABC):
+    @abstractmethod
+    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+        """The rule's test for one run. Whatever it must remember lives there, not in the rule."""
+
+    @property
+    def parts(self) -> Sequence[Rule]:
+        return [self]
+
+    def __or__(self, other: Stop) -> Rule:
+        return Combined("|", self, as_rule(other))
+
+    def __ror__(self, other: Stop) -> Rule:
+        return as_rule(other) | self
+
+    def __and__(self, other: Stop) -> Rule:
+        return Combined("&", self, as_rule(other))
+
+    def __rand__(self, other: Stop) -> Rule:
+        return as_rule(other) & self
+
+
+Stop = Rule | Callable[[State], bool] | Sequence["Stop"]
+
+
+def as_rule(stop: Stop) -> Rule:
+    """A rule from a rule, a function of the `State`, or a list of them, of which any will do."""
+    if isinstance(stop, Rule):
+        return stop
+    if callable(stop) and not isinstance(stop, type):
+        return Function(stop)
+    if isinstance(stop, list | tuple) and stop:
+        return as_rule(stop[0]) if len(stop) == 1 else as_rule(stop[0]) | stop[1:]
+    raise InputError(
+        f"stop is {stop!r}. Give a rule such as rw.CostChange(1e-5), a function or None."
+    )
+
+
+@dataclass(frozen=True)
+class Converged(Rule):
+    """The default: θ is within `descend`'s `tol` of the optimum, whatever the units."""
+
+    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+        return lambda steps: steps.error[1:] <= tol
+
+
+@dataclass(frozen=True)
+class _Threshold(Rule):
+    tolerance: float
+
+    def __post_init__(self) -> None:
+        check_number(self.tolerance, "tolerance")
+
+
+class CostChange(_Threshold):
+    """The cost has changed by less than `tolerance`. In a flat valley that comes far too early."""
+
+    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+        return lambda steps: np.abs(np.diff(steps.cost)) < self.tolerance
+
+
+class GradientNorm(_Threshold):
+    """‖∇J‖ is below `tolerance`."""
+
+    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+        return lambda steps: steps.gradient_norm[1:] < self.tolerance
+
+
+class StepSize(_Threshold):
+    """θ has moved by less than `tolerance`."""
+
+    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+        return lambda steps: np.linalg.norm(np.diff(steps.theta, axis=0), axis=1) < self.tolerance
+
+
+@dataclass(frozen=True)
+class TimeLimit(Rule):
+    """The run has lasted `seconds`."""
+
+    seconds: float
+
+    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+        deadline = time.monotonic() + check_number(self.seconds, "seconds")
+        return lambda steps: (steps.number[1:] == steps.number[-1]) & (time.monotonic() >= deadline)
+
+
+@dataclass(frozen=True, eq=False)
+class EarlyStopping(Rule):
+    """The error on the validation rows X, y has not fallen for `patience` checks.
+
+    The best θ is then the one `patience` steps (or epochs) before the last.
+    """
+
+    X: Any = field(repr=False)
+    y: Any = field(repr=False)
+    patience: int = 10
+
+    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+        if not isinstance(terrain, Bowl):
+            raise InputError("A cost of your own has no validation error. Use another rule.")
+        patience, design = check_count(self.patience, "patience"), terrain.problem.design
+        held_out = Problem(self.X, self.y, degree=design.source.expansion.degree).design
+        if held_out.features != design.features:
+            raise InputError("The validation rows have other columns than the problem. Match them.")
+        summary, scales = held_out.careful.summary.about(design.mean), terrain.problem.scales
+
+        def errors(theta: Array) -> Array:
+            return summary.misfit((theta / scales)[:, :, None])[:, 0]
+
+        best, waited = errors(terrain.start[None])[0], 0
+
+        def watch(steps: Steps) -> Mask:
+            nonlocal best, waited
+            fired = []
+            for error in errors(steps.theta[1:]):
+                best, waited = (error, 0) if error < best else (best, waited + 1)
+                fired.append(waited >= patience)
+            return np.array(fired, bool)
+
+        return watch
+
+
+@dataclass(frozen=True, repr=False)
+class Function(Rule):
+    function: Callable[[State], bool]
+
+    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+        return lambda steps: np.array([bool(self.function(s)) for s in states(steps)], bool)
+
+    def __repr__(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class Combined(Rule):
+    operator: str
+    left: Rule
+    right: Rule
+
+    @property
+    def parts(self) -> Sequence[Rule]:
+        return [*self.left.parts, *self.right.parts]
+
+    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+        left, right = self.left.watcher(terrain, tol), self.right.watcher(terrain, tol)
+        combine = np.logical_or if self.operator == "|" else np.logical_and
+        return lambda steps: combine(left(steps), right(steps))
+
+    def __repr__(self) -> str:
+        return f"({self.left} {self.operator} {self.right})"

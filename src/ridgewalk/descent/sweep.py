@@ -1,0 +1,109 @@
+"""Where a descent ends, over a grid of learning rates and step budgets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Array, Indices, Mask
+from ridgewalk.core.inputs import check_count, check_number, check_penalties
+from ridgewalk.core.problem import Problem
+from ridgewalk.descent.forecast import plain_descent
+from ridgewalk.descent.optimizers import GradientDescent, Optimizer, as_optimizer
+from ridgewalk.descent.run import Run
+from ridgewalk.descent.terrain import Bowl
+from ridgewalk.descent.walker import Walker
+from ridgewalk.display import Grid
+from ridgewalk.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """Printing it gives the map. Cells that diverge hold NaN.
+
+    Attributes:
+        coef: (rates, steps, features), in the data's own units.
+        error: (rates, steps): the mean squared error of θ, in the descent's coordinates.
+        against: What the error is measured from: "the optimum" or "the true coefficients".
+    """
+
+    problem: Problem
+    optimizer: str
+    learning_rates: Array
+    steps: Indices
+    coef: Array
+    error: Array
+    diverged: Mask
+    against: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.optimizer}: mean squared coefficient error against {self.against}"
+
+    def _grid(self) -> Grid:
+        rows = [
+            [f"{rate:.3g}", *("diverged" if np.isnan(error) else f"{error:.1e}" for error in row)]
+            for rate, row in zip(self.learning_rates, self.error, strict=True)
+        ]
+        return Grid(["rate \\ steps", *(f"{count:,}" for count in self.steps)], rows)
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n\n{self._grid().text()}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self.title}</p>{self._grid().html()}"
+
+
+def sweep(
+    problem: Problem,
+    learning_rates: ArrayLike,
+    steps: ArrayLike,
+    optimizer: Optimizer | str | None = None,
+    *,
+    truth: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+    batch_size: int | None = None,
+    seed: int = 0,
+) -> Sweep:
+    """Descend at each rate for each number of steps.
+
+    Plain full-batch descent has a closed form and takes no time. Others are run, once per rate.
+
+    Args:
+        optimizer: Its learning rate is replaced; its other settings are kept.
+        truth: True coefficients in the data's units, to measure from in place of the optimum.
+    """
+    rates = check_penalties(learning_rates, "learning_rates")
+    check_number(float(rates.min()), "The least learning rate", positive=True)
+    budgets = np.array(
+        [check_count(n, "steps", least=0) for n in check_penalties(steps, "steps").tolist()]
+    )
+    bowl, chosen = Bowl(problem, start), as_optimizer(optimizer)
+    if not isinstance(chosen, Optimizer):
+        raise InputError("A sweep sets the learning rate, so it needs a built-in optimiser.")
+    if isinstance(chosen, GradientDescent) and batch_size is None and not problem.l1:
+        theta = plain_descent(bowl, rates, budgets)
+        theta[(rates > problem.curvature.stable_rate)[:, None] & (budgets > 0)] = np.nan
+    else:
+        size = None if batch_size is None else check_count(batch_size, "batch_size")
+        walkers = (
+            Walker(bowl, replace(chosen, learning_rate=r), size, seed, True) for r in rates.tolist()
+        )
+        theta = np.array([_ends(walker, budgets) for walker in walkers])
+    error = np.mean((theta - bowl.reference(truth)) ** 2, axis=-1)
+    against = "the optimum" if truth is None else "the true coefficients"
+    coef = theta / problem.scales
+    return Sweep(problem, chosen.name, rates, budgets, coef, error, np.isnan(error), against)
+
+
+def _ends(walker: Walker, budgets: Indices) -> Array:
+    """θ after each budget of one run; NaN where a run of that length would have diverged."""
+    run = Run(walker, int(budgets.max()), wanted=budgets.tolist())
+    trace = run.finish()
+    if trace.reason:
+        raise KeyboardInterrupt
+    found = np.minimum(np.searchsorted(trace.recorded, budgets), len(trace.recorded) - 1)
+    lost = (budgets > trace.steps) | (run.is_lost(trace.costs[found]) & (budgets > 0))
+    return np.where(lost[:, None], np.nan, trace.path[found])

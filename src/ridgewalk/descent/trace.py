@@ -1,0 +1,175 @@
+"""The record of a descent."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Array, Indices
+from ridgewalk.core.inputs import as_columns, check_finite
+from ridgewalk.core.problem import Problem
+from ridgewalk.core.solution import Solution
+from ridgewalk.core.solve import at, single
+from ridgewalk.descent.forecast import steps_to_converge
+from ridgewalk.descent.optimizers import Optimizer, Stepper
+from ridgewalk.descent.terrain import Bowl, CostFunction, Steps, Terrain, Unknown
+from ridgewalk.descent.verdict import verdict
+from ridgewalk.display import Backend, frame
+from ridgewalk.errors import InputError
+
+Status = Literal["converged", "stopped", "max_steps", "diverged"]
+TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """Where a descent went, how close it got, and why. Printing it gives the verdict.
+
+    The arrays have a row for each recorded step, step 0 included. That is every step, unless
+    the run was too long for that (over 100,000 steps, or 2,000,000 numbers).
+
+    Attributes:
+        optimizer: With the settings that were left out filled in. None for a path from elsewhere.
+        status: "converged" if θ is within `tol` of the optimum; otherwise "stopped" by a rule or
+            by Ctrl-C, out of "max_steps", or "diverged".
+        recorded: The number of each recorded step.
+        path: θ, in the descent's coordinates.
+    """
+
+    terrain: Terrain
+    optimizer: Optimizer | Stepper | None
+    status: Status
+    recorded: Indices
+    path: Array
+    costs: Array
+    gradient_norms: Array
+    reason: str = ""
+    tol: float = TOLERANCE
+    batch_size: int | None = None
+
+    @staticmethod
+    def of(
+        terrain: Terrain,
+        steps: Steps,
+        optimizer: Optimizer | Stepper | None,
+        status: Status,
+        *more: Any,
+    ) -> Trace:
+        columns = steps.number, steps.theta, steps.cost, steps.gradient_norm
+        return Trace(terrain, optimizer, status, *columns, *more)
+
+    @staticmethod
+    def from_path(problem: Problem | CostFunction, path: ArrayLike) -> Trace:
+        """A trace of your own loop's θ after each step, to judge or animate like any other."""
+        theta = np.array(as_columns(path, "path"), np.float64)
+        if not len(theta):
+            raise InputError("The path is empty. Give θ at each step, one row a step.")
+        check_finite(theta[:1], "path")
+        terrain = Terrain.of(problem, theta[0])
+        with np.errstate(all="ignore"):
+            steps = terrain.measure(np.arange(len(theta)), theta)
+        steps = steps[np.logical_and.accumulate(np.abs(steps.cost) < 1e300)]
+        if len(steps) < len(theta) or steps.cost[-1] > 100 * terrain.height:
+            return Trace.of(terrain, steps, None, "diverged")
+        status: Status = "converged" if steps.error[-1] <= TOLERANCE else "max_steps"
+        return Trace.of(terrain, steps, None, status)
+
+    @property
+    def problem(self) -> Problem | CostFunction:
+        if isinstance(self.terrain, Unknown):
+            return self.terrain.function
+        return self._bowl.problem
+
+    @property
+    def _bowl(self) -> Bowl:
+        if not isinstance(self.terrain, Bowl):
+            raise InputError("This needs a regression problem, and the descent was on your cost.")
+        return self.terrain
+
+    @property
+    def steps(self) -> int:
+        """How many updates were made."""
+        return int(self.recorded[-1])
+
+    @property
+    def theta(self) -> Array:
+        """The last point of the path."""
+        return np.array(self.path[-1])
+
+    @property
+    def optimum(self) -> Array | None:
+        """The exact answer in the descent's coordinates; None on a cost of your own."""
+        return self.terrain.optimum if isinstance(self.terrain, Bowl) else None
+
+    @cached_property
+    def distances(self) -> Array | None:
+        """From each point of the path to the optimum, Euclidean."""
+        return None if self.optimum is None else np.linalg.norm(self.path - self.optimum, axis=1)
+
+    @cached_property
+    def solution(self) -> Solution:
+        """The last θ as a fitted model, with the digits that it has got right so far."""
+        bowl, exact = self._bowl, self._bowl.problem.solve()
+        error = np.abs(self.theta - bowl.optimum) + np.abs(bowl.optimum) * 10**-exact.digits
+        reached = at(bowl.problem.design, self.theta[None], error[None], self.label)
+        return single(reached, converged=self.status == "converged")
+
+    @property
+    def coef(self) -> Array:
+        """The last θ in the data's own units."""
+        return self.theta / self.terrain.scales
+
+    @property
+    def standardized_coef(self) -> Array:
+        return self.solution.standardized_coef
+
+    @property
+    def intercept(self) -> float:
+        return float(self.solution.intercept)
+
+    @property
+    def label(self) -> str:
+        """The optimiser's name, for tables and legends."""
+        if isinstance(self.optimizer, Optimizer):
+            name = self.optimizer.name
+        else:
+            name = getattr(self.optimizer, "__name__", "your path")
+        return f"{name}, batches of {self.batch_size:,}" if self.batch_size else name
+
+    @cached_property
+    def remaining_steps(self) -> int | None:
+        """How many more steps would converge, for full-batch plain descent and momentum."""
+        if self.status == "converged":
+            return 0
+        known = isinstance(self.terrain, Bowl) and not self.batch_size and self.status != "diverged"
+        if not (known and isinstance(self.optimizer, Optimizer)):
+            return None
+        needed = steps_to_converge(self._bowl, self.optimizer, self.tol)
+        return needed - self.steps if needed is not None and needed > self.steps else None
+
+    @cached_property
+    def verdict(self) -> str:
+        """What happened and why, in plain words."""
+        return verdict(self)
+
+    def to_frame(self, backend: Backend = "polars") -> Any:
+        """A data frame with a row for each recorded step."""
+        columns: dict[str, Any] = {
+            "step": self.recorded,
+            "cost": self.costs,
+            "gradient_norm": self.gradient_norms,
+        }
+        if self.distances is not None:
+            columns["distance"] = self.distances
+        names = self.terrain.names
+        columns |= {
+            f"theta[{name}]": column for name, column in zip(names, self.path.T, strict=True)
+        }
+        return frame(columns, backend)
+
+    def __repr__(self) -> str:
+        return self.verdict

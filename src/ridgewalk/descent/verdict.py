@@ -1,0 +1,109 @@
+"""What happened to a descent, and why, in plain words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ridgewalk.descent.forecast import steps_to_converge
+from ridgewalk.descent.optimizers import GradientDescent, Momentum, Optimizer
+from ridgewalk.descent.schedules import LineSearch, Schedule
+from ridgewalk.descent.terrain import Bowl
+
+if TYPE_CHECKING:
+    from ridgewalk.descent.trace import Trace
+
+
+def verdict(trace: Trace) -> str:
+    steps = f"{trace.steps:,} step{'s' * (trace.steps != 1)}"
+    bowl = trace.terrain if isinstance(trace.terrain, Bowl) else None
+    if trace.status == "diverged":
+        return f"Diverged after {steps}: {_why_diverged(trace)}"
+    if trace.distances is None:
+        where = f"the gradient's norm is {trace.gradient_norms[-1]:.2g}, from {trace.gradient_norms[0]:.2g}"
+    else:
+        where = f"{trace.distances[-1]:.2g} from the optimum"
+    if trace.status == "converged":
+        return f"Converged after {steps}: {where}."
+    if trace.status == "stopped":
+        opening = f"Stopped by {trace.reason} after {steps}, not converged: {where}."
+    else:
+        opening = f"Not converged after {steps}: {where}."
+    return f"{opening} {_why_slow(trace, bowl)}" if bowl else opening
+
+
+def _why_diverged(trace: Trace) -> str:
+    optimizer, largest = trace.optimizer, trace.terrain.curvatures[1]
+    built_in = optimizer if isinstance(optimizer, Optimizer) else GradientDescent()
+    limit, rate = built_in.stable_rate(largest), built_in.constant_rate
+    if limit is None:
+        return (
+            f"the steps of {built_in.name} are about as long as its rate, and the optimum was only "
+            f"{trace.terrain.reach:.2g} away. Lower the rate, or leave it out."
+        )
+    near = "" if isinstance(trace.terrain, Bowl) else " near the start"
+    if trace.batch_size:
+        return (
+            f"the largest stable rate is {limit:.4g} for a full batch, and lower for batches of "
+            f"{trace.batch_size:,}. Lower the rate, or leave it out."
+        )
+    whose = " of plain descent" * (built_in is not optimizer)
+    given = f"the rate is {rate:.4g}, and " if rate else ""
+    return (
+        f"{given}the largest stable rate{whose}{near} is {limit:.4g}, because the steepest "
+        f"curvature is {largest:.4g}. Lower the rate or leave it out{_standardise(trace)}."
+    )
+
+
+def _why_slow(trace: Trace, bowl: Bowl) -> str:
+    curvature, optimizer = bowl.problem.curvature, trace.optimizer
+    condition = f"The condition number is {_rounded(curvature.condition)}"
+    offset = trace.theta - bowl.optimum
+    seen = curvature.directions @ (offset @ curvature.directions)
+    if not curvature.flat and not bowl.l1.any() and bowl.error(seen) <= trace.tol:
+        return "The columns are dependent: this fits as well, but is not the answer of least norm."
+    rate = optimizer.learning_rate if isinstance(optimizer, Optimizer) else None
+    if trace.batch_size:
+        cure = "a slower decay or more epochs" if isinstance(rate, Schedule) else "a falling rate"
+        return (
+            f"{condition}, and the noise of batches of {trace.batch_size:,} keeps θ moving. "
+            f"Larger batches or {cure} would get closer."
+        )
+    if bowl.l1.any():
+        zeros = np.count_nonzero(bowl.optimum == 0), np.count_nonzero(trace.theta == 0)
+        return f"{condition}. The optimum has {zeros[0]} exact zeros, and this has {zeros[1]}."
+
+    advice = []
+    if trace.remaining_steps is not None:
+        advice.append(f"about {_rounded(trace.remaining_steps)} more steps at this rate")
+    best = Momentum(curvature.best_momentum_rate, min(curvature.best_momentum, 1 - 1e-12))
+    if (quickest := steps_to_converge(bowl, best, trace.tol)) is not None:
+        advice.append(f"about {_rounded(quickest)} in all with {best}")
+    text = f"{condition}: it takes {', or '.join(advice)}." if advice else f"{condition}."
+    if (
+        isinstance(optimizer, Optimizer)
+        and optimizer.bounded
+        and not isinstance(rate, Schedule | LineSearch)
+    ):
+        recent = trace.costs[-max(3, len(trace.costs) // 5) :]
+        if np.count_nonzero(np.diff(recent) > 0) > len(recent) / 10:
+            text += (
+                f" At a constant rate {optimizer.name} chatters around the optimum; let it fall."
+            )
+    if cure := _standardise(trace):
+        text += f" The columns differ in scale{cure.replace(', or', ', so')}."
+    return text
+
+
+def _standardise(trace: Trace) -> str:
+    """A remedy to append, if unequal scales are much of the trouble."""
+    if not isinstance(trace.terrain, Bowl):
+        return ""
+    scales = trace.terrain.column_scales
+    return ", or standardise the features" * bool(scales.max() > 10 * scales.min())
+
+
+def _rounded(value: float) -> str:
+    """To three digits, or whole."""
+    return f"{float(f'{value:.3g}'):,.0f}" if 10 <= value < 1e9 else f"{value:.2g}"

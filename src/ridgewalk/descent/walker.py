@@ -1,0 +1,172 @@
+"""An optimiser set on a terrain: prepares the loop's inputs, and advances it on request."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.core.arrays import Array, Indices, Mask
+from ridgewalk.descent.loop import (
+    Loop,
+    Plan,
+    Rules,
+    Squares,
+    make_loop,
+    squares_bend,
+    squares_gradient,
+)
+from ridgewalk.descent.optimizers import ConjugateGradient, Optimizer, Stepper, Survey
+from ridgewalk.descent.schedules import LineSearch, Rate, rates
+from ridgewalk.descent.terrain import Bowl, Terrain, Unknown
+from ridgewalk.descent.updates import Change
+from ridgewalk.errors import InputError
+
+
+class Batches:
+    """Rows in a new random order each epoch; the last batch of an epoch may be short."""
+
+    def __init__(self, rows: int, size: int, seed: int | None) -> None:
+        self.rows, self.size, self.per_epoch = rows, size, -(-rows // size)
+        self._rng = np.random.default_rng(seed)
+        self._orders: dict[int, Indices] = {}
+
+    def plan(self, t: Indices) -> tuple[Indices, Indices]:
+        """`order` and `bounds` for these consecutive steps."""
+        epoch, batch = np.divmod(t, self.per_epoch)
+        held = self._orders
+        self._orders = {
+            e: held[e] if e in held else self._rng.permutation(self.rows)
+            for e in range(epoch[0], epoch[-1] + 1)
+        }
+        within = np.minimum((batch[:, None] + [0, 1]) * self.size, self.rows)
+        orders = list(self._orders.values())
+        order = orders[0] if len(orders) == 1 else np.concatenate(orders)
+        return order, within + ((epoch - epoch[0]) * self.rows)[:, None]
+
+
+class Walker:
+    def __init__(
+        self,
+        terrain: Terrain,
+        optimizer: Optimizer | Stepper,
+        batch_size: int | None,
+        seed: int | None,
+        proximal: bool,
+    ) -> None:
+        self.terrain, self.done = terrain, 0
+        self.state = np.zeros((4, len(terrain.start)))  # θ, the last step, and two rows of memory
+        self.state[0] = terrain.start
+        self.batches, self.cost = _batches(terrain, batch_size, seed)
+        lasso = bool(terrain.l1.any())
+        if isinstance(optimizer, Optimizer):
+            searches = isinstance(optimizer, ConjugateGradient) or isinstance(
+                optimizer.learning_rate, LineSearch
+            )
+            if searches and (lasso or self.batches):
+                raise InputError(
+                    "An exact line search, as in conjugate gradient, needs a full batch and no l1. "
+                    "Use a learning rate with another optimiser."
+                )
+            optimizer = optimizer.completed(self._survey())
+            self.update, self.rate = optimizer.update, optimizer.learning_rate
+            settings, lookahead = self._settings(optimizer), optimizer.lookahead
+        else:
+            self.update, self.rate = self._users(optimizer), 1.0
+            settings, lookahead, searches, proximal = np.zeros(0), 0.0, False, False
+        self.optimizer = optimizer
+        self.rules = Rules(
+            settings, lookahead, searches, terrain.l1, lasso and proximal, lasso and not proximal
+        )
+
+    update: Any
+    rate: Rate | None
+
+    @property
+    def compilable(self) -> bool:
+        built_in = isinstance(self.optimizer, Optimizer)
+        return built_in and isinstance(self.terrain, Bowl)
+
+    def advance(self, keep: Mask, max_steps: int, *, compiled: bool) -> Array:
+        """Take len(keep) steps, and return θ after those that are marked."""
+        t = np.arange(self.done, self.done + len(keep))
+        if self.batches:
+            order, bounds = self.batches.plan(t)
+        else:
+            order = np.arange(len(self.cost.y) if self.cost else 0)
+            bounds = np.tile([0, len(order)], (len(t), 1))
+        assert self.rate is not None
+        plan = Plan(self.done, rates(self.rate, t, max_steps), order, bounds, keep)
+        out = np.empty((np.count_nonzero(keep), self.state.shape[1]))
+        self._loop(compiled)(self.cost, self.rules, plan, self.state, out)
+        self.done += len(keep)
+        return out
+
+    def _loop(self, compiled: bool) -> Loop:
+        terrain = self.terrain
+        if isinstance(terrain, Unknown):
+            return make_loop(
+                self.update,
+                lambda _, theta, *rows: terrain.gradient(theta),
+                lambda _, theta, step: abs(float(step @ terrain.bend(theta, step))),
+            )
+        if compiled:
+            from ridgewalk.descent.compiled import compiled_loop
+
+            return compiled_loop(self.update)
+        return make_loop(self.update, squares_gradient, squares_bend)
+
+    def _survey(self) -> Survey:
+        terrain = self.terrain
+        smallest, largest = terrain.curvatures
+        if self.batches and self.cost:  # a batch may hold the steepest row
+            steepest = (self.cost.w * np.einsum("ij,ij->i", self.cost.A, self.cost.A)).max()
+            largest += steepest / (self.batches.rows % self.batches.size or self.batches.size)
+        smooth = isinstance(terrain, Bowl) and not terrain.l1.any()
+        return Survey(smallest, float(largest), terrain.reach, self.batches is not None, smooth)
+
+    def _settings(self, optimizer: Optimizer) -> Array:
+        """Conjugate gradient's settings are its preconditioner."""
+        if not isinstance(optimizer, ConjugateGradient):
+            return optimizer.settings
+        if not (optimizer.preconditioned and isinstance(self.terrain, Bowl)):
+            return np.ones(self.state.shape[1])
+        diagonal = self.terrain.objective.diagonal.copy()
+        for group in self.terrain.problem.design.factor.basis.groups:
+            # Dependent columns are scaled alike, or the steps would leave the least norm.
+            diagonal[group] = diagonal[group].max()
+        return 1 / np.where(diagonal > 0, diagonal, np.inf)
+
+    def _users(self, stepper: Stepper) -> Any:
+        remembered: dict[str, Any] = {}
+
+        def update(g: Array, last: Array, memory: Array, t: int, *_: object) -> Change:
+            remembered["step"], theta = t, self.state[0]
+            moved = np.asarray(stepper(theta.copy(), g, remembered), np.float64)
+            if moved.shape != theta.shape:
+                raise InputError(f"The optimiser returned shape {moved.shape}. Return the next θ.")
+            return moved - theta, 0.0
+
+        return update
+
+
+def _batches(
+    terrain: Terrain, size: int | None, seed: int | None
+) -> tuple[Batches | None, Squares | None]:
+    """The order of the rows, if they are taken in batches, and the cost as the loop wants it."""
+    if not isinstance(terrain, Bowl):
+        if size is not None:
+            raise InputError("A cost of your own has no rows to take batches of. Drop batch_size.")
+        return None, None
+    objective, design = terrain.objective, terrain.problem.design
+    if size is None or size >= design.source.count:
+        rank = len(objective.target)
+        whole = Squares(
+            objective.root, objective.target, np.full(rank, float(rank)), objective.ridge
+        )
+        return None, whole
+    rows, mean = design.rows, design.mean[design.features :]
+    y = rows.collect(lambda block: block.y[:, 0]) - mean.high - mean.low
+    w = rows.collect(lambda block: np.ones(len(block)) if block.weights is None else block.weights)
+    A = np.ascontiguousarray(terrain.problem.features)
+    return Batches(rows.count, size, seed), Squares(A, y, w / w.mean(), objective.ridge)
