@@ -1,0 +1,1 @@
+"""Figures, animations and pages, drawn from results."""
