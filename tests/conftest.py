@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,37 @@ def reference_data():
     if not folder:
         pytest.skip("RIDGEWALK_REFERENCE_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium. In CI, not having it is a failure."""
+    from playwright.sync_api import sync_playwright
+
+    names = os.environ.get("RIDGEWALK_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"
+    program = next(filter(None, map(shutil.which, filter(None, names))), None)
+    if program is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("Chromium is not on PATH, and RIDGEWALK_CHROMIUM does not name it")
+    quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program, args=[*quiet, "--enable-unsafe-swiftshader"]
+        )
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test on any console error or network request."""
+    page, faults = browser.new_page(viewport={"width": 1400, "height": 900}), []
+
+    def refuse(route):
+        faults.append(f"request for {route.request.url}")
+        route.abort()
+
+    page.route(lambda url: not url.startswith(("file:", "data:", "blob:")), refuse)
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    yield page
+    page.close()
+    assert not faults
