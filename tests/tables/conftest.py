@@ -23,7 +23,7 @@ def save(tmp_path):
 def any_chunking(request, monkeypatch):
     """Run a test on whole tables, and again with each row in a chunk of its own."""
     if request.param == "row by row":
-        monkeypatch.setattr(delimited, "BLOCK_BYTES", 1)
+        monkeypatch.setattr(delimited, "BLOCK_CELLS", 1)
         monkeypatch.setattr(frames, "CHUNK_CELLS", 1)
 
 

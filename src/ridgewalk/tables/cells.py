@@ -1,7 +1,7 @@
 """What the cells of a column hold: nothing, a number, a date or a word."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -11,10 +11,12 @@ import polars as pl
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Cell, Chunk, Floats, Integers, Mask
 from ridgewalk.tables.conventions import Clues
+from ridgewalk.tables.format import Format
 from ridgewalk.tables.spelling import (
     DATE_PATTERN,
+    MICROSECONDS_A_DAY,
     MISSING_MARKS,
-    read_date,
+    read_dates,
     read_levels,
     read_numbers,
 )
@@ -23,8 +25,8 @@ from ridgewalk.tables.wording import quoted
 Measure = Literal["number", "date", "boolean"]
 MISSING = ""  # the level of a missing value
 
-_MICROSECONDS_A_DAY = 86_400e6
-_DECIMAL_POINT = re.compile(r"(?![+-]?[1-9]\d{0,2}\.\d{3}$).*\.")  # 1.234 may mean 1234
+_DOUBTFUL = r"^\s*[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$"  # 1.234 may mean 1234
+_GLANCE = 8  # cells that usually show enough to spare a search of the whole column
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 
@@ -32,15 +34,17 @@ class Cells:
     """One column of a chunk.
 
     `values` has an array for each measure that some cell is, with NaN in the other cells.
-    A cell that can be read two ways follows `prefer`, and `clues` records that it did.
+    A cell that can be read two ways is read the given `way`, and `clues` records that it did.
     """
 
-    def __init__(self, chunk: Chunk, column: pl.Series, na: tuple[str, ...]) -> None:
-        self.name, self._chunk, self._na = column.name, chunk, na
-        self._column = _simplified(column).alias("cell")
+    def __init__(self, chunk: Chunk, name: str, format: Format, way: str | None) -> None:
+        self.name, self._chunk, self._na = name, chunk, format.na
+        self._decimal = "," if (way or format.decimal) == "," else "."
+        self._order = "mdy" if (way or format.dates) == "mdy" else "dmy"
+        self._column = _simplified(chunk.frame.get_column(name)).alias("cell")
         self.values: dict[Measure, Floats] = {}
         self.clues = Clues()
-        self.blank: Mask = np.zeros(len(column), dtype=bool)
+        self.blank: Mask = np.zeros(len(chunk), dtype=bool)
 
     def first(self, where: Mask) -> Cell | None:
         """The first cell for which `where` holds."""
@@ -77,30 +81,35 @@ class Cells:
         truth = levels.replace_strict({"false": 0.0, "true": 1.0}, default=np.nan)
         self.values["boolean"] = truth.to_numpy()[codes]
 
-    def read(self, plain: Floats, prefer: Collection[str | None]) -> None:
+    def castable(self) -> pl.Series:
+        """The column in the form that lets a cast read most of its numbers."""
+        column = self._column
+        if column.dtype != pl.String:
+            return column
+        if any(text and text != text.strip() for text in column.head(_GLANCE).to_list()):
+            column = column.str.strip_chars()
+        if self._decimal == ",":  # a point is then not plain, and must fail the cast
+            column = column.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        return column
+
+    def read(self, plain: Floats) -> None:
         """Read numbers and dates, given the values of the cells that are plain numbers."""
         column = self._column
         if column.dtype in (pl.Date, pl.Datetime):
-            self.values["date"] = column.dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY
+            self.values["date"] = column.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
             self.blank = column.is_null().to_numpy()
             return
         self.values["number"], self.blank = plain, np.isnan(plain)
         if column.dtype == pl.String:
-            self._read_text(plain, prefer)
+            self._read_text(plain)
         if self._na:
             marked = np.isin(self.values["number"], _marks(self._na)[1])
             self.values["number"] = np.where(marked, np.nan, self.values["number"])
             self.blank = self.blank | marked
 
-    def _read_text(self, plain: Floats, prefer: Collection[str | None]) -> None:
-        # Most columns are plain numbers, and show a decimal point in their first few cells.
+    def _read_text(self, plain: Floats) -> None:
         odd = np.isnan(plain) | np.isin(plain, _marks(self._na)[1])
-        start = zip(self._column.head(8).to_list(), odd[:8], strict=True)
-        points = [not is_odd and bool(_DECIMAL_POINT.match(text)) for text, is_odd in start]
-        self.clues.add(".", self.first(np.array(points)))
-        self.clues.add("unit ", self.first(~odd))
-        if not any(points):
-            odd = odd | self._column.str.contains(".", literal=True).fill_null(False).to_numpy()
+        self._note_plain(~odd)
         if not odd.any():
             return
         index = np.flatnonzero(odd)
@@ -111,16 +120,29 @@ class Cells:
         self.values["number"] = np.where(odd, np.nan, plain)
         index, text = index[~missing], text.filter(~missing)
         if (numeric := text.str.contains("^[^A-DF-Za-df-z:/]+$").to_numpy()).any():
-            self._read_numbers(index[numeric], text.filter(numeric), prefer)
+            self._read_numbers(index[numeric], text.filter(numeric))
         if (dated := text.str.contains(DATE_PATTERN).to_numpy()).any():
-            self._read_dates(index[dated], text.filter(dated), prefer)
+            self._read_dates(index[dated], text.filter(dated))
 
-    def _read_numbers(
-        self, index: Integers, text: pl.Series, prefer: Collection[str | None]
-    ) -> None:
+    def _note_plain(self, plain: Mask) -> None:
+        """Record what the plain numbers show about the decimal mark."""
+        mark, column = self._decimal, self._column
+        self.clues.add("unit ", self.first(plain))
+        start = zip(column.head(_GLANCE).to_list(), plain[:_GLANCE], strict=True)
+        telling = np.array([ok and mark in t and not re.match(_DOUBTFUL, t) for t, ok in start])
+        if not telling.any() and plain.any():
+            telling = plain & column.str.contains(mark, literal=True).fill_null(False).to_numpy()
+            if telling.any():
+                doubtful = telling & column.str.contains(_DOUBTFUL).fill_null(False).to_numpy()
+                self.clues.add(f"1{mark}234", self.first(doubtful))
+                self.clues.add(f"guessed {mark}", self.first(doubtful))
+                telling &= ~doubtful
+        self.clues.add(mark, self.first(telling))
+
+    def _read_numbers(self, index: Integers, text: pl.Series) -> None:
         table = read_numbers(text)
         readings = {mark: table[mark].to_numpy() for mark in ".,"}
-        values, doubtful = self._choose(index, readings, "," if "," in prefer else ".")
+        values, doubtful = self._choose(index, readings, self._decimal)
         self.values["number"][index] = values
         has_comma = text.str.contains(",", literal=True).to_numpy()
         self._note("1,234", index[doubtful & has_comma])
@@ -130,12 +152,9 @@ class Cells:
                 f"unit {unit}", index[(table["unit"] == unit).to_numpy() & ~np.isnan(values)]
             )
 
-    def _read_dates(self, index: Integers, text: pl.Series, prefer: Collection[str | None]) -> None:
-        spellings = text.to_list()
-        dates = {spelling: read_date(spelling) for spelling in set(spellings)}
-        day_first, month_first, short = np.array([dates[s] for s in spellings], dtype=float).T
-        readings = {"dmy": day_first, "mdy": month_first}
-        values, doubtful = self._choose(index, readings, "mdy" if "mdy" in prefer else "dmy")
+    def _read_dates(self, index: Integers, text: pl.Series) -> None:
+        day_first, month_first, short = read_dates(text).T
+        values, doubtful = self._choose(index, {"dmy": day_first, "mdy": month_first}, self._order)
         self.values["date"] = np.full(len(self.blank), np.nan)
         self.values["date"][index] = values
         self._note("01/02", index[doubtful])
@@ -158,10 +177,23 @@ class Cells:
             self.clues.add(clue, self._chunk.cell(self._column, int(index[0])))
 
 
-def plain_numbers(columns: Iterable[pl.Series]) -> list[Floats]:
-    """Each column's plain numbers, correctly rounded, with NaN elsewhere. One parallel cast."""
-    frame = pl.DataFrame({str(i): _simplified(column) for i, column in enumerate(columns)})
-    return [column.to_numpy() for column in frame.cast(pl.Float64, strict=False)]
+def read_cells(
+    chunk: Chunk,
+    names: Iterable[str],
+    categorical: Collection[str],
+    format: Format,
+    ways: Mapping[str, str],
+) -> dict[str, Cells]:
+    """Read the named columns, the categorical ones as levels alone."""
+    columns = {name: Cells(chunk, name, format, ways.get(name)) for name in names}
+    measured = [cells for name, cells in columns.items() if name not in categorical]
+    # One cast, correctly rounded and in parallel, reads nearly every cell of most tables.
+    frame = pl.DataFrame({str(i): cells.castable() for i, cells in enumerate(measured)})
+    for cells, plain in zip(measured, frame.cast(pl.Float64, strict=False), strict=True):
+        cells.read(plain.to_numpy())
+    for name in columns.keys() & categorical:
+        columns[name].read_as_levels()
+    return columns
 
 
 def stray_error(name: str, measure: Measure, cell: Cell, advice: str) -> InputError:
@@ -179,7 +211,7 @@ def _simplified(column: pl.Series) -> pl.Series:
     if dtype in (pl.String, pl.Date, pl.Datetime) or dtype.is_float() or dtype.is_integer():
         return column
     if dtype == pl.Duration:
-        return column.dt.total_microseconds() / _MICROSECONDS_A_DAY
+        return column.dt.total_microseconds() / MICROSECONDS_A_DAY
     if dtype.is_decimal():
         return column.cast(pl.String).cast(pl.Float64)
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object):

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,7 +20,7 @@ from ridgewalk.tables.header import SAMPLE_ROWS, extent, find_header, has_number
 from ridgewalk.tables.lines import Lines
 from ridgewalk.tables.wording import counted, quoted, reason
 
-BLOCK_BYTES = 8 << 20
+BLOCK_CELLS = 1 << 20
 _DELIMITERS = "\t;|,"  # the comma loses a tie, because it may be a decimal mark
 
 
@@ -43,11 +44,13 @@ class DelimitedFile:
         self.names: Sequence[str] = self._header.names
         self.notes: Sequence[str] = self._header.notes
         self._width = max(len(self.names), usual(map(len, sample[self._skip :])))
+        # Memory goes by the cell. Each column costs a little per block, so wide files take more.
+        bytes_a_cell = min(16, sum(map(len, lines)) / sum(map(len, sample)))
+        self._block_bytes = math.ceil(BLOCK_CELLS * bytes_a_cell * (1 + self._width // 2000))
 
     def read(self) -> Iterator[tuple[Chunk, float]]:
         size = self._path.stat().st_size
-        # Each column costs a little per block, so very wide files take larger blocks.
-        with self._open(BLOCK_BYTES * (1 + self._width // 2000)) as (text, raw):
+        with self._open(self._block_bytes) as (text, raw):
             list(islice(_split(text, self.delimiter, strict=False), self._skip))
             row = self._skip + 1
             while block := text.peek():

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.batch import Batch, Design
-from ridgewalk.tables.cells import Cells
+from ridgewalk.tables.cells import Cells, read_cells
 from ridgewalk.tables.chunk import Floats
 from ridgewalk.tables.columns import Category, Column, Quantity, Stored
 from ridgewalk.tables.conventions import WAYS, Clues, Convention, settle
@@ -20,7 +20,7 @@ from ridgewalk.tables.format import Format
 from ridgewalk.tables.header import match_names
 from ridgewalk.tables.novelty import Novelty
 from ridgewalk.tables.roles import Roles, Selection
-from ridgewalk.tables.rows import Hints, Rows, read_cells
+from ridgewalk.tables.rows import Hints, Rows
 from ridgewalk.tables.table import Table
 from ridgewalk.tables.wording import quoted
 

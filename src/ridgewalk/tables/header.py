@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -56,15 +56,11 @@ def find_header(sample: Sequence[Row], label: str, *, named: bool) -> Header:
     if not rows:
         raise InputError(f"{label} is empty. Check that the export finished.")
     width = usual(map(extent, rows.values()))
-    fullest = max(map(_filled, rows.values()))
-    wide = [i for i, row in rows.items() if 2 * _filled(row) > min(width, fullest)]
     if not named:
         count = max(usual(map(len, rows.values())), *map(extent, rows.values()))
         return Header(column_names([f"column_{i + 1}" for i in range(count)], label), 0)
 
-    data = next((i for i in wide[1:] if extent(rows[i]) >= width and has_number(rows[i])), 0)
-    rivals = [i for i in wide[1:] if i < data and not has_number(rows[i])]
-    position = max([wide[0], *rivals], key=lambda i: len({rows[i][0], *filter(None, rows[i])}))
+    position = _position(rows, width)
     names, below = rows[position], [row for i, row in rows.items() if i > position]
     names = names[1:] if names[0] == "#" and len(names) > width else names  # numpy.savetxt
     names = [names[0].removeprefix("# "), *names[1 : extent(names)]]
@@ -79,6 +75,7 @@ def find_header(sample: Sequence[Row], label: str, *, named: bool) -> Header:
         raise InputError(
             f"Row {position + 1} of {label} looks like data, not column names: "
             f"{listed(map(quoted, names), 4)}. Give --no-header if the file has no header."
+            + (" The rows above it have too few cells to be one." if above else "")
         )
     if all(has_number([name]) for name in names[1:]) and len(names) > 1:
         notes.append(f"Took the numbers in row {position + 1} of {label} for column names.")
@@ -141,6 +138,18 @@ def usual(widths: Iterable[int]) -> int:
 
 def has_number(row: Row) -> bool:
     return any(_NUMBER.fullmatch(cell.strip()) for cell in row)
+
+
+def _position(rows: Mapping[int, Row], width: int) -> int:
+    """Of the well-filled rows above the first numbers, the one with the most distinct names."""
+    half = min(width, max(map(_filled, rows.values()))) / 2
+    first, *others = (i for i, row in rows.items() if _filled(row) > half)
+    data = next((i for i in others if extent(rows[i]) >= width and has_number(rows[i])), 0)
+    widest = max(len(row) for i, row in rows.items() if i >= data)  # a wider row is a sentence
+    return max(
+        [first, *(i for i in others if i < data and not has_number(rows[i]))],
+        key=lambda i: (extent(rows[i]) <= widest, len({rows[i][0], *filter(None, rows[i])})),
+    )
 
 
 def _has_row_labels(names: Row, below: Sequence[Row]) -> bool:

@@ -1,7 +1,7 @@
 """Which rows of a chunk a fit uses, with their target, weights, groups and times."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.batch import Batch, Design
-from ridgewalk.tables.cells import Cells, plain_numbers
+from ridgewalk.tables.cells import Cells, read_cells
 from ridgewalk.tables.chunk import Chunk, Floats, Mask
 from ridgewalk.tables.format import Format
 from ridgewalk.tables.roles import Selection
@@ -28,26 +28,6 @@ class Hints:
     ways: Mapping[str, str] = field(default_factory=dict)
     text: frozenset[str] = frozenset()
     spared: frozenset[str] = frozenset()
-
-
-def read_cells(
-    chunk: Chunk,
-    names: Iterable[str],
-    categorical: Collection[str],
-    format: Format,
-    ways: Mapping[str, str],
-) -> dict[str, Cells]:
-    """Read the named columns, the categorical ones as levels alone."""
-    columns = {name: chunk.frame.get_column(name) for name in names}
-    cells = {name: Cells(chunk, column, format.na) for name, column in columns.items()}
-    measured = [name for name in cells if name not in categorical]
-    for name, plain in zip(
-        measured, plain_numbers(map(columns.__getitem__, measured)), strict=True
-    ):
-        cells[name].read(plain, (ways[name],) if name in ways else (format.decimal, format.dates))
-    for name in cells.keys() - measured:
-        cells[name].read_as_levels()
-    return cells
 
 
 class Rows:

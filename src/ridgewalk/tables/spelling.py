@@ -3,12 +3,16 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import polars as pl
+
+from ridgewalk.tables.chunk import Floats
 
 MISSING_MARKS = (
     *("", "?", "NA", "na", "N/A", "n/a", "N/a", "#N/A", "<NA>"),
     *("NaN", "nan", "-nan", "NAN", "NaT", "NULL", "null"),
 )
+MICROSECONDS_A_DAY = 86_400e6
 
 _UNIT = "[%$€£¥₹]"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -54,8 +58,20 @@ def read_numbers(text: pl.Series) -> pl.DataFrame:
     return cells.select(value(".", ","), value(",", "."), "unit")
 
 
-def read_date(text: str) -> tuple[float | None, float | None, bool]:
-    """Days since 1970 with the day first and with the month first, and if the year is short."""
+def read_dates(text: pl.Series) -> Floats:
+    """A row each: days since 1970 read day first, and month first, and 1 for a short year."""
+    # Timestamps differ in every row, so their usual form must not be left to Python.
+    stamps = text.str.extract(r"^([0-9]{4}-.*?)(Z|\+00:?00)?$").str.replace(" ", "T", literal=True)
+    moments = stamps.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
+    days = moments.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
+    dates = np.column_stack([days, days, np.zeros_like(days)])
+    if others := text.filter(np.isnan(days)).to_list():
+        distinct = {spelling: _read_date(spelling) for spelling in set(others)}
+        dates[np.isnan(days)] = np.array([distinct[spelling] for spelling in others], dtype=float)
+    return dates
+
+
+def _read_date(text: str) -> tuple[float | None, float | None, bool]:
     match = _DATE.match(text)
     if match is None:
         return None, None, False
