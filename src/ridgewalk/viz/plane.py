@@ -38,7 +38,7 @@ def choose_plane(
     one in which the paths move most."""
     if pair is None and len(names) > 2:
         return _principal(centre, np.vstack(paths) - centre)
-    chosen = [_position(names, name) for name in ((0, 1) if pair is None else pair)]
+    chosen = [position(names, name) for name in ((0, 1) if pair is None else pair)]
     if len(chosen) != 2 or chosen[0] == chosen[1]:
         raise InputError(f"The pair is {pair!r}. Give two different features.")
     origin, axes = centre.copy(), np.zeros((len(names), 2))
@@ -48,7 +48,8 @@ def choose_plane(
     return Plane(origin, axes, (first, second), note)
 
 
-def _position(names: Sequence[str], name: int | str) -> int:
+def position(names: Sequence[str], name: int | str) -> int:
+    """Where a feature stands, given its name or its number."""
     if name in names:
         return names.index(name)
     if isinstance(name, int | np.integer) and 0 <= name < len(names):

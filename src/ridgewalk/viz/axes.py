@@ -1,0 +1,199 @@
+"""What all figures share: styled axes, text that stays text, legends and heat maps."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.transforms import offset_copy
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Array
+from ridgewalk.errors import InputError
+from ridgewalk.viz.palette import GREY, INK, MIST, SERIES
+
+Size = tuple[float, float]
+Style = dict[str, Any]
+SIZE = (7.0, 4.6)  # inches
+MARKERS = ("o", "s", "D", "^", "v", "P", "X", "<")  # so that colour is never the only clue
+DASHES = ("-", "--", "-.", ":")
+
+
+def figure(size: Size = SIZE) -> Figure:
+    """A new pyplot figure, which shows in a notebook and with `plt.show()`."""
+    from matplotlib import pyplot  # importing it picks a display, which given axes do not need
+
+    return pyplot.figure(figsize=size, layout="constrained")
+
+
+def axes(ax: Axes | None = None, size: Size = SIZE, projection: str | None = None) -> Axes:
+    """The given axes, or new ones of `size` inches, in the style of all our figures."""
+    if ax is None:
+        ax = figure(size).add_subplot(projection=projection)
+    if not isinstance(ax, Axes) or (ax.name == "3d") != (projection == "3d"):
+        raise InputError(
+            f"This figure cannot be drawn on {type(ax).__name__}. "
+            f"Pass ax=figure.add_subplot(projection={projection!r}), or no axes."
+        )
+    if projection is None:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.spines[:].set_color(GREY)
+        ax.tick_params(which="both", color=GREY, labelcolor=INK)
+        ax.grid(color=MIST, linewidth=0.8)
+        ax.set_axisbelow(True)
+    return ax
+
+
+def literal(text: object, most: int | None = None) -> str:
+    """Text that Matplotlib shows as it is, cut in the middle if it has over `most` characters."""
+    text = str(text)
+    if most is not None and len(text) > most:
+        text = f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+    # Legends skip a label that starts with an underscore.
+    return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A number in few characters: 0.25, −1.5e−7."""
+    mantissa, _, exponent = f"{value + 0:.{digits}g}".partition("e")
+    return (f"{mantissa}e{int(exponent)}" if exponent else mantissa).replace("-", "−")
+
+
+def series(k: int) -> Style:
+    """The colour of the k-th line, and its dashes once the colours have run out."""
+    lap, colour = divmod(k, len(SERIES))
+    return {"color": SERIES[colour], "linestyle": DASHES[lap % len(DASHES)]}
+
+
+def dotted(count: int) -> Style:
+    """Dots for a line of so few points that it would mislead without them."""
+    return {"marker": "o", "markersize": 4} if count <= 20 else {}
+
+
+def legend(ax: Axes, handles: Sequence[Artist] | None = None) -> Legend | None:
+    """A legend of what is labelled, under the axes, where it hides nothing.
+
+    A figure with no layout engine would not make room there, so it gets the emptiest corner.
+    """
+    handles = ax.get_legend_handles_labels()[0] if handles is None else handles
+    page = ax.get_figure(root=True)
+    if not handles or page is None:
+        return None
+    if page.get_layout_engine() is None:
+        return ax.legend(handles=handles, loc="best")
+    return ax.legend(
+        handles=handles,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=offset_copy(ax.transAxes, page, y=-32, units="points"),
+        ncols=legend_columns(handles, 1.08 * _points(ax)[0]),
+        frameon=False,
+        columnspacing=1.5,
+        handlelength=1.6,
+    )
+
+
+def legend_columns(handles: Sequence[Artist], room: float) -> int:
+    """How many columns give a legend the fewest rows within a width in points."""
+    widths = np.array([5.6 * len(str(handle.get_label())) + 39 for handle in handles])
+    for rows in range(1, len(handles)):
+        columns = math.ceil(len(handles) / rows)
+        if sum(column.max() for column in np.array_split(widths, columns)) <= room:
+            return columns
+    return 1
+
+
+def colour_bar(ax: Axes, colours: Any, label: str, **options: Any) -> Colorbar:
+    bar = ax.figure.colorbar(colours, ax=ax, label=label, aspect=30, pad=0.03, **options)
+    bar.ax.spines[:].set_visible(False)
+    bar.ax.minorticks_off()
+    bar.ax.tick_params(color=GREY, labelcolor=INK)
+    return bar
+
+
+def colour_limits(values: Array, *, log: bool) -> tuple[float, float]:
+    """The ends of a colour scale; it is symmetric if the values have both signs."""
+    shown = values[np.isfinite(values) & ((values > 0) | (not log))]
+    low, high = (float(shown.min()), float(shown.max())) if shown.size else (1.0, 1.0)
+    if log:  # sixteen decades below the top there is only rounding
+        return (max(low, 1e-16 * high), high) if low < high else (low / 10, high * 10)
+    reach = max(-low, high) or 1.0
+    return (-reach, reach) if low < 0 < high or low == high else (low, high)
+
+
+def heat_map(
+    ax: Axes,
+    values: ArrayLike,
+    xticks: Sequence[object],
+    yticks: Sequence[object],
+    *,
+    label: str | None,
+    log: bool = False,
+    annotate: bool | None = None,
+    limits: tuple[float, float] | None = None,
+) -> Axes:
+    """Draw a matrix as coloured cells, its first row on top. NaN is a grey cell with a cross.
+
+    Args:
+        xticks: A number or a name for each column, as `yticks` for each row.
+        label: Of the colour bar; None for no bar.
+        annotate: Write each value in its cell. By default, if there is room.
+        limits: The ends of the colour scale. If they lie either side of 0, it has two hues.
+    """
+    cells = np.asarray(values, np.float64)
+    low, high = limits or colour_limits(cells, log=log)
+    image = ax.imshow(
+        np.clip(cells, low, high),
+        norm=(LogNorm if log else Normalize)(low, high),
+        cmap="RdBu_r" if low < 0 < high else "viridis",
+        aspect="auto",
+        origin="upper",
+        interpolation="nearest",
+    )
+    if label is not None:
+        colour_bar(ax, image, label)
+    ax.set_facecolor(MIST)
+    ax.grid(False)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+
+    width, height = _points(ax) / cells.shape[::-1]
+    (columns, names), rows = _ticks(xticks, width / 24), _ticks(yticks, height / 11)
+    crowded = 5.8 * max(map(len, names)) > width * columns.step
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    ax.set_xticks(columns, names, **slant)
+    ax.set_yticks(*rows)
+
+    size = min(10, width / 4.7, height / 1.5)
+    if annotate or (annotate is None and size >= 6):
+        brightness = image.to_rgba(np.clip(cells, low, high))[..., :3] @ (0.3, 0.59, 0.11)
+        for i, j in np.argwhere(np.isfinite(cells)):
+            colour = "black" if brightness[i, j] > 0.5 else "white"
+            text = number(cells[i, j], 2 if abs(cells[i, j]) < 10 or size < 9 else 3)
+            ax.text(j, i, text, color=colour, size=size, ha="center", va="center", in_layout=False)
+    i, j = np.nonzero(np.isnan(cells))
+    ax.plot(j, i, "x", color=INK, markersize=min(7, width / 2, height / 2))
+    return ax
+
+
+def _ticks(values: Sequence[object], per_cell: float) -> tuple[range, list[str]]:
+    shown = range(0, len(values), math.ceil(1 / per_cell))
+    picked = (values[k] for k in shown)
+    return shown, [number(v) if isinstance(v, float) else literal(v, 24) for v in picked]
+
+
+def _points(ax: Axes) -> Array:
+    """About the width and height of the axes, before any layout or colour bar has its say."""
+    cell = ax.get_subplotspec()
+    if cell is None:
+        return np.asarray(ax.bbox.size * 72 / ax.figure.dpi)
+    share = cell.get_topmost_subplotspec().get_position(ax.figure).size  # type: ignore[arg-type]
+    return np.asarray(share * ax.figure.bbox.size * 72 / ax.figure.dpi)

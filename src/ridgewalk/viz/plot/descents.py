@@ -1,0 +1,87 @@
+"""Where descents go, and how fast."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.problem import Problem
+from ridgewalk.descent.sweep import Sweep
+from ridgewalk.errors import InputError
+from ridgewalk.viz.axes import axes, colour_limits, figure, heat_map, legend
+from ridgewalk.viz.curves import Measure, draw_curves
+from ridgewalk.viz.labels import Traces, labelled_traces, penalties
+from ridgewalk.viz.landscape import draw, projection
+from ridgewalk.viz.plane import Pair
+from ridgewalk.viz.scene import Scene
+
+
+def landscape(
+    subject: Problem | Traces,
+    kind: Literal["contour", "surface"] = "contour",
+    limits: ArrayLike | None = None,
+    pair: Pair | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """The cost over the coefficients, with the optimum and any paths on it.
+
+    Args:
+        subject: A problem, or descents on one: a trace, a list, or a dict from label to trace.
+        kind: A surface needs 3D axes. With one coefficient, either kind is a curve.
+        limits: ((low, high), (low, high)). By default they hold the paths and the optimum.
+        pair: Of more than two features, the two to show, by name or position. By default, the
+            plane in which the paths move most.
+    """
+    scene = Scene.of(subject, limits, pair)
+    ax = axes(ax, (6.8, 6.4), projection(scene, kind))
+    legend(ax, draw(ax, scene).keys)
+    return ax
+
+
+def convergence(*traces: Traces, what: Measure = "excess cost", ax: Axes | None = None) -> Axes:
+    """Progress against the step, for traces given one by one, as a list or as a dict by label.
+
+    Args:
+        what: "excess cost" over the optimum's, "cost", "distance" to the optimum, or the
+            "gradient" norm.
+    """
+    named = labelled_traces(traces[0] if len(traces) == 1 else traces)  # type: ignore[arg-type]
+    ax = axes(ax)
+    draw_curves(ax, named, what)
+    legend(ax)
+    return ax
+
+
+def sweep(*sweeps: Sweep, ax: Axes | Sequence[Axes] | None = None) -> Axes | list[Axes]:
+    """The error at each rate and step budget. Several sweeps share one logarithmic colour scale.
+
+    Args:
+        ax: One for each sweep.
+
+    Returns:
+        The axes; a list of them for several sweeps.
+    """
+    if not sweeps or not all(isinstance(each, Sweep) for each in sweeps):
+        raise InputError("This draws sweeps. Pass one or more results of rw.sweep.")
+    if ax is None:
+        ax = figure((1.2 + 6 * len(sweeps), 5)).subplots(1, len(sweeps))
+    panels = [axes(each) for each in np.ravel(np.array(ax, object))]
+    if len(panels) != len(sweeps):
+        raise InputError(f"There are {len(panels)} axes for {len(sweeps)} sweeps. Give one each.")
+
+    limits = colour_limits(np.concatenate([each.error.ravel() for each in sweeps]), log=True)
+    against = " or ".join(dict.fromkeys(each.against for each in sweeps))
+    for panel, each in zip(panels, sweeps, strict=True):
+        label = f"mean squared error against {against}" if panel is panels[-1] else None
+        steps, rates = [f"{count:,}" for count in each.steps], each.learning_rates.tolist()
+        heat_map(panel, each.error, steps, rates, label=label, log=True, limits=limits)
+        panel.set_title(f"{each.optimizer}, {penalties(each.problem)}")
+        panel.set(xlabel="steps", ylabel="learning rate")
+        if each.diverged.any():
+            panel.set_xlabel("steps   (× diverged)")
+    return panels if len(panels) > 1 else panels[0]

@@ -1,0 +1,196 @@
+"""The geometry of a landscape picture: which plane, which part of it, and the cost there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Array, column_squares
+from ridgewalk.core.inputs import as_numbers
+from ridgewalk.core.objective import Objective
+from ridgewalk.core.problem import Problem
+from ridgewalk.descent.terrain import Bowl, CostFunction, Terrain
+from ridgewalk.descent.trace import Trace
+from ridgewalk.errors import InputError
+from ridgewalk.viz.labels import Traces, labelled_traces
+from ridgewalk.viz.plane import Pair, Plane, choose_plane
+
+Height = Callable[[Array], Array]  # points of the plane, (n, 2) → the cost at each
+RUNAWAY = 20  # a diverging run is kept in view until it has climbed this many times its descent
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A window on a plane of coefficients. For one coefficient, the plane is a line.
+
+    Attributes:
+        limits: A row of (low, high) for each axis of the plane.
+        optimum: In the plane's coordinates; None on a cost of the user's own.
+    """
+
+    problem: Problem | CostFunction
+    traces: dict[str, Trace]
+    plane: Plane
+    height: Height
+    limits: Array
+    optimum: Array | None
+
+    @staticmethod
+    def of(subject: Problem | Traces, limits: ArrayLike | None, pair: Pair | None) -> Scene:
+        """The scene of a bare problem or of descents on one. Limits are chosen unless given."""
+        if isinstance(subject, Problem):
+            traces, terrain = {}, Terrain.of(subject, None)
+            problem: Problem | CostFunction = subject
+        else:
+            traces = labelled_traces(subject)
+            first, *others = traces.values()
+            terrain, problem = first.terrain, first.problem
+            for other in others:
+                _check_same_cost(terrain, other)
+        held = [trace.path[: _held(trace)] for trace in traces.values()]
+
+        if isinstance(terrain, Bowl):
+            plane = _bowl_plane(terrain, held, pair)
+            height, curvature = _section(terrain.objective, plane)
+            optimum = plane.project(terrain.optimum)
+            ends = plane.project(np.vstack([terrain.optimum, *(path[0] for path in held)]))
+            if _has_corners(problem, plane) or _drop(height, ends) == 0:
+                ends = np.vstack([ends, plane.project(np.zeros_like(terrain.optimum))])
+            points = np.vstack([ends, *map(plane.project, held)])
+            # How far each coordinate must go alone to climb as high as the start. This keeps
+            # the contours in proportion when the columns are in very different units.
+            drop = _drop(height, ends) or terrain.height
+            natural = np.sqrt(2 * drop / np.where(curvature > 0, curvature, np.inf))
+        else:
+            plane, height = _own_section(terrain, held, pair)
+            optimum, points = None, plane.project(np.vstack(held))
+            natural = np.ptp(points, axis=0).max() / 2
+        window = _window(points, optimum, natural) if limits is None else _given(limits, plane)
+        return Scene(problem, traces, plane, height, window, optimum)
+
+    @property
+    def has_corners(self) -> bool:
+        """Whether the cost has creases along the picture's axes."""
+        return _has_corners(self.problem, self.plane)
+
+    def ticks(self, count: int) -> list[Array]:
+        """Even steps along each axis. With corners one is at 0, so that they come out sharp."""
+        lines = [np.linspace(low, high, count) for low, high in self.limits]
+        if self.has_corners:
+            return [np.union1d(line, np.clip(0, line[0], line[-1])) for line in lines]
+        return lines
+
+    def grid(self, count: int) -> tuple[Array, Array, Array]:
+        """u, v and the cost, each about (count, count)."""
+        u, v = np.meshgrid(*self.ticks(count))
+        return u, v, self.height(np.column_stack([u.ravel(), v.ravel()])).reshape(u.shape)
+
+
+def _check_same_cost(terrain: Terrain, trace: Trace) -> None:
+    if trace.path.shape[1:] == terrain.start.shape:
+        some = trace.recorded[:3], trace.path[:3]
+        if np.allclose(terrain.measure(*some).cost, trace.costs[:3], rtol=1e-9, atol=0):
+            return
+    raise InputError(
+        "These traces are on different costs, and a landscape shows one. "
+        "Draw them apart, or compare them with rw.plot.convergence."
+    )
+
+
+def _held(trace: Trace) -> int:
+    """How many points of the path the picture has to hold."""
+    if trace.status != "diverged":
+        return len(trace.path)
+    descent = trace.terrain.height
+    if isinstance(trace.terrain, Bowl):
+        descent = abs(trace.costs[0] - trace.terrain.objective.cost(trace.terrain.optimum))
+    near = np.abs(trace.costs - trace.costs[0]) <= RUNAWAY * descent
+    return int(np.logical_and.accumulate(near).sum())
+
+
+def _has_corners(problem: Problem | CostFunction, plane: Plane) -> bool:
+    aligned = np.isin(plane.axes, (0, 1)).all()
+    return isinstance(problem, Problem) and problem.l1 > 0 and bool(aligned)
+
+
+def _drop(height: Height, points: Array) -> float:
+    """The range of the cost over the points; 0 if rounding would drown it."""
+    costs = height(points)
+    return float(np.ptp(costs)) if np.ptp(costs) > 1e-12 * costs.max() + 1e-24 else 0.0
+
+
+def _plane(names: tuple[str, ...], centre: Array, paths: list[Array], pair: Pair | None) -> Plane:
+    if len(names) == 1 and pair is None:
+        return Plane(np.zeros(1), np.ones((1, 1)), (f"coefficient of {names[0]}", "cost"))
+    return choose_plane(names, centre, paths, pair)
+
+
+def _bowl_plane(bowl: Bowl, paths: list[Array], pair: Pair | None) -> Plane:
+    if pair is None and len(bowl.names) > 2 and all(len(path) < 2 for path in paths):
+        # With no motion to follow, show the two coefficients that do most for the fit.
+        effect = np.abs(bowl.optimum * bowl.column_scales)
+        pair = sorted(np.argsort(-effect)[:2].tolist())
+    plane = _plane(bowl.names, bowl.optimum, paths, pair)
+    if not bowl.problem.design.standardize:
+        return plane
+    first, second = (name.replace("coeff", "standardised coeff", 1) for name in plane.labels)
+    return replace(plane, labels=(first, second))
+
+
+def _section(objective: Objective, plane: Plane) -> tuple[Height, Array]:
+    """The cost on the plane, and its curvature along each axis.
+
+    The smooth part is ½‖R·(u, v, 1)‖² + floor with a 3 × 3 R, however many features there are.
+    """
+    frame = np.column_stack([plane.axes, plane.origin])
+    misfit = objective.root @ frame
+    misfit[:, -1] -= objective.target
+    R = np.linalg.qr(np.vstack([misfit, np.sqrt(objective.ridge)[:, None] * frame]), mode="r")
+
+    def height(points: Array) -> Array:
+        costs = column_squares(R[:, :-1] @ points.T + R[:, -1:]) / 2 + objective.floor
+        if objective.l1.any():
+            blocks = np.array_split(points, 1 + len(points) * len(frame) // 1_000_000)
+            costs += np.concatenate([np.abs(plane.lift(each)) @ objective.l1 for each in blocks])
+        return costs
+
+    return height, column_squares(R[:, :-1])
+
+
+def _own_section(terrain: Terrain, paths: list[Array], pair: Pair | None) -> tuple[Plane, Height]:
+    """The same for a user's cost, where the end of the first path stands in for the optimum."""
+    plane = _plane(tuple(f"θ[{name}]" for name in terrain.names), paths[0][-1], paths, pair)
+    first, second = (name.removeprefix("coefficient of ") for name in plane.labels)
+    note = plane.note.replace("the optimum", "the end of the path")
+    cost = terrain.function.cost  # type: ignore[attr-defined]
+
+    def height(points: Array) -> Array:
+        with np.errstate(all="ignore"):  # the window may reach outside the cost's domain
+            return np.array([cost(plane.lift(point)) for point in points], np.float64).ravel()
+
+    return replace(plane, labels=(first, second), note=note), height
+
+
+def _window(points: Array, optimum: Array | None, natural: Array) -> Array:
+    """Limits around the points, with room for some closed contours around the optimum."""
+    span = np.maximum(np.ptp(points, axis=0), natural / 2)
+    span = np.where(span > 0, span, span.max() or max(np.abs(points).max(), 1.0))
+    centre = points[-1] if optimum is None else optimum
+    low = np.minimum(points.min(axis=0) - 0.12 * span, centre - 0.45 * span)
+    high = np.maximum(points.max(axis=0) + 0.12 * span, centre + 0.45 * span)
+    width = high - low
+    if width.max() < 3 * width.min():  # one scale for both axes keeps angles about right
+        width = np.full_like(width, width.max())
+    return np.column_stack([low + high - width, low + high + width]) / 2
+
+
+def _given(limits: ArrayLike, plane: Plane) -> Array:
+    window = np.array(as_numbers(limits, "limits"), np.float64, ndmin=2)
+    shape = (plane.axes.shape[1], 2)
+    if window.shape != shape or not (np.isfinite(window).all() and (np.diff(window) > 0).all()):
+        example = "(-5, 5)" if shape[0] == 1 else "((-5, 5), (-6, 3))"
+        raise InputError(f"limits is {limits!r}. Give (low, high) for each axis, as in {example}.")
+    return window
