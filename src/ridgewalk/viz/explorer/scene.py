@@ -1,0 +1,158 @@
+"""What the page knows about a problem, as JSON.
+
+Whatever needs a solver is computed here, once for each stop of the alpha slider. The page only
+takes steps.
+"""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Array, to_host
+from ridgewalk.core.problem import Problem
+from ridgewalk.core.rows import Block
+from ridgewalk.descent.optimizers import OPTIMIZERS
+from ridgewalk.descent.run import descend
+from ridgewalk.descent.terrain import Bowl
+from ridgewalk.descent.trace import TOLERANCE
+from ridgewalk.errors import AccuracyWarning, InputError
+from ridgewalk.viz.palette import GREY, INK, SERIES
+from ridgewalk.viz.plane import Pair, Plane, choose_plane
+
+Json = dict[str, Any]
+
+# Plotly takes 4.7 of the page's 6 MB. These limits hold the scene under 1 MB.
+MAX_FEATURES = 100
+SAMPLE_ROWS, SAMPLE_CELLS = 300, 12_000
+ALPHA_STOPS = 60
+CURVE_POINTS = 120
+
+MAX_STEPS = 1000
+
+
+def describe(problem: Problem, start: ArrayLike | None, pair: Pair | None, target: str) -> Json:
+    """The scene: the objective, its optimum at each alpha, the plane to draw and a few rows."""
+    _check(problem)
+    bowl, objective = Bowl(problem, start), problem.objective
+    summarised, alphas = problem.without_rows(), _alphas(problem)
+    # Solving the problem itself has warned if it must; the other alphas are only drawn.
+    with warnings.catch_warnings(action="ignore", category=AccuracyWarning):
+        stops = [_stop(summarised.with_penalty(alpha), bowl.start) for alpha in alphas]
+    plane = _plane(summarised, bowl, pair)
+    return {
+        "target": shorten(target),
+        "facts": _facts(problem),
+        "root": objective.root.tolist(),
+        "rootTarget": objective.target.tolist(),
+        "floor": float(objective.floor),
+        "penalized": problem.design.penalized.tolist(),
+        "l1": objective.l1.tolist(),
+        "columnScales": bowl.column_scales.tolist(),
+        "directions": problem.curvature.directions.T.tolist(),
+        "stops": stops,
+        "stop": alphas.index(problem.alpha),
+        "start": bowl.start.tolist(),
+        "maxSteps": MAX_STEPS,
+        "tolerance": TOLERANCE,
+        "plane": {
+            "origin": plane.origin.tolist(),
+            "axes": plane.axes.T[: len(bowl.start)].tolist(),
+            "labels": [shorten(label) for label in plane.labels],
+            "note": plane.note,
+        },
+        "sample": _sample(problem) if problem.design.has_rows else None,
+        "colours": {**dict(zip(OPTIMIZERS, SERIES, strict=True)), "ink": INK, "grey": GREY},
+    }
+
+
+def shorten(text: str, most: int = 48) -> str:
+    """Text that fits its place on the page."""
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _check(problem: Problem) -> None:
+    if not isinstance(problem, Problem):
+        raise InputError(f"Cannot explore a {type(problem).__name__}. Pass rw.Problem(X, y).")
+    if problem.design.features > MAX_FEATURES:
+        raise InputError(
+            f"The explorer takes at most {MAX_FEATURES} features, and this problem has "
+            f"{problem.design.features:,}. Use fewer columns or a lower degree, or animate a trace."
+        )
+    if not problem.objective.root.any():
+        raise InputError("No feature varies, so there is nothing to descend. Use other columns.")
+
+
+def _alphas(problem: Problem) -> list[float]:
+    """Zero, the problem's own, and round values from too small to matter to overwhelming."""
+    curvature, weight = problem.with_penalty(0).curvature, problem.design.summary.weight
+    low = curvature.smallest * weight / 100
+    high = max(curvature.largest * weight, problem.alpha) * 10
+    spread = (float(f"{alpha:.2g}") for alpha in np.geomspace(low, high, ALPHA_STOPS))
+    return sorted({0.0, problem.alpha, *spread})
+
+
+def _stop(problem: Problem, start: Array) -> Json:
+    bowl = Bowl(problem, start)
+    smallest, largest = bowl.curvatures
+    return {
+        "alpha": problem.alpha,
+        "ridge": float(problem.objective.ridge.max()),
+        "optimum": bowl.optimum.tolist(),
+        "size": float(bowl.size),
+        "smallest": smallest,
+        "largest": largest,
+    }
+
+
+def _plane(problem: Problem, bowl: Bowl, pair: Pair | None) -> Plane:
+    if len(bowl.names) == 1 and pair is None:
+        return Plane(np.zeros(1), np.eye(1, 2), (f"coefficient of {bowl.names[0]}", "cost"))
+    paths = [
+        descend(problem, name, start=bowl.start, max_steps=MAX_STEPS, progress=False).path
+        for name in ("gd", "momentum")
+    ]
+    return choose_plane(bowl.names, bowl.optimum, paths, pair)
+
+
+def _facts(problem: Problem) -> list[str]:
+    design = problem.design
+    rows, features, rank = design.source.count, design.features, design.factor.rank
+    facts = {
+        f"{rows:,} row{'s' * (rows != 1)}": True,
+        f"{features} feature{'s' * (features != 1)}": True,
+        f"rank {rank}": rank < features,
+        "standardised" if design.standardize else "not standardised": True,
+        "no intercept": not design.fit_intercept,
+        f"l1 = {problem.l1:g}, by proximal steps": problem.l1 > 0,
+    }
+    return [fact for fact, holds in facts.items() if holds]
+
+
+def _sample(problem: Problem) -> Json:
+    """Rows to plot, and the features to predict from: theirs, or a grid's if X is one column."""
+    design, rows = problem.design, problem.design.rows
+    count = min(rows.count, SAMPLE_ROWS, SAMPLE_CELLS // design.features)
+    table = rows.take(np.random.default_rng(0).choice(rows.count, count, replace=False))
+    cells = table.collect(_cells)
+    X, y, weights = cells[:, :-2], cells[:, -2], cells[:, -1]
+    curve = None
+    if rows.expansion.width == 1:
+        x, X = X[:, 0], np.linspace(X.min(), X.max(), CURVE_POINTS)[:, None]
+        curve = {"label": shorten(design.names[0]), "x": x.tolist(), "grid": X[:, 0].tolist()}
+    return {
+        "of": rows.count,
+        "y": y.tolist(),
+        "weights": (weights / weights.max()).round(2).tolist(),
+        "features": ((rows.expansion(X) - problem.means) / problem.scales).tolist(),
+        "offset": float(design.mean.high[-1]),
+        "curve": curve,
+    }
+
+
+def _cells(block: Block) -> Array:
+    weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
+    return np.column_stack([to_host(block.X), to_host(block.y), weights])

@@ -1,0 +1,64 @@
+// What the views share.
+
+import { scene } from "scene";
+
+export const { ink, grey } = scene.colours;
+export const SLATE = "#8aa6bf";
+export const ARROWS = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowDown: [0, -1],
+  ArrowUp: [0, 1],
+};
+
+const CONFIG = { displayModeBar: false, typesetMath: false };
+
+export const plotOf = (view) => document.querySelector(`#${view} .plot`);
+
+export function caption(view, text) {
+  document.querySelector(`#${view} figcaption span`).textContent = text;
+}
+
+/** A sentence in place of a plot. */
+export function explain(view, text) {
+  const message = Object.assign(document.createElement("p"), { textContent: text });
+  message.className = "message";
+  plotOf(view).replaceChildren(message);
+}
+
+/** A title that Plotly shows as it is. Names go nowhere else: hover text also expands %{...}. */
+export const literal = (text) =>
+  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+export const axis = (title, more) => ({
+  title: { text: literal(title), standoff: 6, font: { size: 14 } },
+  exponentformat: "e",
+  minorloglabels: "complete",
+  gridcolor: "#edf0f3",
+  zeroline: false,
+  fixedrange: true,
+  ...more,
+});
+
+export const line = (x, y, color, more) => ({
+  x,
+  y,
+  mode: "lines",
+  line: { color, width: 2, ...more },
+});
+
+export const dots = (x, y, marker) => ({ x, y, mode: "markers", marker });
+
+export const head = (color) => ({ color, size: 12, line: { color: "white", width: 1.5 } });
+
+export function draw(view, traces, layout, config) {
+  const plot = plotOf(view);
+  const base = {
+    width: plot.clientWidth,
+    height: plot.clientHeight,
+    margin: { l: 68, r: 14, t: 10, b: 44 },
+    font: { family: "system-ui, sans-serif", size: 13, color: ink },
+    showlegend: false,
+  };
+  Plotly.react(plot, traces, { ...base, ...layout }, { ...CONFIG, ...config });
+}
