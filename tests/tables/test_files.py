@@ -183,5 +183,7 @@ def test_a_workbook_keeps_every_digit(tmp_path, learn):
     }
     assert (found.y, found.row) == ([1e-15, 3], [4, 5])
     assert "Dropped 1 row with no target" in found.notes
+    with pytest.raises(InputError, match=r"--sheet 'Notes'\) has no column 'y'"):
+        learn(path)
     with pytest.raises(InputError, match="--sheet one of 'Notes', 'Data'"):
         open_table(path, Format(sheet="3"))

@@ -119,9 +119,13 @@ class Cells:
         self.blank[index[missing]] = True
         self.values["number"] = np.where(odd, np.nan, plain)
         index, text = index[~missing], text.filter(~missing)
-        if (numeric := text.str.contains("^[^A-DF-Za-df-z:/]+$").to_numpy()).any():
+        if not len(index):
+            return
+        dated = text.str.contains(DATE_PATTERN).to_numpy()
+        numeric = text.str.contains("^[^A-DF-Za-df-z:/]+$").to_numpy() & ~dated
+        if numeric.any():
             self._read_numbers(index[numeric], text.filter(numeric))
-        if (dated := text.str.contains(DATE_PATTERN).to_numpy()).any():
+        if dated.any():
             self._read_dates(index[dated], text.filter(dated))
 
     def _note_plain(self, plain: Mask) -> None:

@@ -45,8 +45,9 @@ class Lines:
     def _read(self) -> bytes:
         parts: list[bytes | memoryview] = [self._unfinished]
         while data := self._stream.read(self._size):
-            # A CR at the very end may be half of a CRLF.
-            if stop := (data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1):
+            # A CR at the very end may be half of a CRLF, and a short read is the last.
+            stop = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+            if stop and len(data) >= self._size:
                 self._unfinished = data[stop:]
                 return b"".join([*parts, memoryview(data)[:stop]])
             parts.append(data)

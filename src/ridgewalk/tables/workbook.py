@@ -29,6 +29,8 @@ class Worksheet:
                 f"Cannot read {label} as a workbook: {reason(error)}. If it is a zip archive, "
                 "unpack it first."
             ) from error
+        if len(book.sheet_names) > 1:  # messages then show the way to the other sheets
+            label = f"{label} (--sheet {quoted(sheet)})"
         cells = pl.DataFrame([_exact_text(*column) for column in zip(*views, strict=True)])
         sample = cells.head(SAMPLE_ROWS).fill_null("").rows()
         header = find_header(sample, label, named=format.header)
@@ -36,7 +38,7 @@ class Worksheet:
         self.names: Sequence[str] = header.names
         self.notes: Sequence[str] = header.notes
         if format.sheet is None and len(book.sheet_names) > 1:
-            self.notes = (f"Read the first sheet of {label}, {quoted(sheet)}.", *self.notes)
+            self.notes = (f"Read {label}, the first of several sheets.", *self.notes)
         self._chunk = header.body(cells.slice(header.skip), header.skip + 1, label)
 
     def read(self) -> Iterator[tuple[Chunk, float]]:
