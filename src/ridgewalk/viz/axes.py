@@ -16,7 +16,7 @@ from matplotlib.legend import Legend
 from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array
+from ridgewalk.core.arrays import Array, Mask
 from ridgewalk.errors import InputError
 from ridgewalk.viz.palette import GREY, INK, MIST, SERIES
 
@@ -113,7 +113,7 @@ def legend_columns(handles: Sequence[Artist], room: float) -> int:
 
 def colour_bar(ax: Axes, colours: Any, label: str, **options: Any) -> Colorbar:
     bar = ax.figure.colorbar(colours, ax=ax, label=label, aspect=30, pad=0.03, **options)
-    bar.ax.spines[:].set_visible(False)
+    bar.ax.spines["outline"].set(edgecolor=GREY, linewidth=0.5)
     bar.ax.minorticks_off()
     bar.ax.tick_params(color=GREY, labelcolor=INK)
     return bar
@@ -165,27 +165,38 @@ def heat_map(
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
 
-    width, height = _points(ax) / cells.shape[::-1]
-    (columns, names), rows = _ticks(xticks, width / 24), _ticks(yticks, height / 11)
-    crowded = 5.8 * max(map(len, names)) > width * columns.step
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    width, height = _points(ax)
+    rows, names = _ticks(yticks, height / 11)
+    ax.set_yticks(rows, names)
+    width = max(width - 6 * max(map(len, names)), width / 2)
+    columns, names = _ticks(xticks, width / 24)
+    crowded = 5.5 * max(map(len, names)) > width / len(columns)
+    slant: Style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(columns, names, **slant)
-    ax.set_yticks(*rows)
 
-    size = min(10, width / 4.7, height / 1.5)
-    if annotate or (annotate is None and size >= 6):
+    width, height = width / len(xticks), height / len(yticks)
+    if annotate or (annotate is None and width >= 26 and height >= 10):
         brightness = image.to_rgba(np.clip(cells, low, high))[..., :3] @ (0.3, 0.59, 0.11)
-        for i, j in np.argwhere(np.isfinite(cells)):
-            colour = "black" if brightness[i, j] > 0.5 else "white"
-            text = number(cells[i, j], 2 if abs(cells[i, j]) < 10 or size < 9 else 3)
-            ax.text(j, i, text, color=colour, size=size, ha="center", va="center", in_layout=False)
+        _annotate(ax, cells, brightness > 0.5, width, height)
     i, j = np.nonzero(np.isnan(cells))
     ax.plot(j, i, "x", color=INK, markersize=min(7, width / 2, height / 2))
     return ax
 
 
-def _ticks(values: Sequence[object], per_cell: float) -> tuple[range, list[str]]:
-    shown = range(0, len(values), math.ceil(1 / per_cell))
+def _annotate(ax: Axes, cells: Array, light: Mask, width: float, height: float) -> None:
+    """Write in each cell, at a size that lets the longest number fit."""
+    texts = {
+        (i, j): number(cells[i, j], 3 if 10 <= abs(cells[i, j]) < 1000 else 2)
+        for i, j in np.argwhere(np.isfinite(cells))
+    }
+    size = min(10, height / 1.5, 1.3 * width / max(map(len, texts.values()), default=1))
+    for (i, j), text in texts.items():
+        colour = "black" if light[i, j] else "white"
+        ax.text(j, i, text, color=colour, size=size, ha="center", va="center", in_layout=False)
+
+
+def _ticks(values: Sequence[object], most: float) -> tuple[range, list[str]]:
+    shown = range(0, len(values), math.ceil(len(values) / max(most, 2)))
     picked = (values[k] for k in shown)
     return shown, [number(v) if isinstance(v, float) else literal(v, 24) for v in picked]
 
@@ -193,7 +204,6 @@ def _ticks(values: Sequence[object], per_cell: float) -> tuple[range, list[str]]
 def _points(ax: Axes) -> Array:
     """About the width and height of the axes, before any layout or colour bar has its say."""
     cell = ax.get_subplotspec()
-    if cell is None:
-        return np.asarray(ax.bbox.size * 72 / ax.figure.dpi)
-    share = cell.get_topmost_subplotspec().get_position(ax.figure).size  # type: ignore[arg-type]
-    return np.asarray(share * ax.figure.bbox.size * 72 / ax.figure.dpi)
+    page: Any = ax.figure
+    share = ax.get_position() if cell is None else cell.get_topmost_subplotspec().get_position(page)
+    return np.asarray(page.bbox.size * share.size * 72 / page.dpi)

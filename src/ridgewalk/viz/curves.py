@@ -17,7 +17,7 @@ from ridgewalk.viz.axes import dotted, literal, series
 
 Measure = Literal["excess cost", "cost", "distance", "gradient"]
 LABELS = {
-    "excess cost": "cost − least cost",
+    "excess cost": "excess cost",
     "cost": "cost",
     "distance": "distance to the optimum",
     "gradient": "gradient norm",

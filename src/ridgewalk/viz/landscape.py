@@ -93,7 +93,7 @@ def draw(ax: Axes, scene: Scene) -> Drawing:
         route = Route(
             path,
             artist(path.points[:0], linewidth=1.5, solid_capstyle="round", **style),
-            artist(path.points[:0], color=style["color"], marker="o", markersize=3.2, mew=0),
+            artist(path.points[:0], color=style["color"], marker="o", ms=3.5, mew=0, snap=False),
             artist(path.points[:0], color=style["color"], zorder=6, **head),
         )
         route.show(0, len(trace.path) - 1)
@@ -104,7 +104,7 @@ def draw(ax: Axes, scene: Scene) -> Drawing:
         marks.append(artist(starts, label="start", marker="o", ms=8, mfc="white", mec=INK))
     if scene.optimum is not None:
         best = trail(scene.optimum[None]).points
-        marks.append(artist(best, label="optimum", marker="*", ms=22, mfc=INK, mec="white"))
+        marks.append(artist(best, label="optimum", marker="*", ms=21, mfc=INK, mec="white"))
     return Drawing(routes, marks, keys + marks)
 
 
@@ -174,12 +174,15 @@ def _surface(ax: Any, scene: Scene) -> None:
             ax.plot(u[crease], v[crease], costs[crease], color=INK, linewidth=0.8, linestyle="--")
     ax.view_init(elev=45, azim=-45)
     ax.set(zlim=levels[[0, -1]], zlabel="cost")
-    ax.set_box_aspect((1, 1, 0.7), zoom=0.93)  # the layout leaves no room for 3D axis labels
+    ax.set_box_aspect((1, 1, 0.7), zoom=0.95)
+    # Layout engines leave no room for the labels of 3D axes, so blanks claim it for them.
+    for edge, beyond in (((1, 0.5), (30, 0)), ((0.5, 0), (0, -28))):
+        ax.annotate(" ", edge, beyond, xycoords="axes fraction", textcoords="offset points")
     ax.locator_params(nbins=5)
     ax.ticklabel_format(scilimits=(-3, 4))
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
         axis.set_pane_color(MIST, alpha=0.35)
         axis.line.set_color(GREY)
-        axis.labelpad = 8
+        axis.labelpad = 9 if axis is ax.zaxis else 6
     ax.tick_params(labelcolor=INK)
     ax.grid(False)  # it would show through the surface

@@ -148,7 +148,7 @@ def _section(objective: Objective, plane: Plane) -> tuple[Height, Array]:
     frame = np.column_stack([plane.axes, plane.origin])
     misfit = objective.root @ frame
     misfit[:, -1] -= objective.target
-    R = np.linalg.qr(np.vstack([misfit, np.sqrt(objective.ridge)[:, None] * frame]), mode="r")
+    R = np.linalg.qr(np.vstack([misfit, np.sqrt(objective.ridge)[:, None] * frame])).R
 
     def height(points: Array) -> Array:
         costs = column_squares(R[:, :-1] @ points.T + R[:, -1:]) / 2 + objective.floor
@@ -184,7 +184,7 @@ def _window(points: Array, optimum: Array | None, natural: Array) -> Array:
     width = high - low
     if width.max() < 3 * width.min():  # one scale for both axes keeps angles about right
         width = np.full_like(width, width.max())
-    return np.column_stack([low + high - width, low + high + width]) / 2
+    return np.column_stack([(low + high - width) / 2, (low + high + width) / 2])
 
 
 def _given(limits: ArrayLike, plane: Plane) -> Array:

@@ -32,7 +32,7 @@ class Trail:
         start, change = unit[:-1], np.diff(unit, axis=0)
         enter, leave = _inside(start, change)
         moves = (leave - enter) * np.linalg.norm(change, axis=1)  # in widths of the picture
-        inside = ((unit >= 0) & (unit <= 1)).all(axis=1)
+        inside = np.abs(unit - 0.5).max(axis=1) <= 0.5
 
         # Each step is some points from where it enters to where it leaves, and then its end.
         count = np.where(inside[:-1] & inside[1:], 0, 2 * (moves > 0))

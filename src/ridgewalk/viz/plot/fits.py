@@ -59,7 +59,7 @@ def fit(
             for k, (label, each) in enumerate(named.items()):
                 curve = expand(grid)[:, column], _predict(each, grid)
                 # Fits often coincide, and dashes let the one beneath show through.
-                style = series(k) | {"linestyle": DASHES[k % len(DASHES)], "linewidth": 2.2}
+                style: Style = series(k) | {"linestyle": DASHES[k % len(DASHES)], "linewidth": 2.2}
                 ax.plot(*curve, label=literal(label, 44), **style)
     if len(y) < problem.design.rows.count:
         ax.set_title(f"A sample of {len(y):,} of the {problem.design.rows.count:,} rows")

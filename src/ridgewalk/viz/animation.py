@@ -1,0 +1,123 @@
+"""`animate`: descents as a GIF, a video or a player."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Indices
+from ridgewalk.core.inputs import check_count, check_number
+from ridgewalk.core.problem import Problem
+from ridgewalk.descent.terrain import CostFunction
+from ridgewalk.descent.trace import Trace
+from ridgewalk.errors import InputError
+from ridgewalk.files import StrPath, atomic_path
+from ridgewalk.viz.encoding import write_gif, write_mp4
+from ridgewalk.viz.film import Film, choose_steps
+from ridgewalk.viz.labels import Traces
+from ridgewalk.viz.landscape import Kind, projection
+from ridgewalk.viz.plane import Pair
+from ridgewalk.viz.player import player, write_html
+from ridgewalk.viz.scene import Scene
+
+MAX_FRAMES = 1000
+MAX_TRACES = 8
+MAX_FPS = 50  # browsers slow down a GIF that is any quicker
+SIDES = 200, 2400  # pixels
+WRITERS = {".gif": write_gif, ".mp4": write_mp4, ".html": write_html}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Animation:
+    """Plays in a notebook, and saves as GIF, MP4 or HTML. Nothing is rendered until then."""
+
+    film: Film
+    fps: float
+
+    @property
+    def steps(self) -> Indices:
+        """The step that each frame shows."""
+        return self.film.steps
+
+    def save(self, path: StrPath) -> Path:
+        """Write a .gif, .mp4 or .html file, whole or not at all, and return its path."""
+        write = WRITERS.get(Path(path).suffix.lower())
+        if write is None:
+            raise InputError(f"Cannot tell a format from {path}. End it in .gif, .mp4 or .html.")
+        with atomic_path(path) as scratch:
+            write(self.film, self.fps, scratch)
+        return Path(path)
+
+    def html(self) -> str:
+        """The player, as a fragment that needs no other file. Several can share a page."""
+        return player(self.film, self.fps)
+
+    def _repr_html_(self) -> str:
+        return self.html()
+
+    def __repr__(self) -> str:
+        width, height = self.film.size
+        return f"Animation({len(self.steps)} frames of {width} × {height}, {self.fps:g} a second)"
+
+
+def animate(
+    traces: Traces | ArrayLike | Mapping[str, Trace | ArrayLike],
+    kind: Kind = "contour",
+    frames: int = 100,
+    *,
+    limits: ArrayLike | None = None,
+    pair: Pair | None = None,
+    cost_curve: bool = False,
+    fps: float | None = None,
+    size: tuple[int, int] = (700, 700),
+    title: str | None = None,
+    problem: Problem | CostFunction | None = None,
+) -> Animation:
+    """Show descents step by step on the landscape of their cost.
+
+    Args:
+        traces: A trace, a list, or a dict from label to trace: up to 8, all on one problem.
+        kind: "contour" or "surface". With one coefficient, either is the cost as a curve.
+        frames: Up to 1,000, spaced so that the motion shows. A shorter run has one for each step.
+        limits: ((low, high), (low, high)). By default they hold the paths and the optimum.
+        pair: Of more than two features, the two to show, by name or position. By default, the
+            plane in which the paths move most.
+        cost_curve: Add the cost against the step: beside a wide picture, and under any other.
+        fps: Frames a second, up to 50. By default 20, or fewer so that it lasts five seconds.
+        size: Width and height in pixels, each from 200 to 2,400.
+        title: In place of the penalty and the solution.
+        problem: With this, an array of θ after each step can stand in for a trace.
+    """
+    frames = check_count(frames, "frames", most=MAX_FRAMES)
+    if np.shape(size) != (2,):
+        raise InputError(f"size is {size!r}. Give (width, height) in pixels, as in (700, 700).")
+    width, height = (check_count(side, "size", least=SIDES[0], most=SIDES[1]) for side in size)
+    scene = Scene.of(_as_traces(traces, problem), limits, pair)
+    if not 1 <= len(scene.traces) <= MAX_TRACES:
+        raise InputError(f"There are {len(scene.traces)} traces. Give from 1 to {MAX_TRACES}.")
+    steps = choose_steps(scene, frames)
+    if fps is None:
+        fps = min(20, max(2, len(steps) // 5))
+    if check_number(fps, "fps", least=0.1) > MAX_FPS:
+        raise InputError(f"fps is {fps!r}. Give at most {MAX_FPS}, or ask for fewer frames.")
+    film = Film(scene, projection(scene, kind), steps, (width, height), title, cost_curve)
+    return Animation(film, float(fps))
+
+
+def _as_traces(given: Any, problem: Problem | CostFunction | None) -> Any:
+    """The same trace, list or dict, with a trace in place of each path."""
+    if problem is None or isinstance(given, Trace):
+        return given
+    if isinstance(given, Mapping):
+        return {label: _as_traces(each, problem) for label, each in given.items()}
+    # A list of vectors is one path. A list of matrices is several.
+    if isinstance(given, list | tuple) and any(
+        isinstance(e, Trace) or np.ndim(e) > 1 for e in given
+    ):
+        return [_as_traces(each, problem) for each in given]
+    return Trace.from_path(problem, given)

@@ -1,0 +1,144 @@
+"""Rendering frames quickly: the landscape is drawn once, and each frame adds only what moved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+
+from ridgewalk.core.arrays import Array, Indices
+from ridgewalk.descent.trace import Trace
+from ridgewalk.viz.axes import axes, literal, number
+from ridgewalk.viz.curves import draw_curves
+from ridgewalk.viz.landscape import Drawing, draw
+from ridgewalk.viz.readouts import Pixels, readouts
+from ridgewalk.viz.scene import Scene
+
+INCHES = 6.4  # the shorter side, whatever the pixels, so that text keeps its proportion
+BY_MOTION = 0.85  # the share of frames spaced by distance moved; the rest go by log(step)
+
+
+@dataclass(frozen=True, eq=False)
+class Film:
+    """A scene, how to show it, and the step that each frame shows."""
+
+    scene: Scene
+    projection: str | None
+    steps: Indices
+    size: tuple[int, int]
+    title: str | None
+    cost_curve: bool
+
+    def frames(self) -> Iterator[Pixels]:
+        """Each frame in turn. All share one buffer, so copy what you keep."""
+        dpi = min(self.size) / INCHES
+        # The half pixel keeps rounding from losing a whole one.
+        width, height = ((pixels + 0.5) / dpi for pixels in self.size)
+        layout = ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.09)
+        figure = Figure((width, height), dpi, facecolor="white", layout=layout)
+        canvas: Any = FigureCanvasAgg(figure)
+        drawing, curves = self._compose(figure)
+        counter, *costs = readouts(figure, drawing, self.steps[-1])
+        routes, traces = drawing.routes, list(self.scene.traces.values())
+
+        lasting = [line for route in routes for line in (route.line, route.dots)]
+        lasting += [curve.line for curve in curves]
+        passing = drawing.marks + [each.head for each in routes] + [each.head for each in curves]
+        for artist in lasting + passing:
+            artist.set(animated=True, in_layout=False)
+        canvas.draw()
+        pixels = np.asarray(canvas.buffer_rgba())
+        background, reached = pixels.copy(), [0] * len(traces)
+
+        for step in self.steps:
+            for k, trace in enumerate(traces):
+                first, reached[k] = reached[k], _row(trace, step)
+                routes[k].show(first, reached[k])
+                if curves:
+                    curves[k].show(first, reached[k])
+            pixels[:] = background
+            _paint(figure, lasting)
+            background[:] = pixels
+            _paint(figure, passing)
+            counter.write(pixels, f"step {step:,}")
+            for cost, trace, row in zip(costs, traces, reached, strict=True):
+                cost.write(pixels, f"cost {number(trace.costs[row], 5)}")
+            yield pixels
+
+    def _compose(self, figure: Figure) -> tuple[Drawing, list[Curve]]:
+        if not self.cost_curve:
+            cells = figure.add_gridspec(1, 1)
+        elif self.size[0] > 1.25 * self.size[1]:
+            cells = figure.add_gridspec(1, 2, width_ratios=(3, 2))
+        else:
+            cells = figure.add_gridspec(2, 1, height_ratios=(7, 2))
+        ax = figure.add_subplot(cells[0], projection=self.projection)
+        axes(ax, projection=self.projection)
+        drawing = draw(ax, self.scene)
+        if self.title is not None:
+            ax.set_title(f"{literal(self.title, 60)}\n{self.scene.plane.note}".strip())
+        if not self.cost_curve:
+            return drawing, []
+        beside = axes(figure.add_subplot(cells[1]))
+        what: Any = "cost" if self.scene.optimum is None else "excess cost"
+        lines = draw_curves(beside, self.scene.traces, what)
+        return drawing, [Curve.over(beside, line) for line in lines]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A cost curve that grows over a faint copy of itself."""
+
+    points: Array
+    line: Line2D
+    head: Line2D
+
+    @staticmethod
+    def over(ax: Axes, whole: Line2D) -> Curve:
+        whole.set_alpha(0.25)
+        (line,) = ax.plot([], [], color=whole.get_color(), solid_capstyle="round")
+        (head,) = ax.plot([], [], "o", color=whole.get_color(), markeredgecolor="white")
+        return Curve(np.asarray(whole.get_xydata()), line, head)
+
+    def show(self, first: int, last: int) -> None:
+        self.line.set_data(*self.points[first : last + 1].T)
+        self.head.set_data(*self.points[last : last + 1].T)
+
+
+def choose_steps(scene: Scene, frames: int) -> Indices:
+    """The step for each frame, from the first to the last, spaced so that the motion shows."""
+    steps = np.unique(np.concatenate([trace.recorded for trace in scene.traces.values()]))
+    if len(steps) <= frames:
+        return steps
+    travelled = np.zeros(len(steps))
+    for trace in scene.traces.values():
+        unit = scene.plane.project(trace.path).clip(*scene.limits.T) / np.ptp(scene.limits, axis=1)
+        arc = np.linalg.norm(np.diff(unit, axis=0, prepend=unit[:1]), axis=1).cumsum()
+        travelled += np.interp(steps, trace.recorded, arc / (arc[-1] or 1))
+    elapsed = np.log1p(steps) / np.log1p(steps[-1])
+    progress = BY_MOTION * travelled / (travelled[-1] or 1) + (1 - BY_MOTION) * elapsed
+
+    # Each frame takes an equal share of the progress that is left, and at least one step.
+    rows = [0]
+    for left in range(frames - 1, 0, -1):
+        goal = progress[rows[-1]] + (progress[-1] - progress[rows[-1]]) / left
+        rows.append(int(np.clip(np.searchsorted(progress, goal), rows[-1] + 1, len(steps) - left)))
+    return np.append(steps[rows[:-1]], steps[-1])
+
+
+def _row(trace: Trace, step: int) -> int:
+    """The last recorded step up to this one: a run that has ended stays where it is."""
+    return int(np.searchsorted(trace.recorded, step, side="right")) - 1
+
+
+def _paint(figure: Figure, artists: Sequence[Artist]) -> None:
+    for artist in artists:
+        figure.draw_artist(artist)

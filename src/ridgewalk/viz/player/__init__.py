@@ -1,0 +1,44 @@
+"""An animation as HTML: its first frame, the patches that make the others, and a player."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+
+from ridgewalk.core.arrays import Mask
+from ridgewalk.viz.encoding import CLEAR, changes, patch
+from ridgewalk.viz.film import Film
+from ridgewalk.viz.readouts import Pixels
+
+GAP = 40  # unchanged rows that split a patch: the path and the legend are far apart
+
+
+def write_html(film: Film, fps: float, path: Path) -> None:
+    path.write_text(player(film, fps, "page.html"), encoding="utf-8")
+
+
+def player(film: Film, fps: float, template: str = "player.html") -> str:
+    """A fragment that needs no other file."""
+    templates = Environment(loader=PackageLoader(__name__, "."), autoescape=True)
+    frames = [list(_patches(frame, changed)) for frame, changed in changes(film.frames())]
+    return templates.get_template(template).render(
+        title=film.title or f"Descent of {', '.join(film.scene.traces)}",
+        size=film.size,
+        poster=frames[0][0][2],
+        film={"fps": fps, "steps": film.steps.tolist(), "patches": [[], *frames[1:]]},
+    )
+
+
+def _patches(frame: Pixels, changed: Mask) -> Iterator[tuple[int, int, str]]:
+    """x, y and a PNG for each band of changed rows. A browser holds them all, decoded."""
+    rows = np.flatnonzero(changed.any(axis=1))
+    for band in np.split(rows, np.flatnonzero(np.diff(rows) > GAP) + 1) if len(rows) else ():
+        image, (x, y) = patch(frame, changed[band[0] : band[-1] + 1], int(band[0]))
+        png = io.BytesIO()
+        image.save(png, "PNG", transparency=CLEAR)
+        yield x, y, "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
