@@ -27,13 +27,12 @@ export function explain(view, text) {
 }
 
 /** A title that Plotly shows as it is. Names go nowhere else: hover text also expands %{...}. */
-export const literal = (text) =>
+const literal = (text) =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 export const axis = (title, more) => ({
   title: { text: literal(title), standoff: 6, font: { size: 14 } },
   exponentformat: "e",
-  minorloglabels: "complete",
   gridcolor: "#edf0f3",
   zeroline: false,
   fixedrange: true,
@@ -56,7 +55,7 @@ export function draw(view, traces, layout, config) {
   const base = {
     width: plot.clientWidth,
     height: plot.clientHeight,
-    margin: { l: 68, r: 14, t: 10, b: 44 },
+    margin: { l: 74, r: 14, t: 10, b: 44 },
     font: { family: "system-ui, sans-serif", size: 13, color: ink },
     showlegend: false,
   };

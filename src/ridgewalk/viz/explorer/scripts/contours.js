@@ -7,7 +7,7 @@ import { scene } from "scene";
 import { clamp, column, plus, scaled } from "vectors";
 
 // Fixed margins, so that a pointer's position can be turned into a point.
-const MARGIN = { l: 70, r: 14, t: 8, b: 46, autoexpand: false };
+const MARGIN = { l: 74, r: 14, t: 8, b: 46, autoexpand: false };
 const LEVELS = 16;
 const DOTTED_STEPS = 40; // later ones are too close to tell apart
 

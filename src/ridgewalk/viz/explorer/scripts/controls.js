@@ -53,7 +53,7 @@ export function showControls({ bowl, stop, runs, tuned, zoom }) {
   const { rate, beta } = tuned.settings;
   control("tuned").value = tuned.optimizer.name;
   showRate(tuned);
-  showSlider("momentum", beta, beta === undefined ? "none" : number(beta));
+  showSlider("momentum", beta, beta === undefined ? "none" : number(beta, beta > 0.99 ? 6 : 3));
   showSlider("alpha", stop, number(bowl.alpha));
   control("best").disabled = rate === undefined;
   control("zoom-in").disabled = zoom >= 1024;

@@ -10,8 +10,8 @@ const { sample, target } = scene;
 const predict = (theta) => sample.features.map((row) => sample.offset + dot(row, theta));
 
 /** A range that stays put while a descent swings. */
-function padded(values) {
-  const [low, high] = extent(values);
+function rangeOf(bowl) {
+  const [low, high] = extent([...sample.y, ...predict(bowl.optimum)]);
   const padding = (high - low) / 12 || 1;
   return [low - padding, high + padding];
 }
@@ -56,13 +56,13 @@ function drawCurves({ bowl, runs, step }) {
     ...runs.map((run) => curve(at(run, step), run.optimizer.colour, { width: 3 })),
     curve(bowl.optimum, ink, { dash: "dash", width: 1.5 }),
   ];
-  const range = padded([...sample.y, ...predict(bowl.optimum)]);
+  const range = rangeOf(bowl);
   describe("dashed: the optimum");
   draw("fit", traces, { xaxis: axis(label), yaxis: axis(target, { range }) });
 }
 
-function drawPredictions({ tuned, step }) {
-  const range = padded(sample.y);
+function drawPredictions({ bowl, tuned, step }) {
+  const range = rangeOf(bowl);
   const traces = [
     { ...line(range, range, ink, { dash: "dash", width: 1.5 }), hoverinfo: "skip" },
     rows(sample.y, predict(at(tuned, step)), tuned.optimizer.colour),

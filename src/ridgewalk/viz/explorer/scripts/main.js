@@ -34,7 +34,7 @@ function change(changes) {
 watchControls(current, change);
 watchPlayback(current, change);
 watchStart(current, (point) => change({ start: moved(view.start, point) }));
-change({});
 
+// An observer reports the first size too, and that draws the page.
 const resizes = new ResizeObserver(() => change({}));
 for (const name of ["contours", "costs", "directions", "fit"]) resizes.observe(plotOf(name));

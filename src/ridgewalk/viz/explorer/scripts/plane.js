@@ -28,7 +28,7 @@ export function frameAround(points, optimum, aspect, zoom) {
   const widest = Math.max(...spans) || Math.max(...optimum.map(Math.abs)) || 1;
   return extents.map(([low, high], k) => {
     // Equal units show the gradient at right angles to the contours, but may flatten the path.
-    const flattened = spans[k] < widest / 20 && spans[k] > widest * 1e-9;
+    const flattened = spans[k] < widest / 20 && spans[k] > widest * 1e-12;
     const half = (PADDING * shape[k] * (flattened ? 2 * spans[k] : widest)) / 2;
     const middle = (low + high) / 2;
     return [middle - half, middle + half].map((end) => optimum[k] + (end - optimum[k]) / zoom);

@@ -18,7 +18,7 @@ const named = (trace, name) => ({
 function drawSeries(view, series, { step, steps, title, decades, ...layout }) {
   const powers = series.flatMap(({ values }) => values.filter((v) => v > 0).map(Math.log10));
   const top = powers.length ? Math.max(...powers) : 0;
-  const bottom = Math.max(Math.min(...powers, top - 1), top - decades);
+  const bottom = Math.max(Math.min(...powers, top - 2), top - decades);
   const traces = series.flatMap(({ name, values, colour }) => {
     const now = Math.min(step, values.length - 1);
     const marker = { ...dots([now], [values[now]], head(colour)), showlegend: false };
@@ -27,10 +27,11 @@ function drawSeries(view, series, { step, steps, title, decades, ...layout }) {
       named(marker, name),
     ];
   });
+  const dtick = Math.ceil((top - bottom) / 5);
   const padding = (top - bottom) / 20;
   draw(view, traces, {
     xaxis: axis("step", { range: [-0.02 * steps, 1.03 * Math.max(steps, 1)] }),
-    yaxis: axis(title, { type: "log", range: [bottom - padding, top + padding], nticks: 6 }),
+    yaxis: axis(title, { type: "log", range: [bottom - padding, top + padding], dtick }),
     ...layout,
   });
 }

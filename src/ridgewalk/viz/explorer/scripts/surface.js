@@ -1,6 +1,6 @@
 // The landscape in three dimensions, with each path laid on it.
 
-import { ARROWS, SLATE, draw, explain, ink, literal, plotOf } from "charts";
+import { ARROWS, SLATE, draw, explain, ink, plotOf } from "charts";
 import { depth, project } from "plane";
 import { scene } from "scene";
 import { clamp, column, linspace, minus, plus } from "vectors";
@@ -13,9 +13,9 @@ const hasWebGL = document.createElement("canvas").getContext("webgl") !== null;
 
 const thinned = (values) => values.filter((_, i) => i % 2 === 0);
 
-// WebGL labels are searched for tags after their entities are decoded; a zero-width space hides them.
+// WebGL labels know tags but not entities, so a zero-width space has to hide the tags.
 const axis = (title, range) => ({
-  title: { text: literal(title.replaceAll("<", "<\u200b")), font: { size: 11 } },
+  title: { text: title.replaceAll("<", "<\u200b"), font: { size: 11 } },
   range: [...range],
   tickfont: { size: 11 },
   nticks: 5,

@@ -7,9 +7,7 @@ import { dot, extent, minus, norm } from "vectors";
 
 /** For the list of racers. */
 export const outcome = (run) =>
-  ({ converged: steps(run.steps), diverged: "diverged", max_steps: `over ${number(run.steps)}` })[
-    run.status
-  ];
+  ({ converged: steps(run.steps), diverged: "diverged", max_steps: "unfinished" })[run.status];
 
 export function verdict(bowl, run) {
   const { label } = run.optimizer;
@@ -58,9 +56,11 @@ function whySlow(bowl, run) {
     return "At a constant rate it chatters around the valley's floor. A lower rate gets closer.";
   }
   const [small, large] = extent(scene.columnScales);
-  if (large > 10 * small) {
+  if (large > 10 * small && bowl.condition > 1000) {
     return `The columns differ in scale by a factor of ${number(large / small, 2)}. Standardise them.`;
   }
+  if (optimizer.searches) return "Rounding spoils its directions. Try a larger alpha.";
+  if (optimizer.adaptive) return "Its steps have become too short. Try a higher rate.";
   if (settings.beta > 0.96 && bowl.condition < 1000)
     return "It is still swinging. Use less momentum.";
   if (settings.rate < limit / 10) return "The rate is far below the stable limit. Raise it.";
