@@ -17,7 +17,7 @@ Backend = Literal["polars", "pandas", "pyarrow"]
 
 
 def printable(text: object) -> str:
-    """The text with control characters spelled out, so that a terminal shows and never obeys them."""
+    """The text with control characters spelled out, so that a terminal does not obey them."""
     return "".join(
         ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") else c
         for c in str(text)

@@ -55,3 +55,21 @@ def column_squares(matrix: Array) -> Array:
 def column_norms(matrix: Array) -> Array:
     """The Euclidean length of each column."""
     return np.sqrt(column_squares(matrix))
+
+
+def take_rows(array: Tensor, index: Indices) -> Tensor:
+    if on_device(array):
+        return namespace(array).take(array, beside(index, array), axis=0)
+    return array[index]
+
+
+def triangle(matrix: Tensor) -> Array:
+    """R of the QR factorisation, which is computed where the matrix is."""
+    if isinstance(matrix, np.ndarray):
+        return np.asarray(np.linalg.qr(matrix, mode="r"))
+    return to_host(namespace(matrix).linalg.qr(matrix)[1])
+
+
+def ratio(total: Array, part: Array) -> Array:
+    """total / part, where a part too small to resolve counts as 1e-32 of the total."""
+    return total / np.maximum(part, 1e-32 * total + 1e-300)

@@ -6,12 +6,13 @@ dependent, r < p, and every θ it yields is the one of least norm among those th
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
-from ridgewalk.core.arrays import Array, Indices, Mask, column_norms
+from ridgewalk.core.arrays import Array, Indices, Mask, column_norms, column_squares
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,16 @@ class ColumnBasis:
         X = X / self.scales
         return np.hstack([X[:, self.plain], X[:, self.mixed] @ self.mix])
 
+    def null_share(self) -> Array:
+        """For each mixed column, the length of its unit vector's part outside the basis."""
+        outside = 1 - column_squares(self.mix.T)
+        # Where that cancels, use that a projector's row has the square length of its diagonal.
+        small = np.flatnonzero(outside < 1e-12)
+        rows = self.mix @ self.mix[small].T
+        rows[small, np.arange(len(small))] = 0
+        outside[small] = column_squares(rows)
+        return np.sqrt(outside)
+
 
 @dataclass(frozen=True, eq=False)
 class RowBasis:
@@ -60,20 +71,23 @@ class RowBasis:
 Basis = ColumnBasis | RowBasis
 
 
-def combinations(R: Array, dependent: Array, inverse: Array, noise: float) -> Array:
+def combinations(
+    R: Array, dependent: Array, inverse: Array, tolerance: Callable[[Array], Array]
+) -> Array:
     """C with R @ C = dependent, in which columns that take no part get exactly 0.
 
     Rounding leaves 1e-16 there. Beside a column in units 1e12 times smaller, the least-norm
-    solution would lean on that as if it were real.
+    solution would lean on that as if it were real. `tolerance(C)` is the length by which each
+    combination may miss its column.
     """
     C: Array = solve_triangular(R, dependent, check_finite=False)
-    tolerance = noise * np.maximum(1, column_norms(C))
-    real = np.abs(C) > np.outer(column_norms(inverse.T), tolerance)
+    noise = tolerance(C)
+    real = np.abs(C) > np.outer(column_norms(inverse.T), noise)
     for j in np.flatnonzero(~real.all(axis=0)):
         part, cleaned = real[:, j], np.where(real[:, j], C[:, j], 0)
-        if np.linalg.norm(R @ cleaned - dependent[:, j]) > tolerance[j] and part.sum() <= 200:
+        if np.linalg.norm(R @ cleaned - dependent[:, j]) > noise[j] and part.sum() <= 200:
             cleaned[part] = np.linalg.lstsq(R[:, part], dependent[:, j], rcond=0)[0]
-        if np.linalg.norm(R @ cleaned - dependent[:, j]) <= 2 * tolerance[j]:
+        if np.linalg.norm(R @ cleaned - dependent[:, j]) <= 2 * noise[j]:
             C[:, j] = cleaned
     return C
 
@@ -109,13 +123,13 @@ def least_norm_basis(
 def _groups(links: Mask) -> list[tuple[Mask, Mask]]:
     """The connected groups of a bipartite graph, as masks of its rows and columns."""
     groups = []
-    waiting = links.any(axis=0)
+    waiting = np.asarray(links.any(axis=0))
     while waiting.any():
         rows, grown = np.zeros(len(links), bool), links[:, waiting.argmax()]
         while (grown != rows).any():
             rows = grown
-            columns = links[rows].any(axis=0)
-            grown = links[:, columns].any(axis=1)
+            columns = np.asarray(links[rows].any(axis=0))
+            grown = np.asarray(links[:, columns].any(axis=1))
         groups.append((rows, columns))
         waiting &= ~columns
     return groups

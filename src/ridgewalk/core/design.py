@@ -5,7 +5,7 @@ The choice between moments and QR is made here and nowhere else.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from ridgewalk.core.objective import Objective, objectives
 from ridgewalk.core.rows import Block, Rows
 from ridgewalk.core.spectrum import Spectrum
 from ridgewalk.core.summary import Moments, Root, Summary
+from ridgewalk.core.threads import blas_for
 from ridgewalk.errors import InputError
 
 MAX_CELLS = 250_000_000  # features × min(rows, features): 2 GB, of which a solve holds several
@@ -38,7 +39,6 @@ class Design:
     fit_intercept: bool = True
     standardize: bool = False
     unpenalized: tuple[int, ...] = ()
-    columns: Sequence[str] | None = None
     dependencies: int = 0  # known to be exact, such as a full set of indicators
 
     @property
@@ -55,26 +55,35 @@ class Design:
     def features(self) -> int:
         return self.source.expansion.size
 
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        return self.source.expansion.names(self.columns)
-
     @property
-    def form(self) -> type[Summary]:
-        """The cheapest form of summary for rows of this shape."""
+    def names(self) -> tuple[str, ...]:
+        return self.source.expansion.names
+
+    def check_size(self) -> None:
         count, p = self.source.count, self.features
         if p * min(count, p) > MAX_CELLS:
             raise InputError(
                 f"{count:,} rows of {p:,} terms need matrices of {8e-9 * p * min(count, p):,.1f} GB"
                 f"; the limit is {8e-9 * MAX_CELLS:g} GB. Use fewer columns, levels or powers."
             )
-        return Moments if count > p else Root
+
+    @property
+    def form(self) -> type[Summary]:
+        """The cheapest form of summary for rows of this shape."""
+        self.check_size()
+        return Moments if self.source.count > self.features else Root
 
     @cached_property
     def summary(self) -> Summary:
         if isinstance(self.source, Summary):
             return self.source
         return self.source.reduce(self.form.of)
+
+    @property
+    def finest_summary(self) -> Summary:
+        """The QR pass's summary if one was made, and otherwise the first pass's."""
+        design: Design = vars(self).get("careful", self)
+        return design.summary
 
     def adopt(self, summary: Callable[[], Summary]) -> None:
         """Spare a pass: take the moments that one made for another purpose has, such as folds."""
@@ -111,7 +120,8 @@ class Design:
     def factorise(self, summary: Summary, scales: Array | None = None) -> Factor | None:
         """The factor of some of the rows, scaled by their own spread unless told otherwise."""
         scales = self.penalty_scales(summary) if scales is None else scales
-        return factorise(self.about_origin(summary), scales)
+        with blas_for(self.features):
+            return factorise(self.about_origin(summary), scales)
 
     @cached_property
     def factor(self) -> Factor:

@@ -15,7 +15,7 @@ from scipy.linalg import lapack, qr
 
 from ridgewalk.core.arrays import EPS, Array, Indices, column_norms, column_squares
 from ridgewalk.core.basis import Basis, ColumnBasis, RowBasis, combinations, least_norm_basis
-from ridgewalk.core.summary import Moments, Root, Summary
+from ridgewalk.core.summary import MOMENTS_RESOLUTION, Moments, Root, Summary
 
 # Moments lose about log10 of this many digits: the sum of the variance inflation factors.
 TRUSTED_INFLATION = 1e7
@@ -48,7 +48,7 @@ class Factor:
     def rank(self) -> int:
         return len(self.R)
 
-    @property
+    @cached_property
     def norms(self) -> Array:
         """The length of each centred feature."""
         return np.sqrt(self.summary.squares[: self.summary.features])
@@ -58,9 +58,14 @@ class Factor:
         """The relative error of one entry of the summary, with room for its long sums."""
         return EPS * (8 + math.sqrt(min(self.summary.count, 4096)) / 2)
 
+    @property
+    def squared(self) -> bool:
+        """Whether errors grow with the square of the condition number."""
+        return self.method != "qr" or self.summary.squared
+
     def noise(self, inflation: Array | float) -> Array:
         """The relative error of fitted values and leverages from a system this inflated."""
-        return self.rounding * np.power(inflation, 0.5 if self.method == "qr" else 1.0)
+        return self.rounding * np.power(inflation, 1.0 if self.squared else 0.5)
 
     @cached_property
     def condition(self) -> float:
@@ -76,9 +81,9 @@ class Factor:
     @cached_property
     def dependent(self) -> Indices:
         """The columns that are constant, or take part in a dependency."""
-        plain = self.basis.plain if isinstance(self.basis, ColumnBasis) else []
         involved = np.ones(self.summary.features, bool)
-        involved[plain] = False
+        if isinstance(self.basis, ColumnBasis):
+            involved[self.basis.plain] = False
         return np.flatnonzero(involved)
 
 
@@ -100,7 +105,9 @@ def _from_moments(summary: Moments, scales: Array, live: Indices) -> Factor | No
     gram = summary.x if len(live) == summary.features else summary.x[np.ix_(live, live)]
     R, pivots, rank = np.empty((0, 0)), np.empty(0, np.intp), 0
     if len(live):
-        R, pivots, rank, _ = lapack.dpstrf((gram / norms / norms[:, None]).T, tol=1e-11)
+        R, pivots, rank, _ = lapack.dpstrf(
+            (gram / norms / norms[:, None]).T, tol=MOMENTS_RESOLUTION
+        )
     R, columns, norms = np.triu(R[:rank]), live[pivots - 1], norms[pivots - 1]
     inverse = invert(R[:, :rank])
     inflation = float(np.vdot(inverse, inverse))
@@ -111,7 +118,9 @@ def _from_moments(summary: Moments, scales: Array, live: Indices) -> Factor | No
     C, null = np.empty((rank, 0)), np.zeros((summary.features, len(live) - rank))
     if rank < len(live):
         noise = DEPENDENT * max(1, math.sqrt(inflation) / 10)
-        C = combinations(R[:, :rank], R[:, rank:], inverse, noise)
+        C = combinations(
+            R[:, :rank], R[:, rank:], inverse, lambda C: noise * np.maximum(1, column_norms(C))
+        )
         vectors = np.vstack([-C, np.eye(len(live) - rank)])
         null[columns] = vectors / column_norms(vectors) / norms[:, None]
     basis, reduced, z = _reduce(R[:, :rank], z, C, columns, norms, scales)
@@ -139,7 +148,13 @@ def _from_root(summary: Root, scales: Array, live: Indices) -> Factor:
     inflation = float(column_squares(inverse.T) @ (norms / units)[:rank] ** 2)
     C, blur = np.empty((rank, 0)), 0.0
     if rank < len(live):
-        C = combinations(kept, R[:rank, rank:], inverse, 1.0)
+        grain, left = floor / 8 * norms / units, 3 * column_norms(R[rank:, rank:])
+        C = combinations(
+            kept,
+            R[:rank, rank:],
+            inverse,
+            lambda C: left + grain[rank:] + column_norms(C * grain[:rank, None]),
+        )
     if rank < min(len(Q), len(live)):
         dropped = float((column_norms(R[rank:, rank:]) * (units / norms)[rank:]).max())
         no_gap = inflation > 1e20  # the columns fade into dependence, as high powers do

@@ -16,6 +16,10 @@ def is_sparse(value: object) -> bool:
     return sparse is not None and bool(sparse.issparse(value))
 
 
+def is_dask(value: object) -> bool:
+    return hasattr(type(value), "__dask_graph__")
+
+
 def float64(values: Tensor) -> Tensor:
     xp = namespace(values)
     return xp.astype(values, xp.float64, copy=False)
@@ -23,13 +27,18 @@ def float64(values: Tensor) -> Tensor:
 
 def as_numbers(values: Any, name: str) -> Tensor:
     """A real NumPy array, CSR matrix or device array."""
+    if is_dask(values):
+        raise InputError(
+            f"{name} is a Dask collection, which this would gather in one process. "
+            "Use an estimator or rw.fit, or compute it first."
+        )
     if on_device(values):
         values = values.detach() if hasattr(values, "detach") else values
     elif is_sparse(values):
         values = values.tocsr()
     else:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         try:
             values = np.asarray(values)
             if values.dtype.kind not in "biufc":
@@ -100,7 +109,7 @@ def check_number(
 def check_count(value: Any, name: str, *, least: int = 1, most: float = math.inf) -> int:
     """A whole number in [least, most]; 1e6 is one."""
     if isinstance(value, numbers.Real) and least <= float(value) <= most and value % 1 == 0:
-        return math.floor(value)
+        return round(float(value))
     wanted = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
     raise InputError(f"{name} is {value!r}. Give a whole number {wanted}.")
 

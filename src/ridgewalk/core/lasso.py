@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.core.arrays import EPS, Array, Indices, column_norms
+from ridgewalk.core.arrays import EPS, Array, Indices, column_norms, triangle
 from ridgewalk.core.factor import invert
 from ridgewalk.core.objective import Objective
 
@@ -101,7 +101,7 @@ def _solve_active(objective: Objective, active: Indices, slope: Array) -> Array:
 def _active_factor(objective: Objective, active: Indices) -> Array:
     """The Hessian's root by QR. Along a dependency, the damping makes the step very long."""
     damping = np.sqrt(objective.ridge[active] + 1e-24 * objective.diagonal[active])
-    return np.linalg.qr(np.vstack([objective.root[:, active], np.diag(damping)]), mode="r")
+    return triangle(np.vstack([objective.root[:, active], np.diag(damping)]))
 
 
 def lasso_error(objective: Objective, theta: Array, rounding: float) -> Array:

@@ -36,7 +36,7 @@ class Objective:
     @property
     def wide(self) -> bool:
         """Whether the Hessian would be much larger than its root."""
-        return self.root.shape[1] > 2 * self.root.shape[0]
+        return len(self.ridge) > 2 * len(self.root)
 
     def smooth_cost(self, theta: Array) -> Array:
         misfit = theta @ self.root.T - self.target
@@ -83,7 +83,11 @@ def objectives(
     root, alphas = np.ascontiguousarray(root), np.broadcast_to(alphas, factor.rss.shape)
     return [
         Objective(
-            root, z / np.sqrt(weight), rss / (2 * weight), penalized * a / weight, penalized * l1
+            root,
+            z / np.sqrt(weight),
+            rss / (2 * weight),
+            penalized * a / weight,
+            np.where(penalized, l1, 0.0),
         )
         for z, rss, a in zip(factor.z.T, factor.rss, alphas, strict=True)
     ]

@@ -34,6 +34,7 @@ class Expansion:
     degree: int = 1
     raised: tuple[int, ...] | None = None
     centre: tuple[float, ...] | None = None
+    columns: tuple[str, ...] | None = None  # their names
 
     def __post_init__(self) -> None:
         if self.degree > 1 and self.size > MAX_TERMS:
@@ -58,9 +59,10 @@ class Expansion:
             terms += itertools.combinations_with_replacement(self._raised, degree)
         return terms
 
-    def names(self, columns: Sequence[str] | None = None) -> tuple[str, ...]:
+    @cached_property
+    def names(self) -> tuple[str, ...]:
         """Names such as "x0", "x0^2" and "x0 x1"."""
-        base = [f"x{j}" for j in range(self.width)] if columns is None else columns
+        base = self.columns or [f"x{j}" for j in range(self.width)]
         products = (
             " ".join(base[j] + (f"^{n}" if n > 1 else "") for j, n in Counter(term).items())
             for term in (self.terms[self.width :] if self.degree > 1 else ())
@@ -122,7 +124,7 @@ class Expansion:
 
         The sums cancel heavily, so they are taken in exact rational arithmetic.
         """
-        exact = np.frompyfunc(Fraction, 1, 1)
+        exact = np.vectorize(Fraction, otypes=[object])
         centred = exact(coef.high) + exact(coef.low)
         plain = np.zeros(coef.high.shape, dtype=object)
         for power, feature, weight in self._binomials:

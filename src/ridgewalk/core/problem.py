@@ -9,25 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ridgewalk.core.array_rows import array_rows
 from ridgewalk.core.arrays import Array
 from ridgewalk.core.curvature import Curvature
 from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import (
-    as_columns,
     as_numbers,
-    as_weights,
     check_count,
     check_number,
     check_penalties,
-    column_names,
-    is_sparse,
 )
 from ridgewalk.core.objective import Objective
-from ridgewalk.core.polynomial import MAX_DEGREE, Expansion
-from ridgewalk.core.rows import ArrayRows
 from ridgewalk.core.solution import Solution
 from ridgewalk.core.solve import single, solve
-from ridgewalk.core.summary import Summary
+from ridgewalk.core.summary import Root, Summary
 from ridgewalk.errors import InputError
 
 
@@ -70,7 +65,7 @@ class Problem:
         rows = array_rows(X, y, sample_weight, degree)
         last = rows.expansion.size - 1
         free = tuple(check_count(j, "unpenalized", least=0, most=last) for j in unpenalized)
-        design = Design(rows, bool(fit_intercept), bool(standardize), free, column_names(X))
+        design = Design(rows, bool(fit_intercept), bool(standardize), free)
         self._pose(design, alpha, l1, one_target=y.ndim == 1)
 
     def _pose(self, design: Design, alpha: ArrayLike, l1: float, *, one_target: bool) -> None:
@@ -102,7 +97,7 @@ class Problem:
         standardize: bool = False,
     ) -> Problem:
         """The problem on rows that are no longer at hand; see `summarize`."""
-        design = Design(summary, fit_intercept, standardize)
+        design = Design(summary.root(), fit_intercept, standardize)
         return cls.of(design, alpha, l1, one_target=len(summary.yy) == 1)
 
     def with_penalty(self, alpha: ArrayLike | None = None, l1: float | None = None) -> Problem:
@@ -161,7 +156,7 @@ class Problem:
         return self._objectives[0]
 
     def cost(self, theta: ArrayLike) -> Any:
-        """J at θ, or at each of a stack of them. Several targets have a row of θ and a cost each."""
+        """J at θ, or at each of a stack. Several targets have a row of θ and a cost each."""
         return self._evaluate(Objective.cost, theta, axis=-1)[()]
 
     def gradient(self, theta: ArrayLike) -> Array:
@@ -203,21 +198,14 @@ class Problem:
         )
 
 
-def array_rows(X: Any, y: Any, sample_weight: Any, degree: int) -> ArrayRows:
-    """Checked rows from what a user passed."""
-    X, y = as_columns(X, "X"), as_columns(y, "y")
-    y = y.toarray() if is_sparse(y) else y
-    if X.shape[0] != y.shape[0]:
-        raise InputError(
-            f"X has {X.shape[0]:,} rows but y has {y.shape[0]:,}. Give one target for each row."
-        )
-    if 0 in (*X.shape, *y.shape):
-        raise InputError(
-            f"There is nothing to fit: X has shape {tuple(X.shape)} and y {tuple(y.shape)}. "
-            "Give at least one row, one column and one target."
-        )
-    expansion = Expansion(X.shape[1], check_count(degree, "degree", most=MAX_DEGREE))
-    rows = ArrayRows(X, y, as_weights(sample_weight, X.shape[0]), expansion)
-    if rows.count == 0:
-        raise InputError("Every weight is zero. Give at least one row a positive weight.")
-    return rows
+def summarize(X: Any, y: Any, sample_weight: ArrayLike | None = None, degree: int = 1) -> Summary:
+    """Reduce rows to a `Summary`, as accurate as QR, to `save`, add to others, and solve.
+
+    Examples:
+        >>> whole = summarize([0, 1], [1, 3]) + summarize([2, 3], [5, 7])
+        >>> Problem.from_summary(whole).solve().coef.round(12)
+        array([2.])
+    """
+    design = Design(array_rows(X, y, sample_weight, degree))
+    design.check_size()
+    return design.rows.reduce(Root.of)

@@ -12,17 +12,14 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ridgewalk.core.arrays import Indices, Tensor, beside, namespace, on_device, to_host
+from ridgewalk.core.arrays import Indices, Tensor, take_rows, to_host
 from ridgewalk.core.extended import Extended
-from ridgewalk.core.inputs import check_finite, float64, is_sparse
+from ridgewalk.core.inputs import check_finite
 from ridgewalk.core.polynomial import Expansion
-from ridgewalk.core.threads import threaded_map
-from ridgewalk.errors import InputError
 
 Result = TypeVar("Result")
 
 BLOCK_CELLS = 200_000  # a block and its centred copy stay in a core's cache
-DEVICE_BLOCK_CELLS = 2**24  # a device wants few, large launches
 
 
 @dataclass(frozen=True)
@@ -52,9 +49,6 @@ class Block:
             None if self.tags is None else self.tags[index],
         )
 
-    def tagged(self, tags: Any) -> Block:
-        return replace(self, tags=tags)
-
     def weighted(self, values: Tensor) -> Tensor:
         """Each row of `values` times the square root of its weight."""
         return values if self.weights is None else values * (self.weights**0.5)[:, None]
@@ -79,6 +73,9 @@ class Rows(ABC):
     expansion: Expansion
     targets: int
     count: int  # rows of positive weight
+    weighted: bool
+    tagged = False
+    in_memory = False  # otherwise a pass is dear, and the rows are never gathered
 
     @abstractmethod
     def reduce(
@@ -96,6 +93,13 @@ class Rows(ABC):
     def collect(self, function: Callable[[Block], Tensor]) -> Any:
         """`function(block)` for all rows, as one NumPy array."""
         return np.concatenate(self.reduce(lambda block: [to_host(function(block))]))
+
+    @functools.cached_property
+    def log_weight(self) -> float:
+        """Σ log w, which the likelihood needs."""
+        return (
+            self.reduce(lambda b: float(np.log(to_host(b.weights)).sum())) if self.weighted else 0.0
+        )
 
     def block_size(self, groups: int = 1) -> int:
         # With fewer rows than twice the features, merging would cost more than summarising.
@@ -120,67 +124,13 @@ class Rows(ABC):
         return _Derived(self, len(ordered), select)
 
 
-class ArrayRows(Rows):
-    """Rows of a NumPy array, a SciPy sparse matrix or a device array, which is never copied whole.
-
-    X is (n, width), y is (n, targets), and weights are NumPy's or None.
-    """
-
-    def __init__(
-        self, X: Tensor, y: Tensor, weights: Any, expansion: Expansion, first_row: int = 0
-    ) -> None:
-        self.X, self.y, self.weights, self.expansion = X, y, weights, expansion
-        self.targets, self.first_row = y.shape[1], first_row
-        self.used = None if weights is None or weights.all() else np.flatnonzero(weights)
-        self.count = X.shape[0] if self.used is None else len(self.used)
-
-    def block_size(self, groups: int = 1) -> int:
-        device_size = DEVICE_BLOCK_CELLS // self.expansion.size if on_device(self.X) else 0
-        return max(super().block_size(groups), device_size)
-
-    def reduce(
-        self,
-        function: Callable[[Block], Result],
-        merge: Callable[[Result, Result], Result] = operator.add,
-        *,
-        groups: int = 1,
-    ) -> Result:
-        size = self.block_size(groups)
-
-        def apply(start: int) -> Result:
-            return function(self.block(start, min(start + size, self.count)))
-
-        return functools.reduce(merge, threaded_map(apply, range(0, self.count, size)))
-
-    def block(self, start: int, stop: int) -> Block:
-        position = np.arange(start, stop)
-        if self.used is None:
-            row, X, y = position, self.X[start:stop, :], self.y[start:stop, :]
-        else:
-            row = self.used[start:stop]
-            X, y = take_rows(self.X, row), take_rows(self.y, row)
-        X = float64(X.toarray() if is_sparse(X) else X)
-        weights = None if self.weights is None else beside(self.weights[row], X)
-        y = float64(beside(y, X))
-        return Block(X, y, weights, self.expansion, position, row + self.first_row)
-
-    def positions_of(self, rows: Indices) -> Indices:
-        """Where rows of the user's data stand among the rows used; those of weight 0 drop out."""
-        if len(rows) and not 0 <= rows.min() <= rows.max() < self.X.shape[0]:
-            raise InputError(
-                f"A split names rows outside 0 to {self.X.shape[0] - 1}. Make it from these data."
-            )
-        if self.used is None:
-            return rows
-        return np.searchsorted(self.used, rows[self.weights[rows] > 0])
-
-
 class _Derived(Rows):
     """Other rows, with each block changed on its way."""
 
     def __init__(self, source: Rows, count: int, change: Callable[[Block], Block]) -> None:
         self.source, self.count, self.change = source, count, change
         self.expansion, self.targets = source.expansion, source.targets
+        self.weighted, self.in_memory = source.weighted, source.in_memory
 
     def reduce(
         self,
@@ -204,9 +154,3 @@ def merge_present(
 ) -> Callable[[list[Result], list[Result]], list[Result]]:
     """`merge`, for lists that hold one result or, where there were no rows, none."""
     return lambda left, right: [merge(left[0], right[0])] if left and right else left or right
-
-
-def take_rows(array: Tensor, index: Indices) -> Tensor:
-    if on_device(array):
-        return namespace(array).take(array, beside(index, array), axis=0)
-    return array[index]

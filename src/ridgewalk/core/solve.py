@@ -10,14 +10,16 @@ import numpy as np
 
 from ridgewalk.core.arrays import Array
 from ridgewalk.core.design import Design
-from ridgewalk.core.direct import Estimate, solve_directly
+from ridgewalk.core.direct import solve_directly
 from ridgewalk.core.equation import Equation
+from ridgewalk.core.estimate import Estimate
 from ridgewalk.core.extended import Extended, dot, join
 from ridgewalk.core.factor import Factor
 from ridgewalk.core.lasso import lasso_error, solve_lasso
 from ridgewalk.core.objective import Objective
 from ridgewalk.core.solution import Solution, listed
 from ridgewalk.core.sparse import TOLERANCE, SparseSystem, is_large_sparse
+from ridgewalk.core.threads import blas_for
 from ridgewalk.errors import AccuracyWarning, ConvergenceWarning
 
 FEW_DIGITS = 6
@@ -25,11 +27,12 @@ FEW_DIGITS = 6
 
 def solve(design: Design, alphas: Array, l1: float) -> Solution:
     """Minimise J. The result has an axis of targets; `single` drops it."""
-    if l1 > 0:
-        return _by_coordinates(design, design.objectives(alphas, l1))
-    if is_large_sparse(design):
-        return _by_conjugate_gradient(design, alphas)
-    return _in_closed_form(design, alphas)
+    with blas_for(design.features):
+        if l1 > 0:
+            return _by_coordinates(design, design.objectives(alphas, l1))
+        if is_large_sparse(design):
+            return _by_conjugate_gradient(design, alphas)
+        return _in_closed_form(design, alphas)
 
 
 def single(solution: Solution, **changes: Any) -> Solution:
@@ -64,11 +67,16 @@ def _in_closed_form(design: Design, alphas: Array) -> Solution:
     digits = float(estimate.digits().min())
     notes = _dependency_notes(design, factor, ridge=bool(alphas.all()))
     if overall.min(initial=15) < FEW_DIGITS:
-        blamed = [design.names[j] for j in np.flatnonzero(overall.min(axis=1) < FEW_DIGITS)]
-        cause = "dependent to within rounding" if factor.blur else "nearly dependent"
+        blamed = [design.names[j] for j in np.flatnonzero(overall < FEW_DIGITS)]
+        # If columns were judged dependent, the answer hangs on that judgement and not on rounding.
+        judged = factor.rank < min(design.features, factor.summary.count - design.fit_intercept)
+        digits, cause = (
+            (0.0, "dependent to within rounding") if judged else (digits, "nearly dependent")
+        )
+        left = f"Only about {digits:.0f} digits" if digits >= 2 else "Hardly a digit"
         notes += (
-            f"Only about {digits:.0f} digits of the coefficients can be trusted, because "
-            f"{listed(blamed)} are {cause}. Drop one, lower the degree or use a larger alpha.",
+            f"{left} of the coefficients can be trusted, because these columns are {cause}: "
+            f"{listed(blamed)}. Drop one, lower the degree or use a larger alpha.",
         )
         warnings.warn(notes[-1], AccuracyWarning, stacklevel=4)
     return _solution(design, factor, estimate, equation, method, digits=digits, notes=notes)
@@ -80,7 +88,8 @@ def _dependency_notes(design: Design, factor: Factor, *, ridge: bool) -> tuple[s
     if factor.rank >= factor.summary.count - design.fit_intercept:
         cause = f"there are only {factor.summary.count:,} rows"
     else:
-        cause = f"of constant or dependent columns ({listed([design.names[j] for j in factor.dependent])})"
+        names = [design.names[j] for j in factor.dependent]
+        cause = f"of constant or dependent columns ({listed(names)})"
     return (
         f"The rank is {factor.rank:,} of {design.features:,}, because {cause}. "
         "Many coefficients fit equally well; these have the least norm.",

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from ridgewalk.core.array_rows import ArrayRows
 from ridgewalk.core.arrays import EPS, Array
 from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import check_finite, is_sparse
-from ridgewalk.core.rows import ArrayRows
 from ridgewalk.core.threads import serial_blas
 from ridgewalk.errors import InputError
 
@@ -82,8 +82,8 @@ class SparseSystem:
 
     def fitted(self, theta: Array) -> Array:
         """Centred X @ θ."""
-        fitted: Array = self.X @ theta
-        return fitted - self.intercept * (self.weights @ fitted) / self.weight
+        fitted = self.X @ theta
+        return np.asarray(fitted - self.intercept * (self.weights @ fitted) / self.weight)
 
     def solve(
         self, alpha: float, target: int, start: Array | None = None, tolerance: float = TOLERANCE
@@ -98,7 +98,7 @@ class SparseSystem:
             gram = self._gram(pool, workers)
 
             def apply(theta: Array) -> Array:
-                return live * gram(theta) + alpha * self.penalty * theta
+                return np.asarray(live * gram(theta) + alpha * self.penalty * theta)
 
             theta = _conjugate_gradient(apply, right, diagonal, start, tolerance)
             if alpha == 0 and _is_singular(apply, diagonal):
@@ -127,8 +127,7 @@ class SparseSystem:
                 fitted = part @ theta
                 return transposed @ (fitted * weights if self.weighted else fitted)
 
-            total: Array = np.sum(list(pool.map(share, parts)), axis=0)
-            return total - self.weight * float(mean @ theta) * mean
+            return np.asarray(sum(pool.map(share, parts)) - self.weight * (mean @ theta) * mean)
 
         return gram
 

@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 
 from ridgewalk.core.arrays import Array, column_norms, column_squares
 from ridgewalk.core.factor import TRUSTED_INFLATION, Factor
+from ridgewalk.core.threads import blas_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,11 @@ class Spectrum:
 
     @staticmethod
     def of(factor: Factor) -> Spectrum:
+        with blas_for(factor.rank):
+            return Spectrum._decompose(factor)
+
+    @staticmethod
+    def _decompose(factor: Factor) -> Spectrum:
         R = factor.R
         if factor.method == "kernel" or factor.rank == 0:
             return Spectrum(factor, R.diagonal(), np.eye(len(R)), factor.z)

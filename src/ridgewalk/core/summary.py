@@ -5,14 +5,16 @@ Threads, folds, `partial_fit`, files larger than memory and Dask all use the one
 
 from __future__ import annotations
 
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg import lapack, solve_triangular
 
 from ridgewalk.core.arrays import (
     EPS,
@@ -23,14 +25,18 @@ from ridgewalk.core.arrays import (
     column_squares,
     namespace,
     to_host,
+    triangle,
 )
 from ridgewalk.core.extended import Extended, exact_sum, join
 from ridgewalk.core.polynomial import Expansion
 from ridgewalk.core.rows import Block
 from ridgewalk.errors import InputError
+from ridgewalk.files import StrPath, write_text
 
 # Sums of squares outside this range leave no room for the products that a solve forms.
 SMALLEST, LARGEST = 1e-280, 1e280
+MOMENTS_RESOLUTION = 1e-11  # less of a column's square than this, left unexplained, may be none
+SUMMARY_FORMAT = "ridgewalk-summary"
 
 LinearMap = Callable[[Array], Array]
 
@@ -50,6 +56,7 @@ class Summary(ABC):
     x: Array  # the subclass says what these three hold
     xy: Array
     yy: Array
+    squared: bool = False  # a root that was taken of moments, and is no more accurate than they
 
     @classmethod
     def of(cls, block: Block) -> Self:
@@ -91,6 +98,10 @@ class Summary(ABC):
         """x and xy for the features times(X)."""
 
     @abstractmethod
+    def root(self) -> Root:
+        """The same summary in the form that is saved, and that can take any further rows."""
+
+    @abstractmethod
     def misfit(self, coef: Array) -> Array:
         """Σ w(y − x·coef)² of the centred rows: (..., features, targets) → (..., targets)."""
 
@@ -107,7 +118,8 @@ class Summary(ABC):
     def __add__(self, other: Self) -> Self:
         if self.expansion != other.expansion or self.yy.shape != other.yy.shape:
             raise InputError(
-                f"Cannot merge {self} with {other}. Summarise the same columns at the same degree."
+                f"Cannot merge {self} with {other}. "
+                "Summarise the same columns, in the same order and at the same degree."
             )
         weight = self.weight + other.weight
         heavy, light = (self, other) if self.weight >= other.weight else (other, self)
@@ -116,7 +128,9 @@ class Summary(ABC):
         between = gap * math.sqrt(heavy.weight * share)
         mean = heavy.mean + gap * share
         count = self.count + other.count
-        return type(self)(self.expansion, count, weight, mean, *self._with(between, other))
+        x, xy, yy = self._with(between, other)
+        squared = self.squared or other.squared
+        return type(self)(self.expansion, count, weight, mean, x, xy, yy, squared)
 
     def about(self, point: Extended) -> Self:
         """The moments about another point than the mean: the origin, or a training side's mean."""
@@ -129,6 +143,25 @@ class Summary(ABC):
         mean = exact_sum(times(self.mean.high[None, :p])[0], times(self.mean.low[None, :p])[0])
         mean = join([mean, self.mean[p:]], axis=0)
         return replace(self, expansion=Expansion(x.shape[1]), mean=mean, x=x, xy=xy)
+
+    def save(self, path: StrPath) -> None:
+        """Write it as JSON, for `rw.load`. With no more rows than features, that reveals them."""
+        root = self.root()
+        arrays = {
+            "mean": root.mean.high,
+            "mean_low": root.mean.low,
+            "x": root.x,
+            "xy": root.xy,
+            "yy": root.yy,
+        }
+        facts = {"count": root.count, "weight": root.weight, "squared": root.squared}
+        content = {
+            "format": SUMMARY_FORMAT,
+            "version": 1,
+            "expansion": asdict(root.expansion),
+            **facts,
+        }
+        write_text(path, json.dumps(content | {k: v.tolist() for k, v in arrays.items()}))
 
     def check_range(self) -> None:
         faint: Mask = (self.squares > 0) & (self.squares < SMALLEST)
@@ -170,9 +203,17 @@ class Moments(Summary):
     def _mapped(self, times: LinearMap) -> tuple[Array, Array]:
         return times(times(self.x).T), times(self.xy.T).T
 
+    def root(self) -> Root:
+        norms = np.sqrt(self.x.diagonal()) + (self.x.diagonal() == 0)
+        R, pivots, rank, _ = lapack.dpstrf(self.x / norms / norms[:, None], tol=MOMENTS_RESOLUTION)
+        R, order = np.triu(R[:rank]), pivots - 1
+        xy = solve_triangular(R[:, :rank], (self.xy / norms[:, None])[order[:rank]], trans="T")
+        x, yy = R[:, np.argsort(order)] * norms, np.maximum(self.yy - column_squares(xy), 0)
+        return Root(self.expansion, self.count, self.weight, self.mean, x, xy, yy, squared=True)
+
     def misfit(self, coef: Array) -> Array:
         change = np.einsum("...pk,...pk->...k", coef, _times_stack(self.x, coef) - 2 * self.xy)
-        return np.maximum(self.yy + change, 0)
+        return np.asarray(np.maximum(self.yy + change, 0))
 
 
 class Root(Summary):
@@ -193,9 +234,7 @@ class Root(Summary):
         rows, p = X.shape
         if rows <= p:
             return to_host(X), to_host(y), np.zeros(y.shape[1])
-        xp = namespace(X)
-        both = xp.concat([X, y], axis=1)
-        R = np.linalg.qr(both, mode="r") if xp is np else to_host(xp.linalg.qr(both)[1])
+        R = triangle(namespace(X).concat([X, y], axis=1))
         return R[:p, :p], R[:p, p:], column_squares(R[p:, p:])
 
     def _with(self, row: Array, other: Self | None = None) -> tuple[Array, Array, Array]:
@@ -213,6 +252,9 @@ class Root(Summary):
 
     def _mapped(self, times: LinearMap) -> tuple[Array, Array]:
         return times(self.x), self.xy
+
+    def root(self) -> Root:
+        return self
 
     def misfit(self, coef: Array) -> Array:
         misfit: Array = np.sum((_times_stack(self.x, coef) - self.xy) ** 2, axis=-2)
@@ -255,7 +297,7 @@ def restore_rows(reduced: Array, weights: Array) -> Array:
     rest, mean_row = reduced[: len(weights) - 1], reduced[len(weights) - 1 :].sum(axis=0)
     along = unit[1:] @ rest
     restored = np.vstack([-along, rest - np.outer(unit[1:], along / (1 + unit[0]))])
-    return (restored + np.outer(unit, mean_row))[np.argsort(order)]
+    return np.asarray(restored + np.outer(unit, mean_row))[np.argsort(order)]
 
 
 def _unless_underflown(squares: Array, columns: Tensor) -> Array:

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -16,9 +16,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_lock = threading.Lock()
-_limit = ExitStack()
-_holders = 0
+_limiting = threading.Lock()
 _allowed = 1
 
 
@@ -31,22 +29,19 @@ def _blas() -> Any:
 def serial_blas() -> Iterator[int]:
     """Hold BLAS to one thread, and yield how many the user allowed it.
 
-    The limit is global, so it is counted: the last of several overlapping fits lifts it.
+    The limit is global, so of several overlapping fits only the first sets and lifts it.
     """
-    global _holders, _allowed
-    with _lock:
-        if _holders == 0:
-            counts = [library.num_threads for library in _blas().lib_controllers]
-            _allowed = min(counts, default=os.cpu_count() or 1)
-            _limit.enter_context(_blas().limit(limits=1))
-        _holders += 1
-    try:
+    global _allowed
+    if not _limiting.acquire(blocking=False):
         yield _allowed
+        return
+    try:
+        counts = [library.num_threads for library in _blas().lib_controllers]
+        _allowed = min(counts, default=os.cpu_count() or 1)
+        with _blas().limit(limits=1):
+            yield _allowed
     finally:
-        with _lock:
-            _holders -= 1
-            if _holders == 0:
-                _limit.close()
+        _limiting.release()
 
 
 def threaded_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -64,3 +59,9 @@ def threaded_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def blas_for(size: int) -> AbstractContextManager[object]:
+    """For algebra on matrices of this side. On modest ones BLAS's threads only wait for each other,
+    the more so as NumPy and SciPy each have their own."""
+    return serial_blas() if 32 <= size <= 700 else nullcontext()

@@ -39,7 +39,7 @@ class Optimizer:
 
     learning_rate: Rate | None = None
 
-    update: ClassVar[updates.Update]
+    update: ClassVar[staticmethod[..., updates.Change]]
     bounded: ClassVar[bool] = False  # no step is much longer than the rate, so it cannot explode
 
     def __post_init__(self) -> None:
@@ -99,7 +99,7 @@ class GradientDescent(Optimizer):
 
 @dataclass(frozen=True, repr=False)
 class Momentum(Optimizer):
-    """Polyak's heavy ball: v ← momentum·v − rate·g, θ ← θ + v. The defaults are the fastest pair."""
+    """The heavy ball: v ← momentum·v − rate·g, θ ← θ + v. The defaults are the fastest pair."""
 
     momentum: float | None = None
 
@@ -247,11 +247,9 @@ OPTIMIZERS: dict[str, type[Optimizer]] = {
 
 def as_optimizer(optimizer: Optimizer | Stepper | str | None) -> Optimizer | Stepper:
     """An optimiser from an instance, a class, a name such as "adam", or a function."""
-    chosen = (
-        OPTIMIZERS.get(optimizer) if isinstance(optimizer, str) else optimizer or GradientDescent
-    )
-    if isinstance(chosen, type) and issubclass(chosen, Optimizer):
-        return chosen()
-    if isinstance(chosen, Optimizer) or callable(chosen):
-        return chosen
+    chosen: Any = GradientDescent if optimizer is None else optimizer
+    chosen = OPTIMIZERS.get(chosen) if isinstance(chosen, str) else chosen
+    made: Optimizer | Stepper = chosen() if chosen in OPTIMIZERS.values() else chosen
+    if isinstance(made, Optimizer) or callable(made):
+        return made
     raise InputError(f"There is no optimiser {optimizer!r}. Choose from {', '.join(OPTIMIZERS)}.")

@@ -22,7 +22,7 @@ class Schedule(ABC):
                 check_number(value, name, positive=name in ("initial", "steps"))
 
     @abstractmethod
-    def rates(self, t: Indices, max_steps: int) -> Array: ...
+    def rates(self, t: Array, max_steps: int) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class InverseTime(Schedule):
 
     decay: float = 0.01
 
-    def rates(self, t: Indices, max_steps: int) -> Array:
-        return self.initial / (1 + self.decay * t.astype(float))
+    def rates(self, t: Array, max_steps: int) -> Array:
+        return self.initial / (1 + self.decay * t)
 
 
 @dataclass(frozen=True)
@@ -41,20 +41,20 @@ class Exponential(Schedule):
 
     decay: float = 0.001
 
-    def rates(self, t: Indices, max_steps: int) -> Array:
-        return self.initial * np.exp(-self.decay * t.astype(float))
+    def rates(self, t: Array, max_steps: int) -> Array:
+        return self.initial * np.exp(-self.decay * t)
 
 
 @dataclass(frozen=True)
 class Cosine(Schedule):
-    """Half a cosine wave from `initial` down to `final`, over `steps` (by default the whole run)."""
+    """Half a cosine wave from `initial` down to `final`, over `steps` or the whole run."""
 
     steps: int | None = None
     final: float = 0.0
 
-    def rates(self, t: Indices, max_steps: int) -> Array:
+    def rates(self, t: Array, max_steps: int) -> Array:
         done = np.minimum(t / check_count(self.steps or max_steps, "steps"), 1)
-        return self.final + (self.initial - self.final) * (1 + np.cos(np.pi * done)) / 2
+        return np.asarray(self.final + (self.initial - self.final) * np.cos(np.pi * done / 2) ** 2)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ Rate = float | Schedule | LineSearch | Callable[[int], float]
 def rates(rate: Rate, t: Indices, max_steps: int) -> Array:
     """The rate at each of these steps. A line search rescales a step of rate 1."""
     if isinstance(rate, Schedule):
-        return rate.rates(t, max_steps)
+        return rate.rates(t.astype(float), max_steps)
     if callable(rate):
         return np.array([check_number(rate(step), "The learning rate") for step in t.tolist()])
     return np.full(len(t), 1.0 if isinstance(rate, LineSearch) else float(rate))

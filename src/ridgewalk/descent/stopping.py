@@ -16,7 +16,7 @@ from ridgewalk.core.problem import Problem
 from ridgewalk.descent.terrain import Bowl, Steps, Terrain
 from ridgewalk.errors import InputError
 
-# Takes steps, of which the first has been seen before, and marks the later ones that should end the run.
+# Takes steps, the first of them seen before, and marks the later ones that should end the run.
 Watcher = Callable[[Steps], Mask]
 
 

@@ -19,7 +19,7 @@ from ridgewalk.errors import InputError
 
 @dataclass(frozen=True)
 class CostFunction:
-    """A cost and its gradient, both functions of a vector θ, to descend on in place of a problem."""
+    """A cost and its gradient, both functions of a vector θ, to use in place of a problem."""
 
     cost: Callable[[Array], float]
     gradient: Callable[[Array], ArrayLike]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -77,6 +77,10 @@ class Trace:
             return Trace.of(terrain, steps, None, "diverged")
         status: Status = "converged" if steps.error[-1] <= TOLERANCE else "max_steps"
         return Trace.of(terrain, steps, None, status)
+
+    def without_rows(self) -> Trace:
+        """The same trace with no hold on X and y, to be kept inside a model."""
+        return replace(self, terrain=Bowl(self._bowl.problem.without_rows(), self.path[0]))
 
     @property
     def problem(self) -> Problem | CostFunction:

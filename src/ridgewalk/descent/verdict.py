@@ -21,7 +21,8 @@ def verdict(trace: Trace) -> str:
     if trace.status == "diverged":
         return f"Diverged after {steps}: {_why_diverged(trace)}"
     if trace.distances is None:
-        where = f"the gradient's norm is {trace.gradient_norms[-1]:.2g}, from {trace.gradient_norms[0]:.2g}"
+        first, last = trace.gradient_norms[[0, -1]]
+        where = f"the gradient's norm is {last:.2g}, from {first:.2g}"
     else:
         where = f"{trace.distances[-1]:.2g} from the optimum"
     if trace.status == "converged":
@@ -65,7 +66,7 @@ def _why_slow(trace: Trace, bowl: Bowl) -> str:
         return "The columns are dependent: this fits as well, but is not the answer of least norm."
     rate = optimizer.learning_rate if isinstance(optimizer, Optimizer) else None
     if trace.batch_size:
-        cure = "a slower decay or more epochs" if isinstance(rate, Schedule) else "a falling rate"
+        cure = "more epochs" if isinstance(rate, Schedule) else "a falling rate"
         return (
             f"{condition}, and the noise of batches of {trace.batch_size:,} keeps θ moving. "
             f"Larger batches or {cure} would get closer."

@@ -166,6 +166,8 @@ def _batches(
         )
         return None, whole
     rows, mean = design.rows, design.mean[design.features :]
+    if not rows.in_memory:
+        raise InputError("Minibatches need the rows in memory. Use a full batch, which needs none.")
     y = rows.collect(lambda block: block.y[:, 0]) - mean.high - mean.low
     w = rows.collect(lambda block: np.ones(len(block)) if block.weights is None else block.weights)
     A = np.ascontiguousarray(terrain.problem.features)

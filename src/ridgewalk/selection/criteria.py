@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array
+from ridgewalk.core.arrays import Array, ratio
 from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import check_number
 from ridgewalk.core.problem import Problem
 from ridgewalk.errors import InputError
-from ridgewalk.selection.scores import RELIABLE, Scores, ratio
+from ridgewalk.selection.scores import RELIABLE, Scores
 
 
 def gcv(design: Design, alphas: Array) -> Scores:

@@ -6,14 +6,15 @@ import functools
 import heapq
 import numbers
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from ridgewalk.core.array_rows import ArrayRows
 from ridgewalk.core.arrays import Indices, to_host
 from ridgewalk.core.inputs import check_count
-from ridgewalk.core.rows import ArrayRows, Block, Rows
+from ridgewalk.core.rows import Block, Rows
 from ridgewalk.errors import InputError
 
 Split = tuple[Indices, Indices]  # positions of the training rows, and of the held-out ones
@@ -41,7 +42,8 @@ def _deal(count: int, seed: int, block: Block) -> Indices:
     first = block.position[0] // count * count
     cards = np.arange(first, (block.position[-1] // count + 1) * count, dtype=np.uint64)
     keys = _scramble(cards + _scramble(np.array([seed], np.uint64)))
-    return keys.reshape(-1, count).argsort(axis=1).ravel()[block.position - first]
+    folds: Indices = keys.reshape(-1, count).argsort(axis=1).ravel()
+    return np.asarray(folds[block.position - first])
 
 
 def _scramble(values: Any) -> Any:
@@ -65,7 +67,8 @@ def by_group(sample: Any, count: int) -> Folds:
 
     def label(block: Block) -> Indices:
         found = np.minimum(np.searchsorted(groups, block.tags), len(groups) - 1)
-        return np.where(groups[found] == block.tags, fold[found], (block.tags % count).astype(int))
+        unplanned: Indices = (block.tags % count).astype(np.intp)
+        return np.asarray(np.where(groups[found] == block.tags, fold[found], unplanned))
 
     return Folds(f"{count}-fold by group", count, label)
 
@@ -90,7 +93,7 @@ def plan(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | list
             raise InputError(f"{count} folds need more than {rows.count} sample(s). Use fewer.")
         if groups is None:
             return shuffled(count, seed)
-        from_groups = by_group(codes := _codes(rows, groups), count)
+        from_groups = by_group(codes := group_codes(rows, groups), count)
         return _looked_up(from_groups, codes)
     if (
         not isinstance(rows, ArrayRows)
@@ -108,7 +111,7 @@ def plan(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | list
     return _as_folds(splits, rows.count) or splits
 
 
-def _codes(rows: Rows, groups: Any) -> Indices:
+def group_codes(rows: Rows, groups: Any) -> Indices:
     """A whole number for the group of each row used."""
     groups = np.asarray(groups)
     size, used = (rows.X.shape[0], rows.used) if isinstance(rows, ArrayRows) else (rows.count, None)
@@ -119,7 +122,7 @@ def _codes(rows: Rows, groups: Any) -> Indices:
 
 def _looked_up(folds: Folds, tags: Indices) -> Folds:
     def label(block: Block) -> Indices:
-        return folds.label(block.tagged(tags[block.position]))
+        return folds.label(replace(block, tags=tags[block.position]))
 
     return Folds(folds.name, folds.count, label)
 
@@ -130,7 +133,7 @@ def _from_splitter(rows: ArrayRows, splitter: Any, groups: Any) -> list[Split]:
     if hasattr(splitter, "test_fold"):  # PredefinedSplit names the user's own rows
         return _from_list(rows, splitter.split())
     y = to_host(rows.y)[used]
-    codes = None if groups is None else _codes(rows, groups)
+    codes = None if groups is None else group_codes(rows, groups)
     return list(splitter.split(np.empty((rows.count, 1)), y[:, 0] if y.shape[1] == 1 else y, codes))
 
 

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array
+from ridgewalk.core.arrays import Array, ratio
 from ridgewalk.core.design import MAX_CELLS, Design, UntrustedMomentsError
 from ridgewalk.core.factor import Factor
 from ridgewalk.core.lasso import lasso_path
 from ridgewalk.core.objective import objectives
 from ridgewalk.core.spectrum import Spectrum
 from ridgewalk.core.summary import Moments, Root, Summary
-from ridgewalk.core.threads import threaded_map
+from ridgewalk.core.threads import Item, Result, threaded_map
 from ridgewalk.errors import InputError
 from ridgewalk.selection.folds import Folds, Split
 from ridgewalk.selection.partition import Partition, Sides
-from ridgewalk.selection.scores import RELIABLE, Scores, over_folds, ratio
+from ridgewalk.selection.scores import RELIABLE, Scores, over_folds
 
 
 class Fold(Protocol):
@@ -146,10 +146,10 @@ class Holdout:
             return RidgeFold(factor, test)
         return LassoFold(self.design, self.lasso, factor, test, train)
 
-    @property
-    def _map(self) -> Callable[..., Iterator]:  # type: ignore[type-arg]
+    def _map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Threads pay only where LAPACK, not Python, takes the time."""
-        return threaded_map if self.lasso is None and self.design.features > 50 else map
+        threads = self.lasso is None and self.design.features > 50
+        return threaded_map(function, items) if threads else map(function, items)
 
     def _sides(self) -> Iterator[Sides]:
         if self.partition is not None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Indices, Tensor, beside, namespace, to_host
+from ridgewalk.core.arrays import Array, Indices, Tensor, beside, namespace, ratio, to_host
 from ridgewalk.core.design import Design
 from ridgewalk.core.rows import Block
 from ridgewalk.core.summary import Root
@@ -22,7 +22,7 @@ from ridgewalk.core.whitening import Whitening
 from ridgewalk.errors import InputError
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.holdout import Holdout
-from ridgewalk.selection.scores import RELIABLE, Scores, ratio
+from ridgewalk.selection.scores import RELIABLE, Scores
 
 REFIT_BUDGET = 1e8  # refits × rank² × features: about a second
 BATCH_CELLS = 500_000

@@ -11,6 +11,7 @@ import numpy as np
 from ridgewalk.core.design import UntrustedMomentsError
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.holdout import Holdout
+from ridgewalk.selection.scores import Scorer
 from ridgewalk.selection.validate import Validation, choose, scorer
 
 MAX_INNER_WORK = 3e9  # inner fits × features³; beyond it, fewer outer folds are used
@@ -44,6 +45,7 @@ def _nested(outer: Holdout, pick: Callable[[Validation], float], inner: str | No
     cases = cases[-max(3, int(MAX_INNER_WORK // each)) :]
     labels = None if inner == "folds" else design.rows.collect(splits.label)
     squares = weight = 0.0
+    score: Scorer
     for label, fold in cases:
         rest = partition.training(label)
         if len(rest.parts) < 2:

@@ -46,7 +46,7 @@ class Path:
 
 
 def path(problem: Problem, alphas: ArrayLike | None = None, *, penalty: Penalty = "alpha") -> Path:
-    """The coefficients at each value of one penalty; by default, over all that makes a difference."""
+    """The coefficients at each value of one penalty. The default grid comes from the data."""
     design, lasso = problem.design, check_penalty(problem, penalty)
     if alphas is None:
         alphas = ridge_grid(design) if lasso is None else lasso_grid(design, lasso)

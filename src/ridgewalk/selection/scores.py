@@ -41,8 +41,3 @@ def over_folds(squares: Sequence[Array], weights: Sequence[float], noise: Array)
     mse = (share * each).sum(axis=0)
     variance = (share * (each - mse) ** 2).sum(axis=0) / max(len(each) - 1, 1)
     return Scores(mse, np.sqrt(variance), np.broadcast_to(noise, mse.shape))
-
-
-def ratio(total: Array, part: Array) -> Array:
-    """total / part, where a part too small to resolve counts as 1e-32 of the total."""
-    return total / np.maximum(part, 1e-32 * total + 1e-300)

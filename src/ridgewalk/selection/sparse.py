@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from ridgewalk.core.array_rows import ArrayRows
 from ridgewalk.core.arrays import Array
 from ridgewalk.core.design import Design
-from ridgewalk.core.rows import ArrayRows, Block
+from ridgewalk.core.rows import Block
 from ridgewalk.core.sparse import SparseSystem
 from ridgewalk.selection.folds import Folds, Split
 from ridgewalk.selection.scores import Scores, over_folds

@@ -15,6 +15,7 @@ from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import check_count, check_penalties
 from ridgewalk.core.problem import Problem
 from ridgewalk.core.sparse import is_large_sparse
+from ridgewalk.core.threads import blas_for
 from ridgewalk.errors import AccuracyWarning, GridEdgeWarning, InputError
 from ridgewalk.selection.criteria import evidence, gcv
 from ridgewalk.selection.folds import Folds, plan
@@ -85,8 +86,9 @@ def cross_validate(
     design, lasso = problem.design, check_penalty(problem, penalty)
     if given is not None and not given.any() and lasso is None:
         design = design.least_squares
-    method, score = scorer(design, cv, lasso, groups, check_count(seed, "seed", least=0))
-    return choose(design, method, score, given, lasso, per_target=alpha_per_target)
+    with blas_for(design.features):
+        method, score = scorer(design, cv, lasso, groups, check_count(seed, "seed", least=0))
+        return choose(design, method, score, given, lasso, per_target=alpha_per_target)
 
 
 def check_penalty(problem: Problem, penalty: Penalty) -> Array | None:

@@ -1,0 +1,69 @@
+"""Independent answers: the normal equations in 150-digit arithmetic, and refits by brute force."""
+
+import mpmath
+import numpy as np
+
+mp = mpmath.mp.clone()
+mp.dps = 150
+lift = np.vectorize(
+    lambda value: mp.mpf(value.item() if hasattr(value, "item") else value), [object]
+)
+
+
+def spreads(X, w):
+    centred = X - w @ X / w.sum()
+    return np.array([mp.sqrt(v) if v > 1e-200 else mp.mpf(1) for v in w @ centred**2 / w.sum()])
+
+
+def _solve(X, y, w, alpha, intercept, scales):
+    x_mean, y_mean = (intercept * (w @ values) / w.sum() for values in (X, y))
+    Z = X - x_mean
+    penalty = (mp.mpf(float(alpha)) or mp.mpf(10) ** -80) * scales**2  # the limit, at alpha 0
+    system = mp.matrix((Z.T @ (Z * w[:, None]) + np.diag(penalty)).tolist())
+    coef = np.array(list(mp.lu_solve(system, mp.matrix((Z.T @ (w * (y - y_mean))).tolist()))))
+    return coef, y_mean - x_mean @ coef
+
+
+def _inputs(X, y, w, degree):
+    X = lift(np.asarray(X).reshape(len(y), -1))
+    X = np.hstack([X**k for k in range(1, degree + 1)])
+    return X, lift(y), lift(np.ones(len(y)) if w is None else w)
+
+
+def fit(X, y, alpha=0, w=None, *, intercept=True, standardize=False, degree=1, free=()):
+    """Slopes, intercept and fitted values. `degree` is for one column."""
+    X, y, w = _inputs(X, y, w, degree)
+    scales = spreads(X, w) if standardize else lift(np.ones(X.shape[1]))
+    scales[list(free)] = mp.mpf(10) ** -25
+    coef, b = _solve(X, y, w, alpha, intercept, scales)
+    return coef.astype(float), float(b), (X @ coef + b).astype(float)
+
+
+def held_out_mse(X, y, alphas, w=None, splits=None, *, intercept=True, standardize=False, free=()):
+    """With no splits, each row is left out in turn, and all rows set the scales."""
+    X, y, w = _inputs(X, y, w, 1)
+    rows, total, weight = np.arange(len(y)), np.zeros(len(alphas), object), 0
+    for train, test in splits or [(np.delete(rows, i), [i]) for i in rows]:
+        side = train if splits else rows
+        scales = spreads(X[side], w[side]) if standardize else lift(np.ones(X.shape[1]))
+        scales[list(free)] = mp.mpf(10) ** -25
+        weight += w[test].sum()
+        for k, alpha in enumerate(alphas):
+            coef, b = _solve(X[train], y[train], w[train], alpha, intercept, scales)
+            total[k] += w[test] @ (y[test] - X[test] @ coef - b) ** 2
+    return (total / weight).astype(float)
+
+
+def digits(estimate, truth):
+    """NIST's score: the correct digits of the worst entry."""
+    return -np.log10(max(np.abs(np.asarray(estimate) / np.asarray(truth) - 1).max(), 1e-16))
+
+
+def sample(rows=40, columns=4, seed=0, noise=0.5):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns)) + rng.normal(size=columns)
+    return X, 2 + X @ rng.normal(size=columns) + noise * rng.normal(size=rows)
+
+
+def weights(rows, seed=0):
+    return np.random.default_rng(seed).uniform(0.2, 4, rows)
