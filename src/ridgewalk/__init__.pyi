@@ -1,7 +1,9 @@
 from . import datasets as datasets
 from . import errors as errors
 from .core.problem import Problem as Problem
+from .core.problem import summarize as summarize
 from .core.solution import Solution as Solution
+from .core.summary import Summary as Summary
 from .descent.optimizers import AdaGrad as AdaGrad
 from .descent.optimizers import Adam as Adam
 from .descent.optimizers import ConjugateGradient as ConjugateGradient
@@ -23,6 +25,13 @@ from .descent.stopping import TimeLimit as TimeLimit
 from .descent.sweep import sweep as sweep
 from .descent.terrain import CostFunction as CostFunction
 from .descent.trace import Trace as Trace
+from .estimators.descent import DescentRegressor as DescentRegressor
+from .estimators.lasso import Lasso as Lasso
+from .estimators.lasso import LassoCV as LassoCV
+from .estimators.ridge import LinearRegression as LinearRegression
+from .estimators.ridge import Ridge as Ridge
+from .estimators.ridge import RidgeCV as RidgeCV
+from .inference.infer import infer as infer
 from .selection.criteria import alpha_for_df as alpha_for_df
 from .selection.path import path as path
 from .selection.validate import cross_validate as cross_validate

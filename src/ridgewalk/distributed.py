@@ -1,0 +1,123 @@
+"""Rows in Dask partitions. Workers reduce their own and merge in a tree; no row comes back."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.core.array_rows import ArrayRows, check_rows_left, checked_expansion
+from ridgewalk.core.equation import Equation
+from ridgewalk.core.inputs import as_columns, as_weights, column_names, is_dask
+from ridgewalk.core.polynomial import Expansion
+from ridgewalk.core.rows import Block, Result, Rows
+from ridgewalk.errors import InputError, require
+
+FAN_IN = 4
+
+# (partition, expansion, how many rows were used before it) → its rows, on a worker
+Opener = Callable[[Any, Expansion, int], Rows]
+
+
+def _dask(module: str = "dask") -> Any:
+    return require(module, extra="dask", purpose="Work on a cluster")
+
+
+class PartitionedRows(Rows):
+    """Delayed partitions, with `counts` rows of positive weight in each."""
+
+    def __init__(
+        self,
+        partitions: Sequence[Any],
+        counts: Sequence[int],
+        opener: Opener,
+        expansion: Expansion,
+        targets: int,
+        weighted: bool,
+    ) -> None:
+        offsets = np.cumsum([0, *counts]).tolist()
+        self.parts = [
+            (part, at) for part, at, n in zip(partitions, offsets, counts, strict=False) if n
+        ]
+        self.opener, self.expansion, self.targets = opener, expansion, targets
+        self.count, self.weighted = offsets[-1], weighted
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+        *,
+        groups: int = 1,
+    ) -> Result:
+        opener, expansion = self.opener, self.expansion
+
+        def on_worker(partition: Any, offset: int) -> Result:
+            return opener(partition, expansion, offset).reduce(function, merge, groups=groups)
+
+        task = _dask().delayed(on_worker)
+        return tree_reduce([task(part, offset) for part, offset in self.parts], merge)
+
+
+def tree_reduce(tasks: list[Any], merge: Callable[[Result, Result], Result]) -> Result:
+    """Merge delayed results, in order, on the workers."""
+    combine = _dask().delayed(lambda *results: functools.reduce(merge, results))
+    while len(tasks) > 1:
+        tasks = [combine(*tasks[i : i + FAN_IN]) for i in range(0, len(tasks), FAN_IN)]
+    result: Result = tasks[0].compute()
+    return result
+
+
+def dask_rows(X: Any, y: Any, sample_weight: Any, degree: int) -> PartitionedRows:
+    """Checked rows from Dask arrays or frames. y and the weights are cut as X is."""
+    dask, columns = _dask(), column_names(X)
+    X, y = _matrix(X), _matrix(y)
+    expansion = checked_expansion(X, y, degree, columns)
+    arrays = [X.rechunk({1: -1}), y.rechunk((X.chunks[0], -1))]
+    counts = X.chunks[0]
+    if sample_weight is not None:
+        if not is_dask(sample_weight):
+            sample_weight = as_weights(sample_weight, X.shape[0])
+        weights = _matrix(sample_weight)
+        if weights.shape != (X.shape[0], 1):
+            raise InputError(f"There are {weights.size:,} weights. Give one for each row of X.")
+        arrays.append(weights.rechunk((X.chunks[0], -1)))
+        counts = dask.compute(*map(dask.delayed(_positive), arrays[2].to_delayed().ravel()))
+    check_rows_left(sum(counts))
+    firsts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
+    partitions = list(zip(firsts, *(array.to_delayed().ravel() for array in arrays), strict=True))
+    return PartitionedRows(partitions, counts, _open, expansion, y.shape[1], len(arrays) == 3)
+
+
+def _matrix(values: Any) -> Any:
+    """A two-dimensional Dask array whose chunks have known sizes."""
+    if hasattr(values, "to_dask_array"):
+        values = values.to_dask_array(lengths=True)
+    array = _dask("dask.array").asarray(values if is_dask(values) else np.asarray(values))
+    if np.isnan(array.shape).any():
+        array = array.copy().compute_chunk_sizes()
+    return array[:, None] if array.ndim == 1 else array
+
+
+def _positive(weights: Any) -> int:
+    as_weights(weights[:, 0], len(weights))  # refuses bad ones
+    return int(np.count_nonzero(weights))
+
+
+def _open(partition: Any, expansion: Expansion, offset: int) -> Rows:
+    first, X, y, *weights = partition
+    X, y = as_columns(X, "X"), as_columns(y, "y")
+    w = as_weights(weights[0][:, 0], len(y)) if weights else None
+    return ArrayRows(X, y, w, expansion, row=first + np.arange(len(y)), offset=offset)
+
+
+def predict_lazily(equation: Equation, X: Any) -> Any:
+    """(rows, targets), as a Dask array that is computed where X is."""
+    X, targets = _matrix(X).rechunk({1: -1}), equation.coef.high.shape[1]
+    return X.map_blocks(
+        lambda part: equation(as_columns(part, "X")),
+        chunks=(X.chunks[0], (targets,)),
+        meta=np.empty((0, 0)),
+    )

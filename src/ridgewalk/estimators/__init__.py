@@ -1,0 +1,1 @@
+"""Thin fronts with scikit-learn's conventions."""

@@ -1,0 +1,146 @@
+"""Least squares and ridge in closed form."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.inputs import is_dask
+from ridgewalk.core.problem import Problem
+from ridgewalk.core.summary import Root, Summary
+from ridgewalk.errors import InputError
+from ridgewalk.estimators.base import LinearModel, Tuned, seed_of
+from ridgewalk.selection.validate import cross_validate
+
+MAX_KEPT_FEATURES = 500  # `fit` keeps its summary, for `partial_fit` to go on from, up to 2 MB
+
+
+class _Incremental(LinearModel):
+    alpha: ArrayLike
+    summary_: Summary | None
+
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to NumPy arrays, data frames, sparse matrices, Dask collections or device arrays."""
+        problem = self._problem(X, y, sample_weight, self.alpha)
+        solution, design = problem.solve(), problem.design
+        keep = design.features <= min(MAX_KEPT_FEATURES, design.source.count - 2)
+        self.summary_ = design.finest_summary if keep and solution.rank is not None else None
+        return self._keep(solution)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Add rows to those seen so far. Only their triangular factor, `summary_`, is kept."""
+        first = not hasattr(self, "summary_")
+        if not first and self.summary_ is None:
+            raise InputError(
+                "fit kept no summary of data this wide. Use partial_fit from the first batch on."
+            )
+        weightless = (
+            sample_weight is not None and not is_dask(sample_weight) and not np.any(sample_weight)
+        )
+        if not first and weightless:
+            return self
+        batch = self._problem(X, y, sample_weight, self.alpha, reset=first)
+        batch.design.check_size()
+        summary = batch.design.rows.reduce(Root.of)
+        if not first and self.summary_ is not None:  # scikit-learn has checked the columns' names
+            names = replace(summary.expansion, columns=self.summary_.expansion.columns)
+            summary = self.summary_.root() + replace(summary, expansion=names)
+        design = replace(batch.design, source=summary)
+        self._keep(Problem.of(design, self.alpha, one_target=batch.one_target).solve())
+        self.summary_ = summary
+        return self
+
+
+class LinearRegression(_Incremental):
+    """Minimise Σ w(y − b − x·θ)². With dependent columns, the θ of least norm.
+
+    Args:
+        degree: Expand X into polynomial features; `coef_` has an entry for each.
+
+    Examples:
+        >>> LinearRegression().fit([[0], [1], [2]], [1, 3, 5]).coef_
+        array([2.])
+    """
+
+    alpha, standardize = 0.0, False
+
+    def __init__(self, fit_intercept: bool = True, degree: int = 1) -> None:
+        self.fit_intercept, self.degree = fit_intercept, degree
+
+
+class Ridge(_Incremental):
+    """Minimise Σ w(y − b − x·θ)² + alpha·‖θ‖².
+
+    Args:
+        alpha: The penalty, or one for each target.
+        standardize: Penalise the coefficients of standardised features. `coef_` is in the data's
+            own units either way.
+        degree: Expand X into polynomial features; `coef_` has an entry for each.
+    """
+
+    def __init__(
+        self,
+        alpha: ArrayLike = 1.0,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        degree: int = 1,
+    ) -> None:
+        self.alpha, self.fit_intercept = alpha, fit_intercept
+        self.standardize, self.degree = standardize, degree
+
+
+class RidgeCV(Tuned):
+    """`Ridge`, with alpha chosen by its error on held-out rows.
+
+    Args:
+        alphas: The values to try. By default a grid from the data, refined around its best.
+        cv: None for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
+            scikit-learn splitter or a list of splits.
+        alpha_per_target: Choose for each target by itself.
+        one_se: Take the largest alpha within one standard error of the best.
+        random_state: Seeds the shuffle.
+
+    Attributes:
+        alpha_: The penalty chosen.
+        alphas_: The grid.
+        cv_mse_: The weighted mean squared held-out error at each of `alphas_`.
+        validation_: All of these as a `Validation`, with standard errors, for `rw.plot`.
+    """
+
+    def __init__(
+        self,
+        alphas: ArrayLike | None = None,
+        cv: Any = None,
+        alpha_per_target: bool = False,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        degree: int = 1,
+        one_se: bool = False,
+        random_state: int | None = 0,
+    ) -> None:
+        self.alphas, self.cv, self.alpha_per_target = alphas, cv, alpha_per_target
+        self.fit_intercept, self.standardize, self.degree = fit_intercept, standardize, degree
+        self.one_se, self.random_state = one_se, random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold."""
+        problem = self._problem(X, y, sample_weight)
+        each = self.alpha_per_target and not problem.one_target
+        validation = cross_validate(
+            problem,
+            self.alphas,
+            self.cv,
+            groups=groups,
+            alpha_per_target=each,
+            seed=seed_of(self.random_state),
+        )
+        return self._fit_chosen(problem, validation)

@@ -1,0 +1,212 @@
+"""Standard errors, intervals and tests for a fit."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import fdtrc, stdtr
+
+from ridgewalk.core.arrays import Array, to_host
+from ridgewalk.core.design import Design
+from ridgewalk.core.inputs import as_columns, float64, is_sparse
+from ridgewalk.core.problem import Problem
+from ridgewalk.display import Grid
+from ridgewalk.errors import InputError
+from ridgewalk.inference.covariance import Covariance, covariance, quantile, working_design
+from ridgewalk.inference.influence import Influence, RowModel, Sandwich, all_rows, clustered, hc3
+from ridgewalk.selection.folds import group_codes
+
+Errors = Literal["classical", "hc3", "cluster"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inference:
+    """Printing it gives the table. The arrays have the intercept first, if there is one.
+
+    A ridge fit is biased on purpose, so sampling intervals around it miss the truth. Its errors
+    and intervals are those of the posterior under the prior that alpha stands for, and what is a
+    test (`t`, `p`, `f`, `f_p`) or counts parameters (`aic`, `bic`) is None.
+
+    Attributes:
+        errors: "classical", "hc3", "cluster" or, for ridge, "posterior".
+        standard_errors: NaN for a term that dependent columns leave undetermined.
+        vif: Variance inflation factors of the slopes; for ridge, Marquardt's.
+        df: The effective degrees of freedom of the slopes.
+        dof: The degrees of freedom of the t distribution behind `p` and the intervals.
+        sigma: The estimated noise of a row of weight 1.
+    """
+
+    problem: Problem
+    model: RowModel
+    errors: str
+    level: float
+    names: tuple[str, ...]
+    coef: Array
+    standard_errors: Array
+    lower: Array
+    upper: Array
+    vif: Array
+    df: float
+    dof: float
+    sigma: float
+    r2: float
+    adjusted_r2: float
+    t: Array | None = None
+    p: Array | None = None
+    f: float | None = None
+    f_p: float | None = None
+    aic: float | None = None
+    bic: float | None = None
+
+    @cached_property
+    def influence(self) -> Influence:
+        """Residuals, leverage and Cook's distance of every row."""
+        return all_rows(self.model, self.problem.design.rows)
+
+    def prediction_interval(self, X: Any) -> tuple[Array, Array]:
+        """The lower and upper ends for a new observation of weight 1 at each row of X."""
+        X = as_columns(X, "X")
+        X = float64(to_host(X.toarray() if is_sparse(X) else X))
+        fitted, half = self.model.equation(X)[:, 0], self.model.covariance.half_width(X, self.level)
+        return fitted - half, fitted + half
+
+    def _grid(self) -> Grid:
+        ridge, percent = self.errors == "posterior", f"{100 * self.level:g}%"
+        columns: dict[str, Any] = {"term": self.names, "coefficient": self.coef}
+        columns["posterior sd" if ridge else f"{self.errors} se"] = self.standard_errors
+        columns |= {} if ridge else {"t": self.t, "p": self.p}
+        columns |= {f"{percent}{' posterior' * ridge} from": self.lower, "to": self.upper}
+        return Grid(list(columns), list(zip(*columns.values(), strict=True)))
+
+    def __repr__(self) -> str:
+        return self._grid().text()
+
+    def _repr_html_(self) -> str:
+        return self._grid().html()
+
+
+def infer(
+    problem: Problem,
+    errors: Errors = "classical",
+    *,
+    groups: ArrayLike | None = None,
+    level: float = 0.95,
+) -> Inference:
+    """How sure the fit is. Weights are precisions, as in weighted least squares.
+
+    Args:
+        errors: For least squares: "classical"; "hc3", if the noise differs from row to row; or
+            "cluster", if the rows of each of the `groups` share some of it.
+        level: The coverage of the intervals.
+    """
+    ridge = bool(problem.alphas.any())
+    if errors not in ("classical", "hc3", "cluster") or (ridge and errors != "classical"):
+        raise InputError(
+            f"errors={errors!r} does not apply. Least squares (alpha 0) has 'classical', 'hc3' "
+            "and 'cluster'; ridge has only its posterior."
+        )
+    design = working_design(problem)
+    spread, solution = covariance(problem, design), problem.solve()
+    df = float(design.spectrum.df(problem.alphas)[0]) if ridge else float(design.factor.rank)
+    model = RowModel(solution.equation, spread, df + design.fit_intercept)
+    sandwich = _sandwich(model, design, errors, groups)
+
+    rows = spread.coefficients()
+    variance = np.einsum("ij,ij->i", rows @ sandwich.meat, rows)
+    classical = np.einsum("ij,ij->i", rows, rows)
+    unknown = np.einsum("ij,ij->i", rows @ sandwich.pinned, rows) > 1e-8 * classical
+    if not ridge:
+        unknown |= _undetermined(design)
+    shown = slice(0 if design.fit_intercept else 1, None)
+    coef = np.append(solution.intercept, solution.coef)[shown]
+    se = np.where(unknown, np.nan, np.sqrt(np.maximum(variance, 0)))[shown]
+    half = quantile(level, sandwich.dof) * se
+
+    count, r2 = design.summary.count, np.asarray(solution.r2).item()
+    left = count - model.parameters
+    adjusted = 1 - (1 - r2) * (count - design.fit_intercept) / left if left > 0 else math.nan
+    plain = problem.design.about_origin(problem.design.summary)
+    inflation = (
+        _inflation(problem, design) if ridge else classical[1:] * plain.squares[: design.features]
+    )
+    return Inference(
+        problem,
+        model,
+        "posterior" if ridge else errors,
+        level,
+        names=("intercept", *problem.names)[shown],
+        coef=coef,
+        standard_errors=se,
+        lower=coef - half,
+        upper=coef + half,
+        vif=np.where(unknown[1:], np.nan, inflation),
+        df=df,
+        dof=sandwich.dof,
+        sigma=spread.sigma,
+        r2=r2,
+        adjusted_r2=adjusted,
+        **({} if ridge else _tests(design, model, sandwich, coef, se)),
+    )
+
+
+def _sandwich(
+    model: RowModel, design: Design, errors: Errors, groups: ArrayLike | None
+) -> Sandwich:
+    spread: Covariance = model.covariance
+    if errors == "hc3":
+        return hc3(model, design.rows)
+    if errors == "cluster":
+        if groups is None and not design.rows.tagged:
+            raise InputError("Clustered standard errors need groups. Give one for each row.")
+        return clustered(
+            model, design.rows, None if groups is None else group_codes(design.rows, groups)
+        )
+    identity = np.eye(spread.root.shape[1] + 1)
+    return Sandwich(spread.sigma**2 * identity, 0 * identity, spread.dof)
+
+
+def _undetermined(design: Design) -> Any:
+    """Which of the intercept and the slopes would differ in another least-squares solution."""
+    factor, unknown = design.factor, np.zeros(design.features + 1, bool)
+    unknown[1 + factor.dependent] = True
+    mean = np.where(unknown[1:], factor.summary.mean.high[: design.features], 0)
+    seen = factor.basis.expand(factor.basis.restrict(mean[None]).T)[:, 0] * factor.basis.scales**2
+    size = np.abs(mean) + factor.summary.sd[: design.features]
+    unknown[0] = (np.abs(mean - seen) > 1e-8 * size)[factor.dependent].any()
+    return unknown
+
+
+def _inflation(problem: Problem, design: Design) -> Array:
+    """The sampling variance of each ridge slope, over what it would be alone and unpenalised."""
+    spectrum = design.spectrum
+    variance: Array = spectrum.directions**2 @ spectrum.gain(problem.alphas)[:, 0] ** 2
+    return variance * design.factor.norms**2
+
+
+def _tests(
+    design: Design, model: RowModel, sandwich: Sandwich, coef: Array, se: Array
+) -> dict[str, Any]:
+    count, rank, spread = design.summary.count, design.factor.rank, model.covariance
+    z, meat = design.spectrum.z[:, 0], sandwich.meat[1:, 1:]
+    with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite t
+        t = coef / se
+        testable = rank > 0 and np.isfinite(meat).all() and not sandwich.pinned.any()
+        testable = testable and np.linalg.matrix_rank(meat) == rank
+        f = float(z @ np.linalg.solve(meat, z)) / rank if testable else math.nan
+        log_weight = design.rows.log_weight if design.has_rows else 0.0
+        deviance = (
+            count * (np.log(2 * np.pi * spread.sigma**2 * spread.dof / count) + 1) - log_weight
+        )
+    return {
+        "t": t,
+        "p": 2 * stdtr(sandwich.dof, -np.abs(t)),
+        "f": f,
+        "f_p": float(fdtrc(rank, sandwich.dof, f)),
+        "aic": float(deviance + 2 * model.parameters),
+        "bic": float(deviance + math.log(count) * model.parameters),
+    }

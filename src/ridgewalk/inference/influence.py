@@ -1,0 +1,143 @@
+"""What each row does to the fit: residuals, leverage, Cook's distance, and robust variances."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ridgewalk.core.arrays import Array, Indices, to_host
+from ridgewalk.core.equation import Equation
+from ridgewalk.core.rows import Block, Rows
+from ridgewalk.errors import InputError
+from ridgewalk.inference.covariance import Covariance
+
+_GroupSums = tuple[Any, Array]  # groups, and a row of sums for each
+PINNED = 1e-10  # a row with 1 − leverage below this is fitted exactly, whatever its target
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """An entry for each row used.
+
+    Attributes:
+        row: Its number in the data.
+        studentized: The residual over its own standard error. NaN where the leverage is 1.
+        leverage: How much of its own target is in its fitted value.
+        cooks_distance: How far all fitted values would move without it.
+    """
+
+    row: Indices
+    fitted: Array
+    residual: Array
+    studentized: Array
+    leverage: Array
+    cooks_distance: Array
+
+    def __getitem__(self, index: Any) -> Influence:
+        return Influence(*(column[index] for column in vars(self).values()))
+
+    def __add__(self, other: Influence) -> Influence:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Influence(*(np.concatenate(pair) for pair in pairs))
+
+    def largest(self, count: int) -> Influence:
+        """The rows of greatest Cook's distance."""
+        return self[np.argsort(-self.cooks_distance, kind="stable")[:count]]
+
+
+@dataclass(frozen=True)
+class RowModel:
+    """The fit, as much of it as a pass over the rows needs."""
+
+    equation: Equation
+    covariance: Covariance
+    parameters: float
+
+    def parts(self, block: Block) -> tuple[Array, Array, Array]:
+        """The fitted values, the weighted residuals and the weighted, whitened rows."""
+        X, y = to_host(block.X), to_host(block.y)[:, 0]
+        root = np.ones(len(y)) if block.weights is None else np.sqrt(to_host(block.weights))
+        fitted = self.equation(X)[:, 0]
+        return fitted, root * (y - fitted), root[:, None] * self.covariance.whiten(X)
+
+    def influence(self, block: Block) -> Influence:
+        fitted, residual, q = self.parts(block)
+        leverage = np.minimum(np.sum(q * q, axis=1), 1)
+        room = np.where(1 - leverage > PINNED, 1 - leverage, np.nan)
+        studentized = residual / ((self.covariance.sigma or np.nan) * np.sqrt(room))
+        cook = studentized**2 * leverage / room / (self.parameters or np.nan)
+        return Influence(
+            block.row, fitted, to_host(block.y)[:, 0] - fitted, studentized, leverage, cook
+        )
+
+
+def all_rows(model: RowModel, rows: Rows) -> Influence:
+    parts = rows.reduce(lambda block: [model.influence(block)])
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    return Influence(*(np.concatenate(column) for column in columns))
+
+
+def digest(model: RowModel, rows: Rows, sample: int, most: int) -> tuple[Influence, Influence]:
+    """An even sample of the rows, and the `most` influential, in bounded memory."""
+    stride = -(-rows.count // sample)
+
+    def of_block(block: Block) -> tuple[Influence, Influence]:
+        influence = model.influence(block)
+        return influence[block.position % stride == 0], influence.largest(most)
+
+    return rows.reduce(of_block, lambda a, b: (a[0] + b[0], (a[1] + b[1]).largest(most)))
+
+
+class Sandwich(NamedTuple):
+    """The covariance of whitened coefficients, from the residuals themselves."""
+
+    meat: Array
+    pinned: Array  # Σ q·qᵀ over rows of leverage 1, whose residuals say nothing of their noise
+    dof: float
+
+
+def hc3(model: RowModel, rows: Rows) -> Sandwich:
+    """Each row has a variance of its own (MacKinnon and White's HC3)."""
+
+    def of_block(block: Block) -> Array:
+        _, residual, q = model.parts(block)
+        room = 1 - np.sum(q * q, axis=1)
+        scores, pinned = (
+            q * (residual / np.where(room > PINNED, room, np.inf))[:, None],
+            q[room <= PINNED],
+        )
+        return np.array([scores.T @ scores, pinned.T @ pinned])
+
+    meat, pinned = rows.reduce(of_block)
+    return Sandwich(meat, pinned, model.covariance.dof)
+
+
+def clustered(model: RowModel, rows: Rows, codes: Indices | None) -> Sandwich:
+    """Rows of one group may be correlated. The groups are `codes`, or else the rows' tags."""
+
+    def of_block(block: Block) -> list[_GroupSums]:
+        _, residual, q = model.parts(block)
+        groups = block.tags if codes is None else codes[block.position]
+        return [_summed([(groups, q * residual[:, None])])]
+
+    def merge(left: list[_GroupSums], right: list[_GroupSums]) -> list[_GroupSums]:
+        # Summing only when the parts have doubled keeps many groups from costing their square.
+        parts = left + right
+        doubled = sum(len(groups) for groups, _ in parts) > 2 * len(parts[0][0])
+        return [_summed(parts)] if doubled else parts
+
+    _, scores = _summed(rows.reduce(of_block, merge))
+    if (count := len(scores)) < 2:
+        raise InputError("Clustered standard errors need at least 2 groups, and there is one.")
+    correction = count / (count - 1) * (rows.count - 1) / model.covariance.dof
+    meat = correction * scores.T @ scores
+    return Sandwich(meat, np.zeros_like(meat), count - 1)
+
+
+def _summed(parts: list[_GroupSums]) -> _GroupSums:
+    groups, index = np.unique(np.concatenate([g for g, _ in parts]), return_inverse=True)
+    sums = np.zeros((len(groups), parts[0][1].shape[1]))
+    np.add.at(sums, index, np.vstack([scores for _, scores in parts]))
+    return groups, sums
