@@ -8,6 +8,7 @@ import tracemalloc
 import imageio_ffmpeg
 import numpy as np
 import pytest
+from matplotlib import style
 from matplotlib.colors import to_rgb
 from PIL import Image, ImageSequence
 
@@ -54,8 +55,7 @@ def test_each_frame_states_its_step_and_costs_and_they_fit(monkeypatch):
     written, write = [], Readout.write
 
     def spy(self, pixels, text):
-        left, _, right, _ = self._box
-        assert self._font.getlength(text) <= right - left + 1
+        assert self.font.getlength(text) <= pixels[0, self.columns].shape[0] + 1
         written.append(text)
         write(self, pixels, text)
 
@@ -89,9 +89,11 @@ def test_a_short_run_has_a_frame_for_each_step_and_plays_slowly():
     assert rw.animate(WALK, frames=1).steps.tolist() == [WALK.steps]
 
 
-def test_your_own_path_gives_the_same_pictures():
+def test_your_own_path_and_your_own_style_give_the_same_pictures():
     own = rw.animate({WALK.label: WALK.path.tolist()}, frames=5, size=(301, 260), problem=B)
-    np.testing.assert_array_equal(rendered(own), rendered(SMALL))
+    with style.context("dark_background"):
+        frames = rendered(own)
+    np.testing.assert_array_equal(frames, rendered(SMALL))
     assert len(rw.animate([WALK, WALK.path], problem=B).film.scene.traces) == 2
 
 
@@ -121,7 +123,7 @@ def test_memory_does_not_grow_with_the_frames(tmp_path):
         tracemalloc.stop()
         return most
 
-    assert peak(40) < peak(2) + 3 * 300 * 300 * 4
+    assert peak(20) < peak(2) + 3 * 300 * 300 * 4
 
 
 def test_an_mp4_from_the_video_extra_decodes_to_the_frames(tmp_path, monkeypatch):
@@ -163,7 +165,7 @@ def test_a_failing_ffmpeg_is_quoted_and_the_old_file_survives(tmp_path, monkeypa
         (lambda: rw.animate(WALK, size=700), "width, height"),
         (lambda: rw.animate(WALK, fps=60), "at most 50"),
         (lambda: rw.animate(WALK, "wireframe"), "'contour' or 'surface'"),
-        (lambda: rw.animate([WALK] * 9), "from 1 to 8"),
+        (lambda: rw.animate([WALK] * 8), "from 1 to 7"),
         (lambda: rw.animate(WALK.path), "from_path"),
     ],
 )

@@ -31,8 +31,8 @@ def close_figures():
     plt.close("all")
 
 
-def bare(projection=None):
-    figure = Figure(layout="constrained")
+def bare(projection=None, layout="constrained"):
+    figure = Figure(layout=layout)
     FigureCanvasAgg(figure)
     return figure.add_subplot(projection=projection)
 
@@ -87,6 +87,10 @@ def test_figures_are_tidy_and_leave_global_state_alone(name):
     assert made.figure is plt.gcf()
     assert_tidy(made)
     assert dict(mpl.rcParams) == style | {"backend": mpl.rcParams["backend"]}
+
+
+def test_a_legend_gets_room_without_a_layout_engine():
+    assert_tidy(plot.path(rw.path(TEN), ax=bare(layout=None)))
 
 
 def test_given_axes_and_animations_never_import_pyplot():

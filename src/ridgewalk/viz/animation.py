@@ -21,12 +21,13 @@ from ridgewalk.viz.encoding import write_gif, write_mp4
 from ridgewalk.viz.film import Film, choose_steps
 from ridgewalk.viz.labels import Traces
 from ridgewalk.viz.landscape import Kind, projection
+from ridgewalk.viz.palette import SERIES
 from ridgewalk.viz.plane import Pair
 from ridgewalk.viz.player import player, write_html
 from ridgewalk.viz.scene import Scene
 
 MAX_FRAMES = 1000
-MAX_TRACES = 8
+MAX_TRACES = len(SERIES)  # a colour for each
 MAX_FPS = 50  # browsers slow down a GIF that is any quicker
 SIDES = 200, 2400  # pixels
 WRITERS = {".gif": write_gif, ".mp4": write_mp4, ".html": write_html}
@@ -81,7 +82,7 @@ def animate(
     """Show descents step by step on the landscape of their cost.
 
     Args:
-        traces: A trace, a list, or a dict from label to trace: up to 8, all on one problem.
+        traces: A trace, a list, or a dict from label to trace: up to 7, all on one problem.
         kind: "contour" or "surface". With one coefficient, either is the cost as a curve.
         frames: Up to 1,000, spaced so that the motion shows. A shorter run has one for each step.
         limits: ((low, high), (low, high)). By default they hold the paths and the optimum.

@@ -46,7 +46,7 @@ def axes(ax: Axes | None = None, size: Size = SIZE, projection: str | None = Non
     if projection is None:
         ax.spines[["top", "right"]].set_visible(False)
         ax.spines[:].set_color(GREY)
-        ax.tick_params(which="both", color=GREY, labelcolor=INK)
+        ax.tick_params(which="both", color=GREY)
         ax.grid(color=MIST, linewidth=0.8)
         ax.set_axisbelow(True)
     return ax
@@ -62,8 +62,9 @@ def literal(text: object, most: int | None = None) -> str:
 
 
 def number(value: float, digits: int = 3) -> str:
-    """A number in few characters: 0.25, −1.5e−7."""
-    mantissa, _, exponent = f"{value + 0:.{digits}g}".partition("e")
+    """A number in few characters: 0.25, 1700, −1.5e−7."""
+    rounded = float(f"{value + 0:.{digits}g}")
+    mantissa, _, exponent = f"{rounded:.{max(digits, 5)}g}".partition("e")
     return (f"{mantissa}e{int(exponent)}" if exponent else mantissa).replace("-", "−")
 
 
@@ -79,17 +80,12 @@ def dotted(count: int) -> Style:
 
 
 def legend(ax: Axes, handles: Sequence[Artist] | None = None) -> Legend | None:
-    """A legend of what is labelled, under the axes, where it hides nothing.
-
-    A figure with no layout engine would not make room there, so it gets the emptiest corner.
-    """
+    """A legend of what is labelled, under the axes, where it hides nothing."""
     handles = ax.get_legend_handles_labels()[0] if handles is None else handles
     page = ax.get_figure(root=True)
     if not handles or page is None:
         return None
-    if page.get_layout_engine() is None:
-        return ax.legend(handles=handles, loc="best")
-    return ax.legend(
+    key = ax.legend(
         handles=handles,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
@@ -99,6 +95,12 @@ def legend(ax: Axes, handles: Sequence[Artist] | None = None) -> Legend | None:
         columnspacing=1.5,
         handlelength=1.6,
     )
+    if page.get_layout_engine() is None:  # nothing else will make room for it
+        left, bottom, width, height = ax.get_position(original=True).bounds
+        room = min((key.get_window_extent().height + 4) / ax.figure.bbox.height, height / 2)
+        ax.set_position((left, bottom + room, width, height - room))
+        ax.set_in_layout(True)  # a later tight_layout() should still count it
+    return key
 
 
 def legend_columns(handles: Sequence[Artist], room: float) -> int:
@@ -115,7 +117,7 @@ def colour_bar(ax: Axes, colours: Any, label: str, **options: Any) -> Colorbar:
     bar = ax.figure.colorbar(colours, ax=ax, label=label, aspect=30, pad=0.03, **options)
     bar.ax.spines["outline"].set(edgecolor=GREY, linewidth=0.5)
     bar.ax.minorticks_off()
-    bar.ax.tick_params(color=GREY, labelcolor=INK)
+    bar.ax.tick_params(color=GREY)
     return bar
 
 
@@ -186,7 +188,7 @@ def heat_map(
 def _annotate(ax: Axes, cells: Array, light: Mask, width: float, height: float) -> None:
     """Write in each cell, at a size that lets the longest number fit."""
     texts = {
-        (i, j): number(cells[i, j], 3 if 10 <= abs(cells[i, j]) < 1000 else 2)
+        (i, j): number(cells[i, j], 3 if 10 <= abs(cells[i, j]) < 1e5 else 2)
         for i, j in np.argwhere(np.isfinite(cells))
     }
     size = min(10, height / 1.5, 1.3 * width / max(map(len, texts.values()), default=1))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib import style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -18,8 +20,8 @@ from ridgewalk.core.arrays import Array, Indices
 from ridgewalk.descent.trace import Trace
 from ridgewalk.viz.axes import axes, literal, number
 from ridgewalk.viz.curves import draw_curves
-from ridgewalk.viz.landscape import Drawing, draw
-from ridgewalk.viz.readouts import Pixels, readouts
+from ridgewalk.viz.landscape import Drawing, Route, draw
+from ridgewalk.viz.readouts import Pixels, Readout, legend_with_gaps
 from ridgewalk.viz.scene import Scene
 
 INCHES = 6.4  # the shorter side, whatever the pixels, so that text keeps its proportion
@@ -39,22 +41,20 @@ class Film:
 
     def frames(self) -> Iterator[Pixels]:
         """Each frame in turn. All share one buffer, so copy what you keep."""
-        dpi = min(self.size) / INCHES
-        # The half pixel keeps rounding from losing a whole one.
-        width, height = ((pixels + 0.5) / dpi for pixels in self.size)
-        layout = ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.09)
-        figure = Figure((width, height), dpi, facecolor="white", layout=layout)
-        canvas: Any = FigureCanvasAgg(figure)
-        drawing, curves = self._compose(figure)
-        counter, *costs = readouts(figure, drawing, self.steps[-1])
-        routes, traces = drawing.routes, list(self.scene.traces.values())
-
-        lasting = [line for route in routes for line in (route.line, route.dots)]
-        lasting += [curve.line for curve in curves]
-        passing = drawing.marks + [each.head for each in routes] + [each.head for each in curves]
-        for artist in lasting + passing:
-            artist.set(animated=True, in_layout=False)
-        canvas.draw()
+        # A user's style, such as white text or large type, would not suit the fixed picture.
+        with style.context("default"):
+            figure = self._figure()
+            canvas: Any = FigureCanvasAgg(figure)
+            drawing, curves = self._compose(figure)
+            gaps = legend_with_gaps(figure, drawing, self.steps[-1])
+            routes, traces = drawing.routes, list(self.scene.traces.values())
+            movers: list[Route | Curve] = [*routes, *curves]
+            lasting = [mover.line for mover in movers]
+            passing = drawing.marks + [mover.head for mover in movers]
+            for artist in lasting + passing:
+                artist.set(animated=True, in_layout=False)
+            canvas.draw()
+            counter, *costs = (Readout(label, digits) for label, digits in gaps)
         pixels = np.asarray(canvas.buffer_rgba())
         background, reached = pixels.copy(), [0] * len(traces)
 
@@ -73,6 +73,12 @@ class Film:
                 cost.write(pixels, f"cost {number(trace.costs[row], 5)}")
             yield pixels
 
+    def _figure(self) -> Figure:
+        dpi = min(self.size) / INCHES
+        # The half pixel keeps rounding from losing a whole one.
+        width, height = ((pixels + 0.5) / dpi for pixels in self.size)
+        return Figure((width, height), dpi, layout=ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.09))
+
     def _compose(self, figure: Figure) -> tuple[Drawing, list[Curve]]:
         if not self.cost_curve:
             cells = figure.add_gridspec(1, 1)
@@ -84,7 +90,8 @@ class Film:
         axes(ax, projection=self.projection)
         drawing = draw(ax, self.scene)
         if self.title is not None:
-            ax.set_title(f"{literal(self.title, 60)}\n{self.scene.plane.note}".strip())
+            title = literal(textwrap.fill(self.title, 52, max_lines=3, placeholder=" …"))
+            ax.set_title(f"{title}\n{self.scene.plane.note}".strip())
         if not self.cost_curve:
             return drawing, []
         beside = axes(figure.add_subplot(cells[1]))

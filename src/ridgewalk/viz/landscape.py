@@ -29,23 +29,24 @@ SHEET = LinearSegmentedColormap.from_list("sheet", ["#EEF5FA", "#9CC2E0", "#3D78
 # Each contour encloses a set share of the picture, which suits any cost. The least share is wide
 # enough for the grid to resolve it even if it is a strip along a narrow valley.
 SHARES = np.linspace(0.13, 1, 13) ** 2
+DOTTED: Style = {"marker": "o", "ms": 3.5, "mew": 0, "snap": False, "solid_capstyle": "round"}
 MOST_DOTS = 2000  # more steps than this would only thicken the line
 
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """One descent in the picture: its line, a dot for each step, and a marker where it stands."""
+    """One descent in the picture: a line with a dot for each step, and a marker at its head."""
 
     trail: Trail
     line: Line2D
-    dots: Line2D
     head: Line2D
 
     def show(self, first: int, last: int) -> None:
         """Set the artists to the part between two recorded steps."""
         points, at = self.trail.points, self.trail.at
         _place(self.line, points[at[first] : at[last] + 1])
-        _place(self.dots, points[at[first : last + 1] if len(at) <= MOST_DOTS else at[:0]])
+        dots = at[first : last + 1] - at[first] if len(at) <= MOST_DOTS else at[:0]
+        self.line.set_markevery(dots.tolist())
         _place(self.head, points[at[last : last + 1]])
 
 
@@ -92,8 +93,7 @@ def draw(ax: Axes, scene: Scene) -> Drawing:
         head: Style = {"marker": MARKERS[k % len(MARKERS)], "ms": 9, "mec": "white"}
         route = Route(
             path,
-            artist(path.points[:0], linewidth=1.5, solid_capstyle="round", **style),
-            artist(path.points[:0], color=style["color"], marker="o", ms=3.5, mew=0, snap=False),
+            artist(path.points[:0], **style, **DOTTED),
             artist(path.points[:0], color=style["color"], zorder=6, **head),
         )
         route.show(0, len(trace.path) - 1)
@@ -184,5 +184,4 @@ def _surface(ax: Any, scene: Scene) -> None:
         axis.set_pane_color(MIST, alpha=0.35)
         axis.line.set_color(GREY)
         axis.labelpad = 9 if axis is ax.zaxis else 6
-    ax.tick_params(labelcolor=INK)
     ax.grid(False)  # it would show through the surface

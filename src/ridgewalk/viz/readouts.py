@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -29,32 +28,24 @@ class Readout:
     """
 
     def __init__(self, label: Text, digits: int) -> None:
-        self.label, self.digits = label, digits
-
-    @cached_property
-    def _font(self) -> ImageFont.FreeTypeFont:
-        style = self.label.get_fontproperties()
-        pixels = style.get_size_in_points() * self.label.figure.dpi / 72
-        return ImageFont.truetype(findfont(style), pixels, layout_engine=ImageFont.Layout.BASIC)
-
-    @cached_property
-    def _box(self) -> tuple[int, int, int, int]:
-        """Left, top, right and bottom in pixels. It is known once the figure has been drawn."""
-        _, low, right, high = self.label.get_window_extent().extents
-        top = int(self.label.figure.bbox.height) - high
-        left = right - self._font.getlength("0" * self.digits)
-        return round(left), round(top) - 2, round(right), round(top + high - low) + 1
+        """The figure must have been drawn, so that the label has its place."""
+        style, page = label.get_fontproperties(), label.figure
+        size = style.get_size_in_points() * page.dpi / 72
+        self.font = ImageFont.truetype(findfont(style), size, layout_engine=ImageFont.Layout.BASIC)
+        _, low, right, high = np.round(label.get_window_extent().extents).astype(int)
+        bottom = int(page.bbox.height)
+        self.rows = slice(bottom - high - 2, bottom - low + 1)
+        self.columns = slice(right - round(self.font.getlength("0" * digits)), right)
 
     def write(self, pixels: Pixels, text: str) -> None:
-        left, top, right, bottom = self._box
-        gap = pixels[top:bottom, left:right]
+        gap = pixels[self.rows, self.columns]
         image = Image.fromarray(gap).copy()
-        ImageDraw.Draw(image).text((0, image.height / 2), text, "black", self._font, anchor="lm")
+        ImageDraw.Draw(image).text((0, image.height / 2), text, "black", self.font, anchor="lm")
         gap[:] = np.asarray(image)
 
 
-def readouts(figure: Figure, drawing: Drawing, last_step: int) -> list[Readout]:
-    """Add the legend, and return the gap for the step and then that for each run's cost."""
+def legend_with_gaps(figure: Figure, drawing: Drawing, last_step: int) -> list[tuple[Text, int]]:
+    """Add the legend, and return each gap's label and width: the step's, then each run's cost's."""
     runs, digits = drawing.keys[: len(drawing.routes)], len(f"step {last_step:,}")
     for key in runs:
         key.set_label(f"{key.get_label()}:  {BLANK * WIDEST_COST}")
@@ -69,4 +60,4 @@ def readouts(figure: Figure, drawing: Drawing, last_step: int) -> list[Readout]:
         handlelength=1.6,
     )
     *labels, counter = legend.get_texts()
-    return [Readout(counter, digits), *(Readout(each, WIDEST_COST) for each in labels[: len(runs)])]
+    return [(counter, digits), *((each, WIDEST_COST) for each in labels[: len(runs)])]
