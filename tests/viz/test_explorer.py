@@ -15,7 +15,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.viz.explorer import explore
 from ridgewalk.viz.explorer.scene import MAX_FEATURES, SAMPLE_ROWS
 
-VALLEY, SINE = rw.datasets.valley(), rw.datasets.sine()
+VALLEY = rw.datasets.valley()
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((60, 5)) + 1
 Y = X @ [3, -2, 0, 0, 1] + RNG.standard_normal(60)
@@ -84,19 +84,17 @@ def assert_tuned_run_is_pythons(page, problem):
 
 
 PROBLEMS = {
-    "one feature, weighted": lambda: rw.Problem(X[:, 0], Y, sample_weight=np.arange(60)),
-    "no intercept": lambda: rw.Problem(SINE.X, SINE.y, alpha=25, fit_intercept=False, degree=2),
-    "unscaled, one unpenalised": lambda: rw.Problem(
-        X * [1, 10, 0.3, 1, 3], Y, alpha=7, unpenalized=[2]
+    "one feature, weighted, no intercept": rw.Problem(
+        X[:, 0], Y, alpha=25, fit_intercept=False, sample_weight=np.arange(60)
     ),
-    "dependent": lambda: rw.Problem(np.c_[X[:, :2], X[:, 0] + X[:, 1]], Y),
-    "lasso": lambda: rw.Problem(X, Y, alpha=2, l1=0.3, standardize=True),
+    "dependent, unscaled": rw.Problem(np.c_[X[:, :3] * [1, 10, 0.3], X[:, 0] + X[:, 2]], Y),
+    "lasso, one unpenalised": rw.Problem(X, Y, alpha=2, l1=0.3, standardize=True, unpenalized=[2]),
 }
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_every_optimiser_takes_pythons_steps(page, show, name):
-    problem = PROBLEMS[name]()
+    problem = PROBLEMS[name]
     start = np.linspace(-1, 2, len(problem.names))
     show(problem, start=start)
     page.locator("#racers input:not(:checked)").evaluate_all("all => all.map(box => box.click())")
@@ -107,7 +105,7 @@ def test_every_optimiser_takes_pythons_steps(page, show, name):
     least = problem.cost(problem.solve().theta)
     for optimiser, settings, path, excess in runs:
         # Conjugate gradient ends within a step for each feature; what follows is rounding.
-        steps = min(len(path) - 1, len(start) - 1 if optimiser == "cg" else 40) or 1
+        steps = min(len(path) - 1, problem.solve().rank if optimiser == "cg" else 40)
         trace = rw.descend(
             problem, twin(optimiser, **settings), start=start, max_steps=steps, stop=None
         )

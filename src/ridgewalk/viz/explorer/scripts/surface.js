@@ -25,8 +25,10 @@ const axis = (title, range) => ({
 });
 
 function eyeAt(around, up) {
-  const radius = DISTANCE * Math.cos(up);
-  return { x: radius * Math.cos(around), y: radius * Math.sin(around), z: DISTANCE * Math.sin(up) };
+  // The field of view is set by the height, so a narrow plot needs the eye further away.
+  const distance = DISTANCE * Math.max(1, (1.2 * plot.clientHeight) / plot.clientWidth);
+  const radius = distance * Math.cos(up);
+  return { x: radius * Math.cos(around), y: radius * Math.sin(around), z: distance * Math.sin(up) };
 }
 
 /** Nearly along the valley, from the start's end, so that no wall hides the path. */
