@@ -32,6 +32,9 @@ from .estimators.ridge import LinearRegression as LinearRegression
 from .estimators.ridge import Ridge as Ridge
 from .estimators.ridge import RidgeCV as RidgeCV
 from .inference.infer import infer as infer
+from .model.fitting import fit as fit
+from .model.loading import load as load
+from .model.model import Model as Model
 from .selection.criteria import alpha_for_df as alpha_for_df
 from .selection.path import path as path
 from .selection.validate import cross_validate as cross_validate

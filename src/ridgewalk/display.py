@@ -5,23 +5,16 @@ from __future__ import annotations
 import html
 import sys
 import time
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ridgewalk.wording import printable
+
 PATIENCE = 1.5  # seconds before a job counts as long
 
 Backend = Literal["polars", "pandas", "pyarrow"]
-
-
-def printable(text: object) -> str:
-    """The text with control characters spelled out, so that a terminal does not obey them."""
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") else c
-        for c in str(text)
-    )
 
 
 def cell(value: object) -> str:
@@ -30,7 +23,7 @@ def cell(value: object) -> str:
         return ""
     if isinstance(value, float):
         return f"{value:.6g}" if value == value else ""
-    return f"{value:,}" if isinstance(value, int) else printable(value)
+    return f"{value:,}" if isinstance(value, int) else printable(str(value))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,27 @@ from ridgewalk.errors import InputError, require
 
 FAN_IN = 4
 
-# (partition, expansion, how many rows were used before it) → its rows, on a worker
-Opener = Callable[[Any, Expansion, int], Rows]
+# (partition, expansion, rows used before it, rows used in it) → its rows, on a worker
+Opener = Callable[[Any, Expansion, int, int], Rows]
 
 
 def _dask(module: str = "dask") -> Any:
     return require(module, extra="dask", purpose="Work on a cluster")
+
+
+def delayed(function: Callable[..., Any]) -> Any:
+    return _dask().delayed(function)
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Send the work to the running cluster whose scheduler has this address."""
+    try:
+        client = _dask("distributed").Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}. Check the address.") from error
+    with client:
+        yield
 
 
 class PartitionedRows(Rows):
@@ -40,7 +56,7 @@ class PartitionedRows(Rows):
     ) -> None:
         offsets = np.cumsum([0, *counts]).tolist()
         self.parts = [
-            (part, at) for part, at, n in zip(partitions, offsets, counts, strict=False) if n
+            part for part in zip(partitions, offsets[:-1], counts, strict=True) if part[2]
         ]
         self.opener, self.expansion, self.targets = opener, expansion, targets
         self.count, self.weighted = offsets[-1], weighted
@@ -54,16 +70,17 @@ class PartitionedRows(Rows):
     ) -> Result:
         opener, expansion = self.opener, self.expansion
 
-        def on_worker(partition: Any, offset: int) -> Result:
-            return opener(partition, expansion, offset).reduce(function, merge, groups=groups)
+        def on_worker(partition: Any, offset: int, count: int) -> Result:
+            return opener(partition, expansion, offset, count).reduce(
+                function, merge, groups=groups
+            )
 
-        task = _dask().delayed(on_worker)
-        return tree_reduce([task(part, offset) for part, offset in self.parts], merge)
+        return tree_reduce([delayed(on_worker)(*part) for part in self.parts], merge)
 
 
 def tree_reduce(tasks: list[Any], merge: Callable[[Result, Result], Result]) -> Result:
     """Merge delayed results, in order, on the workers."""
-    combine = _dask().delayed(lambda *results: functools.reduce(merge, results))
+    combine = delayed(lambda *results: functools.reduce(merge, results))
     while len(tasks) > 1:
         tasks = [combine(*tasks[i : i + FAN_IN]) for i in range(0, len(tasks), FAN_IN)]
     result: Result = tasks[0].compute()
@@ -84,7 +101,7 @@ def dask_rows(X: Any, y: Any, sample_weight: Any, degree: int) -> PartitionedRow
         if weights.shape != (X.shape[0], 1):
             raise InputError(f"There are {weights.size:,} weights. Give one for each row of X.")
         arrays.append(weights.rechunk((X.chunks[0], -1)))
-        counts = dask.compute(*map(dask.delayed(_positive), arrays[2].to_delayed().ravel()))
+        counts = dask.compute(*map(delayed(_positive), arrays[2].to_delayed().ravel()))
     check_rows_left(sum(counts))
     firsts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
     partitions = list(zip(firsts, *(array.to_delayed().ravel() for array in arrays), strict=True))
@@ -106,7 +123,7 @@ def _positive(weights: Any) -> int:
     return int(np.count_nonzero(weights))
 
 
-def _open(partition: Any, expansion: Expansion, offset: int) -> Rows:
+def _open(partition: Any, expansion: Expansion, offset: int, count: int) -> Rows:
     first, X, y, *weights = partition
     X, y = as_columns(X, "X"), as_columns(y, "y")
     w = as_weights(weights[0][:, 0], len(y)) if weights else None

@@ -32,6 +32,10 @@ class GridEdgeWarning(RidgewalkWarning):
     """The best penalty of a caller's grid is its smallest or its largest."""
 
 
+class NoveltyWarning(RidgewalkWarning):
+    """Rows to be predicted have levels, values or gaps that the training rows did not."""
+
+
 def require(module: str, *, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say which extra installs it."""
     try:

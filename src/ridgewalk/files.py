@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,9 +12,13 @@ from ridgewalk.errors import InputError
 StrPath = str | os.PathLike[str]
 
 
-def check_writable(path: StrPath) -> None:
-    """Refuse a destination that cannot be a file, so that it can be done before a long job."""
+def check_writable(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
+    """Refuse a destination that cannot be a file, or that is one of the job's inputs."""
     destination = Path(path)
+    for source in map(Path, inputs):
+        linked = source.exists() and destination.exists() and source.samefile(destination)
+        if linked or source.resolve() == destination.resolve():
+            raise InputError(f"Writing {path} would overwrite {source}. Choose another name.")
     if destination.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
     if not destination.resolve().parent.is_dir():

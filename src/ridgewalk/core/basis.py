@@ -93,31 +93,32 @@ def combinations(
 
 
 def least_norm_basis(
-    kept: Indices, dropped: Indices, C: Array, scales: Array
+    columns: Indices, size: Array, C: Array, scales: Array
 ) -> tuple[ColumnBasis, Array]:
-    """The basis when scaled columns satisfy X[:, dropped] = X[:, kept] @ C.
+    """The basis when the features are X[:, columns] / scales = B·[I, C]·diag(size).
 
-    Also returns T, with X @ basis = X[:, kept] @ T. Each group of dependent columns is treated
-    alone, so that rounding in one cannot swamp another in smaller units.
+    Also returns T, with X @ basis = B @ T. Each group of dependent columns is treated alone, so
+    that rounding in one cannot swamp another in smaller units.
     """
     alone = ~C.any(axis=1)
-    size, plain = len(kept), int(alone.sum())
-    T = np.zeros((size, size))
-    T[np.flatnonzero(alone), np.arange(plain)] = 1
-    mix = np.zeros((size - plain + len(dropped), size - plain))
+    rank, plain = len(C), int(alone.sum())
+    T = np.zeros((rank, rank))
+    T[np.flatnonzero(alone), np.arange(plain)] = size[:rank][alone]
+    mix = np.zeros((len(columns) - plain, rank - plain))
     groups: list[Indices] = []
     row, done = 0, plain
     for base, extra in _groups(C != 0):
-        span = np.vstack([np.eye(base.sum()), C[np.ix_(base, extra)].T])
+        members = np.concatenate([base, extra])
+        span = np.vstack([np.eye(base.sum()), C[np.ix_(base, extra)].T]) * size[members, None]
         # Householder QR is accurate row by row if the rows are sorted and the columns pivoted.
         order = np.argsort(-np.abs(span).max(axis=1), kind="stable")
         Q, R, pivots = qr(span[order], mode="economic", pivoting=True, check_finite=False)
         T[np.flatnonzero(base)[pivots], done : done + len(R)] = R.T
         mix[row : row + len(Q), done - plain : done - plain + len(R)] = Q
-        groups.append(np.concatenate([kept[base], dropped[extra]])[order])
+        groups.append(columns[members][order])
         row, done = row + len(Q), done + len(R)
-    mixed = np.concatenate([kept[:0], *groups])
-    return ColumnBasis(scales, kept[alone], mixed, mix[:row], tuple(groups)), T
+    mixed = np.concatenate([columns[:0], *groups])
+    return ColumnBasis(scales, columns[:rank][alone], mixed, mix[:row], tuple(groups)), T
 
 
 def _groups(links: Mask) -> list[tuple[Mask, Mask]]:

@@ -64,7 +64,8 @@ def _solve(design: Design, alpha: float, targets: Indices) -> Estimate:
             np.median(estimate.digits()) < 7 or estimate.overall_digits().min() < 10
         )
     if correct:
-        floor = 256 * EPS**2 * (size + math.sqrt(system.inflation) * residual)
+        level = math.sqrt(summary.weight) * np.abs(coef.high[0]) * (y_norm > 0)
+        floor = 256 * EPS**2 * (level + size + math.sqrt(system.inflation) * residual)
         estimate = _refine(system, design.rows, targets, coef, floor, reach)
     return replace(estimate, error=estimate.error + system.inherent_error(u, residual))
 

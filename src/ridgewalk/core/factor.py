@@ -184,11 +184,9 @@ def _reduce(
 ) -> tuple[ColumnBasis, Array, Array]:
     """From X[:, columns] / units = Q·R·[I, C] to the basis, and R and z in its coordinates."""
     rank, size = len(R), units / scales[columns]
-    R = R * size[:rank]
     if not C.size:
-        return ColumnBasis(scales, columns[:rank], columns[:0], C[:0]), R, z
-    C = C * size[rank:] / size[:rank, None]
-    basis, T = least_norm_basis(columns[:rank], columns[rank:], C, scales)
+        return ColumnBasis(scales, columns[:rank], columns[:0], C[:0]), R * size[:rank], z
+    basis, T = least_norm_basis(columns, size, C, scales)
     Q, R = np.linalg.qr(R @ T)
     return basis, R, Q.T @ z
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,9 +67,3 @@ class Solution:
             f"digits={self.digits:.1f})"
         )
         return "\n".join([head, " " * len("Solution(") + facts, *self.notes])
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """Some names for a sentence."""
-    extra = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + extra

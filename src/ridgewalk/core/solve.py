@@ -17,10 +17,11 @@ from ridgewalk.core.extended import Extended, dot, join
 from ridgewalk.core.factor import Factor
 from ridgewalk.core.lasso import lasso_error, solve_lasso
 from ridgewalk.core.objective import Objective
-from ridgewalk.core.solution import Solution, listed
+from ridgewalk.core.solution import Solution
 from ridgewalk.core.sparse import TOLERANCE, SparseSystem, is_large_sparse
 from ridgewalk.core.threads import blas_for
 from ridgewalk.errors import AccuracyWarning, ConvergenceWarning
+from ridgewalk.wording import listed
 
 FEW_DIGITS = 6
 

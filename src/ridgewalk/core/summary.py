@@ -9,7 +9,7 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -158,7 +158,9 @@ class Summary(ABC):
         content = {
             "format": SUMMARY_FORMAT,
             "version": 1,
-            "expansion": asdict(root.expansion),
+            "width": root.expansion.width,
+            "degree": root.expansion.degree,
+            "columns": root.expansion.columns,
             **facts,
         }
         write_text(path, json.dumps(content | {k: v.tolist() for k, v in arrays.items()}))

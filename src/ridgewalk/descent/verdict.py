@@ -10,13 +10,14 @@ from ridgewalk.descent.forecast import steps_to_converge
 from ridgewalk.descent.optimizers import GradientDescent, Momentum, Optimizer
 from ridgewalk.descent.schedules import LineSearch, Schedule
 from ridgewalk.descent.terrain import Bowl
+from ridgewalk.wording import counted
 
 if TYPE_CHECKING:
     from ridgewalk.descent.trace import Trace
 
 
 def verdict(trace: Trace) -> str:
-    steps = f"{trace.steps:,} step{'s' * (trace.steps != 1)}"
+    steps = counted(trace.steps, "step")
     bowl = trace.terrain if isinstance(trace.terrain, Bowl) else None
     if trace.status == "diverged":
         return f"Diverged after {steps}: {_why_diverged(trace)}"

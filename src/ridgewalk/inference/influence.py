@@ -9,6 +9,7 @@ import numpy as np
 
 from ridgewalk.core.arrays import Array, Indices, to_host
 from ridgewalk.core.equation import Equation
+from ridgewalk.core.extended import Extended
 from ridgewalk.core.rows import Block, Rows
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
@@ -71,6 +72,15 @@ class RowModel:
         return Influence(
             block.row, fitted, to_host(block.y)[:, 0] - fitted, studentized, leverage, cook
         )
+
+
+def fitted_only(equation: Equation) -> RowModel:
+    """For a fit with no covariance, such as the lasso: residuals, and NaN for what needs more."""
+    size = equation.expansion.size
+    unknown = Covariance(
+        equation.expansion, Extended.of(np.zeros(size)), np.empty((size, 0)), np.nan, np.nan, np.nan
+    )
+    return RowModel(equation, unknown, np.nan)
 
 
 def all_rows(model: RowModel, rows: Rows) -> Influence:

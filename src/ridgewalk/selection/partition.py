@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgewalk.core.rows import Block, Rows
-from ridgewalk.core.summary import Summary
+from ridgewalk.core.summary import LinearMap, Summary
 from ridgewalk.errors import InputError
 from ridgewalk.selection.folds import Folds
 
@@ -37,6 +37,9 @@ class Partition:
         parts = self.parts | other.parts
         parts |= {k: self.parts[k] + other.parts[k] for k in self.parts.keys() & other.parts.keys()}
         return Partition(parts, self.forward)
+
+    def mapped(self, times: LinearMap) -> Partition:
+        return Partition({k: part.mapped(times) for k, part in self.parts.items()}, self.forward)
 
     @property
     def tested(self) -> list[int]:

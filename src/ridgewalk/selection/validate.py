@@ -115,7 +115,7 @@ def scorer(
             raise InputError(f"cv={cv!r} is for dense ridge. Give a number of folds.")
         if cv == "gcv":
             return "GCV", functools.partial(gcv, design)
-        errors = scorer(design, None if design.has_rows else "gcv")[1]
+        errors = scorer(design, None if design.has_rows and design.rows.in_memory else "gcv")[1]
         return "evidence", lambda a: errors(a)._replace(criterion=evidence(design, a))
     splits = plan(design.rows, cv, groups, seed)
     name = splits.name if isinstance(splits, Folds) else f"{len(splits)} splits"

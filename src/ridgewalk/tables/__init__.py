@@ -8,7 +8,6 @@ from ridgewalk.tables.profiles import Profile, Reread, profile
 from ridgewalk.tables.roles import Roles
 from ridgewalk.tables.survey import Survey
 from ridgewalk.tables.table import Table, open_table
-from ridgewalk.tables.wording import printable
 from ridgewalk.tables.writing import write_table
 
 __all__ = [
@@ -22,7 +21,6 @@ __all__ = [
     "Survey",
     "Table",
     "open_table",
-    "printable",
     "profile",
     "write_table",
 ]

@@ -20,7 +20,7 @@ from ridgewalk.tables.spelling import (
     read_levels,
     read_numbers,
 )
-from ridgewalk.tables.wording import quoted
+from ridgewalk.wording import quoted
 
 Measure = Literal["number", "date", "boolean"]
 MISSING = ""  # the level of a missing value

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ridgewalk.tables.wording import quoted
+from ridgewalk.wording import quoted
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

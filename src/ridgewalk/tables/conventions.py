@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Cell
 from ridgewalk.tables.format import Format
-from ridgewalk.tables.wording import quoted
+from ridgewalk.wording import quoted
 
 WAYS = {"number": (".", ","), "date": ("dmy", "mdy")}
 _MEANINGS = {

@@ -18,7 +18,7 @@ from ridgewalk.tables.chunk import Chunk
 from ridgewalk.tables.format import Format
 from ridgewalk.tables.header import SAMPLE_ROWS, extent, find_header, has_number, usual
 from ridgewalk.tables.lines import Lines
-from ridgewalk.tables.wording import counted, quoted, reason
+from ridgewalk.wording import counted, quoted, reason
 
 BLOCK_CELLS = 1 << 20
 _DELIMITERS = "\t;|,"  # the comma loses a tie, because it may be a decimal mark

@@ -22,7 +22,7 @@ from ridgewalk.tables.novelty import Novelty
 from ridgewalk.tables.roles import Roles, Selection
 from ridgewalk.tables.rows import Hints, Rows
 from ridgewalk.tables.table import Table
-from ridgewalk.tables.wording import quoted
+from ridgewalk.wording import quoted
 
 
 class Encoding(Stored):

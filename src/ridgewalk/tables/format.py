@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.wording import quoted
+from ridgewalk.wording import quoted
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 

@@ -10,7 +10,7 @@ import polars as pl
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunk
 from ridgewalk.tables.header import column_names
-from ridgewalk.tables.wording import quoted, reason
+from ridgewalk.wording import quoted, reason
 
 CHUNK_CELLS = 2 << 20
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunk, Mask
-from ridgewalk.tables.wording import counted, listed, quoted
+from ridgewalk.wording import counted, listed, quoted
 
 SAMPLE_ROWS = 200
 ROW_LABELS = ("", "Unnamed: 0", "__index_level_0__")  # what R and pandas call their index

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from ridgewalk.tables.census import Census
-from ridgewalk.tables.wording import counted, listed, quoted, rows_by_column
+from ridgewalk.wording import counted, listed, quoted, rows_by_column
 
 
 def describe(census: Census) -> Iterator[str]:

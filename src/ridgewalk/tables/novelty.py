@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ridgewalk.tables.chunk import Mask
-from ridgewalk.tables.wording import rows_by_column
+from ridgewalk.wording import rows_by_column
 
 
 @dataclass(frozen=True)

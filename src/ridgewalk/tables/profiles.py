@@ -16,7 +16,7 @@ from ridgewalk.tables.roles import Roles
 from ridgewalk.tables.rows import Hints
 from ridgewalk.tables.table import open_table
 from ridgewalk.tables.tally import MAX_LEVELS
-from ridgewalk.tables.wording import counted, listed, quoted
+from ridgewalk.wording import counted, listed, quoted
 
 MAX_INDICATORS = 5000
 

@@ -6,7 +6,7 @@ from typing import Literal
 from ridgewalk.errors import InputError
 from ridgewalk.tables.header import ROW_LABELS, match_names
 from ridgewalk.tables.table import Table
-from ridgewalk.tables.wording import quoted
+from ridgewalk.wording import quoted
 
 
 @dataclass(frozen=True)

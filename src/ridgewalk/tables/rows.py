@@ -14,7 +14,7 @@ from ridgewalk.tables.cells import Cells, read_cells
 from ridgewalk.tables.chunk import Chunk, Floats, Mask
 from ridgewalk.tables.format import Format
 from ridgewalk.tables.roles import Selection
-from ridgewalk.tables.wording import quoted
+from ridgewalk.wording import quoted
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from ridgewalk.tables.delimited import DelimitedFile
 from ridgewalk.tables.format import DETECTED, Format
 from ridgewalk.tables.frames import TypedSource, frame_source, parquet_source
 from ridgewalk.tables.header import match_names
-from ridgewalk.tables.wording import counted, printable, quoted
+from ridgewalk.wording import counted, printable, quoted
 from ridgewalk.tables.workbook import Worksheet
 
 

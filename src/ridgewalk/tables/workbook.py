@@ -9,7 +9,7 @@ from ridgewalk.errors import InputError, require
 from ridgewalk.tables.chunk import Chunk
 from ridgewalk.tables.format import Format
 from ridgewalk.tables.header import SAMPLE_ROWS, find_header
-from ridgewalk.tables.wording import listed, quoted, reason
+from ridgewalk.wording import listed, quoted, reason
 
 
 class Worksheet:

@@ -10,7 +10,7 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, atomic_path
-from ridgewalk.tables.wording import printable
+from ridgewalk.wording import printable
 
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _HARMLESS = r"^\s*[+-]?[$€£¥₹]?[0-9.,' \u00a0\u202f]*([eE][+-]?[0-9]+)?\s*[%$€£¥₹]?\s*$"

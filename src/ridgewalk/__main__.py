@@ -1,0 +1,5 @@
+"""`python -m ridgewalk`."""
+
+from ridgewalk.cli import main
+
+main()

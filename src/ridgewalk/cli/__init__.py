@@ -1,0 +1,73 @@
+"""The command: arguments in, text out. Nothing heavy is imported until a command runs."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from ridgewalk.cli import modelling, watching
+from ridgewalk.errors import DivergenceError, InputError, MissingExtraError, RidgewalkWarning
+from ridgewalk.wording import printable
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
+for command in (
+    modelling.fit,
+    modelling.predict,
+    watching.animate,
+    watching.explore,
+    watching.sweep,
+    watching.demo,
+):
+    app.command()(command)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"ridgewalk {version('ridgewalk')}")
+        raise typer.Exit
+
+
+@app.callback(epilog="Start with: ridgewalk fit example:diabetes")
+def _ridgewalk(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Least squares and ridge regression: solved exactly, descended visibly."""
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"{kind}: {printable(str(message))}", file=sys.stderr)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run the command, with each warning and any error as one line. Returns the exit status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", RidgewalkWarning)
+        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        try:
+            return int(app(list(arguments) or ["--help"], "ridgewalk", standalone_mode=False) or 0)
+        except (InputError, DivergenceError, MissingExtraError) as error:
+            _say("error", error)
+        except BrokenPipeError:  # the reader has what it wanted, and Python must not flush again
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            _say("error", f"{error}. Check the file, its permissions and the free space.")
+        except MemoryError:
+            _say("error", "Out of memory. Use fewer columns, levels or powers.")
+        except typer.TyperException as error:
+            _say("error", f"{error.format_message()} See ridgewalk --help.")
+            return 2
+    return 1
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console's code page may lack ² or a name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

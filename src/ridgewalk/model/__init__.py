@@ -1,0 +1,1 @@
+"""From a table to a model that predicts, explains itself and can be saved."""

@@ -1,0 +1,72 @@
+"""A table read by Dask workers: the partitions of a frame, or one file each."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.core.polynomial import Expansion
+from ridgewalk.core.rows import Rows
+from ridgewalk.distributed import PartitionedRows, delayed, tree_reduce
+from ridgewalk.model.reading import Reading, TableRows, expansion_of, tag_stride
+from ridgewalk.tables import Encoding, Format, Profile, Reread, Roles, open_table, profile
+
+_Counted = tuple[Profile, list[int]]  # with the rows used of each partition
+
+
+class ClusterReading(Reading):
+    def __init__(
+        self,
+        partitions: Sequence[Any],
+        roles: Roles,
+        format: Format,
+        label: str,
+        paths: tuple[Path, ...] = (),
+    ) -> None:
+        self.partitions, self.roles, self.format = partitions, roles, format
+        self.label, self.paths = label, paths
+        hints = None
+        while True:
+
+            def survey(partition: Any, hints: Any = hints) -> _Counted:
+                found = profile(partition, roles, format, hints)
+                return found, [found.rows_used]
+
+            tasks = [delayed(survey)(partition) for partition in partitions]
+            self._profile, self._counts = tree_reduce(tasks, _merged)
+            try:
+                self._profile.check()
+                break
+            except Reread as again:
+                hints = again.hints
+        self.rows_read, self.rows_used = self._profile.rows_read, self._profile.rows_used
+        self.notes = self._profile.notes
+
+    def encoding(self, reference: bool | Collection[str]) -> Encoding:
+        return self._profile.encoding(reference)
+
+    def rows(self, encoding: Encoding) -> Rows:
+        roles, format = self.roles, self.format
+
+        def opener(partition: Any, expansion: Expansion, offset: int, count: int) -> Rows:
+            return TableRows(
+                open_table(partition, format), roles, encoding, expansion, count, offset
+            )
+
+        weighted = roles.weights is not None
+        rows = PartitionedRows(
+            self.partitions, self._counts, opener, expansion_of(encoding), 1, weighted
+        )
+        rows.tagged = roles.group is not None
+        return rows
+
+    def tags(self, rows: Rows) -> Any:
+        stride = tag_stride(rows.count)
+        return np.concatenate(rows.reduce(lambda block: [block.tags[block.position % stride == 0]]))
+
+
+def _merged(left: _Counted, right: _Counted) -> _Counted:
+    return left[0].merge(right[0]), left[1] + right[1]

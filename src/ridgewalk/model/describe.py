@@ -1,0 +1,178 @@
+"""A model in words and tables, for the terminal, the notebook and the report alike."""
+
+from __future__ import annotations
+
+import html
+
+from ridgewalk.display import Grid
+from ridgewalk.model.record import Record, Term
+from ridgewalk.wording import counted, listed, printable, quoted
+
+HIGH_VIF = 10
+
+
+def title(record: Record) -> str:
+    figures = record.figures
+    kind = {(0, 0): "Least squares", (1, 0): "Ridge", (0, 1): "Lasso", (1, 1): "Elastic net"}
+    degree = f", degree {record.degree}" * (record.degree > 1)
+    name = kind[figures.alpha > 0, figures.l1 > 0]
+    return f"{name} fit of {record.encoding.target}{degree}"
+
+
+def subtitle(record: Record) -> str:
+    used, read = record.figures.rows_used, record.figures.rows_read
+    rows = counted(used, "row") if used == read else f"{used:,} of {read:,} rows"
+    return f"{record.source}: {rows}, {counted(len(record.terms), 'term')}"
+
+
+def largest(record: Record, most: int) -> list[Term]:
+    """The terms of greatest standardised effect, in their own order."""
+    order = sorted(range(len(record.terms)), key=lambda j: -abs(record.terms[j].standardized or 0))
+    return [record.terms[j] for j in sorted(order[:most])]
+
+
+def coefficients(record: Record, most: int) -> Grid:
+    """Columns with nothing in them are left out."""
+    posterior, errors = record.figures.errors == "posterior", record.figures.errors
+    spread = {"posterior": "posterior sd", "hc3": "HC3 se", "cluster": "clustered se"}
+    columns = {
+        "coefficient": ("coefficient", 6),
+        "standardized": ("standardised", 4),
+        "standard_error": (spread.get(errors or "", "se"), 4),
+        "lower": ("95% posterior from" if posterior else "95% from", 4),
+        "upper": ("to", 4),
+        "t": ("t", 3),
+        "p": ("p", 2),
+        "vif": ("VIF", 3),
+    }
+    terms = [*filter(None, [record.intercept]), *largest(record, most)]
+    shown = [key for key in columns if any(getattr(term, key) is not None for term in terms)]
+    rows = [[t.name, *(_number(getattr(t, k), columns[k][1]) for k in shown)] for t in terms]
+    if len(record.terms) > most:
+        rows.append([f"({len(record.terms) - most:,} smaller terms)", *[""] * len(shown)])
+    return Grid(["term", *(columns[key][0] for key in shown)], rows)
+
+
+def _number(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return ""
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e7 else f"{value + 0:.{digits}g}"
+
+
+def facts(record: Record) -> list[tuple[str, str]]:
+    """Labelled figures; those that were not computed are left out."""
+    f, n = record.figures, _number
+    scale = "on standardised terms" if record.standardize else "on unscaled terms"
+    how = f"{scale}, chosen by {f.chosen_by}" if f.chosen_by else scale
+    plain = (
+        f" (least squares: {n(f.ols_cv_rmse)})"
+        if f.ols_cv_rmse is not None and (f.alpha or f.l1)
+        else ""
+    )
+    known = [
+        ("alpha", True, f"{n(f.alpha)} ({scale if f.l1 else how})" if f.alpha else "0"),
+        ("l1", f.l1 or None, f"{n(f.l1)} ({how})"),
+        ("degrees of freedom", True, f"{n(f.df)} of {len(record.terms):,}"),
+        (
+            "R²",
+            True,
+            n(f.r2) + (f" (adjusted: {n(f.adjusted_r2)})" if f.adjusted_r2 is not None else ""),
+        ),
+        (f"{f.cv} RMSE", f.cv_rmse, n(f.cv_rmse) + plain),
+        (
+            "nested RMSE",
+            f.nested_rmse,
+            f"{n(f.nested_rmse)} (penalty chosen without the rows it is tested on)",
+        ),
+        ("residual sd", f.sigma, n(f.sigma)),
+        ("F", f.f, f"{n(f.f)} (p = {n(f.f_p, 2)})"),
+        ("AIC, BIC", f.aic, f"{n(f.aic, 6)}, {n(f.bic, 6)}"),
+        (
+            "solved by",
+            True,
+            f"{f.method} (rank {f.rank:,}, condition number {n(f.condition, 3)}, {int(f.digits)} digits)",
+        ),
+    ]
+    return [(label, text) for label, value, text in known if value is not None]
+
+
+def cautions(record: Record) -> list[str]:
+    """What bears on whether the coefficients can be believed."""
+    return [*record.warnings, *filter(None, [record.figures.verdict])]
+
+
+def findings(record: Record) -> list[str]:
+    """What the figures mean."""
+    f, target, said = record.figures, quoted(record.encoding.target), []
+    said.append(
+        f"The model accounts for {max(f.r2, 0):.0%} of the variation of {target}{'' if record.intercept else ' about zero'}."
+    )
+    if (error := f.cv_rmse if f.nested_rmse is None else f.nested_rmse) is not None:
+        said.append(
+            f"On new rows like these, expect a typical error (RMSE) of {_number(error, 3)}."
+        )
+    if error and f.ols_cv_rmse and (f.alpha or f.l1):
+        gain = 1 - error / f.ols_cv_rmse
+        change = (
+            f"{abs(gain):.0%} {'lower' if gain > 0 else 'higher'} than"
+            if abs(gain) >= 0.01
+            else "about the same as"
+        )
+        said.append(f"That is {change} with no penalty.")
+    top = sorted(largest(record, 3), key=lambda term: -abs(term.standardized or 0))
+    if effects := [f"{quoted(t.name)} ({t.standardized:+.3g})" for t in top if t.standardized]:
+        said.append(
+            f"The largest changes in {target} for one standard deviation of a term, the others "
+            f"held fixed, go with {listed(effects)}. They are associations, not proof of cause."
+        )
+    if unsure := [
+        t
+        for t in record.terms
+        if t.lower is not None and t.upper is not None and t.lower < 0 < t.upper
+    ]:
+        said.append(f"The data leave the sign open for {listed(quoted(t.name) for t in unsure)}.")
+    if tangled := [quoted(t.name) for t in record.terms if (t.vif or 0) > HIGH_VIF]:
+        said.append(
+            f"Read these together, since other terms nearly repeat them (VIF over {HIGH_VIF}): {listed(tangled)}."
+        )
+    if f.l1:
+        said.append(
+            f"The lasso kept {f.df:.0f} of {len(record.terms):,} terms. It has no standard errors."
+        )
+    elif f.errors == "posterior":
+        said.append(
+            "Ridge shrinks coefficients on purpose, so the intervals are posterior ones: they hold "
+            "if the true effects are of the size that alpha implies. There are no p-values."
+        )
+    return said
+
+
+class Description:
+    """A model's summary: text when it is printed, and a table in a notebook."""
+
+    def __init__(self, record: Record, most: int) -> None:
+        self._record, self._table = record, coefficients(record, most)
+        self._notes = [*record.notes, *cautions(record)]
+
+    def __repr__(self) -> str:
+        record, figures = self._record, facts(self._record)
+        width = max(len(label) for label, _ in figures)
+        parts = [
+            printable(title(record)) + "\n" + printable(subtitle(record)),
+            self._table.text(),
+            "\n".join(printable(f"{label:<{width}}  {text}") for label, text in figures),
+            "\n".join(f"- {printable(note)}" for note in self._notes),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def __contains__(self, text: str) -> bool:
+        return text in repr(self)
+
+    def _repr_html_(self) -> str:
+        record = self._record
+        notes = "".join(f"<li>{html.escape(note)}</li>" for note in self._notes)
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(title(record))}</b><br>'
+            f"{html.escape(subtitle(record))}</p>{self._table.html()}"
+            f"{Grid(['', ''], facts(record), labels=2).html()}<ul>{notes}</ul></div>"
+        )

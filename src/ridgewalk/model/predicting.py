@@ -1,0 +1,89 @@
+"""Predictions for a table, a chunk at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+import polars as pl
+
+from ridgewalk.core.arrays import Array
+from ridgewalk.errors import InputError
+from ridgewalk.model.record import Record
+from ridgewalk.tables import Encoding, Novelty, Table
+from ridgewalk.tables.columns import Quantity
+from ridgewalk.wording import quoted
+
+NAMES = ("prediction", "prediction_lower", "prediction_upper")
+
+
+class Predictions:
+    """Iterate for each chunk of the table with its predictions, then read the `notes`.
+
+    With a `level`, each prediction comes with the ends of its interval.
+    """
+
+    def __init__(self, record: Record, table: Table, level: float | None = None) -> None:
+        self.record, self.table, self.level = record, table, level
+        self.covariance = None if level is None else record.to_covariance()
+        if level is not None and self.covariance is None:
+            raise InputError(
+                "This model has no prediction intervals. They need ridge or least squares, "
+                "converged, with more rows than degrees of freedom and at most 1,000 terms."
+            )
+        self.novelty, self.remarks = Novelty(), list[str]()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.remarks, *self.novelty.notes)
+
+    def __iter__(self) -> Iterator[tuple[pl.DataFrame, list[Array]]]:
+        equation, width = self.record.to_equation(), len(self.record.encoding.terms)
+        encoding, weight_term = self._with_weights()
+        for chunk, X, novelty in encoding.encode(self.table):
+            self.novelty += novelty
+            fitted = equation(X[:, :width])[:, 0]
+            if self.covariance is None or self.level is None or self.record.spread is None:
+                yield chunk, [fitted]
+                continue
+            average = self.record.spread.mean_weight
+            weights = (
+                average
+                if weight_term is None
+                else np.where(X[:, weight_term] > 0, X[:, weight_term], average)
+            )
+            half = self.covariance.half_width(X[:, :width], self.level, weights)
+            yield chunk, [fitted, fitted - half, fitted + half]
+
+    def _with_weights(self) -> tuple[Encoding, int | None]:
+        """An interval is narrower for a heavier row, so the weights are read if they are there."""
+        encoding, name, spread = self.record.encoding, self.record.weights, self.record.spread
+        if self.level is None or name is None or spread is None:
+            return encoding, None
+        name = next((own for own in self.table.names if own.casefold() == name.casefold()), None)
+        if name is None:
+            self.remarks.append(
+                "The table has no weights, so the intervals are for the average weight."
+            )
+            return encoding, None
+        if name in encoding.terms:
+            return encoding, encoding.terms.index(name)
+        column = Quantity(
+            kind="number", name=name, mean=spread.mean_weight, low=0, high=1e300, missing_share=0
+        )
+        return encoding.model_copy(update={"features": (*encoding.features, column)}), -1
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """The table's own columns, and the predictions beside them."""
+        taken = set(self.table.names)
+        suffixes = ("" if k == 1 else f"_{k}" for k in count(1))
+        suffix = next(s for s in suffixes if not taken & {name + s for name in NAMES})
+        if suffix:
+            self.remarks.append(
+                f"The table has predictions already; the new ones are {quoted(NAMES[0] + suffix)}."
+            )
+        for chunk, columns in self:
+            yield chunk.hstack(
+                [pl.Series(n + suffix, c) for n, c in zip(NAMES, columns, strict=False)]
+            )

@@ -1,0 +1,207 @@
+"""A table as rows for the core: held if it is small, and otherwise streamed.
+
+The first read learns the columns. For a large table it also summarises each fold, in provisional
+terms that are converted afterwards, so that a tuned model usually needs no second read.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.core.array_rows import ArrayRows
+from ridgewalk.core.design import MAX_CELLS
+from ridgewalk.core.polynomial import Expansion
+from ridgewalk.core.rows import Block, Result, Rows
+from ridgewalk.core.summary import Moments
+from ridgewalk.selection.folds import Folds
+from ridgewalk.selection.partition import Partition
+from ridgewalk.tables import Batch, Encoding, Reread, Roles, Survey, Table
+
+LARGE_ROWS = 100_000  # above this, folds replace leave-one-out and the rows are not held
+HELD_CELLS = 20_000_000
+MAX_EARLY_TERMS = 2000  # wider summaries wait for the final terms
+
+
+class Reading(ABC):
+    """A table whose columns have been learned."""
+
+    label: str
+    paths: tuple[Path, ...]
+    rows_read: int
+    rows_used: int
+    notes: tuple[str, ...]
+
+    @abstractmethod
+    def encoding(self, reference: bool | Collection[str]) -> Encoding: ...
+
+    @abstractmethod
+    def rows(self, encoding: Encoding) -> Rows: ...
+
+    @abstractmethod
+    def tags(self, rows: Rows) -> Any:
+        """The group or time of every `tag_stride`-th row, to plan folds on."""
+
+    def partition(self, encoding: Encoding) -> Partition | None:
+        """The summaries of the folds that were asked for, if the first read has made them."""
+        return None
+
+
+def tag_stride(rows: int) -> int:
+    return 1 << (max(rows - 1, 0) // LARGE_ROWS).bit_length()
+
+
+def expansion_of(encoding: Encoding, degree: int = 1) -> Expansion:
+    """Only numbers and dates are raised to powers."""
+    raised = tuple(np.flatnonzero(encoding.continuous).tolist())
+    return Expansion(len(encoding.terms), degree if raised else 1, raised, columns=encoding.terms)
+
+
+def _batch_rows(batch: Batch, expansion: Expansion, offset: int) -> ArrayRows:
+    tags = batch.time if batch.group is None else batch.group
+    y = batch.y[:, None]
+    return ArrayRows(batch.X, y, batch.weights, expansion, tags=tags, row=batch.row, offset=offset)
+
+
+class TableRows(Rows):
+    """Each pass reads the table again."""
+
+    targets = 1
+
+    def __init__(
+        self,
+        table: Table,
+        roles: Roles,
+        encoding: Encoding,
+        expansion: Expansion,
+        count: int,
+        offset: int = 0,
+    ) -> None:
+        self.table, self.roles, self.encoding, self.expansion = table, roles, encoding, expansion
+        self.count, self.offset = count, offset
+        self.weighted, self.tagged = roles.weights is not None, roles.group is not None
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+        *,
+        groups: int = 1,
+    ) -> Result:
+        def results() -> Iterable[Result]:
+            offset = self.offset
+            for batch in self.encoding.batches(self.table, self.roles):
+                yield _batch_rows(batch, self.expansion, offset).reduce(
+                    function, merge, groups=groups
+                )
+                offset += len(batch.y)
+
+        return functools.reduce(merge, results())
+
+
+class LocalReading(Reading):
+    """A table read by this process.
+
+    Args:
+        folds: Those to summarise during the first read, if the table proves large.
+        hold: Keep the rows in memory however many there are, up to the limit on a matrix.
+    """
+
+    def __init__(
+        self, table: Table, roles: Roles, folds: Folds | None, *, hold: bool = False
+    ) -> None:
+        self.table, self.roles, self._survey = table, roles, Survey(table, roles)
+        while True:
+            self._first = _FirstRead(folds, hold)
+            try:
+                for batch in self._survey:
+                    self._first.add(batch)
+                break
+            except Reread:
+                continue
+        self.label, self.paths, self.notes = table.label, table.paths, self._survey.notes
+        self.rows_read, self.rows_used = self._survey.rows_read, self._survey.rows_used
+
+    def encoding(self, reference: bool | Collection[str]) -> Encoding:
+        return self._survey.encoding(reference)
+
+    def rows(self, encoding: Encoding) -> Rows:
+        expansion, held = expansion_of(encoding), self._first.held
+        if held is None:
+            rows = TableRows(self.table, self.roles, encoding, expansion, self.rows_used)
+            rows.log_weight = self._first.log_weight
+            return rows
+        convert = self._survey.conversion(encoding)
+        X = np.vstack([batch.X @ convert[: batch.X.shape[1]] for batch in held])
+
+        def column(name: str) -> Any:
+            parts = [getattr(batch, name) for batch in held]
+            return None if parts[0] is None else np.concatenate(parts)
+
+        whole = Batch(X, *map(column, ("y", "weights", "row", "group", "time")))
+        return _batch_rows(whole, expansion, 0)
+
+    def tags(self, rows: Rows) -> Any:
+        return self._first.tags
+
+    def partition(self, encoding: Encoding) -> Partition | None:
+        if self._first.partition is None:
+            return None
+        convert = self._survey.conversion(encoding)
+        partition = self._first.partition.mapped(lambda X: X @ convert[: X.shape[1]])
+        named = {
+            k: replace(s, expansion=expansion_of(encoding)) for k, s in partition.parts.items()
+        }
+        return Partition(named)
+
+
+class _FirstRead:
+    def __init__(self, folds: Folds | None, hold: bool) -> None:
+        self.folds, self.hold = folds, hold
+        self.held: list[Batch] | None = []
+        self.partition: Partition | None = None
+        self.tags: Any = None
+        self.count = self.summarised = self.width = 0
+        self.log_weight = 0.0
+
+    def add(self, batch: Batch) -> None:
+        self._sample_tags(batch.time if batch.group is None else batch.group, len(batch.y))
+        self.count += len(batch.y)
+        if batch.weights is not None:
+            self.log_weight += float(np.log(batch.weights).sum())
+        waiting = [*(self.held or ()), batch]
+        cells = self.count * batch.X.shape[1]
+        fits = cells <= MAX_CELLS if self.hold else self.count <= LARGE_ROWS and cells <= HELD_CELLS
+        self.held = waiting if fits and self.held is not None else None
+        if self.held is None:
+            for part in waiting:
+                self._summarise(part)
+
+    def _sample_tags(self, tags: Any, rows: int) -> None:
+        if tags is None:
+            return
+        before, after = tag_stride(self.count), tag_stride(self.count + rows)
+        earlier = tags[:0] if self.tags is None else self.tags[:: after // before]
+        self.tags = np.concatenate([earlier, tags[-self.count % after :: after]])
+
+    def _summarise(self, batch: Batch) -> None:
+        width = batch.X.shape[1]
+        if self.folds is None or not 0 < width <= MAX_EARLY_TERMS or self.count < 2 * width:
+            self.folds = self.partition = None
+            return
+        more = Partition.of(
+            _batch_rows(batch, Expansion(width), self.summarised), self.folds, Moments
+        )
+        if self.partition is not None and width > self.width:  # new terms were 0 until now
+            self.partition = self.partition.mapped(
+                lambda X: np.pad(X, [(0, 0), (0, width - X.shape[1])])
+            )
+        self.partition = more if self.partition is None else self.partition + more
+        self.summarised, self.width = self.summarised + len(batch.y), width

@@ -1,0 +1,135 @@
+"""What a model file holds. It is plain JSON, validated as it is read, and has none of the rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ridgewalk.core.equation import Equation
+from ridgewalk.core.extended import Extended
+from ridgewalk.core.polynomial import MAX_DEGREE, Expansion
+from ridgewalk.inference.covariance import Covariance
+from ridgewalk.model.reading import expansion_of
+from ridgewalk.tables import Encoding
+from ridgewalk.tables.columns import Stored
+
+MODEL_FORMAT = "ridgewalk-model"
+Numbers = tuple[float, ...]
+
+
+class Pairs(Stored):
+    """Numbers in double-double, for features that are powers of x − centre if there is one."""
+
+    high: Numbers
+    low: Numbers
+    centre: Numbers | None
+
+    @staticmethod
+    def of(values: Extended, expansion: Expansion) -> Pairs:
+        high, low = (tuple(part.ravel().tolist()) for part in (values.high, values.low))
+        return Pairs(high=high, low=low, centre=expansion.centre)
+
+    def values(self) -> Extended:
+        return Extended(np.array(self.high), np.array(self.low))
+
+
+class Spread(Stored):
+    """What a prediction interval needs; see `Covariance`."""
+
+    mean: Pairs
+    root: tuple[Numbers, ...]
+    share: float = Field(ge=0)
+    sigma: float = Field(ge=0)
+    dof: float = Field(gt=0)
+    mean_weight: float = Field(gt=0)
+
+
+class Term(Stored):
+    name: str
+    coefficient: float
+    standardized: float | None = None
+    standard_error: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    t: float | None = None
+    p: float | None = None
+    vif: float | None = None
+
+
+class Figures(Stored):
+    """The fit in numbers. One that was not computed, or does not exist, is None."""
+
+    rows_read: int
+    rows_used: int
+    alpha: float = Field(ge=0)
+    l1: float = Field(ge=0)
+    chosen_by: str | None
+    df: float
+    r2: float
+    cv: str | None
+    cv_rmse: float | None
+    ols_cv_rmse: float | None
+    nested_rmse: float | None
+    method: str
+    rank: int
+    condition: float
+    digits: float
+    converged: bool
+    verdict: str | None
+    errors: str | None = None
+    sigma: float | None = None
+    adjusted_r2: float | None = None
+    f: float | None = None
+    f_p: float | None = None
+    aic: float | None = None
+    bic: float | None = None
+
+
+class Record(Stored):
+    format: Literal["ridgewalk-model"]
+    version: Literal[1]
+    source: str
+    encoding: Encoding
+    weights: str | None
+    degree: int = Field(ge=1, le=MAX_DEGREE)
+    standardize: bool
+    equation: Pairs
+    spread: Spread | None
+    intercept: Term | None
+    terms: tuple[Term, ...]
+    figures: Figures
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        expansion = expansion_of(self.encoding, self.degree)
+        size, stored = expansion.size, [(self.equation, expansion.size + 1)]
+        agree = len(self.terms) == size > 0
+        if spread := self.spread:
+            stored.append((spread.mean, size))
+            agree &= len(spread.root) == size and len(set(map(len, spread.root))) == 1
+        for pairs, length in stored:
+            agree &= len(pairs.high) == len(pairs.low) == length
+            agree &= pairs.centre is None or len(pairs.centre) == expansion.width
+        if not agree:
+            raise ValueError(f"its arrays do not all have the sizes that {size} terms need")
+        return self
+
+    def _expansion(self, pairs: Pairs) -> Expansion:
+        return replace(expansion_of(self.encoding, self.degree), centre=pairs.centre)
+
+    def to_equation(self) -> Equation:
+        # Always in double-double: its sums have one order, so every machine gets the same bits.
+        return Equation(self._expansion(self.equation), self.equation.values()[:, None], exact=True)
+
+    def to_covariance(self) -> Covariance | None:
+        if (spread := self.spread) is None:
+            return None
+        expansion, mean = self._expansion(spread.mean), spread.mean.values()
+        return Covariance(
+            expansion, mean, np.array(spread.root), spread.share, spread.sigma, spread.dof
+        )

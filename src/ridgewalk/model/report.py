@@ -1,0 +1,169 @@
+"""The report: one offline page on a model."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ridgewalk.display import Grid
+from ridgewalk.inference.influence import Influence, digest, fitted_only
+from ridgewalk.model import describe
+from ridgewalk.model.record import Record
+from ridgewalk.model.study import Fit, quietly
+from ridgewalk.selection.path import path
+from ridgewalk.viz import diagnostics, plot
+from ridgewalk.viz.page import Part, Picture, page
+from ridgewalk.wording import counted, listed
+
+TERMS_LISTED, TERMS_DRAWN, ROWS_DRAWN, ROWS_LISTED = 500, 25, 2000, 8
+
+
+def report(record: Record, fit: Fit | None) -> str:
+    sections: dict[str, list[Part]] = {
+        "Findings": [],
+        "What was done to the data": [_preparation(record)],
+        "Coefficients": [describe.coefficients(record, TERMS_LISTED), _coefficient_picture(record)],
+        "The fit": [Grid(["measure", "value"], describe.facts(record), labels=2)],
+    }
+    findings = [*describe.findings(record), *describe.cautions(record)]
+    if fit is None:
+        sections["The fit"].append("A saved model has no rows, so there are no residuals to show.")
+    else:
+        model = fit.inference.model if fit.inference else fitted_only(record.to_equation())
+        sample, top = digest(model, fit.problem.design.rows, ROWS_DRAWN, ROWS_LISTED)
+        findings += _row_findings(sample, top)
+        sections["The penalty"] = _penalty(fit)
+        sections["Residuals"] = _residuals(sample, record.figures.rows_used)
+        sections["Influential rows"] = _influential(sample, top)
+        if trace := fit.trace:
+            sections["The descent"] = [
+                trace.verdict,
+                Picture.of(
+                    lambda ax: plot.convergence(trace, ax=ax),
+                    "How far the cost was above its least.",
+                ),
+                Picture.of(lambda ax: plot.landscape(trace, ax=ax), "The path over the cost."),
+            ]
+    sections["Findings"] = [findings]
+    return page(describe.title(record), describe.subtitle(record), dict(sections))
+
+
+def _preparation(record: Record) -> list[str]:
+    figures = record.figures
+    said = [f"{counted(figures.rows_read, 'row')} read, {figures.rows_used:,} used.", *record.notes]
+    references = [
+        f"{f.name}[{f.levels[0]}]"
+        for f in record.encoding.features
+        if f.kind == "category" and f.reference
+    ]
+    if references:
+        said.append(f"Levels are measured against the one that sorts first: {listed(references)}.")
+    if record.weights:
+        said.append(f"Rows were weighted by {record.weights}.")
+    if record.degree > 1:
+        said.append(f"Numeric columns were expanded to all products up to degree {record.degree}.")
+    if record.standardize and (figures.alpha or figures.l1):
+        said.append(
+            "Terms were standardised for the penalty. Coefficients are in the data's own units."
+        )
+    return said
+
+
+def _coefficient_picture(record: Record) -> Picture:
+    terms = describe.largest(record, TERMS_DRAWN)
+    values = np.array([term.standardized for term in terms], float)
+    coef, upper = np.array([(term.coefficient or np.nan, term.upper) for term in terms], float).T
+    half = np.abs((upper - coef) * values / coef)
+    which = (
+        f"The {TERMS_DRAWN} largest standardised"
+        if len(record.terms) > TERMS_DRAWN
+        else "Standardised"
+    )
+    kind = {None: "", "posterior": ", with 95% posterior intervals"}.get(
+        record.figures.errors, ", with 95% intervals"
+    )
+    return Picture.of(
+        lambda ax: diagnostics.coefficients([term.name for term in terms], values, half, ax),
+        f"{which} coefficients{kind}.",
+        size=(10, 1.2 + 0.26 * len(terms)),
+    )
+
+
+def _penalty(fit: Fit) -> list[Part]:
+    if fit.study.folds is None:
+        return []
+    with quietly():
+        validation = fit.study.validation
+        trace = path(fit.problem, validation.alphas, penalty=validation.penalty)
+    used = fit.problem.l1 or fit.problem.alpha
+    return [
+        Picture.of(
+            lambda ax: plot.path(trace, used or None, ax=ax),
+            "How the coefficients shrink as the penalty grows.",
+            (5.6, 4.8),
+        ),
+        Picture.of(
+            lambda ax: plot.validation(validation, ax=ax),
+            "The error on held-out rows at each penalty.",
+            (5.6, 4.8),
+        ),
+    ]
+
+
+def _residuals(sample: Influence, rows: int) -> list[Part]:
+    parts: list[Part] = [
+        Picture.of(
+            lambda ax: diagnostics.residuals(sample, ax),
+            "A bend means a missing term; a funnel, noise that is not even.",
+        )
+    ]
+    if np.isfinite(sample.studentized).any():
+        caption = "Dots off the line mean that the noise is not normal, as the intervals assume."
+        parts.append(Picture.of(lambda ax: diagnostics.quantiles(sample, ax), caption))
+    if len(sample.row) < rows:
+        parts.append(f"The pictures show an even sample of {len(sample.row):,} rows.")
+    return parts
+
+
+def _influential(sample: Influence, top: Influence) -> list[Part]:
+    top = top[np.isfinite(top.cooks_distance)]
+    if not len(top.row):
+        return []
+    columns = (
+        top.fitted + top.residual,
+        top.fitted,
+        top.studentized,
+        top.leverage,
+        top.cooks_distance,
+    )
+    rows = [
+        [int(row), *(f"{v:.4g}" for v in values)]
+        for row, *values in zip(top.row, *columns, strict=True)
+    ]
+    caption = "Rows far to the right and far from zero pull hardest."
+    return [
+        "Cook's distance is how far all fitted values would move without the row. Rows have their numbers in the source.",
+        Grid(
+            ["row", "observed", "fitted", "studentised", "leverage", "Cook's distance"],
+            rows,
+            labels=0,
+        ),
+        Picture.of(lambda ax: diagnostics.leverage(sample, top[:3], ax), caption),
+    ]
+
+
+def _row_findings(sample: Influence, top: Influence) -> list[str]:
+    said = []
+    if len(heavy := top.row[top.cooks_distance > 0.5]):
+        said.append(
+            f"Check these rows, each of which moves the fit much (Cook's distance over 0.5): {listed(map(str, heavy))}."
+        )
+    sample = sample[np.isfinite(sample.studentized)]
+    size, count = np.abs(sample.studentized), len(sample.row)
+    if count >= 30 and size.std() and sample.fitted.std():
+        trend = np.corrcoef(size, sample.fitted)[0, 1]
+        if abs(trend) > max(0.2, 3 / np.sqrt(count)):
+            said.append(
+                f"The noise {'grows' if trend > 0 else 'shrinks'} with the fitted value, so intervals that assume "
+                "even noise mislead. Consider weights, a logarithm of the target, or HC3 errors."
+            )
+    return said
