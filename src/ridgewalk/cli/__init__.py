@@ -10,10 +10,11 @@ from typing import Annotated
 import typer
 
 from ridgewalk.cli import modelling, watching
+from ridgewalk.cli.flags import GroupedHelp
 from ridgewalk.errors import DivergenceError, InputError, MissingExtraError, RidgewalkWarning
 from ridgewalk.wording import printable
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     modelling.fit,
     modelling.predict,
@@ -22,7 +23,7 @@ for command in (
     watching.sweep,
     watching.demo,
 ):
-    app.command()(command)
+    app.command(cls=GroupedHelp)(command)
 
 
 def _version(wanted: bool) -> None:

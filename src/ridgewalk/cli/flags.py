@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Annotated, Any, NamedTuple
 
 import typer
+from typer.core import TyperCommand
 
 Command = Callable[..., None]
 
@@ -109,6 +110,20 @@ STEPS = [
     Flag("max_steps", "N", "The most steps to take.", number),
     BATCH_SIZE,
 ]
+
+
+class GroupedHelp(TyperCommand):
+    """Help with the flags under headings. Typer's own needs Rich, which is slow to import."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        panels: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                panel = getattr(parameter, "rich_help_panel", None) or "Input and output"
+                panels.setdefault(panel, []).append(record)
+        for panel, records in panels.items():
+            with formatter.section(panel):
+                formatter.write_dl(records)
 
 
 def with_flags(*panels: tuple[str, list[Flag]]) -> Callable[[Command], Command]:

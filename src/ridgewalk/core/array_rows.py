@@ -64,6 +64,8 @@ class ArrayRows(Rows):
         groups: int = 1,
     ) -> Result:
         size = self.block_size(groups)
+        if self.count <= size:
+            return function(self.block(0, self.count))
 
         def apply(start: int) -> Result:
             return function(self.block(start, min(start + size, self.count)))

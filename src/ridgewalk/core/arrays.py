@@ -12,6 +12,7 @@ Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Tensor: TypeAlias = Any  # a NumPy array, or any array-API array on its own device
 
+_HOST = np.ndarray, np.generic
 EPS = float(np.finfo(np.float64).eps)
 
 
@@ -41,14 +42,18 @@ def beside(values: Tensor, like: Tensor) -> Tensor:
 
 def to_host(array: Tensor) -> Array:
     """A NumPy array of the same values. Only small results ever take this road."""
-    if isinstance(array, np.ndarray | np.generic):
+    if isinstance(array, _HOST):
         return np.asarray(array)
     return np.array(np.from_dlpack(array, device="cpu"))
 
 
 def column_squares(matrix: Array) -> Array:
     """The sum of squares of each column."""
-    squares: Array = np.einsum("ij,ij->j", matrix, matrix)
+    # einsum makes no copy, but takes longer to start than a small matrix takes to square.
+    small = matrix.size < 500
+    squares: Array = (
+        np.vecdot(matrix, matrix, axis=0) if small else np.einsum("ij,ij->j", matrix, matrix)
+    )
     return squares
 
 

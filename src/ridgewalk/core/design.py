@@ -7,17 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ridgewalk.core.arrays import Array, Mask, beside, namespace, to_host
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.extended import Extended
 from ridgewalk.core.factor import DEPENDENT, Factor, factorise
+from ridgewalk.core.moments import Moments
 from ridgewalk.core.objective import Objective, objectives
+from ridgewalk.core.root import Root
 from ridgewalk.core.rows import Block, Rows
 from ridgewalk.core.spectrum import Spectrum
-from ridgewalk.core.summary import Moments, Root, Summary
+from ridgewalk.core.summary import Summary
 from ridgewalk.core.threads import blas_for
 from ridgewalk.errors import InputError
 
@@ -77,7 +79,7 @@ class Design:
     def summary(self) -> Summary:
         if isinstance(self.source, Summary):
             return self.source
-        return self.source.reduce(self.form.of)
+        return self.source.reduce(self.form.of, groups=8 if self.form is Moments else 1)
 
     @property
     def finest_summary(self) -> Summary:

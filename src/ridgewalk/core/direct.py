@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ridgewalk.core.array_rows import ArrayRows
 from ridgewalk.core.arrays import (
     EPS,
     Array,
@@ -22,11 +22,13 @@ from ridgewalk.core.arrays import (
 from ridgewalk.core.design import Design
 from ridgewalk.core.estimate import ALL_DIGITS, Estimate
 from ridgewalk.core.extended import Extended, SlicedMatrix, exact_sum, join
+from ridgewalk.core.polish import polish
 from ridgewalk.core.rows import Block, Rows
 from ridgewalk.core.system import System
 
 SMALL_CELLS = 20_000  # up to here, a correction takes a fraction of a millisecond
 MAX_CORRECTIONS = 12
+POLISHED = 1e-14  # a bound, which is about a hundred times the error
 
 
 def solve_directly(design: Design, alphas: Array) -> Estimate:
@@ -43,10 +45,48 @@ def _solve(design: Design, alpha: float, targets: Indices) -> Estimate:
     factor, system = design.factor, System(design.factor, alpha, design.fit_intercept)
     summary, p, u = factor.summary, design.features, system.u[:, targets]
     theta, y_norm = factor.basis.expand(u), np.sqrt(summary.squares[p + targets])
+    lengths = np.concatenate(([summary.weight], summary.squares[:p] + system.penalty[:, 0]))
+    reach = np.maximum(y_norm, 1e-140) / np.sqrt(lengths + 1e-280)[:, None]
+    small = summary.count * p * len(factor.rss) <= SMALL_CELLS
+    estimate = _polished(design.source, system, theta, reach) if small else None
+    if estimate is None:
+        estimate = _corrected(design, system, targets, reach, always=small)
+    estimate.error[:] += system.inherent_error(u, estimate.rss)
+    return estimate
+
+
+def _polished(rows: object, system: System, theta: Array, reach: Array) -> Estimate | None:
+    """The quick correction, if it applies and leaves nothing worth a full one."""
+    if not (
+        isinstance(rows, ArrayRows)
+        and isinstance(rows.X, np.ndarray)
+        and isinstance(rows.y, np.ndarray)
+    ):
+        return None
+    if (
+        rows.weighted
+        or rows.targets > 1
+        or rows.expansion.degree > 1
+        or system.factor.method != "moments"
+    ):
+        return None
+    estimate = Estimate(*polish(system, rows.X, rows.y, theta), reach, refined=True)
+    return estimate if (estimate.error <= POLISHED * abs(estimate.coef.high)).all() else None
+
+
+def _corrected(
+    design: Design, system: System, targets: Indices, reach: Array, *, always: bool
+) -> Estimate:
+    """The solution from the summary, refined from the rows if that is cheap or needed."""
+    factor, summary, p, u = (
+        system.factor,
+        system.factor.summary,
+        design.features,
+        system.u[:, targets],
+    )
+    theta, y_norm = factor.basis.expand(u), np.sqrt(summary.squares[p + targets])
     rss = factor.rss[targets] + column_squares(factor.z[:, targets] - factor.R @ u)
     size, residual = y_norm + column_norms(theta * factor.norms[:, None]), np.sqrt(rss)
-    lengths = np.sqrt(np.append(summary.weight, summary.squares[:p] + system.penalty[:, 0]))
-    reach = np.maximum(y_norm, 1e-140) / np.maximum(lengths, 1e-140)[:, None]
 
     # Until the end, row 0 is the fitted value at the rounded mean, which does not cancel.
     coef = Extended.of(np.empty((1 + p, len(targets))))
@@ -54,8 +94,7 @@ def _solve(design: Design, alpha: float, targets: Indices) -> Estimate:
     coef.low[0] = summary.mean.low[p + targets] - system.mean.low @ theta
 
     correctable = design.has_rows and factor.method != "kernel" and factor.rank > 0
-    small = summary.count * p * len(factor.rss) <= SMALL_CELLS
-    correct = correctable and (small or factor.method == "qr")
+    correct = correctable and (always or factor.method == "qr")
     if not correct:
         estimate = Estimate(
             _at_origin(coef, system), system.rounding_error(size, residual), rss, reach
@@ -67,7 +106,7 @@ def _solve(design: Design, alpha: float, targets: Indices) -> Estimate:
         level = math.sqrt(summary.weight) * np.abs(coef.high[0]) * (y_norm > 0)
         floor = 256 * EPS**2 * (level + size + math.sqrt(system.inflation) * residual)
         estimate = _refine(system, design.rows, targets, coef, floor, reach)
-    return replace(estimate, error=estimate.error + system.inherent_error(u, residual))
+    return estimate
 
 
 def _refine(

@@ -90,6 +90,11 @@ def dot(matrix: Extended, coef: Extended) -> Extended:
     return total
 
 
+def slice_bits(terms: int) -> int:
+    """How many bits two factors may have for a sum of so many products to be exact."""
+    return (51 - math.ceil(math.log2(terms))) // 2
+
+
 class SlicedMatrix:
     """A matrix cut into slices of so few bits that BLAS multiplies them with no rounding (Ozaki).
 
@@ -97,7 +102,7 @@ class SlicedMatrix:
     """
 
     def __init__(self, matrix: Extended) -> None:
-        self._bits = (51 - math.ceil(math.log2(max(matrix.high.shape)))) // 2
+        self._bits = slice_bits(max(matrix.high.shape))
         self._unit = _units(matrix.high)
         self._slices = self._cut(matrix, self._unit)
         self._column_unit = self._unit[:, None]

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -15,7 +14,10 @@ from scipy.linalg import lapack, qr
 
 from ridgewalk.core.arrays import EPS, Array, Indices, column_norms, column_squares
 from ridgewalk.core.basis import Basis, ColumnBasis, RowBasis, combinations, least_norm_basis
-from ridgewalk.core.summary import MOMENTS_RESOLUTION, Moments, Root, Summary
+from ridgewalk.core.cached import cached_property
+from ridgewalk.core.moments import MOMENTS_RESOLUTION, Moments
+from ridgewalk.core.root import Root
+from ridgewalk.core.summary import Summary
 
 # Moments lose about log10 of this many digits: the sum of the variance inflation factors.
 TRUSTED_INFLATION = 1e7

@@ -10,6 +10,8 @@ import numpy as np
 from ridgewalk.core.arrays import Array, Indices, Tensor, namespace, on_device, to_host
 from ridgewalk.errors import InputError
 
+_REAL = float | int | numbers.Real  # the first two are far quicker to test
+
 
 def is_sparse(value: object) -> bool:
     sparse = sys.modules.get("scipy.sparse")  # unless it is loaded, nobody has made one
@@ -22,11 +24,13 @@ def is_dask(value: object) -> bool:
 
 def float64(values: Tensor) -> Tensor:
     xp = namespace(values)
-    return xp.astype(values, xp.float64, copy=False)
+    return values if values.dtype == xp.float64 else xp.astype(values, xp.float64)
 
 
 def as_numbers(values: Any, name: str) -> Tensor:
     """A real NumPy array, CSR matrix or device array."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return values
     if is_dask(values):
         raise InputError(
             f"{name} is a Dask collection, which this would gather in one process. "
@@ -95,11 +99,7 @@ def check_number(
     value: Any, name: str, *, least: float = 0.0, below: float = math.inf, positive: bool = False
 ) -> float:
     """A real number in [least, below), and not 0 if `positive`."""
-    if (
-        isinstance(value, numbers.Real)
-        and least <= float(value) < below
-        and (value or not positive)
-    ):
+    if isinstance(value, _REAL) and least <= float(value) < below and (value or not positive):
         return float(value)
     wanted = "above 0" if positive else f"of at least {least:g}"
     wanted += f" and below {below:g}" if below < math.inf else ""
@@ -108,7 +108,7 @@ def check_number(
 
 def check_count(value: Any, name: str, *, least: int = 1, most: float = math.inf) -> int:
     """A whole number in [least, most]; 1e6 is one."""
-    if isinstance(value, numbers.Real) and least <= float(value) <= most and value % 1 == 0:
+    if isinstance(value, _REAL) and least <= float(value) <= most and value % 1 == 0:
         return round(float(value))
     wanted = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
     raise InputError(f"{name} is {value!r}. Give a whole number {wanted}.")
@@ -116,6 +116,8 @@ def check_count(value: Any, name: str, *, least: int = 1, most: float = math.inf
 
 def check_penalties(values: Any, name: str) -> Array:
     """One or more penalties, as a vector."""
+    if isinstance(values, float):
+        return np.array([check_number(values, name)])
     penalties: Array = np.atleast_1d(float64(to_host(as_numbers(values, name))))
     if penalties.ndim != 1 or not len(penalties):
         raise InputError(f"{name} has shape {penalties.shape}. Give a number or a list of them.")

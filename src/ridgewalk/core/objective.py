@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ridgewalk.core.arrays import Array, Mask, column_squares
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.factor import Factor
 
 

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 
 from ridgewalk.core.arrays import Array, Indices, Tensor, beside, namespace
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.extended import Extended, exact_sum, join
 from ridgewalk.errors import InputError
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.core.array_rows import array_rows
-from ridgewalk.core.arrays import Array
+from ridgewalk.core.arrays import Array, to_host
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.curvature import Curvature
 from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import (
@@ -20,9 +20,11 @@ from ridgewalk.core.inputs import (
     check_penalties,
 )
 from ridgewalk.core.objective import Objective
+from ridgewalk.core.root import Root
+from ridgewalk.core.rows import Block
 from ridgewalk.core.solution import Solution
 from ridgewalk.core.solve import single, solve
-from ridgewalk.core.summary import Root, Summary
+from ridgewalk.core.summary import Summary
 from ridgewalk.errors import InputError
 
 
@@ -137,9 +139,19 @@ class Problem:
     def features(self) -> Array:
         """The expanded, centred and scaled matrix, built on request. Rows of weight 0 are gone."""
         mean, scales = self.design.mean[: self.design.features], self.scales
-        features: Array = self.design.rows.collect(lambda block: block.centred(mean, exact=True))
-        if self.design.standardize:
-            features /= scales
+        rows, standardize = self.design.rows, self.design.standardize
+        if not rows.in_memory:
+            return np.asarray(rows.collect(lambda block: block.centred(mean, exact=True)) / scales)
+        features = np.empty((rows.count, len(scales)))
+
+        def fill(block: Block) -> int:
+            centred = to_host(block.centred(mean, exact=True))
+            features[block.position[0] : block.position[-1] + 1] = (
+                centred / scales if standardize else centred
+            )
+            return len(block)
+
+        rows.reduce(fill)
         return features
 
     @cached_property

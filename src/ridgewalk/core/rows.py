@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from ridgewalk.core.arrays import Indices, Tensor, take_rows, to_host
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.extended import Extended
 from ridgewalk.core.inputs import check_finite
 from ridgewalk.core.polynomial import Expansion
@@ -87,14 +87,14 @@ class Rows(ABC):
     ) -> Result:
         """Merge `function(block)` over all blocks, in order, whatever the number of threads.
 
-        A function that splits its block into several `groups` gets larger blocks.
+        A function that works through its block in several `groups` of rows gets larger blocks.
         """
 
     def collect(self, function: Callable[[Block], Tensor]) -> Any:
         """`function(block)` for all rows, as one NumPy array."""
         return np.concatenate(self.reduce(lambda block: [to_host(function(block))]))
 
-    @functools.cached_property
+    @cached_property
     def log_weight(self) -> float:
         """Σ log w, which the likelihood needs."""
         return (

@@ -38,16 +38,12 @@ def solve(design: Design, alphas: Array, l1: float) -> Solution:
 
 def single(solution: Solution, **changes: Any) -> Solution:
     """The solution for a y that was a vector."""
-    return replace(
-        solution,
-        coef=solution.coef[0],
-        standardized_coef=solution.standardized_coef[0],
-        theta=solution.theta[0],
-        intercept=float(solution.intercept[0]),
-        rss=float(solution.rss[0]),
-        r2=float(solution.r2[0]),
-        **changes,
-    )
+    fields = vars(solution) | changes
+    for name in ("coef", "standardized_coef", "theta"):
+        fields[name] = fields[name][0]
+    for name in ("intercept", "rss", "r2"):
+        fields[name] = fields[name].item()
+    return Solution(**fields)
 
 
 def _in_closed_form(design: Design, alphas: Array) -> Solution:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ridgewalk.core.arrays import Array, column_norms, column_squares
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.factor import TRUSTED_INFLATION, Factor
 from ridgewalk.core.threads import blas_for
 

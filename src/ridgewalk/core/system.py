@@ -45,7 +45,9 @@ class System:
             at_origin = basis.restrict(self.mean.high[None])[0] * np.sqrt(inverse)
             self.inflation = float(inverse.max() / inverse.min())
         self._share = intercept / factor.summary.weight
-        self.spread = np.sqrt(np.append(self._share + at_origin @ at_origin, variance))[:, None]
+        self.spread = np.sqrt(np.concatenate(([self._share + at_origin @ at_origin], variance)))[
+            :, None
+        ]
 
     def rounding_error(self, size: Array, residual: Array) -> Array:
         """From the summary's own rounding, given the lengths of the fit's terms and residuals."""
@@ -61,7 +63,7 @@ class System:
             error[0] += math.sqrt(self._share) * size
         return factor.rounding * error
 
-    def inherent_error(self, u: Array, residual: Array) -> Array | float:
+    def inherent_error(self, u: Array, rss: Array) -> Array | float:
         """What no correction removes: rounded scales, and the rounded basis of a dependency."""
         factor, basis = self.factor, self.factor.basis
         error: Array | float = 0.0
@@ -69,7 +71,7 @@ class System:
             error = self.spread * (factor.rounding * math.sqrt(self.alpha) * column_norms(u))
         if isinstance(basis, ColumnBasis) and len(basis.mixed):
             slopes = np.zeros((len(basis.scales), u.shape[1]))
-            slopes[basis.mixed] = self._sharing_error(basis, u, residual)
+            slopes[basis.mixed] = self._sharing_error(basis, u, np.sqrt(rss))
             slopes /= basis.scales[:, None]
             error = error + np.vstack([np.abs(self.mean.high) @ slopes, slopes])
         return error
@@ -100,7 +102,7 @@ def _triangular_solution(R: Array, z: Array, alpha: float) -> tuple[Array, Array
     if not (alpha and rank):
         return invert(R), lapack.dtrtrs(R, z)[0] if rank else z
     T, reflectors, block, _ = lapack.dtpqrt(rank, min(rank, 32), R, math.sqrt(alpha) * np.eye(rank))
-    rotated = lapack.dtpmqrt(rank, reflectors, block, z, np.zeros_like(z), trans="T")[0]
+    rotated = lapack.dtpmqrt(rank, reflectors, block, z, np.zeros(z.shape), trans="T")[0]
     inverse, u = invert(T), lapack.dtrtrs(T, rotated)[0]
     # Reflections lose a coefficient whose penalty dwarfs its column; the equations restore it.
     return inverse, u + inverse @ (inverse.T @ (R.T @ (z - R @ u) - alpha * u))

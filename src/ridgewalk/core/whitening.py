@@ -6,8 +6,8 @@ from ridgewalk.core.array_rows import ArrayRows
 from ridgewalk.core.arrays import Tensor, beside, to_host
 from ridgewalk.core.basis import RowBasis
 from ridgewalk.core.design import Design
+from ridgewalk.core.root import restore_rows
 from ridgewalk.core.rows import Block
-from ridgewalk.core.summary import restore_rows
 
 
 class Whitening:

@@ -10,7 +10,20 @@ from numba.extending import intrinsic, register_jitable
 
 from ridgewalk.core.arrays import Array, Indices
 from ridgewalk.core.objective import soft_threshold
-from ridgewalk.descent.loop import Loop, Squares, make_loop, squares_bend
+from ridgewalk.descent.loop import (
+    GRADIENT,
+    LAST,
+    POINT,
+    THETA,
+    Loop,
+    M,
+    Move,
+    Rules,
+    Squares,
+    V,
+    make_advance,
+    make_loop,
+)
 from ridgewalk.descent.updates import Update
 
 AHEAD = 4  # rows; a shuffled row comes from main memory, which takes about this many to answer
@@ -29,37 +42,58 @@ def _prefetch(context: Any, address: Any) -> Any:
 prefetch = intrinsic(_prefetch)
 
 
-def row_by_row_gradient(
-    cost: Squares, theta: Array, order: Indices, start: int, stop: int
-) -> Array:
+def row_by_row_gradient(cost: Squares, state: Array, order: Indices, start: int, stop: int) -> None:
     """`squares_gradient`, without copying the batch."""
-    A, g = cost.A, cost.ridge * theta
+    A, p = cost.A, state.shape[1]
+    for j in range(p):
+        state[GRADIENT, j] = cost.ridge[j] * state[POINT, j]
     for k in range(start, stop):
         if k + AHEAD < len(order) and len(A) > 1000:
-            address = A.ctypes.data + np.uintp(order[k + AHEAD] * A.strides[0])
-            for offset in range(0, A.strides[0], 64):
-                prefetch(address + np.uintp(offset))
+            later = order[k + AHEAD]
+            prefetch(cost.y.ctypes.data + np.uintp(8 * later))
+            prefetch(cost.w.ctypes.data + np.uintp(8 * later))
+            for j in range(0, p + 7, 8):
+                prefetch(A.ctypes.data + np.uintp(8 * (later * p + j)))
         i = order[k]
         residual = -cost.y[i]
-        for j in range(len(theta)):
-            residual += A[i, j] * theta[j]
+        for j in range(p):
+            residual += A[i, j] * state[POINT, j]
         residual *= cost.w[i] / (stop - start)
-        for j in range(len(theta)):
-            g[j] += residual * A[i, j]
-    return g
+        for j in range(p):
+            state[GRADIENT, j] += residual * A[i, j]
 
 
-register_jitable(fastmath={"reassoc", "contract"}, error_model="numpy")(row_by_row_gradient)
-register_jitable(squares_bend)
-register_jitable(soft_threshold)
+def coordinate_move(update: Update) -> Move:
+    """`vector_move`, one coordinate at a time."""
+    advance = compilable(make_advance(compilable(update)))
+
+    def move(rules: Rules, state: Array, t: int, rate: float) -> None:
+        for j in range(state.shape[1]):
+            theta, g, last, m, v = (
+                state[THETA, j],
+                state[GRADIENT, j],
+                state[LAST, j],
+                state[M, j],
+                state[V, j],
+            )
+            after = advance(theta, g, last, m, v, rules.l1[j], t, rate, rules)
+            state[THETA, j], state[LAST, j], state[M, j], state[V, j], state[POINT, j] = after
+
+    return move
+
+
+# Nothing in the loop allocates, so it can do without reference counts, which would triple its time.
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+compilable = register_jitable(forceinline=True, **OPTIONS)
+compilable(soft_threshold)
+register_jitable(fastmath={"reassoc", "contract"}, **OPTIONS)(row_by_row_gradient)
 
 
 @cache
 def compiled_loop(update: Update) -> Loop:
-    register_jitable(error_model="numpy")(update)
-    loop = make_loop(update, row_by_row_gradient, squares_bend)
+    loop = make_loop(row_by_row_gradient, compilable(coordinate_move(update)))
     try:
-        compiled: Loop = numba.njit(cache=True, nogil=True, error_model="numpy")(loop)
+        compiled: Loop = numba.njit(cache=True, nogil=True, **OPTIONS)(loop)
     except RuntimeError:  # no folder can be written to, so compile in each process
-        compiled = numba.njit(nogil=True, error_model="numpy")(loop)
+        compiled = numba.njit(nogil=True, **OPTIONS)(loop)
     return compiled

@@ -7,7 +7,7 @@ import numpy as np
 
 from ridgewalk.core.arrays import Array, Indices, Mask
 from ridgewalk.core.objective import soft_threshold
-from ridgewalk.descent.updates import Update
+from ridgewalk.descent.updates import Change, Real, Update
 
 
 class Squares(NamedTuple):
@@ -27,14 +27,13 @@ class Rules(NamedTuple):
 
     settings: Array
     lookahead: float
-    line_search: bool
     l1: Array
     proximal: bool
     subgradient: bool
 
 
 class Plan(NamedTuple):
-    """Some steps to take. Step i uses the rows order[bounds[i, 0] : bounds[i, 1]]."""
+    """Some steps to take. Step i uses the rows order[bounds[0, i] : bounds[1, i]]."""
 
     done: int
     rates: Array
@@ -43,48 +42,84 @@ class Plan(NamedTuple):
     keep: Mask  # the steps after which θ is written out
 
 
-Gradient = Callable[[Any, Array, Indices, int, int], Array]
-Bend = Callable[[Any, Array, Array], float]
+# The rows of the state that the loop carries from step to step.
+THETA, LAST, M, V, POINT, GRADIENT = range(6)
+
+Gradient = Callable[[Any, Array, Indices, int, int], None]  # writes ∇J at POINT into GRADIENT
+Move = Callable[[Rules, Array, int, float], None]  # takes step t
 Loop = Callable[[Any, Rules, Plan, Array, Array], None]
 
 
-def make_loop(update: Update, gradient: Gradient, bend: Bend) -> Loop:
-    """The loop for one rule, as plain Python that Numba can also compile."""
+def make_loop(gradient: Gradient, move: Move) -> Loop:
+    """The loop, as plain Python that Numba can also compile."""
 
     def loop(cost: Any, rules: Rules, plan: Plan, state: Array, out: Array) -> None:
-        theta, last, memory = state[0], state[1], state[2:]
         kept = 0
         for i in range(len(plan.rates)):
-            point = theta + rules.lookahead * last if rules.lookahead else theta
-            g = gradient(cost, point, plan.order, plan.bounds[i, 0], plan.bounds[i, 1])
-            if rules.subgradient:
-                g += rules.l1 * np.sign(point)
-            last, size = update(g, last, memory, plan.done + i + 1, plan.rates[i], rules.settings)
-            if rules.line_search:
-                curvature = bend(cost, theta, last)
-                last *= -(g * last).sum() / curvature if curvature > 0 else 0.0
-            if rules.proximal:
-                last = soft_threshold(theta + last, size * rules.l1) - theta
-            np.add(theta, last, theta)
+            gradient(cost, state, plan.order, plan.bounds[0, i], plan.bounds[1, i])
+            move(rules, state, plan.done + i + 1, plan.rates[i])
             if plan.keep[i]:
-                np.add(theta, 0.0, out[kept])
+                np.positive(state[THETA], out[kept])  # a copy that compiles with no allocation
                 kept += 1
-        np.add(last, 0.0, state[1])
 
     return loop
 
 
-def squares_gradient(cost: Squares, theta: Array, order: Indices, start: int, stop: int) -> Array:
-    A, y, w = cost.A, cost.y, cost.w
+def make_advance(update: Update) -> Callable[..., tuple[Real, Real, Real, Real, Real]]:
+    """A rule with what all rules share: the l1 term, and where the next gradient is taken.
+
+    The result returns the next θ, step, m, v and point, for vectors or for one coordinate.
+    """
+
+    def advance(
+        theta: Real,
+        g: Real,
+        last: Real,
+        m: Real,
+        v: Real,
+        l1: Real,
+        t: int,
+        rate: float,
+        rules: Rules,
+    ) -> tuple[Real, Real, Real, Real, Real]:
+        if rules.subgradient:
+            g = g + l1 * np.sign(theta + rules.lookahead * last)
+        step, size, m, v = update(g, last, m, v, t, rate, rules.settings)
+        if rules.proximal:
+            step = soft_threshold(theta + step, size * l1) - theta
+        theta = theta + step
+        return theta, step, m, v, theta + rules.lookahead * step if rules.lookahead else theta
+
+    return advance
+
+
+def vector_move(update: Update) -> Move:
+    """Steps in NumPy, on whole vectors."""
+    advance = make_advance(update)
+
+    def move(rules: Rules, state: Array, t: int, rate: float) -> None:
+        after = advance(
+            state[THETA], state[GRADIENT], state[LAST], state[M], state[V], rules.l1, t, rate, rules
+        )
+        state[THETA], state[LAST], state[M], state[V], state[POINT] = after
+
+    return move
+
+
+def with_line_search(update: Update, bend: Callable[[Array], float]) -> Update:
+    """The rule with each step stretched to its lowest point. bend(d) is dᵀ·Hessian·d."""
+
+    def searched(g: Array, *rest: Any) -> Change:
+        step, size, m, v = update(g, *rest)
+        curvature = bend(step)
+        return step * (-(g @ step) / curvature if curvature > 0 else 0.0), size, m, v
+
+    return searched
+
+
+def squares_gradient(cost: Squares, state: Array, order: Indices, start: int, stop: int) -> None:
+    A, y, w, point = cost.A, cost.y, cost.w, state[POINT]
     if stop - start < len(y):
         rows = order[start:stop]
         A, y, w = A[rows], y[rows], w[rows]
-    return (w * (A @ theta - y)) @ A / max(len(y), 1) + cost.ridge * theta
-
-
-def squares_bend(cost: Squares, theta: Array, direction: Array) -> float:
-    """directionᵀ·Hessian·direction."""
-    along = cost.A @ direction
-    return float(
-        (cost.w * along * along).sum() / max(len(along), 1) + (cost.ridge * direction**2).sum()
-    )
+    state[GRADIENT] = (w * (A.dot(point) - y)).dot(A) / (len(y) or 1) + cost.ridge * point

@@ -99,7 +99,7 @@ class Run:
         self.watch = self.rule.watcher(terrain, self.tol) if self.rule else None
         # The user's own code sees each step as it is taken, and is never run ahead of.
         python = self.callback or any(isinstance(part, Function) for part in parts)
-        self.stepwise = bool(python) or not walker.compilable
+        self.stepwise = bool(python) or not walker.built_in
         self.check_every = walker.batches.per_epoch if walker.batches and not python else 1
         self.expected = self.max_steps if self.rule is None or walker.batches else 0
         self.recorder = Recorder(terrain.origin, self.expected, self.wanted)

@@ -69,6 +69,10 @@ class Terrain(ABC):
     @abstractmethod
     def measure(self, number: Indices, theta: Array) -> Steps: ...
 
+    @abstractmethod
+    def bend(self, theta: Array, direction: Array) -> float:
+        """directionᵀ·Hessian·direction."""
+
     @property
     @abstractmethod
     def curvatures(self) -> tuple[float, float]:
@@ -119,6 +123,10 @@ class Bowl(Terrain):
         slope = _lengths(objective.gradient(theta))
         return Steps(number, theta, objective.cost(theta), slope, self.error(theta - self.optimum))
 
+    def bend(self, theta: Array, direction: Array) -> float:
+        along = self.objective.root @ direction
+        return float(along @ along + self.objective.ridge @ direction**2)
+
     def reference(self, truth: ArrayLike | None) -> Array:
         """The θ that errors are measured from: that of the true coefficients, or the optimum."""
         return (
@@ -166,8 +174,11 @@ class Unknown(Terrain):
         slope = _lengths(np.array([self.gradient(row) for row in theta]))
         return Steps(number, theta, cost, slope, slope / (self.slope or 1.0))
 
-    def bend(self, theta: Array, direction: Array) -> Array:
-        """Hessian·direction, by a central difference of gradients."""
+    def bend(self, theta: Array, direction: Array) -> float:
+        return abs(float(direction @ self._hessian_times(theta, direction)))
+
+    def _hessian_times(self, theta: Array, direction: Array) -> Array:
+        """By a central difference of gradients."""
         h = 1e-4 * (np.linalg.norm(theta) or 1.0) / (np.linalg.norm(direction) or 1.0)
         change = self.gradient(theta + h * direction) - self.gradient(theta - h * direction)
         return np.asarray(change / (2 * h))
@@ -177,7 +188,7 @@ class Unknown(Terrain):
         """L at the start by power iteration, and a μ that gives the customary momentum of 0.9."""
         vector = np.random.default_rng(0).standard_normal(len(self.start))
         for _ in range(20):
-            vector = self.bend(self.start, vector / (np.linalg.norm(vector) or 1.0))
+            vector = self._hessian_times(self.start, vector / (np.linalg.norm(vector) or 1.0))
         largest = float(np.linalg.norm(vector)) or 1.0
         return largest / 380, largest
 

@@ -1,57 +1,62 @@
-"""The update rules. Each is written once, and runs both as NumPy and compiled by Numba.
+"""The update rules. Each is written once: NumPy runs it on vectors, and Numba on each coordinate.
 
-Every rule takes the gradient g, the previous step `last`, a `memory` of two zeroed rows, the
-step's number t (from 1), the rate, and the optimiser's other settings. It returns the step to
-add to θ and each coordinate's step size, by which a proximal step then thresholds.
+A rule takes the gradient g, the previous step `last`, its two memories m and v (0 at first), the
+step's number t (from 1), the rate, and the optimiser's other settings. It returns the step to add
+to θ, the step size by which a proximal step then thresholds, and the new m and v.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ridgewalk.core.arrays import Array
 
-Change = tuple[Array, Array | float]
-Update = Callable[[Array, Array, Array, int, float, Array], Change]
+Real = Any  # a vector, or one coordinate of it
+Change = tuple[Real, Real, Real, Real]
+Update = Callable[[Real, Real, Real, Real, int, float, Array], Change]
 
 
-def plain(g: Array, last: Array, memory: Array, t: int, rate: float, settings: Array) -> Change:
-    return -rate * g, rate
+def plain(g: Real, last: Real, m: Real, v: Real, t: int, rate: float, settings: Array) -> Change:
+    return -rate * g, rate, m, v
 
 
-def momentum(g: Array, last: Array, memory: Array, t: int, rate: float, settings: Array) -> Change:
-    beta: float = settings[0]
-    return beta * last - rate * g, rate
+def momentum(g: Real, last: Real, m: Real, v: Real, t: int, rate: float, settings: Array) -> Change:
+    beta = settings[0]
+    return beta * last - rate * g, rate, m, v
 
 
-def adagrad(g: Array, last: Array, memory: Array, t: int, rate: float, settings: Array) -> Change:
-    epsilon, v = settings[0], memory[0]
-    v += g * g
+def adagrad(g: Real, last: Real, m: Real, v: Real, t: int, rate: float, settings: Array) -> Change:
+    epsilon = settings[0]
+    v = v + g * g
     size = rate / (np.sqrt(v) + epsilon)
-    return -size * g, size
+    return -size * g, size, m, v
 
 
-def rmsprop(g: Array, last: Array, memory: Array, t: int, rate: float, settings: Array) -> Change:
-    rho, epsilon, v = settings[0], settings[1], memory[0]
-    v += (1 - rho) * (g * g - v)
+def rmsprop(g: Real, last: Real, m: Real, v: Real, t: int, rate: float, settings: Array) -> Change:
+    rho, epsilon = settings[0], settings[1]
+    v = rho * v + (1 - rho) * g * g
     size = rate / (np.sqrt(v) + epsilon)
-    return -size * g, size
+    return -size * g, size, m, v
 
 
-def adam(g: Array, last: Array, memory: Array, t: int, rate: float, settings: Array) -> Change:
-    beta1, beta2, epsilon, m, v = settings[0], settings[1], settings[2], memory[0], memory[1]
-    m += (1 - beta1) * (g - m)
-    v += (1 - beta2) * (g * g - v)
-    size = rate / (np.sqrt(v / (1 - beta2**t)) + epsilon)
-    return -size * m / (1 - beta1**t), size
+def adam(g: Real, last: Real, m: Real, v: Real, t: int, rate: float, settings: Array) -> Change:
+    beta1, beta2, epsilon = settings[0], settings[1], settings[2]
+    m = beta1 * m + (1 - beta1) * g
+    v = beta2 * v + (1 - beta2) * g * g
+    size = rate / (np.sqrt(v / (1 - beta2 ** float(t))) + epsilon)
+    return -size * m / (1 - beta1 ** float(t)), size, m, v
 
 
-def conjugate(g: Array, last: Array, memory: Array, t: int, rate: float, settings: Array) -> Change:
-    """Polak and Ribière's direction, which restarts by itself once rounding spoils conjugacy."""
-    direction, previous, z = memory[0], memory[1], settings * g
-    before = (settings * previous * previous).sum()
-    beta = max((z * (g - previous)).sum() / before, 0.0) if before > 0 else 0.0
-    direction *= beta
-    direction -= z
-    previous[:] = g
-    return rate * direction, rate
+def conjugate(
+    g: Real, last: Real, m: Real, v: Real, t: int, rate: float, settings: Array
+) -> Change:
+    """Polak and Ribière's direction, which restarts by itself once rounding spoils conjugacy.
+
+    m is the last direction, v the last gradient, and the settings are the preconditioner. This
+    rule needs whole vectors, and so few steps that it is never compiled.
+    """
+    z, before = settings * g, (settings * v) @ v
+    beta = max(z @ (g - v) / before, 0.0) if before > 0 else 0.0
+    m = beta * m - z
+    return rate * m, rate, m, g

@@ -8,18 +8,22 @@ import numpy as np
 
 from ridgewalk.core.arrays import Array, Indices, Mask
 from ridgewalk.descent.loop import (
+    GRADIENT,
+    POINT,
+    THETA,
     Loop,
     Plan,
     Rules,
     Squares,
     make_loop,
-    squares_bend,
     squares_gradient,
+    vector_move,
+    with_line_search,
 )
 from ridgewalk.descent.optimizers import ConjugateGradient, Optimizer, Stepper, Survey
 from ridgewalk.descent.schedules import LineSearch, Rate, rates
 from ridgewalk.descent.terrain import Bowl, Terrain, Unknown
-from ridgewalk.descent.updates import Change
+from ridgewalk.descent.updates import Change, Update
 from ridgewalk.errors import InputError
 
 
@@ -33,16 +37,18 @@ class Batches:
 
     def plan(self, t: Indices) -> tuple[Indices, Indices]:
         """`order` and `bounds` for these consecutive steps."""
-        epoch, batch = np.divmod(t, self.per_epoch)
+        epoch = t // self.per_epoch
         held = self._orders
         self._orders = {
             e: held[e] if e in held else self._rng.permutation(self.rows)
             for e in range(epoch[0], epoch[-1] + 1)
         }
-        within = np.minimum((batch[:, None] + [0, 1]) * self.size, self.rows)
+        within, before = (t - epoch * self.per_epoch) * self.size, (epoch - epoch[0]) * self.rows
         orders = list(self._orders.values())
         order = orders[0] if len(orders) == 1 else np.concatenate(orders)
-        return order, within + ((epoch - epoch[0]) * self.rows)[:, None]
+        return order, np.array(
+            [before + within, before + np.minimum(within + self.size, self.rows)]
+        )
 
 
 class Walker:
@@ -55,37 +61,37 @@ class Walker:
         proximal: bool,
     ) -> None:
         self.terrain, self.done = terrain, 0
-        self.state = np.zeros((4, len(terrain.start)))  # θ, the last step, and two rows of memory
-        self.state[0] = terrain.start
+        self.state = np.zeros((GRADIENT + 1, len(terrain.start)))
+        self.state[[THETA, POINT]] = terrain.start
         self.batches, self.cost = _batches(terrain, batch_size, seed)
+        self.rate: Rate = 1.0
         lasso = bool(terrain.l1.any())
         if isinstance(optimizer, Optimizer):
-            searches = isinstance(optimizer, ConjugateGradient) or isinstance(
-                optimizer.learning_rate, LineSearch
-            )
-            if searches and (lasso or self.batches):
+            optimizer = optimizer.completed(self._survey())
+            self.update: Update = optimizer.update
+            self.rate = optimizer.learning_rate or 1.0
+            settings, lookahead = self._settings(optimizer), optimizer.lookahead
+        else:
+            self.update = self._users(optimizer)
+            settings, lookahead, proximal = np.zeros(0), 0.0, False
+        if isinstance(self.rate, LineSearch):
+            if lasso or self.batches:
                 raise InputError(
                     "An exact line search, as in conjugate gradient, needs a full batch and no l1. "
                     "Use a learning rate with another optimiser."
                 )
-            optimizer = optimizer.completed(self._survey())
-            self.update, self.rate = optimizer.update, optimizer.learning_rate
-            settings, lookahead = self._settings(optimizer), optimizer.lookahead
-        else:
-            self.update, self.rate = self._users(optimizer), 1.0
-            settings, lookahead, searches, proximal = np.zeros(0), 0.0, False, False
+            self.update = with_line_search(
+                self.update, lambda d: terrain.bend(self.state[THETA], d)
+            )
         self.optimizer = optimizer
         self.rules = Rules(
-            settings, lookahead, searches, terrain.l1, lasso and proximal, lasso and not proximal
+            settings, lookahead, terrain.l1, lasso and proximal, lasso and not proximal
         )
 
-    update: Any
-    rate: Rate | None
-
     @property
-    def compilable(self) -> bool:
-        built_in = isinstance(self.optimizer, Optimizer)
-        return built_in and isinstance(self.terrain, Bowl)
+    def built_in(self) -> bool:
+        """Whether none of the user's code runs within a step."""
+        return isinstance(self.optimizer, Optimizer) and isinstance(self.terrain, Bowl)
 
     def advance(self, keep: Mask, max_steps: int, *, compiled: bool) -> Array:
         """Take len(keep) steps, and return θ after those that are marked."""
@@ -94,8 +100,7 @@ class Walker:
             order, bounds = self.batches.plan(t)
         else:
             order = np.arange(len(self.cost.y) if self.cost else 0)
-            bounds = np.tile([0, len(order)], (len(t), 1))
-        assert self.rate is not None
+            bounds = np.repeat([[0], [len(order)]], len(t), axis=1)
         plan = Plan(self.done, rates(self.rate, t, max_steps), order, bounds, keep)
         out = np.empty((np.count_nonzero(keep), self.state.shape[1]))
         self._loop(compiled)(self.cost, self.rules, plan, self.state, out)
@@ -104,17 +109,17 @@ class Walker:
 
     def _loop(self, compiled: bool) -> Loop:
         terrain = self.terrain
-        if isinstance(terrain, Unknown):
-            return make_loop(
-                self.update,
-                lambda _, theta, *rows: terrain.gradient(theta),
-                lambda _, theta, step: abs(float(step @ terrain.bend(theta, step))),
-            )
-        if compiled:
+        if compiled and self.built_in and not isinstance(self.rate, LineSearch):
             from ridgewalk.descent.compiled import compiled_loop
 
             return compiled_loop(self.update)
-        return make_loop(self.update, squares_gradient, squares_bend)
+        if not isinstance(terrain, Unknown):
+            return make_loop(squares_gradient, vector_move(self.update))
+
+        def gradient(cost: None, state: Array, *rows: object) -> None:
+            state[GRADIENT] = terrain.gradient(state[POINT])
+
+        return make_loop(gradient, vector_move(self.update))
 
     def _survey(self) -> Survey:
         terrain = self.terrain
@@ -137,15 +142,15 @@ class Walker:
             diagonal[group] = diagonal[group].max()
         return 1 / np.where(diagonal > 0, diagonal, np.inf)
 
-    def _users(self, stepper: Stepper) -> Any:
+    def _users(self, stepper: Stepper) -> Update:
         remembered: dict[str, Any] = {}
 
-        def update(g: Array, last: Array, memory: Array, t: int, *_: object) -> Change:
-            remembered["step"], theta = t, self.state[0]
-            moved = np.asarray(stepper(theta.copy(), g, remembered), np.float64)
+        def update(g: Array, last: Array, m: Array, v: Array, t: int, *_: object) -> Change:
+            remembered["step"], theta = t, self.state[THETA]
+            moved = np.asarray(stepper(theta.copy(), g.copy(), remembered), np.float64)
             if moved.shape != theta.shape:
                 raise InputError(f"The optimiser returned shape {moved.shape}. Return the next θ.")
-            return moved - theta, 0.0
+            return moved - theta, 0.0, m, v
 
         return update
 
@@ -169,6 +174,6 @@ def _batches(
     if not rows.in_memory:
         raise InputError("Minibatches need the rows in memory. Use a full batch, which needs none.")
     y = rows.collect(lambda block: block.y[:, 0]) - mean.high - mean.low
-    w = rows.collect(lambda block: np.ones(len(block)) if block.weights is None else block.weights)
+    w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(rows.count)
     A = np.ascontiguousarray(terrain.problem.features)
     return Batches(rows.count, size, seed), Squares(A, y, w / w.mean(), objective.ridge)

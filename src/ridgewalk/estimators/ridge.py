@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from ridgewalk.core.inputs import is_dask
 from ridgewalk.core.problem import Problem
-from ridgewalk.core.summary import Root, Summary
+from ridgewalk.core.root import Root
+from ridgewalk.core.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.estimators.base import LinearModel, Tuned, seed_of
 from ridgewalk.selection.validate import cross_validate

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from ridgewalk.core.extended import Extended
 from ridgewalk.core.polynomial import MAX_DEGREE, Expansion
-from ridgewalk.core.summary import SUMMARY_FORMAT, Root
+from ridgewalk.core.root import Root
+from ridgewalk.core.summary import SUMMARY_FORMAT
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
 from ridgewalk.model.model import Model

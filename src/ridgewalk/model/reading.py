@@ -18,9 +18,9 @@ import numpy as np
 
 from ridgewalk.core.array_rows import ArrayRows
 from ridgewalk.core.design import MAX_CELLS
+from ridgewalk.core.moments import Moments
 from ridgewalk.core.polynomial import Expansion
 from ridgewalk.core.rows import Block, Result, Rows
-from ridgewalk.core.summary import Moments
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
 from ridgewalk.tables import Batch, Encoding, Reread, Roles, Survey, Table

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from ridgewalk.core.arrays import Array, ratio
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.design import MAX_CELLS, Design, UntrustedMomentsError
 from ridgewalk.core.factor import Factor
 from ridgewalk.core.lasso import lasso_path
+from ridgewalk.core.moments import Moments
 from ridgewalk.core.objective import objectives
+from ridgewalk.core.root import Root
 from ridgewalk.core.spectrum import Spectrum
-from ridgewalk.core.summary import Moments, Root, Summary
+from ridgewalk.core.summary import Summary
 from ridgewalk.core.threads import Item, Result, threaded_map
 from ridgewalk.errors import InputError
 from ridgewalk.selection.folds import Folds, Split

@@ -16,8 +16,8 @@ import numpy as np
 
 from ridgewalk.core.arrays import Array, Indices, Tensor, beside, namespace, ratio, to_host
 from ridgewalk.core.design import Design
+from ridgewalk.core.root import Root
 from ridgewalk.core.rows import Block
-from ridgewalk.core.summary import Root
 from ridgewalk.core.whitening import Whitening
 from ridgewalk.errors import InputError
 from ridgewalk.selection.folds import Folds

@@ -58,4 +58,4 @@ def peer(kind, path):
         return line, head, readout
 
     steps = np.linspace(0, trace.steps, _FRAMES).astype(int)
-    FuncAnimation(figure, update, steps, blit=True).save(path, PillowWriter(_FPS))
+    FuncAnimation(figure, update, steps).save(path, PillowWriter(_FPS))

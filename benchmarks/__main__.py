@@ -1,0 +1,41 @@
+import os
+import platform
+import sys
+import warnings
+from importlib.metadata import version
+
+from benchmarks import accuracy, descents, files, fits
+
+JOBS = {
+    "T1": fits.ridge,
+    "T2": fits.leave_one_out,
+    "T3": fits.ten_folds,
+    "T4": descents.full_batch,
+    "T5": descents.sweep,
+    "T6": descents.one_row,
+    "T7": descents.animation,
+    "T8": fits.wide,
+    "T9": fits.many_targets,
+    "T10": files.csv_to_model,
+    "T11": fits.small,
+    "lasso": fits.lasso,
+    "sparse": fits.large_sparse,
+    "careful": fits.careful_route,
+    "growth": files.growth,
+}
+
+warnings.simplefilter("ignore")
+names = sys.argv[1:] or [*JOBS, "accuracy"]
+if unknown := set(names) - {*JOBS, "accuracy"}:
+    sys.exit(f"There is no benchmark {min(unknown)}. Choose from {', '.join(JOBS)}, accuracy.")
+libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
+print(
+    f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}\n"
+)
+if timed := [name for name in names if name in JOBS]:
+    print("| | job | ridgewalk | peer | ratio | target |\n|---|---|---|---|---|---|")
+for name in timed:
+    for row in JOBS[name]():
+        print(f"| {name} {row}", flush=True)
+if "accuracy" in names:
+    print(accuracy.table())
