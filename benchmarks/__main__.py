@@ -30,7 +30,8 @@ if unknown := set(names) - {*JOBS, "accuracy"}:
     sys.exit(f"There is no benchmark {min(unknown)}. Choose from {', '.join(JOBS)}, accuracy.")
 libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
 print(
-    f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}\n"
+    f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, "
+    f"{libraries}\n"
 )
 if timed := [name for name in names if name in JOBS]:
     print("| | job | ridgewalk | peer | ratio | target |\n|---|---|---|---|---|---|")

@@ -38,6 +38,13 @@ from .model.model import Model as Model
 from .selection.criteria import alpha_for_df as alpha_for_df
 from .selection.path import path as path
 from .selection.validate import cross_validate as cross_validate
+from .studies.bias_variance import bias_variance as bias_variance
+from .studies.check import check as check
+from .studies.compare import compare as compare
+from .studies.complexity import degree_curve as degree_curve
+from .studies.complexity import degree_map as degree_map
+from .studies.complexity import learning_curve as learning_curve
+from .studies.conventions import translate_penalty as translate_penalty
 from .viz import plot as plot
 from .viz.animation import animate as animate
 from .viz.explorer import explore as explore

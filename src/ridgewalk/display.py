@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     labels: int = 1  # how many columns, from the left, hold text
+    title: str = ""
 
     def text(self) -> str:
         from rich.cells import cell_len
@@ -45,7 +47,8 @@ class Grid:
             gap = " " * (widths[column] - cell_len(text))
             return text + gap if column < self.labels else gap + text
 
-        return "\n".join("  ".join(padded(*c) for c in enumerate(line)).rstrip() for line in lines)
+        table = "\n".join("  ".join(padded(*c) for c in enumerate(line)).rstrip() for line in lines)
+        return f"{self.title}\n\n{table}" if self.title else table
 
     def html(self) -> str:
         def line(tag: str, row: Sequence[object]) -> str:
@@ -57,11 +60,25 @@ class Grid:
             return f"<tr>{''.join(cells)}</tr>"
 
         body = "".join(line("td", row) for row in self.rows)
+        caption = f"<caption>{html.escape(self.title)}</caption>" if self.title else ""
         # The classes keep a notebook from reading dollar signs in names as mathematics.
         return (
-            f'<table class="tex2jax_ignore mathjax_ignore"><thead>{line("th", self.header)}'
-            f"</thead><tbody>{body}</tbody></table>"
+            f'<table class="tex2jax_ignore mathjax_ignore">{caption}'
+            f"<thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table>"
         )
+
+
+class Tabular(ABC):
+    """A result that shows itself as a table."""
+
+    @abstractmethod
+    def grid(self) -> Grid: ...
+
+    def __repr__(self) -> str:
+        return self.grid().text()
+
+    def _repr_html_(self) -> str:
+        return self.grid().html()
 
 
 def frame(columns: Mapping[str, Any], backend: Backend) -> Any:

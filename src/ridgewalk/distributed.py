@@ -66,14 +66,12 @@ class PartitionedRows(Rows):
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result] = operator.add,
         *,
-        groups: int = 1,
+        scale: float = 1,
     ) -> Result:
         opener, expansion = self.opener, self.expansion
 
         def on_worker(partition: Any, offset: int, count: int) -> Result:
-            return opener(partition, expansion, offset, count).reduce(
-                function, merge, groups=groups
-            )
+            return opener(partition, expansion, offset, count).reduce(function, merge, scale=scale)
 
         return tree_reduce([delayed(on_worker)(*part) for part in self.parts], merge)
 

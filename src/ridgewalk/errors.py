@@ -1,5 +1,8 @@
 """What ridgewalk raises and warns with. Every message names the cause and the remedy."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
@@ -45,3 +48,11 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs the package {module}: install ridgewalk with its '{extra}' extra, "
             f'for example with pip install ".[{extra}]" in a clone.'
         ) from error
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For fits that are only tried, whose warnings are not about the user's model."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RidgewalkWarning)
+        yield

@@ -113,7 +113,10 @@ def test_default_settings_suit_minibatches(name):
 def test_proximal_steps_reach_the_lasso_with_its_zeros(name):
     data = rw.datasets.sparse()
     X = data.X * np.linspace(1, 3, 10)
-    trace, peer = rw.descend(rw.Problem(X, data.y, l1=0.3), name), Lasso(0.3, tol=1e-14).fit(X, data.y)
+    trace, peer = (
+        rw.descend(rw.Problem(X, data.y, l1=0.3), name),
+        Lasso(0.3, tol=1e-14).fit(X, data.y),
+    )
     assert_allclose(trace.coef, peer.coef_, atol=1e-7)
     assert trace.status == "converged"
     assert_array_equal(trace.coef != 0, peer.coef_ != 0)

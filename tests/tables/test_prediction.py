@@ -10,7 +10,8 @@ import pytest
 from pydantic import ValidationError
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables import Encoding, Format, Novelty, open_table, printable, write_table
+from ridgewalk.tables import Encoding, Format, Novelty, open_table, write_table
+from ridgewalk.wording import printable
 
 TRAINING = "x;c;day;y\n0,5;a;13/01/1970;1\n1,250;b;01/02/1970;2\n-;c;01/02/1970;3\n5;a;2/2/1970;4\n"
 

@@ -1,7 +1,7 @@
 """`animate`, `explore`, `sweep` and `demo`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -54,7 +54,7 @@ def animate(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="A .gif, .mp4 or .html.")
     ] = Path("descent.gif"),
-    kind: Annotated[str, typer.Option(metavar="contour|surface", help="The view.")] = "contour",
+    kind: Annotated[Literal["contour", "surface"], typer.Option(help="The view.")] = "contour",
     frames: Annotated[int, typer.Option(metavar="N", help="How many pictures.")] = 100,
     size: Annotated[str, typer.Option(metavar="W,H", help="In pixels.")] = "700,700",
     cost_curve: Annotated[
@@ -162,7 +162,8 @@ def sweep(
             seed=settings.seed,
         )
     print(
-        f"{result}\n\nalpha is {problem.alpha:.4g}. Plain descent is stable below a rate of {limit:.4g}."
+        f"{result}\n\nalpha is {problem.alpha:.4g}. "
+        f"Plain descent is stable below a rate of {limit:.4g}."
     )
     if plot:
         from ridgewalk.viz import plot as figures

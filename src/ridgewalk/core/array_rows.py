@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from ridgewalk.core.inputs import (
 )
 from ridgewalk.core.polynomial import MAX_DEGREE, Expansion
 from ridgewalk.core.rows import Block, Result, Rows
-from ridgewalk.core.threads import threaded_map
+from ridgewalk.core.threads import THREADED_SIDE, serial_blas, threaded_map
 from ridgewalk.errors import InputError
 
 DEVICE_BLOCK_CELLS = 2**24  # a device wants few, large launches
@@ -52,25 +53,30 @@ class ArrayRows(Rows):
         self.count = X.shape[0] if self.used is None else len(self.used)
         self.weighted, self.tagged = weights is not None, tags is not None
 
-    def block_size(self, groups: int = 1) -> int:
+    def block_size(self, scale: float = 1) -> int:
         device_size = DEVICE_BLOCK_CELLS // self.expansion.size if on_device(self.X) else 0
-        return max(super().block_size(groups), device_size)
+        return max(super().block_size(scale), device_size)
 
     def reduce(
         self,
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result] = operator.add,
         *,
-        groups: int = 1,
+        scale: float = 1,
     ) -> Result:
-        size = self.block_size(groups)
+        size = self.block_size(scale)
+        features = self.expansion.size
         if self.count <= size:
-            return function(self.block(0, self.count))
+            serial = features <= THREADED_SIDE and self.count * features > 5000
+            with serial_blas() if serial else nullcontext():
+                return function(self.block(0, self.count))
 
         def apply(start: int) -> Result:
             return function(self.block(start, min(start + size, self.count)))
 
-        return functools.reduce(merge, threaded_map(apply, range(0, self.count, size)))
+        # Wide blocks keep BLAS's own threads busy, and a device has its own.
+        each = map if features > THREADED_SIDE or on_device(self.X) else threaded_map
+        return functools.reduce(merge, each(apply, range(0, self.count, size)))
 
     def block(self, start: int, stop: int) -> Block:
         position = np.arange(start, stop)

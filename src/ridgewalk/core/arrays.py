@@ -52,7 +52,7 @@ def column_squares(matrix: Array) -> Array:
     # einsum makes no copy, but takes longer to start than a small matrix takes to square.
     small = matrix.size < 500
     squares: Array = (
-        np.vecdot(matrix, matrix, axis=0) if small else np.einsum("ij,ij->j", matrix, matrix)
+        np.vecdot(matrix.T, matrix.T) if small else np.einsum("ij,ij->j", matrix, matrix)
     )
     return squares
 
@@ -65,7 +65,8 @@ def column_norms(matrix: Array) -> Array:
 def take_rows(array: Tensor, index: Indices) -> Tensor:
     if on_device(array):
         return namespace(array).take(array, beside(index, array), axis=0)
-    return array[index]
+    by_column = isinstance(array, np.ndarray) and array.ndim == 2 and array.flags.f_contiguous
+    return array.T.take(index, axis=1).T if by_column else array[index]
 
 
 def triangle(matrix: Tensor) -> Array:

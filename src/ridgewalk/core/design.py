@@ -79,7 +79,7 @@ class Design:
     def summary(self) -> Summary:
         if isinstance(self.source, Summary):
             return self.source
-        return self.source.reduce(self.form.of, groups=8 if self.form is Moments else 1)
+        return self.source.reduce(self.form.of, scale=8 if self.form is Moments else 1)
 
     @property
     def finest_summary(self) -> Summary:

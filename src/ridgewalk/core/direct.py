@@ -42,8 +42,8 @@ def solve_directly(design: Design, alphas: Array) -> Estimate:
 
 
 def _solve(design: Design, alpha: float, targets: Indices) -> Estimate:
-    factor, system = design.factor, System(design.factor, alpha, design.fit_intercept)
-    summary, p, u = factor.summary, design.features, system.u[:, targets]
+    factor, system = design.factor, System(design.factor, alpha, design.fit_intercept, targets)
+    summary, p, u = factor.summary, design.features, system.u
     theta, y_norm = factor.basis.expand(u), np.sqrt(summary.squares[p + targets])
     lengths = np.concatenate(([summary.weight], summary.squares[:p] + system.penalty[:, 0]))
     reach = np.maximum(y_norm, 1e-140) / np.sqrt(lengths + 1e-280)[:, None]
@@ -82,7 +82,7 @@ def _corrected(
         system.factor,
         system.factor.summary,
         design.features,
-        system.u[:, targets],
+        system.u,
     )
     theta, y_norm = factor.basis.expand(u), np.sqrt(summary.squares[p + targets])
     rss = factor.rss[targets] + column_squares(factor.z[:, targets] - factor.R @ u)
@@ -100,7 +100,7 @@ def _corrected(
             _at_origin(coef, system), system.rounding_error(size, residual), rss, reach
         )
         correct = correctable and bool(
-            np.median(estimate.digits()) < 7 or estimate.overall_digits().min() < 10
+            np.median(estimate.digits()) < 5 or estimate.overall_digits().min() < 9
         )
     if correct:
         level = math.sqrt(summary.weight) * np.abs(coef.high[0]) * (y_norm > 0)

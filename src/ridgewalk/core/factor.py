@@ -25,8 +25,8 @@ TRUSTED_INFLATION = 1e7
 DEPENDENT = 1e-13
 # or all but the rounding of its own values, which for a large offset is more, up to this.
 COARSEST_ROUNDING = 1e-7
-# Below this many operations (rows² × features), wide data can afford a pivoted QR.
-SMALL_WIDE = 3e7
+# Below this many operations (rows² × features), a pivoted QR of wide data takes no time.
+SMALL_WIDE = 1e5
 
 Method = Literal["moments", "qr", "kernel"]
 
@@ -201,7 +201,8 @@ def invert(R: Array) -> Array:
 
 def _norm(matrix: Array) -> float:
     """The largest singular value, to a few per cent, by power iteration."""
+    matrix = np.asfortranarray(matrix)
     vector = np.random.default_rng(0).standard_normal(len(matrix))
-    for _ in range(15):
+    for _ in range(12):
         vector = matrix.T @ (matrix @ (vector / np.linalg.norm(vector)))
     return math.sqrt(np.linalg.norm(vector))

@@ -71,7 +71,9 @@ class Moments(Summary):
         return Root(self.expansion, self.count, self.weight, self.mean, x, xy, yy, squared=True)
 
     def misfit(self, coef: Array) -> Array:
-        change = np.einsum("...pk,...pk->...k", coef, times_stack(self.x, coef) - 2 * self.xy)
+        pull = times_stack(self.x, coef)
+        pull -= 2 * self.xy
+        change = np.einsum("...pk,...pk->...k", coef, pull)
         return np.asarray(np.maximum(self.yy + change, 0))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from ridgewalk.core.inputs import (
     check_penalties,
 )
 from ridgewalk.core.objective import Objective
+from ridgewalk.core.polynomial import MAX_DEGREE
 from ridgewalk.core.root import Root
 from ridgewalk.core.rows import Block
 from ridgewalk.core.solution import Solution
@@ -106,6 +108,12 @@ class Problem:
         """The same data under another penalty, without another pass over the rows."""
         alpha, l1 = self.alphas if alpha is None else alpha, self.l1 if l1 is None else l1
         return self.of(self.design, alpha, l1, one_target=self.one_target)
+
+    def with_degree(self, degree: int) -> Problem:
+        """The same rows and penalty at another degree."""
+        rows, degree = self.design.rows, check_count(degree, "degree", most=MAX_DEGREE)
+        design = replace(self.design, source=rows.expanded(replace(rows.expansion, degree=degree)))
+        return self.of(design, self.alphas, self.l1, one_target=self.one_target)
 
     def without_rows(self) -> Problem:
         """The same problem and solution with no hold on X and y, to be kept inside a model."""

@@ -59,7 +59,7 @@ class Root(Summary):
     def squares(self) -> Array:
         squares = np.concatenate([column_squares(self.x), column_squares(self.xy) + self.yy])
         nonzero = np.concatenate([self.x.any(axis=0), self.xy.any(axis=0)])
-        return np.maximum(squares, nonzero * FAINTEST)
+        return np.asarray(np.maximum(squares, nonzero * FAINTEST))
 
     def _mapped(self, times: LinearMap) -> tuple[Array, Array]:
         return times(self.x), self.xy

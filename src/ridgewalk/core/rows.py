@@ -83,11 +83,12 @@ class Rows(ABC):
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result] = operator.add,
         *,
-        groups: int = 1,
+        scale: float = 1,
     ) -> Result:
         """Merge `function(block)` over all blocks, in order, whatever the number of threads.
 
-        A function that works through its block in several `groups` of rows gets larger blocks.
+        A function that works through its block in parts asks for larger ones with `scale`, and
+        one that makes much of each row for smaller.
         """
 
     def collect(self, function: Callable[[Block], Tensor]) -> Any:
@@ -101,10 +102,10 @@ class Rows(ABC):
             self.reduce(lambda b: float(np.log(to_host(b.weights)).sum())) if self.weighted else 0.0
         )
 
-    def block_size(self, groups: int = 1) -> int:
+    def block_size(self, scale: float = 1) -> int:
         # With fewer rows than twice the features, merging would cost more than summarising.
-        cells = BLOCK_CELLS * min(groups, 10) // (self.expansion.size + self.targets)
-        return max(cells, 2 * self.expansion.size, 1024)
+        cells = BLOCK_CELLS * min(scale, 10) / (self.expansion.size + self.targets)
+        return max(int(cells), 2 * self.expansion.size, 1024)
 
     def expanded(self, expansion: Expansion) -> Self:
         """The same rows under another expansion."""
@@ -137,7 +138,7 @@ class _Derived(Rows):
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result] = operator.add,
         *,
-        groups: int = 1,
+        scale: float = 1,
     ) -> Result:
         change = self.change
 
@@ -146,7 +147,7 @@ class _Derived(Rows):
             return [function(changed)] if len(changed) else []
 
         source = self.source.expanded(self.expansion)
-        return source.reduce(apply, merge_present(merge), groups=groups)[0]
+        return source.reduce(apply, merge_present(merge), scale=scale)[0]
 
 
 def merge_present(

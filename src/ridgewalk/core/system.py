@@ -11,7 +11,7 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.core.arrays import Array, column_norms, column_squares
+from ridgewalk.core.arrays import Array, Indices, column_norms, column_squares
 from ridgewalk.core.basis import ColumnBasis
 from ridgewalk.core.factor import Factor, invert
 
@@ -26,19 +26,19 @@ class System:
         inflation: The sum of the variance inflation factors at this alpha.
     """
 
-    def __init__(self, factor: Factor, alpha: float, intercept: bool) -> None:
+    def __init__(self, factor: Factor, alpha: float, intercept: bool, targets: Indices) -> None:
         self.factor, self.alpha, self.intercept = factor, alpha, intercept
         basis, p = factor.basis, factor.summary.features
         self.penalty, self.mean = alpha * basis.scales[:, None] ** 2, factor.summary.mean[:p]
         if isinstance(basis, ColumnBasis):
-            self._inverse, self.u = _triangular_solution(factor.R, factor.z, alpha)
+            self._inverse, self.u = _triangular_solution(factor.R, factor.z[:, targets], alpha)
             self.root = basis.expand(self._inverse)
             variance, at_origin = column_squares(self.root.T), self.mean.high @ self.root
             self.inflation = 1 + float(variance @ factor.summary.squares[:p])
         else:
             s = factor.R.diagonal()
             inverse = 1 / (s**2 + alpha)
-            self.u = factor.z * (s * inverse)[:, None]
+            self.u = factor.z[:, targets] * (s * inverse)[:, None]
             # Rounding errors spread over all the features, so each gets a share of the bound.
             share = min(1, 16 * factor.rank / p) * (factor.summary.sd[:p] > 0)
             variance = inverse.max() * share / basis.scales**2

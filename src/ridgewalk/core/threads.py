@@ -16,6 +16,8 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+THREADED_SIDE = 700  # on larger matrices, BLAS's own threads pay
+
 _limiting = threading.Lock()
 _allowed = 1
 
@@ -64,4 +66,4 @@ def threaded_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
 def blas_for(size: int) -> AbstractContextManager[object]:
     """For algebra on matrices of this side. On modest ones BLAS's threads only wait for each other,
     the more so as NumPy and SciPy each have their own."""
-    return serial_blas() if 32 <= size <= 700 else nullcontext()
+    return serial_blas() if 32 <= size <= THREADED_SIDE else nullcontext()

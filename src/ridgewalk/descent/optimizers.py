@@ -78,6 +78,11 @@ class Optimizer:
         return float(self.learning_rate) if isinstance(self.learning_rate, numbers.Real) else None
 
     @property
+    def searches(self) -> bool:
+        """Whether it finds each step's length by an exact line search."""
+        return isinstance(self.learning_rate, LineSearch) or isinstance(self, ConjugateGradient)
+
+    @property
     def name(self) -> str:
         return type(self).__name__
 

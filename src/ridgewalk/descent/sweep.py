@@ -15,12 +15,12 @@ from ridgewalk.descent.optimizers import GradientDescent, Optimizer, as_optimize
 from ridgewalk.descent.run import Run
 from ridgewalk.descent.terrain import Bowl
 from ridgewalk.descent.walker import Walker
-from ridgewalk.display import Grid
+from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(Tabular):
     """Printing it gives the map. Cells that diverge hold NaN.
 
     Attributes:
@@ -42,18 +42,14 @@ class Sweep:
     def title(self) -> str:
         return f"{self.optimizer}: mean squared coefficient error against {self.against}"
 
-    def _grid(self) -> Grid:
+    def grid(self) -> Grid:
         rows = [
             [f"{rate:.3g}", *("diverged" if np.isnan(error) else f"{error:.1e}" for error in row)]
             for rate, row in zip(self.learning_rates, self.error, strict=True)
         ]
-        return Grid(["rate \\ steps", *(f"{count:,}" for count in self.steps)], rows)
-
-    def __repr__(self) -> str:
-        return f"{self.title}\n\n{self._grid().text()}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self.title}</p>{self._grid().html()}"
+        return Grid(
+            ["rate \\ steps", *(f"{count:,}" for count in self.steps)], rows, title=self.title
+        )
 
 
 def sweep(

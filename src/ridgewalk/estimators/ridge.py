@@ -45,7 +45,7 @@ class _Incremental(LinearModel):
             return self
         batch = self._problem(X, y, sample_weight, self.alpha, reset=first)
         batch.design.check_size()
-        summary = batch.design.rows.reduce(Root.of)
+        summary: Summary = batch.design.rows.reduce(Root.of)
         if not first and self.summary_ is not None:  # scikit-learn has checked the columns' names
             names = replace(summary.expansion, columns=self.summary_.expansion.columns)
             summary = self.summary_.root() + replace(summary, expansion=names)

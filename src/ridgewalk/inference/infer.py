@@ -15,7 +15,7 @@ from ridgewalk.core.arrays import Array, to_host
 from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import as_columns, float64, is_sparse
 from ridgewalk.core.problem import Problem
-from ridgewalk.display import Grid
+from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance, covariance, quantile, working_design
 from ridgewalk.inference.influence import Influence, RowModel, Sandwich, all_rows, clustered, hc3
@@ -25,7 +25,7 @@ Errors = Literal["classical", "hc3", "cluster"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Inference:
+class Inference(Tabular):
     """Printing it gives the table. The arrays have the intercept first, if there is one.
 
     A ridge fit is biased on purpose, so sampling intervals around it miss the truth. Its errors
@@ -75,19 +75,13 @@ class Inference:
         fitted, half = self.model.equation(X)[:, 0], self.model.covariance.half_width(X, self.level)
         return fitted - half, fitted + half
 
-    def _grid(self) -> Grid:
+    def grid(self) -> Grid:
         ridge, percent = self.errors == "posterior", f"{100 * self.level:g}%"
         columns: dict[str, Any] = {"term": self.names, "coefficient": self.coef}
         columns["posterior sd" if ridge else f"{self.errors} se"] = self.standard_errors
         columns |= {} if ridge else {"t": self.t, "p": self.p}
         columns |= {f"{percent}{' posterior' * ridge} from": self.lower, "to": self.upper}
         return Grid(list(columns), list(zip(*columns.values(), strict=True)))
-
-    def __repr__(self) -> str:
-        return self._grid().text()
-
-    def _repr_html_(self) -> str:
-        return self._grid().html()
 
 
 def infer(

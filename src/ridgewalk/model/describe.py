@@ -64,6 +64,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
     f, n = record.figures, _number
     scale = "on standardised terms" if record.standardize else "on unscaled terms"
     how = f"{scale}, chosen by {f.chosen_by}" if f.chosen_by else scale
+    condition = f"condition number {n(f.condition, 3)}"
     plain = (
         f" (least squares: {n(f.ols_cv_rmse)})"
         if f.ols_cv_rmse is not None and (f.alpha or f.l1)
@@ -90,7 +91,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
         (
             "solved by",
             True,
-            f"{f.method} (rank {f.rank:,}, condition number {n(f.condition, 3)}, {int(f.digits)} digits)",
+            f"{f.method} (rank {f.rank:,}, {condition}, at least {int(f.digits)} digits)",
         ),
     ]
     return [(label, text) for label, value, text in known if value is not None]
@@ -105,7 +106,8 @@ def findings(record: Record) -> list[str]:
     """What the figures mean."""
     f, target, said = record.figures, quoted(record.encoding.target), []
     said.append(
-        f"The model accounts for {max(f.r2, 0):.0%} of the variation of {target}{'' if record.intercept else ' about zero'}."
+        f"The model accounts for {max(f.r2, 0):.0%} of the variation of {target}"
+        f"{'' if record.intercept else ' about zero'}."
     )
     if (error := f.cv_rmse if f.nested_rmse is None else f.nested_rmse) is not None:
         said.append(
@@ -133,7 +135,8 @@ def findings(record: Record) -> list[str]:
         said.append(f"The data leave the sign open for {listed(quoted(t.name) for t in unsure)}.")
     if tangled := [quoted(t.name) for t in record.terms if (t.vif or 0) > HIGH_VIF]:
         said.append(
-            f"Read these together, since other terms nearly repeat them (VIF over {HIGH_VIF}): {listed(tangled)}."
+            f"Read these together, since other terms nearly repeat them "
+            f"(VIF over {HIGH_VIF}): {listed(tangled)}."
         )
     if f.l1:
         said.append(

@@ -93,13 +93,13 @@ class TableRows(Rows):
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result] = operator.add,
         *,
-        groups: int = 1,
+        scale: float = 1,
     ) -> Result:
         def results() -> Iterable[Result]:
             offset = self.offset
             for batch in self.encoding.batches(self.table, self.roles):
                 yield _batch_rows(batch, self.expansion, offset).reduce(
-                    function, merge, groups=groups
+                    function, merge, scale=scale
                 )
                 offset += len(batch.y)
 

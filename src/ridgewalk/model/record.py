@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,7 +16,7 @@ from ridgewalk.model.reading import expansion_of
 from ridgewalk.tables import Encoding
 from ridgewalk.tables.columns import Stored
 
-MODEL_FORMAT = "ridgewalk-model"
+MODEL_FORMAT: Final = "ridgewalk-model"
 Numbers = tuple[float, ...]
 
 

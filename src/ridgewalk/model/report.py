@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ridgewalk.display import Grid
+from ridgewalk.errors import quietly
 from ridgewalk.inference.influence import Influence, digest, fitted_only
 from ridgewalk.model import describe
 from ridgewalk.model.record import Record
-from ridgewalk.model.study import Fit, quietly
+from ridgewalk.model.study import Fit
 from ridgewalk.selection.path import path
 from ridgewalk.viz import diagnostics, plot
 from ridgewalk.viz.page import Part, Picture, page
@@ -141,7 +142,8 @@ def _influential(sample: Influence, top: Influence) -> list[Part]:
     ]
     caption = "Rows far to the right and far from zero pull hardest."
     return [
-        "Cook's distance is how far all fitted values would move without the row. Rows have their numbers in the source.",
+        "Cook's distance is how far all fitted values would move without the row. "
+        "Rows have their numbers in the source.",
         Grid(
             ["row", "observed", "fitted", "studentised", "leverage", "Cook's distance"],
             rows,
@@ -155,7 +157,8 @@ def _row_findings(sample: Influence, top: Influence) -> list[str]:
     said = []
     if len(heavy := top.row[top.cooks_distance > 0.5]):
         said.append(
-            f"Check these rows, each of which moves the fit much (Cook's distance over 0.5): {listed(map(str, heavy))}."
+            f"Check these rows, each of which moves the fit much "
+            f"(Cook's distance over 0.5): {listed(map(str, heavy))}."
         )
     sample = sample[np.isfinite(sample.studentized)]
     size, count = np.abs(sample.studentized), len(sample.row)
@@ -163,7 +166,8 @@ def _row_findings(sample: Influence, top: Influence) -> list[str]:
         trend = np.corrcoef(size, sample.fitted)[0, 1]
         if abs(trend) > max(0.2, 3 / np.sqrt(count)):
             said.append(
-                f"The noise {'grows' if trend > 0 else 'shrinks'} with the fitted value, so intervals that assume "
-                "even noise mislead. Consider weights, a logarithm of the target, or HC3 errors."
+                f"The noise {'grows' if trend > 0 else 'shrinks'} with the fitted value, so "
+                "intervals that assume even noise mislead. Consider weights, a logarithm "
+                "of the target, or HC3 errors."
             )
     return said

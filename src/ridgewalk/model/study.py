@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,7 +18,7 @@ from ridgewalk.core.problem import Problem
 from ridgewalk.descent.trace import Trace
 from ridgewalk.display import progress_bar
 from ridgewalk.distributed import connected
-from ridgewalk.errors import InputError, RidgewalkWarning
+from ridgewalk.errors import InputError, quietly
 from ridgewalk.files import StrPath, check_writable
 from ridgewalk.inference.infer import Inference
 from ridgewalk.model.cluster import ClusterReading
@@ -136,7 +135,8 @@ class Study:
                 if tried and (not raised or terms > min(MAX_AUTO_TERMS, self.design.rows.count)):
                     break
                 study = self._at(degree)
-                tried.append((*(study.error or (math.inf, 0)), study))
+                mse, se = study.error or (math.inf, 0)
+                tried.append((mse, se, study))
                 if len(tried) - 1 - np.argmin([mse for mse, _, _ in tried]) >= PATIENCE:
                     break
         mse, se, _ = min(tried, key=lambda found: found[0])
@@ -277,11 +277,3 @@ def _encode(reading: Reading, settings: Settings) -> tuple[Encoding, tuple[int, 
     encoding = reading.encoding(many[not settings.fit_intercept :])
     free = tuple(j for j, name in enumerate(encoding.sources) if name in controls)
     return encoding, () if settings.least_squares else free
-
-
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    """For fits that are only tried, whose warnings are not about the user's model."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RidgewalkWarning)
-        yield

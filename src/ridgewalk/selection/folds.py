@@ -20,6 +20,10 @@ from ridgewalk.errors import InputError
 Split = tuple[Indices, Indices]  # positions of the training rows, and of the held-out ones
 
 
+class Splits(list[Split]):
+    """Splits that name positions among the rows used, where a user's list names the data's rows."""
+
+
 @dataclass(frozen=True)
 class Folds:
     """Gives each row a fold, from 0 up to `count`. Rows of fold −1 are never held out."""
@@ -28,6 +32,11 @@ class Folds:
     count: int
     label: Callable[[Block], Indices]
     forward: bool = False  # each fold is predicted from the earlier ones only
+
+    def splits(self, labels: Indices) -> Splits:
+        """For rows with these labels, if each fold trains on all the others."""
+        tested = np.unique(labels[labels >= 0])
+        return Splits((np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in tested)
 
 
 def shuffled(count: int, seed: int = 0) -> Folds:
@@ -83,9 +92,9 @@ def by_time(sample: Any, count: int) -> Folds:
     return Folds(name, len(cuts) + 1, lambda block: np.searchsorted(cuts, block.tags), forward=True)
 
 
-def plan(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | list[Split]:
+def plan(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | Splits:
     """Folds from a number, a scikit-learn splitter or a list of splits."""
-    if isinstance(cv, Folds):
+    if isinstance(cv, Folds | Splits):
         return cv
     if isinstance(cv, numbers.Real):
         count = check_count(cv, "cv", least=2)
@@ -108,7 +117,7 @@ def plan(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | list
     splits = [(train, test) for train, test in splits if len(test)]
     if not splits or not all(len(train) for train, _ in splits):
         raise InputError("A split has no rows to train on or none to hold out. Change the splits.")
-    return _as_folds(splits, rows.count) or splits
+    return _as_folds(splits, rows.count) or Splits(splits)
 
 
 def group_codes(rows: Rows, groups: Any) -> Indices:

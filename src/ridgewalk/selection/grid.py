@@ -13,10 +13,14 @@ from ridgewalk.core.lasso import solve_lasso
 
 def ridge_grid(design: Design, per_decade: int = 5) -> Array:
     """From where nothing is shrunk to where everything is."""
-    s = design.spectrum.s[design.free_directions :]
+    spectrum, free = design.spectrum, design.free_directions
+    s, signal = spectrum.s[free:], (spectrum.z[free:] ** 2).mean(axis=1)
     if not len(s):
         return np.ones(1)
     low, high = 1e-4 * s[-1] ** 2, 1e3 * s[0] ** 2
+    # Direction j by itself is best served by s²·σ²/z², which with many rows lies lower still.
+    if (variance := spectrum.factor.rss.mean() / design.summary.count) and signal.all():
+        low = np.clip(0.1 * variance * (s**2 / signal).min(), 1e-6 * low, low)
     count = np.clip(round(per_decade * np.log10(high / low)), 10 * per_decade, 40 * per_decade)
     return np.geomspace(low, high, count)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
@@ -119,10 +120,17 @@ class Holdout:
                 return over_folds(squares, weights, rounding)
         return self.careful(penalties)
 
-    def errors(self, penalties: Array) -> tuple[list[Array], list[Array]]:
+    def errors(self, penalties: Array) -> tuple[Array, Array]:
+        """`Fold.errors` for each fold."""
         assert self.folds is not None
-        results = list(self._map(lambda fold: fold.errors(penalties), self.folds))
-        return [squares for squares, _ in results], [noise for _, noise in results]
+        # Halves of folds share out more evenly among threads than an odd number of whole ones.
+        halves = np.array_split(penalties, 2 if self.lasso is None and len(penalties) > 1 else 1)
+        tasks = list(itertools.product(self.folds, halves))
+        results = np.concatenate(
+            list(self._map(lambda task: task[0].errors(task[1]), tasks)), axis=1
+        )
+        squares, noise = results.reshape(2, len(self.folds), len(penalties), -1)
+        return squares, noise
 
     @cached_property
     def careful(self) -> Holdout:

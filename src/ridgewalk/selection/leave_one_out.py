@@ -71,7 +71,9 @@ class LeaveOneOut:
     def _score(self, alphas: Array) -> Scores:
         design, spectrum = self.design, self.design.spectrum
         one_pass = _Pass(design, alphas)
-        totals = design.rows.reduce(one_pass, _Totals.merge)
+        totals = design.rows.reduce(
+            one_pass, _Totals.merge, scale=min(1, 3 * (design.features + 1) / len(alphas))
+        )
         squares, refit_noise = totals.squares, np.zeros(1)
         chosen = self._to_refit(totals, one_pass.noise)
         if len(chosen):
@@ -105,8 +107,7 @@ class LeaveOneOut:
 
         design, folds = self.design, Folds("delicate rows", len(positions), label)
         scales = design.penalty_scales(design.summary)
-        squares, noise = Holdout(design, folds, scales=scales, form=Root).errors(alphas)
-        return np.array(squares), np.array(noise)
+        return Holdout(design, folds, scales=scales, form=Root).errors(alphas)
 
 
 def _saturated(design: Design) -> bool:

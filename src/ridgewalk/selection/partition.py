@@ -31,7 +31,7 @@ class Partition:
 
     @staticmethod
     def of(rows: Rows, folds: Folds, form: type[Summary]) -> Partition:
-        return rows.reduce(lambda block: Partition.of_block(block, folds, form), groups=folds.count)
+        return rows.reduce(lambda block: Partition.of_block(block, folds, form), scale=folds.count)
 
     def __add__(self, other: Partition) -> Partition:
         parts = self.parts | other.parts

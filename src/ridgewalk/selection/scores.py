@@ -34,7 +34,7 @@ class Scores(NamedTuple):
 Scorer = Callable[[Array], Scores]
 
 
-def over_folds(squares: Sequence[Array], weights: Sequence[float], noise: Array) -> Scores:
+def over_folds(squares: Sequence[Array] | Array, weights: Sequence[float], noise: Array) -> Scores:
     """The weighted mean of the folds' errors, and its standard error."""
     share = np.array(weights)[:, None, None] / sum(weights)
     each = np.array(squares) / np.array(weights)[:, None, None]

@@ -30,9 +30,7 @@ def sparse_scores(design: Design, splits: Folds | list[Split], alphas: Array) ->
     weights = np.ones(rows.X.shape[0]) if rows.weights is None else rows.weights
     if isinstance(splits, Folds):
         labels = splits.label(Block(None, None, None, rows.expansion, np.arange(rows.count), used))
-        splits = [
-            (np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(splits.count)
-        ]
+        splits = splits.splits(labels)
     squares, held_out, noise = [], [], np.zeros((len(alphas), rows.targets))
     for train, test in splits:
         system = SparseSystem(design, weights * np.bincount(used[train], minlength=len(weights)))

@@ -1,0 +1,125 @@
+"""Bias and variance, by the bootstrap and exactly."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.array_rows import ArrayRows
+from ridgewalk.core.arrays import Array, Indices
+from ridgewalk.core.design import Design
+from ridgewalk.core.inputs import check_count, check_finite, check_number
+from ridgewalk.core.problem import Problem
+from ridgewalk.core.root import Root
+from ridgewalk.errors import InputError, quietly
+from ridgewalk.studies.complexity import DEGREES, whole_numbers
+from ridgewalk.studies.results import BiasVariance
+
+
+def bias_variance(
+    problem: Problem,
+    degrees: Iterable[int] = DEGREES,
+    *,
+    function: Callable[[Array], ArrayLike] | None = None,
+    noise: float | None = None,
+    resamples: int = 100,
+    test_size: float = 0.2,
+    seed: int = 0,
+) -> BiasVariance:
+    """Hold some rows out, refit on bootstrap samples of the others, and split the error.
+
+    A bootstrap sample leaves out a third of the rows, so at high degrees its variance is far above
+    the exact one, which keeps the inputs and draws only the noise again.
+
+    Args:
+        function: The true, noiseless target as a function of X. It sets the noise apart.
+        noise: The noise's standard deviation, if it is known; else it is estimated.
+        test_size: The share of rows held out.
+    """
+    values, rows = whole_numbers(degrees, "degrees"), problem.design.rows
+    if rows.targets > 1:
+        raise InputError(f"This works on one target, and y has {rows.targets}. Pass one column.")
+    X, y = rows.collect(lambda block: block.X), rows.collect(lambda block: block.y)[:, 0]
+    w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(len(y))
+    rng = np.random.default_rng(seed)
+    held = math.ceil(check_number(test_size, "test_size", below=1, positive=True) * len(y))
+    if len(y) - held < 2:
+        raise InputError(f"{len(y)} rows leave too few to train on. Give more, or hold fewer out.")
+    test, train = np.split(rng.permutation(len(y)), [held])
+    draws = rng.choice(train, (check_count(resamples, "resamples", least=2), len(train)))
+    truth = None if function is None else _true_values(function, X)
+
+    def on(design: Design, index: Indices, targets: Array = y) -> Design:
+        chosen = ArrayRows(X[index], targets[index, None], w[index], design.rows.expansion)
+        return replace(design, source=chosen)
+
+    def predicted(design: Design) -> Array:
+        # From the summary alone: a correction from the rows would change no digit that shows.
+        fit = Problem.of(
+            replace(design, source=design.rows.reduce(Root.of)), problem.alphas, problem.l1
+        )
+        return np.asarray(fit.solve().predict(X[test]))
+
+    def mean(squares: Array) -> float:
+        return float(np.mean(squares @ w[test]) / w[test].sum())
+
+    target = (y if truth is None else truth)[test]
+    table, exact_bias2, gains, estimates = [], [], [], []
+    with quietly():
+        for degree in values.tolist():
+            design = problem.with_degree(degree).design
+            design = design if problem.alphas.any() or problem.l1 else design.least_squares
+            fits = np.array([predicted(on(design, draw)) for draw in draws])
+            table.append(
+                [
+                    mean((fits - y[test]) ** 2),
+                    mean((fits.mean(axis=0) - target) ** 2),
+                    mean(fits.var(axis=0)),
+                ]
+            )
+            if not problem.l1:
+                gain, estimate = _noise_gain(on(design, train).careful, problem.alphas, X[test])
+                gains.append(mean(gain))
+                estimates.append(estimate)
+                if truth is not None:  # the fit is linear in y, so its mean is the fit to the truth
+                    exact_bias2.append(mean((predicted(on(design, train, truth)) - target) ** 2))
+    if noise is not None:
+        variance = check_number(noise, "noise") ** 2
+    else:
+        variance = (
+            min(estimates, default=0) if truth is None else float(np.mean(w * (y - truth) ** 2))
+        )
+    error, bias2, spread = np.array(table).T
+    return BiasVariance(
+        values,
+        error,
+        bias2,
+        spread,
+        noise=None if truth is None else mean((y[test] - target) ** 2),
+        exact_bias2=np.array(exact_bias2) if exact_bias2 else None,
+        exact_variance=variance * np.array(gains) if gains else None,
+    )
+
+
+def _true_values(function: Callable[[Array], ArrayLike], X: Array) -> Array:
+    values = np.asarray(function(X), np.float64).reshape(-1, 1)
+    if len(values) != len(X):
+        raise InputError(
+            f"The function gave {len(values)} values for {len(X)} rows. Give one each."
+        )
+    check_finite(values, "The function's result")
+    return values[:, 0]
+
+
+def _noise_gain(design: Design, alphas: Array, X: Array) -> tuple[Array, float]:
+    """The variance of the fit at each row of X, per unit of noise; and an estimate of the noise."""
+    spectrum, summary = design.spectrum, design.factor.summary
+    centred = (summary.expansion.exactly(X) - summary.mean[: design.features]).high
+    gain = (centred @ spectrum.directions) ** 2 @ spectrum.gain(alphas)[:, 0] ** 2
+    left = summary.count - design.fit_intercept - spectrum.df(alphas).item()
+    estimate = spectrum.rss(alphas).item() / left if left >= 1 else math.inf
+    return gain + design.fit_intercept / summary.weight, estimate

@@ -1,0 +1,43 @@
+"""Check a student's own code against the exact answer, and recognise the usual slips."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Array
+from ridgewalk.core.problem import Problem
+from ridgewalk.errors import InputError
+from ridgewalk.studies.check.coefficients import check_coefficients
+from ridgewalk.studies.check.finding import Check
+from ridgewalk.studies.check.gradients import check_gradient
+
+
+def check(
+    problem: Problem,
+    gradient: Callable[[Array], ArrayLike] | ArrayLike | None = None,
+    *,
+    coef: ArrayLike | None = None,
+    theta: ArrayLike | None = None,
+) -> Check:
+    """Say whether your gradient or your answer is right for this problem, and if not, why not.
+
+    Give one of the three. Each may have the intercept as an extra entry, first or last.
+
+    Args:
+        gradient: Your function θ → ∇J(θ). An array here is taken as `coef`.
+        coef: Your coefficients, in the data's own units.
+        theta: Your coefficients in the descent's coordinates: standardised, if the problem is.
+
+    Examples:
+        >>> problem = Problem([0, 1, 2, 3], [1, 2, 5, 10])
+        >>> check(problem, lambda theta: 2 * problem.gradient(theta)).slips
+        ('factor of 2',)
+    """
+    given = [each for each in (gradient, coef, theta) if each is not None]
+    if len(given) != 1:
+        raise InputError("Give exactly one thing to check: gradient, coef or theta.")
+    if callable(given[0]):
+        return check_gradient(problem, given[0])
+    return check_coefficients(problem, given[0], standardized=theta is not None)

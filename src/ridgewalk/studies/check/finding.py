@@ -1,0 +1,81 @@
+"""The result of a check, and the words for each slip."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+EXPLANATIONS = {
+    "sign": (
+        "the sign is reversed. The gradient points uphill, with Xθ − y, and a step subtracts it"
+    ),
+    "factor of 2": (
+        "it is off by a factor of 2. J is half the mean squared error, so its gradient has no 2. "
+        "If your course's cost has no half, yours is right for that cost: halve your learning "
+        "rate"
+    ),
+    "factor of n": "it is off by a factor of n. J is a mean over the rows, so divide by n once",
+    "factor": "it is off by a constant factor, which is neither 2 nor n",
+    "mean-scale penalty": (
+        "alpha is added to the mean of the squared errors, so it acts n times too strongly. It "
+        "belongs with their sum: the gradient has alpha·θ/n"
+    ),
+    "penalty over n": ("the penalty is divided by n once too often, so it acts n times too weakly"),
+    "penalty factor of 2": "the penalty is off by a factor of 2 against the squared errors",
+    "penalty sign": (
+        "the penalty has the wrong sign, so it pushes the coefficients away from zero"
+    ),
+    "wrong penalty": "the squared errors are right, but the penalty has another size",
+    "missing penalty": "the penalty is missing",
+    "penalised intercept": (
+        "the intercept is penalised along with the slopes. Leave it out of the penalty, or centre"
+        " X and y"
+    ),
+    "no intercept": "X and y are not centred, and there is no intercept in their place",
+    "not standardised": "the features are not standardised, and the problem's are",
+    "sample sd": "the features are scaled with ddof=1, and the problem's with ddof=0",
+    "standardised units": (
+        "they are still in standardised units. Divide by problem.scales, or pass them as theta="
+    ),
+    "data units": (
+        "they are in the data's units. Multiply by problem.scales, or pass them as coef="
+    ),
+    "intercept": "the slopes are right but the intercept is not. It is mean(y) − means·coef",
+    "not converged": (
+        "they lie on the way to the optimum, as if a descent had not converged. Take more steps, "
+        "raise the rate or add momentum"
+    ),
+    "diverged": (
+        "the cost there is far above that of all zeros, as if a descent had diverged. Lower the "
+        "rate"
+    ),
+    "unknown": (
+        "none of the usual slips explains it. Check that the data, weights and degree are the same"
+    ),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Check:
+    """True if all is well. Printing it gives the explanation.
+
+    Attributes:
+        slips: The names of what went wrong, such as "sign" or "mean-scale penalty".
+        error: The relative difference from the right answer.
+    """
+
+    subject: str
+    slips: tuple[str, ...]
+    error: float
+
+    @property
+    def ok(self) -> bool:
+        return not self.slips
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        if self.ok:
+            return f"{self.subject} right, to a relative {self.error:.0e}."
+        reasons = ". Also, ".join(EXPLANATIONS[slip] for slip in self.slips)
+        return f"{self.subject} off by a relative {self.error:.2g}: {reasons}."

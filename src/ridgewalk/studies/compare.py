@@ -1,0 +1,130 @@
+"""Closed forms and optimisers side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.core.arrays import Array
+from ridgewalk.core.problem import Problem
+from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
+from ridgewalk.descent.run import descend
+from ridgewalk.descent.terrain import Bowl
+from ridgewalk.descent.trace import Trace
+from ridgewalk.display import Backend, Grid, Tabular, frame
+from ridgewalk.selection.validate import Penalty, cross_validate
+
+Strength = float | Literal["tuned"]
+COLUMNS = ("model", "method", "status", "steps", "error", "zeros")
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    model: str
+    method: str
+    status: str
+    steps: int | None
+    error: float  # the mean squared error of θ, in the descent's coordinates
+    zeros: int
+    coef: Array
+    trace: Trace | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Tabular):
+    """Printing it gives the table."""
+
+    entries: tuple[Entry, ...]
+    against: str
+
+    @property
+    def best(self) -> Entry:
+        """The entry of least error; of equals, the first."""
+        return min(self.entries, key=lambda entry: float(f"{entry.error:.6g}"))
+
+    def to_frame(self, backend: Backend = "polars") -> Any:
+        return frame({name: [getattr(e, name) for e in self.entries] for name in COLUMNS}, backend)
+
+    def grid(self) -> Grid:
+        rows = [
+            [e.model, e.method, e.status, e.steps, f"{e.error:.4e}", e.zeros] for e in self.entries
+        ]
+        return Grid(
+            COLUMNS, rows, labels=3, title=f"Mean squared coefficient error against {self.against}"
+        )
+
+
+def compare(
+    problem: Problem,
+    optimizers: Sequence[Optimizer | Stepper | str] = ("gd",),
+    *,
+    alphas: Sequence[Strength] | None = None,
+    l1s: Sequence[Strength] = (),
+    truth: ArrayLike | None = None,
+    batch_sizes: Sequence[int | None] = (None,),
+    **options: Any,
+) -> Comparison:
+    """Solve each model exactly and by each optimiser, and measure how close each came.
+
+    Args:
+        alphas: Ridge penalties: 0 is least squares, and "tuned" is chosen by validation. With no
+            `alphas` or `l1s`, the problem is taken as it is.
+        l1s: Lasso penalties, likewise.
+        truth: The true coefficients. Without them, errors are from each model's own optimum.
+        batch_sizes: Each optimiser runs at each; None is the full batch.
+        options: For `descend`, such as `max_steps` or `stop`.
+    """
+    plain = problem.with_penalty(0.0, 0.0)
+    models = [_model(plain, "alpha", value) for value in (() if alphas is None else alphas)]
+    models += [_model(plain, "l1", value) for value in l1s]
+    entries = []
+    for name, posed in models or [(_name(problem), problem)]:
+        reference, exact = Bowl(posed, None).reference(truth), posed.solve()
+        found: list[tuple[str, str, Array, Trace | None]] = [
+            (
+                "coordinate descent" if posed.l1 else "closed form",
+                "exact" if exact.converged else "not converged",
+                exact.theta,
+                None,
+            )
+        ]
+        for optimizer in map(as_optimizer, optimizers):
+            searches = isinstance(optimizer, Optimizer) and optimizer.searches
+            for size in batch_sizes:
+                if not (searches and (posed.l1 or size)):
+                    trace = descend(posed, optimizer, batch_size=size, **options)
+                    found.append((trace.label, trace.status, trace.theta, trace))
+        for method, status, theta, run in found:
+            error, zeros = float(np.mean((theta - reference) ** 2)), int(np.sum(theta == 0))
+            entries.append(
+                Entry(
+                    name,
+                    method,
+                    status,
+                    run.steps if run else None,
+                    error,
+                    zeros,
+                    theta / posed.scales,
+                    run,
+                )
+            )
+    return Comparison(
+        tuple(entries), "each model's optimum" if truth is None else "the true coefficients"
+    )
+
+
+def _model(plain: Problem, penalty: Penalty, value: Strength) -> tuple[str, Problem]:
+    size = cross_validate(plain, penalty=penalty).alpha if isinstance(value, str) else value
+    problem = plain.with_penalty(l1=size) if penalty == "l1" else plain.with_penalty(alpha=size)
+    return _name(problem) + " (tuned)" * isinstance(value, str), problem
+
+
+def _name(problem: Problem) -> str:
+    ridge, lasso = f"alpha {problem.alphas[0]:.3g}", f"l1 {problem.l1:.3g}"
+    if problem.alphas[0]:
+        return f"elastic net, {ridge}, {lasso}" if problem.l1 else f"ridge, {ridge}"
+    return f"lasso, {lasso}" if problem.l1 else "least squares"

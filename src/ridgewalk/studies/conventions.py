@@ -1,0 +1,57 @@
+"""The ridge penalty in other libraries' terms."""
+
+from __future__ import annotations
+
+from typing import Literal, get_args
+
+from ridgewalk.core.inputs import check_number
+from ridgewalk.core.problem import Problem
+from ridgewalk.errors import InputError
+
+Convention = Literal[
+    "ridgewalk", "sklearn", "mean", "glum", "statsmodels", "SGDRegressor", "glmnet"
+]
+
+
+def translate_penalty(
+    problem: Problem,
+    value: float | None = None,
+    *,
+    source: Convention = "ridgewalk",
+    to: Convention = "ridgewalk",
+) -> float:
+    """The ridge penalty that gives the same fit to the problem's rows under another convention.
+
+    | convention | its penalty λ is |
+    |---|---|
+    | "ridgewalk", "sklearn" (`Ridge`) | alpha |
+    | "mean", "glum", "statsmodels" | alpha / Σw: the squared errors are averaged, not summed |
+    | "SGDRegressor" | alpha / n, which differs only with weights |
+    | "glmnet" | alpha·sd(y) / Σw, on standardised features |
+
+    Args:
+        value: The penalty under the `source` convention; by default the problem's own alpha.
+
+    Examples:
+        >>> translate_penalty(Problem(range(100), range(100), alpha=0.1), to="mean")
+        0.001
+    """
+    summary = problem.design.summary
+    alpha_per_unit = {"ridgewalk": 1.0, "sklearn": 1.0, "SGDRegressor": float(summary.count)}
+    alpha_per_unit |= dict.fromkeys(("mean", "glum", "statsmodels"), summary.weight)
+    if "glmnet" in (source, to):
+        sd = problem.design.about_origin(summary).sd[problem.design.features :]
+        if len(sd) > 1 or not sd[0]:
+            raise InputError(
+                "glmnet's penalty is scaled by the target's spread. Give one that varies."
+            )
+        alpha_per_unit["glmnet"] = summary.weight / sd[0]
+    for name in (source, to):
+        if name not in alpha_per_unit:
+            raise InputError(
+                f"There is no convention {name!r}. Choose from {', '.join(get_args(Convention))}."
+            )
+    alpha = (
+        problem.alpha if value is None else check_number(value, "value") * alpha_per_unit[source]
+    )
+    return float(alpha / alpha_per_unit[to])

@@ -1,0 +1,129 @@
+"""Both classroom experiments as one page."""
+
+from __future__ import annotations
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from ridgewalk import datasets
+from ridgewalk.core.problem import Problem
+from ridgewalk.descent.optimizers import OPTIMIZERS, GradientDescent
+from ridgewalk.descent.run import descend
+from ridgewalk.descent.stopping import CostChange
+from ridgewalk.descent.sweep import sweep
+from ridgewalk.display import Grid
+from ridgewalk.selection.path import path
+from ridgewalk.selection.validate import cross_validate
+from ridgewalk.studies.compare import compare
+from ridgewalk.viz import plot
+from ridgewalk.viz.animation import animate
+from ridgewalk.viz.page import Part, Picture, drawn, page
+
+PLAIN = GradientDescent(0.1)
+
+
+def demo_page() -> str:
+    data = datasets.valley()
+    valley = Problem(data.X, data.y, degree=2, standardize=True)
+    sections = {
+        "A. Closed form against gradient descent": _two_ways(valley),
+        "A. The penalty, the rate and the budget": _maps(valley, data),
+        "A. A sparse truth": _sparse_truth(),
+        "B. The descent, animated": _animated(),
+        "B. A race down a narrow valley": _race(valley),
+    }
+    return page(
+        "ridgewalk",
+        "Least squares and ridge regression: solved exactly, descended visibly.",
+        dict(sections),
+    )
+
+
+def _two_ways(valley: Problem) -> list[Part]:
+    problems = {"least squares": valley, "ridge, alpha 0.1": valley.with_penalty(0.1)}
+    traces = {name: descend(problem, PLAIN, max_steps=1000) for name, problem in problems.items()}
+    rows = [[name, "closed form", *p.solve().theta] for name, p in problems.items()]
+    rows += [[name, "1,000 steps at rate 0.1", *trace.theta] for name, trace in traces.items()]
+    return [
+        "The data are y = 2 − 2x + 5x² plus noise, at 100 points of [0, 1], "
+        "with x and x² standardised.",
+        Grid(["model", "method", "x", "x²"], rows, 2, "Standardised coefficients"),
+        [f"{name.capitalize()}: {trace.verdict}" for name, trace in traces.items()],
+        Picture.of(
+            lambda ax: plot.fit(valley, problems, ax=ax),
+            "The two closed-form fits nearly coincide.",
+        ),
+        Picture.of(
+            lambda ax: plot.landscape(traces["least squares"], ax=ax),
+            "x and x² are so alike that the cost is a valley, along which the descent crawls.",
+        ),
+    ]
+
+
+def _maps(valley: Problem, data: datasets.Dataset) -> list[Part]:
+    rates, budgets = np.logspace(-4, 0, 10), np.logspace(1, 5, 10, dtype=int)
+    sweeps = [
+        sweep(valley.with_penalty(alpha), rates, budgets, truth=data.coef) for alpha in (0, 0.1)
+    ]
+    both = Figure(figsize=(12, 5), layout="constrained")
+    plot.sweep(*sweeps, ax=list(both.subplots(1, 2)))
+    alphas, validation = [0, *np.logspace(-5, 0, 7)], cross_validate(valley)
+    return [
+        Picture.of(lambda ax: plot.path(path(valley), validation.alpha, ax=ax), "The ridge trace."),
+        Picture.of(lambda ax: plot.validation(validation, ax=ax), "The leave-one-out error."),
+        Picture.of(
+            lambda ax: plot.penalty_map(path(valley, alphas), ax=ax),
+            "Each coefficient's departure from its mean over these penalties.",
+            (10, 2.6),
+        ),
+        Picture.of_figure(
+            both, "The error against the true coefficients levels off at the noise, not at zero."
+        ),
+    ]
+
+
+def _sparse_truth() -> list[Part]:
+    data = datasets.sparse()
+    problem, rule = Problem(data.X, data.y, fit_intercept=False), CostChange(1e-5)
+    table = compare(
+        problem, [PLAIN], alphas=[0, 0.1, "tuned"], l1s=["tuned"], truth=data.coef, stop=rule
+    )
+    return [
+        "Of ten coefficients, three are not zero. "
+        "Each descent stops when the cost changes by less than 1e-5.",
+        [
+            descend(problem, PLAIN, stop=rule).verdict,
+            f"Closest to the truth: {table.best.model}, by {table.best.method}.",
+        ],
+        table.grid(),
+    ]
+
+
+def _animated() -> list[Part]:
+    data, limits = datasets.sine(), ((-5, 5), (-6, 3))
+    problem = Problem(data.X, data.y, alpha=25, degree=2, fit_intercept=False)
+    trace = descend(problem, GradientDescent(0.05), start=(4, -5))
+    fits = {"alpha 0": problem.with_penalty(0), "alpha 25": problem}
+    surface = drawn(lambda ax: plot.landscape(problem, "surface", limits, ax=ax), (5.6, 4.2), "3d")
+    return [
+        f"A noisy sine, fitted with x and x² and no intercept. "
+        f"From (4, −5) at rate 0.05: {trace.verdict}",
+        Picture.of(lambda ax: plot.fit(problem, fits, ax=ax), "A heavy penalty flattens the fit."),
+        Picture.of_figure(surface, "The cost at alpha 25."),
+        Markup(animate(trace, "contour", limits=limits).html()),
+        Markup(animate(trace, "surface", limits=limits).html()),
+    ]
+
+
+def _race(valley: Problem) -> list[Part]:
+    traces = [descend(valley, name, start=(-2, -1)) for name in OPTIMIZERS]
+    return [
+        "Every optimiser, with the settings that ridgewalk derives from the curvature.",
+        Markup(animate(traces[:3] + traces[5:6], frames=80).html()),
+        Picture.of(
+            lambda ax: plot.convergence(traces, what="distance", ax=ax),
+            "The distance to the optimum.",
+            (5.6, 5.6),
+        ),
+    ]
