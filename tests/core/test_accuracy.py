@@ -136,6 +136,15 @@ def test_dependent_columns_give_the_least_norm_and_are_named(X, y, rank, involve
     assert_allclose(solution.predict(X), fitted, rtol=1e-9)
 
 
+@given(st.integers(0, 999), st.sampled_from([0, 2.0]), st.booleans(), st.booleans())
+def test_ordinary_small_fits_have_the_digits_they_claim(seed, alpha, standardize, dummies):
+    X, y = exact.sample(60, 3, seed)
+    X = np.c_[X * 40 + 100, np.eye(3)[np.arange(60) % 3][:, : 2 + dummies]]
+    solution = rw.Problem(X, y, alpha, standardize=standardize).solve()
+    coef, b, _ = exact.fit(X, y, alpha, standardize=standardize)
+    assert 8 < solution.digits <= exact.digits([solution.intercept, *solution.coef], [b, *coef])
+
+
 def test_a_full_set_of_dummies_stays_on_the_fast_route():
     X, y = exact.sample(30_000, 2)
     X = np.c_[X, np.eye(7)[np.random.default_rng(0).integers(0, 7, len(y))]]

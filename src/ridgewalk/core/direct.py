@@ -57,18 +57,13 @@ def _solve(design: Design, alpha: float, targets: Indices) -> Estimate:
 
 def _polished(rows: object, system: System, theta: Array, reach: Array) -> Estimate | None:
     """The quick correction, if it applies and leaves nothing worth a full one."""
-    if not (
-        isinstance(rows, ArrayRows)
-        and isinstance(rows.X, np.ndarray)
-        and isinstance(rows.y, np.ndarray)
-    ):
+    factor = system.factor
+    if not isinstance(rows, ArrayRows) or rows.weighted or rows.targets > 1:
         return None
-    if (
-        rows.weighted
-        or rows.targets > 1
-        or rows.expansion.degree > 1
-        or system.factor.method != "moments"
-    ):
+    on_host = isinstance(rows.X, np.ndarray) and isinstance(rows.y, np.ndarray)
+    # With dependent columns, rounding the solution would move it off the least norm for good.
+    independent = factor.method == "moments" and not factor.null.size
+    if not (on_host and independent and rows.expansion.degree == 1):
         return None
     estimate = Estimate(*polish(system, rows.X, rows.y, theta), reach, refined=True)
     return estimate if (estimate.error <= POLISHED * abs(estimate.coef.high)).all() else None

@@ -30,7 +30,7 @@ from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.nested import nested_mse
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.scores import Scorer
-from ridgewalk.selection.validate import DOUBTFUL, Validation, choose, scorer
+from ridgewalk.selection.validate import DOUBTFUL, Validation, choose, rounding_mse, scorer
 from ridgewalk.tables import Encoding, Roles, open_table
 from ridgewalk.tables.header import match_names
 
@@ -140,8 +140,9 @@ class Study:
                 if len(tried) - 1 - np.argmin([mse for mse, _, _ in tried]) >= PATIENCE:
                     break
         mse, se, _ = min(tried, key=lambda found: found[0])
-        exact_fit = 1e-20 * self.design.summary.sd[-1] ** 2
-        return next(study for error, _, study in tried if error <= mse + se + exact_fit)
+        return next(
+            study for error, _, study in tried if error <= mse + se + rounding_mse(self.design)
+        )
 
     @property
     def _lasso(self) -> Any:
@@ -215,13 +216,8 @@ class Study:
     def _error(self, score: Scorer, penalty: float) -> tuple[float, float] | None:
         """None where rounding would decide it."""
         scores = score(np.array([float(penalty)]))
-        mse, exact_fit = (
-            scores.mse.item(),
-            1e-20 * self.design.factor.summary.squares[-1] / self.design.summary.weight,
-        )
-        return (
-            (mse, scores.se.item()) if scores.noise.item() <= DOUBTFUL or mse <= exact_fit else None
-        )
+        mse, se, noise = (values.item() for values in scores[:3])
+        return (mse, se) if noise <= DOUBTFUL or mse <= rounding_mse(self.design) else None
 
     @cached_property
     def nested_error(self) -> float | None:

@@ -150,8 +150,9 @@ def choose(
     if given is not None and (edge := _edge(alphas, alpha, penalty)):
         notes.append(edge)
         warnings.warn(edge, GridEdgeWarning, stacklevel=3)
-    exact_fit = scores.mse[best].max() <= 1e-20 * _variance(design)
-    if scores.noise[best, column].max() > DOUBTFUL and not exact_fit:
+    if scores.noise[best, column].max() > DOUBTFUL and scores.mse[best].max() > rounding_mse(
+        design
+    ):
         notes.append(
             f"The best {method} error has fewer than three correct digits, because the columns "
             "are nearly dependent. Lower the degree, drop a column or try larger penalties."
@@ -164,11 +165,11 @@ def choose(
     )
 
 
-def _variance(design: Design) -> float:
+def rounding_mse(design: Design) -> float:
+    """An error below this is an exact fit, and has no digits to be doubtful of."""
     if is_large_sparse(design):
         return 0.0
-    summary = design.factor.summary
-    return float(summary.squares[design.features :].max() / summary.weight)
+    return 1e-20 * float(design.about_origin(design.summary).sd[design.features :].max()) ** 2
 
 
 def _search(

@@ -1,0 +1,97 @@
+from unittest import mock
+
+import numpy as np
+import pytest
+from houses import houses, numbers
+from numpy.testing import assert_allclose
+
+import ridgewalk as rw
+from ridgewalk.core import direct
+from ridgewalk.errors import InputError
+from ridgewalk.model import reading
+from ridgewalk.tables import Table, delimited, frames
+
+
+@pytest.fixture(scope="module")
+def table():
+    """With an offset column, and with a level and gaps that first appear near the end."""
+    table = houses(3000).assign(
+        w=np.arange(3000) % 4, shop=np.arange(3000) % 17, day=np.arange(3000) // 7
+    )
+    table["area"] += 1e7
+    table.loc[2800::3, "district"] = "airport"
+    table.loc[2500::5, "age"] = np.nan
+    table.loc[::50, "price"] = np.nan
+    return table
+
+
+@pytest.fixture(scope="module")
+def path(table, tmp_path_factory):
+    table.to_csv(path := tmp_path_factory.mktemp("rows") / "houses.csv", index=False)
+    return path
+
+
+def streamed(source, **options):
+    """The model, and how many times the table was read, when little counts as much."""
+    with (
+        mock.patch.object(reading, "HELD_CELLS", 4000),
+        mock.patch.object(direct, "SMALL_CELLS", 0),
+        mock.patch.object(delimited, "BLOCK_CELLS", 3000),
+        mock.patch.object(frames, "CHUNK_CELLS", 3000),
+        mock.patch.object(Table, "chunks", autospec=True, side_effect=Table.chunks) as reads,
+    ):
+        model = rw.fit(source, "price", **options)
+        assert not model.fit.problem.design.rows.in_memory
+        return model, reads.call_count
+
+
+@pytest.mark.parametrize(
+    ("options", "reads"),
+    [
+        ({"cv": 10}, 1),
+        ({"cv": 10, "weights": "w"}, 1),
+        ({"cv": 10, "weights": "w", "alpha": 0}, 1),
+        ({"cv": 10, "missing": "drop", "unpenalized": "district"}, 1),
+        ({"l1": 0.5}, 1),
+        ({"cv": "gcv"}, 1),
+        ({"group": "shop"}, 2),
+        ({"time": "day"}, 2),
+        ({"group": "shop", "alpha": 0, "errors": "cluster"}, 3),
+        ({"cv": "loo"}, 4),
+        ({"cv": 10, "degree": 2, "alpha": 0, "features": ["area", "age"]}, 4),
+    ],
+)
+def test_a_stream_gives_the_model_of_rows_in_memory_in_few_reads(table, path, options, reads):
+    (model, made), held = streamed(path, **options), rw.fit(table, "price", **options)
+    assert list(model.coefficients) == list(held.coefficients)
+    assert_allclose(numbers(model), numbers(held), rtol=1e-9)
+    assert made <= reads
+
+
+def test_several_parquet_files_are_one_table(table, tmp_path):
+    for k, rows in enumerate([slice(0, 10), slice(10, 10), slice(10, None)]):
+        table[rows].to_parquet(tmp_path / f"part{k}.parquet")
+    model, _ = streamed(str(tmp_path / "*.parquet"), cv=10)
+    assert_allclose(numbers(model), numbers(rw.fit(table, "price", cv=10)), rtol=1e-9)
+
+
+def test_an_ill_conditioned_stream_is_read_again_for_all_its_digits(table):
+    table = table.assign(twin=table["day"] + 1e-7 * np.sin(np.arange(3000)))
+    model, _ = streamed(table, alpha=0, cv=10, missing="drop")
+    assert model.to_dict()["method"] == "qr, refined"
+    held = rw.fit(table, "price", alpha=0, cv=10, missing="drop")
+    assert_allclose(list(model.coefficients.values()), list(held.coefficients.values()), rtol=1e-13)
+
+
+def test_a_bad_cell_near_the_end_is_reported_with_its_row(table, tmp_path):
+    spoiled = table.astype({"age": object})
+    spoiled.loc[2997, "age"] = "old"
+    spoiled.to_csv(tmp_path / "bad.csv", index=False)
+    with pytest.raises(InputError, match="'old' in row 2999"):
+        streamed(tmp_path / "bad.csv")
+
+
+def test_above_100_000_rows_ten_folds_replace_leave_one_out():
+    table = houses(100_001)
+    assert rw.fit(table, "price").to_dict()["cv"] == "10-fold"
+    assert rw.fit(table[1:], "price", alpha=1).to_dict()["cv"] == "leave-one-out"
