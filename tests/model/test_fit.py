@@ -65,6 +65,15 @@ def test_the_nested_error_chooses_alpha_without_the_rows_it_scores(by_folds):
     )
 
 
+def test_intervals_of_levels_measure_the_level_and_not_the_prior():
+    errors = rw.fit(TABLE, "price", alpha=1e-6).standard_errors
+    peer = sm.OLS(Y, X).fit()
+    # Ridge's limit measures each level against a mean of them, weighted by their variances.
+    share = X[:, 2:5].var(axis=0) / X[:, 2:5].var(axis=0).sum()
+    contrasts = np.c_[np.zeros((3, 2)), np.eye(3) - share, np.zeros(3)]
+    assert_allclose(list(errors.values())[2:5], peer.t_test(contrasts).sd, rtol=1e-6)
+
+
 def test_a_penalised_fit_does_not_depend_on_which_level_sorts_first():
     renamed = TABLE.replace({"east": "west"})
     assert_allclose(

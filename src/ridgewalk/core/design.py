@@ -58,6 +58,10 @@ class Design:
         return self.source.expansion.size
 
     @property
+    def targets(self) -> int:
+        return len(self.source.yy) if isinstance(self.source, Summary) else self.source.targets
+
+    @property
     def names(self) -> tuple[str, ...]:
         return self.source.expansion.names
 

@@ -75,8 +75,7 @@ class Problem:
     def _pose(self, design: Design, alpha: ArrayLike, l1: float, *, one_target: bool) -> None:
         self.design, self.one_target = design, one_target
         self.alphas, self.l1 = check_penalties(alpha, "alpha"), check_number(l1, "l1")
-        source = design.source
-        targets = len(source.yy) if isinstance(source, Summary) else source.targets
+        targets = design.targets
         if len(self.alphas) not in (1, targets):
             raise InputError(
                 f"There are {len(self.alphas)} alphas for {targets} target(s). "
@@ -164,15 +163,20 @@ class Problem:
 
     @cached_property
     def _objectives(self) -> list[Objective]:
-        return self.design.objectives(self.alphas, self.l1)
+        design = self.design
+        # A descent on the moments' objective could get no closer than their rounding.
+        if not self.l1 and design.factor.noise(design.factor.inflation) > 1e-9:
+            design = design.careful
+        return design.objectives(self.alphas, self.l1)
+
+    def check_one_target(self) -> None:
+        if (targets := self.design.targets) > 1:
+            raise InputError(f"This works on one target, and y has {targets}. Pass one column.")
 
     @property
     def objective(self) -> Objective:
         """J as a few small arrays, for one target."""
-        if len(self._objectives) > 1:
-            raise InputError(
-                f"This works on one target, and y has {len(self._objectives)}. Pass one column."
-            )
+        self.check_one_target()
         return self._objectives[0]
 
     def cost(self, theta: ArrayLike) -> Any:

@@ -63,6 +63,7 @@ def quantile(level: float, dof: float) -> float:
 
 def working_design(problem: Problem) -> Design:
     """The design to take variances from: they lose twice the digits that a refined fit does."""
+    problem.check_one_target()
     design = problem.design if problem.alphas.any() else problem.design.least_squares
     factor, alpha = design.factor, problem.alphas[:1]
     cancellation = ratio(factor.summary.squares[-1:], design.spectrum.rss(alpha)).item()
@@ -81,21 +82,21 @@ def covariance(problem: Problem, design: Design) -> Covariance:
             f"Standard errors need a matrix of {design.features:,}² numbers; "
             f"the limit is {MAX_FEATURES:,} terms. Use fewer."
         )
-    objective, solution = problem.objective, problem.solve()  # the first refuses several targets
-    spectrum, summary, alpha = design.spectrum, design.factor.summary, problem.alphas[:1]
-    if alpha.item():  # the prior also speaks for directions that the data do not see
+    solution, spectrum, summary = problem.solve(), design.spectrum, design.factor.summary
+    alpha, spare = problem.alphas[:1], summary.count - design.fit_intercept - len(spectrum.s)
+    # The prior alone speaks for directions that the data do not see. Adding one number to every
+    # level of a category is such a direction, but it means nothing, so it is left out.
+    levels_only = design.features - len(spectrum.s) <= design.dependencies
+    if alpha.item() and not levels_only:
+        objective = design.objectives(alpha, 0.0)[0]
         prior = np.diag(np.sqrt(objective.ridge) + 1e-30 * np.sqrt(objective.diagonal.max() or 1))
-        data = design.objectives(alpha, 0.0)[0].root
-        R = triangle(np.vstack([data, prior]))
+        R = triangle(np.vstack([objective.root, prior]))
         root = invert(R) / (math.sqrt(summary.weight) * problem.scales[:, None])
     else:
-        root = spectrum.directions / spectrum.s
+        root = spectrum.directions / np.sqrt(spectrum.s**2 + alpha)
 
     # Under the model, rss is σ² times a sum of χ² terms with these weights (Satterthwaite).
-    spare, shrinkage = (
-        summary.count - design.fit_intercept - len(spectrum.s),
-        spectrum.shrinkage(alpha),
-    )
+    shrinkage = spectrum.shrinkage(alpha)
     left = spare + float(shrinkage.sum())
     rss = np.asarray(solution.rss if "refined" in solution.method else spectrum.rss(alpha)).item()
     sigma = math.sqrt(rss / left) if left > 0 else math.nan

@@ -120,7 +120,7 @@ def findings(record: Record) -> list[str]:
             if abs(gain) >= 0.01
             else "about the same as"
         )
-        said.append(f"That is {change} with no penalty.")
+        said[-1] += f" That is {change} with no penalty."
     top = sorted(largest(record, 3), key=lambda term: -abs(term.standardized or 0))
     if effects := [f"{quoted(t.name)} ({t.standardized:+.3g})" for t in top if t.standardized]:
         said.append(
@@ -138,6 +138,8 @@ def findings(record: Record) -> list[str]:
             f"Read these together, since other terms nearly repeat them "
             f"(VIF over {HIGH_VIF}): {listed(tangled)}."
         )
+    if record.encoding.dependencies and (f.alpha or f.l1):
+        said.append("A category has a term for each level, so read the differences between them.")
     if f.l1:
         said.append(
             f"The lasso kept {f.df:.0f} of {len(record.terms):,} terms. It has no standard errors."

@@ -41,8 +41,7 @@ def bias_variance(
         test_size: The share of rows held out.
     """
     values, rows = whole_numbers(degrees, "degrees"), problem.design.rows
-    if rows.targets > 1:
-        raise InputError(f"This works on one target, and y has {rows.targets}. Pass one column.")
+    problem.check_one_target()
     X, y = rows.collect(lambda block: block.X), rows.collect(lambda block: block.y)[:, 0]
     w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(len(y))
     rng = np.random.default_rng(seed)

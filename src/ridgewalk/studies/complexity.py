@@ -49,7 +49,7 @@ def degree_map(
     penalty: Penalty = "alpha",
     seed: int = 0,
 ) -> DegreeMap:
-    """The errors at each degree and each value of one penalty; by default, eight decades of it."""
+    """The errors at each degree and each value of one penalty; by default, one for each decade."""
     values, lasso, cv = (
         whole_numbers(degrees, "degrees"),
         check_penalty(problem, penalty),
@@ -62,7 +62,7 @@ def degree_map(
             if lasso is None
             else lasso_grid(design, lasso)[-1]
         )
-        alphas = 10.0 ** np.arange(-7, 1) * 10 ** np.round(np.log10(size))
+        alphas = 10.0 ** np.arange(-10 if lasso is None else -6, 1) * 10 ** np.round(np.log10(size))
     penalties = check_penalties(alphas, "alphas")
     training, validation = [], []
     for each in map(problem.with_degree, values.tolist()):

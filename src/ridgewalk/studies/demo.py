@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ridgewalk import datasets
 from ridgewalk.core.problem import Problem
-from ridgewalk.descent.optimizers import OPTIMIZERS, GradientDescent
+from ridgewalk.descent.optimizers import Adam, ConjugateGradient, GradientDescent, Momentum
 from ridgewalk.descent.run import descend
 from ridgewalk.descent.stopping import CostChange
 from ridgewalk.descent.sweep import sweep
@@ -75,7 +75,7 @@ def _maps(valley: Problem, data: datasets.Dataset) -> list[Part]:
         Picture.of(
             lambda ax: plot.penalty_map(path(valley, alphas), ax=ax),
             "Each coefficient's departure from its mean over these penalties.",
-            (10, 2.6),
+            (10, 3),
         ),
         Picture.of_figure(
             both, "The error against the true coefficients levels off at the noise, not at zero."
@@ -117,10 +117,11 @@ def _animated() -> list[Part]:
 
 
 def _race(valley: Problem) -> list[Part]:
-    traces = [descend(valley, name, start=(-2, -1)) for name in OPTIMIZERS]
+    optimizers = GradientDescent(0.9), Momentum(0.3, 0.8), Adam(0.2), ConjugateGradient()
+    traces = [descend(valley, optimizer, start=(-2, -1)) for optimizer in optimizers]
     return [
-        "Every optimiser, with the settings that ridgewalk derives from the curvature.",
-        Markup(animate(traces[:3] + traces[5:6], frames=80).html()),
+        "Plain descent zigzags, momentum swings, and conjugate gradient takes a step a feature.",
+        Markup(animate(traces, frames=80).html()),
         Picture.of(
             lambda ax: plot.convergence(traces, what="distance", ax=ax),
             "The distance to the optimum.",

@@ -55,9 +55,9 @@ def _finish(ax: Axes, variable: str, values: Array, least: float) -> Axes:
 def degree_map(penalty: str, degrees: Indices, alphas: Array, mse: Array, ax: Axes | None) -> Axes:
     ax, least = axes(ax), float(mse.min())
     # One exploding corner would otherwise take the whole colour scale.
-    limits = (least, min(float(mse.max()), 30 * least)) if 0 < least < mse.max() else None
+    limits = (least, min(float(mse.max()), 6 * least)) if 0 < least < mse.max() else None
     label = "mean squared error on held-out rows"
-    heat_map(ax, mse, alphas.tolist(), degrees.tolist(), label=label, log=True, limits=limits)
+    heat_map(ax, mse, alphas.tolist(), degrees.tolist(), label=label, limits=limits)
     i, j = (int(k) for k in np.unravel_index(mse.argmin(), mse.shape))
     ax.add_patch(Rectangle((j - 0.5, i - 0.5), 1, 1, fill=False, edgecolor=VERMILION, linewidth=2.5, clip_on=False))
     title = f"Best: degree {degrees[i]}, {penalty} = {number(alphas[j])}"

@@ -71,8 +71,7 @@ def _sample(problem: Problem) -> tuple[Array, Array]:
     if not isinstance(problem, Problem):
         raise InputError(f"The data are a {type(problem).__name__}. Pass rw.Problem(X, y) first.")
     rows = problem.design.rows
-    if rows.targets > 1:
-        raise InputError(f"This draws one target, and y has {rows.targets}. Pass one column.")
+    problem.check_one_target()
     most = min(MOST_ROWS, MOST_CELLS // problem.design.features + 1)
     if rows.count > most:
         rows = rows.take(np.random.default_rng(0).choice(rows.count, most, replace=False))

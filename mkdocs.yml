@@ -1,0 +1,48 @@
+site_name: ridgewalk
+site_description: "Least squares and ridge regression: solved exactly, descended visibly."
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  features: [content.code.copy]
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions: [tables, pymdownx.highlight, pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            members_order: source
+            merge_init_into_class: true
+            docstring_options: {warnings: false}
+nav:
+  - Getting started: index.md
+  - Choosing: choosing.md
+  - The objective: objective.md
+  - Learning and teaching:
+      - descent.md
+      - figures.md
+      - explorer.md
+      - course.md
+  - Real data:
+      - tables.md
+      - inference.md
+      - scale.md
+      - scikit-learn.md
+  - Reference:
+      - commands.md
+      - api.md
+      - files.md
+      - accuracy.md
+      - benchmarks.md
+      - limits.md
+      - architecture.md
