@@ -16,6 +16,7 @@ from ridgewalk.tables.roles import Roles, Selection
 from ridgewalk.tables.rows import Hints, Rows
 from ridgewalk.tables.table import Table
 from ridgewalk.tables.tally import Kind, Tally
+from ridgewalk.tables.totals import LastRow
 
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean)\s*:?\s*$"
 
@@ -37,6 +38,7 @@ class Census:
     dropped: Counter[str] = field(default_factory=Counter)
     rows_used: int = 0
     totals: tuple[Cell, ...] = ()
+    last_row: LastRow = field(default_factory=LastRow)
 
     @classmethod
     def empty(cls, table: Table, roles: Roles) -> Self:
@@ -56,20 +58,23 @@ class Census:
 
         weighted = Rows(chunk, self.selection, self.format, hints)
         rows = weighted.complete()
+        tallies = tally(rows)
+        undropped = tallies if rows is weighted else tally(weighted)
         part = replace(
             self,
-            tallies=tally(rows),
+            tallies=tallies,
             dropped=rows.dropped,
             rows_used=len(rows),
             totals=self._totals(rows.chunk),
+            last_row=LastRow.of(weighted, undropped),
         )
         if self.undropped:
-            undropped = part.tallies if rows is weighted else tally(weighted)
             spared = +Counter({name: undropped[name].missing for name in hints.spared})
             part = replace(part, undropped=undropped, spared=spared)
         return self.merge(part), rows
 
     def merge(self, other: Self) -> Self:
+        """This part and the one below it."""
         if self.tallies.keys() != other.tallies.keys():
             raise InputError("The parts of the table have different columns. Make them alike.")
         return replace(
@@ -80,6 +85,7 @@ class Census:
             dropped=self.dropped + other.dropped,
             rows_used=self.rows_used + other.rows_used,
             totals=tuple(sorted(self.totals + other.totals)[:2]),
+            last_row=self.last_row.then(other.last_row),
         )
 
     @property

@@ -46,10 +46,12 @@ class Chunk:
             return self
         return replace(self, frame=self.frame[np.flatnonzero(keep)], row=self.row[keep])
 
+    def place(self, index: int) -> str:
+        return f"row {self.row[index]}" + (f" of {self.file}" if self.file else "")
+
     def cell(self, column: pl.Series, index: int) -> Cell:
         row, value = int(self.row[index]), column[index]
-        place = f"row {row} of {self.file}" if self.file else f"row {row}"
-        return Cell(self.offset + row, place, "" if value is None else str(value))
+        return Cell(self.offset + row, self.place(index), "" if value is None else str(value))
 
 
 class Source(Protocol):

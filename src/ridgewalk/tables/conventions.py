@@ -22,7 +22,8 @@ class Clues(dict[str, Cell]):
     """The first cell of a column to show each trait.
 
     The traits: ".", ",", "dmy" or "mdy" for a cell that reads only that way; "1,234", "1.234" or
-    "01/02" for one that reads both ways, with "guessed WAY"; "short year"; and "unit SIGN".
+    "01/02" for one that reads both ways, with "guessed WAY"; "short year"; "leading zero";
+    and "unit SIGN".
     """
 
     def add(self, trait: str, cell: Cell | None) -> None:
@@ -52,13 +53,13 @@ class Convention:
         others = [way for way in WAYS[self.measure] if way != self.way]
         return self.way is not None and any(f"guessed {way}" in self.clues for way in others)
 
-    def check(self) -> None:
+    def check(self, advice: str = "") -> None:
         """Refuse a column whose cells contradict each other or leave a doubt."""
         clues, column = self.clues, f"Column {quoted(self.name)}"
         shown = [way for way in WAYS[self.measure] if way in clues]
         if len(shown) == 2:
             both = " and ".join(f"{clues[way]} with {_MEANINGS[way]}" for way in shown)
-            raise InputError(f"{column} has {both}. Write them alike, or give --categorical.")
+            raise InputError(f"{column} has {both}. Write them alike{advice}.")
         if shown and self.way and shown != [self.way]:
             raise InputError(
                 f"{column} has {clues[shown[0]]} with {_MEANINGS[shown[0]]}, but is to be read "

@@ -70,8 +70,15 @@ class Profile(Census):
                 f"The first column has {self.totals[0]}, which looks like a row of totals. Delete "
                 "the row, or if it is data, name that column in --categorical."
             )
+        if summed := self.last_row.totalled(self.selection.target):
+            raise InputError(
+                f"The last row, {self.last_row.place}, looks like a row of totals: it is the sum "
+                f"of the rows above in {listed(map(quoted, summed), 3)}. Delete the row, or if it "
+                "is data, move it up."
+            )
         for convention in self.conventions:
-            convention.check()
+            measured = convention.name in self.selection.measured
+            convention.check(advice="" if measured else ", or give --categorical")
         gaps = [(t.firsts["missing"], n) for n in self.used if (t := self.tallies[n]).missing]
         if gaps and self.selection.missing == "error":
             cell, name = min(gaps)

@@ -1,0 +1,45 @@
+"""A last row that sums the others is refused, and data that happen to add up are not."""
+
+import pytest
+
+from ridgewalk.errors import InputError
+
+pytestmark = pytest.mark.usefixtures("any_chunking")
+
+ROWS = "age,town,x,y\n5,a,9.5,195.51\n1,b,8.4,214.34\n7,a,,212.3\n2,b,6.5,189.01\n"
+
+
+@pytest.mark.parametrize(
+    ("last", "roles", "columns"),
+    [
+        (",Total,24.4,811.16", {}, "'x', 'y'"),
+        (",,24.4,811.16", {}, "'x', 'y'"),
+        (",,,811.2", {}, "'y'"),
+        ("15,,24.4,202.79", {}, "'age', 'x'"),
+        ("15,a,24.4,811.16", {"weights": "age", "missing": "drop"}, "'x', 'y', 'age'"),
+    ],
+)
+def test_a_row_of_sums_is_refused(last, roles, columns, save, learn):
+    with pytest.raises(InputError, match=rf"row 6, .* totals: .* in {columns}\. Delete the row"):
+        learn(save(f"{ROWS}{last}\n"), **roles)
+
+
+def test_a_round_sum_of_many_rows_is_refused(learn):
+    with pytest.raises(InputError, match=r"row 21, .* totals"):
+        learn({"y": [-2, -3] * 10 + [-50]})
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        [1, 1, 2, 4],
+        [1, 2, 1, 2, 6],
+        [100, 200, 100, 100, 500],
+        [1, *(2**k for k in range(17))],
+        [0, 0, 19.99, 0, 0, 19.99],
+        [0, 0, 0, 0],
+        [811.16, 195.51, 214.34, 212.3, 189.01],
+    ],
+)
+def test_data_that_add_up_are_kept(y, learn):
+    assert learn({"x": y, "y": y}).y == y
