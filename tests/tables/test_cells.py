@@ -60,7 +60,7 @@ def test_spellings_are_read_wherever_the_clue_stands(cells, values, read):
         (["31/01/24", "01/02/24"], "two-digit year.*--dates"),
         (["2024-01-31", "2024-02-30", "2024-03-01"], "'2024-02-30' in row 3, which is not a date"),
         (["oops", "1", "2"], "'oops' in row 2, which is not a number"),
-        (["1", "2", "#DIV/0!"], "'#DIV/0!' in row 4, which is not a number"),
+        (["1", "2", "#ERROR"], "'#ERROR' in row 4, which is not a number"),
         (["-", "-", "-", "-", "1", "2"], "--na '-'"),
         (["1", "-inf"], "'-inf' in row 3, which is infinite"),
         (["1", "1e999"], "infinite"),

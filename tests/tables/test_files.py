@@ -5,7 +5,7 @@ import io
 import os
 import sys
 import threading
-from datetime import date
+from datetime import date, time
 
 import polars as pl
 import pytest
@@ -160,6 +160,33 @@ def test_a_pipe_can_be_read_twice(tmp_path, learn):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_bytes, args=[CLEAN.encode()], daemon=True).start()
     assert learn(pipe).columns == COLUMNS
+
+
+def test_a_hidden_sheet_is_read_only_on_request(tmp_path, learn):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        for name, y in (("Old", [1, 2]), ("New", [3, 4])):
+            book.add_worksheet(name).write_column(0, 0, ["y", *y])
+        book.get_worksheet_by_name("New").activate()
+        book.get_worksheet_by_name("Old").hide()
+    assert (learn(path).y, learn(path, format=Format(sheet=1)).y) == ([3, 4], [1, 2])
+
+
+def test_times_in_a_workbook_are_days(tmp_path, learn):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["at", "took", "y"])
+        sheet.write_column(1, 0, [time(6), time(18)], book.add_format({"num_format": "hh:mm"}))
+        sheet.write_column(1, 1, [0.5, 1.5], book.add_format({"num_format": "[h]:mm"}))
+        sheet.write_column(1, 2, [1, 2])
+    found = learn(path)
+    assert found.columns == {"at": [0.25, 0.75], "took": [0.5, 1.5]}
+    assert found.notes == "Read times as days, so that 06:00 is 0.25: 'at', 'took'."
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"])
+def test_an_error_cell_saved_as_text_is_missing(error, save, learn):
+    found = learn(save(f"x,y\n1,1\n{error},2\n3,4\n"))
+    assert found.columns == {"x": [1, 2, 3], "x[missing]": [0, 1, 0]}
 
 
 def test_a_workbook_keeps_every_digit(tmp_path, learn):

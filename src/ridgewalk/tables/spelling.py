@@ -11,6 +11,8 @@ from ridgewalk.tables.chunk import Floats
 MISSING_MARKS = (
     *("", "?", "NA", "na", "N/A", "n/a", "N/a", "#N/A", "<NA>"),
     *("NaN", "nan", "-nan", "NAN", "NaT", "NULL", "null"),
+    # A workbook's error cells, as they stand in the CSV that is saved from it.
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
 )
 MICROSECONDS_A_DAY = 86_400e6
 

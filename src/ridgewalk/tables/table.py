@@ -21,8 +21,8 @@ from ridgewalk.tables.delimited import DelimitedFile
 from ridgewalk.tables.format import DETECTED, Format
 from ridgewalk.tables.frames import TypedSource, frame_source, parquet_source
 from ridgewalk.tables.header import match_names
-from ridgewalk.wording import counted, printable, quoted
 from ridgewalk.tables.workbook import Worksheet
+from ridgewalk.wording import counted, printable, quoted
 
 
 class Table:
