@@ -59,6 +59,23 @@ def test_useless_columns_are_left_out_and_named(learn):
     assert len(learn(data, categorical=["id"]).columns) == 5
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "note"),
+    [
+        ("id", [4, 9, 2, 7], "suggest an identifier"),
+        ("Order_ID", ["4", "9", "2", "7"], "suggest an identifier"),
+        ("shop_id", [4, 9, 4, 9], ""),
+        ("acid", [4, 9, 2, 7], ""),
+        ("zip", ["20100", "01234"] * 2, "'01234' in row 2. If it holds codes, give --categorical"),
+        ("x", ["0", "0.5", "10", "0e0"], ""),
+    ],
+)
+def test_numbers_that_may_be_labels_are_kept_and_pointed_out(name, values, note, learn):
+    found = learn({name: values, "y": Y})
+    assert found.columns == {name: list(map(float, values))}
+    assert note in found.notes if note else not found.notes
+
+
 def test_a_zero_weight_deletes_the_row(learn):
     data = {"x": ["1", "word", "", "3"], "c": list("azbb"), "w": [1, 0, 1, 3], "y": Y}
     without = {name: values[:1] + values[2:] for name, values in data.items()}
@@ -79,6 +96,10 @@ def test_a_zero_weight_deletes_the_row(learn):
         (Y, {"features": ["y"]}, "is the target"),
         (Y, {"exclude": ["cc"]}, "no column 'cc'. The nearest: 'c'"),
         (Y[:3], {}, "one length"),
+        (Y, {"weights": np.ones(4)}, "weights takes the name of a column"),
+        (Y, {"group": pd.Series(Y)}, "group takes the name of a column"),
+        (Y, {"time": pl.Series(Y)}, "time takes the name of a column"),
+        (["a", "b\udce9", "a", "a"], {}, r"'b\\udce9', which is not valid Unicode"),
     ],
 )
 def test_bad_columns_are_refused(column, roles, message, learn):

@@ -104,6 +104,21 @@ def test_a_late_identifier_takes_no_terms(small_chunks):
     assert "identifier: 'id'" in survey.notes[0]
 
 
+def test_a_long_numeric_identifier_is_pointed_out(small_chunks, learn):
+    rows = np.arange(20_000)
+    notes = learn({"id": rows, "pair_id": rows // 2, "y": rows % 7}).survey.notes
+    assert [note.split()[0] for note in notes] == ["'id'"]
+
+
+@pytest.mark.parametrize(
+    ("column", "role"), [(["2023-01-02", "2023-01-03"], "target"), (["North", "South"], "time")]
+)
+def test_a_column_of_another_kind_is_not_taken_for_missing_marks(column, role, learn):
+    with pytest.raises(InputError, match="the column you mean") as caught:
+        learn({"c": column, "y": [1, 2]}, **{role: "c"})
+    assert "--na" not in str(caught.value)
+
+
 def test_too_many_levels_are_refused_before_any_batch():
     table = open_table({"c": [f"k{i % 3000}" for i in range(9000)], "y": np.ones(9000)})
     survey = Survey(table, Roles("y"))

@@ -59,9 +59,16 @@ class Cells:
         """The values in whichever of the measures most cells are, provided that all are."""
         empty = np.full(len(self.blank), np.nan)
         measure = min(measures, key=lambda m: np.isnan(self.values.get(m, empty)).sum())
+        values = self.values.get(measure, empty)
         if cell := self.stray(measure):
+            # One word throughout may be the mark of a missing value. Several are not.
+            if np.isnan(values).all() and self._column.filter(~self.blank).n_unique() > 1:
+                raise InputError(
+                    f"Column {quoted(self.name)} has {cell}, which is not {_NOUNS[measure]}, nor "
+                    f"are the cells below it{advice}. Check that it is the column you mean."
+                )
             raise stray_error(self.name, measure, cell, advice)
-        return self.values.get(measure, empty)
+        return values
 
     @cached_property
     def levels(self) -> tuple[pl.Series, Integers]:
@@ -109,7 +116,7 @@ class Cells:
 
     def _read_text(self, plain: Floats) -> None:
         odd = np.isnan(plain) | np.isin(plain, _marks(self._na)[1])
-        self._note_plain(~odd)
+        self._note_plain(~odd, plain)
         if not odd.any():
             return
         index = np.flatnonzero(odd)
@@ -128,8 +135,8 @@ class Cells:
         if dated.any():
             self._read_dates(index[dated], text.filter(dated))
 
-    def _note_plain(self, plain: Mask) -> None:
-        """Record what the plain numbers show about the decimal mark."""
+    def _note_plain(self, plain: Mask, values: Floats) -> None:
+        """Record what the plain numbers show about the decimal mark, or of being codes."""
         mark, column = self._decimal, self._column
         self.clues.add("unit ", self.first(plain))
         start = zip(column.head(_GLANCE).to_list(), plain[:_GLANCE], strict=True)
@@ -141,6 +148,9 @@ class Cells:
                 self.clues.add(f"1{mark}234", self.first(doubtful))
                 self.clues.add(f"guessed {mark}", self.first(doubtful))
                 telling &= ~doubtful
+            else:
+                zero = column.str.starts_with("0").fill_null(False).to_numpy()
+                self.clues.add("leading zero", self.first(plain & zero & (values >= 1)))
         self.clues.add(mark, self.first(telling))
 
     def _read_numbers(self, index: Integers, text: pl.Series) -> None:

@@ -94,7 +94,13 @@ def _array_source(columns: Mapping[Any, Any], label: str) -> TypedSource:
             )
 
     def rows(start: int, count: int) -> pl.DataFrame:
-        return pl.DataFrame({name: _series(a[start : start + count]) for name, a in arrays.items()})
+        try:
+            return pl.DataFrame({n: _series(a[start : start + count]) for n, a in arrays.items()})
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{label} has {quoted(error.object)}, which is not valid Unicode. Correct it, or "
+                "load the data again with the encoding that it was saved in."
+            ) from None
 
     return TypedSource(label, height, rows)
 

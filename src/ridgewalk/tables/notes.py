@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from ridgewalk.tables.census import Census
+from ridgewalk.tables.tally import named_like_id
 from ridgewalk.wording import counted, listed, quoted, rows_by_column
 
 
@@ -13,6 +14,7 @@ def describe(census: Census) -> Iterator[str]:
         yield f"Dropped {counted(count, 'row')} {why}."
     yield from _left_out(census)
     yield from _readings(census)
+    yield from _codes(census)
     yield from _categories(census)
     yield from _gaps(census)
 
@@ -38,6 +40,24 @@ def _readings(census: Census) -> Iterator[str]:
         for reading in convention.notes():
             readings.setdefault(reading, []).append(quoted(convention.name))
     yield from (f"{reading}: {listed(names)}." for reading, names in readings.items())
+
+
+def _codes(census: Census) -> Iterator[str]:
+    """Numbers that may be labels. Only the user can tell, so they stay numbers."""
+    for name in (name for name in census.used if census.kinds[name] == "number"):
+        tally = census.tallies[name]
+        unique = named_like_id(name) and tally.distinct >= 0.9 * tally.present
+        if unique and not census.selection.named:
+            yield (
+                f"{quoted(name)} was used as a number, but its name and values suggest an "
+                "identifier. If it is one, give --exclude."
+            )
+        elif "leading zero" in tally.clues and not tally.clues.keys() & {".", ","}:
+            yield (
+                f"{quoted(name)} was used as a number, but has a leading zero: "
+                f"{tally.clues['leading zero']}. If it holds codes, give --categorical or "
+                "--exclude."
+            )
 
 
 def _categories(census: Census) -> Iterator[str]:

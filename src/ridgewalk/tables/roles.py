@@ -1,5 +1,6 @@
 """What each column is for."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,6 +27,12 @@ class Roles:
     missing: Literal["keep", "drop", "error"] = "keep"
 
     def __post_init__(self) -> None:
+        for role in ("target", "weights", "group", "time"):
+            if not isinstance(name := getattr(self, role), Hashable):
+                raise InputError(
+                    f"{role} takes the name of a column, not its values ({type(name).__name__}). "
+                    "Put them in the table, and give that column's name."
+                )
         for role in ("features", "exclude", "categorical"):
             if (names := getattr(self, role)) is not None:
                 object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))

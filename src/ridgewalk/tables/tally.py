@@ -1,7 +1,8 @@
 """What is known about one column, in a size that does not grow with its rows."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -17,6 +18,7 @@ from ridgewalk.tables.spelling import read_numbers
 MAX_LEVELS = 2000
 MEASURES: tuple[Measure, ...] = ("number", "date", "boolean")
 _SKETCH = 4096  # hashes kept: distinct values are counted exactly up to here, then to 2%
+_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")
 
 Kind = Measure | Literal["empty", "category", "identifier"]
 
@@ -33,11 +35,12 @@ class Spread:
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None) -> "Spread":
-        if (absent := np.isnan(values)).any():
-            values, weights = values[~absent], None if weights is None else weights[~absent]
         if not len(values):
             return cls()
         low, high = float(values.min()), float(values.max())
+        if np.isnan(low):  # which spares a full column the search for gaps
+            kept = ~np.isnan(values)
+            return cls.of(values[kept], None if weights is None else weights[kept])
         weight = float(len(values) if weights is None else weights.sum())
         with np.errstate(invalid="ignore"):  # infinities are reported with their row, later
             mean = float((values * ((1.0 if weights is None else weights) / weight)).sum())
@@ -58,6 +61,7 @@ class Tally:
 
     `levels` has the weight of each level, or is None past MAX_LEVELS. Counting levels is slow, so
     a chunk of nothing but numbers or dates skips it unless asked, and is then `uncounted`.
+    Its `hashes` are then kept only if the column is named like an identifier.
     `firsts` has the first cell that is "missing", and the first that is not of each measure.
     """
 
@@ -80,10 +84,13 @@ class Tally:
         for measure in MEASURES:
             firsts.add(measure, cells.stray(measure))
         if present and not count_levels and any(s.count == present for s in spreads.values()):
-            return cls(present, missing, spreads, firsts, cells.clues, uncounted=True)
+            tally = cls(present, missing, spreads, firsts, cells.clues, uncounted=True)
+            if named_like_id(cells.name) and "number" in cells.values:
+                return replace(tally, hashes=_sketch(pl.Series(cells.values["number"]).drop_nans()))
+            return tally
 
         names, codes = cells.levels
-        hashes = np.unique(names.filter(names != MISSING).hash().to_numpy())[:_SKETCH].copy()
+        hashes = _sketch(names.filter(names != MISSING))
         levels = None
         if len(hashes) <= MAX_LEVELS:
             levels = Counter[str]()
@@ -145,3 +152,12 @@ class Tally:
         if (self.distinct > 2 and share >= 0.9) or (self.distinct > 20 and share > 0.5):
             return "identifier"
         return "category"
+
+
+def named_like_id(name: str) -> bool:
+    """Such as id, order_id, Order ID or orderId."""
+    return bool(_ID.search(name))
+
+
+def _sketch(values: pl.Series) -> NDArray[np.uint64]:
+    return values.hash().unique().bottom_k(_SKETCH).sort().to_numpy()
