@@ -40,7 +40,8 @@ def test_fit_then_predict(command):
     assert all(word in shown for word in ("district[north]", "alpha", "R²", "least squares:"))
     TABLE[TABLE.columns[::-1]].to_csv("new.csv", sep=";", decimal=",", index=False)
     command("predict m.json new.csv --interval -o out.csv")
-    written = pd.read_csv("out.csv", converters={"prediction": float})
+    exactly = {"prediction": lambda text: float(text.replace(",", "."))}
+    written = pd.read_csv("out.csv", sep=";", decimal=",", converters=exactly)
     assert list(written) == [
         *TABLE.columns[::-1],
         "prediction",
@@ -49,7 +50,7 @@ def test_fit_then_predict(command):
     ]
     assert_array_equal(written["prediction"], model.predict(TABLE))
     assert_allclose(written.iloc[:, -2:].T, model.prediction_interval(TABLE))
-    assert command("predict m.json out.csv --decimal ,").splitlines()[0].endswith(",prediction_2")
+    assert command("predict m.json out.csv").splitlines()[0].endswith(";prediction_2")
 
 
 def test_json_is_one_object_at_full_precision(command):

@@ -10,7 +10,14 @@ import pytest
 from pydantic import ValidationError
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables import Encoding, Format, Novelty, open_table, write_table
+from ridgewalk.tables import (
+    Encoding,
+    Format,
+    Novelty,
+    has_semicolons_and_commas,
+    open_table,
+    write_table,
+)
 from ridgewalk.wording import printable
 
 TRAINING = "x;c;day;y\n0,5;a;13/01/1970;1\n1,250;b;01/02/1970;2\n-;c;01/02/1970;3\n5;a;2/2/1970;4\n"
@@ -31,8 +38,8 @@ def test_new_values_are_averaged_and_counted(encoding, save, any_chunking):
     chunk, X, novelty = encode(encoding, path)
     assert chunk.rows() == [("007", "1970-01-20", "new", " 9.50"), ("008", "02/01/1970", None, "-")]
     assert [[9.5, 0, 0.5, 0.25, 0.25, 19], [pytest.approx(2.25), 1, 0.5, 0.25, 0.25, 1]] == X
-    assert novelty == Novelty({"c": 1}, {"x": 1, "day": 1}, {"x": 1, "c": 1})
-    assert "average level: 'c' (1 row)" in novelty.notes[0]
+    assert novelty == Novelty({"c": 1}, {"x": 1, "day": 1}, {"x": 1, "c": 1}, {"c": "new"})
+    assert "(such as 'new'), predicted as the average level: 'c' (1 row)" in novelty.notes[0]
 
 
 def test_a_single_row_is_encoded_as_within_its_file(encoding, save):
@@ -53,6 +60,7 @@ def test_another_delimiter_may_bring_another_decimal_mark(encoding, save):
         ("x,c,day\nten,a,\n", "'ten' in row 2, which is not a number"),
         ("x,c,day\n1,a,01/13/1970\n", "to be read with the day first"),
         ('x,c,day\n"1,250",a,\n', "--decimal"),
+        ("x;c;day\n1,5;a;\n2.5;a;\n", r"Write them alike\.$"),
     ],
 )
 def test_rows_that_do_not_fit_the_model_are_refused(text, message, encoding, save):
@@ -119,6 +127,31 @@ def test_the_suffix_chooses_the_format(name, read, tmp_path):
     frame = pl.DataFrame({"c": ["a,\n", "b", "é"], "p": [0.1, 1e-300, 2 / 3]})
     write_table(frame.iter_slices(2), tmp_path / name)
     assert read(tmp_path / name).equals(frame)
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal", "expected"),
+    [
+        ("x;c\n1,5;a\n", None, True),
+        ("x;unused\n1;2,5\n", None, True),
+        ("x;c\n1,250;a\n", None, True),
+        ("x;c\n1;a\n", ",", True),
+        ("x;c\n1;a, b\n", None, False),
+        ("x;c\n1.5;1,250\n", None, False),
+        ("x;c\n1,250;a\n", ".", False),
+        ("x\tc\n1,5\ta\n", None, False),
+        ("x;c\n", None, False),
+    ],
+)
+def test_semicolons_with_decimal_commas_are_recognised(text, decimal, expected, encoding, save):
+    table = open_table(save(text), Format(decimal=decimal))
+    assert has_semicolons_and_commas(table, encoding) is expected
+
+
+@pytest.mark.parametrize(("name", "gap"), [("out.csv", ";"), ("out.tsv", "\t")])
+def test_a_decimal_comma_is_written_throughout(name, gap, tmp_path):
+    write_table([pl.DataFrame({"x": ["-1,5"], "p": [0.25]})], tmp_path / name, decimal_comma=True)
+    assert (tmp_path / name).read_text() == f"x{gap}p\n-1,5{gap}0,25\n"
 
 
 def test_a_failure_leaves_the_old_file(save, tmp_path):

@@ -98,7 +98,7 @@ def predict(
     from ridgewalk.model.loading import load
     from ridgewalk.model.model import Model, table_of
     from ridgewalk.model.predicting import Predictions
-    from ridgewalk.tables import Format, write_table
+    from ridgewalk.tables import Format, has_semicolons_and_commas, write_table
 
     model = load(model_file)
     if not isinstance(model, Model):
@@ -107,10 +107,11 @@ def predict(
     if output:
         check_writable(output, [model_file, *table.paths])
     predictions = Predictions(model.record, table, 0.95 if interval and level is None else level)
+    decimal_comma = has_semicolons_and_commas(table, model.record.encoding)
     # Rows on the terminal are their own progress.
     with progress_bar(
         "Predicting", None if output or not sys.stdout.isatty() else False
     ) as table.on_progress:
-        write_table(predictions.frames(), output)
+        write_table(predictions.frames(), output, decimal_comma=decimal_comma)
     for note in predictions.notes:
         print(f"note: {note}", file=sys.stderr)

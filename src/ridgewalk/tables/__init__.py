@@ -1,6 +1,7 @@
 """Files and data frames as blocks of numbers, and the encoding that a model stores."""
 
 from ridgewalk.tables.batch import Batch
+from ridgewalk.tables.dialect import has_semicolons_and_commas
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.format import Format
 from ridgewalk.tables.novelty import Novelty
@@ -20,6 +21,7 @@ __all__ = [
     "Roles",
     "Survey",
     "Table",
+    "has_semicolons_and_commas",
     "open_table",
     "profile",
     "write_table",

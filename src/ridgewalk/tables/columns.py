@@ -79,7 +79,10 @@ class Category(Stored):
         design.indicate(np.where(position >= self.reference, first + position - self.reference, -1))
         unknown = position < 0
         design.patch(unknown, first, np.array(self.shares[self.reference :]))
-        novelty.record(self.name, unseen=unknown & ~cells.blank, missing=cells.blank)
+        unseen = unknown & ~cells.blank
+        novelty.record(self.name, unseen=unseen, missing=cells.blank)
+        if cell := cells.first(unseen):
+            novelty.examples[self.name] = cell.text
 
 
 Column = Annotated[Quantity | Category, Field(discriminator="kind")]

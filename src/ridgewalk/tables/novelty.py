@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ridgewalk.tables.chunk import Mask
-from ridgewalk.wording import rows_by_column
+from ridgewalk.wording import listed, quoted, rows_by_column
 
 
 @dataclass(frozen=True)
 class Novelty:
-    """Counts of rows by column, which add with `+`."""
+    """Counts of rows by column, which add with `+`, and an unseen level of each column."""
 
     unseen: Counter[str] = field(default_factory=Counter)
     outside: Counter[str] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
 
     def record(self, name: str, **findings: Mask) -> None:
         """Count a column's rows under the fields that the keywords name."""
@@ -25,13 +26,18 @@ class Novelty:
 
     def __add__(self, other: "Novelty") -> "Novelty":
         return Novelty(
-            self.unseen + other.unseen, self.outside + other.outside, self.missing + other.missing
+            self.unseen + other.unseen,
+            self.outside + other.outside,
+            self.missing + other.missing,
+            other.examples | self.examples,
         )
 
     @property
     def notes(self) -> tuple[str, ...]:
+        examples = listed(quoted(self.examples[name], 30) for name in self.unseen)
+        unseen = f"Levels not seen in training (such as {examples})"
         findings = {
-            "Levels not seen in training, predicted as the average level": self.unseen,
+            f"{unseen}, predicted as the average level": self.unseen,
             "Values outside the training range": self.outside,
             "Missing values, treated as in training or else as the average": self.missing,
         }

@@ -16,13 +16,16 @@ _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _HARMLESS = r"^\s*[+-]?[$€£¥₹]?[0-9.,' \u00a0\u202f]*([eE][+-]?[0-9]+)?\s*[%$€£¥₹]?\s*$"
 
 
-def write_table(chunks: Iterable[pl.DataFrame], path: StrPath | None) -> None:
+def write_table(
+    chunks: Iterable[pl.DataFrame], path: StrPath | None, *, decimal_comma: bool = False
+) -> None:
     """Write CSV, or by the suffix TSV, gzip or Parquet, whole or not at all.
 
-    Without a path, CSV goes to standard output.
+    Without a path, CSV goes to standard output. With a decimal comma, CSV has semicolons.
     """
+    separator = ";" if decimal_comma else ","
     if path is None:
-        _write_standard_output(_delimited(chunks, ","))
+        _write_standard_output(_delimited(chunks, separator, decimal_comma))
         return
     name = Path(path).name.lower()
     if name.endswith((".xlsx", ".xls")):
@@ -31,18 +34,22 @@ def write_table(chunks: Iterable[pl.DataFrame], path: StrPath | None) -> None:
         if name.endswith(".parquet"):
             _write_parquet(chunks, scratch)
             return
-        delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else separator
         with scratch.open("wb") as file:
-            blocks = (text.encode() for text in _delimited(chunks, delimiter))
+            blocks = (text.encode() for text in _delimited(chunks, delimiter, decimal_comma))
             file.writelines(map(gzip.compress, blocks) if name.endswith(".gz") else blocks)
 
 
-def _delimited(chunks: Iterable[pl.DataFrame], delimiter: str) -> Iterator[str]:
+def _delimited(
+    chunks: Iterable[pl.DataFrame], delimiter: str, decimal_comma: bool
+) -> Iterator[str]:
     for index, chunk in enumerate(chunks):
         if index == 0:
             header = pl.DataFrame([chunk.columns], orient="row")
             yield _defused(header).write_csv(include_header=False, separator=delimiter)
-        yield _defused(chunk).write_csv(include_header=False, separator=delimiter)
+        yield _defused(chunk).write_csv(
+            include_header=False, separator=delimiter, decimal_comma=decimal_comma
+        )
 
 
 def _defused(frame: pl.DataFrame) -> pl.DataFrame:
