@@ -135,6 +135,19 @@ def test_no_command_overwrites_its_input(command, line):
     assert "would overwrite" in command(line, fails=True)
 
 
+@pytest.mark.parametrize(
+    ("module", "line", "extra"),
+    [
+        ("fastexcel", "fit h.xlsx --target price", "excel"),
+        ("distributed", f"{FIT} --scheduler here", "dask"),
+    ],
+)
+def test_a_missing_extra_is_named(command, monkeypatch, module, line, extra):
+    TABLE.to_excel("h.xlsx", index=False, engine="xlsxwriter")
+    monkeypatch.setitem(sys.modules, module, None)
+    assert f'pip install ".[{extra}]"' in command(line, fails=True)
+
+
 def test_names_cannot_drive_the_terminal(command):
     TABLE.rename(columns={"area": "\x1b[2J[bold]area"}).to_csv("h.csv", index=False)
     shown = command(FIT)

@@ -61,8 +61,9 @@ def test_terms_that_the_data_do_not_determine_have_no_standard_error():
     assert_allclose(ours.standard_errors, [np.nan, *peer.bse[:3], np.nan, np.nan, np.nan])
     twice = rw.infer(rw.Problem(np.c_[X, 2 * X[:, 0]], Y)).standard_errors
     assert_allclose(twice, [*sm.OLS(Y, sm.add_constant(X)).fit().bse * [1, np.nan, 1, 1], np.nan])
-    lone = rw.infer(rw.Problem(np.c_[X, np.arange(60) == 5], Y), "hc3").standard_errors
-    assert np.isnan(lone).tolist() == [False] * 4 + [True]
+    for errors in ("hc3", "cluster"):
+        lone = rw.infer(rw.Problem(np.c_[X, np.arange(60) == 5], Y), errors, groups=GROUPS)
+        assert np.isnan(lone.standard_errors).tolist() == [False] * 4 + [True]
 
 
 @pytest.mark.parametrize("shape", [(40, 4), (8, 15)])
@@ -82,7 +83,8 @@ def test_ridge_has_a_posterior_and_no_tests(shape):
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns", "tuned"), [(30, 8, False), (30, 8, True), (200, 20, True), (60, 100, True)]
+    ("rows", "columns", "tuned"),
+    [(30, 8, False), (30, 8, True), (200, 20, True), (20, 18, True), (60, 100, True)],
 )
 def test_prediction_intervals_cover_what_they_say(rows, columns, tuned):
     covered = []
@@ -90,9 +92,20 @@ def test_prediction_intervals_cover_what_they_say(rows, columns, tuned):
         X, y = exact.sample(rows + 100, columns, seed, noise=0.6 * np.sqrt(columns))
         problem = rw.Problem(X[:rows], y[:rows], standardize=True)
         problem = problem.with_penalty(rw.cross_validate(problem).alpha if tuned else 0)
-        lower, upper = rw.infer(problem).prediction_interval(X[rows:])
+        lower, upper = rw.infer(problem, tuned=tuned).prediction_interval(X[rows:])
         covered.append((lower < y[rows:]) & (y[rows:] < upper))
     assert 0.93 < np.mean(covered) < 0.97
+
+
+def test_a_weak_signal_does_not_collapse_the_intervals_of_a_tuned_fit():
+    covered = []
+    for rng in map(np.random.default_rng, range(150)):
+        X, truth = rng.normal(size=(40, 3)), 0.15 * rng.normal(size=3)
+        problem = rw.Problem(X, X @ truth + rng.normal(size=40))
+        found = rw.infer(problem.with_penalty(rw.cross_validate(problem).alpha), tuned=True)
+        covered.append((found.lower[1:] < truth) & (truth < found.upper[1:]))
+        assert found.standard_errors.min() > 0.05
+    assert np.mean(covered) > 0.93
 
 
 def test_the_prostate_tables_of_the_elements_of_statistical_learning(reference_data):

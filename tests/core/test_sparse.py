@@ -52,6 +52,18 @@ def test_conjugate_gradient_gives_the_least_norm():
 
 
 @pytest.mark.usefixtures("everything_is_large")
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_a_column_in_other_units_beside_dependent_ones(unit):
+    rng = np.random.default_rng(3)
+    X = np.c_[np.eye(40)[rng.integers(0, 40, 900)], unit * (1.7e9 + rng.uniform(0, 3e7, 900))]
+    y = X[:, :40] @ rng.normal(size=40) + rng.normal(size=900)
+    model = rw.LinearRegression().fit(sparse.csr_array(X), y)
+    assert_allclose(model.coef_, rw.LinearRegression().fit(X, y).coef_, rtol=1e-7)
+    flat = rw.Ridge().fit(sparse.csr_array(X), np.full(900, 4.2))
+    assert (flat.intercept_, flat.coef_.any(), flat.solution_.r2) == (4.2, False, 1)
+
+
+@pytest.mark.usefixtures("everything_is_large")
 def test_folds_of_a_large_problem_match_the_dense_ones(data):
     (X, y, w), alphas = data, [0.001, 1, 100]
     model = rw.RidgeCV(alphas, standardize=False).fit(sparse.csr_array(X), y, w)

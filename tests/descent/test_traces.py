@@ -1,3 +1,5 @@
+import re
+
 import exact
 import numpy as np
 import pytest
@@ -79,6 +81,50 @@ def test_divergence_is_caught_early_and_keeps_the_finite_part(settings):
     assert np.isfinite(trace.path).all()
     assert np.isfinite(trace.costs).all()
     assert trace.verdict.startswith("Diverged")
+
+
+@pytest.mark.parametrize("name", OPTIMIZERS)
+def test_default_settings_do_not_climb_the_walls_of_a_long_valley(name):
+    data = rw.datasets.runge()
+    trace = rw.descend(
+        rw.Problem(data.X, data.y, degree=15, standardize=True), name, max_steps=1500
+    )
+    assert trace.costs[-1] < trace.costs[0]
+    assert trace.costs.max() < 1000 * trace.costs[0]
+
+
+def test_the_advised_settings_work_as_printed():
+    data = rw.datasets.runge()
+    problem = rw.Problem(data.X, data.y, degree=9, standardize=True)
+    steps, advice = re.search(
+        r"about ([\d,]+) in all with (.*\))", rw.descend(problem, max_steps=9).verdict
+    ).groups()
+    trace = rw.descend(problem, eval(advice, {"Momentum": rw.Momentum}))
+    assert trace.status == "converged"
+    assert trace.steps == pytest.approx(int(steps.replace(",", "")), rel=0.1)
+
+
+def test_verdicts_name_the_right_cause():
+    assert (
+        "still on its way"
+        in rw.descend(VALLEY, rw.GradientDescent(1e-4), batch_size=50, epochs=10).verdict
+    )
+    assert (
+        "noise of batches"
+        in rw.descend(VALLEY, rw.GradientDescent(0.3), batch_size=5, epochs=200).verdict
+    )
+    assert "check the sign" in rw.descend(VALLEY, lambda theta, g, state: theta + 0.1 * g).verdict
+    assert "stable rate" in rw.descend(VALLEY, lambda theta, g, state: theta - 2 * g).verdict
+
+
+def test_theta_may_be_a_column():
+    theta, path = np.ones((2, 1)), []
+    for _ in range(5):
+        path.append(theta)
+        theta = theta - 0.1 * VALLEY.gradient(theta)
+    trace = rw.descend(VALLEY, SLOW, start=path[0], max_steps=4)
+    assert_allclose(rw.Trace.from_path(VALLEY, path).path, trace.path)
+    assert VALLEY.cost(path[0]) == pytest.approx(trace.costs[0])
 
 
 def first(mask):

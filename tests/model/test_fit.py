@@ -245,6 +245,21 @@ def test_tiny_tables_fit_and_report(rows, options):
     assert rows > 2 or "Findings" in model.report()
 
 
+def test_the_report_says_what_an_analyst_must_not_miss():
+    lone = TABLE.assign(district=["airport", *TABLE["district"][1:]], shop=np.arange(120) % 3)
+    page = rw.fit(lone, "price", alpha=0, errors="cluster", group="shop").report()
+    assert all(
+        part in page
+        for part in ("whatever its target: 1.", "only 3 groups", "no standard error for")
+    )
+    assert "all but exact" in rw.fit(TABLE.assign(copy=Y), "price").report()
+    noise = rw.fit(TABLE, "area", features=["age"])
+    assert "hardly better than the mean" in noise.report()
+    assert (
+        noise.standard_errors["age"] > 0.3 * sm.OLS(X[:, 0], sm.add_constant(X[:, 1])).fit().bse[1]
+    )
+
+
 def test_a_constant_target():
     model = rw.fit(TABLE.assign(price=4.2), "price")
     assert (model.intercept, set(coef(model))) == (4.2, {0})

@@ -7,7 +7,7 @@ from sklearn.linear_model import BayesianRidge
 
 import ridgewalk as rw
 from ridgewalk.errors import GridEdgeWarning, InputError
-from ridgewalk.selection import leave_one_out
+from ridgewalk.selection import delicate
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.GridEdgeWarning")
 ALPHAS = [0, 1e-15, 1e-6, 0.3, 40]
@@ -51,12 +51,51 @@ def test_folds_match_refits_that_scale_each_training_side(X, y, w):
 
 
 def test_many_rows_of_leverage_one_need_no_refits(monkeypatch):
-    monkeypatch.setattr(leave_one_out, "REFIT_BUDGET", 0)
+    monkeypatch.setattr(delicate, "REFIT_BUDGET", 0)
     X, y = exact.sample(16, 2)
     X = np.c_[X, np.eye(16)[:, :5]]
     assert_allclose(
         rw.cross_validate(rw.Problem(X, y), ALPHAS).mse, exact.held_out_mse(X, y, ALPHAS)
     )
+
+
+def by_refits(X, y, alphas, w):
+    """In float64, by least squares on the rows stacked over the penalty."""
+    total, penalty = np.zeros(len(alphas)), np.eye(X.shape[1] + 1)[1:]
+    A, t = np.c_[np.ones(len(y)), X] * np.sqrt(w)[:, None], y * np.sqrt(w)
+    for i, k in np.ndindex(len(y), len(alphas)):
+        Q, R = np.linalg.qr(np.vstack([np.delete(A, i, axis=0), np.sqrt(alphas[k]) * penalty]))
+        total[k] += (t[i] - A[i] @ np.linalg.solve(R, Q[: len(y) - 1].T @ np.delete(t, i))) ** 2
+    return total / w.sum()
+
+
+def crowds():
+    """So many delicate rows that refitting them all is out of the question at a larger size."""
+    X, y = exact.sample(60, 2)
+    X = np.c_[X, np.eye(25)[np.r_[np.arange(40) % 5, 5:25]]]
+    X[5, 0] = 99_999_999
+    yield pytest.param(X, y, np.ones(60), id="a sentinel among lone levels")
+    yield pytest.param(*exact.sample(43, 41), np.ones(43), id="nearly square")
+    X, y = exact.sample(30, 60)
+    yield pytest.param(X, y, np.where(np.arange(30) < 10, 1e5, 1), id="wide with heavy rows")
+    yield pytest.param(
+        np.r_[X[1:2] + 1e-9 * X[:1], X[1:]], y, np.ones(30), id="nearly repeated row"
+    )
+
+
+@pytest.mark.parametrize(("X", "y", "w"), list(crowds()))
+def test_crowds_of_delicate_rows_need_no_refits(X, y, w, monkeypatch):
+    monkeypatch.setattr(delicate, "REFIT_BUDGET", 0)
+    monkeypatch.setattr(delicate, "ALWAYS_AFFORDABLE", 0)
+    alphas = [1e-5, 1, 100]
+    assert_allclose(rw.RidgeCV(alphas).fit(X, y, w).cv_mse_, by_refits(X, y, alphas, w), rtol=1e-6)
+
+
+@pytest.mark.parametrize("cv", [None, 4])
+def test_errors_scale_with_a_huge_target(cv):
+    X, y = exact.sample()
+    huge, plain = (rw.cross_validate(rw.Problem(X, y * unit), [1], cv) for unit in (1e100, 1))
+    assert_allclose([huge.mse / 1e200, huge.se / 1e200], [plain.mse, plain.se])
 
 
 @pytest.mark.parametrize("intercept", [True, False])

@@ -1,6 +1,7 @@
 """The rows of a regression and what is computed from them once, whatever the penalty.
 
-The choice between moments and QR is made here and nowhere else.
+The choice between moments and QR is made here: `factor` for a solve, and `good_for` for results
+that lose more digits than a solve does.
 """
 
 from __future__ import annotations
@@ -24,6 +25,8 @@ from ridgewalk.core.threads import blas_for
 from ridgewalk.errors import InputError
 
 MAX_CELLS = 250_000_000  # features × min(rows, features): 2 GB, of which a solve holds several
+
+RELIABLE = 1e-7  # moments give way to QR if a result's relative rounding error could be more
 
 # An unpenalised column is one in units so large that its penalty is lost in rounding.
 FREE_SCALE = 2.0**-80
@@ -147,6 +150,10 @@ class Design:
         design = replace(self)
         vars(design)["summary"] = self.rows.reduce(Root.of)
         return design
+
+    def good_for(self, noise: Array) -> Design:
+        """This design if a result with this relative error is reliable, else the careful one."""
+        return self if np.max(noise) <= RELIABLE else self.careful
 
     @cached_property
     def spectrum(self) -> Spectrum:

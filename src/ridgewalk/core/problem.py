@@ -163,10 +163,9 @@ class Problem:
 
     @cached_property
     def _objectives(self) -> list[Objective]:
-        design = self.design
         # A descent on the moments' objective could get no closer than their rounding.
-        if not self.l1 and design.factor.noise(design.factor.inflation) > 1e-9:
-            design = design.careful
+        noise = self.design.factor.noise(self.design.factor.inflation)
+        design = self.design.good_for(noise * (1 if self.l1 else 100))
         return design.objectives(self.alphas, self.l1)
 
     def check_one_target(self) -> None:
@@ -192,6 +191,9 @@ class Problem:
     ) -> Array:
         theta = np.asarray(as_numbers(theta, "theta"), np.float64)
         p, each = self.design.features, self._objectives
+        if self.one_target and p > 1 and theta.shape == (p, 1):  # a column, as textbooks write it
+            value = function(each[0], theta[:, 0])
+            return value[:, None] if value.ndim else np.asarray(value)
         shape = (p,) if self.one_target else (len(each), p)
         if theta.shape[-len(shape) :] != shape:
             raise InputError(

@@ -11,17 +11,18 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.core.array_rows import ArrayRows
-from ridgewalk.core.arrays import EPS, Array
+from ridgewalk.core.arrays import EPS, Array, Indices
 from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import check_finite, is_sparse
 from ridgewalk.core.threads import serial_blas
 from ridgewalk.errors import InputError
 
-# Up to this many operations (rows × features × the smaller of them), sparse rows are fitted
-# exactly as dense ones are, a block at a time.
-DENSE_WORK = 1e11
+# Up to this many operations (rows × features × the smaller of them), or if a tenth is filled,
+# sparse rows are fitted exactly as dense ones are, a block at a time.
+DENSE_WORK = 2e10
 TOLERANCE = 1e-10
 MAX_ITERATIONS = 20_000
+PROBE_ITERATIONS = 3000
 
 
 def is_large_sparse(design: Design) -> bool:
@@ -29,7 +30,8 @@ def is_large_sparse(design: Design) -> bool:
     if not (isinstance(rows, ArrayRows) and is_sparse(rows.X) and rows.expansion.degree == 1):
         return False
     n, p = rows.count, design.features
-    return n * p * min(n, p) > DENSE_WORK or n * p > 5e7 * max(1, n // (2 * p))
+    filled = rows.X.nnz > n * p / 10 and n * p * min(n, p) < 100 * DENSE_WORK
+    return not filled and (n * p * min(n, p) > DENSE_WORK or p * min(n, 2 * p) > 2e7)
 
 
 class SparseSystem:
@@ -51,8 +53,9 @@ class SparseSystem:
         if not np.isfinite(self.mean).all():
             raise InputError("X contains NaN or infinity. Drop those rows or fill the values.")
         self.X, self.shift, self.sd = self._shifted(X, design.fit_intercept)
-        self.y_mean = self.weights @ y / self.weight * design.fit_intercept
-        self.y, self.intercept = y - self.y_mean, design.fit_intercept
+        self.intercept, first = design.fit_intercept, y[0] * design.fit_intercept
+        offset = self.weights @ (y - first) / self.weight * self.intercept  # 0 for a constant
+        self.y, self.y_mean = y - first - offset, first + offset
         self.scales = np.where((self.sd > 0) & design.standardize, self.sd, 1.0)
         self.penalty = self.scales**2
         self.penalty[list(design.unpenalized)] = 0
@@ -100,13 +103,18 @@ class SparseSystem:
             def apply(theta: Array) -> Array:
                 return np.asarray(live * gram(theta) + alpha * self.penalty * theta)
 
+            def residual(theta: Array) -> float:
+                left = right - apply(theta)
+                return math.sqrt((left @ (left / diagonal)) / (right @ (right / diagonal)))
+
             theta = _conjugate_gradient(apply, right, diagonal, start, tolerance)
-            if alpha == 0 and _is_singular(apply, diagonal):
-                # Only without a preconditioner do the steps keep to the least norm.
-                plain = np.where(live, self.scales**2, np.inf)
-                theta = _conjugate_gradient(apply, right, plain, None, tolerance / 1000)
-            left = right - apply(theta)
-        return theta, math.sqrt((left @ (left / diagonal)) / (right @ (right / diagonal)))
+            if alpha == 0 and len(dependent := _dependent(apply, diagonal)):
+                shared = _shared(diagonal, dependent, self.scales**2)
+                least = _conjugate_gradient(
+                    apply, right, shared, None, tolerance / 1000, PROBE_ITERATIONS
+                )
+                theta = least if residual(least) <= max(residual(theta), tolerance) else theta
+            return theta, residual(theta)
 
     def _gram(self, pool: ThreadPoolExecutor, workers: int) -> Callable[[Array], Array]:
         """θ → XᵀWXθ for centred X, with a share of the rows to each thread."""
@@ -138,6 +146,7 @@ def _conjugate_gradient(
     diagonal: Array,
     start: Array | None,
     tolerance: float,
+    most: int = MAX_ITERATIONS,
 ) -> Array:
     """SciPy's iteration on the system scaled to a unit diagonal, so that units do not matter."""
     from scipy.sparse.linalg import LinearOperator, cg
@@ -145,14 +154,27 @@ def _conjugate_gradient(
     scale = diagonal**-0.5
     operator = LinearOperator((len(right),) * 2, lambda u: scale * apply(scale * u), dtype=float)
     first = None if start is None else start / np.where(scale > 0, scale, 1)
-    u: Array = cg(operator, scale * right, first, rtol=tolerance, maxiter=MAX_ITERATIONS)[0]
+    u: Array = cg(operator, scale * right, first, rtol=tolerance, maxiter=most)[0]
     return scale * u
 
 
-def _is_singular(apply: Callable[[Array], Array], diagonal: Array) -> bool:
-    """Whether a random θ cannot be recovered from its own right side."""
-    u = np.random.default_rng(0).standard_normal(len(diagonal))
-    theta = u * diagonal**-0.5
-    found = _conjugate_gradient(apply, apply(theta), diagonal, None, TOLERANCE)
-    live = np.isfinite(diagonal)
-    return bool(np.abs((found - theta)[live] * np.sqrt(diagonal[live])).max() > 1e-5)
+def _dependent(apply: Callable[[Array], Array], diagonal: Array) -> Indices:
+    """The columns in which a random θ cannot be recovered from its own right side."""
+    theta = np.random.default_rng(0).standard_normal(len(diagonal)) * diagonal**-0.5
+    found = _conjugate_gradient(
+        apply, apply(theta), diagonal, None, TOLERANCE / 1000, PROBE_ITERATIONS
+    )
+    live = np.flatnonzero(np.isfinite(diagonal))
+    return live[np.abs(found - theta)[live] * np.sqrt(diagonal[live]) > 1e-7]
+
+
+def _shared(diagonal: Array, dependent: Indices, penalty: Array) -> Array:
+    """A preconditioner whose steps keep to the least norm: it treats dependent columns alike.
+
+    Columns in very different units are taken to belong to different dependencies.
+    """
+    size = diagonal / penalty
+    order = dependent[np.argsort(size[dependent])]
+    for group in np.split(order, np.flatnonzero(np.diff(np.log10(size[order])) > 4) + 1):
+        size[group] = np.median(size[group])
+    return size * penalty

@@ -80,7 +80,7 @@ class System:
         """In how dependent columns share their effect: (mixed, targets), in the penalty's units."""
         factor, plain = self.factor, len(basis.plain)
         size = (factor.norms / basis.scales)[basis.mixed, None]
-        error = factor.noise(factor.inflation) * (np.abs(basis.mix) @ np.abs(u[plain:]))
+        error = factor.noise(self.inflation) * (np.abs(basis.mix) @ np.abs(u[plain:]))
         # The least norm is u = Xᵀλ, so a rounded column adds its error·λ along the null space.
         unseen = basis.null_share()[:, None]
         inverse, start = invert(factor.R)[plain:], 0
@@ -88,8 +88,8 @@ class System:
             rows, start = slice(start, start + len(group)), start + len(group)
             own = basis.mix[rows].any(axis=0)
             multiplier = column_norms(inverse[own].T @ u[plain:][own])
-            reach = np.linalg.norm(unseen[rows] * size[rows])
-            error[rows] += 4 * factor.rounding * unseen[rows] * reach * multiplier
+            exposed = np.linalg.norm(unseen[rows] * size[rows])
+            error[rows] += 4 * factor.rounding * unseen[rows] * exposed * multiplier
         if factor.blur:  # the dropped direction would have taken s·residual / (s² + alpha)
             s = 10 * factor.blur * size
             error += s * (residual + s * column_norms(u)) / (s**2 + self.alpha)

@@ -88,7 +88,9 @@ class Optimizer:
 
     def __repr__(self) -> str:
         given = {name: value for name, value in vars(self).items() if value is not None}
-        shown = (f"{k}={v:.6g}" if isinstance(v, float) else f"{k}={v}" for k, v in given.items())
+        shown = (
+            f"{k}={_short(v)}" if isinstance(v, float) else f"{k}={v}" for k, v in given.items()
+        )
         return f"{self.name}({', '.join(shown)})"
 
 
@@ -104,7 +106,11 @@ class GradientDescent(Optimizer):
 
 @dataclass(frozen=True, repr=False)
 class Momentum(Optimizer):
-    """The heavy ball: v ← momentum·v − rate·g, θ ← θ + v. The defaults are the fastest pair."""
+    """The heavy ball: v ← momentum·v − rate·g, θ ← θ + v.
+
+    The default rate is 1/L. The fastest pair, in `problem.curvature`, takes half the steps, but is
+    on the edge of stability and first throws the cost far up.
+    """
 
     momentum: float | None = None
 
@@ -114,20 +120,13 @@ class Momentum(Optimizer):
         rate, beta = self.learning_rate, self.momentum
         if beta is None:
             first = rate.initial if isinstance(rate, Schedule) else self.constant_rate
-            beta = self._damping(min((first or self._rate(survey, None)) * survey.smallest, 1))
-            beta = min(beta, 0.9 if survey.noisy else 1 - 1e-12)
+            beta = self._damping(min((first or 1 / survey.largest) * survey.smallest, 1))
+            # Noise and corners take away what a momentum near 1 would gain.
+            beta = min(beta, 1 - 1e-12 if survey.smooth and not survey.noisy else 0.9)
             beta = 0.0 if isinstance(rate, LineSearch) else beta
-        if rate is None and survey.noisy:
-            rate = survey.rate((1 - beta) / survey.largest)
-        rate = self._rate(survey, self.momentum) if rate is None else rate
+        if rate is None:
+            rate = survey.rate((1 - beta if survey.noisy else 1) / survey.largest)
         return replace(self, learning_rate=rate, momentum=beta)
-
-    def _rate(self, survey: Survey, beta: float | None) -> float:
-        low, high = survey.smallest, survey.largest
-        if not survey.smooth or survey.noisy:
-            return 1 / high
-        best = 4 / (math.sqrt(low) + math.sqrt(high)) ** 2
-        return best if beta is None else min(best, 2 * (1 + beta) / (low + high))
 
     def _damping(self, slowest: float) -> float:
         """The momentum at which a direction with this rate × curvature just fails to swing."""
@@ -144,9 +143,6 @@ class Nesterov(Momentum):
     @property
     def lookahead(self) -> float:
         return float(self.momentum or 0)
-
-    def _rate(self, survey: Survey, beta: float | None) -> float:
-        return 1 / survey.largest
 
     def _damping(self, slowest: float) -> float:
         return (1 - math.sqrt(slowest)) / (1 + math.sqrt(slowest))
@@ -235,6 +231,12 @@ class ConjugateGradient(Optimizer):
         return replace(self, learning_rate=LineSearch())
 
 
+def _short(value: float) -> str:
+    """Four digits; for a momentum near 1, four of its distance from 1."""
+    extra = -math.floor(math.log10(1 - value)) - 1 if 0.9 < value < 1 else 0
+    return f"{value:.{4 + extra}g}"
+
+
 # A user's optimiser: (θ, gradient, state) → the next θ. The state is a dict that lasts for the
 # run, in which "step" counts from 1.
 Stepper = Callable[[Array, Array, dict[str, Any]], ArrayLike]
@@ -257,4 +259,7 @@ def as_optimizer(optimizer: Optimizer | Stepper | str | None) -> Optimizer | Ste
     made: Optimizer | Stepper = chosen() if chosen in OPTIMIZERS.values() else chosen
     if isinstance(made, Optimizer) or callable(made):
         return made
-    raise InputError(f"There is no optimiser {optimizer!r}. Choose from {', '.join(OPTIMIZERS)}.")
+    raise InputError(
+        f"There is no optimiser {optimizer!r}. Choose from {', '.join(OPTIMIZERS)}; "
+        "a batch size makes any but cg stochastic."
+    )

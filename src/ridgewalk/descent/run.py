@@ -195,5 +195,5 @@ def _is_stable(walker: Walker) -> bool | None:
         return None
     if walker.batches or terrain.l1.any() or optimizer.constant_rate is None:
         return None
-    limit = optimizer.stable_rate(terrain.curvatures[1])
+    limit = optimizer.stable_rate(terrain.curvatures.largest)
     return None if limit is None else optimizer.constant_rate <= limit

@@ -5,13 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.core.arrays import EPS, Array, Indices
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.inputs import as_numbers, check_finite
 from ridgewalk.core.problem import Problem
 from ridgewalk.errors import InputError
@@ -47,6 +47,11 @@ class Steps:
         return Steps(*(np.concatenate(column) for column in columns))
 
 
+class Extremes(NamedTuple):
+    smallest: float
+    largest: float
+
+
 class Terrain(ABC):
     start: Array
     l1: Array
@@ -75,7 +80,7 @@ class Terrain(ABC):
 
     @property
     @abstractmethod
-    def curvatures(self) -> tuple[float, float]:
+    def curvatures(self) -> Extremes:
         """μ and L, as far as they are known."""
 
     @property
@@ -95,6 +100,7 @@ class Terrain(ABC):
 
 def _vector(values: ArrayLike, size: int | None, name: str = "start") -> Array:
     vector = np.array(as_numbers(values, name), np.float64, ndmin=1)
+    vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
     if vector.shape != (size or len(vector),):
         raise InputError(f"{name} has shape {vector.shape}. Give {size or 'a vector of'} slopes.")
     check_finite(vector[:, None], name)
@@ -140,8 +146,8 @@ class Bowl(Terrain):
         return _lengths(offset * self.column_scales) / self.size
 
     @property
-    def curvatures(self) -> tuple[float, float]:
-        return self.problem.curvature.smallest, self.problem.curvature.largest
+    def curvatures(self) -> Extremes:
+        return Extremes(self.problem.curvature.smallest, self.problem.curvature.largest)
 
     @property
     def reach(self) -> float:
@@ -184,17 +190,17 @@ class Unknown(Terrain):
         return np.asarray(change / (2 * h))
 
     @cached_property
-    def curvatures(self) -> tuple[float, float]:
+    def curvatures(self) -> Extremes:
         """L at the start by power iteration, and a μ that gives the customary momentum of 0.9."""
         vector = np.random.default_rng(0).standard_normal(len(self.start))
         for _ in range(20):
             vector = self._hessian_times(self.start, vector / (np.linalg.norm(vector) or 1.0))
         largest = float(np.linalg.norm(vector)) or 1.0
-        return largest / 380, largest
+        return Extremes(largest / 380, largest)
 
     @property
     def reach(self) -> float:
-        return max(float(np.abs(self.start).max()), self.slope / self.curvatures[1]) or 1.0
+        return max(float(np.abs(self.start).max()), self.slope / self.curvatures.largest) or 1.0
 
     @property
     def height(self) -> float:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.core.arrays import Array, Indices
-from ridgewalk.core.inputs import as_columns, check_finite
+from ridgewalk.core.cached import cached_property
+from ridgewalk.core.inputs import as_columns, as_numbers, check_finite
 from ridgewalk.core.problem import Problem
 from ridgewalk.core.solution import Solution
 from ridgewalk.core.solve import at, single
@@ -65,7 +65,9 @@ class Trace:
     @staticmethod
     def from_path(problem: Problem | CostFunction, path: ArrayLike) -> Trace:
         """A trace of your own loop's θ after each step, to judge or animate like any other."""
-        theta = np.array(as_columns(path, "path"), np.float64)
+        theta = as_numbers(path, "path")
+        theta = theta[..., 0] if theta.shape[2:] == (1,) else theta  # a column for each step
+        theta = np.array(as_columns(theta, "path"), np.float64)
         if not len(theta):
             raise InputError("The path is empty. Give θ at each step, one row a step.")
         check_finite(theta[:1], "path")

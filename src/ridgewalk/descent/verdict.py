@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ridgewalk.descent.forecast import steps_to_converge
-from ridgewalk.descent.optimizers import GradientDescent, Momentum, Optimizer
+from ridgewalk.descent.optimizers import GradientDescent, Momentum, Optimizer, Survey
 from ridgewalk.descent.schedules import LineSearch, Schedule
 from ridgewalk.descent.terrain import Bowl
 from ridgewalk.wording import counted
@@ -26,6 +26,8 @@ def verdict(trace: Trace) -> str:
         where = f"the gradient's norm is {last:.2g}, from {first:.2g}"
     else:
         where = f"{trace.distances[-1]:.2g} from the optimum"
+    if bowl and _unequal_scales(trace) and trace.status != "converged":
+        where += f" (a relative {bowl.error(trace.theta - bowl.optimum):.2g} on scaled columns)"
     if trace.status == "converged":
         return f"Converged after {steps}: {where}."
     if trace.status == "stopped":
@@ -36,7 +38,9 @@ def verdict(trace: Trace) -> str:
 
 
 def _why_diverged(trace: Trace) -> str:
-    optimizer, largest = trace.optimizer, trace.terrain.curvatures[1]
+    optimizer, largest = trace.optimizer, trace.terrain.curvatures.largest
+    if not isinstance(optimizer, Optimizer) and _first_step_climbs(trace):
+        return "the first step went uphill. A step must subtract the gradient: check the sign."
     built_in = optimizer if isinstance(optimizer, Optimizer) else GradientDescent()
     limit, rate = built_in.stable_rate(largest), built_in.constant_rate
     if limit is None:
@@ -54,7 +58,8 @@ def _why_diverged(trace: Trace) -> str:
     given = f"the rate is {rate:.4g}, and " if rate else ""
     return (
         f"{given}the largest stable rate{whose}{near} is {limit:.4g}, because the steepest "
-        f"curvature is {largest:.4g}. Lower the rate or leave it out{_standardise(trace)}."
+        f"curvature is {largest:.4g}. Lower the rate or leave it out"
+        f"{', or standardise the features' * _unequal_scales(trace)}."
     )
 
 
@@ -66,6 +71,8 @@ def _why_slow(trace: Trace, bowl: Bowl) -> str:
     if not curvature.flat and not bowl.l1.any() and bowl.error(seen) <= trace.tol:
         return "The columns are dependent: this fits as well, but is not the answer of least norm."
     rate = optimizer.learning_rate if isinstance(optimizer, Optimizer) else None
+    if trace.batch_size and _still_travelling(trace, bowl):
+        return f"{condition}, and θ is still on its way. It needs more epochs, or a higher rate."
     if trace.batch_size:
         cure = "more epochs" if isinstance(rate, Schedule) else "a falling rate"
         return (
@@ -79,7 +86,7 @@ def _why_slow(trace: Trace, bowl: Bowl) -> str:
     advice = []
     if trace.remaining_steps is not None:
         advice.append(f"about {_rounded(trace.remaining_steps)} more steps at this rate")
-    best = Momentum(curvature.best_momentum_rate, min(curvature.best_momentum, 1 - 1e-12))
+    best = Momentum().completed(Survey(*bowl.curvatures, bowl.reach, noisy=False, smooth=True))
     if (quickest := steps_to_converge(bowl, best, trace.tol)) is not None:
         advice.append(f"about {_rounded(quickest)} in all with {best}")
     text = f"{condition}: it takes {', or '.join(advice)}." if advice else f"{condition}."
@@ -93,17 +100,27 @@ def _why_slow(trace: Trace, bowl: Bowl) -> str:
             text += (
                 f" At a constant rate {optimizer.name} chatters around the optimum; let it fall."
             )
-    if cure := _standardise(trace):
-        text += f" The columns differ in scale{cure.replace(', or', ', so')}."
-    return text
+    return text + " The columns differ in scale, so standardise them." * _unequal_scales(trace)
 
 
-def _standardise(trace: Trace) -> str:
-    """A remedy to append, if unequal scales are much of the trouble."""
-    if not isinstance(trace.terrain, Bowl):
-        return ""
-    scales = trace.terrain.column_scales
-    return ", or standardise the features" * bool(scales.max() > 10 * scales.min())
+def _unequal_scales(trace: Trace) -> bool:
+    terrain = trace.terrain
+    return isinstance(terrain, Bowl) and bool(np.ptp(np.log10(terrain.column_scales)) > 1)
+
+
+def _first_step_climbs(trace: Trace) -> bool:
+    """Whether even a small part of it raises the cost, as no step down the gradient does."""
+    if trace.steps == 0:
+        return False
+    nudged = trace.path[:1] + 1e-6 * (trace.path[1] - trace.path[0])
+    return bool(trace.terrain.measure(trace.recorded[:1], nudged).cost[0] > trace.costs[0])
+
+
+def _still_travelling(trace: Trace, bowl: Bowl) -> bool:
+    """Whether most of the way is left, or the run's later half was heading for the optimum."""
+    moved, left = trace.theta - trace.path[len(trace.path) // 2], bowl.optimum - trace.theta
+    heading = moved @ left > 0.9 * np.linalg.norm(moved) * np.linalg.norm(left) and len(left) > 1
+    return bool(heading or np.linalg.norm(left) > np.linalg.norm(bowl.optimum - bowl.start) / 2)
 
 
 def _rounded(value: float) -> str:

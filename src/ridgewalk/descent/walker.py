@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -128,7 +129,12 @@ class Walker:
             steepest = (self.cost.w * np.einsum("ij,ij->i", self.cost.A, self.cost.A)).max()
             largest += steepest / (self.batches.rows % self.batches.size or self.batches.size)
         smooth = isinstance(terrain, Bowl) and not terrain.l1.any()
-        return Survey(smallest, float(largest), terrain.reach, self.batches is not None, smooth)
+        # In a long valley the optimum is far, but a stride of that length would climb the walls.
+        reach = min(
+            terrain.reach,
+            10 * float(terrain.origin.gradient_norm[0]) / terrain.curvatures.largest or math.inf,
+        )
+        return Survey(smallest, float(largest), reach, self.batches is not None, smooth)
 
     def _settings(self, optimizer: Optimizer) -> Array:
         """Conjugate gradient's settings are its preconditioner."""

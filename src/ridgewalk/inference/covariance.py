@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -16,6 +16,7 @@ from ridgewalk.core.inputs import check_number
 from ridgewalk.core.polynomial import Expansion
 from ridgewalk.core.problem import Problem
 from ridgewalk.errors import InputError
+from ridgewalk.selection.criteria import evidence
 
 MAX_FEATURES = 4000  # the covariance is features × features
 
@@ -69,7 +70,7 @@ def working_design(problem: Problem) -> Design:
     cancellation = ratio(factor.summary.squares[-1:], design.spectrum.rss(alpha)).item()
     noise = max(design.spectrum.noise(alpha).item(), factor.rounding * cancellation)
     cheap = design.has_rows and design.rows.in_memory and design.rows.count * design.features < 1e7
-    return design.careful if noise > (1e-12 if cheap else 1e-7) else design
+    return design.good_for(np.array(noise * (1e5 if cheap else 1)))
 
 
 def covariance(problem: Problem, design: Design) -> Covariance:
@@ -84,16 +85,9 @@ def covariance(problem: Problem, design: Design) -> Covariance:
         )
     solution, spectrum, summary = problem.solve(), design.spectrum, design.factor.summary
     alpha, spare = problem.alphas[:1], summary.count - design.fit_intercept - len(spectrum.s)
-    # The prior alone speaks for directions that the data do not see. Adding one number to every
-    # level of a category is such a direction, but it means nothing, so it is left out.
-    levels_only = design.features - len(spectrum.s) <= design.dependencies
-    if alpha.item() and not levels_only:
-        objective = design.objectives(alpha, 0.0)[0]
-        prior = np.diag(np.sqrt(objective.ridge) + 1e-30 * np.sqrt(objective.diagonal.max() or 1))
-        R = triangle(np.vstack([objective.root, prior]))
-        root = invert(R) / (math.sqrt(summary.weight) * problem.scales[:, None])
-    else:
-        root = spectrum.directions / np.sqrt(spectrum.s**2 + alpha)
+    root = spectrum.directions / np.sqrt(spectrum.s**2 + alpha)
+    if alpha.item():
+        root = _with_unseen(design, root, 1 / alpha.item())
 
     # Under the model, rss is σ² times a sum of χ² terms with these weights (Satterthwaite).
     shrinkage = spectrum.shrinkage(alpha)
@@ -103,3 +97,51 @@ def covariance(problem: Problem, design: Design) -> Covariance:
     dof = left**2 / (spare + float(np.sum(shrinkage**2))) if left > 0 else math.nan
     share = design.fit_intercept / summary.weight
     return Covariance(summary.expansion, summary.mean[: design.features], root, share, sigma, dof)
+
+
+def over_alphas(fixed: Covariance, design: Design, alpha: Array) -> Covariance:
+    """The posterior's spread around the fit at `alpha`, when alpha is unknown too.
+
+    Taking a tuned alpha as known makes intervals vanish where it is huge, and the noise vanish
+    where it is tiny. Here every number of degrees of freedom is equally likely beforehand.
+    """
+    spectrum, free = design.spectrum, design.free_directions
+    s, z, count = spectrum.s, spectrum.z[:, 0], design.summary.count - design.fit_intercept - free
+    if len(s) == free or not z.any() or count < 1:
+        return fixed
+    alphas = np.geomspace(min(1e-6 * s[-1] ** 2, alpha.item() / 1000), 1e4 * s[free] ** 2, 600)
+    shrinkage, score = spectrum.shrinkage(alphas), evidence(design, alphas)[:, 0]
+    belief = np.exp((score.min() - score) / 2) * (
+        s[:, None] * spectrum.gain(alphas) * shrinkage
+    ).sum(axis=0)
+    belief /= belief.sum()
+    noise = (spectrum.factor.rss + z**2 @ shrinkage) / count  # σ² at each alpha
+    if not (variance := float(belief @ noise)):
+        return fixed
+    weights = belief * noise / variance
+    within = np.diag(np.sqrt((1 / (s[:, None] ** 2 + alphas)) @ weights))
+    between = (
+        (spectrum.gain(alphas) - spectrum.gain(alpha)) * z[:, None] * np.sqrt(belief / variance)
+    )
+    root = spectrum.directions @ triangle(np.hstack([within, between]).T).T
+    root = _with_unseen(design, root, float(weights @ (1 / alphas)))
+    return replace(fixed, root=root, sigma=math.sqrt(variance), dof=float(count))
+
+
+def _with_unseen(design: Design, root: Array, variance: float) -> Array:
+    """Add the prior's variance along the directions that the data do not see.
+
+    Adding one number to every level of a category is such a direction, but it means nothing, so
+    it is left out.
+    """
+    s = design.spectrum.s
+    if design.features - len(s) <= design.dependencies:
+        return root
+    # The posterior under a prior of variance 1, as the data become overwhelming.
+    scales, summary = design.scales(design.summary), design.factor.summary
+    data = design.objectives(np.zeros(1), 0.0)[0].root * (
+        1e5 * math.sqrt(summary.weight) / s.min(initial=np.inf)
+    )
+    prior = np.diag(design.penalized + 1e-30)
+    unseen = invert(triangle(np.vstack([data, prior]))) / scales[:, None]
+    return triangle(np.hstack([root, math.sqrt(variance) * unseen]).T).T

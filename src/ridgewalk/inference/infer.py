@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -12,12 +11,19 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc, stdtr
 
 from ridgewalk.core.arrays import Array, to_host
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import as_columns, float64, is_sparse
 from ridgewalk.core.problem import Problem
 from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError
-from ridgewalk.inference.covariance import Covariance, covariance, quantile, working_design
+from ridgewalk.inference.covariance import (
+    Covariance,
+    covariance,
+    over_alphas,
+    quantile,
+    working_design,
+)
 from ridgewalk.inference.influence import Influence, RowModel, Sandwich, all_rows, clustered, hc3
 from ridgewalk.selection.folds import group_codes
 
@@ -43,6 +49,7 @@ class Inference(Tabular):
 
     problem: Problem
     model: RowModel
+    spread: Covariance
     errors: str
     level: float
     names: tuple[str, ...]
@@ -72,7 +79,7 @@ class Inference(Tabular):
         """The lower and upper ends for a new observation of weight 1 at each row of X."""
         X = as_columns(X, "X")
         X = float64(to_host(X.toarray() if is_sparse(X) else X))
-        fitted, half = self.model.equation(X)[:, 0], self.model.covariance.half_width(X, self.level)
+        fitted, half = self.model.equation(X)[:, 0], self.spread.half_width(X, self.level)
         return fitted - half, fitted + half
 
     def grid(self) -> Grid:
@@ -90,6 +97,7 @@ def infer(
     *,
     groups: ArrayLike | None = None,
     level: float = 0.95,
+    tuned: bool = False,
 ) -> Inference:
     """How sure the fit is. Weights are precisions, as in weighted least squares.
 
@@ -97,6 +105,7 @@ def infer(
         errors: For least squares: "classical"; "hc3", if the noise differs from row to row; or
             "cluster", if the rows of each of the `groups` share some of it.
         level: The coverage of the intervals.
+        tuned: Say so if alpha was chosen from these rows. The posterior then allows for that.
     """
     ridge = bool(problem.alphas.any())
     if errors not in ("classical", "hc3", "cluster") or (ridge and errors != "classical"):
@@ -108,7 +117,8 @@ def infer(
     spread, solution = covariance(problem, design), problem.solve()
     df = float(design.spectrum.df(problem.alphas)[0]) if ridge else float(design.factor.rank)
     model = RowModel(solution.equation, spread, df + design.fit_intercept)
-    sandwich = _sandwich(model, design, errors, groups)
+    spread = over_alphas(spread, design, problem.alphas) if ridge and tuned else spread
+    sandwich = _sandwich(model, spread, design, errors, groups)
 
     rows = spread.coefficients()
     variance = np.einsum("ij,ij->i", rows @ sandwich.meat, rows)
@@ -131,6 +141,7 @@ def infer(
     return Inference(
         problem,
         model,
+        spread,
         "posterior" if ridge else errors,
         level,
         names=("intercept", *problem.names)[shown],
@@ -149,9 +160,8 @@ def infer(
 
 
 def _sandwich(
-    model: RowModel, design: Design, errors: Errors, groups: ArrayLike | None
+    model: RowModel, spread: Covariance, design: Design, errors: Errors, groups: ArrayLike | None
 ) -> Sandwich:
-    spread: Covariance = model.covariance
     if errors == "hc3":
         return hc3(model, design.rows)
     if errors == "cluster":

@@ -89,15 +89,30 @@ def all_rows(model: RowModel, rows: Rows) -> Influence:
     return Influence(*(np.concatenate(column) for column in columns))
 
 
-def digest(model: RowModel, rows: Rows, sample: int, most: int) -> tuple[Influence, Influence]:
+class Digest(NamedTuple):
+    sample: Influence
+    largest: Influence
+    pinned: Influence  # the rows of leverage 1, which have no Cook's distance
+
+
+def digest(model: RowModel, rows: Rows, sample: int, most: int) -> Digest:
     """An even sample of the rows, and the `most` influential, in bounded memory."""
     stride = -(-rows.count // sample)
 
-    def of_block(block: Block) -> tuple[Influence, Influence]:
-        influence = model.influence(block)
-        return influence[block.position % stride == 0], influence.largest(most)
+    def of_block(block: Block) -> Digest:
+        every = model.influence(block)
+        return Digest(
+            every[block.position % stride == 0],
+            every.largest(most),
+            every[1 - every.leverage <= PINNED],
+        )
 
-    return rows.reduce(of_block, lambda a, b: (a[0] + b[0], (a[1] + b[1]).largest(most)))
+    def merge(a: Digest, b: Digest) -> Digest:
+        return Digest(
+            a.sample + b.sample, (a.largest + b.largest).largest(most), a.pinned + b.pinned
+        )
+
+    return rows.reduce(of_block, merge)
 
 
 class Sandwich(NamedTuple):
@@ -127,10 +142,11 @@ def hc3(model: RowModel, rows: Rows) -> Sandwich:
 def clustered(model: RowModel, rows: Rows, codes: Indices | None) -> Sandwich:
     """Rows of one group may be correlated. The groups are `codes`, or else the rows' tags."""
 
-    def of_block(block: Block) -> list[_GroupSums]:
+    def of_block(block: Block) -> tuple[list[_GroupSums], Array]:
         _, residual, q = model.parts(block)
         groups = block.tags if codes is None else codes[block.position]
-        return [_summed([(groups, q * residual[:, None])])]
+        pinned = q[1 - np.sum(q * q, axis=1) <= PINNED]
+        return [_summed([(groups, q * residual[:, None])])], pinned.T @ pinned
 
     def merge(left: list[_GroupSums], right: list[_GroupSums]) -> list[_GroupSums]:
         # Summing only when the parts have doubled keeps many groups from costing their square.
@@ -138,12 +154,13 @@ def clustered(model: RowModel, rows: Rows, codes: Indices | None) -> Sandwich:
         doubled = sum(len(groups) for groups, _ in parts) > 2 * len(parts[0][0])
         return [_summed(parts)] if doubled else parts
 
-    _, scores = _summed(rows.reduce(of_block, merge))
+    parts, pinned = rows.reduce(of_block, lambda a, b: (merge(a[0], b[0]), a[1] + b[1]))
+    _, scores = _summed(parts)
     if (count := len(scores)) < 2:
         raise InputError("Clustered standard errors need at least 2 groups, and there is one.")
     correction = count / (count - 1) * (rows.count - 1) / model.covariance.dof
     meat = correction * scores.T @ scores
-    return Sandwich(meat, np.zeros_like(meat), count - 1)
+    return Sandwich(meat, pinned, count - 1)
 
 
 def _summed(parts: list[_GroupSums]) -> _GroupSums:

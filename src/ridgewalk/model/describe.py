@@ -9,6 +9,7 @@ from ridgewalk.model.record import Record, Term
 from ridgewalk.wording import counted, listed, printable, quoted
 
 HIGH_VIF = 10
+EXACT_R2 = 0.99999
 
 
 def title(record: Record) -> str:
@@ -113,16 +114,26 @@ def findings(record: Record) -> list[str]:
         said.append(
             f"On new rows like these, expect a typical error (RMSE) of {_number(error, 3)}."
         )
-    if error and f.ols_cv_rmse and (f.alpha or f.l1):
-        gain = 1 - error / f.ols_cv_rmse
+    if f.cv_rmse and f.ols_cv_rmse and (f.alpha or f.l1) and f.r2 < EXACT_R2:
+        gain = 1 - f.cv_rmse / f.ols_cv_rmse
         change = (
-            f"{abs(gain):.0%} {'lower' if gain > 0 else 'higher'} than"
+            f"{'lowers' if gain > 0 else 'raises'} by {abs(gain):.0%}"
             if abs(gain) >= 0.01
-            else "about the same as"
+            else "hardly changes"
         )
-        said[-1] += f" That is {change} with no penalty."
-    top = sorted(largest(record, 3), key=lambda term: -abs(term.standardized or 0))
-    if effects := [f"{quoted(t.name)} ({t.standardized:+.3g})" for t in top if t.standardized]:
+        said.append(f"The penalty {change} the {f.cv} error.")
+    if f.r2 >= EXACT_R2:
+        said.append(
+            "The fit is all but exact. Check that no feature is made from the target, that the "
+            "target varies, and that no row is a total."
+        )
+    determined = [
+        t for t in record.terms if t.standardized and (t.standard_error is not None or not f.errors)
+    ]
+    top = sorted(determined, key=lambda term: -abs(term.standardized or 0))[:3]
+    if (f.r2 if f.adjusted_r2 is None else f.adjusted_r2) < 0.01:
+        said.append("The terms predict hardly better than the mean does.")
+    elif effects := [f"{quoted(t.name)} ({t.standardized:+.3g})" for t in top]:
         said.append(
             f"The largest changes in {target} for one standard deviation of a term, the others "
             f"held fixed, go with {listed(effects)}. They are associations, not proof of cause."
@@ -146,8 +157,8 @@ def findings(record: Record) -> list[str]:
         )
     elif f.errors == "posterior":
         said.append(
-            "Ridge shrinks coefficients on purpose, so the intervals are posterior ones: they hold "
-            "if the true effects are of the size that alpha implies. There are no p-values."
+            "Ridge shrinks coefficients on purpose, so the intervals are posterior ones: they "
+            "take the true effects to be scattered around zero. There are no p-values."
         )
     return said
 

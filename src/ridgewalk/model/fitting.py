@@ -16,8 +16,9 @@ from ridgewalk.inference.infer import Inference, infer
 from ridgewalk.model.model import Model
 from ridgewalk.model.record import MODEL_FORMAT, Figures, Pairs, Record, Spread, Term
 from ridgewalk.model.study import Fit, Study, open_study
-from ridgewalk.wording import listed
+from ridgewalk.wording import listed, quoted
 
+FEW_GROUPS = 30
 MAX_INTERVAL_TERMS = 1000  # prediction intervals put terms² numbers in the model file
 
 
@@ -77,7 +78,8 @@ def fit_study(study: Study) -> Model:
             warnings.warn(trace.verdict, ConvergenceWarning, stacklevel=3)
     inference = None
     if solution.converged and not problem.l1 and study.design.features <= MAX_FEATURES:
-        inference = infer(problem, settings.errors)
+        inference = infer(problem, settings.errors, tuned=settings.tuned)
+        cautions += _about_errors(study, inference)
     intercept, terms = _terms(solution, inference, settings.fit_intercept)
     record = Record(
         format=MODEL_FORMAT,
@@ -94,10 +96,49 @@ def fit_study(study: Study) -> Model:
         intercept=intercept,
         terms=terms,
         figures=_figures(study, solution, inference, trace, error),
-        notes=study.reading.notes,
+        notes=(*study.reading.notes, *_about_roles(study)),
         warnings=tuple(cautions),
     )
     return Model(record, Fit(study, trace, inference))
+
+
+def _about_roles(study: Study) -> list[str]:
+    roles, features = study.roles, study.encoding.features
+    first = [f"{f.name}[{f.levels[0]}]" for f in features if f.kind == "category" and f.reference]
+    said = [
+        (first, f"Levels are measured against the one that sorts first: {listed(first)}."),
+        (
+            roles.weights,
+            f"Weighted the rows by {quoted(roles.weights or '')}; the residual sd is for weight 1.",
+        ),
+        (roles.group, f"Kept the rows of each {quoted(roles.group or '')} in one fold."),
+        (roles.time, f"Predicted each fold from its past, by {quoted(roles.time or '')}."),
+    ]
+    return [sentence for applies, sentence in said if applies]
+
+
+def _about_errors(study: Study, inference: Inference) -> list[str]:
+    said = []
+    blank = [
+        quoted(n)
+        for n, se in zip(inference.names, inference.standard_errors, strict=True)
+        if math.isnan(se)
+    ]
+    if blank:
+        said.append(
+            f"There is no standard error for {listed(blank)}: the data do not determine it, or "
+            "it rests on a row that is fitted exactly."
+        )
+    if inference.errors == "cluster" and inference.dof + 1 < FEW_GROUPS:
+        said.append(
+            f"With only {inference.dof + 1:.0f} groups, clustered errors are often too small."
+        )
+    group = (study.roles.group or "").strip().casefold()
+    if inference.errors == "cluster" and group in map(str.casefold, study.encoding.columns):
+        said.append(
+            "Clustered errors of the group column's own terms are far too small: ignore them."
+        )
+    return said
 
 
 def _finite(value: Any) -> float | None:
@@ -131,7 +172,7 @@ def _terms(
 def _spread(inference: Inference | None) -> Spread | None:
     if inference is None or len(inference.vif) > MAX_INTERVAL_TERMS or math.isnan(inference.sigma):
         return None
-    covariance, summary = inference.model.covariance, inference.problem.design.summary
+    covariance, summary = inference.spread, inference.problem.design.summary
     return Spread(
         mean=Pairs.of(covariance.mean, covariance.expansion),
         root=tuple(map(tuple, covariance.root.tolist())),

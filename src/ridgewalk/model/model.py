@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +74,7 @@ class Model:
         return lower, upper
 
     def _predict(self, table: Any, level: float | None, format: dict[str, Any]) -> list[Array]:
-        predictions = Predictions(self.record, table_of(table, Format(**format)), level)
+        predictions = Predictions(self.record, table_of(table, _format(format)), level)
         parts = [columns for _, columns in predictions]
         for note in predictions.notes:
             warnings.warn(note, NoveltyWarning, stacklevel=3)
@@ -130,6 +130,14 @@ class Model:
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+def _format(options: dict[str, Any]) -> Format:
+    if unknown := set(options) - {field.name for field in fields(Format)}:
+        raise TypeError(
+            f"A prediction has no option {min(unknown)!r}. For intervals, call prediction_interval."
+        )
+    return Format(**options)
 
 
 def table_of(source: Any, format: Format) -> Table:

@@ -30,8 +30,8 @@ def report(record: Record, fit: Fit | None) -> str:
         sections["The fit"].append("A saved model has no rows, so there are no residuals to show.")
     else:
         model = fit.inference.model if fit.inference else fitted_only(record.to_equation())
-        sample, top = digest(model, fit.problem.design.rows, ROWS_DRAWN, ROWS_LISTED)
-        findings += _row_findings(sample, top)
+        sample, top, pinned = digest(model, fit.problem.design.rows, ROWS_DRAWN, ROWS_LISTED)
+        findings += _row_findings(sample, top, pinned)
         sections["The penalty"] = _penalty(fit)
         sections["Residuals"] = _residuals(sample, record.figures.rows_used)
         sections["Influential rows"] = _influential(sample, top)
@@ -51,15 +51,6 @@ def report(record: Record, fit: Fit | None) -> str:
 def _preparation(record: Record) -> list[str]:
     figures = record.figures
     said = [f"{counted(figures.rows_read, 'row')} read, {figures.rows_used:,} used.", *record.notes]
-    references = [
-        f"{f.name}[{f.levels[0]}]"
-        for f in record.encoding.features
-        if f.kind == "category" and f.reference
-    ]
-    if references:
-        said.append(f"Levels are measured against the one that sorts first: {listed(references)}.")
-    if record.weights:
-        said.append(f"Rows were weighted by {record.weights}.")
     if record.degree > 1:
         said.append(f"Numeric columns were expanded to all products up to degree {record.degree}.")
     if record.standardize and (figures.alpha or figures.l1):
@@ -118,7 +109,7 @@ def _residuals(sample: Influence, rows: int) -> list[Part]:
         )
     ]
     if np.isfinite(sample.studentized).any():
-        caption = "Dots off the line mean that the noise is not normal, as the intervals assume."
+        caption = "The intervals assume normal noise, whose dots would lie on the line."
         parts.append(Picture.of(lambda ax: diagnostics.quantiles(sample, ax), caption))
     if len(sample.row) < rows:
         parts.append(f"The pictures show an even sample of {len(sample.row):,} rows.")
@@ -153,8 +144,13 @@ def _influential(sample: Influence, top: Influence) -> list[Part]:
     ]
 
 
-def _row_findings(sample: Influence, top: Influence) -> list[str]:
+def _row_findings(sample: Influence, top: Influence, pinned: Influence) -> list[str]:
     said = []
+    if len(pinned.row):
+        said.append(
+            "Check these rows. Each has a term to itself, or lies far from all others, so the "
+            f"fit passes through it whatever its target: {listed(map(str, pinned.row))}."
+        )
     if len(heavy := top.row[top.cooks_distance > 0.5]):
         said.append(
             f"Check these rows, each of which moves the fit much "

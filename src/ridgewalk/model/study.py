@@ -6,12 +6,12 @@ import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ridgewalk import datasets
+from ridgewalk.core.cached import cached_property
 from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import is_dask
 from ridgewalk.core.problem import Problem
@@ -145,7 +145,7 @@ class Study:
         )
 
     @property
-    def _lasso(self) -> Any:
+    def _fixed_alphas(self) -> Any:
         return np.array([self.settings.alpha or 0.0]) if self.settings.l1 else None
 
     @property
@@ -156,18 +156,20 @@ class Study:
         )
         return bool(wanted) if cv is None else not isinstance(cv, str)
 
-    def _scorer(self, design: Design, lasso: Any) -> tuple[str, Scorer]:
+    def _scorer(self, design: Design, fixed_alphas: Any) -> tuple[str, Scorer]:
         if not self._by_folds:
             return scorer(design, None if self.settings.cv == "loo" else self.settings.cv)
         assert self.folds is not None
         partition = self.partition if design is self.design else None
-        return self.folds.name, Holdout(design, self.folds, lasso=lasso, partition=partition)
+        return self.folds.name, Holdout(
+            design, self.folds, fixed_alphas=fixed_alphas, partition=partition
+        )
 
     @cached_property
     def scoring(self) -> tuple[str, Scorer]:
         """The method of validation, and its scorer of the penalty that may vary."""
         design = self.design.least_squares if self.settings.least_squares else self.design
-        return self._scorer(design, self._lasso)
+        return self._scorer(design, self._fixed_alphas)
 
     @cached_property
     def validation(self) -> Validation:
@@ -175,7 +177,7 @@ class Study:
         method, score = (
             self._scorer(self.design, None) if self.settings.least_squares else self.scoring
         )
-        return choose(self.design, method, score, lasso=self._lasso)
+        return choose(self.design, method, score, fixed_alphas=self._fixed_alphas)
 
     def _pick(self, validation: Validation) -> float:
         return float(validation.alpha_1se if self.settings.one_se else validation.alpha)
@@ -263,7 +265,7 @@ def _encode(reading: Reading, settings: Settings) -> tuple[Encoding, tuple[int, 
     full = reading.encoding(False)
     if not full.features:
         raise InputError(f"No column is left to predict from. {' '.join(reading.notes)}".strip())
-    controls = set(match_names(settings.unpenalized, full.columns, "the features"))
+    controls = set(match_names(settings.unpenalized, full.columns, "The model"))
     unpenalized = [name for name in full.columns if settings.least_squares or name in controls]
     many = [
         f.name

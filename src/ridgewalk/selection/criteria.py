@@ -9,7 +9,7 @@ from ridgewalk.core.design import Design
 from ridgewalk.core.inputs import check_number
 from ridgewalk.core.problem import Problem
 from ridgewalk.errors import InputError
-from ridgewalk.selection.scores import RELIABLE, Scores
+from ridgewalk.selection.scores import Scores
 
 
 def gcv(design: Design, alphas: Array) -> Scores:
@@ -25,7 +25,7 @@ def gcv(design: Design, alphas: Array) -> Scores:
     mse = rss / summary.weight * (summary.count / left) ** 2
     cancellation = ratio(summary.squares[design.features :], rss) if spare else np.ones_like(rss)
     noise = spectrum.noise(alphas)[:, None] + spectrum.factor.noise(cancellation)
-    if noise.max() > RELIABLE and design.careful is not design:
+    if design.good_for(noise) is not design:
         return gcv(design.careful, alphas)
     return Scores(mse, mse * np.sqrt(2 / np.maximum(left, 1)), noise)
 

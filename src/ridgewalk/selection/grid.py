@@ -25,8 +25,8 @@ def ridge_grid(design: Design, per_decade: int = 5) -> Array:
     return np.geomspace(low, high, count)
 
 
-def lasso_grid(design: Design, alphas: Array) -> Array:
-    """Three decades up to the least l1 at which every penalised coefficient is 0."""
+def lasso_grid(design: Design, alphas: Array, decades: float = 3) -> Array:
+    """Up to the least l1 at which every penalised coefficient is 0."""
     largest = 0.0
     for objective in design.objectives(alphas, 1.0):
         theta = np.zeros(design.features)
@@ -34,7 +34,7 @@ def lasso_grid(design: Design, alphas: Array) -> Array:
             barred = replace(objective, root=objective.root * ~design.penalized)
             theta = solve_lasso(barred).theta
         largest = max(largest, np.abs(objective.smooth_gradient(theta)).max())
-    return np.geomspace(largest / 1000, largest, 100) if largest else np.ones(1)
+    return np.geomspace(largest / 10**decades, largest, 100) if largest else np.ones(1)
 
 
 def around(grid: Array, best: int, count: int) -> Array:

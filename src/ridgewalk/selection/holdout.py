@@ -10,7 +10,7 @@ import numpy as np
 
 from ridgewalk.core.arrays import Array, ratio
 from ridgewalk.core.cached import cached_property
-from ridgewalk.core.design import MAX_CELLS, Design, UntrustedMomentsError
+from ridgewalk.core.design import MAX_CELLS, RELIABLE, Design, UntrustedMomentsError
 from ridgewalk.core.factor import Factor
 from ridgewalk.core.lasso import lasso_path
 from ridgewalk.core.moments import Moments
@@ -22,7 +22,7 @@ from ridgewalk.core.threads import Item, Result, threaded_map
 from ridgewalk.errors import InputError
 from ridgewalk.selection.folds import Folds, Split
 from ridgewalk.selection.partition import Partition, Sides
-from ridgewalk.selection.scores import RELIABLE, Scores, over_folds
+from ridgewalk.selection.scores import Scores, over_folds
 
 
 class Fold(Protocol):
@@ -78,7 +78,7 @@ class Holdout:
     """Scores penalties on splits. Each training side is centred and scaled by itself.
 
     Args:
-        lasso: The ridge alphas to hold fixed while l1 is scored. Without them, alpha is scored.
+        fixed_alphas: The ridge penalty while l1 is scored. Without it, alpha is scored.
         partition: The folds' summaries, if a pass has already made them.
         scales: The penalty's scales, to use on every training side in place of its own.
     """
@@ -88,12 +88,17 @@ class Holdout:
         design: Design,
         splits: Folds | list[Split],
         *,
-        lasso: Array | None = None,
+        fixed_alphas: Array | None = None,
         partition: Partition | None = None,
         scales: Array | None = None,
         form: type[Summary] | None = None,
     ) -> None:
-        self.design, self.splits, self.lasso, self.scales = design, splits, lasso, scales
+        self.design, self.splits, self.fixed_alphas, self.scales = (
+            design,
+            splits,
+            fixed_alphas,
+            scales,
+        )
         self.form = form or design.form
         count = splits.count if isinstance(splits, Folds) else len(splits)
         cells = count * design.features * min(design.features, design.source.count)
@@ -124,7 +129,9 @@ class Holdout:
         """`Fold.errors` for each fold."""
         assert self.folds is not None
         # Halves of folds share out more evenly among threads than an odd number of whole ones.
-        halves = np.array_split(penalties, 2 if self.lasso is None and len(penalties) > 1 else 1)
+        halves = np.array_split(
+            penalties, 2 if self.fixed_alphas is None and len(penalties) > 1 else 1
+        )
         tasks = list(itertools.product(self.folds, halves))
         results = np.concatenate(
             list(self._map(lambda task: task[0].errors(task[1]), tasks)), axis=1
@@ -135,7 +142,9 @@ class Holdout:
     @cached_property
     def careful(self) -> Holdout:
         """The same splits, summarised again by QR."""
-        return Holdout(self.design, self.splits, lasso=self.lasso, scales=self.scales, form=Root)
+        return Holdout(
+            self.design, self.splits, fixed_alphas=self.fixed_alphas, scales=self.scales, form=Root
+        )
 
     @cached_property
     def folds(self) -> list[Fold] | None:
@@ -152,13 +161,13 @@ class Holdout:
             return None
         if factor.null.size and factor.null.shape[1] > self.design.factor.null.shape[1]:
             return None  # a dependency that the rows have not confirmed
-        if self.lasso is None:
+        if self.fixed_alphas is None:
             return RidgeFold(factor, test)
-        return LassoFold(self.design, self.lasso, factor, test, train)
+        return LassoFold(self.design, self.fixed_alphas, factor, test, train)
 
     def _map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Threads pay only where LAPACK, not Python, takes the time."""
-        threads = self.lasso is None and self.design.features > 50
+        threads = self.fixed_alphas is None and self.design.features > 50
         return threaded_map(function, items) if threads else map(function, items)
 
     def _sides(self) -> Iterator[Sides]:

@@ -53,11 +53,13 @@ def _nested(outer: Holdout, pick: Callable[[Validation], float], inner: str | No
         if labels is None:
             confirmed = design.factor.null.shape[1]
             side = replace(design, source=rest.total(), dependencies=confirmed)
-            score = Holdout(side, splits, lasso=outer.lasso, partition=rest, form=outer.form)
+            score = Holdout(
+                side, splits, fixed_alphas=outer.fixed_alphas, partition=rest, form=outer.form
+            )
         else:
             side = replace(design, source=design.rows.take(np.flatnonzero(labels != label)))
             score = scorer(side, inner)[1]
-        penalty = pick(choose(side, "inner", score, lasso=outer.lasso))
+        penalty = pick(choose(side, "inner", score, fixed_alphas=outer.fixed_alphas))
         squares += float(fold.errors(np.array([penalty]))[0].mean())
         weight += fold.test.weight
     return squares / weight if weight else None

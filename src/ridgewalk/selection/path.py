@@ -14,7 +14,7 @@ from ridgewalk.core.lasso import lasso_path
 from ridgewalk.core.problem import Problem
 from ridgewalk.errors import ConvergenceWarning
 from ridgewalk.selection.grid import lasso_grid, ridge_grid
-from ridgewalk.selection.validate import Penalty, check_penalty
+from ridgewalk.selection.validate import Penalty, alphas_beside
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,16 +47,20 @@ class Path:
 
 def path(problem: Problem, alphas: ArrayLike | None = None, *, penalty: Penalty = "alpha") -> Path:
     """The coefficients at each value of one penalty. The default grid comes from the data."""
-    design, lasso = problem.design, check_penalty(problem, penalty)
-    if alphas is None:
-        alphas = ridge_grid(design) if lasso is None else lasso_grid(design, lasso)
+    design, fixed_alphas = problem.design, alphas_beside(problem, penalty)
+    if alphas is None and fixed_alphas is not None:  # correlated columns enter the path late
+        alphas = lasso_grid(
+            design, fixed_alphas, decades=min(2.5 + np.log10(design.factor.condition), 8)
+        )
+    elif alphas is None:
+        alphas = ridge_grid(design)
     alphas = check_penalties(alphas, "alphas")
     p, scales = design.features, problem.scales
-    if lasso is None:
-        precise = design.careful if design.spectrum.noise(alphas).max() > 1e-9 else design
+    if fixed_alphas is None:
+        precise = design.good_for(100 * design.spectrum.noise(alphas))
         coef, df = precise.spectrum.coef(alphas), precise.spectrum.df(alphas)
     else:
-        fits = [lasso_path(objective, alphas) for objective in design.objectives(lasso, 1.0)]
+        fits = [lasso_path(objective, alphas) for objective in design.objectives(fixed_alphas, 1.0)]
         coef = np.array([[fit.theta for fit in each] for each in fits]).swapaxes(0, 1) / scales
         df = np.count_nonzero(coef, axis=2).mean(axis=1)
         if not all(fit.converged for each in fits for fit in each):

@@ -9,8 +9,6 @@ import numpy as np
 
 from ridgewalk.core.arrays import Array, Indices
 
-RELIABLE = 1e-7  # moments give way to QR if a score's relative rounding error could be more
-
 
 class Scores(NamedTuple):
     """Each array is (penalties, targets)."""
@@ -39,5 +37,5 @@ def over_folds(squares: Sequence[Array] | Array, weights: Sequence[float], noise
     share = np.array(weights)[:, None, None] / sum(weights)
     each = np.array(squares) / np.array(weights)[:, None, None]
     mse = (share * each).sum(axis=0)
-    variance = (share * (each - mse) ** 2).sum(axis=0) / max(len(each) - 1, 1)
-    return Scores(mse, np.sqrt(variance), np.broadcast_to(noise, mse.shape))
+    spread = (share * (each / (mse + 1e-300) - 1) ** 2).sum(axis=0) / max(len(each) - 1, 1)
+    return Scores(mse, mse * np.sqrt(spread), np.broadcast_to(noise, mse.shape))

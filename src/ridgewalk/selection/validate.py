@@ -83,15 +83,15 @@ def cross_validate(
         seed: Of the shuffle.
     """
     given = None if alphas is None else check_penalties(alphas, "alphas")
-    design, lasso = problem.design, check_penalty(problem, penalty)
-    if given is not None and not given.any() and lasso is None:
+    design, fixed_alphas = problem.design, alphas_beside(problem, penalty)
+    if given is not None and not given.any() and fixed_alphas is None:
         design = design.least_squares
     with blas_for(design.features):
-        method, score = scorer(design, cv, lasso, groups, check_count(seed, "seed", least=0))
-        return choose(design, method, score, given, lasso, per_target=alpha_per_target)
+        method, score = scorer(design, cv, fixed_alphas, groups, check_count(seed, "seed", least=0))
+        return choose(design, method, score, given, fixed_alphas, per_target=alpha_per_target)
 
 
-def check_penalty(problem: Problem, penalty: Penalty) -> Array | None:
+def alphas_beside(problem: Problem, penalty: Penalty) -> Array | None:
     """If it is l1 that varies, the ridge alphas that stay fixed; otherwise None."""
     if penalty not in ("alpha", "l1") or (penalty == "alpha" and problem.l1):
         raise InputError(
@@ -102,16 +102,16 @@ def check_penalty(problem: Problem, penalty: Penalty) -> Array | None:
 
 
 def scorer(
-    design: Design, cv: Any, lasso: Array | None = None, groups: Any = None, seed: int = 0
+    design: Design, cv: Any, fixed_alphas: Array | None = None, groups: Any = None, seed: int = 0
 ) -> tuple[str, Scorer]:
     """The name of the method that `cv` stands for, and a function from penalties to scores."""
-    sparse = is_large_sparse(design) and lasso is None
-    if cv is None and (sparse or lasso is not None or groups is not None):
+    sparse = is_large_sparse(design) and fixed_alphas is None
+    if cv is None and (sparse or fixed_alphas is not None or groups is not None):
         cv = min(DEFAULT_FOLDS, max(design.rows.count, 2))
     if cv is None:
         return "leave-one-out", LeaveOneOut(design)
     if isinstance(cv, str) and cv in ("gcv", "evidence"):
-        if sparse or lasso is not None:
+        if sparse or fixed_alphas is not None:
             raise InputError(f"cv={cv!r} is for dense ridge. Give a number of folds.")
         if cv == "gcv":
             return "GCV", functools.partial(gcv, design)
@@ -121,7 +121,7 @@ def scorer(
     name = splits.name if isinstance(splits, Folds) else f"{len(splits)} splits"
     if sparse:
         return name, functools.partial(sparse_scores, design, splits)
-    return name, Holdout(design, splits, lasso=lasso)
+    return name, Holdout(design, splits, fixed_alphas=fixed_alphas)
 
 
 def choose(
@@ -129,13 +129,15 @@ def choose(
     method: str,
     score: Scorer,
     given: Array | None = None,
-    lasso: Array | None = None,
+    fixed_alphas: Array | None = None,
     *,
     per_target: bool = False,
 ) -> Validation:
     """Search the caller's grid, or our own."""
     alphas, scores = (
-        (given, score(given)) if given is not None else _search(design, score, lasso, per_target)
+        (given, score(given))
+        if given is not None
+        else _search(design, score, fixed_alphas, per_target)
     )
     best = _best(scores, per_target, ours=given is None)
     mse, se = scores.mse, scores.se
@@ -145,7 +147,7 @@ def choose(
     close = mse <= (mse + se)[best, column]
     alpha, lean = alphas[best], np.where(close, alphas[:, None], 0).max(axis=0)
 
-    penalty: Penalty = "alpha" if lasso is None else "l1"
+    penalty: Penalty = "alpha" if fixed_alphas is None else "l1"
     notes = []
     if given is not None and (edge := _edge(alphas, alpha, penalty)):
         notes.append(edge)
@@ -173,15 +175,15 @@ def rounding_mse(design: Design) -> float:
 
 
 def _search(
-    design: Design, score: Scorer, lasso: Array | None, per_target: bool
+    design: Design, score: Scorer, fixed_alphas: Array | None, per_target: bool
 ) -> tuple[Array, Scores]:
     """A coarse grid, then past its edge if the best is there, then finely around the best."""
-    if lasso is not None:
-        alphas, reach, fine = lasso_grid(design, lasso), (3, 20), 4
-    elif is_large_sparse(design):
-        alphas, reach, fine = sparse_grid(design), (3, 3), 4
+    if fixed_alphas is not None:
+        alphas, decades, further, finer = lasso_grid(design, fixed_alphas), 3, 20, 4
+    elif is_large_sparse(design):  # each penalty costs a solve for each fold
+        alphas, decades, further, finer = sparse_grid(design), 3, 3, 4
     else:
-        alphas, reach, fine = ridge_grid(design, 10 if per_target else 5), (10, 30), 24
+        alphas, decades, further, finer = ridge_grid(design, 10 if per_target else 5), 10, 30, 24
     scores = score(alphas)
 
     def extend(more: Array) -> Indices:
@@ -195,11 +197,11 @@ def _search(
     if len(alphas) == 1:
         return alphas, scores
     if best.min() == 0:
-        best = extend(beyond(alphas[0], -reach[0], reach[1]))
-    if best.max() == len(alphas) - 1 and lasso is None:
-        best = extend(beyond(alphas[-1], 3, reach[1] // 3))
+        best = extend(beyond(alphas[0], -decades, further))
+    if best.max() == len(alphas) - 1 and fixed_alphas is None:
+        best = extend(beyond(alphas[-1], 3, further // 3))
     if not per_target:
-        extend(around(alphas, best[0], fine))
+        extend(around(alphas, best[0], finer))
     return alphas, scores
 
 

@@ -15,18 +15,19 @@ from ridgewalk.errors import InputError, quietly
 from ridgewalk.selection.folds import Folds, Splits, plan
 from ridgewalk.selection.grid import lasso_grid
 from ridgewalk.selection.scores import Scores
-from ridgewalk.selection.validate import Penalty, check_penalty, scorer
+from ridgewalk.selection.validate import Penalty, alphas_beside, scorer
 from ridgewalk.studies.results import DegreeMap, ErrorCurve
 
 DEGREES = range(1, 11)
 
 
-def whole_numbers(values: Iterable[int], name: str, least: int = 1) -> Indices:
+def whole_numbers(values: Iterable[int], name: str) -> Indices:
+    if not isinstance(values, Iterable):
+        raise InputError(f"{name} is {values!r}. Give several, such as range(1, 16).")
     numbers = [
-        check_count(value, name, least=least)
-        for value in check_penalties(list(values), name).tolist()
+        check_count(value, f"One of the {name}") for value in np.ravel(list(values)).tolist()
     ]
-    return np.array(numbers)
+    return check_penalties(numbers, name).astype(np.intp)
 
 
 def degree_curve(
@@ -50,23 +51,27 @@ def degree_map(
     seed: int = 0,
 ) -> DegreeMap:
     """The errors at each degree and each value of one penalty; by default, one for each decade."""
-    values, lasso, cv = (
+    values, fixed_alphas, cv = (
         whole_numbers(degrees, "degrees"),
-        check_penalty(problem, penalty),
+        alphas_beside(problem, penalty),
         _reusable(cv),
     )
     if alphas is None:
         design = problem.with_degree(int(values.max())).design
         size = (
             design.spectrum.s[design.free_directions] ** 2
-            if lasso is None
-            else lasso_grid(design, lasso)[-1]
+            if fixed_alphas is None
+            else lasso_grid(design, fixed_alphas)[-1]
         )
-        alphas = 10.0 ** np.arange(-10 if lasso is None else -6, 1) * 10 ** np.round(np.log10(size))
+        alphas = 10.0 ** np.arange(-10 if fixed_alphas is None else -6, 1) * 10 ** np.round(
+            np.log10(size)
+        )
     penalties = check_penalties(alphas, "alphas")
     training, validation = [], []
     for each in map(problem.with_degree, values.tolist()):
-        validation.append(scorer(each.design, cv, lasso, seed=seed)[1](penalties).mse.mean(axis=1))
+        validation.append(
+            scorer(each.design, cv, fixed_alphas, seed=seed)[1](penalties).mse.mean(axis=1)
+        )
         training.append(
             [_training_error(each.with_penalty(**{penalty: a})) for a in penalties.tolist()]
         )
