@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
@@ -123,6 +123,135 @@ def test_a_right_answer_is_never_accused(seed, alpha, standardize):
     assert rw.check(problem, rw.DescentRegressor(alpha, standardize=standardize).fit(X, y).coef_)
 
 
-def test_a_function_of_the_wrong_shape_is_refused():
-    with pytest.raises(InputError, match="vector of 3 slopes"):
-        rw.check(PROBLEM, lambda theta: np.ones((7, 7)) @ theta)
+@pytest.mark.parametrize(
+    ("gradient", "message"),
+    [
+        (lambda theta: np.ones((7, 7)) @ theta, "raised ValueError: matmul.*vector of 3 slopes"),
+        (lambda X, y, theta: theta, "Wrap it"),
+        (lambda theta: Z @ theta, r"returned shape \(40,\)"),
+        (lambda theta: None, "returned None"),
+        (lambda theta: (ONES @ theta).transposed, "AttributeError.*transposed"),
+    ],
+)
+def test_a_function_that_cannot_be_used_is_told_why(gradient, message):
+    with pytest.raises(InputError, match=message):
+        rw.check(PROBLEM, gradient)
+
+
+def test_a_gradient_may_be_written_for_a_column():
+    assert rw.check(PROBLEM, lambda t: misfit(t, y=T[:, None]) + ALPHA * t / N)
+    assert rw.check(PROBLEM, lambda t: misfit(t, ONES, Y[:, None])).slips == ("missing penalty",)
+
+
+def test_results_are_checked_as_they_are():
+    own = rw.descend(rw.CostFunction(PROBLEM.cost, PROBLEM.gradient), start=np.zeros(3))
+    fitted = rw.DescentRegressor(ALPHA, standardize=True).fit(X, Y)
+    for result in rw.descend(PROBLEM), own, PROBLEM.solve(), fitted:
+        assert rw.check(PROBLEM, result)
+    assert rw.check(PROBLEM, LinearRegression().fit(X, Y)).slips == ("missing penalty",)
+    with pytest.raises(InputError, match="Fit it"):
+        rw.check(PROBLEM, Ridge())
+
+
+def test_only_a_gradient_that_is_doubled_throughout_is_right_for_another_cost():
+    assert "right for that cost" in repr(rw.check(PROBLEM, lambda t: 2 * PROBLEM.gradient(t)))
+    uneven = rw.check(PROBLEM, lambda t: 2 * misfit(t) + ALPHA * t / N)
+    assert uneven.slips == ("factor of 2", "uneven factor")
+    for found in uneven, rw.check(PROBLEM, theta=2 * ridge()):
+        assert "right for that cost" not in repr(found)
+
+
+RUNGE = rw.datasets.runge(n=100)
+POWERS, CENTRED = np.vander(RUNGE.X.ravel(), 6, increasing=True), RUNGE.y - RUNGE.y.mean()
+FIFTH = rw.Problem(RUNGE.X, RUNGE.y, 0.1, degree=5, standardize=True)
+F, EYE = FIFTH.features, np.eye(5)
+
+
+def test_a_column_of_ones_carries_the_intercept():
+    V, y = POWERS, RUNGE.y
+    problem, answer = rw.Problem(V, y), np.linalg.lstsq(V, y)[0]
+    for right in answer, answer.round(4), problem.solve().coef:
+        assert rw.check(problem, right)
+    assert rw.check(problem, answer + np.eye(6)[0]).slips == ("intercept",)
+    assert rw.check(problem, problem.gradient)
+    assert rw.check(problem, lambda t: V.T @ (V @ t - y) / 100)
+    assert rw.check(problem, lambda t: V.T @ (V @ t - y)).slips == ("factor of n",)
+
+    problem, spared = problem.with_penalty(2), np.diag([0, 2, 2, 2, 2, 2])
+    for penalty, slips in (spared, ()), (2 * np.eye(6), ("penalised intercept",)):
+        gram = V.T @ V + penalty
+        assert rw.check(problem, np.linalg.solve(gram, V.T @ y)).slips == slips
+        assert rw.check(problem, lambda t, gram=gram: (gram @ t - V.T @ y) / 100).slips == slips
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_with_dependent_columns_any_least_squares_answer_is_right(standardize):
+    D = np.c_[X, np.eye(2)[np.arange(N) % 2]]
+    problem = rw.Problem(D, Y, standardize=standardize)
+    dropped = np.append(np.linalg.lstsq(np.c_[np.ones(N), D[:, :-1]], Y)[0], 0)
+    for right in dropped, dropped.round(3), dropped[1:], np.linalg.lstsq(D, Y)[0]:
+        assert rw.check(problem, right)
+    assert rw.check(problem, dropped + np.eye(6)[0]).slips == ("intercept",)
+    assert not rw.check(problem, dropped + np.eye(6)[5])
+    assert not rw.check(problem.with_penalty(1e-9), dropped + np.array([-9, 0, 0, 0, 9, 9]))
+    assert rw.check(problem, lambda t: misfit(t, D / problem.scales, Y))
+
+
+def closed_form(added, F=F):
+    return np.linalg.solve(F.T @ F + added, F.T @ CENTRED)
+
+
+def test_wrong_closed_forms_are_not_taken_for_descents():
+    assert rw.check(FIFTH, theta=closed_form(0.1)).slips == ("forgotten identity",)
+    assert rw.check(FIFTH, theta=closed_form(-0.1 * EYE)).slips == ("penalty sign",)
+    highest_first = np.polyfit(RUNGE.X.ravel(), RUNGE.y, 5)
+    assert rw.check(FIFTH.with_penalty(0), highest_first).slips == ("reversed order",)
+    assert rw.check(FIFTH, highest_first).slips == ("missing penalty", "reversed order")
+
+
+@pytest.mark.parametrize(
+    ("problem", "alpha", "digits"),
+    [
+        (FIFTH, 1, 16),
+        (FIFTH, 1, 4),
+        (FIFTH, 0.01, 16),
+        (FIFTH, 0.3217, 16),
+        (FIFTH.with_degree(15).with_penalty(0), 0.1, 16),
+    ],
+)
+def test_an_answer_on_the_ridge_path_is_told_its_alpha(problem, alpha, digits):
+    theta = closed_form(alpha * np.eye(len(problem.names)), problem.features)
+    found = rw.check(problem, theta=theta.round(digits))
+    assert found.slips == ("another penalty",)
+    assert f"alpha = {alpha}, not {problem.alpha:g}" in repr(found)
+
+
+def test_l1_is_not_divided_by_n():
+    problem = rw.Problem(Z, T, l1=0.2)
+    for mine in lambda t: misfit(t) + 0.2 * np.sign(t) / N, rw.Problem(Z, T, l1=0.2 / N).solve():
+        assert "l1, unlike alpha, is not divided by n" in repr(rw.check(problem, mine))
+    assert "l1 = 0.06" in repr(rw.check(problem, rw.Problem(Z, T, l1=0.06).solve()))
+
+
+@pytest.mark.parametrize("kind", ["batches", "rmsprop", "subgradient"])
+def test_a_right_descent_that_hovers_has_not_converged(kind):
+    problem = FIFTH.with_penalty(0, 0.05) if kind == "subgradient" else FIFTH
+    rng, theta, squares = np.random.default_rng(0), np.zeros(5), 0
+    for _ in range(5000):
+        rows = rng.choice(100, 10) if kind == "batches" else np.arange(100)
+        slope = F[rows].T @ (F[rows] @ theta - CENTRED[rows]) / len(rows)
+        slope += problem.alpha * theta / 100 + problem.l1 * np.sign(theta)
+        squares = 0.9 * squares + 0.1 * slope**2
+        theta -= 0.03 * slope / np.sqrt(squares + 1e-16) if kind == "rmsprop" else 0.05 * slope
+    found = rw.check(problem, theta=theta)
+    assert found.slips == ("not converged",)
+    assert "falling rate" in repr(found)
+
+
+@pytest.mark.parametrize("degree", [1, 2, 5, 15])
+@pytest.mark.parametrize("optimizer", [rw.GradientDescent(0.01), rw.Momentum(0.001, 0.9)])
+def test_a_descent_that_was_cut_short_is_not_given_another_alpha(degree, optimizer):
+    problem = FIFTH.with_degree(degree).with_penalty(0)
+    for steps in (30, 300):
+        trace = rw.descend(problem, optimizer, max_steps=steps, stop=None)
+        assert rw.check(problem, trace).slips == ("not converged",)

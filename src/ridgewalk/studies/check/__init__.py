@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from ridgewalk.core.arrays import Array
 from ridgewalk.core.problem import Problem
+from ridgewalk.core.solution import Solution
+from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.studies.check.coefficients import check_coefficients
 from ridgewalk.studies.check.finding import Check
@@ -16,7 +19,7 @@ from ridgewalk.studies.check.gradients import check_gradient
 
 def check(
     problem: Problem,
-    gradient: Callable[[Array], ArrayLike] | ArrayLike | None = None,
+    gradient: Callable[[Array], ArrayLike] | ArrayLike | Trace | Solution | Any = None,
     *,
     coef: ArrayLike | None = None,
     theta: ArrayLike | None = None,
@@ -26,7 +29,8 @@ def check(
     Give one of the three. Each may have the intercept as an extra entry, first or last.
 
     Args:
-        gradient: Your function θ → ∇J(θ). An array here is taken as `coef`.
+        gradient: Your function θ → ∇J(θ). An array here is taken as `coef`, and so is a
+            trace, a solution or a fitted estimator.
         coef: Your coefficients, in the data's own units.
         theta: Your coefficients in the descent's coordinates: standardised, if the problem is.
 
@@ -40,4 +44,16 @@ def check(
         raise InputError("Give exactly one thing to check: gradient, coef or theta.")
     if callable(given[0]):
         return check_gradient(problem, given[0])
-    return check_coefficients(problem, given[0], standardized=theta is not None)
+    values, standardized = _answer(given[0], standardized=theta is not None)
+    return check_coefficients(problem, values, standardized=standardized)
+
+
+def _answer(given: Any, *, standardized: bool) -> tuple[ArrayLike, bool]:
+    """The coefficients that a result holds, and whether they are in the descent's coordinates."""
+    if isinstance(given, Trace) and not isinstance(given.problem, Problem):
+        return given.theta, True
+    if isinstance(given, Trace | Solution):
+        return given.coef, False
+    if hasattr(given, "fit") and not hasattr(given, "coef_"):
+        raise InputError(f"This {type(given).__name__} has no coef_. Fit it, or pass coefficients.")
+    return getattr(given, "coef_", given), standardized

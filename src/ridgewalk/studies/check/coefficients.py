@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.core.arrays import Array
-from ridgewalk.core.extended import Extended
 from ridgewalk.core.inputs import as_numbers
-from ridgewalk.core.polynomial import Expansion
 from ridgewalk.core.problem import Problem
-from ridgewalk.core.root import Root
 from ridgewalk.descent.forecast import plain_descent
 from ridgewalk.descent.terrain import Bowl
 from ridgewalk.errors import InputError, quietly
-from ridgewalk.studies.check.finding import Check
+from ridgewalk.studies.check.finding import Check, Slips
+from ridgewalk.studies.check.freedom import constants, free_part
+from ridgewalk.studies.check.slips import implied_penalties, slipped
 
+SUBJECT = "Your coefficients are"
 CLOSE = 1e-4  # what an honest stopping rule leaves
-Slips = tuple[str, ...]
+HOVERING, CRAWLING = 0.03, 0.25  # excess costs, as shares of the cost of all zeros
+NEARBY = 0.15  # a relative distance: chatter across a steep valley costs much and goes little way
+GUESSES = (("not converged",), ("diverged",), ("unknown",))
 
 
 def check_coefficients(problem: Problem, given: ArrayLike, *, standardized: bool) -> Check:
@@ -31,17 +31,23 @@ def check_coefficients(problem: Problem, given: ArrayLike, *, standardized: bool
         raise InputError(
             f"There are {len(values)} coefficients. Give {p}, or {p + 1} with the intercept."
         )
-    subject, bowl = "Your coefficients are", Bowl(problem, None)
+    bowl = Bowl(problem, None)
     if not np.abs(values).max() < 1e150:
-        return Check(subject, ("diverged",), math.inf)
-    if len(values) == p:
-        return Check(subject, *_judge(bowl, values, standardized))
-    verdicts = []
-    for at in (0, p):
-        slips, error = _judge(bowl, np.delete(values, at), standardized)
-        slips = slips or _judge_intercept(problem, values[at], _rounding(values)[at], standardized)
-        verdicts.append((slips, error))
-    return Check(subject, *min(verdicts, key=lambda v: (bool(v[0]), v[0] == ("unknown",), v[1])))
+        return Check(SUBJECT, ("diverged",), math.inf)
+    slack = _rounding(values)
+    readings = [(values, 0.0, 0.0)]
+    if len(values) > p:
+        readings = [(np.delete(values, at), values[at], slack[at]) for at in (0, p)]
+    checks = []
+    for slopes, b, b_slack in readings:
+        with quietly():
+            found = _judge(bowl, slopes, standardized)
+        carried = np.abs(slopes * problem.means)[constants(problem)].sum()
+        if found and (len(values) > p or carried > CLOSE * problem.design.summary.sd[-1]):
+            slips = _judge_intercept(bowl, slopes, b, b_slack, standardized)
+            found = replace(found, slips=slips)
+        checks.append(found)
+    return min(checks, key=lambda c: (not c, c.slips in GUESSES, "unknown" in c.slips, c.error))
 
 
 def _rounding(values: Array) -> Array:
@@ -56,84 +62,59 @@ def _rounding(values: Array) -> Array:
     return slack
 
 
-def _judge(bowl: Bowl, values: Array, standardized: bool) -> tuple[Slips, float]:
-    problem, slack = bowl.problem, _rounding(values)
-    asked, other = (1, problem.scales) if standardized else (problem.scales, 1)
+def _judge(bowl: Bowl, values: Array, standardized: bool) -> Check:
+    problem, slack, ones = bowl.problem, _rounding(values), np.ones(len(values))
+    asked, other = (ones, problem.scales) if standardized else (problem.scales, ones)
 
-    def miss(theta: Array, units: Array | float, slack: Array | float = slack) -> float:
+    def miss(theta: Array, units: Array = asked, order: int = 1, slack: Array = slack) -> float:
         """Relative to the size of `theta`, and less what rounding explains."""
-        beyond = np.maximum(np.abs(values * units - theta) - slack * units, 0)
+        given, slack = values[::order] * units, slack[::order] * units
+        free = free_part(problem, given, theta)
+        if free[~constants(problem)].any():  # taking it out spreads the rounding
+            slack = np.linalg.norm(slack) * ones
+        beyond = np.maximum(np.abs(given - free - theta) - slack, 0)
         return float(bowl.error(beyond) / (bowl.error(theta) or 1))
 
-    error, shown = miss(bowl.optimum, asked), miss(bowl.optimum, asked, 0)
+    error, shown = miss(bowl.optimum), miss(bowl.optimum, slack=0 * slack)
     if error <= 1e-7:
-        return (), shown
-    wrong_units = "data units" if standardized else "standardised units"
-    with quietly():
-        candidates = [((), bowl.optimum), *_slipped(problem, bowl.optimum)]
-    matches = [(miss(theta, asked), slips) for slips, theta in candidates[1:]]
+        return Check(SUBJECT, (), shown)
+    unit_slips: dict[Slips, Array] = {(): asked}
     if problem.design.standardize:
-        matches += [(miss(theta, other), (*slips, wrong_units)) for slips, theta in candidates]
+        unit_slips["data units" if standardized else "standardised units",] = other
     # A small error is only put down to a slip that explains it to the last digits.
     enough = min(CLOSE, error / 30) if error > CLOSE else 1e-11 * (not slack.any()) - 1e-300
-    if explained := [slips for distance, slips in matches if distance <= enough]:
-        return min(explained, key=len), shown
-    return () if error <= CLOSE else (_unfinished(bowl, values * asked),), shown
-
-
-def _slipped(problem: Problem, optimum: Array) -> Iterator[tuple[Slips, Array]]:
-    """What θ comes out as with each slip."""
-    design, n, scales = problem.design, problem.design.summary.weight, problem.scales
-    yield ("sign",), -optimum
-    for slip, factor in (("factor of 2", 2), ("factor of n", n)):
-        yield (slip,), optimum * factor
-        yield (slip,), optimum / factor
-
-    def solved(alpha: float, l1: float = problem.l1, **changes: Any) -> Array:
-        changed = replace(design, **changes) if changes else design
-        return np.asarray(Problem.of(changed, alpha, l1).solve().coef * scales)
-
-    alpha = float(problem.alphas[0])
-    if design.fit_intercept:
-        yield ("no intercept",), solved(alpha, fit_intercept=False)
-    if not (alpha or problem.l1):
-        return
-    factors: dict[str, list[float]] = {
-        "missing penalty": [0],
-        "mean-scale penalty": [n, 2 * n, n / 2],
-        "penalty factor of 2": [2, 0.5],
-        "penalty over n": [1 / n],
-    }
-    for slip, each in factors.items():
-        for factor in each:
-            yield (slip,), solved(alpha * factor) if alpha else solved(0, problem.l1 * factor)
-    if alpha and problem.l1:
-        yield ("missing penalty",), solved(alpha, 0)
-        yield ("missing penalty",), solved(0, 0)
-    if design.standardize:
-        yield ("not standardised",), solved(alpha, standardize=False)
-        shrink = n / (n - 1) if n > 1 else 1
-        yield ("sample sd",), (theta := solved(alpha * shrink, problem.l1 * math.sqrt(shrink)))
-        yield ("sample sd",), theta * math.sqrt(shrink)
-    if design.fit_intercept:
-        yield ("penalised intercept",), _with_ones(problem, alpha)
-        yield ("penalised intercept", "mean-scale penalty"), _with_ones(problem, alpha * n)
-
-
-def _with_ones(problem: Problem, alpha: float) -> Array:
-    """θ when the intercept is one more penalised column, of ones."""
-    root, scales = problem.design.summary.root(), problem.scales
-    mean = Extended.of(np.concatenate([[1], root.mean.high / np.append(scales, 1)]))
-    x = np.insert(root.x / scales, 0, 0, axis=1)
-    summary = Root(Expansion(x.shape[1]), root.count, root.weight, mean, x, root.xy, root.yy)
-    return Problem.from_summary(summary, alpha, problem.l1, fit_intercept=False).solve().coef[1:]
+    explained = [
+        slips + wrong_units + wrong_order
+        for slips, theta in [((), bowl.optimum), *slipped(problem, bowl.optimum)]
+        for wrong_units, units in unit_slips.items()
+        for wrong_order, order in (((), 1), (("reversed order",), -1))
+        if miss(theta, units, order) <= enough
+    ]
+    if explained or error <= CLOSE:
+        return Check(SUBJECT, min(explained, key=len, default=()), shown)
+    for wrong_units, units in unit_slips.items():
+        for name, value in implied_penalties(problem, values * units * ~constants(problem)):
+            # A penalty fitted to the answer has to match it better than one named beforehand.
+            if miss(problem.with_penalty(**{name: value}).solve().theta, units) <= 1e-5 * error:
+                note = f"Yours fit {name} = {value:.4g}, not {getattr(problem, name):.4g}."
+                return Check(SUBJECT, ("another penalty", *wrong_units), shown, note)
+    theta = values * asked
+    return Check(
+        SUBJECT, (_unfinished(bowl, theta - free_part(problem, theta, bowl.optimum)),), shown
+    )
 
 
 def _unfinished(bowl: Bowl, theta: Array) -> str:
-    """Whether θ looks like the end of a descent that was cut short, or that blew up."""
+    """Whether θ looks like the end of a descent that was cut short, hovers, or blew up."""
     objective, curvature, offset = bowl.objective, bowl.problem.curvature, theta - bowl.optimum
     if objective.cost(theta) > 100 * bowl.height:
         return "diverged"
+    # The excess cost leaves out the l1 term, in which even slight chatter around zero is dear.
+    bend = bowl.bend(theta, offset)
+    excess = bend / 2 / bowl.height
+    along_the_floor = bend < curvature.largest / 100 * (offset @ offset)
+    if excess < (CRAWLING if along_the_floor else HOVERING) or bowl.error(offset) < NEARBY:
+        return "not converged"
     if objective.cost(theta) >= bowl.height:
         return "unknown"
     rates = curvature.stable_rate * np.append(
@@ -141,23 +122,27 @@ def _unfinished(bowl: Bowl, theta: Array) -> str:
     )
     ends = plain_descent(bowl, rates, np.unique(np.geomspace(1, 1e9, 400).astype(int)))
     on_the_path = np.linalg.norm(ends - theta, axis=-1).min() < 0.15 * np.linalg.norm(offset)
-    flattest = bowl.bend(theta, offset) / (offset @ offset) < curvature.largest / 20
-    return "not converged" if on_the_path or flattest or bowl.error(offset) < 0.03 else "unknown"
+    return "not converged" if on_the_path else "unknown"
 
 
-def _judge_intercept(problem: Problem, b: float, slack: float, standardized: bool) -> Slips:
+def _judge_intercept(
+    bowl: Bowl, slopes: Array, b: float, slack: float, standardized: bool
+) -> Slips:
     """On centred features, the target's mean or 0 is as right as the usual one."""
-    summary, solution, level = problem.design.summary, problem.solve(), problem.design.mean.high[-1]
-    terms = np.abs(problem.means) @ np.abs(solution.coef) + summary.sd[-1]
+    problem, carrier = bowl.problem, constants(bowl.problem)
+    summary, means, level = problem.design.summary, problem.means, problem.design.mean.high[-1]
+    units = 1 / problem.scales if standardized else 1
+    coef, slacks = slopes * units, _rounding(slopes) * units
+    free = free_part(problem, coef * problem.scales, bowl.optimum) / problem.scales
+    intercept = problem.solve().intercept - means @ (free * ~carrier)
+    b += float(means @ (coef * carrier))
+    slack += float(np.abs(means) @ (slacks * (free != 0)))
+    terms = np.abs(means) @ np.abs(coef * ~carrier) + summary.sd[-1]
 
     def near(*values: float) -> bool:
         return any(abs(b - value) <= CLOSE * (terms + abs(value)) + slack for value in values)
 
-    if near(solution.intercept, *([level, 0.0] * standardized)):
+    if near(intercept, *([level, 0.0] * standardized)):
         return ()
     lost = level * problem.alpha / (summary.weight + problem.alpha)
-    return (
-        ("penalised intercept",)
-        if near(level - lost, solution.intercept - lost)
-        else ("intercept",)
-    )
+    return ("penalised intercept",) if near(level - lost, intercept - lost) else ("intercept",)

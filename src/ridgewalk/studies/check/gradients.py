@@ -4,35 +4,39 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.core.arrays import Array
 from ridgewalk.core.problem import Problem
-from ridgewalk.errors import InputError
-from ridgewalk.studies.check.finding import Check
+from ridgewalk.studies.check.finding import Check, Slips, penalty_slips
+from ridgewalk.studies.check.freedom import constants, unseen
+from ridgewalk.studies.check.probing import probe
 
-POINTS = 8
 EXACT, CLOSE = 1e-10, 1e-5  # float32 and finite differences fall between the two
+NO_HALF = "If your course's cost has no half, yours is right for that cost: halve your rate."
 
 
 class _Reading(NamedTuple):
     """One way of setting the problem up, evaluated at the test points."""
 
-    slips: tuple[str, ...]
+    slips: Slips
     squares: Array  # the gradient of half the mean squared error
     penalized: Array  # 1 for each coordinate that the penalty acts on
     intercept: Array  # 1 for the intercept's coordinate
 
 
 def check_gradient(problem: Problem, gradient: Callable[[Array], ArrayLike]) -> Check:
-    points, found = _evaluate(problem, gradient)
+    points, found = probe(problem, gradient)
     ridge, l1 = float(problem.objective.ridge.max()), problem.l1
     readings = list(_readings(problem, points))
     size = np.abs(readings[0].squares).max(axis=0) + ridge * np.abs(points).max(axis=0) + l1
     size = np.where(size > 0, size, size.max() or 1)
+    if len(size) == problem.design.features:
+        size[constants(problem)] = size.max()  # the intercept's slope, not the penalty's alone
 
     def miss(expected: Array) -> float:
         return float(np.abs((found - expected) / size).max())
@@ -42,7 +46,8 @@ def check_gradient(problem: Problem, gradient: Callable[[Array], ArrayLike]) -> 
         for r in readings
         if not r.slips
     )
-    slips: tuple[str, ...] = ("unknown",) if not error <= CLOSE else ()
+    slips: Slips = ("unknown",) if not error <= CLOSE else ()
+    note = ""
     for reading in readings if EXACT < error < math.inf else ():
         parts = np.array(
             [
@@ -65,29 +70,9 @@ def check_gradient(problem: Problem, gradient: Callable[[Array], ArrayLike]) -> 
                 reading.slips + _name(multiples * real, ridge, l1, problem.design.summary.weight)
                 or slips
             )
+            note = NO_HALF if slips == ("factor of 2",) and multiples[0] > 1 else ""
             break
-    return Check("Your gradient is", slips, error)
-
-
-def _evaluate(problem: Problem, gradient: Callable[[Array], ArrayLike]) -> tuple[Array, Array]:
-    """Test points, with an intercept if the function wants one, and its value at each."""
-    design, rng = problem.design, np.random.default_rng(0)
-    sd = design.about_origin(design.summary).sd
-    size = (sd[-1] or 1) * problem.scales / np.where(sd[:-1] > 0, sd[:-1], 1)
-    failures = []
-    for scale in (size, np.full(len(size) + 1, np.median(size))):
-        points = scale * rng.standard_normal((POINTS, len(scale)))
-        try:
-            found = np.array([np.ravel(gradient(point.copy())) for point in points], np.float64)
-        except (ValueError, IndexError) as failure:  # how NumPy says that a size is wrong
-            failures.append(failure)
-            continue
-        if found.shape == points.shape:
-            return points, np.nan_to_num(found, nan=math.inf, posinf=math.inf, neginf=-math.inf)
-    raise InputError(
-        f"The gradient must take a vector of {len(size)} slopes, or {len(size) + 1} numbers with "
-        "the intercept, and return as many. Wrap it: lambda theta: gradient(X, y, theta)."
-    ) from next(iter(failures), None)
+    return Check("Your gradient is", slips, error, note)
 
 
 def _readings(problem: Problem, points: Array) -> Iterator[_Reading]:
@@ -111,7 +96,13 @@ def _readings(problem: Problem, points: Array) -> Iterator[_Reading]:
     none = np.zeros(p)
     if points.shape[1] == p:
         kept = (none, 0.0) if design.fit_intercept else (mean[:p], mean[p])
-        setups = {(): (scales, *kept), ("no intercept",): (scales, mean[:p], mean[p])}
+        yield _Reading((), squares(points, scales, *kept)[0], penalized, none)
+        carrier = np.where(constants(problem), 1.0, 0.0)
+        if carrier.any() or _spans_intercept(problem):
+            for x_left, y_left in product((mean[:p], mean[:p] * carrier), (mean[p], 0.0)):
+                slopes = squares(points, scales, x_left, y_left)[0]
+                yield _Reading((), slopes, penalized * (1 - carrier), carrier)
+        setups: dict[Slips, tuple[Any, ...]] = {("no intercept",): (scales, mean[:p], mean[p])}
         if design.standardize and summary.count > 1:
             setups[("not standardised",)] = (np.ones(p), *kept)
             setups[("sample sd",)] = (
@@ -135,7 +126,14 @@ def _readings(problem: Problem, points: Array) -> Iterator[_Reading]:
                 )
 
 
-def _name(multiples: Array, ridge: float, l1: float, n: float) -> tuple[str, ...]:
+def _spans_intercept(problem: Problem) -> bool:
+    """Whether columns add up to a constant at no cost, as a full set of indicators does."""
+    means = problem.means / problem.scales
+    left = np.linalg.norm(unseen(problem, means))
+    return not (problem.alpha or problem.l1) and bool(left > 1e-8 * (np.linalg.norm(means) + 1))
+
+
+def _name(multiples: Array, ridge: float, l1: float, n: float) -> Slips:
     """The slips that these multiples of the squared errors, θ, sign(θ) and b amount to."""
 
     def near(value: float, *candidates: float) -> bool:
@@ -148,17 +146,14 @@ def _name(multiples: Array, ridge: float, l1: float, n: float) -> tuple[str, ...
         slips.append("factor of n")
     if not near(whole, 1, 2, 0.5, n, 2 * n, 1 / n, 2 / n):
         slips.append("factor")
-    for found, right in zip(multiples[1:3], (ridge, l1), strict=True):
+    for penalty, found, right in zip(("alpha", "l1"), multiples[1:3], (ridge, l1), strict=True):
         share = found / multiples[0] / right if right else math.inf if found else 1.0
-        if near(share, 1) or (right and near(found / right, 1)):  # right beside either reading
+        if near(share, 1):
             continue
-        names = {
-            "missing penalty": (0,),
-            "mean-scale penalty": (n, 2 * n, n / 2, -n),
-            "penalty factor of 2": (2, 0.5),
-            "penalty over n": (1 / n, 2 / n),
-            "penalty sign": (-1,),
-        }
+        if right and near(found / right, 1):  # the penalty is right, and the rest is at fault
+            slips += ["uneven factor"] * (not near(whole, 1))
+            continue
+        names = penalty_slips(penalty, n) | {"penalty sign": (-1, -n)}
         slips.append(
             next((name for name, shares in names.items() if near(share, *shares)), "wrong penalty")
         )

@@ -1,0 +1,31 @@
+"""Where a problem has more than one right answer: constant and dependent columns."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ridgewalk.core.arrays import Array, Mask
+from ridgewalk.core.problem import Problem
+
+
+def constants(problem: Problem) -> Mask:
+    """The columns, such as one of ones, that can carry the intercept."""
+    return np.asarray((problem.design.summary.sd[:-1] == 0) & (problem.means != 0))
+
+
+def unseen(problem: Problem, offset: Array) -> Array:
+    """The part of a change in θ that moves no fitted value, but for the intercept."""
+    directions = problem.curvature.directions
+    if directions.shape[1] == len(offset):
+        return np.zeros_like(offset)
+    return np.asarray(offset - directions @ (offset @ directions))
+
+
+def free_part(problem: Problem, theta: Array, reference: Array) -> Array:
+    """The part of θ − reference that makes θ no worse an answer."""
+    carried = constants(problem) * (theta - reference)
+    theta, l1 = theta - carried, problem.objective.l1
+    if problem.alpha:
+        return carried
+    idle = unseen(problem, theta - reference)
+    return carried + idle * (l1 @ np.abs(theta) <= (1 + 1e-6) * l1 @ np.abs(theta - idle))
