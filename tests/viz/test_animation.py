@@ -14,7 +14,7 @@ from PIL import Image, ImageSequence
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError, MissingExtraError
-from ridgewalk.viz.palette import SERIES
+from ridgewalk.viz.palette import INK, SERIES
 from ridgewalk.viz.readouts import Readout
 
 SINE = rw.datasets.sine(noise=0)
@@ -65,12 +65,39 @@ def test_each_frame_states_its_step_and_costs_and_they_fit(monkeypatch):
     frames = rendered(rw.animate(paths, problem=square, cost_curve=True, size=(400, 400)))
     assert written == [
         *("step 0", "cost 25", "cost 4"),
-        *("step 1", "cost 5", "cost 1"),
-        *("step 2", "cost 1.2345e−20", "cost 1"),
+        *("step 1", "cost 5", "cost 1 at step 1"),
+        *("step 2", "cost 1.2345e−20 at step 2", "cost 1 at step 1"),
     ]
     assert (frames[0, -50:] != frames[1, -50:]).any()
     assert painted(frames[-1, :200], 0).any()
     assert painted(frames[-1, :200], 1).any()
+
+
+def test_the_motion_of_runs_that_stall_far_from_the_optimum_shows():
+    data = rw.datasets.runge(n=100)
+    problem = rw.Problem(data.X, data.y, degree=15, standardize=True)
+    runs = [rw.descend(problem, each, max_steps=2000) for each in ("gd", rw.Adam(0.01))]
+    scene = rw.animate(runs).film.scene
+    points = scene.plane.project(np.vstack([run.path for run in runs]))
+    across, up = np.ptp(points, axis=0)
+    assert across > up
+    assert (np.array([across, up]) > 0.15 * np.ptp(scene.limits, axis=1)).all()
+    assert scene.optimum is None
+    assert "the optimum is" in scene.plane.note
+    best = min(runs, key=lambda run: run.costs[-1])
+    np.testing.assert_allclose(scene.height(scene.plane.project(best.path[-1:])), best.costs[-1])
+
+
+def test_the_star_is_not_hidden_by_a_run_that_reaches_it():
+    first, last = rendered(rw.animate(WALK, frames=2, size=(400, 400)))[:, :300]
+    star = np.abs(first - 255 * np.array(to_rgb(INK))).max(axis=-1) < 2
+    assert star.sum() > 30
+    assert not painted(last)[star].any()
+
+
+def test_a_problem_is_told_that_it_needs_a_trace():
+    with pytest.raises(InputError, match=r"needs a trace from rw\.descend"):
+        rw.animate(B)
 
 
 def test_frames_of_a_long_run_go_where_the_motion_is():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,9 +47,7 @@ class Animation:
 
     def save(self, path: StrPath) -> Path:
         """Write a .gif, .mp4 or .html file, whole or not at all, and return its path."""
-        write = WRITERS.get(Path(path).suffix.lower())
-        if write is None:
-            raise InputError(f"Cannot tell a format from {path}. End it in .gif, .mp4 or .html.")
+        write = writer(path)
         with atomic_path(path) as scratch:
             write(self.film, self.fps, scratch)
         return Path(path)
@@ -94,20 +92,36 @@ def animate(
         title: In place of the penalty and the solution.
         problem: With this, an array of θ after each step can stand in for a trace.
     """
-    frames = check_count(frames, "frames", most=MAX_FRAMES)
-    if np.shape(size) != (2,):
-        raise InputError(f"size is {size!r}. Give (width, height) in pixels, as in (700, 700).")
-    width, height = (check_count(side, "size", least=SIDES[0], most=SIDES[1]) for side in size)
+    frames, size = check_options(frames, size, fps)
+    if isinstance(traces, Problem):
+        raise InputError(
+            "A problem has no motion to show. It needs a trace from rw.descend: "
+            "rw.animate(rw.descend(problem)). For a still picture, use rw.plot.landscape(problem)."
+        )
     scene = Scene.of(_as_traces(traces, problem), limits, pair)
     if not 1 <= len(scene.traces) <= MAX_TRACES:
         raise InputError(f"There are {len(scene.traces)} traces. Give from 1 to {MAX_TRACES}.")
     steps = choose_steps(scene, frames)
-    if fps is None:
-        fps = min(20, max(2, len(steps) // 5))
-    if check_number(fps, "fps", least=0.1) > MAX_FPS:
+    film = Film(scene, projection(scene, kind), steps, size, title, cost_curve)
+    return Animation(film, float(fps or min(20, max(2, len(steps) // 5))))
+
+
+def check_options(frames: int, size: Any, fps: float | None) -> tuple[int, tuple[int, int]]:
+    """The frames and the size as whole numbers, if all three are in range."""
+    if np.shape(size) != (2,):
+        raise InputError(f"size is {size!r}. Give (width, height) in pixels, as in (700, 700).")
+    width, height = (check_count(side, "size", least=SIDES[0], most=SIDES[1]) for side in size)
+    if fps is not None and check_number(fps, "fps", least=0.1) > MAX_FPS:
         raise InputError(f"fps is {fps!r}. Give at most {MAX_FPS}, or ask for fewer frames.")
-    film = Film(scene, projection(scene, kind), steps, (width, height), title, cost_curve)
-    return Animation(film, float(fps))
+    return check_count(frames, "frames", most=MAX_FRAMES), (width, height)
+
+
+def writer(path: StrPath) -> Callable[[Film, float, Path], None]:
+    """For the format that the name ends in."""
+    write = WRITERS.get(Path(path).suffix.lower())
+    if write is None:
+        raise InputError(f"Cannot tell a format from {path}. End it in .gif, .mp4 or .html.")
+    return write
 
 
 def _as_traces(given: Any, problem: Problem | CostFunction | None) -> Any:

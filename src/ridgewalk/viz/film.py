@@ -17,6 +17,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from ridgewalk.core.arrays import Array, Indices
+from ridgewalk.core.problem import Problem
 from ridgewalk.descent.trace import Trace
 from ridgewalk.viz.axes import axes, literal, number
 from ridgewalk.viz.curves import draw_curves
@@ -46,11 +47,14 @@ class Film:
             figure = self._figure()
             canvas: Any = FigureCanvasAgg(figure)
             drawing, curves = self._compose(figure)
-            gaps = legend_with_gaps(figure, drawing, self.steps[-1])
-            routes, traces = drawing.routes, list(self.scene.traces.values())
+            traces = list(self.scene.traces.values())
+            # A lone run ends with the film, and the step counter says when.
+            endings = [f" at step {trace.steps:,}" * (len(traces) > 1) for trace in traces]
+            gaps = legend_with_gaps(figure, drawing, self.steps[-1], endings)
+            routes = drawing.routes
             movers: list[Route | Curve] = [*routes, *curves]
             lasting = [mover.line for mover in movers]
-            passing = drawing.marks + [mover.head for mover in movers]
+            passing = sorted(drawing.marks + [m.head for m in movers], key=Artist.get_zorder)
             for artist in lasting + passing:
                 artist.set(animated=True, in_layout=False)
             canvas.draw()
@@ -69,8 +73,10 @@ class Film:
             background[:] = pixels
             _paint(figure, passing)
             counter.write(pixels, f"step {step:,}")
-            for cost, trace, row in zip(costs, traces, reached, strict=True):
-                cost.write(pixels, f"cost {number(trace.costs[row], 5)}")
+            for cost, trace, row, end in zip(costs, traces, reached, endings, strict=True):
+                cost.write(
+                    pixels, f"cost {number(trace.costs[row], 5)}{end * int(step >= trace.steps)}"
+                )
             yield pixels
 
     def _figure(self) -> Figure:
@@ -95,7 +101,7 @@ class Film:
         if not self.cost_curve:
             return drawing, []
         beside = axes(figure.add_subplot(cells[1]))
-        what: Any = "cost" if self.scene.optimum is None else "excess cost"
+        what: Any = "excess cost" if isinstance(self.scene.problem, Problem) else "cost"
         lines = draw_curves(beside, self.scene.traces, what)
         return drawing, [Curve.over(beside, line) for line in lines]
 

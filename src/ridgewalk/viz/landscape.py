@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -75,6 +76,10 @@ def draw(ax: Axes, scene: Scene) -> Drawing:
     else:
         (_surface if drape else _contours)(ax, scene)
     labels = [literal(label, 40 if drape else 56) for label in scene.plane.labels]
+    if drape:  # long labels would meet at the near corner
+        labels = [textwrap.fill(label, 30) for label in labels]
+        for axis, label in zip((ax.xaxis, ax.yaxis), labels, strict=True):
+            axis.labelpad += 12 * label.count("\n")
     ax.set(xlim=limits[0], ylim=limits[1], xlabel=labels[0], ylabel=labels[1])
     ax.set_title(title(scene))
 
@@ -98,22 +103,23 @@ def draw(ax: Axes, scene: Scene) -> Drawing:
         )
         route.show(0, len(trace.path) - 1)
         routes.append(route)
-        keys.append(Line2D([], [], label=literal(label, 44), **style, **head))
+        keys.append(Line2D([], [], label=literal(label, 40), **style, **head))
     if routes:
         starts = np.array([route.trail.points[0] for route in routes])
         marks.append(artist(starts, label="start", marker="o", ms=8, mfc="white", mec=INK))
     if scene.optimum is not None:
         best = trail(scene.optimum[None]).points
-        marks.append(artist(best, label="optimum", marker="*", ms=21, mfc=INK, mec="white"))
+        star: Style = {"marker": "*", "ms": 21, "mfc": INK, "mec": "white"}
+        marks.append(artist(best, label="optimum", zorder=7, **star))  # over the runs that reach it
     return Drawing(routes, marks, keys + marks)
 
 
 def title(scene: Scene) -> str:
     """The penalty and the solution, or how the plane was chosen if it does not hold them all."""
-    if not isinstance(scene.problem, Problem) or scene.optimum is None:
+    if not isinstance(scene.problem, Problem):
         return f"Your cost\n{scene.plane.note}".strip()
     penalty = penalties(scene.problem).replace("least", "Least")
-    if scene.plane.note:
+    if scene.plane.note or scene.optimum is None:
         return f"{penalty}, {len(scene.plane.origin):,} coefficients\n{scene.plane.note}"
     return f"{penalty}: optimum at ({', '.join(number(value, 4) for value in scene.optimum)})"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,11 @@ class Plane:
         """(..., 2) → (..., features)."""
         return self.origin + points @ self.axes.T
 
+    def standardized(self) -> Plane:
+        """The same plane, with labels that say that its coefficients are standardised."""
+        first, second = (name if name == "cost" else f"standardised {name}" for name in self.labels)
+        return replace(self, labels=(first, second))
+
 
 def choose_plane(
     names: Sequence[str], centre: Array, paths: Sequence[Array], pair: Pair | None
@@ -37,7 +42,7 @@ def choose_plane(
     """A plane through `centre`, for two features or more: that of a pair of coefficients, or the
     one in which the paths move most."""
     if pair is None and len(names) > 2:
-        return _principal(centre, np.vstack(paths) - centre)
+        return _principal(centre, paths)
     chosen = [position(names, name) for name in ((0, 1) if pair is None else pair)]
     if len(chosen) != 2 or chosen[0] == chosen[1]:
         raise InputError(f"The pair is {pair!r}. Give two different features.")
@@ -57,13 +62,20 @@ def position(names: Sequence[str], name: int | str) -> int:
     raise InputError(f"There is no feature {name!r}. Choose from {', '.join(names[:12])}.")
 
 
-def _principal(centre: Array, offsets: Array) -> Plane:
-    # Weighting by arc length keeps the many steps that crawl at the end from deciding.
-    arc = np.linalg.norm(np.diff(offsets, axis=0, prepend=offsets[:1]), axis=1)
-    arc += np.roll(arc, -1) + 1e-9 * (arc.max() or 1)
-    weighted = np.vstack([offsets * np.sqrt(arc / arc.max())[:, None], np.zeros_like(centre)])
-    _, s, Vt = np.linalg.svd(weighted, full_matrices=False)
-    axes = Vt[:2].T * np.where(Vt[:2] @ offsets[0] > 0, -1, 1)
+def _principal(centre: Array, paths: Sequence[Array]) -> Plane:
+    # The spread is about the paths' own mean. About the optimum, it would be mostly the way
+    # that a stalled run never went.
+    points, weights = np.vstack(paths), np.concatenate([_arc_shares(path) for path in paths])
+    spread = (points - np.average(points, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
+    _, s, Vt = np.linalg.svd(np.vstack([spread, np.zeros_like(centre)]), full_matrices=False)
+    axes = Vt[:2].T * np.where(Vt[:2] @ (points[0] - centre) > 0, -1, 1)
     shares = (s[:2] / s[0]) ** 2 / np.sum((s / s[0]) ** 2) if s[0] else np.zeros(2)
-    first, second = (f"principal direction {k + 1} of the path ({shares[k]:.0%})" for k in (0, 1))
-    return Plane(centre, axes, (first, second), "the path's principal plane, through the optimum")
+    first, second = (f"principal direction {k + 1} ({shares[k]:.0%})" for k in (0, 1))
+    return Plane(centre, axes, (first, second), "the plane of most motion, through the optimum")
+
+
+def _arc_shares(path: Array) -> Array:
+    """Each point's share of the path's length, so that steps that crawl count for little."""
+    arc = np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1)
+    arc += np.roll(arc, -1) + 1e-9 * (arc.max() or 1)
+    return np.asarray(arc / arc.sum())

@@ -44,11 +44,17 @@ class Readout:
         gap[:] = np.asarray(image)
 
 
-def legend_with_gaps(figure: Figure, drawing: Drawing, last_step: int) -> list[tuple[Text, int]]:
-    """Add the legend, and return each gap's label and width: the step's, then each run's cost's."""
+def legend_with_gaps(
+    figure: Figure, drawing: Drawing, last_step: int, endings: list[str]
+) -> list[tuple[Text, int]]:
+    """Add the legend, and return each gap's label and width: the step's, then each run's cost's.
+
+    `endings` are what follows each cost once its run has ended.
+    """
     runs, digits = drawing.keys[: len(drawing.routes)], len(f"step {last_step:,}")
-    for key in runs:
-        key.set_label(f"{key.get_label()}:  {BLANK * WIDEST_COST}")
+    widths = [WIDEST_COST + len(ending) for ending in endings]
+    for key, width in zip(runs, widths, strict=True):
+        key.set_label(f"{key.get_label()}:  {BLANK * width}")
     keys = [*runs, *drawing.marks, Line2D([], [], linestyle="none", label=BLANK * digits)]
     legend = figure.legend(
         handles=keys,
@@ -60,4 +66,4 @@ def legend_with_gaps(figure: Figure, drawing: Drawing, last_step: int) -> list[t
         handlelength=1.6,
     )
     *labels, counter = legend.get_texts()
-    return [(counter, digits), *((each, WIDEST_COST) for each in labels[: len(runs)])]
+    return [(counter, digits), *zip(labels[: len(runs)], widths, strict=True)]

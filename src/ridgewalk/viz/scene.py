@@ -15,11 +15,13 @@ from ridgewalk.core.problem import Problem
 from ridgewalk.descent.terrain import Bowl, CostFunction, Terrain
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
+from ridgewalk.viz.axes import number
 from ridgewalk.viz.labels import Traces, labelled_traces
 from ridgewalk.viz.plane import Pair, Plane, choose_plane
 
 Height = Callable[[Array], Array]  # points of the plane, (n, 2) → the cost at each
 RUNAWAY = 20  # a diverging run is kept in view until it has climbed this many times its descent
+STALLED = 3  # runs are drawn without an optimum that is this many times their own extent away
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class Scene:
 
     Attributes:
         limits: A row of (low, high) for each axis of the plane.
-        optimum: In the plane's coordinates; None on a cost of the user's own.
+        optimum: In the plane's coordinates; None if it is not in the plane, or not known.
     """
 
     problem: Problem | CostFunction
@@ -53,10 +55,12 @@ class Scene:
         held = [trace.path[: _held(trace)] for trace in traces.values()]
 
         if isinstance(terrain, Bowl):
-            plane = _bowl_plane(terrain, held, pair)
+            end = _stalled_end(terrain, held) if pair is None else None
+            plane = _bowl_plane(terrain, held, pair, end)
             height, curvature = _section(terrain.objective, plane)
-            optimum = plane.project(terrain.optimum)
-            ends = plane.project(np.vstack([terrain.optimum, *(path[0] for path in held)]))
+            optimum = plane.project(terrain.optimum) if end is None else None
+            centre = terrain.optimum if end is None else end
+            ends = plane.project(np.vstack([centre, *(path[0] for path in held)]))
             if _has_corners(problem, plane) or _drop(height, ends) == 0:
                 ends = np.vstack([ends, plane.project(np.zeros_like(terrain.optimum))])
             points = np.vstack([ends, *map(plane.project, held)])
@@ -128,16 +132,31 @@ def _plane(names: tuple[str, ...], centre: Array, paths: list[Array], pair: Pair
     return choose_plane(names, centre, paths, pair)
 
 
-def _bowl_plane(bowl: Bowl, paths: list[Array], pair: Pair | None) -> Plane:
+def _stalled_end(bowl: Bowl, paths: list[Array]) -> Array | None:
+    """The best point reached, if a plane through the optimum would pass far from every path."""
+    if len(bowl.names) <= 2 or not paths:
+        return None
+    points = np.vstack(paths)
+    extent = np.linalg.norm(np.ptp(points, axis=0))
+    if not 0 < STALLED * extent < np.linalg.norm(points - bowl.optimum, axis=1).min():
+        return None
+    ends = np.array([path[-1] for path in paths])
+    return np.asarray(ends[bowl.objective.cost(ends).argmin()])
+
+
+def _bowl_plane(bowl: Bowl, paths: list[Array], pair: Pair | None, end: Array | None) -> Plane:
+    """Through the optimum, or through the `end` of a run that stalled."""
     if pair is None and len(bowl.names) > 2 and all(len(path) < 2 for path in paths):
         # With no motion to follow, show the two coefficients that do most for the fit.
         effect = np.abs(bowl.optimum * bowl.column_scales)
         pair = sorted(np.argsort(-effect)[:2].tolist())
-    plane = _plane(bowl.names, bowl.optimum, paths, pair)
-    if not bowl.problem.design.standardize:
-        return plane
-    first, second = (name.replace("coeff", "standardised coeff", 1) for name in plane.labels)
-    return replace(plane, labels=(first, second))
+    plane = _plane(bowl.names, bowl.optimum if end is None else end, paths, pair)
+    if end is not None:
+        gap = float(np.linalg.norm(bowl.optimum - end))
+        plane = replace(
+            plane, note=f"the plane of most motion; the optimum is {number(gap, 2)} away"
+        )
+    return plane.standardized() if bowl.problem.design.standardize else plane
 
 
 def _section(objective: Objective, plane: Plane) -> tuple[Height, Array]:
