@@ -1,5 +1,7 @@
 """`animate`, `explore`, `sweep` and `demo`."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -30,6 +32,10 @@ Start = Annotated[
 Pair = Annotated[
     str | None, typer.Option(metavar="A,B", help="The two terms to draw, if there are more.")
 ]
+RACE = [
+    Flag("solver", "A,B", f"One or several of {OPTIMISERS}.", names),
+    Flag("learning_rate", "A,B", "One or several; by default derived from the problem.", names),
+]
 ANIMATED_STEPS = 2000
 
 
@@ -37,12 +43,38 @@ def _numbers(text: str | None) -> Any:
     return None if text is None else [number(part) for part in names(text)]
 
 
+def _size(text: str) -> Any:
+    sides = _numbers(re.sub("[xX×]", ",", text))
+    if len(sides) != 2:
+        raise InputError(f"The size is {text!r}. Give width and height in pixels, as in 1280x720.")
+    return sides
+
+
+def _limits(text: str) -> Any:
+    ends = _numbers(text)
+    pairs = list(zip(ends[::2], ends[1::2], strict=False))
+    numeric = len(ends) in (2, 4) and not any(isinstance(end, str) for end in ends)
+    if not (numeric and all(low < high for low, high in pairs)):
+        raise InputError(f"The limits are {text!r}. Give low,high for each axis, as in -5,5,-6,3.")
+    return pairs
+
+
+def _racers(solvers: Sequence[str], rates: Sequence[str]) -> list[dict[str, Any]]:
+    """Each solver at each rate. Conjugate gradient has none, so beside others it runs once."""
+    mixed = set(solvers) != {"cg"}
+    return [
+        {"solver": solver, "learning_rate": rate}
+        for solver in solvers
+        for rate in (map(number, rates) if rates and not (mixed and solver == "cg") else [None])
+    ]
+
+
 def _page_option(default: str) -> Any:
     return typer.Option("--output", "-o", metavar=default, help="The page to write.")
 
 
 @with_flags(
-    ("Descent", [Flag("solver", "A,B", f"One or several of {OPTIMISERS}.", names), *STEPS]),
+    ("Descent", [*RACE, *(flag for flag in STEPS if flag.option != "learning_rate")]),
     MODEL,
     COLUMNS,
     FILE,
@@ -56,7 +88,13 @@ def animate(
     ] = Path("descent.gif"),
     kind: Annotated[Literal["contour", "surface"], typer.Option(help="The view.")] = "contour",
     frames: Annotated[int, typer.Option(metavar="N", help="How many pictures.")] = 100,
-    size: Annotated[str, typer.Option(metavar="W,H", help="In pixels.")] = "700,700",
+    size: Annotated[str, typer.Option(metavar="WxH", help="In pixels.")] = "700x700",
+    fps: Annotated[
+        float | None, typer.Option(metavar="X", help="Frames a second; by default up to 20.")
+    ] = None,
+    limits: Annotated[
+        str | None, typer.Option(metavar="X0,X1,Y0,Y1", help="By default they hold the paths.")
+    ] = None,
     cost_curve: Annotated[
         bool, typer.Option("--cost-curve", help="Show cost against step alongside.")
     ] = False,
@@ -69,21 +107,32 @@ def animate(
     from dataclasses import replace
 
     from ridgewalk.model.study import open_study
-    from ridgewalk.viz.animation import animate
+    from ridgewalk.viz.animation import MAX_TRACES, animate, check_options, writer
+    from ridgewalk.viz.labels import labelled
 
-    solvers = options.pop("solver", ("gd",))
-    options = {"solver": solvers[0], "max_steps": ANIMATED_STEPS} | options
+    writer(output)
+    frames, sides = check_options(frames, _size(size), fps)
+    window = None if limits is None else _limits(limits)
+    racers = _racers(options.pop("solver", None) or ["gd"], options.pop("learning_rate", ()))
+    if len(racers) > MAX_TRACES:
+        raise InputError(f"That is a race of {len(racers)}. Give at most {MAX_TRACES} runs.")
+    options = racers[0] | {"max_steps": ANIMATED_STEPS} | options
     with open_study(source(files), target, options, (output,)) as study:
-        traces = [
-            replace(study.settings, solver=name).descend(study.problem, _numbers(start))
-            for name in solvers
-        ]
-    chosen = None if pair is None else names(pair)
+        runs = [replace(study.settings, **racer) for racer in racers]
+        traces = [run.descend(study.problem, _numbers(start)) for run in runs]
     animate(
-        traces, kind, frames, pair=chosen, cost_curve=cost_curve, size=_numbers(size), title=title
+        traces,
+        kind,
+        frames,
+        limits=window,
+        pair=None if pair is None else names(pair),
+        cost_curve=cost_curve,
+        fps=fps,
+        size=sides,
+        title=title,
     ).save(output)
-    for trace in traces:
-        print(f"{trace.label}: {trace.verdict}")
+    for label, trace in labelled(traces).items():
+        print(f"{label}: {trace.verdict}")
     print(printable(f"Wrote {output}"))
 
 
