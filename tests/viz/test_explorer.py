@@ -221,6 +221,19 @@ def test_playback_by_keyboard_at_phone_width(page, show):
     expect(page.locator("#play")).to_have_text("Play")
 
 
+@pytest.mark.parametrize("degree", [2, 5])
+def test_standardised_axes_say_so_and_fit_a_projector(page, show, degree):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    show(valley().with_degree(degree))
+    assert page.evaluate("document.documentElement.scrollHeight") <= 720
+    room = page.locator("#contours .plot").bounding_box()
+    for title in page.locator("#contours :is(.xtitle, .ytitle)").all():
+        expect(title).to_contain_text("standardised")
+        box = title.bounding_box()
+        for at, size in ("x", "width"), ("y", "height"):
+            assert room[at] <= box[at] <= room[at] + room[size] - box[size]
+
+
 def test_names_are_text_and_the_surface_turns(page, show):
     name, other, target = "</script><b>", "%{x} &amp; $a$<br>", "<i>%{y}</i>"
     problem = rw.Problem(pd.DataFrame({name: X[:, 0], other: X[:, 1]}), Y)

@@ -43,6 +43,8 @@ def describe(problem: Problem, start: ArrayLike | None, pair: Pair | None, targe
     with warnings.catch_warnings(action="ignore", category=AccuracyWarning):
         stops = [_stop(summarised.with_penalty(alpha), bowl.start) for alpha in alphas]
     plane = _plane(summarised, bowl, pair)
+    if problem.design.standardize:
+        plane = plane.standardized()
     return {
         "target": shorten(target),
         "facts": _facts(problem),

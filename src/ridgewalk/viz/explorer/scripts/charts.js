@@ -30,8 +30,17 @@ export function explain(view, text) {
 const literal = (text) =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
+/** On two lines if it has over `most` characters, broken at the space nearest its middle. */
+export function folded(text, most) {
+  const offCentre = (at) => Math.abs(at - text.length / 2);
+  const spaces = [...text.matchAll(/ /g)].map((space) => space.index);
+  const [at] = spaces.sort((a, b) => offCentre(a) - offCentre(b));
+  return text.length > most && at ? [text.slice(0, at), text.slice(at + 1)] : [text];
+}
+
+/** `title` is a string, or an array of its lines. */
 export const axis = (title, more) => ({
-  title: { text: literal(title), standoff: 6, font: { size: 14 } },
+  title: { text: [title].flat().map(literal).join("<br>"), standoff: 6, font: { size: 14 } },
   exponentformat: "e",
   gridcolor: "#edf0f3",
   zeroline: false,

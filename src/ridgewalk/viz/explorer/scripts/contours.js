@@ -1,13 +1,14 @@
 // The landscape from above (or from the side, for one feature), where the start is moved.
 
 import { bowls } from "bowl";
-import { ARROWS, SLATE, axis, dots, draw, head, ink, line, plotOf } from "charts";
+import { ARROWS, SLATE, axis, dots, draw, folded, head, ink, line, plotOf } from "charts";
 import { isLine, project } from "plane";
 import { scene } from "scene";
 import { clamp, column, plus, scaled } from "vectors";
 
 // Fixed margins, so that a pointer's position can be turned into a point.
-const MARGIN = { l: 74, r: 14, t: 8, b: 46, autoexpand: false };
+const MARGIN = { l: 88, r: 14, t: 8, b: 46, autoexpand: false };
+const LETTER = 7.6; // about the width of a title's character, in pixels
 const LEVELS = 16;
 const DOTTED_STEPS = 40; // later ones are too close to tell apart
 
@@ -40,7 +41,7 @@ export function drawContours({ bowl, runs, step, start, frame, grid }) {
   const layout = {
     margin: MARGIN,
     xaxis: axis(across, { range: [...frame[0]] }),
-    yaxis: axis(up, { range: [...(frame[1] ?? costs)] }),
+    yaxis: axis(folded(up, height() / LETTER), { range: [...(frame[1] ?? costs)] }),
   };
   draw("contours", traces, layout, { staticPlot: true });
 }

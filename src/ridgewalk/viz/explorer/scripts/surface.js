@@ -1,12 +1,13 @@
 // The landscape in three dimensions, with each path laid on it.
 
-import { ARROWS, SLATE, draw, explain, ink, plotOf } from "charts";
+import { ARROWS, SLATE, draw, explain, folded, ink, plotOf } from "charts";
 import { depth, project } from "plane";
 import { scene } from "scene";
 import { clamp, column, linspace, minus, plus } from "vectors";
 
 const TURN = Math.PI / 18;
-const DISTANCE = 2.45;
+const DISTANCE = 2.6;
+const TITLE_LETTERS = 28; // a longer line would run off the plot
 
 const plot = plotOf("surface");
 const hasWebGL = document.createElement("canvas").getContext("webgl") !== null;
@@ -15,7 +16,12 @@ const thinned = (values) => values.filter((_, i) => i % 2 === 0);
 
 // WebGL labels know tags but not entities, so a zero-width space has to hide the tags.
 const axis = (title, range) => ({
-  title: { text: title.replaceAll("<", "<\u200b"), font: { size: 11 } },
+  title: {
+    text: folded(title, TITLE_LETTERS)
+      .map((line) => line.replaceAll("<", "<\u200b"))
+      .join("<br>"),
+    font: { size: 11 },
+  },
   range: [...range],
   tickfont: { size: 11 },
   nticks: 5,
@@ -41,7 +47,7 @@ function openingCamera(bowl, start, frame) {
     depth(bowl, plus(centre, [width * Math.cos(angle), height * Math.sin(angle)]));
   const angles = linspace([towardsStart - Math.PI / 2, towardsStart + Math.PI / 2], 37);
   const [lowest] = angles.sort((a, b) => rim(a) - rim(b));
-  return { eye: eyeAt(lowest + 2 * TURN, 3.5 * TURN), center: { x: 0, y: 0, z: -0.15 } };
+  return { eye: eyeAt(lowest + 2 * TURN, 3.5 * TURN), center: { x: 0, y: 0, z: -0.25 } };
 }
 
 export function drawSurface({ bowl, runs, step, start, frame, grid }) {
