@@ -105,6 +105,11 @@ def test_the_route_follows_the_conditioning_and_is_reported():
     assert solution.condition == pytest.approx(np.linalg.cond(Z / Z.std(axis=0)), rel=1e-3)
 
 
+def test_a_small_problem_refuses_nan_when_it_is_made():
+    with pytest.raises(InputError, match="NaN"):
+        rw.Problem([1, np.nan, 3], [1, 2, 3])
+
+
 def spoiled(array, value):
     array = array.copy()
     array.flat[5] = value

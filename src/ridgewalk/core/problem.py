@@ -29,13 +29,15 @@ from ridgewalk.core.solve import single, solve
 from ridgewalk.core.summary import Summary
 from ridgewalk.errors import InputError
 
+CHECKED_AT_ONCE = 1_000_000  # cells; larger data wait, as a pass for folds may summarise them too
+
 
 class Problem:
     """Minimise J(θ, b) = [Σ w(y − b − x·θ)² + alpha·‖θ‖²] / (2Σw) + l1·‖θ‖₁.
 
     θ holds the slopes only, of standardised features if `standardize`; b is never penalised and
-    is always at its best. The rows are summarised on first use, and are not copied: leave X and y
-    as they are while the problem is in use.
+    is always at its best. The rows are not copied: leave X and y as they are while the problem
+    is in use.
 
     Args:
         X: (rows, columns), or a vector for one column. NumPy, SciPy sparse or a device array.
@@ -71,6 +73,8 @@ class Problem:
         free = tuple(check_count(j, "unpenalized", least=0, most=last) for j in unpenalized)
         design = Design(rows, bool(fit_intercept), bool(standardize), free)
         self._pose(design, alpha, l1, one_target=y.ndim == 1)
+        if rows.count * design.features <= CHECKED_AT_ONCE:
+            design.summary.check_range()
 
     def _pose(self, design: Design, alpha: ArrayLike, l1: float, *, one_target: bool) -> None:
         self.design, self.one_target = design, one_target
