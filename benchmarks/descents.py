@@ -9,7 +9,7 @@ from sklearn.linear_model import SGDRegressor
 
 import ridgewalk as rw
 from benchmarks import recipes
-from benchmarks.harness import Row, agree, data, limit, race, seconds, timed
+from benchmarks.harness import Row, agree, data, limit, race, seconds, side_by_side, timed
 
 
 def numpy_loop(Z, y, alpha, rate, steps):
@@ -21,8 +21,10 @@ def numpy_loop(Z, y, alpha, rate, steps):
 
 def full_batch():
     (X, y), descent = data(100_000, 100), rw.GradientDescent(0.01)
-    ours, trace = timed(lambda: rw.descend(rw.Problem(X, y), descent, max_steps=1000, stop=None))
-    theirs, theta = timed(lambda: numpy_loop(X - X.mean(axis=0), y - y.mean(), 0, 0.01, 1000))
+    (ours, trace), (theirs, theta) = side_by_side(
+        lambda: rw.descend(rw.Problem(X, y), descent, max_steps=1000, stop=None),
+        lambda: numpy_loop(X - X.mean(axis=0), y - y.mean(), 0, 0.01, 1000),
+    )
     agree(trace.coef, theta, 1e-10)
     yield race("1,000 descent steps, 100,000 × 100", ours, "NumPy loop", theirs, 100)
 

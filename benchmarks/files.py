@@ -13,7 +13,7 @@ import psutil
 
 import ridgewalk as rw
 from benchmarks.fits import COMMAND
-from benchmarks.harness import Row, agree, data, limit, race, seconds, timed
+from benchmarks.harness import Row, agree, data, limit, race, seconds, side_by_side
 
 PEER = """
 import json, sys, pandas
@@ -95,7 +95,8 @@ def growth():
     }
     X, y = data(5_000_000, 20)
     for name, fit in routes.items():
-        short, _ = timed(lambda fit=fit: fit(X[:500_000], y[:500_000]))
-        long, model = timed(lambda fit=fit: fit(X, y))
+        (short, _), (long, model) = side_by_side(
+            lambda fit=fit: fit(X[:500_000], y[:500_000]), lambda fit=fit: fit(X, y), runs=5
+        )
         agree(model.coef_, np.linalg.solve(np.cov(X.T), np.cov(X.T, y)[-1, :-1]), 1e-3)
         yield _grown(f"{name}, 5,000,000 × 20 against a tenth of it", short, long)

@@ -11,15 +11,16 @@ from sklearn import linear_model as sk
 from sklearn.model_selection import KFold, cross_val_score
 
 import ridgewalk as rw
-from benchmarks.harness import ALPHAS, Row, agree, data, limit, race, seconds, timed
+from benchmarks.harness import ALPHAS, Row, agree, data, limit, race, seconds, side_by_side, timed
 
 COMMAND = Path(sys.executable).with_name("ridgewalk")
 
 
 def ridge():
     X, y = data(1_000_000, 100)
-    ours, model = timed(lambda: rw.Ridge().fit(X, y))
-    theirs, peer = timed(lambda: sk.Ridge().fit(X, y))
+    (ours, model), (theirs, peer) = side_by_side(
+        lambda: rw.Ridge().fit(X, y), lambda: sk.Ridge().fit(X, y)
+    )
     agree(model.coef_, peer.coef_, 1e-10)
     yield race("ridge, 1,000,000 × 100", ours, "scikit-learn", theirs, 2)
     tracemalloc.start()
@@ -30,8 +31,9 @@ def ridge():
 
 
 def _leave_one_out(X, y):
-    ours, model = timed(lambda: rw.RidgeCV(ALPHAS).fit(X, y))
-    theirs, peer = timed(lambda: sk.RidgeCV(ALPHAS).fit(X, y))
+    (ours, model), (theirs, peer) = side_by_side(
+        lambda: rw.RidgeCV(ALPHAS).fit(X, y), lambda: sk.RidgeCV(ALPHAS).fit(X, y)
+    )
     agree(model.cv_mse_.min(), -peer.best_score_, 1e-6)
     agree(model.coef_, peer.coef_, 1e-6)
     return ours, theirs, model
@@ -50,9 +52,8 @@ def leave_one_out():
 
 def ten_folds():
     X, y = data(100_000, 200)
-    ours, bare = (
-        timed(lambda: rw.RidgeCV(ALPHAS, cv=10).fit(X, y), 9)[0],
-        timed(lambda: X.T @ X, 9)[0],
+    (ours, _), (bare, _) = side_by_side(
+        lambda: rw.RidgeCV(ALPHAS, cv=10).fit(X, y), lambda: X.T @ X
     )
     scores = cross_val_score(sk.Ridge(30), X, y, cv=KFold(10), scoring="neg_mean_squared_error")
     agree(rw.RidgeCV([30], KFold(10)).fit(X, y).cv_mse_, -scores.mean(), 1e-10)
@@ -71,8 +72,10 @@ def many_targets():
     from himalaya.ridge import RidgeCV
 
     (X, Y), alphas, folds = data(5000, 500, 1000), np.logspace(-3, 5, 20), KFold(5)
-    ours, model = timed(lambda: rw.RidgeCV(alphas, folds, alpha_per_target=True).fit(X, Y))
-    theirs, peer = timed(lambda: RidgeCV(alphas, fit_intercept=True, cv=folds).fit(X, Y))
+    (ours, model), (theirs, peer) = side_by_side(
+        lambda: rw.RidgeCV(alphas, folds, alpha_per_target=True).fit(X, Y),
+        lambda: RidgeCV(alphas, fit_intercept=True, cv=folds).fit(X, Y),
+    )
     # himalaya centres once, not in each fold, so a few close choices fall the other way.
     same = np.isclose(model.alpha_, peer.best_alphas_, rtol=1e-5)
     assert same.mean() > 0.9
@@ -95,8 +98,9 @@ def small():
 
 def lasso():
     X, y = data(100_000, 200)
-    ours, model = timed(lambda: rw.LassoCV().fit(X, y))
-    theirs, peer = timed(lambda: sk.LassoCV().fit(X, y))
+    (ours, model), (theirs, peer) = side_by_side(
+        lambda: rw.LassoCV().fit(X, y), lambda: sk.LassoCV().fit(X, y)
+    )
     assert model.cv_mse_.min() <= peer.mse_path_.mean(axis=1).min() * 1.001
     tight = sk.Lasso(model.alpha_, precompute=True, tol=1e-13, max_iter=100_000).fit(X, y)
     agree(model.coef_, tight.coef_, 1e-6)
@@ -127,8 +131,9 @@ def careful_route():
     X, y = data(1_000_000, 100)
     fast, _ = timed(lambda: rw.LinearRegression().fit(X, y))
     X[:, 1] = X[:, 0] + 1e-8 * X[:, 1]
-    ours, model = timed(lambda: rw.LinearRegression().fit(X, y))
-    theirs, peer = timed(lambda: sk.LinearRegression(tol=0).fit(X, y))
+    (ours, model), (theirs, peer) = side_by_side(
+        lambda: rw.LinearRegression().fit(X, y), lambda: sk.LinearRegression(tol=0).fit(X, y)
+    )
     assert model.solution_.method == "qr, refined"
     agree(model.predict(X), peer.predict(X), 1e-7)
     yield race("least squares, 1,000,000 × 100, condition number 1e9", ours, "scikit-learn", theirs)

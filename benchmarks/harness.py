@@ -27,6 +27,17 @@ def timed(job, runs=5, patience=6.0):
     return min(times), result
 
 
+def side_by_side(ours, theirs, runs=12, patience=10.0):
+    """`timed` for two jobs, taking turns so that a busy moment slows both."""
+    timings, spent = ([], []), [0.0, 0.0]
+    for _ in range(runs):
+        for side, job in enumerate((ours, theirs)):
+            if spent[side] < patience:
+                timings[side].append(timed(job, 1))
+                spent[side] += timings[side][-1][0]
+    return [min(side, key=lambda timing: timing[0]) for side in timings]
+
+
 def agree(ours, theirs, tolerance):
     """Stop the benchmark if the two sides have not solved the same problem."""
     difference = np.abs(np.subtract(ours, theirs)).max() / np.abs(theirs).max()

@@ -83,6 +83,16 @@ def test_an_ill_conditioned_stream_is_read_again_for_all_its_digits(table):
     assert_allclose(list(model.coefficients.values()), list(held.coefficients.values()), rtol=1e-13)
 
 
+@pytest.mark.parametrize("late", [" 7.5 ", '"7.5"', "75e-1", "NA", "", "$7.5"])
+def test_a_late_spelling_in_a_column_of_plain_numbers(tmp_path, late):
+    table = houses(3000).assign(age=lambda t: t["age"] + 0.25)
+    table.loc[2990, "age"] = 7.5
+    (tmp_path / "t.csv").write_text(table.to_csv(index=False).replace(",7.5,", f",{late},"))
+    table.loc[2990, "age"] = 7.5 if "7" in late else np.nan
+    model, _ = streamed(tmp_path / "t.csv", cv=10)
+    assert_allclose(numbers(model), numbers(rw.fit(table, "price", cv=10)), rtol=1e-9)
+
+
 def test_a_bad_cell_near_the_end_is_reported_with_its_row(table, tmp_path):
     spoiled = table.astype({"age": object})
     spoiled.loc[2997, "age"] = "old"

@@ -18,10 +18,19 @@ def test_the_report_in_a_browser(page, tmp_path):
     model.report(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("h2").all_inner_texts() == [
-        "Findings", "What was done to the data", "Coefficients", "The fit", "The penalty", "Residuals", "Influential rows", "The descent"
+        "Findings",
+        "What was done to the data",
+        "Coefficients",
+        "The fit",
+        "The penalty",
+        "Residuals",
+        "Influential rows",
+        "The descent",
     ]
     text = page.inner_text("main")
-    assert all(part in text for part in (HOSTILE, "district[<img src=x>]", "over 0.5): 18.", "no p-values"))
+    assert all(
+        part in text for part in (HOSTILE, "district[<img src=x>]", "over 0.5): 18.", "no p-values")
+    )
     assert page.locator("b, script").count() == 0
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 8
     page.set_viewport_size({"width": 400, "height": 800})

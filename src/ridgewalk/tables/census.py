@@ -115,6 +115,16 @@ class Census:
         )
 
     @property
+    def plain(self) -> frozenset[str]:
+        """Columns of nothing but numbers so far, which have shown their decimal point."""
+        pointed = (c.name for c in self.conventions if c.way == "." and "." in c.clues)
+        return frozenset(
+            name
+            for name in pointed
+            if not (self.tallies[name].missing or self.stray(name)) and name != self.selection.group
+        )
+
+    @property
     def stale(self) -> bool:
         """Whether some rows were read on an assumption that no longer holds."""
         spared = +Counter({name: self.undropped[name].missing for name in self.hints.spared})

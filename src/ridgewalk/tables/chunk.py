@@ -1,6 +1,6 @@
 """Consecutive rows of a table, which remember where they came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -61,5 +61,8 @@ class Source(Protocol):
     names: Sequence[str]
     notes: Sequence[str]
 
-    def read(self) -> Iterator[tuple[Chunk, float]]:
-        """Yield each chunk, and the fraction of the source that is done with it."""
+    def read(self, plain: Callable[[str], bool]) -> Iterator[tuple[Chunk, float]]:
+        """Yield each chunk, and the fraction of the source that is done with it.
+
+        A column that is `plain` at the time may come as floats, and not as the text of them.
+        """

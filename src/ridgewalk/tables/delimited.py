@@ -5,7 +5,7 @@ import gzip
 import math
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -25,7 +25,7 @@ _DELIMITERS = "\t;|,"  # the comma loses a tie, because it may be a decimal mark
 
 
 class DelimitedFile:
-    """A CSV or TSV file. Every cell is kept as text."""
+    """A CSV or TSV file. Cells are kept as text, unless they are known to be plain numbers."""
 
     def __init__(self, path: Path, label: str, format: Format, *, gzipped: bool) -> None:
         self.label = label
@@ -48,13 +48,16 @@ class DelimitedFile:
         bytes_a_cell = min(16, sum(map(len, lines)) / sum(map(len, sample)))
         self._block_bytes = math.ceil(BLOCK_CELLS * bytes_a_cell * (1 + self._width // 2000))
 
-    def read(self) -> Iterator[tuple[Chunk, float]]:
+    def read(self, plain: Callable[[str], bool]) -> Iterator[tuple[Chunk, float]]:
         size = self._path.stat().st_size
         with self._open(self._block_bytes) as (text, raw):
             list(islice(_split(text, self.delimiter, strict=False), self._skip))
             row = self._skip + 1
             while block := text.peek():
-                cells = self._regular(block)
+                numeric = {i for i, name in enumerate(self.names) if plain(name)}
+                cells = self._regular(block, numeric) if numeric else None
+                if cells is None:
+                    cells = self._regular(block, ())
                 if cells is None:
                     cells = self._row_by_row(text, text.position + len(block), row)
                 else:
@@ -62,12 +65,12 @@ class DelimitedFile:
                 yield self._header.body(cells, row, self.label), raw.tell() / size
                 row += cells.height
 
-    def _regular(self, block: bytes) -> pl.DataFrame | None:
+    def _regular(self, block: bytes, numeric: Collection[int]) -> pl.DataFrame | None:
         """Split a block at full speed, if it is strictly CSV with the same cells in each row."""
         delimiter, has_quotes = self.delimiter, b'"' in block
         if delimiter == " " or (has_quotes and _loosely_quoted(block, delimiter)):
             return None
-        schema = {str(i): pl.String for i in range(self._width)}
+        schema = {str(i): pl.Float64 if i in numeric else pl.String for i in range(self._width)}
         try:
             cells = pl.read_csv(block, has_header=False, separator=delimiter, schema=schema)
         except (pl.exceptions.PolarsError, OSError):  # OSError: text such as x^ looks compressed
@@ -75,8 +78,10 @@ class DelimitedFile:
         if cells.to_series(-1).has_nulls():  # Polars pads a short row without saying so
             separators = block.count(delimiter.encode())
             if has_quotes:
-                inside = cells.select(pl.all().str.count_matches(delimiter, literal=True).sum())
-                separators -= sum(inside.row(0))
+                texts = (column for column in cells if column.dtype == pl.String)
+                separators -= sum(
+                    int(t.str.count_matches(delimiter, literal=True).sum()) for t in texts
+                )
             if separators != cells.height * (self._width - 1):
                 return None
         return cells

@@ -29,7 +29,7 @@ class TypedSource:
             if dtype in (pl.Categorical, pl.Enum)
         )
 
-    def read(self) -> Iterator[tuple[Chunk, float]]:
+    def read(self, plain: Callable[[str], bool]) -> Iterator[tuple[Chunk, float]]:
         # Each column costs a little per chunk, so very wide tables take larger chunks.
         count = max(1, CHUNK_CELLS // min(len(self.names), 2000))
         for start in range(0, self._height, count):

@@ -176,6 +176,8 @@ def _filled(row: Row) -> int:
 
 
 def _blank(column: pl.Series) -> Mask:
+    if column.dtype != pl.String:
+        return column.is_null().to_numpy()
     return (column.fill_null("").str.strip_chars() == "").to_numpy()
 
 

@@ -37,13 +37,18 @@ class Survey:
     def __iter__(self) -> Iterator[Batch]:
         profile, earlier, terms = self._empty, self._earlier, _Terms()
         hints, sound = earlier.hints if earlier else Hints(), True
-        for chunk in self._table.chunks():
+        plain = frozenset[str]()
+
+        def is_plain(name: str) -> bool:
+            return name in plain
+
+        for chunk in self._table.chunks(is_plain):
             grown, rows = profile.read(chunk, hints)
             if earlier is None:
                 hints = grown.hints
                 if sound and grown.stale:  # perhaps only this chunk was read on a wrong guess
                     grown, rows = profile.read(chunk, hints)
-            profile = grown
+            profile, plain = grown, grown.plain - hints.text
             # Once the batches are void, read on all the same: the next read then knows everything.
             if sound and rows:
                 sound = terms.extend(profile, earlier)

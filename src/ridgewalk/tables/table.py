@@ -56,12 +56,15 @@ class Table:
     def __repr__(self) -> str:
         return f"Table({self.label}, {counted(len(self.names), 'column')})"
 
-    def chunks(self) -> Iterator[Chunk]:
-        """Read from the start. Row numbers run on from one file to the next."""
+    def chunks(self, plain: Callable[[str], bool] = lambda name: False) -> Iterator[Chunk]:
+        """Read from the start. Row numbers run on from one file to the next.
+
+        Columns whose spelling no longer matters are `plain`, and are parsed twice as fast.
+        """
         done, offset = 0.0, 0
         for (source, order), share in zip(self._sources, self._shares, strict=True):
             file, last = source.label if len(self._sources) > 1 else "", 0
-            for chunk, fraction in _one_ahead(source.read()):
+            for chunk, fraction in _one_ahead(source.read(plain)):
                 if len(chunk):
                     frame, last = chunk.frame, int(chunk.row[-1])
                     if order != self.names:

@@ -1,6 +1,6 @@
 """One sheet of an Excel workbook."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -55,7 +55,7 @@ class Worksheet:
             names = listed(quoted(column.name) for column in times)
             self.notes = (*self.notes, f"Read times as days, so that 06:00 is 0.25: {names}.")
 
-    def read(self) -> Iterator[tuple[Chunk, float]]:
+    def read(self, plain: Callable[[str], bool]) -> Iterator[tuple[Chunk, float]]:
         yield self._chunk, 1.0
 
 

@@ -16,7 +16,13 @@ from ridgewalk.viz.palette import BLUE, GREY, INK, VERMILION
 
 
 def errors(
-    variable: str, values: Indices, training: Array, validation: Array, se: Array, best: int | None, ax: Axes | None
+    variable: str,
+    values: Indices,
+    training: Array,
+    validation: Array,
+    se: Array,
+    best: int | None,
+    ax: Axes | None,
 ) -> Axes:
     ax = axes(ax)
     ax.plot(values, training, "s--", color=BLUE, markersize=4, label="training")
@@ -36,8 +42,15 @@ def bias_variance(columns: Mapping[str, Any], ax: Axes | None) -> Axes:
         style: Style = {"color": colour, "marker": marker, "markersize": 5}
         if name.startswith("exact"):
             style |= {"linestyle": "--", "linewidth": 1.1, "markerfacecolor": "white"}
-        ax.plot(degrees, values, label=name, **({"color": GREY, "linestyle": ":"} if name == "noise" else style))
-    return _finish(ax, "degree", np.concatenate([values for _, values in curves]), columns["error"].min())
+        ax.plot(
+            degrees,
+            values,
+            label=name,
+            **({"color": GREY, "linestyle": ":"} if name == "noise" else style),
+        )
+    return _finish(
+        ax, "degree", np.concatenate([values for _, values in curves]), columns["error"].min()
+    )
 
 
 def _finish(ax: Axes, variable: str, values: Array, least: float) -> Axes:
@@ -59,7 +72,11 @@ def degree_map(penalty: str, degrees: Indices, alphas: Array, mse: Array, ax: Ax
     label = "mean squared error on held-out rows"
     heat_map(ax, mse, alphas.tolist(), degrees.tolist(), label=label, limits=limits)
     i, j = (int(k) for k in np.unravel_index(mse.argmin(), mse.shape))
-    ax.add_patch(Rectangle((j - 0.5, i - 0.5), 1, 1, fill=False, edgecolor=VERMILION, linewidth=2.5, clip_on=False))
+    ax.add_patch(
+        Rectangle(
+            (j - 0.5, i - 0.5), 1, 1, fill=False, edgecolor=VERMILION, linewidth=2.5, clip_on=False
+        )
+    )
     title = f"Best: degree {degrees[i]}, {penalty} = {number(alphas[j])}"
     ax.set(xlabel=penalty, ylabel="degree", title=title)
     return ax

@@ -36,7 +36,9 @@ class Picture:
         return Picture(source, caption, wide=figure.get_figwidth() > 8)
 
 
-def drawn(draw: Callable[[Axes], object], size: Size = SIZE, projection: str | None = None) -> Figure:
+def drawn(
+    draw: Callable[[Axes], object], size: Size = SIZE, projection: str | None = None
+) -> Figure:
     """What `draw` puts on new axes. pyplot is not involved, so no display is needed."""
     figure = Figure(figsize=size, layout="constrained")
     draw(figure.add_subplot(projection=projection))
@@ -60,5 +62,11 @@ Part = str | list[str] | Grid | Picture | Markup
 
 def page(title: str, subtitle: str, sections: dict[str, Sequence[Part]]) -> str:
     """Sections with no parts are left out."""
-    shown = {heading: [(type(p).__name__, p) for p in parts] for heading, parts in sections.items() if parts}
-    return _TEMPLATES.get_template("page.html").render(title=title, subtitle=subtitle, sections=shown)
+    shown = {
+        heading: [(type(p).__name__, p) for p in parts]
+        for heading, parts in sections.items()
+        if parts
+    }
+    return _TEMPLATES.get_template("page.html").render(
+        title=title, subtitle=subtitle, sections=shown
+    )
