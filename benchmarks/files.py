@@ -95,8 +95,11 @@ def growth():
     }
     X, y = data(5_000_000, 20)
     for name, fit in routes.items():
+        # All ten tenths are timed, since the least of short runs would catch quieter moments.
         (short, _), (long, model) = side_by_side(
-            lambda fit=fit: fit(X[:500_000], y[:500_000]), lambda fit=fit: fit(X, y), runs=5
+            lambda fit=fit: list(map(fit, np.split(X, 10), np.split(y, 10))),
+            lambda fit=fit: fit(X, y),
+            runs=5,
         )
         agree(model.coef_, np.linalg.solve(np.cov(X.T), np.cov(X.T, y)[-1, :-1]), 1e-3)
-        yield _grown(f"{name}, 5,000,000 × 20 against a tenth of it", short, long)
+        yield _grown(f"{name}, 5,000,000 × 20 against a tenth of it", short / 10, long)

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import numpy as np
 import scipy.linalg  # noqa: F401  SciPy brings its own BLAS, which must be loaded to be found
 from threadpoolctl import ThreadpoolController
 
@@ -20,6 +21,10 @@ THREADED_SIDE = 700  # on larger matrices, BLAS's own threads pay
 
 _limiting = threading.Lock()
 _allowed = 1
+
+# glibc returns freed memory to the system, so that each block's temporaries fault their pages in
+# again, until it has seen a larger allocation freed. This untouched one halves some passes' time.
+np.empty(30 << 20, np.uint8)
 
 
 @cache

@@ -18,7 +18,6 @@ class Whitening:
 
     def __init__(self, design: Design) -> None:
         spectrum, factor, rows = design.spectrum, design.factor, design.rows
-        self.intercept_share = design.fit_intercept / factor.summary.weight
         self.mean, self.exact = design.mean[: design.features], factor.method == "qr"
         # Wide rows that were summarised as one block have their Q in the kernel's eigenvectors.
         one_block = isinstance(rows, ArrayRows) and rows.count <= rows.block_size()
