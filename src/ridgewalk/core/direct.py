@@ -50,7 +50,7 @@ def _solve(design: Design, alpha: float, targets: Indices) -> Estimate:
     small = summary.count * p * len(factor.rss) <= SMALL_CELLS
     estimate = _polished(design.source, system, theta, reach) if small else None
     if estimate is None:
-        estimate = _corrected(design, system, targets, reach, always=small)
+        estimate = _corrected(design, system, targets, theta, reach, always=small)
     estimate.error[:] += system.inherent_error(u, estimate.rss)
     return estimate
 
@@ -70,17 +70,12 @@ def _polished(rows: object, system: System, theta: Array, reach: Array) -> Estim
 
 
 def _corrected(
-    design: Design, system: System, targets: Indices, reach: Array, *, always: bool
+    design: Design, system: System, targets: Indices, theta: Array, reach: Array, *, always: bool
 ) -> Estimate:
     """The solution from the summary, refined from the rows if that is cheap or needed."""
-    factor, summary, p, u = (
-        system.factor,
-        system.factor.summary,
-        design.features,
-        system.u,
-    )
-    theta, y_norm = factor.basis.expand(u), np.sqrt(summary.squares[p + targets])
-    rss = factor.rss[targets] + column_squares(factor.z[:, targets] - factor.R @ u)
+    factor, summary, p = system.factor, system.factor.summary, design.features
+    y_norm = np.sqrt(summary.squares[p + targets])
+    rss = factor.rss[targets] + column_squares(factor.z[:, targets] - factor.R @ system.u)
     size, residual = y_norm + column_norms(theta * factor.norms[:, None]), np.sqrt(rss)
 
     # Until the end, row 0 is the fitted value at the rounded mean, which does not cancel.

@@ -40,8 +40,12 @@ class Influence:
         return Influence(*(column[index] for column in vars(self).values()))
 
     def __add__(self, other: Influence) -> Influence:
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Influence(*(np.concatenate(pair) for pair in pairs))
+        return Influence.join([self, other])
+
+    @staticmethod
+    def join(parts: list[Influence]) -> Influence:
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Influence(*(np.concatenate(column) for column in columns))
 
     def largest(self, count: int) -> Influence:
         """The rows of greatest Cook's distance."""
@@ -84,9 +88,7 @@ def fitted_only(equation: Equation) -> RowModel:
 
 
 def all_rows(model: RowModel, rows: Rows) -> Influence:
-    parts = rows.reduce(lambda block: [model.influence(block)])
-    columns = zip(*(vars(part).values() for part in parts), strict=True)
-    return Influence(*(np.concatenate(column) for column in columns))
+    return Influence.join(rows.reduce(lambda block: [model.influence(block)]))
 
 
 class Digest(NamedTuple):
