@@ -13,8 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import ridgewalk as rw
-from ridgewalk import cli, tables
+from ridgewalk import cli
 from ridgewalk.model.options import Settings
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.roles import Roles
 
 TABLE = houses()
 FIT = "fit h.csv --target price"
@@ -65,7 +67,7 @@ def test_json_is_one_object_at_full_precision(command):
 def test_every_option_of_fit_is_a_flag_and_is_documented():
     import inspect
 
-    options = {f.name for group in (Settings, tables.Roles, tables.Format) for f in fields(group)}
+    options = {f.name for group in (Settings, Roles, Format) for f in fields(group)}
     assert options <= set(inspect.signature(cli.modelling.fit).parameters)
     assert all(option in rw.fit.__doc__ for option in options)
 

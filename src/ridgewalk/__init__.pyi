@@ -1,9 +1,7 @@
 from . import datasets as datasets
 from . import errors as errors
-from .core.problem import Problem as Problem
-from .core.problem import summarize as summarize
-from .core.solution import Solution as Solution
-from .core.summary import Summary as Summary
+from .data.summary import Summary as Summary
+from .descent.cost import CostFunction as CostFunction
 from .descent.optimizers import AdaGrad as AdaGrad
 from .descent.optimizers import Adam as Adam
 from .descent.optimizers import ConjugateGradient as ConjugateGradient
@@ -23,7 +21,6 @@ from .descent.stopping import GradientNorm as GradientNorm
 from .descent.stopping import StepSize as StepSize
 from .descent.stopping import TimeLimit as TimeLimit
 from .descent.sweep import sweep as sweep
-from .descent.terrain import CostFunction as CostFunction
 from .descent.trace import Trace as Trace
 from .estimators.descent import DescentRegressor as DescentRegressor
 from .estimators.lasso import Lasso as Lasso
@@ -38,6 +35,9 @@ from .model.model import Model as Model
 from .selection.criteria import alpha_for_df as alpha_for_df
 from .selection.path import path as path
 from .selection.validate import cross_validate as cross_validate
+from .solve.problem import Problem as Problem
+from .solve.problem import summarize as summarize
+from .solve.solution import Solution as Solution
 from .studies.bias_variance import bias_variance as bias_variance
 from .studies.check import check as check
 from .studies.compare import compare as compare

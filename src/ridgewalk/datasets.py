@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.inputs import as_columns, check_count, check_number
+from ridgewalk.data.inputs import as_columns, check_count, check_number
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.core.array_rows import ArrayRows, check_rows_left, checked_expansion
-from ridgewalk.core.equation import Equation
-from ridgewalk.core.inputs import as_columns, as_weights, column_names, is_dask
-from ridgewalk.core.polynomial import Expansion
-from ridgewalk.core.rows import Block, Result, Rows
+from ridgewalk.data.array_rows import ArrayRows, check_rows_left, checked_expansion
+from ridgewalk.data.inputs import as_columns, as_weights, column_names, is_dask
+from ridgewalk.data.polynomial import Expansion
+from ridgewalk.data.rows import Block, Result, Rows
 from ridgewalk.errors import InputError, require
+from ridgewalk.solve.equation import Equation
 
 FAN_IN = 4
 

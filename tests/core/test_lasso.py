@@ -6,8 +6,8 @@ from sklearn import linear_model as peers
 from sklearn.model_selection import KFold
 
 import ridgewalk as rw
-from ridgewalk.core import lasso
 from ridgewalk.errors import ConvergenceWarning
+from ridgewalk.solve import lasso
 
 TIGHT = {"tol": 1e-14, "max_iter": 1_000_000}
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import ridgewalk as rw
-from ridgewalk.core import sparse as large
+from ridgewalk.solve import sparse as large
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import ridgewalk as rw
-from ridgewalk.core.extended import Extended, SlicedMatrix, dot
-from ridgewalk.core.rows import Rows
+from ridgewalk.data.rows import Rows
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.double_double import DoubleDouble, SlicedMatrix, dot
 
 
 def results(X, y, w):
@@ -87,7 +87,7 @@ def test_double_double_products_match_rational_arithmetic(seed):
 
     def extended(*shape):
         high = rng.normal(size=shape) * 10.0 ** rng.integers(-9, 9, shape[1])
-        return Extended(high, high * rng.normal(size=shape) * 1e-17)
+        return DoubleDouble(high, high * rng.normal(size=shape) * 1e-17)
 
     def value(x):
         return rational(x.high) + rational(x.low)

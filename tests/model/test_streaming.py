@@ -6,10 +6,11 @@ from houses import houses, numbers
 from numpy.testing import assert_allclose
 
 import ridgewalk as rw
-from ridgewalk.core import direct
 from ridgewalk.errors import InputError
 from ridgewalk.model import reading
-from ridgewalk.tables import Table, delimited, frames
+from ridgewalk.solve import closed_form
+from ridgewalk.tables.io import delimited, frames
+from ridgewalk.tables.io.table import Table
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def streamed(source, **options):
     """The model, and how many times the table was read, when little counts as much."""
     with (
         mock.patch.object(reading, "HELD_CELLS", 4000),
-        mock.patch.object(direct, "SMALL_CELLS", 0),
+        mock.patch.object(closed_form, "SMALL_CELLS", 0),
         mock.patch.object(delimited, "BLOCK_CELLS", 3000),
         mock.patch.object(frames, "CHUNK_CELLS", 3000),
         mock.patch.object(Table, "chunks", autospec=True, side_effect=Table.chunks) as reads,

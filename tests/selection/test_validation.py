@@ -7,7 +7,7 @@ from sklearn.linear_model import BayesianRidge
 
 import ridgewalk as rw
 from ridgewalk.errors import GridEdgeWarning, InputError
-from ridgewalk.selection import delicate
+from ridgewalk.selection import high_leverage
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.GridEdgeWarning")
 ALPHAS = [0, 1e-15, 1e-6, 0.3, 40]
@@ -51,7 +51,7 @@ def test_folds_match_refits_that_scale_each_training_side(X, y, w):
 
 
 def test_many_rows_of_leverage_one_need_no_refits(monkeypatch):
-    monkeypatch.setattr(delicate, "REFIT_BUDGET", 0)
+    monkeypatch.setattr(high_leverage, "REFIT_BUDGET", 0)
     X, y = exact.sample(16, 2)
     X = np.c_[X, np.eye(16)[:, :5]]
     assert_allclose(
@@ -85,8 +85,8 @@ def crowds():
 
 @pytest.mark.parametrize(("X", "y", "w"), list(crowds()))
 def test_crowds_of_delicate_rows_need_no_refits(X, y, w, monkeypatch):
-    monkeypatch.setattr(delicate, "REFIT_BUDGET", 0)
-    monkeypatch.setattr(delicate, "ALWAYS_AFFORDABLE", 0)
+    monkeypatch.setattr(high_leverage, "REFIT_BUDGET", 0)
+    monkeypatch.setattr(high_leverage, "ALWAYS_AFFORDABLE", 0)
     alphas = [1e-5, 1, 100]
     assert_allclose(rw.RidgeCV(alphas).fit(X, y, w).cv_mse_, by_refits(X, y, alphas, w), rtol=1e-6)
 

@@ -4,7 +4,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from ridgewalk.tables import Format, Reread, Roles, Survey, delimited, frames, open_table
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.io import delimited, frames
+from ridgewalk.tables.io.table import open_table
+from ridgewalk.tables.profile import Reread
+from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.scan import Scan
 
 
 @pytest.fixture
@@ -29,17 +34,17 @@ def any_chunking(request, monkeypatch):
 
 @pytest.fixture
 def learn():
-    """Survey a table as a fit does, and check that a second read gives the same matrix."""
+    """Scan a table as a fit does, and check that a second read gives the same matrix."""
 
     def run(source, target="y", *, format=None, reference=False, **roles):
         table, roles = open_table(source, format or Format()), Roles(target, **roles)
-        survey, batches, reads = Survey(table, roles), None, 0
+        scan, batches, reads = Scan(table, roles), None, 0
         while batches is None:
             reads += 1
             with suppress(Reread):
-                batches = list(survey)
-        encoding = survey.encoding(reference)
-        T = survey.conversion(encoding)
+                batches = list(scan)
+        encoding = scan.encoding(reference)
+        T = scan.conversion(encoding)
         X = np.vstack([batch.X @ T[: batch.X.shape[1]] for batch in batches])
         again = np.vstack([batch.X for batch in encoding.batches(table, roles)])
         np.testing.assert_allclose(X, again, rtol=1e-14, atol=1e-14)
@@ -53,8 +58,8 @@ def learn():
             X=again,
             columns=dict(zip(encoding.terms, again.T.tolist(), strict=True)),
             encoding=encoding,
-            survey=survey,
-            notes=" ".join(survey.notes),
+            scan=scan,
+            notes=" ".join(scan.notes),
             reads=reads,
         )
 

@@ -5,7 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables import Format, Roles, Survey, open_table
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.io.table import open_table
+from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.scan import Scan
 
 DIGITS = st.integers(0, 10**25)
 
@@ -96,5 +99,5 @@ def test_other_columns_settle_a_doubt(save, learn, any_chunking):
 )
 def test_text_is_correctly_rounded(texts, mark):
     table = open_table({"y": [text.replace(".", mark) for text in texts]})
-    (batch,) = Survey(table, Roles("y"))
+    (batch,) = Scan(table, Roles("y"))
     assert batch.y.tolist() == [float(text) for text in texts]

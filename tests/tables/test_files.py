@@ -12,7 +12,8 @@ import pytest
 import xlsxwriter
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables import Format, open_table
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.io.table import open_table
 
 pytestmark = pytest.mark.usefixtures("any_chunking")
 
@@ -60,7 +61,7 @@ REFUSED = {
     "x,x,y\n1,2,3\n": "more than one column named 'x'",
     CLEAN + "5,40\n6,Bern,1\n": "Row 5 .* has 2 cells where 3",
     CLEAN + "5,5,Bern,40\n": "Row 5 .* has 4 cells where 3",
-    CLEAN + "Source: survey\n": "Row 5 .* 'Source: survey'",
+    CLEAN + "Source: scan\n": "Row 5 .* 'Source: scan'",
     CLEAN + '5,Bern,"40\n6,Bern,1\n': "Row 5 .* quotation mark",
     "x,y\n1,2,3\n1,5,6\n": "Row 2 .* '3' beyond its 2 named columns",
     "town,x,y\na,1,2\nb,2,3\nTotal,3,5\n": "'Total' in row 4, which looks like a row of totals",

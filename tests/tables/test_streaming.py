@@ -12,7 +12,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables import Profile, Reread, Roles, Survey, batch, frames, open_table, profile
+from ridgewalk.tables import batch
+from ridgewalk.tables.io import frames
+from ridgewalk.tables.io.table import open_table
+from ridgewalk.tables.profile import Reread, TableProfile, profile_of
+from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.scan import Scan
 
 
 @pytest.fixture
@@ -24,8 +29,8 @@ def merged(parts, roles):
     """Profile the parts as workers would, again for as long as the whole asks for it."""
     hints = None
     for _ in range(5):
-        profiles = [pickle.loads(pickle.dumps(profile(p, roles, hints=hints))) for p in parts]
-        whole = reduce(Profile.merge, profiles)
+        profiles = [pickle.loads(pickle.dumps(profile_of(p, roles, hints=hints))) for p in parts]
+        whole = reduce(TableProfile.merge, profiles)
         try:
             return whole.encoding(), whole.notes
         except Reread as again:
@@ -97,16 +102,16 @@ def test_an_overturned_decision_costs_one_more_read(column, terms, small_chunks,
 
 def test_a_late_identifier_takes_no_terms(small_chunks):
     names = ["a", "b"] * 500 + [f"id{i}" for i in range(9000)]
-    survey = Survey(open_table({"id": names, "y": np.ones(10_000)}), Roles("y"))
+    scan = Scan(open_table({"id": names, "y": np.ones(10_000)}), Roles("y"))
     with pytest.raises(Reread):
-        list(survey)
-    assert {b.X.shape[1] for b in survey} == {0}
-    assert "identifier: 'id'" in survey.notes[0]
+        list(scan)
+    assert {b.X.shape[1] for b in scan} == {0}
+    assert "identifier: 'id'" in scan.notes[0]
 
 
 def test_a_long_numeric_identifier_is_pointed_out(small_chunks, learn):
     rows = np.arange(20_000)
-    notes = learn({"id": rows, "pair_id": rows // 2, "y": rows % 7}).survey.notes
+    notes = learn({"id": rows, "pair_id": rows // 2, "y": rows % 7}).scan.notes
     assert [note.split()[0] for note in notes] == ["'id'"]
 
 
@@ -121,27 +126,28 @@ def test_a_column_of_another_kind_is_not_taken_for_missing_marks(column, role, l
 
 def test_too_many_levels_are_refused_before_any_batch():
     table = open_table({"c": [f"k{i % 3000}" for i in range(9000)], "y": np.ones(9000)})
-    survey = Survey(table, Roles("y"))
+    scan = Scan(table, Roles("y"))
     with pytest.raises(InputError, match=r"3,000 levels.*72 MB"):
-        assert all(b.X.size == 0 for b in survey)
+        assert all(b.X.size == 0 for b in scan)
 
 
 def test_batches_are_bounded(monkeypatch):
     monkeypatch.setattr(batch, "BATCH_BYTES", 8000)
     table = open_table({"c": [f"k{i % 50}" for i in range(1000)], "y": np.ones(1000)})
-    assert {b.X.shape for b in Survey(table, Roles("y"))} == {(20, 50)}
+    assert {b.X.shape for b in Scan(table, Roles("y"))} == {(20, 50)}
 
 
 def test_pandas_needs_no_pyarrow_and_files_need_no_pandas(save):
     script = """
 import sys
 sys.modules["pyarrow"] = None
-from ridgewalk.tables import Roles, profile
-profile(sys.argv[1], Roles("y")).encoding()
+from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.profile import profile_of
+profile_of(sys.argv[1], Roles("y")).encoding()
 assert not {"pandas", "sklearn"} & set(sys.modules)
 import pandas as pd
 frame = pd.DataFrame({"c": ["a", None, "a"], "y": [1, 2, 3]})
-assert profile(frame, Roles("y")).encoding().terms == ("c[missing]",)
+assert profile_of(frame, Roles("y")).encoding().terms == ("c[missing]",)
 """
     subprocess.run([sys.executable, "-c", script, save("x,y\n1,2\n2,3\n")], check=True)
 

@@ -98,7 +98,9 @@ def predict(
     from ridgewalk.model.loading import load
     from ridgewalk.model.model import Model, table_of
     from ridgewalk.model.predicting import Predictions
-    from ridgewalk.tables import Format, has_semicolons_and_commas, write_table
+    from ridgewalk.tables.dialect import has_semicolons_and_commas
+    from ridgewalk.tables.format import Format
+    from ridgewalk.tables.io.writing import write_table
 
     model = load(model_file)
     if not isinstance(model, Model):

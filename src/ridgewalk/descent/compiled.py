@@ -8,8 +8,6 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 
-from ridgewalk.core.arrays import Array, Indices
-from ridgewalk.core.objective import soft_threshold
 from ridgewalk.descent.loop import (
     GRADIENT,
     LAST,
@@ -25,6 +23,8 @@ from ridgewalk.descent.loop import (
     make_loop,
 )
 from ridgewalk.descent.updates import Update
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.solve.objective import soft_threshold
 
 AHEAD = 4  # rows; a shuffled row comes from main memory, which takes about this many to answer
 

@@ -4,37 +4,37 @@ from __future__ import annotations
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Indices
+from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.optimizers import GradientDescent, Momentum, Optimizer
-from ridgewalk.descent.terrain import Bowl
+from ridgewalk.numerics.arrays import Array, Indices
 
 POINTS = 2048  # a forecast looks at this many steps, so it is exact to one part in a thousand
 
 
-def _modes(bowl: Bowl) -> tuple[Array, Array]:
+def _modes(cost: QuadraticCost) -> tuple[Array, Array]:
     """The curvatures, and the start's offset from the optimum along each: (modes, features)."""
-    curvature, offset = bowl.problem.curvature, bowl.start - bowl.optimum
+    curvature, offset = cost.problem.curvature, cost.start - cost.optimum
     values, parts = curvature.values, (curvature.directions * (offset @ curvature.directions)).T
     if len(values) < len(offset):
         return np.append(values, curvature.flat), np.vstack([parts, offset - parts.sum(axis=0)])
     return values, parts
 
 
-def plain_descent(bowl: Bowl, rates: Array, steps: Indices) -> Array:
+def plain_descent(cost: QuadraticCost, rates: Array, steps: Indices) -> Array:
     """(rates, steps, features): θ = start − Σ (1 − (1 − rate·λ)^steps)·offset along λ."""
-    values, parts = _modes(bowl)
+    values, parts = _modes(cost)
     pull, count = (rates[:, None] * values)[:, None, :], steps[None, :, None]
     with np.errstate(all="ignore"):  # unstable rates overflow, and are marked by the caller
         gentle = -np.expm1(count * np.log1p(-np.minimum(pull, 0.5)))
-        return bowl.start - np.where(pull < 0.5, gentle, 1 - (1 - pull) ** count) @ parts
+        return cost.start - np.where(pull < 0.5, gentle, 1 - (1 - pull) ** count) @ parts
 
 
-def steps_to_converge(bowl: Bowl, optimizer: Optimizer, tol: float) -> int | None:
+def steps_to_converge(cost: QuadraticCost, optimizer: Optimizer, tol: float) -> int | None:
     """For plain descent and momentum at a constant rate; None otherwise, or if it never does."""
     rate = optimizer.constant_rate
-    if not isinstance(optimizer, GradientDescent | Momentum) or rate is None or bowl.l1.any():
+    if not isinstance(optimizer, GradientDescent | Momentum) or rate is None or cost.l1.any():
         return None
-    values, parts = _modes(bowl)
+    values, parts = _modes(cost)
     pull, beta = rate * values, getattr(optimizer, "momentum", 0.0)
     carried = beta - optimizer.lookahead * pull
     # One step adds `change` @ (offset, last step); leaving out the identity keeps slow modes.
@@ -44,7 +44,7 @@ def steps_to_converge(bowl: Bowl, optimizer: Optimizer, tol: float) -> int | Non
         for _ in range(62):
             states = np.concatenate([states, states + np.einsum("ijm,sjm->sim", change, states)])
             change = 2 * change + np.einsum("ijm,jkm->ikm", change, change)
-            if (close := bowl.error(states[:, 0] @ parts) <= tol).any():
+            if (close := cost.error(states[:, 0] @ parts) <= tol).any():
                 return int(close.argmax()) * stride
             if len(states) == POINTS:
                 states, stride = states[::2], 2 * stride

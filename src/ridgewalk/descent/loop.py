@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Indices, Mask
-from ridgewalk.core.objective import soft_threshold
 from ridgewalk.descent.updates import Change, Real, Update
+from ridgewalk.numerics.arrays import Array, Indices, Mask
+from ridgewalk.solve.objective import soft_threshold
 
 
 class Squares(NamedTuple):
@@ -106,12 +106,12 @@ def vector_move(update: Update) -> Move:
     return move
 
 
-def with_line_search(update: Update, bend: Callable[[Array], float]) -> Update:
-    """The rule with each step stretched to its lowest point. bend(d) is dᵀ·Hessian·d."""
+def with_line_search(update: Update, curvature_along: Callable[[Array], float]) -> Update:
+    """The rule with each step stretched to its lowest point. curvature_along(d) is dᵀ·Hessian·d."""
 
     def searched(g: Array, *rest: Any) -> Change:
         step, size, m, v = update(g, *rest)
-        curvature = bend(step)
+        curvature = curvature_along(step)
         return step * (-(g @ step) / curvature if curvature > 0 else 0.0), size, m, v
 
     return searched

@@ -11,19 +11,19 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.inputs import check_number
+from ridgewalk.data.inputs import check_number
 from ridgewalk.descent import updates
 from ridgewalk.descent.schedules import InverseTime, LineSearch, Rate, Schedule
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
 
 
-class Survey(NamedTuple):
+class Geometry(NamedTuple):
     """What default settings are derived from."""
 
     smallest: float  # μ
     largest: float  # L; for minibatches, that of a batch
-    reach: float  # how far a coordinate has to travel
+    distance: float  # how far a coordinate has to travel
     noisy: bool  # minibatches
     smooth: bool  # a quadratic with no l1 term
 
@@ -54,11 +54,11 @@ class Optimizer:
                 value, field.name, below=1 if fraction else math.inf, positive=not fraction
             )
 
-    def completed(self, survey: Survey) -> Self:
+    def completed(self, geometry: Geometry) -> Self:
         """The same optimiser with no setting left out."""
         if self.learning_rate is not None:
             return self
-        return replace(self, learning_rate=survey.rate(1 / survey.largest))
+        return replace(self, learning_rate=geometry.rate(1 / geometry.largest))
 
     @property
     def settings(self) -> Array:
@@ -116,16 +116,16 @@ class Momentum(Optimizer):
 
     update = staticmethod(updates.momentum)
 
-    def completed(self, survey: Survey) -> Self:
+    def completed(self, geometry: Geometry) -> Self:
         rate, beta = self.learning_rate, self.momentum
         if beta is None:
             first = rate.initial if isinstance(rate, Schedule) else self.constant_rate
-            beta = self._damping(min((first or 1 / survey.largest) * survey.smallest, 1))
+            beta = self._damping(min((first or 1 / geometry.largest) * geometry.smallest, 1))
             # Noise and corners take away what a momentum near 1 would gain.
-            beta = min(beta, 1 - 1e-12 if survey.smooth and not survey.noisy else 0.9)
+            beta = min(beta, 1 - 1e-12 if geometry.smooth and not geometry.noisy else 0.9)
             beta = 0.0 if isinstance(rate, LineSearch) else beta
         if rate is None:
-            rate = survey.rate((1 - beta if survey.noisy else 1) / survey.largest)
+            rate = geometry.rate((1 - beta if geometry.noisy else 1) / geometry.largest)
         return replace(self, learning_rate=rate, momentum=beta)
 
     def _damping(self, slowest: float) -> float:
@@ -159,17 +159,17 @@ class _Adaptive(Optimizer):
     share: ClassVar[float]
     epsilon: float | None
 
-    def _largest_size(self, survey: Survey) -> float:
+    def _largest_size(self, geometry: Geometry) -> float:
         """The cap on rate / epsilon, in units of 1/L."""
-        return 1.0 if survey.noisy else 1.8
+        return 1.0 if geometry.noisy else 1.8
 
-    def completed(self, survey: Survey) -> Self:
+    def completed(self, geometry: Geometry) -> Self:
         if self.learning_rate is not None:
             settings: dict[str, Any] = {"epsilon": self.epsilon or 1e-8}
         else:
-            rate = self.share * survey.reach
-            epsilon = self.epsilon or rate * survey.largest / self._largest_size(survey)
-            settings = {"learning_rate": survey.rate(rate), "epsilon": epsilon}
+            rate = self.share * geometry.distance
+            epsilon = self.epsilon or rate * geometry.largest / self._largest_size(geometry)
+            settings = {"learning_rate": geometry.rate(rate), "epsilon": epsilon}
         return replace(self, **settings)
 
 
@@ -182,7 +182,7 @@ class AdaGrad(_Adaptive):
     update = staticmethod(updates.adagrad)
     share = 1.0
 
-    def _largest_size(self, survey: Survey) -> float:
+    def _largest_size(self, geometry: Geometry) -> float:
         return 1e8  # v never forgets, so it needs no cap
 
 
@@ -209,8 +209,8 @@ class Adam(_Adaptive):
     update = staticmethod(updates.adam)
     share = 0.2
 
-    def _largest_size(self, survey: Survey) -> float:
-        return 1.0 if survey.noisy else (1 + self.beta1) / (1 - self.beta1)
+    def _largest_size(self, geometry: Geometry) -> float:
+        return 1.0 if geometry.noisy else (1 + self.beta1) / (1 - self.beta1)
 
 
 @dataclass(frozen=True, repr=False)
@@ -227,7 +227,7 @@ class ConjugateGradient(Optimizer):
         if not (self.learning_rate is None or isinstance(self.learning_rate, LineSearch)):
             raise InputError("Conjugate gradient finds its own step. Give it no learning rate.")
 
-    def completed(self, survey: Survey) -> Self:
+    def completed(self, geometry: Geometry) -> Self:
         return replace(self, learning_rate=LineSearch())
 
 

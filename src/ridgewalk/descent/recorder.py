@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ridgewalk.core.arrays import Indices, Mask
-from ridgewalk.descent.terrain import Steps
+from ridgewalk.descent.cost import Steps
+from ridgewalk.numerics.arrays import Indices, Mask
 
 MAX_STEPS_KEPT = 100_000
 MAX_CELLS_KEPT = 2_000_000

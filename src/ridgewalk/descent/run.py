@@ -10,18 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array, Mask
-from ridgewalk.core.inputs import check_count, check_number
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.threads import serial_blas
+from ridgewalk.data.inputs import check_count, check_number
+from ridgewalk.descent.cost import Cost, CostFunction, QuadraticCost, Steps
+from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
 from ridgewalk.descent.recorder import Recorder
 from ridgewalk.descent.stopping import Converged, Function, Rule, State, Stop, as_rule, states
-from ridgewalk.descent.terrain import Bowl, CostFunction, Steps, Terrain
 from ridgewalk.descent.trace import TOLERANCE, Status, Trace
-from ridgewalk.descent.walker import Walker
 from ridgewalk.display import progress_bar
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, Mask
+from ridgewalk.numerics.threads import serial_blas
+from ridgewalk.solve.problem import Problem
 
 MAX_STEPS = 100_000
 CONVERGED = Converged()
@@ -74,19 +74,19 @@ def descend(
         raise InputError("Both epochs and max_steps are given. Give one of them.")
     size = None if batch_size is None else check_count(batch_size, "batch_size")
     seed = None if seed is None else check_count(seed, "seed", least=0)
-    walker = Walker(Terrain.of(problem, start), as_optimizer(optimizer), size, seed, proximal)
+    iteration = Iteration(Cost.of(problem, start), as_optimizer(optimizer), size, seed, proximal)
     if epochs is not None:
-        per_epoch = walker.batches.per_epoch if walker.batches else 1
+        per_epoch = iteration.batches.per_epoch if iteration.batches else 1
         max_steps = check_count(epochs, "epochs", least=0) * per_epoch
     limit = MAX_STEPS if max_steps is None else check_count(max_steps, "max_steps", least=0)
     rule = None if stop is None else as_rule(stop)
-    run = Run(walker, limit, rule, check_number(tol, "tol", positive=True), callback)
+    run = Run(iteration, limit, rule, check_number(tol, "tol", positive=True), callback)
     return run.finish(progress)
 
 
 @dataclass
 class Run:
-    walker: Walker
+    iteration: Iteration
     max_steps: int
     rule: Rule | None = None
     tol: float = TOLERANCE
@@ -94,23 +94,23 @@ class Run:
     wanted: Sequence[int] = ()  # steps that the record must hold
 
     def __post_init__(self) -> None:
-        walker, terrain = self.walker, self.walker.terrain
+        iteration, cost = self.iteration, self.iteration.cost
         parts = self.rule.parts if self.rule else []
-        self.watch = self.rule.watcher(terrain, self.tol) if self.rule else None
+        self.watch = self.rule.watcher(cost, self.tol) if self.rule else None
         # The user's own code sees each step as it is taken, and is never run ahead of.
         python = self.callback or any(isinstance(part, Function) for part in parts)
-        self.stepwise = bool(python) or not walker.built_in
-        self.check_every = walker.batches.per_epoch if walker.batches and not python else 1
-        self.expected = self.max_steps if self.rule is None or walker.batches else 0
-        self.recorder = Recorder(terrain.origin, self.expected, self.wanted)
-        self.checked = terrain.origin
-        self.stable = _is_stable(walker)
-        bounded = isinstance(walker.optimizer, Optimizer) and walker.optimizer.bounded
+        self.stepwise = bool(python) or not iteration.built_in
+        self.check_every = iteration.batches.per_epoch if iteration.batches and not python else 1
+        self.expected = self.max_steps if self.rule is None or iteration.batches else 0
+        self.recorder = Recorder(cost.origin, self.expected, self.wanted)
+        self.checked = cost.origin
+        self.stable = _is_stable(iteration)
+        bounded = isinstance(iteration.optimizer, Optimizer) and iteration.optimizer.bounded
         # A run that must diverge is cut short once that shows; one that might, once it is plain.
         self.ceiling = (
             math.inf
             if self.stable or bounded
-            else terrain.height * (100 if self.stable is False else 1e6)
+            else cost.typical * (100 if self.stable is False else 1e6)
         )
 
     def finish(self, progress: bool | None = None) -> Trace:
@@ -123,48 +123,48 @@ class Run:
                 status, reason = self._walk(show)
         except KeyboardInterrupt:
             status, reason = "stopped", "Ctrl-C"
-        steps, walker = self.recorder.steps, self.walker
+        steps, iteration = self.recorder.steps, self.iteration
         if steps.error[-1] <= self.tol and status != "diverged":
             status = "converged"
         elif len(steps) > 1 and self.is_lost(steps.cost[-1:])[0]:
             status = "diverged"
-        size = walker.batches.size if walker.batches else None
-        return Trace.of(walker.terrain, steps, walker.optimizer, status, reason, self.tol, size)
+        size = iteration.batches.size if iteration.batches else None
+        return Trace.of(iteration.cost, steps, iteration.optimizer, status, reason, self.tol, size)
 
     def is_lost(self, costs: Array) -> Mask:
         """Whether a run that ends at each of these costs, short of the optimum, has diverged."""
         if self.stable is None:
-            return costs > 100 * self.walker.terrain.height
+            return costs > 100 * self.iteration.cost.typical
         return np.full(len(costs), not self.stable)
 
     def _walk(self, show: Callable[[float], None]) -> tuple[Status, str]:
         if isinstance(self.rule, Converged) and self.checked.error[0] <= self.tol:
             return "converged", ""
-        walker, length = self.walker, 1 if self.stepwise else 16
-        longest = 1 if self.stepwise else max(16, min(2**16, 2**21 // walker.state.shape[1]))
-        while walker.done < self.max_steps:
+        iteration, length = self.iteration, 1 if self.stepwise else 16
+        longest = 1 if self.stepwise else max(16, min(2**16, 2**21 // iteration.state.shape[1]))
+        while iteration.done < self.max_steps:
             late = 2 * WORTH_COMPILING
             compiled = not self.stepwise and (
-                self.expected > WORTH_COMPILING or walker.done >= late
+                self.expected > WORTH_COMPILING or iteration.done >= late
             )
             end = min(
-                walker.done + length, self.max_steps, late if walker.done < late else math.inf
+                iteration.done + length, self.max_steps, late if iteration.done < late else math.inf
             )
             began = time.perf_counter()
             if outcome := self._stretch(int(end), compiled):
                 return outcome
             if time.perf_counter() - began < STRETCH_SECONDS:
                 length = min(2 * length, longest)
-            show(walker.done / self.max_steps)
+            show(iteration.done / self.max_steps)
         return "max_steps", ""
 
     def _stretch(self, end: int, compiled: bool) -> tuple[Status, str] | None:
-        number = np.arange(self.walker.done, end) + 1
+        number = np.arange(self.iteration.done, end) + 1
         keep = self.recorder.keeps(number) | (number == end)
         if self.watch or self.callback:
             keep |= number % self.check_every == 0
-        theta = self.walker.advance(keep, self.max_steps, compiled=compiled)
-        steps = self.walker.terrain.measure(number[keep], theta)
+        theta = self.iteration.advance(keep, self.max_steps, compiled=compiled)
+        steps = self.iteration.cost.measure(number[keep], theta)
         steps, outcome = self._until_divergence(steps)
         window = Steps.join([self.checked, steps[steps.number % self.check_every == 0]])
         if self.watch and len(window) > 1 and (fired := self.watch(window)).any():
@@ -188,12 +188,12 @@ class Run:
         return steps[: first + int(finite[first])], ("diverged", "")
 
 
-def _is_stable(walker: Walker) -> bool | None:
+def _is_stable(iteration: Iteration) -> bool | None:
     """Whether the run must converge or must diverge; None where the curvature does not say."""
-    optimizer, terrain = walker.optimizer, walker.terrain
-    if not (isinstance(optimizer, Optimizer) and isinstance(terrain, Bowl)):
+    optimizer, cost = iteration.optimizer, iteration.cost
+    if not (isinstance(optimizer, Optimizer) and isinstance(cost, QuadraticCost)):
         return None
-    if walker.batches or terrain.l1.any() or optimizer.constant_rate is None:
+    if iteration.batches or cost.l1.any() or optimizer.constant_rate is None:
         return None
-    limit = optimizer.stable_rate(terrain.curvatures.largest)
+    limit = optimizer.stable_rate(cost.curvatures.largest)
     return None if limit is None else optimizer.constant_rate <= limit

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Mask
-from ridgewalk.core.inputs import check_count, check_number
-from ridgewalk.core.problem import Problem
-from ridgewalk.descent.terrain import Bowl, Steps, Terrain
+from ridgewalk.data.inputs import check_count, check_number
+from ridgewalk.descent.cost import Cost, QuadraticCost, Steps
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, Mask
+from ridgewalk.solve.problem import Problem
 
 # Takes steps, the first of them seen before, and marks the later ones that should end the run.
 Watcher = Callable[[Steps], Mask]
@@ -48,7 +48,7 @@ def states(steps: Steps) -> list[State]:
 
 class Rule(ABC):
     @abstractmethod
-    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+    def watcher(self, cost: Cost, tol: float) -> Watcher:
         """The rule's test for one run. Whatever it must remember lives there, not in the rule."""
 
     @property
@@ -88,7 +88,7 @@ def as_rule(stop: Stop) -> Rule:
 class Converged(Rule):
     """The default: θ is within `descend`'s `tol` of the optimum, whatever the units."""
 
-    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+    def watcher(self, cost: Cost, tol: float) -> Watcher:
         return lambda steps: steps.error[1:] <= tol
 
 
@@ -103,21 +103,21 @@ class _Threshold(Rule):
 class CostChange(_Threshold):
     """The cost has changed by less than `tolerance`. In a flat valley that comes far too early."""
 
-    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+    def watcher(self, cost: Cost, tol: float) -> Watcher:
         return lambda steps: np.abs(np.diff(steps.cost)) < self.tolerance
 
 
 class GradientNorm(_Threshold):
     """‖∇J‖ is below `tolerance`."""
 
-    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+    def watcher(self, cost: Cost, tol: float) -> Watcher:
         return lambda steps: steps.gradient_norm[1:] < self.tolerance
 
 
 class StepSize(_Threshold):
     """θ has moved by less than `tolerance`."""
 
-    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+    def watcher(self, cost: Cost, tol: float) -> Watcher:
         return lambda steps: np.linalg.norm(np.diff(steps.theta, axis=0), axis=1) < self.tolerance
 
 
@@ -127,7 +127,7 @@ class TimeLimit(Rule):
 
     seconds: float
 
-    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+    def watcher(self, cost: Cost, tol: float) -> Watcher:
         deadline = time.monotonic() + check_number(self.seconds, "seconds")
         return lambda steps: (steps.number[1:] == steps.number[-1]) & (time.monotonic() >= deadline)
 
@@ -143,19 +143,19 @@ class EarlyStopping(Rule):
     y: Any = field(repr=False)
     patience: int = 10
 
-    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
-        if not isinstance(terrain, Bowl):
+    def watcher(self, cost: Cost, tol: float) -> Watcher:
+        if not isinstance(cost, QuadraticCost):
             raise InputError("A cost of your own has no validation error. Use another rule.")
-        patience, design = check_count(self.patience, "patience"), terrain.problem.design
+        patience, design = check_count(self.patience, "patience"), cost.problem.design
         held_out = Problem(self.X, self.y, degree=design.source.expansion.degree).design
         if held_out.features != design.features:
             raise InputError("The validation rows have other columns than the problem. Match them.")
-        summary, scales = held_out.careful.summary.about(design.mean), terrain.problem.scales
+        summary, scales = held_out.careful.summary.about(design.mean), cost.problem.scales
 
         def errors(theta: Array) -> Array:
             return summary.misfit((theta / scales)[:, :, None])[:, 0]
 
-        best, waited = errors(terrain.start[None])[0], 0
+        best, waited = errors(cost.start[None])[0], 0
 
         def watch(steps: Steps) -> Mask:
             nonlocal best, waited
@@ -172,7 +172,7 @@ class EarlyStopping(Rule):
 class Function(Rule):
     function: Callable[[State], bool]
 
-    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
+    def watcher(self, cost: Cost, tol: float) -> Watcher:
         return lambda steps: np.array([bool(self.function(s)) for s in states(steps)], bool)
 
     def __repr__(self) -> str:
@@ -189,8 +189,8 @@ class Combined(Rule):
     def parts(self) -> Sequence[Rule]:
         return [*self.left.parts, *self.right.parts]
 
-    def watcher(self, terrain: Terrain, tol: float) -> Watcher:
-        left, right = self.left.watcher(terrain, tol), self.right.watcher(terrain, tol)
+    def watcher(self, cost: Cost, tol: float) -> Watcher:
+        left, right = self.left.watcher(cost, tol), self.right.watcher(cost, tol)
         combine = np.logical_or if self.operator == "|" else np.logical_and
         return lambda steps: combine(left(steps), right(steps))
 

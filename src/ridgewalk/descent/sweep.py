@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array, Indices, Mask
-from ridgewalk.core.inputs import check_count, check_number, check_penalties
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import check_count, check_number, check_penalties
+from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.forecast import plain_descent
+from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import GradientDescent, Optimizer, as_optimizer
 from ridgewalk.descent.run import Run
-from ridgewalk.descent.terrain import Bowl
-from ridgewalk.descent.walker import Walker
 from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, Indices, Mask
+from ridgewalk.solve.problem import Problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,27 +76,28 @@ def sweep(
     budgets = np.array(
         [check_count(n, "steps", least=0) for n in check_penalties(steps, "steps").tolist()]
     )
-    bowl, chosen = Bowl(problem, start), as_optimizer(optimizer)
+    cost, chosen = QuadraticCost(problem, start), as_optimizer(optimizer)
     if not isinstance(chosen, Optimizer):
         raise InputError("A sweep sets the learning rate, so it needs a built-in optimiser.")
     if isinstance(chosen, GradientDescent) and batch_size is None and not problem.l1:
-        theta = plain_descent(bowl, rates, budgets)
+        theta = plain_descent(cost, rates, budgets)
         theta[(rates > problem.curvature.stable_rate)[:, None] & (budgets > 0)] = np.nan
     else:
         size = None if batch_size is None else check_count(batch_size, "batch_size")
-        walkers = (
-            Walker(bowl, replace(chosen, learning_rate=r), size, seed, True) for r in rates.tolist()
+        iterations = (
+            Iteration(cost, replace(chosen, learning_rate=r), size, seed, True)
+            for r in rates.tolist()
         )
-        theta = np.array([_ends(walker, budgets) for walker in walkers])
-    error = np.mean((theta - bowl.reference(truth)) ** 2, axis=-1)
+        theta = np.array([_ends(iteration, budgets) for iteration in iterations])
+    error = np.mean((theta - cost.reference(truth)) ** 2, axis=-1)
     against = "the optimum" if truth is None else "the true coefficients"
     coef = theta / problem.scales
     return Sweep(problem, chosen.name, rates, budgets, coef, error, np.isnan(error), against)
 
 
-def _ends(walker: Walker, budgets: Indices) -> Array:
+def _ends(iteration: Iteration, budgets: Indices) -> Array:
     """θ after each budget of one run; NaN where a run of that length would have diverged."""
-    run = Run(walker, int(budgets.max()), wanted=budgets.tolist())
+    run = Run(iteration, int(budgets.max()), wanted=budgets.tolist())
     trace = run.finish()
     if trace.reason:
         raise KeyboardInterrupt

@@ -8,18 +8,18 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array, Indices
-from ridgewalk.core.cached import cached_property
-from ridgewalk.core.inputs import as_columns, as_numbers, check_finite
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.solution import Solution
-from ridgewalk.core.solve import at, single
+from ridgewalk.data.inputs import as_columns, as_numbers, check_finite
+from ridgewalk.descent.cost import Cost, CostFunction, QuadraticCost, Steps, UserCost
 from ridgewalk.descent.forecast import steps_to_converge
 from ridgewalk.descent.optimizers import Optimizer, Stepper
-from ridgewalk.descent.terrain import Bowl, CostFunction, Steps, Terrain, Unknown
 from ridgewalk.descent.verdict import verdict
 from ridgewalk.display import Backend, frame
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.numerics.cached import cached_property
+from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solution import Solution
+from ridgewalk.solve.solvers import at, single
 
 Status = Literal["converged", "stopped", "max_steps", "diverged"]
 TOLERANCE = 1e-8
@@ -40,7 +40,7 @@ class Trace:
         path: θ, in the descent's coordinates.
     """
 
-    terrain: Terrain
+    cost: Cost
     optimizer: Optimizer | Stepper | None
     status: Status
     recorded: Indices
@@ -53,14 +53,14 @@ class Trace:
 
     @staticmethod
     def of(
-        terrain: Terrain,
+        cost: Cost,
         steps: Steps,
         optimizer: Optimizer | Stepper | None,
         status: Status,
         *more: Any,
     ) -> Trace:
         columns = steps.number, steps.theta, steps.cost, steps.gradient_norm
-        return Trace(terrain, optimizer, status, *columns, *more)
+        return Trace(cost, optimizer, status, *columns, *more)
 
     @staticmethod
     def from_path(problem: Problem | CostFunction, path: ArrayLike) -> Trace:
@@ -71,30 +71,32 @@ class Trace:
         if not len(theta):
             raise InputError("The path is empty. Give θ at each step, one row a step.")
         check_finite(theta[:1], "path")
-        terrain = Terrain.of(problem, theta[0])
+        cost = Cost.of(problem, theta[0])
         with np.errstate(all="ignore"):
-            steps = terrain.measure(np.arange(len(theta)), theta)
+            steps = cost.measure(np.arange(len(theta)), theta)
         steps = steps[np.logical_and.accumulate(np.abs(steps.cost) < 1e300)]
-        if len(steps) < len(theta) or steps.cost[-1] > 100 * terrain.height:
-            return Trace.of(terrain, steps, None, "diverged")
+        if len(steps) < len(theta) or steps.cost[-1] > 100 * cost.typical:
+            return Trace.of(cost, steps, None, "diverged")
         status: Status = "converged" if steps.error[-1] <= TOLERANCE else "max_steps"
-        return Trace.of(terrain, steps, None, status)
+        return Trace.of(cost, steps, None, status)
 
     def without_rows(self) -> Trace:
         """The same trace with no hold on X and y, to be kept inside a model."""
-        return replace(self, terrain=Bowl(self._bowl.problem.without_rows(), self.path[0]))
+        return replace(
+            self, cost=QuadraticCost(self._quadratic.problem.without_rows(), self.path[0])
+        )
 
     @property
     def problem(self) -> Problem | CostFunction:
-        if isinstance(self.terrain, Unknown):
-            return self.terrain.function
-        return self._bowl.problem
+        if isinstance(self.cost, UserCost):
+            return self.cost.function
+        return self._quadratic.problem
 
     @property
-    def _bowl(self) -> Bowl:
-        if not isinstance(self.terrain, Bowl):
+    def _quadratic(self) -> QuadraticCost:
+        if not isinstance(self.cost, QuadraticCost):
             raise InputError("This needs a regression problem, and the descent was on your cost.")
-        return self.terrain
+        return self.cost
 
     @property
     def steps(self) -> int:
@@ -109,7 +111,7 @@ class Trace:
     @property
     def optimum(self) -> Array | None:
         """The exact answer in the descent's coordinates; None on a cost of your own."""
-        return self.terrain.optimum if isinstance(self.terrain, Bowl) else None
+        return self.cost.optimum if isinstance(self.cost, QuadraticCost) else None
 
     @cached_property
     def distances(self) -> Array | None:
@@ -119,15 +121,15 @@ class Trace:
     @cached_property
     def solution(self) -> Solution:
         """The last θ as a fitted model, with the digits that it has got right so far."""
-        bowl, exact = self._bowl, self._bowl.problem.solve()
-        error = np.abs(self.theta - bowl.optimum) + np.abs(bowl.optimum) * 10**-exact.digits
-        reached = at(bowl.problem.design, self.theta[None], error[None], self.label)
+        cost, exact = self._quadratic, self._quadratic.problem.solve()
+        error = np.abs(self.theta - cost.optimum) + np.abs(cost.optimum) * 10**-exact.digits
+        reached = at(cost.problem.design, self.theta[None], error[None], self.label)
         return single(reached, converged=self.status == "converged")
 
     @property
     def coef(self) -> Array:
         """The last θ in the data's own units."""
-        return self.theta / self.terrain.scales
+        return self.theta / self.cost.scales
 
     @property
     def standardized_coef(self) -> Array:
@@ -151,10 +153,14 @@ class Trace:
         """How many more steps would converge, for full-batch plain descent and momentum."""
         if self.status == "converged":
             return 0
-        known = isinstance(self.terrain, Bowl) and not self.batch_size and self.status != "diverged"
+        known = (
+            isinstance(self.cost, QuadraticCost)
+            and not self.batch_size
+            and self.status != "diverged"
+        )
         if not (known and isinstance(self.optimizer, Optimizer)):
             return None
-        needed = steps_to_converge(self._bowl, self.optimizer, self.tol)
+        needed = steps_to_converge(self._quadratic, self.optimizer, self.tol)
         return needed - self.steps if needed is not None and needed > self.steps else None
 
     @cached_property
@@ -171,7 +177,7 @@ class Trace:
         }
         if self.distances is not None:
             columns["distance"] = self.distances
-        names = self.terrain.names
+        names = self.cost.names
         columns |= {
             f"theta[{name}]": column for name, column in zip(names, self.path.T, strict=True)
         }

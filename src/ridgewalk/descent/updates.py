@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array
+from ridgewalk.numerics.arrays import Array
 
 Real = Any  # a vector, or one coordinate of it
 Change = tuple[Real, Real, Real, Real]

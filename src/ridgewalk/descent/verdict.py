@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.forecast import steps_to_converge
-from ridgewalk.descent.optimizers import GradientDescent, Momentum, Optimizer, Survey
+from ridgewalk.descent.optimizers import Geometry, GradientDescent, Momentum, Optimizer
 from ridgewalk.descent.schedules import LineSearch, Schedule
-from ridgewalk.descent.terrain import Bowl
 from ridgewalk.wording import counted
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def verdict(trace: Trace) -> str:
     steps = counted(trace.steps, "step")
-    bowl = trace.terrain if isinstance(trace.terrain, Bowl) else None
+    cost = trace.cost if isinstance(trace.cost, QuadraticCost) else None
     if trace.status == "diverged":
         return f"Diverged after {steps}: {_why_diverged(trace)}"
     if trace.distances is None:
@@ -26,19 +26,19 @@ def verdict(trace: Trace) -> str:
         where = f"the gradient's norm is {last:.2g}, from {first:.2g}"
     else:
         where = f"{trace.distances[-1]:.2g} from the optimum"
-    if bowl and _unequal_scales(trace) and trace.status != "converged":
-        where += f" (a relative {bowl.error(trace.theta - bowl.optimum):.2g} on scaled columns)"
+    if cost and _unequal_scales(trace) and trace.status != "converged":
+        where += f" (a relative {cost.error(trace.theta - cost.optimum):.2g} on scaled columns)"
     if trace.status == "converged":
         return f"Converged after {steps}: {where}."
     if trace.status == "stopped":
         opening = f"Stopped by {trace.reason} after {steps}, not converged: {where}."
     else:
         opening = f"Not converged after {steps}: {where}."
-    return f"{opening} {_why_slow(trace, bowl)}" if bowl else opening
+    return f"{opening} {_why_slow(trace, cost)}" if cost else opening
 
 
 def _why_diverged(trace: Trace) -> str:
-    optimizer, largest = trace.optimizer, trace.terrain.curvatures.largest
+    optimizer, largest = trace.optimizer, trace.cost.curvatures.largest
     if not isinstance(optimizer, Optimizer) and _first_step_climbs(trace):
         return "the first step went uphill. A step must subtract the gradient: check the sign."
     built_in = optimizer if isinstance(optimizer, Optimizer) else GradientDescent()
@@ -46,9 +46,9 @@ def _why_diverged(trace: Trace) -> str:
     if limit is None:
         return (
             f"the steps of {built_in.name} are about as long as its rate, and the optimum was only "
-            f"{trace.terrain.reach:.2g} away. Lower the rate, or leave it out."
+            f"{trace.cost.distance:.2g} away. Lower the rate, or leave it out."
         )
-    near = "" if isinstance(trace.terrain, Bowl) else " near the start"
+    near = "" if isinstance(trace.cost, QuadraticCost) else " near the start"
     if trace.batch_size:
         return (
             f"the largest stable rate is {limit:.4g} for a full batch, and lower for batches of "
@@ -63,15 +63,15 @@ def _why_diverged(trace: Trace) -> str:
     )
 
 
-def _why_slow(trace: Trace, bowl: Bowl) -> str:
-    curvature, optimizer = bowl.problem.curvature, trace.optimizer
+def _why_slow(trace: Trace, cost: QuadraticCost) -> str:
+    curvature, optimizer = cost.problem.curvature, trace.optimizer
     condition = f"The condition number is {_rounded(curvature.condition)}"
-    offset = trace.theta - bowl.optimum
+    offset = trace.theta - cost.optimum
     seen = curvature.directions @ (offset @ curvature.directions)
-    if not curvature.flat and not bowl.l1.any() and bowl.error(seen) <= trace.tol:
+    if not curvature.flat and not cost.l1.any() and cost.error(seen) <= trace.tol:
         return "The columns are dependent: this fits as well, but is not the answer of least norm."
     rate = optimizer.learning_rate if isinstance(optimizer, Optimizer) else None
-    if trace.batch_size and _still_travelling(trace, bowl):
+    if trace.batch_size and _still_travelling(trace, cost):
         return f"{condition}, and θ is still on its way. It needs more epochs, or a higher rate."
     if trace.batch_size:
         cure = "more epochs" if isinstance(rate, Schedule) else "a falling rate"
@@ -79,15 +79,15 @@ def _why_slow(trace: Trace, bowl: Bowl) -> str:
             f"{condition}, and the noise of batches of {trace.batch_size:,} keeps θ moving. "
             f"Larger batches or {cure} would get closer."
         )
-    if bowl.l1.any():
-        zeros = np.count_nonzero(bowl.optimum == 0), np.count_nonzero(trace.theta == 0)
+    if cost.l1.any():
+        zeros = np.count_nonzero(cost.optimum == 0), np.count_nonzero(trace.theta == 0)
         return f"{condition}. The optimum has {zeros[0]} exact zeros, and this has {zeros[1]}."
 
     advice = []
     if trace.remaining_steps is not None:
         advice.append(f"about {_rounded(trace.remaining_steps)} more steps at this rate")
-    best = Momentum().completed(Survey(*bowl.curvatures, bowl.reach, noisy=False, smooth=True))
-    if (quickest := steps_to_converge(bowl, best, trace.tol)) is not None:
+    best = Momentum().completed(Geometry(*cost.curvatures, cost.distance, noisy=False, smooth=True))
+    if (quickest := steps_to_converge(cost, best, trace.tol)) is not None:
         advice.append(f"about {_rounded(quickest)} in all with {best}")
     text = f"{condition}: it takes {', or '.join(advice)}." if advice else f"{condition}."
     if (
@@ -104,8 +104,8 @@ def _why_slow(trace: Trace, bowl: Bowl) -> str:
 
 
 def _unequal_scales(trace: Trace) -> bool:
-    terrain = trace.terrain
-    return isinstance(terrain, Bowl) and bool(np.ptp(np.log10(terrain.column_scales)) > 1)
+    cost = trace.cost
+    return isinstance(cost, QuadraticCost) and bool(np.ptp(np.log10(cost.column_scales)) > 1)
 
 
 def _first_step_climbs(trace: Trace) -> bool:
@@ -113,14 +113,14 @@ def _first_step_climbs(trace: Trace) -> bool:
     if trace.steps == 0:
         return False
     nudged = trace.path[:1] + 1e-6 * (trace.path[1] - trace.path[0])
-    return bool(trace.terrain.measure(trace.recorded[:1], nudged).cost[0] > trace.costs[0])
+    return bool(trace.cost.measure(trace.recorded[:1], nudged).cost[0] > trace.costs[0])
 
 
-def _still_travelling(trace: Trace, bowl: Bowl) -> bool:
+def _still_travelling(trace: Trace, cost: QuadraticCost) -> bool:
     """Whether most of the way is left, or the run's later half was heading for the optimum."""
-    moved, left = trace.theta - trace.path[len(trace.path) // 2], bowl.optimum - trace.theta
+    moved, left = trace.theta - trace.path[len(trace.path) // 2], cost.optimum - trace.theta
     heading = moved @ left > 0.9 * np.linalg.norm(moved) * np.linalg.norm(left) and len(left) > 1
-    return bool(heading or np.linalg.norm(left) > np.linalg.norm(bowl.optimum - bowl.start) / 2)
+    return bool(heading or np.linalg.norm(left) > np.linalg.norm(cost.optimum - cost.start) / 2)
 
 
 def _rounded(value: float) -> str:

@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
 
-from ridgewalk.core.array_rows import array_rows
-from ridgewalk.core.arrays import on_device
-from ridgewalk.core.design import Design
-from ridgewalk.core.inputs import as_numbers, column_names, is_dask
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.rows import Rows
-from ridgewalk.core.solution import Solution
+from ridgewalk.data.array_rows import array_rows
+from ridgewalk.data.inputs import as_numbers, column_names, is_dask
+from ridgewalk.data.rows import Rows
 from ridgewalk.distributed import dask_rows, predict_lazily
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import on_device
 from ridgewalk.selection.validate import Validation
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solution import Solution
 
 
 class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]

@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from sklearn import exceptions
 from sklearn.utils.validation import column_or_1d
 
-from ridgewalk.core.arrays import on_device
-from ridgewalk.core.inputs import is_dask
+from ridgewalk.data.inputs import is_dask
 from ridgewalk.descent.optimizers import ConjugateGradient, GradientDescent, Optimizer, Stepper
 from ridgewalk.descent.run import CONVERGED, descend
 from ridgewalk.descent.stopping import Stop
 from ridgewalk.descent.trace import TOLERANCE
 from ridgewalk.errors import ConvergenceWarning, DivergenceError
 from ridgewalk.estimators.base import LinearModel, seed_of
+from ridgewalk.numerics.arrays import on_device
 
 
 class NotConvergedWarning(ConvergenceWarning, exceptions.ConvergenceWarning):  # type: ignore[misc]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.inputs import check_number
+from ridgewalk.data.inputs import check_number
 from ridgewalk.estimators.base import LinearModel, Tuned, seed_of
 from ridgewalk.selection.validate import cross_validate
 

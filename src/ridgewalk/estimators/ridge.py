@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.inputs import is_dask
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.root import Root
-from ridgewalk.core.summary import Summary
+from ridgewalk.data.inputs import is_dask
+from ridgewalk.data.qr import QRSummary
+from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.estimators.base import LinearModel, Tuned, seed_of
 from ridgewalk.selection.validate import cross_validate
+from ridgewalk.solve.problem import Problem
 
 MAX_KEPT_FEATURES = 500  # `fit` keeps its summary, for `partial_fit` to go on from, up to 2 MB
 
@@ -45,7 +45,7 @@ class _Incremental(LinearModel):
             return self
         batch = self._problem(X, y, sample_weight, self.alpha, reset=first)
         batch.design.check_size()
-        summary: Summary = batch.design.rows.reduce(Root.of)
+        summary: Summary = batch.design.rows.reduce(QRSummary.of)
         if not first and self.summary_ is not None:  # scikit-learn has checked the columns' names
             names = replace(summary.expansion, columns=self.summary_.expansion.columns)
             summary = self.summary_.root() + replace(summary, expansion=names)

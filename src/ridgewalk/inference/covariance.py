@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
-from ridgewalk.core.arrays import Array, ratio, to_host, triangle
-from ridgewalk.core.design import Design
-from ridgewalk.core.extended import Extended
-from ridgewalk.core.factor import invert
-from ridgewalk.core.inputs import check_number
-from ridgewalk.core.polynomial import Expansion
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import check_number
+from ridgewalk.data.polynomial import Expansion
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, ratio, to_host, triangle
+from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.selection.criteria import evidence
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.factor import invert
+from ridgewalk.solve.problem import Problem
 
 MAX_FEATURES = 4000  # the covariance is features × features
 
@@ -33,7 +33,7 @@ class Covariance:
     """
 
     expansion: Expansion
-    mean: Extended
+    mean: DoubleDouble
     root: Array
     share: float
     sigma: float

@@ -10,11 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import fdtrc, stdtr
 
-from ridgewalk.core.arrays import Array, to_host
-from ridgewalk.core.cached import cached_property
-from ridgewalk.core.design import Design
-from ridgewalk.core.inputs import as_columns, float64, is_sparse
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import as_columns, float64, is_sparse
 from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import (
@@ -25,7 +21,11 @@ from ridgewalk.inference.covariance import (
     working_design,
 )
 from ridgewalk.inference.influence import Influence, RowModel, Sandwich, all_rows, clustered, hc3
+from ridgewalk.numerics.arrays import Array, to_host
+from ridgewalk.numerics.cached import cached_property
 from ridgewalk.selection.folds import group_codes
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.problem import Problem
 
 Errors = Literal["classical", "hc3", "cluster"]
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Indices, to_host
-from ridgewalk.core.equation import Equation
-from ridgewalk.core.extended import Extended
-from ridgewalk.core.rows import Block, Rows
+from ridgewalk.data.rows import Block, Rows
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
+from ridgewalk.numerics.arrays import Array, Indices, to_host
+from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.solve.equation import Equation
 
 _GroupSums = tuple[Any, Array]  # groups, and a row of sums for each
 PINNED = 1e-10  # a row with 1 − leverage below this is fitted exactly, whatever its target
@@ -82,7 +82,12 @@ def fitted_only(equation: Equation) -> RowModel:
     """For a fit with no covariance, such as the lasso: residuals, and NaN for what needs more."""
     size = equation.expansion.size
     unknown = Covariance(
-        equation.expansion, Extended.of(np.zeros(size)), np.empty((size, 0)), np.nan, np.nan, np.nan
+        equation.expansion,
+        DoubleDouble.of(np.zeros(size)),
+        np.empty((size, 0)),
+        np.nan,
+        np.nan,
+        np.nan,
     )
     return RowModel(equation, unknown, np.nan)
 

@@ -8,13 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.core.polynomial import Expansion
-from ridgewalk.core.rows import Rows
+from ridgewalk.data.polynomial import Expansion
+from ridgewalk.data.rows import Rows
 from ridgewalk.distributed import PartitionedRows, delayed, tree_reduce
 from ridgewalk.model.reading import Reading, TableRows, expansion_of, tag_stride
-from ridgewalk.tables import Encoding, Format, Profile, Reread, Roles, open_table, profile
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.io.table import open_table
+from ridgewalk.tables.profile import Reread, TableProfile, profile_of
+from ridgewalk.tables.roles import Roles
 
-_Counted = tuple[Profile, list[int]]  # with the rows used of each partition
+_Counted = tuple[TableProfile, list[int]]  # with the rows used of each partition
 
 
 class ClusterReading(Reading):
@@ -31,11 +35,11 @@ class ClusterReading(Reading):
         hints = None
         while True:
 
-            def survey(partition: Any, hints: Any = hints) -> _Counted:
-                found = profile(partition, roles, format, hints)
+            def scan(partition: Any, hints: Any = hints) -> _Counted:
+                found = profile_of(partition, roles, format, hints)
                 return found, [found.rows_used]
 
-            tasks = [delayed(survey)(partition) for partition in partitions]
+            tasks = [delayed(scan)(partition) for partition in partitions]
             self._profile, self._counts = tree_reduce(tasks, _merged)
             try:
                 self._profile.check()

@@ -8,14 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.core.solution import Solution
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import ConvergenceWarning, DivergenceError
 from ridgewalk.inference.covariance import MAX_FEATURES
 from ridgewalk.inference.infer import Inference, infer
 from ridgewalk.model.model import Model
-from ridgewalk.model.record import MODEL_FORMAT, Figures, Pairs, Record, Spread, Term
+from ridgewalk.model.record import (
+    MODEL_FORMAT,
+    FitStatistics,
+    Pairs,
+    Record,
+    StoredCovariance,
+    Term,
+)
 from ridgewalk.model.study import Fit, Study, open_study
+from ridgewalk.solve.solution import Solution
 from ridgewalk.wording import listed, quoted
 
 FEW_GROUPS = 30
@@ -169,11 +176,11 @@ def _terms(
     return terms[0] if intercept else None, tuple(terms[1:])
 
 
-def _spread(inference: Inference | None) -> Spread | None:
+def _spread(inference: Inference | None) -> StoredCovariance | None:
     if inference is None or len(inference.vif) > MAX_INTERVAL_TERMS or math.isnan(inference.sigma):
         return None
     covariance, summary = inference.spread, inference.problem.design.summary
-    return Spread(
+    return StoredCovariance(
         mean=Pairs.of(covariance.mean, covariance.expansion),
         root=tuple(map(tuple, covariance.root.tolist())),
         share=covariance.share,
@@ -189,7 +196,7 @@ def _figures(
     inference: Inference | None,
     trace: Trace | None,
     error: tuple[float, float] | None,
-) -> Figures:
+) -> FitStatistics:
     problem, settings, plain = study.problem, study.settings, study.least_squares_error
     tests = ("sigma", "adjusted_r2", "f", "f_p", "aic", "bic")
     measured: dict[str, Any] = {name: _finite(getattr(inference, name, None)) for name in tests}
@@ -201,7 +208,7 @@ def _figures(
     chosen_by = f"{method}{', one standard error' * settings.one_se}" if settings.tuned else None
     if method == "evidence":  # its errors are another method's
         method = "leave-one-out" if study.design.rows.in_memory else "GCV"
-    return Figures(
+    return FitStatistics(
         rows_read=study.reading.rows_read,
         rows_used=study.reading.rows_used,
         alpha=problem.alpha,

@@ -8,14 +8,14 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from ridgewalk.core.extended import Extended
-from ridgewalk.core.polynomial import MAX_DEGREE, Expansion
-from ridgewalk.core.root import Root
-from ridgewalk.core.summary import SUMMARY_FORMAT
+from ridgewalk.data.polynomial import MAX_DEGREE, Expansion
+from ridgewalk.data.qr import QRSummary
+from ridgewalk.data.summary import SUMMARY_FORMAT
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
 from ridgewalk.model.model import Model
 from ridgewalk.model.record import MODEL_FORMAT, Numbers, Record
+from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.tables.columns import Stored
 from ridgewalk.wording import printable
 
@@ -55,11 +55,11 @@ class _SummaryRecord(Stored):
             raise ValueError(f"its arrays do not fit {p} features and {k} target(s)")
         return self
 
-    def summary(self) -> Root:
+    def summary(self) -> QRSummary:
         expansion = Expansion(self.width, self.degree, columns=self.columns)
         x, xy = np.reshape(self.x, (-1, expansion.size)), np.reshape(self.xy, (-1, len(self.yy)))
-        mean = Extended(np.array(self.mean), np.array(self.mean_low))
-        return Root(
+        mean = DoubleDouble(np.array(self.mean), np.array(self.mean_low))
+        return QRSummary(
             expansion, self.count, self.weight, mean, x, xy, np.array(self.yy), self.squared
         )
 

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from ridgewalk import datasets
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.inputs import is_dask
+from ridgewalk.data.inputs import is_dask
 from ridgewalk.errors import NoveltyWarning
 from ridgewalk.files import StrPath, check_writable, write_text
 from ridgewalk.model.describe import Description
 from ridgewalk.model.predicting import Predictions
 from ridgewalk.model.record import Record
 from ridgewalk.model.study import Fit
-from ridgewalk.tables import Format, Table, open_table
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.io.table import Table, open_table
 
 TERMS_SHOWN = 40
 

@@ -7,15 +7,16 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.inputs import check_count, check_number
-from ridgewalk.core.polynomial import MAX_DEGREE
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import check_count, check_number
+from ridgewalk.data.polynomial import MAX_DEGREE
 from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
 from ridgewalk.descent.run import descend
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.inference.infer import Errors
-from ridgewalk.tables import Format, Roles
+from ridgewalk.solve.problem import Problem
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.roles import Roles
 
 DEFAULT_FOLDS = 10
 

@@ -8,11 +8,13 @@ from itertools import count
 import numpy as np
 import polars as pl
 
-from ridgewalk.core.arrays import Array
 from ridgewalk.errors import InputError
 from ridgewalk.model.record import Record
-from ridgewalk.tables import Encoding, Novelty, Table
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Quantity
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.io.table import Table
+from ridgewalk.tables.novelty import Novelty
 from ridgewalk.wording import quoted
 
 NAMES = ("prediction", "prediction_lower", "prediction_upper")

@@ -16,14 +16,19 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.core.array_rows import ArrayRows
-from ridgewalk.core.design import MAX_CELLS
-from ridgewalk.core.moments import Moments
-from ridgewalk.core.polynomial import Expansion
-from ridgewalk.core.rows import Block, Result, Rows
+from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.gram import GramSummary
+from ridgewalk.data.polynomial import Expansion
+from ridgewalk.data.rows import Block, Result, Rows
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
-from ridgewalk.tables import Batch, Encoding, Reread, Roles, Survey, Table
+from ridgewalk.solve.design import MAX_CELLS
+from ridgewalk.tables.batch import Batch
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.io.table import Table
+from ridgewalk.tables.profile import Reread
+from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.scan import Scan
 
 LARGE_ROWS = 100_000  # above this, folds replace leave-one-out and the rows are not held
 HELD_CELLS = 20_000_000
@@ -117,20 +122,20 @@ class LocalReading(Reading):
     def __init__(
         self, table: Table, roles: Roles, folds: Folds | None, *, hold: bool = False
     ) -> None:
-        self.table, self.roles, self._survey = table, roles, Survey(table, roles)
+        self.table, self.roles, self._scan = table, roles, Scan(table, roles)
         while True:
             self._first = _FirstRead(folds, hold)
             try:
-                for batch in self._survey:
+                for batch in self._scan:
                     self._first.add(batch)
                 break
             except Reread:
                 continue
-        self.label, self.paths, self.notes = table.label, table.paths, self._survey.notes
-        self.rows_read, self.rows_used = self._survey.rows_read, self._survey.rows_used
+        self.label, self.paths, self.notes = table.label, table.paths, self._scan.notes
+        self.rows_read, self.rows_used = self._scan.rows_read, self._scan.rows_used
 
     def encoding(self, reference: bool | Collection[str]) -> Encoding:
-        return self._survey.encoding(reference)
+        return self._scan.encoding(reference)
 
     def rows(self, encoding: Encoding) -> Rows:
         expansion, held = expansion_of(encoding), self._first.held
@@ -138,7 +143,7 @@ class LocalReading(Reading):
             rows = TableRows(self.table, self.roles, encoding, expansion, self.rows_used)
             rows.log_weight = self._first.log_weight
             return rows
-        convert = self._survey.conversion(encoding)
+        convert = self._scan.conversion(encoding)
         X = np.vstack([batch.X @ convert[: batch.X.shape[1]] for batch in held])
 
         def column(name: str) -> Any:
@@ -154,7 +159,7 @@ class LocalReading(Reading):
     def partition(self, encoding: Encoding) -> Partition | None:
         if self._first.partition is None:
             return None
-        convert = self._survey.conversion(encoding)
+        convert = self._scan.conversion(encoding)
         partition = self._first.partition.mapped(lambda X: X @ convert[: X.shape[1]])
         named = {
             k: replace(s, expansion=expansion_of(encoding)) for k, s in partition.parts.items()
@@ -197,7 +202,7 @@ class _FirstRead:
             self.folds = self.partition = None
             return
         more = Partition.of(
-            _batch_rows(batch, Expansion(width), self.summarised), self.folds, Moments
+            _batch_rows(batch, Expansion(width), self.summarised), self.folds, GramSummary
         )
         if self.partition is not None and width > self.width:  # new terms were 0 until now
             self.partition = self.partition.mapped(

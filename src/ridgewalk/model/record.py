@@ -8,13 +8,13 @@ from typing import Final, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ridgewalk.core.equation import Equation
-from ridgewalk.core.extended import Extended
-from ridgewalk.core.polynomial import MAX_DEGREE, Expansion
+from ridgewalk.data.polynomial import MAX_DEGREE, Expansion
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.model.reading import expansion_of
-from ridgewalk.tables import Encoding
+from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.solve.equation import Equation
 from ridgewalk.tables.columns import Stored
+from ridgewalk.tables.encoding import Encoding
 
 MODEL_FORMAT: Final = "ridgewalk-model"
 Numbers = tuple[float, ...]
@@ -28,15 +28,15 @@ class Pairs(Stored):
     centre: Numbers | None
 
     @staticmethod
-    def of(values: Extended, expansion: Expansion) -> Pairs:
+    def of(values: DoubleDouble, expansion: Expansion) -> Pairs:
         high, low = (tuple(part.ravel().tolist()) for part in (values.high, values.low))
         return Pairs(high=high, low=low, centre=expansion.centre)
 
-    def values(self) -> Extended:
-        return Extended(np.array(self.high), np.array(self.low))
+    def values(self) -> DoubleDouble:
+        return DoubleDouble(np.array(self.high), np.array(self.low))
 
 
-class Spread(Stored):
+class StoredCovariance(Stored):
     """What a prediction interval needs; see `Covariance`."""
 
     mean: Pairs
@@ -59,7 +59,7 @@ class Term(Stored):
     vif: float | None = None
 
 
-class Figures(Stored):
+class FitStatistics(Stored):
     """The fit in numbers. One that was not computed, or does not exist, is None."""
 
     rows_read: int
@@ -97,10 +97,10 @@ class Record(Stored):
     degree: int = Field(ge=1, le=MAX_DEGREE)
     standardize: bool
     equation: Pairs
-    spread: Spread | None
+    spread: StoredCovariance | None
     intercept: Term | None
     terms: tuple[Term, ...]
-    figures: Figures
+    figures: FitStatistics
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
 

@@ -11,10 +11,7 @@ from typing import Any
 import numpy as np
 
 from ridgewalk import datasets
-from ridgewalk.core.cached import cached_property
-from ridgewalk.core.design import Design
-from ridgewalk.core.inputs import is_dask
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import is_dask
 from ridgewalk.descent.trace import Trace
 from ridgewalk.display import progress_bar
 from ridgewalk.distributed import connected
@@ -24,6 +21,7 @@ from ridgewalk.inference.infer import Inference
 from ridgewalk.model.cluster import ClusterReading
 from ridgewalk.model.options import Settings, split_options
 from ridgewalk.model.reading import LARGE_ROWS, LocalReading, Reading, expansion_of
+from ridgewalk.numerics.cached import cached_property
 from ridgewalk.selection.criteria import alpha_for_df
 from ridgewalk.selection.folds import Folds, by_group, by_time, shuffled
 from ridgewalk.selection.holdout import Holdout
@@ -31,8 +29,12 @@ from ridgewalk.selection.nested import nested_mse
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.scores import Scorer
 from ridgewalk.selection.validate import DOUBTFUL, Validation, choose, rounding_mse, scorer
-from ridgewalk.tables import Encoding, Roles, open_table
-from ridgewalk.tables.header import match_names
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.problem import Problem
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.io.header import match_names
+from ridgewalk.tables.io.table import open_table
+from ridgewalk.tables.roles import Roles
 
 MAX_AUTO_DEGREE, MAX_AUTO_TERMS = 15, 1000
 PATIENCE = 3  # degrees without a gain; an even function gains only at every second one

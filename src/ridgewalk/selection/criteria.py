@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, ratio
-from ridgewalk.core.design import Design
-from ridgewalk.core.inputs import check_number
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import check_number
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, ratio
 from ridgewalk.selection.scores import Scores
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.problem import Problem
 
 
 def gcv(design: Design, alphas: Array) -> Scores:

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.core.array_rows import ArrayRows
-from ridgewalk.core.arrays import Indices, to_host
-from ridgewalk.core.inputs import check_count
-from ridgewalk.core.rows import Block, Rows
+from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.inputs import check_count
+from ridgewalk.data.rows import Block, Rows
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Indices, to_host
 
 Split = tuple[Indices, Indices]  # positions of the training rows, and of the held-out ones
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.design import Design
-from ridgewalk.core.lasso import solve_lasso
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.lasso import solve_lasso
 
 
 def ridge_grid(design: Design, per_decade: int = 5) -> Array:

@@ -8,21 +8,21 @@ from typing import Protocol
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, ratio
-from ridgewalk.core.cached import cached_property
-from ridgewalk.core.design import MAX_CELLS, RELIABLE, Design, UntrustedMomentsError
-from ridgewalk.core.factor import Factor
-from ridgewalk.core.lasso import lasso_path
-from ridgewalk.core.moments import Moments
-from ridgewalk.core.objective import objectives
-from ridgewalk.core.root import Root
-from ridgewalk.core.spectrum import Spectrum
-from ridgewalk.core.summary import Summary
-from ridgewalk.core.threads import Item, Result, threaded_map
+from ridgewalk.data.gram import GramSummary
+from ridgewalk.data.qr import QRSummary
+from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, ratio
+from ridgewalk.numerics.cached import cached_property
+from ridgewalk.numerics.threads import Item, Result, threaded_map
 from ridgewalk.selection.folds import Folds, Split
 from ridgewalk.selection.partition import Partition, Sides
 from ridgewalk.selection.scores import Scores, over_folds
+from ridgewalk.solve.design import MAX_CELLS, RELIABLE, Design, UntrustedMomentsError
+from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.lasso import lasso_path
+from ridgewalk.solve.objective import objectives
+from ridgewalk.solve.spectrum import Spectrum
 
 
 class Fold(Protocol):
@@ -53,7 +53,9 @@ class RidgeFold:
         )
         cancellation = ratio(test.squares[test.features :], squares)
         noise = spectrum.noise(penalties)[:, None] * (1 + np.sqrt(cancellation))
-        return squares, noise + isinstance(test, Moments) * spectrum.factor.rounding * cancellation
+        return squares, noise + isinstance(
+            test, GramSummary
+        ) * spectrum.factor.rounding * cancellation
 
 
 class LassoFold:
@@ -70,7 +72,7 @@ class LassoFold:
         squares = self.test.misfit(theta / self.scales[:, None])
         cancellation = ratio(self.test.squares[self.test.features :], squares)
         unfinished = np.array([[not fit.converged for fit in path] for path in paths]).T
-        power = 1 if isinstance(self.test, Moments) else 0.5
+        power = 1 if isinstance(self.test, GramSummary) else 0.5
         return squares, self.rounding * cancellation**power + unfinished * 1e-3
 
 
@@ -121,7 +123,7 @@ class Holdout:
             weights = [fold.test.weight for fold in self.folds]
             total = np.sum(squares, axis=0)
             rounding = np.sum(np.multiply(squares, noise), axis=0) / np.where(total > 0, total, 1)
-            if self.form is Root or rounding.max() <= RELIABLE:
+            if self.form is QRSummary or rounding.max() <= RELIABLE:
                 return over_folds(squares, weights, rounding)
         return self.careful(penalties)
 
@@ -143,13 +145,17 @@ class Holdout:
     def careful(self) -> Holdout:
         """The same splits, summarised again by QR."""
         return Holdout(
-            self.design, self.splits, fixed_alphas=self.fixed_alphas, scales=self.scales, form=Root
+            self.design,
+            self.splits,
+            fixed_alphas=self.fixed_alphas,
+            scales=self.scales,
+            form=QRSummary,
         )
 
     @cached_property
     def folds(self) -> list[Fold] | None:
         """None if the moments of some training side cannot be trusted."""
-        if self.form is Moments and self.design.factor.method != "moments":
+        if self.form is GramSummary and self.design.factor.method != "moments":
             return None
         made = list(self._map(self.fold, self._sides()))
         return None if None in made else [fold for fold in made if fold is not None]

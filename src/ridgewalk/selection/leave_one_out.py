@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Tensor, beside, namespace, ratio, to_host
-from ridgewalk.core.design import RELIABLE, Design
-from ridgewalk.core.rows import Block
+from ridgewalk.data.rows import Block
 from ridgewalk.errors import InputError
-from ridgewalk.selection.delicate import Delicate, Terms, delicate_squares, refit
+from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace, ratio, to_host
+from ridgewalk.selection.high_leverage import Delicate, Terms, delicate_squares, refit
 from ridgewalk.selection.scores import Scores
+from ridgewalk.solve.design import RELIABLE, Design
 
 BATCH_CELLS = 500_000
 DELICATE_ROOM = 1e-2  # leverages add up to the rank, so at most that many rows have less

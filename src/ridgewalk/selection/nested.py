@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ridgewalk.core.design import UntrustedMomentsError
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.scores import Scorer
 from ridgewalk.selection.validate import Validation, choose, scorer
+from ridgewalk.solve.design import UntrustedMomentsError
 
 MAX_INNER_WORK = 3e9  # inner fits × features³; beyond it, fewer outer folds are used
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgewalk.core.rows import Block, Rows
-from ridgewalk.core.summary import LinearMap, Summary
+from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.summary import LinearMap, Summary
 from ridgewalk.errors import InputError
 from ridgewalk.selection.folds import Folds
 

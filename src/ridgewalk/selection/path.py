@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.inputs import check_penalties
-from ridgewalk.core.lasso import lasso_path
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import check_penalties
 from ridgewalk.errors import ConvergenceWarning
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.selection.grid import lasso_grid, ridge_grid
 from ridgewalk.selection.validate import Penalty, alphas_beside
+from ridgewalk.solve.lasso import lasso_path
+from ridgewalk.solve.problem import Problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Indices
+from ridgewalk.numerics.arrays import Array, Indices
 
 
 class Scores(NamedTuple):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ridgewalk.core.array_rows import ArrayRows
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.design import Design
-from ridgewalk.core.rows import Block
-from ridgewalk.core.sparse import SparseSystem
+from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.rows import Block
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.selection.folds import Folds, Split
 from ridgewalk.selection.scores import Scores, over_folds
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.sparse import SparseSystem
 
 TOLERANCE = 1e-7  # a held-out error is flat near the solution, so it needs fewer digits
 

@@ -10,13 +10,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array, Indices
-from ridgewalk.core.design import Design
-from ridgewalk.core.inputs import check_count, check_penalties
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.sparse import is_large_sparse
-from ridgewalk.core.threads import blas_for
+from ridgewalk.data.inputs import check_count, check_penalties
 from ridgewalk.errors import AccuracyWarning, GridEdgeWarning, InputError
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.numerics.threads import blas_for
 from ridgewalk.selection.criteria import evidence, gcv
 from ridgewalk.selection.folds import Folds, plan
 from ridgewalk.selection.grid import around, beyond, lasso_grid, ridge_grid
@@ -24,6 +21,9 @@ from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.leave_one_out import LeaveOneOut
 from ridgewalk.selection.scores import Scorer, Scores
 from ridgewalk.selection.sparse import sparse_grid, sparse_scores
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.sparse import is_large_sparse
 
 Penalty = Literal["alpha", "l1"]
 DEFAULT_FOLDS = 5  # where leave-one-out has no closed form

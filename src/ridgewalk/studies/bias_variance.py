@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.array_rows import ArrayRows
-from ridgewalk.core.arrays import Array, Indices
-from ridgewalk.core.design import Design
-from ridgewalk.core.inputs import check_count, check_finite, check_number
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.root import Root
+from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.inputs import check_count, check_finite, check_number
+from ridgewalk.data.qr import QRSummary
 from ridgewalk.errors import InputError, quietly
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.complexity import DEGREES, whole_numbers
 from ridgewalk.studies.results import BiasVariance
 
@@ -59,7 +59,7 @@ def bias_variance(
     def predicted(design: Design) -> Array:
         # From the summary alone: a correction from the rows would change no digit that shows.
         fit = Problem.of(
-            replace(design, source=design.rows.reduce(Root.of)), problem.alphas, problem.l1
+            replace(design, source=design.rows.reduce(QRSummary.of)), problem.alphas, problem.l1
         )
         return np.asarray(fit.solve().predict(X[test]))
 

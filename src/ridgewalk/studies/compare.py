@@ -9,14 +9,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.problem import Problem
+from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
 from ridgewalk.descent.run import descend
-from ridgewalk.descent.terrain import Bowl
 from ridgewalk.descent.trace import Trace
 from ridgewalk.display import Backend, Grid, Tabular, frame
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.selection.validate import Penalty, cross_validate
+from ridgewalk.solve.problem import Problem
 
 Strength = float | Literal["tuned"]
 COLUMNS = ("model", "method", "status", "steps", "error", "zeros")
@@ -83,7 +83,7 @@ def compare(
     models += [_model(plain, "l1", value) for value in l1s]
     entries = []
     for name, posed in models or [(_name(problem), problem)]:
-        reference, exact = Bowl(posed, None).reference(truth), posed.solve()
+        reference, exact = QuadraticCost(posed, None).reference(truth), posed.solve()
         found: list[tuple[str, str, Array, Trace | None]] = [
             (
                 "coordinate descent" if posed.l1 else "closed form",

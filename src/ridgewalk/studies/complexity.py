@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array, Indices
-from ridgewalk.core.inputs import check_count, check_penalties
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import check_count, check_penalties
 from ridgewalk.errors import InputError, quietly
+from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.selection.folds import Folds, Splits, plan
 from ridgewalk.selection.grid import lasso_grid
 from ridgewalk.selection.scores import Scores
 from ridgewalk.selection.validate import Penalty, alphas_beside, scorer
+from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.results import DegreeMap, ErrorCurve
 
 DEGREES = range(1, 11)

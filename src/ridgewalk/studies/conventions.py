@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Literal, get_args
 
-from ridgewalk.core.inputs import check_number
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import check_number
 from ridgewalk.errors import InputError
+from ridgewalk.solve.problem import Problem
 
 Convention = Literal[
     "ridgewalk", "sklearn", "mean", "glum", "statsmodels", "SGDRegressor", "glmnet"

@@ -7,7 +7,6 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from ridgewalk import datasets
-from ridgewalk.core.problem import Problem
 from ridgewalk.descent.optimizers import Adam, ConjugateGradient, GradientDescent, Momentum
 from ridgewalk.descent.run import descend
 from ridgewalk.descent.stopping import CostChange
@@ -15,6 +14,7 @@ from ridgewalk.descent.sweep import sweep
 from ridgewalk.display import Grid
 from ridgewalk.selection.path import path
 from ridgewalk.selection.validate import cross_validate
+from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.compare import compare
 from ridgewalk.viz import plot
 from ridgewalk.viz.animation import animate

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Indices
 from ridgewalk.display import Backend, Grid, Tabular, frame
+from ridgewalk.numerics.arrays import Array, Indices
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -26,7 +26,7 @@ class Batch:
     time: Floats | None
 
 
-class Design:
+class TermMatrix:
     """A chunk's matrix of terms, held one array per column until slices of it are wanted."""
 
     def __init__(self, height: int, width: int) -> None:

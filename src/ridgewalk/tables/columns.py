@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ridgewalk.tables.batch import Design
-from ridgewalk.tables.cells import MISSING, Cells
+from ridgewalk.tables.batch import TermMatrix
 from ridgewalk.tables.novelty import Novelty
+from ridgewalk.tables.parse.cells import MISSING, Cells
 
 
 class Stored(BaseModel):
@@ -38,11 +38,11 @@ class Quantity(Stored):
         """What each term stands for: None for the value, or else the level that it indicates."""
         return (None,) * (self.low < self.high) + (MISSING,) * (self.missing_share > 0)
 
-    def write(self, cells: Cells, design: Design, first: int, novelty: Novelty) -> None:
+    def write(self, cells: Cells, matrix: TermMatrix, first: int, novelty: Novelty) -> None:
         values = cells.as_(self.kind, advice="")
         for term, slot in enumerate(self.slots, first):
             filled = np.where(cells.blank, self.mean, values) if slot is None else cells.blank
-            design.put(term, filled)
+            matrix.put(term, filled)
         outside = (values < self.low) | (values > self.high)
         novelty.record(self.name, outside=outside, missing=cells.blank)
 
@@ -72,13 +72,13 @@ class Category(Stored):
         """The level that each term indicates."""
         return self.levels[self.reference :]
 
-    def write(self, cells: Cells, design: Design, first: int, novelty: Novelty) -> None:
+    def write(self, cells: Cells, matrix: TermMatrix, first: int, novelty: Novelty) -> None:
         names, codes = cells.levels
         positions = {level: position for position, level in enumerate(self.levels)}
         position = np.array([positions.get(name, -1) for name in names], dtype=np.int64)[codes]
-        design.indicate(np.where(position >= self.reference, first + position - self.reference, -1))
+        matrix.indicate(np.where(position >= self.reference, first + position - self.reference, -1))
         unknown = position < 0
-        design.patch(unknown, first, np.array(self.shares[self.reference :]))
+        matrix.patch(unknown, first, np.array(self.shares[self.reference :]))
         unseen = unknown & ~cells.blank
         novelty.record(self.name, unseen=unseen, missing=cells.blank)
         if cell := cells.first(unseen):

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from ridgewalk.tables.cells import read_cells
 from ridgewalk.tables.encoding import Encoding
-from ridgewalk.tables.table import Table
+from ridgewalk.tables.io.table import Table
+from ridgewalk.tables.parse.cells import read_cells
 
 
 def has_semicolons_and_commas(table: Table, encoding: Encoding) -> bool:

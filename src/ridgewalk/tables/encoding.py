@@ -11,17 +11,17 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.batch import Batch, Design
-from ridgewalk.tables.cells import Cells, read_cells
+from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Floats
 from ridgewalk.tables.columns import Category, Column, Quantity, Stored
-from ridgewalk.tables.conventions import WAYS, Clues, Convention, settle
 from ridgewalk.tables.format import Format
-from ridgewalk.tables.header import match_names
+from ridgewalk.tables.io.header import match_names
+from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.novelty import Novelty
+from ridgewalk.tables.parse.cells import Cells, read_cells
+from ridgewalk.tables.parse.conventions import WAYS, Clues, Convention, settle
 from ridgewalk.tables.roles import Roles, Selection
-from ridgewalk.tables.rows import Hints, Rows
-from ridgewalk.tables.table import Table
+from ridgewalk.tables.used_rows import Hints, UsedRows
 from ridgewalk.wording import quoted
 
 
@@ -90,9 +90,9 @@ class Encoding(Stored):
         )
         hints = Hints(self.ways, spared=frozenset(self.spared))
         for chunk in table.chunks():
-            if rows := Rows(chunk, selection, self._format(table), hints).complete():
+            if rows := UsedRows(chunk, selection, self._format(table), hints).complete():
                 cells = {name: rows.cells[own] for name, own in names.items()}
-                yield from rows.batches(self._design(cells, len(rows))[0])
+                yield from rows.batches(self._matrix(cells, len(rows))[0])
 
     def encode(self, table: Table) -> Iterator[tuple[pl.DataFrame, Floats, Novelty]]:
         """Yield every row as it was given, its terms, and findings that add up to the table's.
@@ -117,8 +117,8 @@ class Encoding(Stored):
                 if convention.misread:
                     read |= read_cells(chunk, [own], (), format, ways)
                 seen[name] = seen[name].merge(read[own].clues)
-            design, novelty = self._design({n: read[own] for n, own in names.items()}, len(chunk))
-            for part, X in design.slices():
+            matrix, novelty = self._matrix({n: read[own] for n, own in names.items()}, len(chunk))
+            for part, X in matrix.slices():
                 yield chunk.frame[part], X, novelty if part.start == 0 else Novelty()
         if chunk is None:
             nothing = pl.DataFrame(schema=dict.fromkeys(table.names, pl.String))
@@ -134,12 +134,12 @@ class Encoding(Stored):
         known = {name: way for name, way in self.ways.items() if alike or name not in marks}
         return settle({name: (kinds[name], clues[name]) for name in clues}, table.format, known)
 
-    def _design(self, cells: Mapping[str, Cells], height: int) -> tuple[Design, Novelty]:
-        design, novelty, first = Design(height, len(self.sources)), Novelty(), 0
+    def _matrix(self, cells: Mapping[str, Cells], height: int) -> tuple[TermMatrix, Novelty]:
+        matrix, novelty, first = TermMatrix(height, len(self.sources)), Novelty(), 0
         for feature in self.features:
-            feature.write(cells[feature.name], design, first, novelty)
+            feature.write(cells[feature.name], matrix, first, novelty)
             first += len(feature.slots)
-        return design, novelty
+        return matrix, novelty
 
     def _match(self, table: Table) -> dict[str, str]:
         """The table's own name for each column."""

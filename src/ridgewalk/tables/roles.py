@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.header import ROW_LABELS, match_names
-from ridgewalk.tables.table import Table
+from ridgewalk.tables.io.header import ROW_LABELS, match_names
+from ridgewalk.tables.io.table import Table
 from ridgewalk.wording import quoted
 
 

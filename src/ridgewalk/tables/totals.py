@@ -7,8 +7,8 @@ from math import isclose, isfinite
 import numpy as np
 
 from ridgewalk.tables.chunk import Floats
-from ridgewalk.tables.rows import Rows
-from ridgewalk.tables.tally import Spread, Tally
+from ridgewalk.tables.column_profile import ColumnProfile, ValueStatistics
+from ridgewalk.tables.used_rows import UsedRows
 
 _DIGITS = 4  # to which a total must agree, since a spreadsheet saves its cells rounded
 
@@ -22,8 +22,8 @@ class Sum:
     peak: float = 0.0
 
     @classmethod
-    def of(cls, values: Floats, spread: Spread) -> "Sum":
-        above, last, peak = values[:-1], float(values[-1]), max(-spread.low, spread.high)
+    def of(cls, values: Floats, statistics: ValueStatistics) -> "Sum":
+        above, last, peak = values[:-1], float(values[-1]), max(-statistics.low, statistics.high)
         if abs(last) >= peak:  # otherwise the known range spares a pass over the column
             peak = float(np.abs(above).max(initial=0))
         with np.errstate(invalid="ignore", over="ignore"):  # infinities are reported elsewhere
@@ -53,15 +53,15 @@ class LastRow:
     sums: Mapping[str, Sum] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rows: Rows, tallies: Mapping[str, Tally]) -> "LastRow":
+    def of(cls, rows: UsedRows, columns: Mapping[str, ColumnProfile]) -> "LastRow":
         if not rows:
             return cls()
         sums = {}
-        for name, tally in tallies.items():
+        for name, column in columns.items():
             cells = rows.cells[name]
             if (values := cells.values.get("number")) is not None:
-                filled = np.where(cells.blank, 0.0, values) if tally.missing else values
-                sums[name] = Sum.of(filled, tally.spread("number"))
+                filled = np.where(cells.blank, 0.0, values) if column.missing else values
+                sums[name] = Sum.of(filled, column.statistics("number"))
         return cls(rows.chunk.place(-1), sums)
 
     def then(self, below: "LastRow") -> "LastRow":

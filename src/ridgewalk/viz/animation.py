@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Indices
-from ridgewalk.core.inputs import check_count, check_number
-from ridgewalk.core.problem import Problem
-from ridgewalk.descent.terrain import CostFunction
+from ridgewalk.data.inputs import check_count, check_number
+from ridgewalk.descent.cost import CostFunction
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, atomic_path
+from ridgewalk.numerics.arrays import Indices
+from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.encoding import write_gif, write_mp4
 from ridgewalk.viz.film import Film, choose_steps
 from ridgewalk.viz.labels import Traces

@@ -16,8 +16,8 @@ from matplotlib.legend import Legend
 from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array, Mask
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.viz.palette import GREY, INK, MIST, SERIES
 
 Size = tuple[float, float]

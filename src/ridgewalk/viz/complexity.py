@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from ridgewalk.core.arrays import Array, Indices
+from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.viz.axes import Style, axes, heat_map, legend, number
 from ridgewalk.viz.palette import BLUE, GREY, INK, VERMILION
 

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ridgewalk.core.arrays import EPS, Array
-from ridgewalk.descent.terrain import Bowl
+from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import EPS, Array
 from ridgewalk.viz.axes import dotted, literal, series
 
 Measure = Literal["excess cost", "cost", "distance", "gradient"]
@@ -64,7 +64,7 @@ def _measure(trace: Trace, what: Measure) -> Array:
         return trace.costs
     if what == "gradient":
         values, size = trace.gradient_norms, trace.gradient_norms[0]
-    elif not isinstance(trace.terrain, Bowl) or trace.distances is None:
+    elif not isinstance(trace.cost, QuadraticCost) or trace.distances is None:
         raise InputError(
             f"The {what} needs the optimum, which is not known for a cost of your own. "
             "Use what='cost' or what='gradient'."
@@ -72,7 +72,7 @@ def _measure(trace: Trace, what: Measure) -> Array:
     elif what == "distance":
         values, size = trace.distances, trace.distances[0]
     else:
-        least = trace.terrain.objective.cost(trace.terrain.optimum)
+        least = trace.cost.objective.cost(trace.cost.optimum)
         values, size = trace.costs - least, max(least, EPS * trace.costs[0])
     # Below this there is only rounding, and an exact 0 has no place on a logarithmic axis.
     return np.asarray(np.clip(values, EPS * size, 1e300))

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
-from ridgewalk.core.arrays import Array
 from ridgewalk.inference.influence import Influence
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.viz.axes import axes, literal
 from ridgewalk.viz.palette import BLUE, GREY, INK, VERMILION
 

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
-from ridgewalk.core.arrays import Indices, Mask
 from ridgewalk.errors import require
+from ridgewalk.numerics.arrays import Indices, Mask
 from ridgewalk.viz.film import Film
 from ridgewalk.viz.readouts import Pixels
 

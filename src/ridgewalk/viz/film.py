@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
-from ridgewalk.core.arrays import Array, Indices
-from ridgewalk.core.problem import Problem
 from ridgewalk.descent.trace import Trace
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import axes, literal, number
 from ridgewalk.viz.curves import draw_curves
 from ridgewalk.viz.landscape import Drawing, Route, draw

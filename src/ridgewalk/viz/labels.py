@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.solution import Solution
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
+from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solution import Solution
 
 Traces: TypeAlias = Trace | Sequence[Trace] | Mapping[str, Trace]
 

@@ -13,9 +13,9 @@ from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, PowerNorm
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.problem import Problem
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import MARKERS, Style, colour_bar, literal, number, series
 from ridgewalk.viz.labels import penalties
 from ridgewalk.viz.palette import GREY, INK, MIST
@@ -164,7 +164,7 @@ def _contours(ax: Axes, scene: Scene) -> None:
 def _surface(ax: Any, scene: Scene) -> None:
     u, v, costs = scene.grid(33)
     levels = _levels(costs)
-    ax.computed_zorder = False  # the paths stay visible through the near side of the bowl
+    ax.computed_zorder = False  # the paths stay visible through the near side of the cost
     ax.plot_surface(
         u,
         v,

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
 
 Pair = Sequence[int | str]
 

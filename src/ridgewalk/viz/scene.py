@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array, column_squares
-from ridgewalk.core.inputs import as_numbers
-from ridgewalk.core.objective import Objective
-from ridgewalk.core.problem import Problem
-from ridgewalk.descent.terrain import Bowl, CostFunction, Terrain
+from ridgewalk.data.inputs import as_numbers
+from ridgewalk.descent.cost import Cost, CostFunction, QuadraticCost
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, column_squares
+from ridgewalk.solve.objective import Objective
+from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import number
 from ridgewalk.viz.labels import Traces, labelled_traces
 from ridgewalk.viz.plane import Pair, Plane, choose_plane
@@ -44,32 +44,32 @@ class Scene:
     def of(subject: Problem | Traces, limits: ArrayLike | None, pair: Pair | None) -> Scene:
         """The scene of a bare problem or of descents on one. Limits are chosen unless given."""
         if isinstance(subject, Problem):
-            traces, terrain = {}, Terrain.of(subject, None)
+            traces, cost = {}, Cost.of(subject, None)
             problem: Problem | CostFunction = subject
         else:
             traces = labelled_traces(subject)
             first, *others = traces.values()
-            terrain, problem = first.terrain, first.problem
+            cost, problem = first.cost, first.problem
             for other in others:
-                _check_same_cost(terrain, other)
+                _check_same_cost(cost, other)
         held = [trace.path[: _held(trace)] for trace in traces.values()]
 
-        if isinstance(terrain, Bowl):
-            end = _stalled_end(terrain, held) if pair is None else None
-            plane = _bowl_plane(terrain, held, pair, end)
-            height, curvature = _section(terrain.objective, plane)
-            optimum = plane.project(terrain.optimum) if end is None else None
-            centre = terrain.optimum if end is None else end
+        if isinstance(cost, QuadraticCost):
+            end = _stalled_end(cost, held) if pair is None else None
+            plane = _quadratic_plane(cost, held, pair, end)
+            height, curvature = _section(cost.objective, plane)
+            optimum = plane.project(cost.optimum) if end is None else None
+            centre = cost.optimum if end is None else end
             ends = plane.project(np.vstack([centre, *(path[0] for path in held)]))
             if _has_corners(problem, plane) or _drop(height, ends) == 0:
-                ends = np.vstack([ends, plane.project(np.zeros_like(terrain.optimum))])
+                ends = np.vstack([ends, plane.project(np.zeros_like(cost.optimum))])
             points = np.vstack([ends, *map(plane.project, held)])
             # How far each coordinate must go alone to climb as high as the start. This keeps
             # the contours in proportion when the columns are in very different units.
-            drop = _drop(height, ends) or terrain.height
+            drop = _drop(height, ends) or cost.typical
             natural = np.sqrt(2 * drop / np.where(curvature > 0, curvature, np.inf))
         else:
-            plane, height = _own_section(terrain, held, pair)
+            plane, height = _own_section(cost, held, pair)
             optimum, points = None, plane.project(np.vstack(held))
             natural = np.ptp(points, axis=0).max() / 2
         window = _window(points, optimum, natural) if limits is None else _given(limits, plane)
@@ -93,10 +93,10 @@ class Scene:
         return u, v, self.height(np.column_stack([u.ravel(), v.ravel()])).reshape(u.shape)
 
 
-def _check_same_cost(terrain: Terrain, trace: Trace) -> None:
-    if trace.path.shape[1:] == terrain.start.shape:
+def _check_same_cost(cost: Cost, trace: Trace) -> None:
+    if trace.path.shape[1:] == cost.start.shape:
         some = trace.recorded[:3], trace.path[:3]
-        if np.allclose(terrain.measure(*some).cost, trace.costs[:3], rtol=1e-9, atol=0):
+        if np.allclose(cost.measure(*some).cost, trace.costs[:3], rtol=1e-9, atol=0):
             return
     raise InputError(
         "These traces are on different costs, and a landscape shows one. "
@@ -108,9 +108,9 @@ def _held(trace: Trace) -> int:
     """How many points of the path the picture has to hold."""
     if trace.status != "diverged":
         return len(trace.path)
-    descent = trace.terrain.height
-    if isinstance(trace.terrain, Bowl):
-        descent = abs(trace.costs[0] - trace.terrain.objective.cost(trace.terrain.optimum))
+    descent = trace.cost.typical
+    if isinstance(trace.cost, QuadraticCost):
+        descent = abs(trace.costs[0] - trace.cost.objective.cost(trace.cost.optimum))
     near = np.abs(trace.costs - trace.costs[0]) <= RUNAWAY * descent
     return int(np.logical_and.accumulate(near).sum())
 
@@ -132,31 +132,33 @@ def _plane(names: tuple[str, ...], centre: Array, paths: list[Array], pair: Pair
     return choose_plane(names, centre, paths, pair)
 
 
-def _stalled_end(bowl: Bowl, paths: list[Array]) -> Array | None:
+def _stalled_end(cost: QuadraticCost, paths: list[Array]) -> Array | None:
     """The best point reached, if a plane through the optimum would pass far from every path."""
-    if len(bowl.names) <= 2 or not paths:
+    if len(cost.names) <= 2 or not paths:
         return None
     points = np.vstack(paths)
     extent = np.linalg.norm(np.ptp(points, axis=0))
-    if not 0 < STALLED * extent < np.linalg.norm(points - bowl.optimum, axis=1).min():
+    if not 0 < STALLED * extent < np.linalg.norm(points - cost.optimum, axis=1).min():
         return None
     ends = np.array([path[-1] for path in paths])
-    return np.asarray(ends[bowl.objective.cost(ends).argmin()])
+    return np.asarray(ends[cost.objective.cost(ends).argmin()])
 
 
-def _bowl_plane(bowl: Bowl, paths: list[Array], pair: Pair | None, end: Array | None) -> Plane:
+def _quadratic_plane(
+    cost: QuadraticCost, paths: list[Array], pair: Pair | None, end: Array | None
+) -> Plane:
     """Through the optimum, or through the `end` of a run that stalled."""
-    if pair is None and len(bowl.names) > 2 and all(len(path) < 2 for path in paths):
+    if pair is None and len(cost.names) > 2 and all(len(path) < 2 for path in paths):
         # With no motion to follow, show the two coefficients that do most for the fit.
-        effect = np.abs(bowl.optimum * bowl.column_scales)
+        effect = np.abs(cost.optimum * cost.column_scales)
         pair = sorted(np.argsort(-effect)[:2].tolist())
-    plane = _plane(bowl.names, bowl.optimum if end is None else end, paths, pair)
+    plane = _plane(cost.names, cost.optimum if end is None else end, paths, pair)
     if end is not None:
-        gap = float(np.linalg.norm(bowl.optimum - end))
+        gap = float(np.linalg.norm(cost.optimum - end))
         plane = replace(
             plane, note=f"the plane of most motion; the optimum is {number(gap, 2)} away"
         )
-    return plane.standardized() if bowl.problem.design.standardize else plane
+    return plane.standardized() if cost.problem.design.standardize else plane
 
 
 def _section(objective: Objective, plane: Plane) -> tuple[Height, Array]:
@@ -179,16 +181,16 @@ def _section(objective: Objective, plane: Plane) -> tuple[Height, Array]:
     return height, column_squares(R[:, :-1])
 
 
-def _own_section(terrain: Terrain, paths: list[Array], pair: Pair | None) -> tuple[Plane, Height]:
+def _own_section(cost: Cost, paths: list[Array], pair: Pair | None) -> tuple[Plane, Height]:
     """The same for a user's cost, where the end of the first path stands in for the optimum."""
-    plane = _plane(tuple(f"θ[{name}]" for name in terrain.names), paths[0][-1], paths, pair)
+    plane = _plane(tuple(f"θ[{name}]" for name in cost.names), paths[0][-1], paths, pair)
     first, second = (name.removeprefix("coefficient of ") for name in plane.labels)
     note = plane.note.replace("the optimum", "the end of the path")
-    cost = terrain.function.cost  # type: ignore[attr-defined]
+    function = cost.function.cost  # type: ignore[attr-defined]
 
     def height(points: Array) -> Array:
         with np.errstate(all="ignore"):  # the window may reach outside the cost's domain
-            return np.array([cost(plane.lift(point)) for point in points], np.float64).ravel()
+            return np.array([function(plane.lift(point)) for point in points], np.float64).ravel()
 
     return replace(plane, labels=(first, second), note=note), height
 

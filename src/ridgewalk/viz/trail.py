@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Indices
+from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.viz.scene import Height
 
 DENSITY = 60  # points of a draped line for each width of the picture that it travels

@@ -7,11 +7,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.solution import Solution
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solution import Solution
 from ridgewalk.studies.check.coefficients import check_coefficients
 from ridgewalk.studies.check.finding import Check
 from ridgewalk.studies.check.gradients import check_gradient

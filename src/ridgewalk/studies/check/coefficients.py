@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.inputs import as_numbers
-from ridgewalk.core.problem import Problem
+from ridgewalk.data.inputs import as_numbers
+from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.forecast import plain_descent
-from ridgewalk.descent.terrain import Bowl
 from ridgewalk.errors import InputError, quietly
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.check.finding import Check, Slips
 from ridgewalk.studies.check.freedom import constants, free_part
 from ridgewalk.studies.check.slips import implied_penalties, slipped
@@ -31,7 +31,7 @@ def check_coefficients(problem: Problem, given: ArrayLike, *, standardized: bool
         raise InputError(
             f"There are {len(values)} coefficients. Give {p}, or {p + 1} with the intercept."
         )
-    bowl = Bowl(problem, None)
+    cost = QuadraticCost(problem, None)
     if not np.abs(values).max() < 1e150:
         return Check(SUBJECT, ("diverged",), math.inf)
     slack = _rounding(values)
@@ -41,10 +41,10 @@ def check_coefficients(problem: Problem, given: ArrayLike, *, standardized: bool
     checks = []
     for slopes, b, b_slack in readings:
         with quietly():
-            found = _judge(bowl, slopes, standardized)
+            found = _judge(cost, slopes, standardized)
         carried = np.abs(slopes * problem.means)[constants(problem)].sum()
         if found and (len(values) > p or carried > CLOSE * problem.design.summary.sd[-1]):
-            slips = _judge_intercept(bowl, slopes, b, b_slack, standardized)
+            slips = _judge_intercept(cost, slopes, b, b_slack, standardized)
             found = replace(found, slips=slips)
         checks.append(found)
     return min(checks, key=lambda c: (not c, c.slips in GUESSES, "unknown" in c.slips, c.error))
@@ -62,8 +62,8 @@ def _rounding(values: Array) -> Array:
     return slack
 
 
-def _judge(bowl: Bowl, values: Array, standardized: bool) -> Check:
-    problem, slack, ones = bowl.problem, _rounding(values), np.ones(len(values))
+def _judge(cost: QuadraticCost, values: Array, standardized: bool) -> Check:
+    problem, slack, ones = cost.problem, _rounding(values), np.ones(len(values))
     asked, other = (ones, problem.scales) if standardized else (problem.scales, ones)
 
     def miss(theta: Array, units: Array = asked, order: int = 1, slack: Array = slack) -> float:
@@ -73,9 +73,9 @@ def _judge(bowl: Bowl, values: Array, standardized: bool) -> Check:
         if free[~constants(problem)].any():  # taking it out spreads the rounding
             slack = np.linalg.norm(slack) * ones
         beyond = np.maximum(np.abs(given - free - theta) - slack, 0)
-        return float(bowl.error(beyond) / (bowl.error(theta) or 1))
+        return float(cost.error(beyond) / (cost.error(theta) or 1))
 
-    error, shown = miss(bowl.optimum), miss(bowl.optimum, slack=0 * slack)
+    error, shown = miss(cost.optimum), miss(cost.optimum, slack=0 * slack)
     if error <= 1e-7:
         return Check(SUBJECT, (), shown)
     unit_slips: dict[Slips, Array] = {(): asked}
@@ -85,7 +85,7 @@ def _judge(bowl: Bowl, values: Array, standardized: bool) -> Check:
     enough = min(CLOSE, error / 30) if error > CLOSE else 1e-11 * (not slack.any()) - 1e-300
     explained = [
         slips + wrong_units + wrong_order
-        for slips, theta in [((), bowl.optimum), *slipped(problem, bowl.optimum)]
+        for slips, theta in [((), cost.optimum), *slipped(problem, cost.optimum)]
         for wrong_units, units in unit_slips.items()
         for wrong_order, order in (((), 1), (("reversed order",), -1))
         if miss(theta, units, order) <= enough
@@ -100,40 +100,40 @@ def _judge(bowl: Bowl, values: Array, standardized: bool) -> Check:
                 return Check(SUBJECT, ("another penalty", *wrong_units), shown, note)
     theta = values * asked
     return Check(
-        SUBJECT, (_unfinished(bowl, theta - free_part(problem, theta, bowl.optimum)),), shown
+        SUBJECT, (_unfinished(cost, theta - free_part(problem, theta, cost.optimum)),), shown
     )
 
 
-def _unfinished(bowl: Bowl, theta: Array) -> str:
+def _unfinished(cost: QuadraticCost, theta: Array) -> str:
     """Whether θ looks like the end of a descent that was cut short, hovers, or blew up."""
-    objective, curvature, offset = bowl.objective, bowl.problem.curvature, theta - bowl.optimum
-    if objective.cost(theta) > 100 * bowl.height:
+    objective, curvature, offset = cost.objective, cost.problem.curvature, theta - cost.optimum
+    if objective.cost(theta) > 100 * cost.typical:
         return "diverged"
     # The excess cost leaves out the l1 term, in which even slight chatter around zero is dear.
-    bend = bowl.bend(theta, offset)
-    excess = bend / 2 / bowl.height
+    bend = cost.curvature_along(theta, offset)
+    excess = bend / 2 / cost.typical
     along_the_floor = bend < curvature.largest / 100 * (offset @ offset)
-    if excess < (CRAWLING if along_the_floor else HOVERING) or bowl.error(offset) < NEARBY:
+    if excess < (CRAWLING if along_the_floor else HOVERING) or cost.error(offset) < NEARBY:
         return "not converged"
-    if objective.cost(theta) >= bowl.height:
+    if objective.cost(theta) >= cost.typical:
         return "unknown"
     rates = curvature.stable_rate * np.append(
         np.geomspace(1e-4, 0.3, 8), np.linspace(0.35, 0.99, 17)
     )
-    ends = plain_descent(bowl, rates, np.unique(np.geomspace(1, 1e9, 400).astype(int)))
+    ends = plain_descent(cost, rates, np.unique(np.geomspace(1, 1e9, 400).astype(int)))
     on_the_path = np.linalg.norm(ends - theta, axis=-1).min() < 0.15 * np.linalg.norm(offset)
     return "not converged" if on_the_path else "unknown"
 
 
 def _judge_intercept(
-    bowl: Bowl, slopes: Array, b: float, slack: float, standardized: bool
+    cost: QuadraticCost, slopes: Array, b: float, slack: float, standardized: bool
 ) -> Slips:
     """On centred features, the target's mean or 0 is as right as the usual one."""
-    problem, carrier = bowl.problem, constants(bowl.problem)
+    problem, carrier = cost.problem, constants(cost.problem)
     summary, means, level = problem.design.summary, problem.means, problem.design.mean.high[-1]
     units = 1 / problem.scales if standardized else 1
     coef, slacks = slopes * units, _rounding(slopes) * units
-    free = free_part(problem, coef * problem.scales, bowl.optimum) / problem.scales
+    free = free_part(problem, coef * problem.scales, cost.optimum) / problem.scales
     intercept = problem.solve().intercept - means @ (free * ~carrier)
     b += float(means @ (coef * carrier))
     slack += float(np.abs(means) @ (slacks * (free != 0)))

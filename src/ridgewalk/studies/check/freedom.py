@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array, Mask
-from ridgewalk.core.problem import Problem
+from ridgewalk.numerics.arrays import Array, Mask
+from ridgewalk.solve.problem import Problem
 
 
 def constants(problem: Problem) -> Mask:

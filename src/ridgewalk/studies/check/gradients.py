@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.problem import Problem
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.check.finding import Check, Slips, penalty_slips
 from ridgewalk.studies.check.freedom import constants, unseen
 from ridgewalk.studies.check.probing import probe

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.problem import Problem
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.problem import Problem
 
 POINTS = 8
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.extended import Extended
-from ridgewalk.core.polynomial import Expansion
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.root import Root
+from ridgewalk.data.polynomial import Expansion
+from ridgewalk.data.qr import QRSummary
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.check.finding import Slips, penalty_slips
 from ridgewalk.studies.check.freedom import constants
 
@@ -69,9 +69,9 @@ def _with_ones(problem: Problem, alpha: float) -> Array:
     root, scales = problem.design.summary.root(), problem.scales
     means = root.mean.high / np.append(scales, 1)
     means[:-1][constants(problem)] = 0  # the student's own column of ones is this one
-    mean = Extended.of(np.concatenate([[1], means]))
+    mean = DoubleDouble.of(np.concatenate([[1], means]))
     x = np.insert(root.x / scales, 0, 0, axis=1)
-    summary = Root(Expansion(x.shape[1]), root.count, root.weight, mean, x, root.xy, root.yy)
+    summary = QRSummary(Expansion(x.shape[1]), root.count, root.weight, mean, x, root.xy, root.yy)
     return Problem.from_summary(summary, alpha, problem.l1, fit_intercept=False).solve().coef[1:]
 
 

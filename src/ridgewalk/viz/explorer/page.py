@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import ArrayLike
 from plotly.offline import get_plotlyjs
 
-from ridgewalk.core.problem import Problem
 from ridgewalk.files import StrPath, write_text
+from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.explorer.scene import Json, describe, shorten
 from ridgewalk.viz.plane import Pair
 

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.arrays import Array, to_host
-from ridgewalk.core.problem import Problem
-from ridgewalk.core.rows import Block
+from ridgewalk.data.rows import Block
+from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.optimizers import OPTIMIZERS
 from ridgewalk.descent.run import descend
-from ridgewalk.descent.terrain import Bowl
 from ridgewalk.descent.trace import TOLERANCE
 from ridgewalk.errors import AccuracyWarning, InputError
+from ridgewalk.numerics.arrays import Array, to_host
+from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.palette import GREY, INK, SERIES
 from ridgewalk.viz.plane import Pair, Plane, choose_plane
 
@@ -37,12 +37,12 @@ MAX_STEPS = 1000
 def describe(problem: Problem, start: ArrayLike | None, pair: Pair | None, target: str) -> Json:
     """The scene: the objective, its optimum at each alpha, the plane to draw and a few rows."""
     _check(problem)
-    bowl, objective = Bowl(problem, start), problem.objective
+    cost, objective = QuadraticCost(problem, start), problem.objective
     summarised, alphas = problem.without_rows(), _alphas(problem)
     # Solving the problem itself has warned if it must; the other alphas are only drawn.
     with warnings.catch_warnings(action="ignore", category=AccuracyWarning):
-        stops = [_stop(summarised.with_penalty(alpha), bowl.start) for alpha in alphas]
-    plane = _plane(summarised, bowl, pair)
+        stops = [_stop(summarised.with_penalty(alpha), cost.start) for alpha in alphas]
+    plane = _plane(summarised, cost, pair)
     if problem.design.standardize:
         plane = plane.standardized()
     return {
@@ -53,16 +53,16 @@ def describe(problem: Problem, start: ArrayLike | None, pair: Pair | None, targe
         "floor": float(objective.floor),
         "penalized": problem.design.penalized.tolist(),
         "l1": objective.l1.tolist(),
-        "columnScales": bowl.column_scales.tolist(),
+        "columnScales": cost.column_scales.tolist(),
         "directions": problem.curvature.directions.T.tolist(),
         "stops": stops,
         "stop": alphas.index(problem.alpha),
-        "start": bowl.start.tolist(),
+        "start": cost.start.tolist(),
         "maxSteps": MAX_STEPS,
         "tolerance": TOLERANCE,
         "plane": {
             "origin": plane.origin.tolist(),
-            "axes": plane.axes.T[: len(bowl.start)].tolist(),
+            "axes": plane.axes.T[: len(cost.start)].tolist(),
             "labels": [shorten(label) for label in plane.labels],
             "note": plane.note,
         },
@@ -98,26 +98,26 @@ def _alphas(problem: Problem) -> list[float]:
 
 
 def _stop(problem: Problem, start: Array) -> Json:
-    bowl = Bowl(problem, start)
-    smallest, largest = bowl.curvatures
+    cost = QuadraticCost(problem, start)
+    smallest, largest = cost.curvatures
     return {
         "alpha": problem.alpha,
         "ridge": float(problem.objective.ridge.max()),
-        "optimum": bowl.optimum.tolist(),
-        "size": float(bowl.size),
+        "optimum": cost.optimum.tolist(),
+        "size": float(cost.size),
         "smallest": smallest,
         "largest": largest,
     }
 
 
-def _plane(problem: Problem, bowl: Bowl, pair: Pair | None) -> Plane:
-    if len(bowl.names) == 1 and pair is None:
-        return Plane(np.zeros(1), np.eye(1, 2), (f"coefficient of {bowl.names[0]}", "cost"))
+def _plane(problem: Problem, cost: QuadraticCost, pair: Pair | None) -> Plane:
+    if len(cost.names) == 1 and pair is None:
+        return Plane(np.zeros(1), np.eye(1, 2), (f"coefficient of {cost.names[0]}", "cost"))
     paths = [
-        descend(problem, name, start=bowl.start, max_steps=MAX_STEPS, progress=False).path
+        descend(problem, name, start=cost.start, max_steps=MAX_STEPS, progress=False).path
         for name in ("gd", "momentum")
     ]
-    return choose_plane(bowl.names, bowl.optimum, paths, pair)
+    return choose_plane(cost.names, cost.optimum, paths, pair)
 
 
 def _facts(problem: Problem) -> list[str]:

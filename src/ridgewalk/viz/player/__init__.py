@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from ridgewalk.core.arrays import Mask
+from ridgewalk.numerics.arrays import Mask
 from ridgewalk.viz.encoding import CLEAR, changes, patch
 from ridgewalk.viz.film import Film
 from ridgewalk.viz.readouts import Pixels

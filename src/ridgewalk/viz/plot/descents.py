@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from ridgewalk.core.problem import Problem
 from ridgewalk.descent.sweep import Sweep
 from ridgewalk.errors import InputError
+from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import axes, colour_limits, figure, heat_map, legend
 from ridgewalk.viz.curves import Measure, draw_curves
 from ridgewalk.viz.labels import Traces, labelled_traces, penalties

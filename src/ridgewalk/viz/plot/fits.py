@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ridgewalk.core.arrays import Array
-from ridgewalk.core.problem import Problem
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import DASHES, MARKERS, Style, axes, legend, literal, series
 from ridgewalk.viz.labels import labelled
 from ridgewalk.viz.palette import GREY

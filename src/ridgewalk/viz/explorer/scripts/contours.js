@@ -1,6 +1,6 @@
 // The landscape from above (or from the side, for one feature), where the start is moved.
 
-import { bowls } from "bowl";
+import { objectives } from "objective";
 import { ARROWS, SLATE, axis, dots, draw, folded, head, ink, line, plotOf } from "charts";
 import { isLine, project } from "plane";
 import { scene } from "scene";
@@ -18,8 +18,8 @@ const height = () => plot.clientHeight - MARGIN.t - MARGIN.b;
 
 export const aspect = () => width() / height();
 
-export function drawContours({ bowl, runs, step, start, frame, grid }) {
-  const place = (theta, on = bowl) => (isLine ? [theta[0], on.cost(theta)] : project(theta));
+export function drawContours({ objective, runs, step, start, frame, grid }) {
+  const place = (theta, on = objective) => (isLine ? [theta[0], on.cost(theta)] : project(theta));
   const xy = (points) => [column(points, 0), column(points, 1)];
   const paths = runs.flatMap(({ path, optimizer: { colour } }) => {
     const points = path.slice(0, step + 1).map((theta) => place(theta));
@@ -30,13 +30,13 @@ export function drawContours({ bowl, runs, step, start, frame, grid }) {
     ];
   });
   const traces = [
-    isLine ? parabola(bowl, grid) : levels(grid),
+    isLine ? parabola(objective, grid) : levels(grid),
     ...paths,
-    line(...xy(bowls.map((each) => place(each.optimum, each))), ink, { dash: "dot", width: 1.5 }),
+    line(...xy(objectives.map((each) => place(each.optimum, each))), ink, { dash: "dot", width: 1.5 }),
     dots(...xy([place(start)]), { color: "white", size: 14, line: { color: ink, width: 2.5 } }),
-    dots(...xy([place(bowl.optimum)]), { ...head(ink), symbol: "star", size: 16 }),
+    dots(...xy([place(objective.optimum)]), { ...head(ink), symbol: "star", size: 16 }),
   ];
-  const costs = plus([bowl.least, bowl.least], [-0.08, 1], grid.highest);
+  const costs = plus([objective.least, objective.least], [-0.08, 1], grid.highest);
   const [across, up] = scene.plane.labels;
   const layout = {
     margin: MARGIN,
@@ -46,10 +46,10 @@ export function drawContours({ bowl, runs, step, start, frame, grid }) {
   draw("contours", traces, layout, { staticPlot: true });
 }
 
-const parabola = (bowl, { x, z }) =>
+const parabola = (objective, { x, z }) =>
   line(
     x,
-    z[0].map((above) => bowl.least + above),
+    z[0].map((above) => objective.least + above),
     SLATE,
     { width: 4, shape: "spline" },
   );

@@ -35,7 +35,7 @@ export function watchControls(current, change) {
   slide("rate", (power) => tune({ rate: 10 ** power }));
   slide("momentum", (beta) => tune({ beta }));
   slide("alpha", (stop) => change({ stop, anchor: current().start }));
-  control("best").onclick = () => tune(best(current().bowl, current().tuned));
+  control("best").onclick = () => tune(best(current().objective, current().tuned));
   control("reset").onclick = () => change(OPENING);
   control("zoom-in").onclick = () => zoom(2);
   control("zoom-out").onclick = () => zoom(1 / 2);
@@ -49,28 +49,28 @@ export function watchControls(current, change) {
   };
 }
 
-export function showControls({ bowl, stop, runs, tuned, zoom }) {
+export function showControls({ objective, stop, runs, tuned, zoom }) {
   const { rate, beta } = tuned.settings;
   control("tuned").value = tuned.optimizer.name;
   showRate(tuned);
   showSlider("momentum", beta, beta === undefined ? "none" : number(beta, beta > 0.99 ? 6 : 3));
-  showSlider("alpha", stop, number(bowl.alpha));
+  showSlider("alpha", stop, number(objective.alpha));
   control("best").disabled = rate === undefined;
   control("zoom-in").disabled = zoom >= 1024;
   control("zoom-out").disabled = zoom <= 1 / 1024;
-  control("condition").textContent = `Condition number ${number(bowl.condition)}`;
+  control("condition").textContent = `Condition number ${number(objective.condition)}`;
   for (const { name, box, result } of racers) {
     const run = runs.find(({ optimizer }) => optimizer.name === name);
     box.checked = run !== undefined;
     result.textContent = run ? outcome(run) : "";
   }
-  showVerdicts(bowl, [...new Set([tuned, ...runs])]);
+  showVerdicts(objective, [...new Set([tuned, ...runs])]);
 }
 
-function showVerdicts(bowl, runs) {
+function showVerdicts(objective, runs) {
   const paragraphs = runs.map((run) =>
     Object.assign(document.createElement("p"), {
-      textContent: verdict(bowl, run),
+      textContent: verdict(objective, run),
       className: run.status,
     }),
   );

@@ -1,22 +1,22 @@
 // The descent loop, and its rules for when to stop, as in ridgewalk.descent.
 
-import { lasso } from "bowl";
+import { lasso } from "objective";
 import { scene } from "scene";
 import { clamp, dot, minus, plus, scaled, zeros } from "vectors";
 
 const softThreshold = (value, by) => value - clamp(value, [-by, by]);
 
 /** θ at step 0, 1, 2 and so on, without end. */
-export function* walk(bowl, optimizer, settings, start) {
+export function* walk(objective, optimizer, settings, start) {
   const memory = [zeros(start), zeros(start)];
   let [theta, last] = [start, zeros(start)];
   for (let t = 1; ; t++) {
     yield theta;
-    const g = bowl.gradient(optimizer.looksAhead ? plus(theta, last, settings.beta) : theta);
+    const g = objective.gradient(optimizer.looksAhead ? plus(theta, last, settings.beta) : theta);
     const { step, size } = optimizer.update(g, last, memory, t, settings);
     last = step;
     if (optimizer.searches) {
-      const curvature = bowl.bend(step);
+      const curvature = objective.bend(step);
       last = scaled(step, curvature > 0 ? -dot(g, step) / curvature : 0);
     }
     if (lasso) {
@@ -27,19 +27,19 @@ export function* walk(bowl, optimizer, settings, start) {
 }
 
 /** A run, whose status is "converged", "diverged" or "max_steps". */
-export function descend(bowl, optimizer, settings, start) {
-  const limit = optimizer.limit?.(bowl, settings.beta);
+export function descend(objective, optimizer, settings, start) {
+  const limit = optimizer.limit?.(objective, settings.beta);
   // Whether it must converge or must diverge; undefined where the curvature does not say.
   const stable = limit === undefined || lasso ? undefined : settings.rate <= limit;
-  const height = Math.max(bowl.cost(start), bowl.cost(zeros(start)));
+  const height = Math.max(objective.cost(start), objective.cost(zeros(start)));
   const patience = stable || optimizer.adaptive ? Infinity : stable === false ? 100 : 1e6;
 
   const [path, excess] = [[], []];
   let error, cost;
-  for (const theta of walk(bowl, optimizer, settings, start)) {
+  for (const theta of walk(objective, optimizer, settings, start)) {
     path.push(theta);
-    excess.push(bowl.excess(theta));
-    [error, cost] = [bowl.error(minus(theta, bowl.optimum)), bowl.least + excess.at(-1)];
+    excess.push(objective.excess(theta));
+    [error, cost] = [objective.error(minus(theta, objective.optimum)), objective.least + excess.at(-1)];
     if (error <= scene.tolerance || cost > patience * height || path.length > scene.maxSteps) break;
   }
   const lost = stable === undefined ? cost > 100 * height : !stable;

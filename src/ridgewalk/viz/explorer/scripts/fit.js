@@ -10,8 +10,8 @@ const { sample, target } = scene;
 const predict = (theta) => sample.features.map((row) => sample.offset + dot(row, theta));
 
 /** A range that stays put while a descent swings. */
-function rangeOf(bowl) {
-  const [low, high] = extent([...sample.y, ...predict(bowl.optimum)]);
+function rangeOf(objective) {
+  const [low, high] = extent([...sample.y, ...predict(objective.optimum)]);
   const padding = (high - low) / 12 || 1;
   return [low - padding, high + padding];
 }
@@ -45,7 +45,7 @@ function describe(what) {
   );
 }
 
-function drawCurves({ bowl, runs, step }) {
+function drawCurves({ objective, runs, step }) {
   const { label, x, grid } = sample.curve;
   const curve = (theta, colour, style) => ({
     ...line(grid, predict(theta), colour, style),
@@ -54,15 +54,15 @@ function drawCurves({ bowl, runs, step }) {
   const traces = [
     rows(x, sample.y, grey),
     ...runs.map((run) => curve(at(run, step), run.optimizer.colour, { width: 3 })),
-    curve(bowl.optimum, ink, { dash: "dash", width: 1.5 }),
+    curve(objective.optimum, ink, { dash: "dash", width: 1.5 }),
   ];
-  const range = rangeOf(bowl);
+  const range = rangeOf(objective);
   describe("dashed: the optimum");
   draw("fit", traces, { xaxis: axis(label), yaxis: axis(target, { range }) });
 }
 
-function drawPredictions({ bowl, tuned, step }) {
-  const range = rangeOf(bowl);
+function drawPredictions({ objective, tuned, step }) {
+  const range = rangeOf(objective);
   const traces = [
     { ...line(range, range, ink, { dash: "dash", width: 1.5 }), hoverinfo: "skip" },
     rows(sample.y, predict(at(tuned, step)), tuned.optimizer.colour),

@@ -1,11 +1,11 @@
-// The seven optimisers. L and μ are the bowl's `largest` and `smallest` curvature.
+// The seven optimisers. L and μ are the objective's `largest` and `smallest` curvature.
 //
-//   opening(bowl, reach)  its settings until the reader sets them; `reach` is the way to go
-//   limit(bowl, beta)     the rate above which it diverges, if there is one
-//   best(bowl)            its fastest settings on a quadratic, if a formula gives them
+//   opening(objective, reach)  its settings until the reader sets them; `reach` is the way to go
+//   limit(objective, beta)     the rate above which it diverges, if there is one
+//   best(objective)            its fastest settings on a quadratic, if a formula gives them
 //   adaptive              its steps are about as long as its rate, whatever the gradient
 
-import { lasso } from "bowl";
+import { lasso } from "objective";
 import { scene } from "scene";
 import * as updates from "updates";
 
@@ -52,19 +52,19 @@ const all = {
     label: "AdaGrad",
     update: updates.adagrad,
     adaptive: true,
-    opening: (bowl, reach) => ({ rate: 0.5 * reach }),
+    opening: (objective, reach) => ({ rate: 0.5 * reach }),
   },
   rmsprop: {
     label: "RMSProp",
     update: updates.rmsprop,
     adaptive: true,
-    opening: (bowl, reach) => ({ rate: 0.02 * reach }),
+    opening: (objective, reach) => ({ rate: 0.02 * reach }),
   },
   adam: {
     label: "Adam",
     update: updates.adam,
     adaptive: true,
-    opening: (bowl, reach) => ({ rate: 0.1 * reach, beta: 0.9 }),
+    opening: (objective, reach) => ({ rate: 0.1 * reach, beta: 0.9 }),
   },
   cg: {
     label: "Conjugate gradient",

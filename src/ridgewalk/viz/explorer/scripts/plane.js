@@ -18,7 +18,7 @@ export function project(theta) {
 export const moved = (theta, point) => combine(theta, axes, minus(point, project(theta)));
 
 /** The cost above the least, at a point of the slice through the optimum. */
-export const depth = (bowl, point) => bowl.excess(moved(bowl.optimum, point));
+export const depth = (objective, point) => objective.excess(moved(objective.optimum, point));
 
 /** A range for each axis that holds the points and the optimum, then zoomed about the optimum. */
 export function frameAround(points, optimum, aspect, zoom) {
@@ -36,8 +36,8 @@ export function frameAround(points, optimum, aspect, zoom) {
 }
 
 /** The depth on a grid over the frame: z[row][column] lies at (x[column], y[row]). */
-export function survey(bowl, frame) {
+export function costGrid(objective, frame) {
   const [x, y = [0]] = frame.map((range) => linspace(range, GRID));
-  const z = y.map((v) => x.map((u) => depth(bowl, [u, v].slice(0, axes.length))));
+  const z = y.map((v) => x.map((u) => depth(objective, [u, v].slice(0, axes.length))));
   return { x, y, z, highest: Math.max(...z.flat()) };
 }

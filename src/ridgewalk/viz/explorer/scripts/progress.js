@@ -36,29 +36,29 @@ function drawSeries(view, series, { step, steps, title, decades, ...layout }) {
   });
 }
 
-export function drawCosts({ bowl, runs, tuned, step, steps }) {
+export function drawCosts({ objective, runs, tuned, step, steps }) {
   const series = runs.map(({ optimizer, excess }) => ({
     name: optimizer.label,
     values: excess,
     colour: optimizer.colour,
   }));
-  const cost = bowl.least + tuned.excess[Math.min(step, tuned.steps)];
+  const cost = objective.least + tuned.excess[Math.min(step, tuned.steps)];
   caption("costs", `now ${number(cost, 5)}`);
   drawSeries("costs", series, { step, steps, title: "cost above the least", decades: 20 });
 }
 
-export function drawDirections({ bowl, tuned, step }) {
+export function drawDirections({ objective, tuned, step }) {
   const { directions } = scene;
-  const offsets = tuned.path.map((theta) => minus(theta, bowl.optimum));
+  const offsets = tuned.path.map((theta) => minus(theta, objective.optimum));
   const count = Math.min(directions.length, RAMP.length);
   const spread = (items) => linspace([0, items.length - 1], count).map((k) => items[Math.round(k)]);
   const series = spread(directions).map((direction, k) => ({
-    name: number(bowl.bend(direction), 2),
+    name: number(objective.bend(direction), 2),
     values: offsets.map((offset) => Math.abs(dot(offset, direction))),
     colour: spread(RAMP)[k],
   }));
   if (directions.length < scene.start.length) {
-    const values = tuned.path.map((theta, i) => norm(minus(offsets[i], bowl.seen(theta))));
+    const values = tuned.path.map((theta, i) => norm(minus(offsets[i], objective.seen(theta))));
     series.push({ name: "unseen", values, colour: grey });
   }
   const shown = count < directions.length ? `<br>(${count} of ${directions.length})` : "";

@@ -1,9 +1,9 @@
 // What the reader has chosen, and the view of the race that follows from it.
 
-import { bowls } from "bowl";
+import { objectives } from "objective";
 import { descend } from "descent";
 import { optimizers } from "optimizers";
-import { frameAround, project, survey } from "plane";
+import { frameAround, project, costGrid } from "plane";
 import { scene } from "scene";
 import { opening } from "tuning";
 
@@ -31,8 +31,8 @@ function remembered(compute) {
 
 const runners = Object.values(optimizers).map((optimizer) => ({
   name: optimizer.name,
-  run: remembered((stop, start, settings = opening(bowls[stop], optimizer, start)) =>
-    descend(bowls[stop], optimizer, settings, start),
+  run: remembered((stop, start, settings = opening(objectives[stop], optimizer, start)) =>
+    descend(objectives[stop], optimizer, settings, start),
   ),
 }));
 
@@ -42,16 +42,16 @@ function race({ stop, start, racing, settings }) {
 }
 
 const landmarks = race(OPENING).flatMap(({ path }) => path.map(project));
-const gridOver = remembered((stop, frame) => survey(bowls[stop], frame));
+const gridOver = remembered((stop, frame) => costGrid(objectives[stop], frame));
 
 export function viewOf(state, aspect) {
-  const [bowl, runs] = [bowls[state.stop], race(state)];
+  const [objective, runs] = [objectives[state.stop], race(state)];
   const steps = Math.max(...runs.map((run) => run.steps));
   const points = [...landmarks, project(state.anchor)];
-  const frame = frameAround(points, project(bowl.optimum), aspect, state.zoom);
+  const frame = frameAround(points, project(objective.optimum), aspect, state.zoom);
   return {
     ...state,
-    bowl,
+    objective,
     runs,
     tuned: runs.find(({ optimizer }) => optimizer.name === state.tuned),
     steps,

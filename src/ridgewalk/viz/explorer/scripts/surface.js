@@ -38,19 +38,19 @@ function eyeAt(around, up) {
 }
 
 /** Nearly along the valley, from the start's end, so that no wall hides the path. */
-function openingCamera(bowl, start, frame) {
+function openingCamera(objective, start, frame) {
   const [width, height] = frame.map(([low, high]) => high - low);
-  const centre = project(bowl.optimum);
+  const centre = project(objective.optimum);
   const [across, up] = minus(project(start), centre);
   const towardsStart = Math.atan2(up / height, across / width);
   const rim = (angle) =>
-    depth(bowl, plus(centre, [width * Math.cos(angle), height * Math.sin(angle)]));
+    depth(objective, plus(centre, [width * Math.cos(angle), height * Math.sin(angle)]));
   const angles = linspace([towardsStart - Math.PI / 2, towardsStart + Math.PI / 2], 37);
   const [lowest] = angles.sort((a, b) => rim(a) - rim(b));
   return { eye: eyeAt(lowest + 2 * TURN, 3.5 * TURN), center: { x: 0, y: 0, z: -0.25 } };
 }
 
-export function drawSurface({ bowl, runs, step, start, frame, grid }) {
+export function drawSurface({ objective, runs, step, start, frame, grid }) {
   if (!hasWebGL) {
     explain("surface", "The surface needs WebGL, which this browser has not got. The rest works.");
     return;
@@ -58,7 +58,7 @@ export function drawSurface({ bowl, runs, step, start, frame, grid }) {
   function laid(thetas, style) {
     const points = thetas.map(project);
     // Lifted a little, or the surface would hide half of the line.
-    const z = points.map((point) => bowl.least + depth(bowl, point) + grid.highest / 200);
+    const z = points.map((point) => objective.least + depth(objective, point) + grid.highest / 200);
     return { type: "scatter3d", x: column(points, 0), y: column(points, 1), z, ...style };
   }
   const paths = runs.map(({ path, optimizer: { colour: color } }) => {
@@ -70,7 +70,7 @@ export function drawSurface({ bowl, runs, step, start, frame, grid }) {
     type: "surface",
     x: thinned(grid.x),
     y: thinned(grid.y),
-    z: thinned(grid.z).map((row) => thinned(row).map((above) => bowl.least + above)),
+    z: thinned(grid.z).map((row) => thinned(row).map((above) => objective.least + above)),
     colorscale: [
       [0, "#e4edf5"],
       [0.15, "#bccfe0"],
@@ -81,16 +81,16 @@ export function drawSurface({ bowl, runs, step, start, frame, grid }) {
     contours: { z: { show: true, color: "#5f7f9c" } },
     showscale: false,
   };
-  const optimum = laid([bowl.optimum], { marker: { color: ink, size: 4, symbol: "diamond" } });
+  const optimum = laid([objective.optimum], { marker: { color: ink, size: 4, symbol: "diamond" } });
   const layout = {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     scene: {
       xaxis: axis(scene.plane.labels[0], frame[0]),
       yaxis: axis(scene.plane.labels[1], frame[1]),
-      zaxis: axis("cost", plus([bowl.least, bowl.least], [-0.02, 1], grid.highest)),
+      zaxis: axis("cost", plus([objective.least, objective.least], [-0.02, 1], grid.highest)),
       aspectmode: "manual",
       aspectratio: { x: 1.1, y: 1.1, z: 0.75 },
-      camera: plot.layout?.scene.camera ?? openingCamera(bowl, start, frame),
+      camera: plot.layout?.scene.camera ?? openingCamera(objective, start, frame),
       dragmode: "turntable",
       hovermode: false,
     },

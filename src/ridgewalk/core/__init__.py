@@ -1,1 +1,0 @@
-"""Rows → Summary → Factor and Spectrum → Problem → Solution, on NumPy and SciPy alone."""

@@ -1,0 +1,1 @@
+"""Rows, the features made of them, and their summaries."""

@@ -1,0 +1,135 @@
+"""Rows that are in memory: on the host, dense or sparse, or on a device."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.data.inputs import (
+    as_columns,
+    as_weights,
+    check_count,
+    column_names,
+    float64,
+    is_sparse,
+)
+from ridgewalk.data.polynomial import MAX_DEGREE, Expansion
+from ridgewalk.data.rows import Block, Result, Rows
+from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Indices, Tensor, beside, on_device, take_rows
+from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
+
+DEVICE_BLOCK_CELLS = 2**24  # a device wants few, large launches
+
+
+class ArrayRows(Rows):
+    """Rows of a NumPy array, a SciPy sparse matrix or a device array, which is never copied whole.
+
+    X is (n, width), y is (n, targets), and weights and tags are NumPy's or None. If these rows
+    are part of more, `row` numbers them for messages, and `offset` rows were used before them.
+    """
+
+    in_memory = True
+
+    def __init__(
+        self,
+        X: Tensor,
+        y: Tensor,
+        weights: Any,
+        expansion: Expansion,
+        *,
+        tags: Any = None,
+        row: Indices | None = None,
+        offset: int = 0,
+    ) -> None:
+        self.X, self.y, self.weights, self.expansion = X, y, weights, expansion
+        self.targets, self.tags, self.row, self.offset = y.shape[1], tags, row, offset
+        self.used = None if weights is None or weights.all() else np.flatnonzero(weights)
+        self.count = X.shape[0] if self.used is None else len(self.used)
+        self.weighted, self.tagged = weights is not None, tags is not None
+
+    def block_size(self, scale: float = 1) -> int:
+        device_size = DEVICE_BLOCK_CELLS // self.expansion.size if on_device(self.X) else 0
+        return max(super().block_size(scale), device_size)
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+        *,
+        scale: float = 1,
+    ) -> Result:
+        size = self.block_size(scale)
+        features = self.expansion.size
+        if self.count <= size:
+            serial = features <= THREADED_SIDE and self.count * features > 5000
+            with serial_blas() if serial else nullcontext():
+                return function(self.block(0, self.count))
+
+        def apply(start: int) -> Result:
+            return function(self.block(start, min(start + size, self.count)))
+
+        # Wide blocks keep BLAS's own threads busy, and a device has its own.
+        each = map if features > THREADED_SIDE or on_device(self.X) else threaded_map
+        return functools.reduce(merge, each(apply, range(0, self.count, size)))
+
+    def block(self, start: int, stop: int) -> Block:
+        position = np.arange(start, stop)
+        if self.used is None:
+            row, X, y = position, self.X[start:stop, :], self.y[start:stop, :]
+        else:
+            row = self.used[start:stop]
+            X, y = take_rows(self.X, row), take_rows(self.y, row)
+        X = float64(X.toarray() if is_sparse(X) else X)
+        weights = None if self.weights is None else beside(self.weights[row], X)
+        y = float64(beside(y, X))
+        tags = None if self.tags is None else self.tags[row]
+        row = row if self.row is None else self.row[row]
+        return Block(X, y, weights, self.expansion, position + self.offset, row, tags)
+
+    def positions_of(self, rows: Indices) -> Indices:
+        """Where rows of the user's data stand among the rows used; those of weight 0 drop out."""
+        if len(rows) and not 0 <= rows.min() <= rows.max() < self.X.shape[0]:
+            raise InputError(
+                f"A split names rows outside 0 to {self.X.shape[0] - 1}. Make it from these data."
+            )
+        if self.used is None:
+            return rows
+        return np.asarray(np.searchsorted(self.used, rows[self.weights[rows] > 0]))
+
+
+def array_rows(
+    X: Any, y: Any, sample_weight: Any, degree: int, columns: tuple[str, ...] | None = None
+) -> ArrayRows:
+    """Checked rows from what a user passed."""
+    columns = columns or column_names(X)
+    X, y = as_columns(X, "X"), as_columns(y, "y")
+    y = y.toarray() if is_sparse(y) else y
+    expansion = checked_expansion(X, y, degree, columns)
+    rows = ArrayRows(X, y, as_weights(sample_weight, X.shape[0]), expansion)
+    check_rows_left(rows.count)
+    return rows
+
+
+def checked_expansion(X: Any, y: Any, degree: int, columns: tuple[str, ...] | None) -> Expansion:
+    """The expansion of X, once the shapes of the matrices X and y are known to fit."""
+    if X.shape[0] != y.shape[0]:
+        raise InputError(
+            f"X has {X.shape[0]:,} rows but y has {y.shape[0]:,}. Give one target for each row."
+        )
+    if 0 in (*X.shape, *y.shape):
+        raise InputError(
+            f"There is nothing to fit: X has shape {tuple(X.shape)} and y {tuple(y.shape)}. "
+            "Give at least one row, one column and one target."
+        )
+    return Expansion(X.shape[1], check_count(degree, "degree", most=MAX_DEGREE), columns=columns)
+
+
+def check_rows_left(count: int) -> None:
+    if count == 0:
+        raise InputError("Every weight is zero. Give at least one row a positive weight.")

@@ -1,0 +1,132 @@
+"""Checks of what users pass in. Nothing here copies an array that already holds numbers."""
+
+import math
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, Indices, Tensor, namespace, on_device, to_host
+
+_REAL = float | int | numbers.Real  # the first two are far quicker to test
+
+
+def is_sparse(value: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # unless it is loaded, nobody has made one
+    return sparse is not None and bool(sparse.issparse(value))
+
+
+def is_dask(value: object) -> bool:
+    return hasattr(type(value), "__dask_graph__")
+
+
+def float64(values: Tensor) -> Tensor:
+    xp = namespace(values)
+    return values if values.dtype == xp.float64 else xp.astype(values, xp.float64)
+
+
+def as_numbers(values: Any, name: str) -> Tensor:
+    """A real NumPy array, CSR matrix or device array."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return values
+    if is_dask(values):
+        raise InputError(
+            f"{name} is a Dask collection, which this would gather in one process. "
+            "Use an estimator or rw.fit, or compute it first."
+        )
+    if on_device(values):
+        values = values.detach() if hasattr(values, "detach") else values
+    elif is_sparse(values):
+        values = values.tocsr()
+    else:
+        if isinstance(values, np.ma.MaskedArray):
+            values = np.ma.filled(values.astype(np.float64), np.nan)
+        try:
+            values = np.asarray(values)
+            if values.dtype.kind not in "biufc":
+                values = values.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"{name} must be a rectangular array of numbers ({error}). "
+                "For a table with text, dates or gaps, use rw.fit."
+            ) from error
+    if "complex" in str(values.dtype) if on_device(values) else values.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: pass the real part of {name}.")
+    return values
+
+
+def as_columns(values: Any, name: str) -> Tensor:
+    """Numbers as a matrix; a vector is one column."""
+    values = as_numbers(values, name)
+    if values.ndim not in (1, 2):
+        raise InputError(f"{name} has {values.ndim} dimensions. Pass a matrix, one row a sample.")
+    return values[:, None] if values.ndim == 1 else values
+
+
+def as_weights(values: Any, rows: int) -> Array | None:
+    if values is None:
+        return None
+    weights = float64(to_host(as_numbers(values, "sample_weight")))
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise InputError(
+            f"sample_weight has shape {weights.shape} but X has {rows:,} rows. "
+            "Give one weight for each row."
+        )
+    bad = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
+    if len(bad):
+        raise InputError(
+            f"sample_weight is {weights[bad[0]]} at row {bad[0]}. "
+            "Weights must be finite and not negative; use 0 to leave a row out."
+        )
+    return np.asarray(weights)
+
+
+def check_finite(values: Array, name: str, rows: Indices | None = None) -> None:
+    bad = np.argwhere(~np.isfinite(values))
+    if len(bad):
+        row, column = bad[0]
+        what = "NaN" if np.isnan(values[row, column]) else "infinity"
+        where = f"row {row if rows is None else rows[row]}"
+        where += f", column {column}" if values.shape[1] > 1 else ""
+        raise InputError(f"{name} contains {what} at {where}. Drop that row or fill the value.")
+
+
+def check_number(
+    value: Any, name: str, *, least: float = 0.0, below: float = math.inf, positive: bool = False
+) -> float:
+    """A real number in [least, below), and not 0 if `positive`."""
+    if isinstance(value, _REAL) and least <= float(value) < below and (value or not positive):
+        return float(value)
+    wanted = "above 0" if positive else f"of at least {least:g}"
+    wanted += f" and below {below:g}" if below < math.inf else ""
+    raise InputError(f"{name} is {value!r}. Give a finite number {wanted}.")
+
+
+def check_count(value: Any, name: str, *, least: int = 1, most: float = math.inf) -> int:
+    """A whole number in [least, most]; 1e6 is one."""
+    if isinstance(value, _REAL) and least <= float(value) <= most and value % 1 == 0:
+        return round(float(value))
+    wanted = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
+    raise InputError(f"{name} is {value!r}. Give a whole number {wanted}.")
+
+
+def check_penalties(values: Any, name: str) -> Array:
+    """One or more penalties, as a vector."""
+    if isinstance(values, float):
+        return np.array([check_number(values, name)])
+    penalties: Array = np.atleast_1d(float64(to_host(as_numbers(values, name))))
+    if penalties.ndim != 1 or not len(penalties):
+        raise InputError(f"{name} has shape {penalties.shape}. Give a number or a list of them.")
+    for penalty in penalties.tolist():
+        check_number(penalty, name)
+    return penalties
+
+
+def column_names(X: object) -> tuple[str, ...] | None:
+    """The names of a data frame's columns, if they are all text."""
+    names = getattr(X, "column_names", None) or getattr(X, "columns", None)
+    return tuple(names) if names is not None and all(isinstance(n, str) for n in names) else None

@@ -1,0 +1,157 @@
+"""Rows as blocks. Every pass over the data is one `Rows.reduce`, wherever the rows live."""
+
+from __future__ import annotations
+
+import copy
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from ridgewalk.data.inputs import check_finite
+from ridgewalk.data.polynomial import Expansion
+from ridgewalk.numerics.arrays import Indices, Tensor, take_rows, to_host
+from ridgewalk.numerics.cached import cached_property
+from ridgewalk.numerics.double_double import DoubleDouble
+
+Result = TypeVar("Result")
+
+BLOCK_CELLS = 200_000  # a block and its centred copy stay in a core's cache
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of positive weight, in float64: X is (m, width), y is (m, targets)."""
+
+    X: Tensor
+    y: Tensor
+    weights: Tensor | None
+    expansion: Expansion
+    position: Indices  # of each row among all the rows that are used
+    row: Indices  # of each row in the user's data, for messages
+    tags: Any = None  # on the host: a group, a time or a fold for each row
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    def take(self, index: Indices) -> Block:
+        weights = None if self.weights is None else take_rows(self.weights, index)
+        return Block(
+            take_rows(self.X, index),
+            take_rows(self.y, index),
+            weights,
+            self.expansion,
+            self.position[index],
+            self.row[index],
+            None if self.tags is None else self.tags[index],
+        )
+
+    def weighted(self, values: Tensor) -> Tensor:
+        """Each row of `values` times the square root of its weight."""
+        return values if self.weights is None else values * (self.weights**0.5)[:, None]
+
+    def centred(self, mean: DoubleDouble, *, exact: bool = False) -> Tensor:
+        """The features less their mean, with powers formed in double-double if `exact`."""
+        mean = mean.beside(self.X)
+        if exact and self.expansion.degree > 1:
+            return (self.expansion.exactly(self.X) - mean).high
+        centred = self.expansion(self.X) - mean.high
+        centred -= mean.low
+        return centred
+
+    def check_finite(self) -> None:
+        check_finite(to_host(self.X), "X", self.row)
+        check_finite(to_host(self.y), "y", self.row)
+
+
+class Rows(ABC):
+    """A source of blocks that can be read any number of times."""
+
+    expansion: Expansion
+    targets: int
+    count: int  # rows of positive weight
+    weighted: bool
+    tagged = False
+    in_memory = False  # otherwise a pass is dear, and the rows are never gathered
+
+    @abstractmethod
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+        *,
+        scale: float = 1,
+    ) -> Result:
+        """Merge `function(block)` over all blocks, in order, whatever the number of threads.
+
+        A function that works through its block in parts asks for larger ones with `scale`, and
+        one that makes much of each row for smaller.
+        """
+
+    def collect(self, function: Callable[[Block], Tensor]) -> Any:
+        """`function(block)` for all rows, as one NumPy array."""
+        return np.concatenate(self.reduce(lambda block: [to_host(function(block))]))
+
+    @cached_property
+    def log_weight(self) -> float:
+        """Σ log w, which the likelihood needs."""
+        return (
+            self.reduce(lambda b: float(np.log(to_host(b.weights)).sum())) if self.weighted else 0.0
+        )
+
+    def block_size(self, scale: float = 1) -> int:
+        # With fewer rows than twice the features, merging would cost more than summarising.
+        cells = BLOCK_CELLS * min(scale, 10) / (self.expansion.size + self.targets)
+        return max(int(cells), 2 * self.expansion.size, 1024)
+
+    def expanded(self, expansion: Expansion) -> Self:
+        """The same rows under another expansion."""
+        rows = copy.copy(self)
+        rows.expansion = expansion
+        return rows
+
+    def take(self, positions: Indices) -> Rows:
+        """The rows at these positions; one that is named twice counts twice."""
+        ordered = np.sort(positions)
+
+        def select(block: Block) -> Block:
+            first, last = np.searchsorted(ordered, [block.position[0], block.position[-1] + 1])
+            chosen = block.take(ordered[first:last] - block.position[0])
+            return replace(chosen, position=np.arange(first, last))
+
+        return _Derived(self, len(ordered), select)
+
+
+class _Derived(Rows):
+    """Other rows, with each block changed on its way."""
+
+    def __init__(self, source: Rows, count: int, change: Callable[[Block], Block]) -> None:
+        self.source, self.count, self.change = source, count, change
+        self.expansion, self.targets = source.expansion, source.targets
+        self.weighted, self.in_memory = source.weighted, source.in_memory
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+        *,
+        scale: float = 1,
+    ) -> Result:
+        change = self.change
+
+        def apply(block: Block) -> list[Result]:
+            changed = change(block)
+            return [function(changed)] if len(changed) else []
+
+        source = self.source.expanded(self.expansion)
+        return source.reduce(apply, merge_present(merge), scale=scale)[0]
+
+
+def merge_present(
+    merge: Callable[[Result, Result], Result],
+) -> Callable[[list[Result], list[Result]], list[Result]]:
+    """`merge`, for lists that hold one result or, where there were no rows, none."""
+    return lambda left, right: [merge(left[0], right[0])] if left and right else left or right

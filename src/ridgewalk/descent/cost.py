@@ -1,0 +1,211 @@
+"""What a descent walks on: a regression problem, or a cost of the user's own."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.data.inputs import as_numbers, check_finite
+from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import EPS, Array, Indices
+from ridgewalk.numerics.cached import cached_property
+from ridgewalk.solve.problem import Problem
+
+
+@dataclass(frozen=True)
+class CostFunction:
+    """A cost and its gradient, both functions of a vector θ, to use in place of a problem."""
+
+    cost: Callable[[Array], float]
+    gradient: Callable[[Array], ArrayLike]
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Where a descent stood after some steps. Each array has a row for each."""
+
+    number: Indices
+    theta: Array
+    cost: Array
+    gradient_norm: Array
+    error: Array  # the relative distance to the optimum, which "converged" compares with tol
+
+    def __len__(self) -> int:
+        return len(self.number)
+
+    def __getitem__(self, index: Any) -> Steps:
+        return Steps(*(column[index] for column in vars(self).values()))
+
+    @staticmethod
+    def join(parts: list[Steps]) -> Steps:
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Steps(*(np.concatenate(column) for column in columns))
+
+
+class Extremes(NamedTuple):
+    smallest: float
+    largest: float
+
+
+class Cost(ABC):
+    start: Array
+    l1: Array
+    scales: Array  # θ = scales·coef
+    names: tuple[str, ...]
+
+    @staticmethod
+    def of(problem: Problem | CostFunction, start: ArrayLike | None) -> Cost:
+        if isinstance(problem, Problem):
+            return QuadraticCost(problem, start)
+        if not isinstance(problem, CostFunction):
+            raise InputError(
+                f"Cannot descend on a {type(problem).__name__}. "
+                "Pass rw.Problem(X, y) or rw.CostFunction(cost, gradient)."
+            )
+        if start is None:
+            raise InputError("A cost of your own has no known size. Give a start.")
+        return UserCost(problem, start)
+
+    @abstractmethod
+    def measure(self, number: Indices, theta: Array) -> Steps: ...
+
+    @abstractmethod
+    def curvature_along(self, theta: Array, direction: Array) -> float:
+        """directionᵀ·Hessian·direction."""
+
+    @property
+    @abstractmethod
+    def curvatures(self) -> Extremes:
+        """μ and L, as far as they are known."""
+
+    @property
+    @abstractmethod
+    def distance(self) -> float:
+        """About how far one coordinate has to travel."""
+
+    @property
+    @abstractmethod
+    def typical(self) -> float:
+        """A cost that counts as large here."""
+
+    @cached_property
+    def origin(self) -> Steps:
+        return self.measure(np.zeros(1, np.intp), self.start[None])
+
+
+def _vector(values: ArrayLike, size: int | None, name: str = "start") -> Array:
+    vector = np.array(as_numbers(values, name), np.float64, ndmin=1)
+    vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
+    if vector.shape != (size or len(vector),):
+        raise InputError(f"{name} has shape {vector.shape}. Give {size or 'a vector of'} slopes.")
+    check_finite(vector[:, None], name)
+    return vector
+
+
+class QuadraticCost(Cost):
+    """A regression problem, whose optimum and curvature are known."""
+
+    def __init__(self, problem: Problem, start: ArrayLike | None) -> None:
+        design, p = problem.design, problem.design.features
+        self.problem, self.objective = problem, problem.objective
+        self.start = np.zeros(p) if start is None else _vector(start, p)
+        self.l1, self.optimum = self.objective.l1, problem.solve().theta.reshape(p)
+        self.scales, self.names = problem.scales, problem.names
+        sd = design.factor.summary.sd
+        self.column_scales = np.where(sd[:p] > 0, sd[:p] / problem.scales, 1.0)
+        # An optimum of zero, or of pure rounding, has no size of its own; the target's stands in.
+        pull = self.objective.gradient(np.zeros(p)) / self.column_scales
+        self.size = float(np.linalg.norm(self.optimum * self.column_scales))
+        if np.abs(pull).max() <= 64 * EPS * sd[p] or self.size == 0:
+            self.size = sd[p] or float(np.linalg.norm(self.start * self.column_scales)) or 1.0
+
+    def measure(self, number: Indices, theta: Array) -> Steps:
+        objective = self.objective
+        slope = _lengths(objective.gradient(theta))
+        return Steps(number, theta, objective.cost(theta), slope, self.error(theta - self.optimum))
+
+    def curvature_along(self, theta: Array, direction: Array) -> float:
+        along = self.objective.root @ direction
+        return float(along @ along + self.objective.ridge @ direction**2)
+
+    def reference(self, truth: ArrayLike | None) -> Array:
+        """The θ that errors are measured from: that of the true coefficients, or the optimum."""
+        return (
+            self.optimum
+            if truth is None
+            else _vector(truth, len(self.start), "truth") * self.scales
+        )
+
+    def error(self, offset: Array) -> Array:
+        """The relative length, in column-scaled coordinates, of these offsets from the optimum."""
+        return _lengths(offset * self.column_scales) / self.size
+
+    @property
+    def curvatures(self) -> Extremes:
+        return Extremes(self.problem.curvature.smallest, self.problem.curvature.largest)
+
+    @property
+    def distance(self) -> float:
+        return float(np.abs(self.optimum - self.start).max()) or 1.0
+
+    @property
+    def typical(self) -> float:
+        return float(max(self.origin.cost[0], self.objective.cost(0 * self.start)))
+
+
+class UserCost(Cost):
+    """A user's cost. The gradient's norm, relative to the start's, stands in for the distance."""
+
+    def __init__(self, function: CostFunction, start: ArrayLike) -> None:
+        self.function, self.start = function, _vector(start, None)
+        self.l1, self.scales = np.zeros_like(self.start), np.ones_like(self.start)
+        self.names = tuple(str(j) for j in range(len(self.start)))
+        self.slope = float(np.linalg.norm(self.gradient(self.start)))
+        if not np.isfinite(self.slope + self.origin.cost[0]):
+            raise InputError("The cost or its gradient is not finite at the start. Move the start.")
+
+    def gradient(self, theta: Array) -> Array:
+        gradient = np.array(self.function.gradient(theta.copy()), np.float64, ndmin=1)
+        if gradient.shape != theta.shape:
+            raise InputError(f"The gradient has shape {gradient.shape}. Return {theta.shape}.")
+        return gradient
+
+    def measure(self, number: Indices, theta: Array) -> Steps:
+        costs = np.array([self.function.cost(row.copy()) for row in theta], np.float64).ravel()
+        slope = _lengths(np.array([self.gradient(row) for row in theta]))
+        return Steps(number, theta, costs, slope, slope / (self.slope or 1.0))
+
+    def curvature_along(self, theta: Array, direction: Array) -> float:
+        return abs(float(direction @ self._hessian_times(theta, direction)))
+
+    def _hessian_times(self, theta: Array, direction: Array) -> Array:
+        """By a central difference of gradients."""
+        h = 1e-4 * (np.linalg.norm(theta) or 1.0) / (np.linalg.norm(direction) or 1.0)
+        change = self.gradient(theta + h * direction) - self.gradient(theta - h * direction)
+        return np.asarray(change / (2 * h))
+
+    @cached_property
+    def curvatures(self) -> Extremes:
+        """L at the start by power iteration, and a μ that gives the customary momentum of 0.9."""
+        vector = np.random.default_rng(0).standard_normal(len(self.start))
+        for _ in range(20):
+            vector = self._hessian_times(self.start, vector / (np.linalg.norm(vector) or 1.0))
+        largest = float(np.linalg.norm(vector)) or 1.0
+        return Extremes(largest / 380, largest)
+
+    @property
+    def distance(self) -> float:
+        return max(float(np.abs(self.start).max()), self.slope / self.curvatures.largest) or 1.0
+
+    @property
+    def typical(self) -> float:
+        return max(abs(float(self.origin.cost[0])), self.slope * self.distance)
+
+
+def _lengths(rows: Array) -> Array:
+    return np.asarray(np.sqrt(np.einsum("...i,...i", rows, rows)))

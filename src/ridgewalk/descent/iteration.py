@@ -1,0 +1,185 @@
+"""An optimiser applied to a cost: prepares the loop's inputs, and advances it on request."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.descent.cost import Cost, QuadraticCost, UserCost
+from ridgewalk.descent.loop import (
+    GRADIENT,
+    POINT,
+    THETA,
+    Loop,
+    Plan,
+    Rules,
+    Squares,
+    make_loop,
+    squares_gradient,
+    vector_move,
+    with_line_search,
+)
+from ridgewalk.descent.optimizers import ConjugateGradient, Geometry, Optimizer, Stepper
+from ridgewalk.descent.schedules import LineSearch, Rate, rates
+from ridgewalk.descent.updates import Change, Update
+from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, Indices, Mask
+
+
+class Batches:
+    """Rows in a new random order each epoch; the last batch of an epoch may be short."""
+
+    def __init__(self, rows: int, size: int, seed: int | None) -> None:
+        self.rows, self.size, self.per_epoch = rows, size, -(-rows // size)
+        self._rng = np.random.default_rng(seed)
+        self._orders: dict[int, Indices] = {}
+
+    def plan(self, t: Indices) -> tuple[Indices, Indices]:
+        """`order` and `bounds` for these consecutive steps."""
+        epoch = t // self.per_epoch
+        held = self._orders
+        self._orders = {
+            e: held[e] if e in held else self._rng.permutation(self.rows)
+            for e in range(epoch[0], epoch[-1] + 1)
+        }
+        within, before = (t - epoch * self.per_epoch) * self.size, (epoch - epoch[0]) * self.rows
+        orders = list(self._orders.values())
+        order = orders[0] if len(orders) == 1 else np.concatenate(orders)
+        return order, np.array(
+            [before + within, before + np.minimum(within + self.size, self.rows)]
+        )
+
+
+class Iteration:
+    def __init__(
+        self,
+        cost: Cost,
+        optimizer: Optimizer | Stepper,
+        batch_size: int | None,
+        seed: int | None,
+        proximal: bool,
+    ) -> None:
+        self.cost, self.done = cost, 0
+        self.state = np.zeros((GRADIENT + 1, len(cost.start)))
+        self.state[[THETA, POINT]] = cost.start
+        self.batches, self.squares = _batches(cost, batch_size, seed)
+        self.rate: Rate = 1.0
+        lasso = bool(cost.l1.any())
+        if isinstance(optimizer, Optimizer):
+            optimizer = optimizer.completed(self._geometry())
+            self.update: Update = optimizer.update
+            self.rate = optimizer.learning_rate or 1.0
+            settings, lookahead = self._settings(optimizer), optimizer.lookahead
+        else:
+            self.update = self._users(optimizer)
+            settings, lookahead, proximal = np.zeros(0), 0.0, False
+        if isinstance(self.rate, LineSearch):
+            if lasso or self.batches:
+                raise InputError(
+                    "An exact line search, as in conjugate gradient, needs a full batch and no l1. "
+                    "Use a learning rate with another optimiser."
+                )
+            self.update = with_line_search(
+                self.update, lambda d: cost.curvature_along(self.state[THETA], d)
+            )
+        self.optimizer = optimizer
+        self.rules = Rules(settings, lookahead, cost.l1, lasso and proximal, lasso and not proximal)
+
+    @property
+    def built_in(self) -> bool:
+        """Whether none of the user's code runs within a step."""
+        return isinstance(self.optimizer, Optimizer) and isinstance(self.cost, QuadraticCost)
+
+    def advance(self, keep: Mask, max_steps: int, *, compiled: bool) -> Array:
+        """Take len(keep) steps, and return θ after those that are marked."""
+        t = np.arange(self.done, self.done + len(keep))
+        if self.batches:
+            order, bounds = self.batches.plan(t)
+        else:
+            order = np.arange(len(self.squares.y) if self.squares else 0)
+            bounds = np.repeat([[0], [len(order)]], len(t), axis=1)
+        plan = Plan(self.done, rates(self.rate, t, max_steps), order, bounds, keep)
+        out = np.empty((np.count_nonzero(keep), self.state.shape[1]))
+        self._loop(compiled)(self.squares, self.rules, plan, self.state, out)
+        self.done += len(keep)
+        return out
+
+    def _loop(self, compiled: bool) -> Loop:
+        cost = self.cost
+        if compiled and self.built_in and not isinstance(self.rate, LineSearch):
+            from ridgewalk.descent.compiled import compiled_loop
+
+            return compiled_loop(self.update)
+        if not isinstance(cost, UserCost):
+            return make_loop(squares_gradient, vector_move(self.update))
+
+        def gradient(squares: None, state: Array, *rows: object) -> None:
+            state[GRADIENT] = cost.gradient(state[POINT])
+
+        return make_loop(gradient, vector_move(self.update))
+
+    def _geometry(self) -> Geometry:
+        cost = self.cost
+        smallest, largest = cost.curvatures
+        if self.batches and self.squares:  # a batch may hold the steepest row
+            steepest = (
+                self.squares.w * np.einsum("ij,ij->i", self.squares.A, self.squares.A)
+            ).max()
+            largest += steepest / (self.batches.rows % self.batches.size or self.batches.size)
+        smooth = isinstance(cost, QuadraticCost) and not cost.l1.any()
+        # In a long valley the optimum is far, but a stride of that length would climb the walls.
+        distance = min(
+            cost.distance,
+            10 * float(cost.origin.gradient_norm[0]) / cost.curvatures.largest or math.inf,
+        )
+        return Geometry(smallest, float(largest), distance, self.batches is not None, smooth)
+
+    def _settings(self, optimizer: Optimizer) -> Array:
+        """Conjugate gradient's settings are its preconditioner."""
+        if not isinstance(optimizer, ConjugateGradient):
+            return optimizer.settings
+        if not (optimizer.preconditioned and isinstance(self.cost, QuadraticCost)):
+            return np.ones(self.state.shape[1])
+        diagonal = self.cost.objective.diagonal.copy()
+        for group in self.cost.problem.design.factor.basis.groups:
+            # Dependent columns are scaled alike, or the steps would leave the least norm.
+            diagonal[group] = diagonal[group].max()
+        return 1 / np.where(diagonal > 0, diagonal, np.inf)
+
+    def _users(self, stepper: Stepper) -> Update:
+        remembered: dict[str, Any] = {}
+
+        def update(g: Array, last: Array, m: Array, v: Array, t: int, *_: object) -> Change:
+            remembered["step"], theta = t, self.state[THETA]
+            moved = np.asarray(stepper(theta.copy(), g.copy(), remembered), np.float64)
+            if moved.shape != theta.shape:
+                raise InputError(f"The optimiser returned shape {moved.shape}. Return the next θ.")
+            return moved - theta, 0.0, m, v
+
+        return update
+
+
+def _batches(
+    cost: Cost, size: int | None, seed: int | None
+) -> tuple[Batches | None, Squares | None]:
+    """The order of the rows, if they are taken in batches, and the cost as the loop wants it."""
+    if not isinstance(cost, QuadraticCost):
+        if size is not None:
+            raise InputError("A cost of your own has no rows to take batches of. Drop batch_size.")
+        return None, None
+    objective, design = cost.objective, cost.problem.design
+    if size is None or size >= design.source.count:
+        rank = len(objective.target)
+        whole = Squares(
+            objective.root, objective.target, np.full(rank, float(rank)), objective.ridge
+        )
+        return None, whole
+    rows, mean = design.rows, design.mean[design.features :]
+    if not rows.in_memory:
+        raise InputError("Minibatches need the rows in memory. Use a full batch, which needs none.")
+    y = rows.collect(lambda block: block.y[:, 0]) - mean.high - mean.low
+    w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(rows.count)
+    A = np.ascontiguousarray(cost.problem.features)
+    return Batches(rows.count, size, seed), Squares(A, y, w / w.mean(), objective.ridge)

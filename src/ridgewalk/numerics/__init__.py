@@ -1,0 +1,1 @@
+"""Array namespaces, double-double arithmetic and threads."""

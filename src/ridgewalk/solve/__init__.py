@@ -1,0 +1,1 @@
+"""From a summary and a penalty to a solution."""

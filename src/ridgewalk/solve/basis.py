@@ -1,0 +1,136 @@
+"""The coefficient vectors that a solution can be made of: those with no wasted norm.
+
+A basis maps r coordinates u to p coefficients θ, such that ‖scales·θ‖ = ‖u‖. When columns are
+dependent, r < p, and every θ it yields is the one of least norm among those that fit alike.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular
+
+from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, column_squares
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnBasis:
+    """One coordinate for each `plain` column, then shared ones for the dependent, `mixed` ones."""
+
+    scales: Array
+    plain: Indices
+    mixed: Indices
+    mix: Array  # (len(mixed), r − len(plain)), with orthonormal columns
+    groups: tuple[Indices, ...] = ()  # the mixed columns, one dependency at a time
+
+    def expand(self, u: Array) -> Array:
+        """(r, k) coordinates → (p, k) coefficients."""
+        theta = np.zeros((len(self.scales), u.shape[1]))
+        theta[self.plain] = u[: len(self.plain)]
+        if len(self.mixed):
+            theta[self.mixed] = self.mix @ u[len(self.plain) :]
+        return theta / self.scales[:, None]
+
+    def restrict(self, X: Array) -> Array:
+        """(m, p) features → (m, r), such that restrict(X) @ u = X @ expand(u)."""
+        X = X / self.scales
+        return np.hstack([X[:, self.plain], X[:, self.mixed] @ self.mix])
+
+    def null_share(self) -> Array:
+        """For each mixed column, the length of its unit vector's part outside the basis."""
+        outside = 1 - column_squares(self.mix.T)
+        # Where that cancels, use that a projector's row has the square length of its diagonal.
+        small = np.flatnonzero(outside < 1e-12)
+        rows = self.mix @ self.mix[small].T
+        rows[small, np.arange(len(small))] = 0
+        outside[small] = column_squares(rows)
+        return np.sqrt(outside)
+
+
+@dataclass(frozen=True, eq=False)
+class RowBasis:
+    """Combinations of the rows, for wide data. The p × r matrix itself is never formed."""
+
+    scales: Array
+    rows: Array  # (r, p), already divided by the scales
+    combine: Array  # (r, r)
+
+    @property
+    def groups(self) -> tuple[Indices, ...]:
+        return (np.arange(len(self.scales)),)
+
+    def expand(self, u: Array) -> Array:
+        return self.rows.T @ (self.combine @ u) / self.scales[:, None]
+
+    def restrict(self, X: Array) -> Array:
+        return (X / self.scales) @ self.rows.T @ self.combine
+
+
+Basis = ColumnBasis | RowBasis
+
+
+def combinations(
+    R: Array, dependent: Array, inverse: Array, tolerance: Callable[[Array], Array]
+) -> Array:
+    """C with R @ C = dependent, in which columns that take no part get exactly 0.
+
+    Rounding leaves 1e-16 there. Beside a column in units 1e12 times smaller, the least-norm
+    solution would lean on that as if it were real. `tolerance(C)` is the length by which each
+    combination may miss its column.
+    """
+    C: Array = solve_triangular(R, dependent, check_finite=False)
+    noise = tolerance(C)
+    real = np.abs(C) > np.outer(column_norms(inverse.T), noise)
+    for j in np.flatnonzero(~real.all(axis=0)):
+        part, cleaned = real[:, j], np.where(real[:, j], C[:, j], 0)
+        if np.linalg.norm(R @ cleaned - dependent[:, j]) > noise[j] and part.sum() <= 200:
+            cleaned[part] = np.linalg.lstsq(R[:, part], dependent[:, j], rcond=0)[0]
+        if np.linalg.norm(R @ cleaned - dependent[:, j]) <= 2 * noise[j]:
+            C[:, j] = cleaned
+    return C
+
+
+def least_norm_basis(
+    columns: Indices, size: Array, C: Array, scales: Array
+) -> tuple[ColumnBasis, Array]:
+    """The basis when the features are X[:, columns] / scales = B·[I, C]·diag(size).
+
+    Also returns T, with X @ basis = B @ T. Each group of dependent columns is treated alone, so
+    that rounding in one cannot swamp another in smaller units.
+    """
+    alone = ~C.any(axis=1)
+    rank, plain = len(C), int(alone.sum())
+    T = np.zeros((rank, rank))
+    T[np.flatnonzero(alone), np.arange(plain)] = size[:rank][alone]
+    mix = np.zeros((len(columns) - plain, rank - plain))
+    groups: list[Indices] = []
+    row, done = 0, plain
+    for base, extra in _groups(C != 0):
+        members = np.concatenate([base, extra])
+        span = np.vstack([np.eye(base.sum()), C[np.ix_(base, extra)].T]) * size[members, None]
+        # Householder QR is accurate row by row if the rows are sorted and the columns pivoted.
+        order = np.argsort(-np.abs(span).max(axis=1), kind="stable")
+        Q, R, pivots = qr(span[order], mode="economic", pivoting=True, check_finite=False)
+        T[np.flatnonzero(base)[pivots], done : done + len(R)] = R.T
+        mix[row : row + len(Q), done - plain : done - plain + len(R)] = Q
+        groups.append(columns[members][order])
+        row, done = row + len(Q), done + len(R)
+    mixed = np.concatenate([columns[:0], *groups])
+    return ColumnBasis(scales, columns[:rank][alone], mixed, mix[:row], tuple(groups)), T
+
+
+def _groups(links: Mask) -> list[tuple[Mask, Mask]]:
+    """The connected groups of a bipartite graph, as masks of its rows and columns."""
+    groups = []
+    waiting = np.asarray(links.any(axis=0))
+    while waiting.any():
+        rows, grown = np.zeros(len(links), bool), links[:, waiting.argmax()]
+        while (grown != rows).any():
+            rows = grown
+            columns = np.asarray(links[rows].any(axis=0))
+            grown = np.asarray(links[:, columns].any(axis=1))
+        groups.append((rows, columns))
+        waiting &= ~columns
+    return groups

@@ -1,0 +1,79 @@
+"""The shape of the cost's bowl, and the descent settings that follow from it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.design import Design
+from ridgewalk.solve.objective import Objective
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curvature:
+    """The eigenvalues of J's Hessian, largest first, and their directions as columns.
+
+    Directions that the data do not see (dependent columns) are left out: a descent from zero
+    never moves along them. Their curvature is `flat`, the penalty's alone.
+    """
+
+    values: Array  # (rank,)
+    directions: Array  # (features, rank)
+    flat: float
+
+    @staticmethod
+    def of(design: Design, objective: Objective) -> Curvature:
+        flat = float(objective.ridge.min())
+        if design.unpenalized:
+            stacked = np.vstack([objective.root, np.diag(np.sqrt(objective.ridge))])
+            _, s, Vt = np.linalg.svd(stacked, full_matrices=False)
+            rank = np.count_nonzero(s > 1e-14 * s[0])
+            return Curvature(s[:rank] ** 2, Vt[:rank].T, flat)
+        spectrum = design.spectrum
+        directions = spectrum.directions * design.scales(design.summary)[:, None]
+        return Curvature(spectrum.s**2 / design.summary.weight + flat, directions, flat)
+
+    @property
+    def largest(self) -> float:
+        """L. With no varying column any rate will do, and 1 stands in."""
+        return float(self.values[0]) if len(self.values) else self.flat or 1.0
+
+    @property
+    def smallest(self) -> float:
+        """μ."""
+        return float(self.values[-1]) if len(self.values) else self.largest
+
+    @property
+    def condition(self) -> float:
+        """L / μ. Plain descent needs about this many steps for each digit."""
+        return self.largest / self.smallest
+
+    @property
+    def stable_rate(self) -> float:
+        """2 / L. Plain descent diverges above it."""
+        return 2 / self.largest
+
+    @property
+    def best_rate(self) -> float:
+        """2 / (L + μ), at which plain descent is fastest."""
+        return 2 / (self.largest + self.smallest)
+
+    @property
+    def best_momentum(self) -> float:
+        """Polyak's ((√L − √μ) / (√L + √μ))²."""
+        root = math.sqrt(self.condition)
+        return ((root - 1) / (root + 1)) ** 2
+
+    @property
+    def best_momentum_rate(self) -> float:
+        """4 / (√L + √μ)², the rate that goes with `best_momentum`."""
+        return 4 / (math.sqrt(self.largest) + math.sqrt(self.smallest)) ** 2
+
+    def __repr__(self) -> str:
+        return (
+            f"Curvature(smallest={self.smallest:.4g}, largest={self.largest:.4g}, "
+            f"condition={self.condition:.4g}, stable_rate={self.stable_rate:.4g})"
+        )

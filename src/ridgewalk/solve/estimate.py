@@ -1,0 +1,50 @@
+"""Coefficients with a bound on the error of each, and the digits that leaves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.numerics.double_double import DoubleDouble, join
+
+ALL_DIGITS = 15.0
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The intercept is in row 0."""
+
+    coef: DoubleDouble  # (1 + features, targets)
+    error: Array  # (1 + features, targets)
+    rss: Array  # (targets,)
+    reach: Array  # (1 + features, targets): a coefficient this large would explain all of y
+    refined: bool = False
+
+    def digits(self, zero: float = 1.0) -> Array:
+        """Of each target's worst coefficient. One that is lost in its own error is measured
+        against zero·reach, since a true 0 has no digits to get right."""
+        size = np.abs(self.coef.high)
+        size = np.where(size > self.error, size, np.maximum(size, zero * self.reach))
+        return _digits((self.error / np.maximum(size, 1e-300)).max(axis=0))
+
+    def overall_digits(self) -> Array:
+        """Of each slope in its worst target, measured against the largest effect on the fit."""
+        effect = (np.abs(self.coef.high[1:]) / self.reach[1:]).max(axis=0, initial=1)
+        return _digits((self.error[1:] / (effect * self.reach[1:])).max(axis=1))
+
+    @staticmethod
+    def side_by_side(parts: list[Estimate], order: Indices) -> Estimate:
+        """Estimates for groups of targets, as one with its targets in this order."""
+        return Estimate(
+            join([part.coef for part in parts], axis=1)[:, order],
+            np.hstack([part.error for part in parts])[:, order],
+            np.hstack([part.rss for part in parts])[order],
+            np.hstack([part.reach for part in parts])[:, order],
+            any(part.refined for part in parts),
+        )
+
+
+def _digits(relative: Array) -> Array:
+    return np.maximum(-np.log10(np.maximum(relative, 10**-ALL_DIGITS)), 0)

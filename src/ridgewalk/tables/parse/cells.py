@@ -1,0 +1,244 @@
+"""What the cells of a column hold: nothing, a number, a date or a word."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property, lru_cache
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables.chunk import Cell, Chunk, Floats, Integers, Mask
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.parse.conventions import Clues
+from ridgewalk.tables.parse.spelling import (
+    DATE_PATTERN,
+    MICROSECONDS_A_DAY,
+    MISSING_MARKS,
+    read_dates,
+    read_levels,
+    read_numbers,
+)
+from ridgewalk.wording import quoted
+
+Measure = Literal["number", "date", "boolean"]
+MISSING = ""  # the level of a missing value
+
+_DOUBTFUL = r"^\s*[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$"  # 1.234 may mean 1234
+_GLANCE = 8  # cells that usually show enough to spare a search of the whole column
+_NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
+
+
+class Cells:
+    """One column of a chunk.
+
+    `values` has an array for each measure that some cell is, with NaN in the other cells.
+    A cell that can be read two ways is read the given `way`, and `clues` records that it did.
+    """
+
+    def __init__(self, chunk: Chunk, name: str, format: Format, way: str | None) -> None:
+        self.name, self._chunk, self._na = name, chunk, format.na
+        self._decimal = "," if (way or format.decimal) == "," else "."
+        self._order = "mdy" if (way or format.dates) == "mdy" else "dmy"
+        self._column = _simplified(chunk.frame.get_column(name)).alias("cell")
+        self.values: dict[Measure, Floats] = {}
+        self.clues = Clues()
+        self.blank: Mask = np.zeros(len(chunk), dtype=bool)
+
+    def first(self, where: Mask) -> Cell | None:
+        """The first cell for which `where` holds."""
+        return self._chunk.cell(self._column, int(where.argmax())) if where.any() else None
+
+    def stray(self, measure: Measure) -> Cell | None:
+        """The first cell that is neither missing nor a finite value of the measure."""
+        values = self.values.get(measure)
+        return self.first(~self.blank if values is None else ~(np.isfinite(values) | self.blank))
+
+    def as_(self, *measures: Measure, advice: str) -> Floats:
+        """The values in whichever of the measures most cells are, provided that all are."""
+        empty = np.full(len(self.blank), np.nan)
+        measure = min(measures, key=lambda m: np.isnan(self.values.get(m, empty)).sum())
+        values = self.values.get(measure, empty)
+        if cell := self.stray(measure):
+            # One word throughout may be the mark of a missing value. Several are not.
+            if np.isnan(values).all() and self._column.filter(~self.blank).n_unique() > 1:
+                raise InputError(
+                    f"Column {quoted(self.name)} has {cell}, which is not {_NOUNS[measure]}, nor "
+                    f"are the cells below it{advice}. Check that it is the column you mean."
+                )
+            raise stray_error(self.name, measure, cell, advice)
+        return values
+
+    @cached_property
+    def levels(self) -> tuple[pl.Series, Integers]:
+        """The level of each distinct spelling, and which spelling each cell has."""
+        text = self._column.cast(pl.String).fill_null(MISSING)
+        spellings = text.unique()
+        codes = text.replace_strict(spellings, np.arange(len(spellings)), return_dtype=pl.Int64)
+        levels = read_levels(spellings)
+        return levels.set(levels.is_in(_marks(self._na)[0]), MISSING), np.asarray(codes, np.int64)
+
+    def read_as_levels(self) -> None:
+        levels, codes = self.levels
+        self.blank = (levels == MISSING).to_numpy()[codes]
+
+    def read_booleans(self) -> None:
+        levels, codes = self.levels
+        truth = levels.replace_strict({"false": 0.0, "true": 1.0}, default=np.nan)
+        self.values["boolean"] = truth.to_numpy()[codes]
+
+    def castable(self) -> pl.Series:
+        """The column in the form that lets a cast read most of its numbers."""
+        column = self._column
+        if column.dtype != pl.String:
+            return column
+        if any(text and text != text.strip() for text in column.head(_GLANCE).to_list()):
+            column = column.str.strip_chars()
+        if self._decimal == ",":  # a point is then not plain, and must fail the cast
+            column = column.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        return column
+
+    def read(self, plain: Floats) -> None:
+        """Read numbers and dates, given the values of the cells that are plain numbers."""
+        column = self._column
+        if column.dtype in (pl.Date, pl.Datetime):
+            self.values["date"] = column.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
+            self.blank = column.is_null().to_numpy()
+            return
+        self.values["number"], self.blank = plain, np.isnan(plain)
+        if column.dtype == pl.String:
+            self._read_text(plain)
+        if self._na:
+            marked = np.isin(self.values["number"], _marks(self._na)[1])
+            self.values["number"] = np.where(marked, np.nan, self.values["number"])
+            self.blank = self.blank | marked
+
+    def _read_text(self, plain: Floats) -> None:
+        odd = np.isnan(plain) | np.isin(plain, _marks(self._na)[1])
+        self._note_plain(~odd, plain)
+        if not odd.any():
+            return
+        index = np.flatnonzero(odd)
+        text = self._column.gather(index).fill_null("").str.strip_chars()
+        missing = text.is_in(_marks(self._na)[0]).to_numpy()
+        self.blank = np.zeros_like(odd)
+        self.blank[index[missing]] = True
+        self.values["number"] = np.where(odd, np.nan, plain)
+        index, text = index[~missing], text.filter(~missing)
+        if not len(index):
+            return
+        dated = text.str.contains(DATE_PATTERN).to_numpy()
+        numeric = text.str.contains("^[^A-DF-Za-df-z:/]+$").to_numpy() & ~dated
+        if numeric.any():
+            self._read_numbers(index[numeric], text.filter(numeric))
+        if dated.any():
+            self._read_dates(index[dated], text.filter(dated))
+
+    def _note_plain(self, plain: Mask, values: Floats) -> None:
+        """Record what the plain numbers show about the decimal mark, or of being codes."""
+        mark, column = self._decimal, self._column
+        self.clues.add("unit ", self.first(plain))
+        start = zip(column.head(_GLANCE).to_list(), plain[:_GLANCE], strict=True)
+        telling = np.array([ok and mark in t and not re.match(_DOUBTFUL, t) for t, ok in start])
+        if not telling.any() and plain.any():
+            telling = plain & column.str.contains(mark, literal=True).fill_null(False).to_numpy()
+            if telling.any():
+                doubtful = telling & column.str.contains(_DOUBTFUL).fill_null(False).to_numpy()
+                self.clues.add(f"1{mark}234", self.first(doubtful))
+                self.clues.add(f"guessed {mark}", self.first(doubtful))
+                telling &= ~doubtful
+            else:
+                zero = column.str.starts_with("0").fill_null(False).to_numpy()
+                self.clues.add("leading zero", self.first(plain & zero & (values >= 1)))
+        self.clues.add(mark, self.first(telling))
+
+    def _read_numbers(self, index: Integers, text: pl.Series) -> None:
+        table = read_numbers(text)
+        readings = {mark: table[mark].to_numpy() for mark in ".,"}
+        values, doubtful = self._choose(index, readings, self._decimal)
+        self.values["number"][index] = values
+        has_comma = text.str.contains(",", literal=True).to_numpy()
+        self._note("1,234", index[doubtful & has_comma])
+        self._note("1.234", index[doubtful & ~has_comma])
+        for unit in table["unit"].unique():
+            self._note(
+                f"unit {unit}", index[(table["unit"] == unit).to_numpy() & ~np.isnan(values)]
+            )
+
+    def _read_dates(self, index: Integers, text: pl.Series) -> None:
+        day_first, month_first, short = read_dates(text).T
+        values, doubtful = self._choose(index, {"dmy": day_first, "mdy": month_first}, self._order)
+        self.values["date"] = np.full(len(self.blank), np.nan)
+        self.values["date"][index] = values
+        self._note("01/02", index[doubtful])
+        self._note("short year", index[(short == 1) & ~np.isnan(values)])
+
+    def _choose(
+        self, index: Integers, readings: dict[str, Floats], way: str
+    ) -> tuple[Floats, Mask]:
+        """Read each cell the one way that works, or else `way`. Also say which were in doubt."""
+        (other,) = readings.keys() - {way}
+        works, other_works = ~np.isnan(readings[way]), ~np.isnan(readings[other])
+        self._note(way, index[works & ~other_works])
+        self._note(other, index[other_works & ~works])
+        doubtful = works & other_works & (readings[way] != readings[other])
+        self._note(f"guessed {way}", index[doubtful])
+        return np.where(works, readings[way], readings[other]), doubtful
+
+    def _note(self, clue: str, index: Integers) -> None:
+        if len(index):
+            self.clues.add(clue, self._chunk.cell(self._column, int(index[0])))
+
+
+def read_cells(
+    chunk: Chunk,
+    names: Iterable[str],
+    categorical: Collection[str],
+    format: Format,
+    ways: Mapping[str, str],
+) -> dict[str, Cells]:
+    """Read the named columns, the categorical ones as levels alone."""
+    columns = {name: Cells(chunk, name, format, ways.get(name)) for name in names}
+    measured = [cells for name, cells in columns.items() if name not in categorical]
+    # One cast, correctly rounded and in parallel, reads nearly every cell of most tables.
+    frame = pl.DataFrame({str(i): cells.castable() for i, cells in enumerate(measured)})
+    for cells, plain in zip(measured, frame.cast(pl.Float64, strict=False), strict=True):
+        cells.read(plain.to_numpy())
+    for name in columns.keys() & categorical:
+        columns[name].read_as_levels()
+    return columns
+
+
+def stray_error(name: str, measure: Measure, cell: Cell, advice: str) -> InputError:
+    infinite = re.fullmatch(r"(?i)\s*[+-]?(inf|infinity|[\d.]+e\+?\d{3,})\s*", cell.text)
+    fault = "infinite" if infinite else f"not {_NOUNS[measure]}"
+    return InputError(
+        f"Column {quoted(name)} has {cell}, which is {fault}. Correct it, or give "
+        f"--na {quoted(cell.text.strip())} if it marks a missing value{advice}."
+    )
+
+
+def _simplified(column: pl.Series) -> pl.Series:
+    """The column as text, numbers or dates."""
+    dtype = column.dtype
+    if dtype in (pl.String, pl.Date, pl.Datetime) or dtype.is_float() or dtype.is_integer():
+        return column
+    if dtype == pl.Duration:
+        return column.dt.total_microseconds() / MICROSECONDS_A_DAY
+    if dtype.is_decimal():
+        return column.cast(pl.String).cast(pl.Float64)
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        raise InputError(
+            f"Column {quoted(column.name)} holds {dtype.base_type()} values, which a model cannot "
+            "use. Leave it out with --exclude."
+        )
+    return column.cast(pl.String)
+
+
+@lru_cache
+def _marks(na: tuple[str, ...]) -> tuple[list[str], list[float]]:
+    """The marks of a missing value as text, and those that are numbers, such as -999."""
+    given = pl.Series(na, dtype=pl.String)
+    numbers = given.cast(pl.Float64, strict=False).drop_nulls()
+    return [*MISSING_MARKS, *na, *read_levels(given)], numbers.to_list()

@@ -1,0 +1,259 @@
+"""What is known about a table, or a part of one, and what that makes each column."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import polars as pl
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables.chunk import Cell, Chunk
+from ridgewalk.tables.column_profile import ColumnProfile, Kind
+from ridgewalk.tables.columns import Category, Quantity
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.format import DETECTED, Format
+from ridgewalk.tables.io.table import Table, open_table
+from ridgewalk.tables.notes import describe
+from ridgewalk.tables.parse.cells import MISSING
+from ridgewalk.tables.parse.conventions import WAYS, Convention, settle
+from ridgewalk.tables.refusals import check_usable
+from ridgewalk.tables.roles import Roles, Selection
+from ridgewalk.tables.totals import LastRow
+from ridgewalk.tables.used_rows import Hints, UsedRows
+
+_TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean)\s*:?\s*$"
+
+
+class Reread(Exception):
+    """A late row overturned what early rows were read with. Read again, with `hints`."""
+
+    def __init__(self, hints: Hints) -> None:
+        super().__init__(hints)
+        self.hints = hints
+
+
+@dataclass(frozen=True)
+class TableProfile:
+    """Counts, sums and ranges of the rows used. Those of parts merge into those of the whole.
+
+    With missing="drop", `undropped` profiles the rows before that rule, since a column that will
+    be left out must cost no rows; `spared` has the columns that were in fact treated so.
+    """
+
+    selection: Selection
+    format: Format
+    table_notes: tuple[str, ...]
+    columns: Mapping[str, ColumnProfile]
+    undropped: Mapping[str, ColumnProfile] = field(default_factory=dict)
+    spared: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)
+    rows_used: int = 0
+    totals: tuple[Cell, ...] = ()
+    last_row: LastRow = field(default_factory=LastRow)
+
+    @classmethod
+    def empty(cls, table: Table, roles: Roles) -> Self:
+        selection = Selection.of(table, roles)
+        columns = dict.fromkeys((*selection.features, *selection.measured), ColumnProfile())
+        undropped = columns if selection.missing == "drop" else {}
+        return cls(selection, table.format, table.notes, columns, undropped)
+
+    def read(self, chunk: Chunk, hints: Hints) -> tuple[Self, UsedRows]:
+        """This profile with a chunk added, and the chunk's usable rows."""
+
+        def profiled(rows: UsedRows) -> dict[str, ColumnProfile]:
+            return {
+                name: ColumnProfile.of(
+                    rows.cells[name], rows.weights, count_levels=name in hints.text
+                )
+                for name in self.columns
+            }
+
+        weighted = UsedRows(chunk, self.selection, self.format, hints)
+        rows = weighted.complete()
+        columns = profiled(rows)
+        undropped = columns if rows is weighted else profiled(weighted)
+        part = replace(
+            self,
+            columns=columns,
+            dropped=rows.dropped,
+            rows_used=len(rows),
+            totals=self._totals(rows.chunk),
+            last_row=LastRow.of(weighted, undropped),
+        )
+        if self.undropped:
+            spared = +Counter({name: undropped[name].missing for name in hints.spared})
+            part = replace(part, undropped=undropped, spared=spared)
+        return self.merge(part), rows
+
+    def merge(self, other: Self) -> Self:
+        """This part and the one below it."""
+        if self.columns.keys() != other.columns.keys():
+            raise InputError("The parts of the table have different columns. Make them alike.")
+        return replace(
+            self,
+            columns={name: t.merge(other.columns[name]) for name, t in self.columns.items()},
+            undropped={name: t.merge(other.undropped[name]) for name, t in self.undropped.items()},
+            spared=self.spared + other.spared,
+            dropped=self.dropped + other.dropped,
+            rows_used=self.rows_used + other.rows_used,
+            totals=tuple(sorted(self.totals + other.totals)[:2]),
+            last_row=self.last_row.then(other.last_row),
+        )
+
+    @property
+    def rows_read(self) -> int:
+        return self.rows_used + self.dropped.total()
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {name: self._kind(name, column) for name, column in self.columns.items()}
+
+    @cached_property
+    def conventions(self) -> list[Convention]:
+        columns = {
+            n: (kind, self.columns[n].clues) for n, kind in self.kinds.items() if kind in WAYS
+        }
+        return settle(columns, self.format, {})
+
+    @cached_property
+    def hints(self) -> Hints:
+        """What the rows so far suggest for reading the others."""
+        features = self.selection.features if self.undropped else ()
+        columns = (self.columns, self.undropped)
+        return Hints(
+            {c.name: c.way for c in self.conventions if c.way},
+            frozenset(n for t in columns for n in t if t[n].wordy),
+            frozenset(name for name in features if self._why_left_out(name, self.undropped[name])),
+        )
+
+    @property
+    def plain(self) -> frozenset[str]:
+        """Columns of nothing but numbers so far, which have shown their decimal point."""
+        pointed = (c.name for c in self.conventions if c.way == "." and "." in c.clues)
+        return frozenset(
+            name
+            for name in pointed
+            if not (self.columns[name].missing or self.stray(name)) and name != self.selection.group
+        )
+
+    @property
+    def stale(self) -> bool:
+        """Whether some rows were read on an assumption that no longer holds."""
+        spared = +Counter({name: self.undropped[name].missing for name in self.hints.spared})
+        columns = (*self.columns.values(), *self.undropped.values())
+        return (
+            spared != self.spared
+            or any(convention.misread for convention in self.conventions)
+            or any(column.uncounted and column.kind == "category" for column in columns)
+        )
+
+    @cached_property
+    def left_out(self) -> dict[str, str]:
+        """The features that a model cannot use, each with the reason."""
+        reasons = {n: self._why_left_out(n, self.columns[n]) for n in self.selection.features}
+        for name in self.hints.spared:
+            reasons[name] = self._why_left_out(name, self.undropped[name])
+        return {name: reason for name, reason in reasons.items() if reason}
+
+    @property
+    def used(self) -> list[str]:
+        """The features that become terms."""
+        return [name for name in self.selection.features if name not in self.left_out]
+
+    def stray(self, name: str) -> Cell | None:
+        """The first cell that does not fit a column of numbers or dates."""
+        return self.columns[name].firsts.get(self.kinds[name])
+
+    def encoding(self, reference: bool | Collection[str] = False) -> Encoding:
+        """The terms. `reference` drops the first level of every category, or of those named."""
+        self.check()
+        chosen = (self.used if reference else ()) if isinstance(reference, bool) else reference
+        return Encoding.model_validate(
+            {
+                "target": self.selection.target,
+                "features": tuple(self._feature(name, set(chosen)) for name in self.used),
+                "ways": dict(self.hints.ways),
+                "delimiter": self.format.delimiter,
+                "na": self.format.na,
+                "spared": tuple(sorted(self.hints.spared)),
+            }
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data, in plain sentences."""
+        return tuple(describe(self))
+
+    def check(self) -> None:
+        """Raise `Reread` if the table must be read again, or `InputError` if it cannot be used."""
+        if self.stale:
+            raise Reread(self.hints)
+        check_usable(self)
+
+    def _feature(self, name: str, reference: Collection[str]) -> Quantity | Category:
+        column, kind = self.columns[name], self.kinds[name]
+        if kind == "number" or kind == "date":
+            statistics = column.statistics(kind)
+            return Quantity(
+                kind=kind,
+                name=name,
+                mean=statistics.mean,
+                low=statistics.low,
+                high=statistics.high,
+                missing_share=column.missing / self.rows_used,
+            )
+        weights = column.levels or Counter()
+        levels, total = sorted(weights, key=_level_order), weights.total()
+        return Category(
+            name=name,
+            levels=tuple(levels),
+            shares=tuple(weights[level] / total for level in levels),
+            reference=len(levels) == 2 or name in reference,
+        )
+
+    def _kind(self, name: str, column: ColumnProfile) -> Kind:
+        asked_for = self.selection.named or name in self.selection.categorical
+        return "category" if asked_for and column.kind == "identifier" else column.kind
+
+    def _why_left_out(self, name: str, column: ColumnProfile) -> str | None:
+        kind = self._kind(name, column)
+        if kind in ("empty", "identifier"):
+            return kind
+        if kind == "category":
+            varies = column.distinct > 1
+        else:
+            varies = column.statistics(kind).low < column.statistics(kind).high
+        return None if varies or column.missing else "constant"
+
+    def _totals(self, chunk: Chunk) -> tuple[Cell, ...]:
+        """Rows labelled as totals. Two are enough to show that the word is a level."""
+        column = chunk.frame.to_series(0)
+        if column.dtype != pl.String or column.name in self.selection.categorical:
+            return ()
+        return tuple(chunk.cell(column, i) for i in column.str.contains(_TOTAL).arg_true()[:2])
+
+
+def profile_of(
+    frame: Any, roles: Roles, format: Format = DETECTED, hints: Hints | None = None
+) -> TableProfile:
+    """Profile one part of a table.
+
+    If the merged profile raises `Reread`, profile every part again with the exception's `hints`.
+    """
+    table = open_table(frame, format)
+    whole = TableProfile.empty(table, roles)
+    for chunk in table.chunks():
+        whole, rows = whole.read(chunk, hints or Hints())
+        rows.folds()
+    return whole
+
+
+def _level_order(level: str) -> tuple[int, float, str]:
+    """Codes by value, then words, then the missing level."""
+    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", level):
+        return 0, float(level), level
+    return 1 + (level == MISSING), 0.0, level

@@ -1,0 +1,157 @@
+"""One read that both learns a table's columns and delivers its numbers."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables.batch import Batch, TermMatrix
+from ridgewalk.tables.column_profile import Kind
+from ridgewalk.tables.columns import Quantity
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.io.table import Table
+from ridgewalk.tables.parse.cells import MISSING
+from ridgewalk.tables.profile import Reread, TableProfile
+from ridgewalk.tables.refusals import MAX_INDICATORS
+from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.used_rows import Hints, UsedRows
+
+_MAX_READS = 6  # each read settles at least one of four things, so more means a changing file
+_MAX_DEAD_TERMS = 100  # carrying more to the end of the table costs more than reading it again
+
+
+class Scan:
+    """Iterate for batches in provisional terms, then ask for the encoding and the conversion.
+
+    Provisional terms are only ever appended, and are 0 in the batches before them. If late rows
+    overturn a decision, the iteration ends in `Reread`: discard its batches and iterate again.
+    """
+
+    def __init__(self, table: Table, roles: Roles) -> None:
+        self._table = table
+        self._empty = self._profile = TableProfile.empty(table, roles)
+        self._earlier: TableProfile | None = None
+        self._rereads = 0
+        self._terms = _Terms()
+
+    def __iter__(self) -> Iterator[Batch]:
+        profile, earlier, terms = self._empty, self._earlier, _Terms()
+        hints, sound = earlier.hints if earlier else Hints(), True
+        plain = frozenset[str]()
+
+        def is_plain(name: str) -> bool:
+            return name in plain
+
+        for chunk in self._table.chunks(is_plain):
+            grown, rows = profile.read(chunk, hints)
+            if earlier is None:
+                hints = grown.hints
+                if sound and grown.stale:  # perhaps only this chunk was read on a wrong guess
+                    grown, rows = profile.read(chunk, hints)
+            profile, plain = grown, grown.plain - hints.text
+            # Once the batches are void, read on all the same: the next read then knows everything.
+            if sound and rows:
+                sound = terms.extend(profile, earlier)
+                if sound:
+                    yield from rows.batches(terms.matrix(rows))
+        self._profile, self._terms = profile, terms
+        if not profile.stale:
+            profile.check()
+            if sound and terms.cover(profile):
+                return
+        self._earlier, self._rereads = profile, self._rereads + 1
+        if self._rereads == _MAX_READS:
+            raise InputError(f"{self._table.label} changes from one read to the next. Copy it.")
+        raise Reread(profile.hints)
+
+    @property
+    def rows_read(self) -> int:
+        return self._profile.rows_read
+
+    @property
+    def rows_used(self) -> int:
+        return self._profile.rows_used
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was dropped, left out and filled, in plain sentences."""
+        return self._profile.notes
+
+    def encoding(self, reference: bool | Collection[str] = False) -> Encoding:
+        """The terms. `reference` drops the first level of every category, or of those named."""
+        return self._profile.encoding(reference)
+
+    def conversion(self, encoding: Encoding) -> Any:
+        """The SciPy sparse array T, provisional by final, for which final X = provisional X @ T."""
+        from scipy.sparse import csr_array  # a prediction does not need it
+
+        index, entries = self._terms.index, []
+        slots = [(feature, slot) for feature in encoding.features for slot in feature.slots]
+        for term, (feature, slot) in enumerate(slots):
+            entries.append((index[feature.name, slot], term, 1.0))
+            if isinstance(feature, Quantity) and slot is None and MISSING in feature.slots:
+                shift = feature.mean - self._terms.fills[feature.name]
+                entries.append((index[feature.name, MISSING], term, shift))
+        rows, columns, values = np.array(entries).reshape(-1, 3).T
+        places = rows.astype(int), columns.astype(int)
+        return csr_array((values, places), shape=(len(index), len(slots)))
+
+
+class _Terms:
+    """The provisional terms: a position for each column's value (None) or level."""
+
+    def __init__(self) -> None:
+        self.index: dict[tuple[str, str | None], int] = {}
+        self.fills: dict[str, float] = {}
+        self._kinds: dict[str, Kind] = {}
+
+    def extend(self, profile: TableProfile, earlier: TableProfile | None) -> bool:
+        """Append the terms that the rows so far need. False if the batches have become void."""
+        if any(profile.stray(name) for name in profile.selection.measured):
+            return False
+        if earlier is None and profile.stale:
+            return False
+        guide, features = earlier or profile, profile.selection.features
+        return all(self._follow(name, profile, guide) for name in features) and (
+            len(self.index) <= MAX_INDICATORS + _MAX_DEAD_TERMS + 3 * len(features)
+        )
+
+    def cover(self, profile: TableProfile) -> bool:
+        """Whether every feature has been delivered as what it turned out to be."""
+        return all(self._kinds.get(name) == profile.kinds[name] for name in profile.used)
+
+    def matrix(self, rows: UsedRows) -> TermMatrix:
+        matrix = TermMatrix(len(rows), len(self.index))
+        for name, kind in self._kinds.items():
+            cells = rows.cells[name]
+            if kind == "number" or kind == "date":
+                values = cells.values.get(kind, np.nan)
+                if cells.blank.any():
+                    values = np.where(cells.blank, self.fills[name], values)
+                    matrix.put(self.index[name, MISSING], cells.blank)
+                matrix.put(self.index[name, None], np.asarray(values))
+            elif kind != "identifier":
+                levels, codes = cells.levels
+                matrix.indicate(np.array([self.index[name, level] for level in levels])[codes])
+        return matrix
+
+    def _follow(self, name: str, profile: TableProfile, guide: TableProfile) -> bool:
+        column, kind = profile.columns[name], guide.kinds[name]
+        before = self._kinds.setdefault(name, kind)
+        if before == "identifier":
+            return True
+        if kind == "number" or kind == "date":
+            self.fills.setdefault(name, guide.columns[name].statistics(kind).mean)
+            self._append(name, (None, MISSING) if column.missing else (None,))
+            return before == kind and kind not in column.firsts
+        if kind == "identifier" or column.levels is None:
+            self._kinds[name] = "identifier"
+            return sum(source == name for source, _ in self.index) <= _MAX_DEAD_TERMS
+        self._kinds[name] = kind
+        self._append(name, sorted(column.levels))
+        return before in ("empty", kind) and not column.uncounted
+
+    def _append(self, name: str, slots: Collection[str | None]) -> None:
+        for slot in slots:
+            self.index.setdefault((name, slot), len(self.index))

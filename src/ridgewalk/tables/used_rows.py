@@ -1,0 +1,119 @@
+"""Which rows of a chunk a fit uses, with their target, weights, groups and times."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ridgewalk.errors import InputError
+from ridgewalk.tables.batch import Batch, TermMatrix
+from ridgewalk.tables.chunk import Chunk, Floats, Mask
+from ridgewalk.tables.format import Format
+from ridgewalk.tables.parse.cells import Cells, read_cells
+from ridgewalk.tables.roles import Selection
+from ridgewalk.wording import quoted
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a read must assume about things that only the whole table settles.
+
+    `ways` has each column's decimal mark or date order; `text` names the columns whose levels
+    count even where they look like numbers; a gap in a `spared` column drops no row.
+    """
+
+    ways: Mapping[str, str] = field(default_factory=dict)
+    text: frozenset[str] = frozenset()
+    spared: frozenset[str] = frozenset()
+
+
+class UsedRows:
+    """The rows of a chunk that have a target and a weight, and a count of the others."""
+
+    def __init__(self, chunk: Chunk, selection: Selection, format: Format, hints: Hints) -> None:
+        self._selection, self._format, self._hints = selection, format, hints
+        self.chunk, self.dropped = chunk, Counter[str]()
+        self.cells = self._read(selection.measured)
+        self._drop(self.cells[selection.target].blank, "with no target")
+        self.weights = None
+        if selection.weights is not None:
+            weights = self._present(selection.weights, "a weight").as_("number", advice="")
+            if cell := self.cells[selection.weights].first(weights < 0):
+                raise InputError(
+                    f"Column {quoted(selection.weights)} has {cell}, but a weight cannot be "
+                    "negative. Correct it, or make it 0 to leave the row out."
+                )
+            self._drop(weights == 0, "with a weight of zero")
+            self.weights = self.cells[selection.weights].as_("number", advice="")
+        self.cells |= self._read(name for name in selection.features if name not in self.cells)
+
+        target = self.cells[selection.target]
+        if target.stray("number"):
+            target.read_booleans()
+        self.y = target.as_("number", "boolean", advice="; a target must be numeric")
+
+    def __len__(self) -> int:
+        return len(self.chunk)
+
+    def complete(self) -> "UsedRows":
+        """These rows, less any that the rule for missing features drops."""
+        selection, incomplete = self._selection, np.zeros(len(self), dtype=bool)
+        if selection.missing == "drop":
+            for name in set(selection.features) - self._hints.spared:
+                incomplete |= self.cells[name].blank
+        if not incomplete.any():
+            return self
+        rows = UsedRows(self.chunk.only(~incomplete), selection, self._format, self._hints)
+        rows.dropped = self.dropped + Counter({"with a missing feature": int(incomplete.sum())})
+        return rows
+
+    def folds(self) -> tuple[NDArray[np.uint64] | None, Floats | None]:
+        """Each row's group and time, where the roles name them."""
+        if self._selection.time is None:
+            return self._groups(), None
+        cells = self._present(self._selection.time, "a time")
+        return self._groups(), cells.as_("number", "date", advice="; --time takes numbers or dates")
+
+    def batches(self, matrix: TermMatrix) -> Iterator[Batch]:
+        (group, time), row = self.folds(), self.chunk.row + self.chunk.offset
+        for part, X in matrix.slices():
+            yield Batch(
+                X,
+                self.y[part],
+                None if self.weights is None else self.weights[part],
+                row[part],
+                None if group is None else group[part],
+                None if time is None else time[part],
+            )
+
+    def _groups(self) -> NDArray[np.uint64] | None:
+        name = self._selection.group
+        if name is None:
+            return None
+        if name not in self.cells:
+            self.cells |= read_cells(self.chunk, [name], [name], self._format, {})
+        levels, codes = self._present(name, "a group").levels
+        digests = b"".join(blake2b(level.encode(), digest_size=8).digest() for level in levels)
+        return np.frombuffer(digests, dtype="<u8")[codes]
+
+    def _read(self, names: Iterable[str]) -> dict[str, Cells]:
+        categorical = self._selection.categorical
+        return read_cells(self.chunk, names, categorical, self._format, self._hints.ways)
+
+    def _drop(self, unwanted: Mask, why: str) -> None:
+        if unwanted.any():
+            self.dropped[why] = int(unwanted.sum())
+            self.chunk = self.chunk.only(~unwanted)
+            self.cells = self._read(self.cells)
+
+    def _present(self, name: str, role: str) -> Cells:
+        cells = self.cells[name]
+        if cell := cells.first(cells.blank):
+            raise InputError(
+                f"Column {quoted(name)} has a missing value, {cell}, but every row needs {role}. "
+                "Fill it in or delete the row."
+            )
+        return cells
