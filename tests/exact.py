@@ -15,13 +15,38 @@ def spreads(X, w):
     return np.array([mp.sqrt(v) if v > 1e-200 else mp.mpf(1) for v in w @ centred**2 / w.sum()])
 
 
-def _solve(X, y, w, alpha, intercept, scales):
+def _solve(X, y, w, alpha, intercept, scales, l1=0):
     x_mean, y_mean = (intercept * (w @ values) / w.sum() for values in (X, y))
     Z = X - x_mean
     penalty = (mp.mpf(float(alpha)) or mp.mpf(10) ** -80) * scales**2  # the limit, at alpha 0
-    system = mp.matrix((Z.T @ (Z * w[:, None]) + np.diag(penalty)).tolist())
-    coef = np.array(list(mp.lu_solve(system, mp.matrix((Z.T @ (w * (y - y_mean))).tolist()))))
+    system = Z.T @ (Z * w[:, None]) + np.diag(penalty)
+    right = Z.T @ (w * (y - y_mean))
+    coef = _lasso(system, right, l1 * w.sum() * scales) if l1 else _inverse_times(system, right)
     return coef, y_mean - x_mean @ coef
+
+
+def _inverse_times(matrix, vector):
+    return np.array(list(mp.lu_solve(mp.matrix(matrix.tolist()), mp.matrix(vector.tolist()))))
+
+
+def _lasso(system, right, l1):
+    """Coordinate descent in float64 finds the signs, which the exact conditions then confirm."""
+    A, b, t, coef = (np.array(each, float) for each in (system, right, l1, 0 * right))
+    for _ in range(2000):
+        for j in range(len(b)):
+            pull = b[j] - A[j] @ coef + A[j, j] * coef[j]
+            coef[j] = np.sign(pull) * max(abs(pull) - t[j], 0) / A[j, j]
+    signs, active, coef = np.sign(coef), np.flatnonzero(coef), 0 * right
+    coef[active] = _inverse_times(system[np.ix_(active, active)], (right - l1 * signs)[active])
+    assert (np.sign(coef.astype(float)) == signs).all()
+    assert (abs(right - system @ coef) <= l1 * (1 + 1e-12)).all()
+    return coef
+
+
+def features(X, degree=1):
+    """The powers of one column, or the columns themselves; and weights of 1."""
+    X, _, w = _inputs(X, np.zeros(len(X)), None, degree)
+    return X, w
 
 
 def _inputs(X, y, w, degree):
@@ -30,12 +55,12 @@ def _inputs(X, y, w, degree):
     return X, lift(y), lift(np.ones(len(y)) if w is None else w)
 
 
-def fit(X, y, alpha=0, w=None, *, intercept=True, standardize=False, degree=1, free=()):
+def fit(X, y, alpha=0, w=None, *, intercept=True, standardize=False, degree=1, free=(), l1=0):
     """Slopes, intercept and fitted values. `degree` is for one column."""
     X, y, w = _inputs(X, y, w, degree)
     scales = spreads(X, w) if standardize else lift(np.ones(X.shape[1]))
     scales[list(free)] = mp.mpf(10) ** -25
-    coef, b = _solve(X, y, w, alpha, intercept, scales)
+    coef, b = _solve(X, y, w, alpha, intercept, scales, l1)
     return coef.astype(float), float(b), (X @ coef + b).astype(float)
 
 
@@ -52,6 +77,30 @@ def held_out_mse(X, y, alphas, w=None, splits=None, *, intercept=True, standardi
             coef, b = _solve(X[train], y[train], w[train], alpha, intercept, scales)
             total[k] += w[test] @ (y[test] - X[test] @ coef - b) ** 2
     return (total / weight).astype(float)
+
+
+def gcv(X, y, alpha, w=None, *, intercept=True, standardize=False, free=()):
+    X, y, w = _inputs(X, y, w, 1)
+    scales = spreads(X, w) if standardize else lift(np.ones(X.shape[1]))
+    scales[list(free)] = mp.mpf(10) ** -25
+    coef, b = _solve(X, y, w, alpha, intercept, scales)
+    Z = X - intercept * (w @ X) / w.sum()
+    gram = mp.matrix((Z.T @ (Z * w[:, None])).tolist())
+    penalty = mp.diag(list((mp.mpf(float(alpha)) or mp.mpf(10) ** -40) * scales**2))
+    hat, n = gram * (gram + penalty) ** -1, np.count_nonzero(w)
+    left = n - intercept - sum(hat[j, j] for j in range(len(coef)))
+    if left < 1e-20:  # the limit of 0 / 0
+        return gcv(X, y, 1e-15, w, intercept=intercept, standardize=standardize, free=free)
+    return float(w @ (y - X @ coef - b) ** 2 / w.sum() * (n / left) ** 2)
+
+
+def rank_and_condition(X, w=None):
+    """Of the columns, centred and scaled."""
+    X, _, w = _inputs(X, np.zeros(len(X)), w, 1)
+    Z = (X - w @ X / w.sum()) / spreads(X, w)
+    squares = mp.eigsy(mp.matrix((Z.T @ (Z * w[:, None])).tolist()), eigvals_only=True)
+    kept = [square for square in squares if square > 1e-100]
+    return len(kept), float(mp.sqrt(max(kept) / min(kept)))
 
 
 def digits(estimate, truth):

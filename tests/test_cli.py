@@ -1,6 +1,8 @@
+import inspect
 import json
 import subprocess
 import sys
+import typing
 from dataclasses import fields
 from pathlib import Path
 
@@ -14,9 +16,7 @@ from PIL import Image
 
 import ridgewalk as rw
 from ridgewalk import cli
-from ridgewalk.model.options import Settings
-from ridgewalk.tables.format import Format
-from ridgewalk.tables.roles import Roles
+from ridgewalk.model.options import Options
 
 TABLE = houses()
 FIT = "fit h.csv --target price"
@@ -65,9 +65,12 @@ def test_json_is_one_object_at_full_precision(command):
 
 
 def test_every_option_of_fit_is_a_flag_and_is_documented():
-    import inspect
-
-    options = {f.name for group in (Settings, Roles, Format) for f in fields(group)}
+    parameters = inspect.signature(rw.fit).parameters
+    options = set(parameters) - {"table"}
+    assert options == {f.name for f in fields(Options)}
+    assert (parameters["alpha"].default, parameters["alpha"].annotation) == (None, float | None)
+    assert parameters["standardize"].kind is inspect.Parameter.KEYWORD_ONLY
+    assert typing.get_type_hints(rw.fit)["return"] is rw.Model
     assert options <= set(inspect.signature(cli.modelling.fit).parameters)
     assert all(option in rw.fit.__doc__ for option in options)
 

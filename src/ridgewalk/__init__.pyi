@@ -34,7 +34,7 @@ from .model.loading import load as load
 from .model.model import Model as Model
 from .selection.criteria import alpha_for_df as alpha_for_df
 from .selection.path import path as path
-from .selection.validate import cross_validate as cross_validate
+from .selection.search import cross_validate as cross_validate
 from .solve.problem import Problem as Problem
 from .solve.problem import summarize as summarize
 from .solve.solution import Solution as Solution

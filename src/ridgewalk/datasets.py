@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import as_columns, check_count, check_number
+from ridgewalk.data.inputs import as_columns
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.options import check_count, check_number
 
 
 @dataclass(frozen=True, eq=False, repr=False)

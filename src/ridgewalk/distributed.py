@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.data.array_rows import ArrayRows, check_rows_left, checked_expansion
+from ridgewalk.data.array_rows import ArrayRows, check_rows_left, checked_features
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import as_columns, as_weights, column_names, is_dask
-from ridgewalk.data.polynomial import Expansion
 from ridgewalk.data.rows import Block, Result, Rows
 from ridgewalk.errors import InputError, require
 from ridgewalk.solve.equation import Equation
 
 FAN_IN = 4
 
-# (partition, expansion, rows used before it, rows used in it) → its rows, on a worker
-Opener = Callable[[Any, Expansion, int, int], Rows]
+# (partition, feature_map, rows used before it, rows used in it) → its rows, on a worker
+Opener = Callable[[Any, FeatureMap, int, int], Rows]
 
 
 def _dask(module: str = "dask") -> Any:
@@ -50,7 +50,7 @@ class PartitionedRows(Rows):
         partitions: Sequence[Any],
         counts: Sequence[int],
         opener: Opener,
-        expansion: Expansion,
+        feature_map: FeatureMap,
         targets: int,
         weighted: bool,
     ) -> None:
@@ -58,7 +58,7 @@ class PartitionedRows(Rows):
         self.parts = [
             part for part in zip(partitions, offsets[:-1], counts, strict=True) if part[2]
         ]
-        self.opener, self.expansion, self.targets = opener, expansion, targets
+        self.opener, self.feature_map, self.targets = opener, feature_map, targets
         self.count, self.weighted = offsets[-1], weighted
 
     def reduce(
@@ -68,10 +68,12 @@ class PartitionedRows(Rows):
         *,
         scale: float = 1,
     ) -> Result:
-        opener, expansion = self.opener, self.expansion
+        opener, feature_map = self.opener, self.feature_map
 
         def on_worker(partition: Any, offset: int, count: int) -> Result:
-            return opener(partition, expansion, offset, count).reduce(function, merge, scale=scale)
+            return opener(partition, feature_map, offset, count).reduce(
+                function, merge, scale=scale
+            )
 
         return tree_reduce([delayed(on_worker)(*part) for part in self.parts], merge)
 
@@ -89,7 +91,7 @@ def dask_rows(X: Any, y: Any, sample_weight: Any, degree: int) -> PartitionedRow
     """Checked rows from Dask arrays or frames. y and the weights are cut as X is."""
     dask, columns = _dask(), column_names(X)
     X, y = _matrix(X), _matrix(y)
-    expansion = checked_expansion(X, y, degree, columns)
+    feature_map = checked_features(X, y, degree, columns)
     arrays = [X.rechunk({1: -1}), y.rechunk((X.chunks[0], -1))]
     counts = X.chunks[0]
     if sample_weight is not None:
@@ -103,7 +105,7 @@ def dask_rows(X: Any, y: Any, sample_weight: Any, degree: int) -> PartitionedRow
     check_rows_left(sum(counts))
     firsts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
     partitions = list(zip(firsts, *(array.to_delayed().ravel() for array in arrays), strict=True))
-    return PartitionedRows(partitions, counts, _open, expansion, y.shape[1], len(arrays) == 3)
+    return PartitionedRows(partitions, counts, _open, feature_map, y.shape[1], len(arrays) == 3)
 
 
 def _matrix(values: Any) -> Any:
@@ -121,11 +123,11 @@ def _positive(weights: Any) -> int:
     return int(np.count_nonzero(weights))
 
 
-def _open(partition: Any, expansion: Expansion, offset: int, count: int) -> Rows:
+def _open(partition: Any, feature_map: FeatureMap, offset: int, count: int) -> Rows:
     first, X, y, *weights = partition
     X, y = as_columns(X, "X"), as_columns(y, "y")
     w = as_weights(weights[0][:, 0], len(y)) if weights else None
-    return ArrayRows(X, y, w, expansion, row=first + np.arange(len(y)), offset=offset)
+    return ArrayRows(X, y, w, feature_map, row=first + np.arange(len(y)), offset=offset)
 
 
 def predict_lazily(equation: Equation, X: Any) -> Any:

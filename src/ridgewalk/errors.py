@@ -1,8 +1,10 @@
 """What ridgewalk raises and warns with. Every message names the cause and the remedy."""
 
+import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 
@@ -50,9 +52,45 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
         ) from error
 
 
+class Note(str):
+    """A sentence about a result that deserves a warning.
+
+    Inner code only returns notes. The function that the user called passes them to `warn`.
+    """
+
+    category: type[RidgewalkWarning]
+
+    def __new__(cls, text: str, category: type[RidgewalkWarning] = RidgewalkWarning) -> "Note":
+        note = super().__new__(cls, text)
+        note.category = category
+        return note
+
+
+_listener: ContextVar[Callable[[Note], object] | None] = ContextVar("listener", default=None)
+
+
+def warn(notes: Iterable[str]) -> None:
+    """Warn of each `Note` among the sentences, at the line of the user's own code."""
+    for note in (note for note in notes if isinstance(note, Note)):
+        if listener := _listener.get():
+            listener(note)
+            continue
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("ridgewalk."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(str(note), note.category, stacklevel=level)
+
+
 @contextmanager
-def quietly() -> Iterator[None]:
-    """For fits that are only tried, whose warnings are not about the user's model."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RidgewalkWarning)
+def redirected(listener: Callable[[Note], object]) -> Iterator[None]:
+    """Give this thread's ridgewalk warnings to a function. The warning filters are not touched."""
+    token = _listener.set(listener)
+    try:
         yield
+    finally:
+        _listener.reset(token)
+
+
+def quietly() -> AbstractContextManager[None]:
+    """Within `with quietly():`, this thread's fits do not warn. Their results keep the notes."""
+    return redirected(lambda note: None)

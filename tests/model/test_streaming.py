@@ -42,7 +42,7 @@ def streamed(source, **options):
         mock.patch.object(Table, "chunks", autospec=True, side_effect=Table.chunks) as reads,
     ):
         model = rw.fit(source, "price", **options)
-        assert not model.fit.problem.design.rows.in_memory
+        assert not model.fit.problem.rows.in_memory
         return model, reads.call_count
 
 

@@ -1,7 +1,9 @@
 import exact
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn import model_selection as splitters
 from sklearn.linear_model import BayesianRidge
 
@@ -224,7 +226,50 @@ def test_a_best_alpha_at_the_edge_of_the_callers_grid_is_reported():
     assert model.alphas_.tolist() == [1e5, 1e3, 1e4]
 
 
-@pytest.mark.parametrize("cv", [1, 41, "loo", 2.5, [([], [1])], [([1], [99])]])
+@pytest.mark.parametrize("cv", [1, 41, "lou", 2.5, [([], [1])], [([1], [99])]])
 def test_impossible_folds_are_refused(cv):
     with pytest.raises(InputError):
         rw.RidgeCV(cv=cv).fit(*exact.sample())
+
+
+@pytest.mark.parametrize("kind", [rw.RidgeCV, rw.LassoCV])
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame, sparse.csr_array])
+@pytest.mark.parametrize("deleted", [0, 5])
+def test_a_splitter_sees_the_users_rows_and_groups(kind, container, deleted):
+    (X, y), groups, seen = exact.sample(), np.array(list("abcd" * 10)), []
+
+    class Recording(splitters.KFold):
+        def split(self, X, y=None, groups=None):
+            seen.extend([X, y, groups])
+            return super().split(X)
+
+    kind(cv=Recording(2)).fit(container(X), y, 1.0 * (np.arange(40) >= deleted), groups)
+    assert type(seen[0]) is type(container(X))
+    assert_allclose(sparse.csr_array(seen[0]).toarray(), X[deleted:])
+    assert_allclose(seen[1], y[deleted:])
+    assert list(seen[2]) == list(groups[deleted:])
+
+
+@pytest.mark.parametrize("cv", ["loo", "gcv", "evidence"])
+def test_a_named_method_means_the_same_by_every_way_in(cv):
+    X, y = exact.sample(noise=3)
+    table = {**dict(zip("abcd", X.T, strict=True)), "y": y, "g": np.arange(40) % 5}
+    alpha = rw.cross_validate(rw.Problem(X, y, standardize=True), cv=cv).alpha
+    assert rw.RidgeCV(cv=cv, standardize=True).fit(X, y).alpha_ == pytest.approx(alpha)
+    assert rw.fit(table, "y", cv=cv, exclude="g").alpha == pytest.approx(alpha)
+    for call, cause in [
+        (lambda: rw.RidgeCV(cv=cv).fit(X, y, groups=table["g"]), "would ignore the groups"),
+        (lambda: rw.fit(table, "y", cv=cv, group="g"), "would ignore the groups"),
+        (lambda: rw.LassoCV(cv=cv).fit(X, y), "lasso cannot be validated"),
+        (lambda: rw.fit(table, "y", cv=cv, l1="auto"), "lasso cannot be validated"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call()
+
+
+def test_powers_that_a_training_side_cannot_determine_get_its_own_least_norm():
+    x, y = np.linspace(1, 3, 6), exact.sample(6)[1]
+    problem, powers = rw.Problem(x, y, degree=5), exact.features(x, 5)[0]
+    for cv in (None, splitters.KFold(2)):
+        expected = exact.held_out_mse(powers, y, [0], None, cv and list(cv.split(x)))
+        assert_allclose(rw.cross_validate(problem, [0], cv).mse, expected, rtol=1e-6)

@@ -76,7 +76,7 @@ def twin(name, rate=None, beta=None):
 
 
 def assert_tuned_run_is_pythons(page, problem):
-    run = view(page, "{...v.tuned, optimizer: v.tuned.optimizer.name, alpha: v.bowl.alpha}")
+    run = view(page, "{...v.tuned, optimizer: v.tuned.optimizer.name, alpha: v.objective.alpha}")
     optimizer, start = twin(run["optimizer"], **run["settings"]), run["path"][0]
     trace = rw.descend(problem.with_penalty(run["alpha"]), optimizer, start=start, max_steps=1000)
     assert (run["status"], run["steps"]) == (trace.status, trace.steps)

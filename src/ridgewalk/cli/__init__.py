@@ -1,5 +1,6 @@
 """The command: arguments in, text out. Nothing heavy is imported until a command runs."""
 
+import functools
 import io
 import os
 import sys
@@ -11,7 +12,7 @@ import typer
 
 from ridgewalk.cli import modelling, watching
 from ridgewalk.cli.flags import GroupedHelp
-from ridgewalk.errors import DivergenceError, InputError, MissingExtraError, RidgewalkWarning
+from ridgewalk.errors import DivergenceError, InputError, MissingExtraError, redirected
 from ridgewalk.wording import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -49,9 +50,7 @@ def _say(kind: str, message: object) -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run the command, with each warning and any error as one line. Returns the exit status."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("default", RidgewalkWarning)
-        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+    with redirected(functools.cache(lambda note: _say("warning", note))):  # each only once
         try:
             return int(app(list(arguments) or ["--help"], "ridgewalk", standalone_mode=False) or 0)
         except (InputError, DivergenceError, MissingExtraError) as error:
@@ -71,4 +70,5 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console's code page may lack ² or a name
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: _say("warning", message)  # other libraries'
     sys.exit(run(sys.argv[1:]))

@@ -6,34 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from ridgewalk.cli.flags import (
-    COLUMNS,
-    FILE,
-    MODEL,
-    OPTIMISERS,
-    STEPS,
-    Files,
-    Flag,
-    Target,
-    source,
-    with_flags,
-)
-from ridgewalk.errors import InputError
+from ridgewalk.cli.flags import COLUMNS, FILE, MODEL, SOLVER, Files, Target, source, with_flags
+from ridgewalk.errors import InputError, warn
 from ridgewalk.files import check_writable
-
-SOLVER = (
-    "Solving",
-    [
-        Flag(
-            "errors",
-            "KIND",
-            "Standard errors at --alpha 0: classical, hc3 or cluster (by --group).",
-        ),
-        Flag("solver", "NAME", f"exact (the default), or {OPTIMISERS}."),
-        *STEPS,
-        Flag("scheduler", "ADDRESS", "A running Dask cluster, whose workers read the files."),
-    ],
-)
+from ridgewalk.model.options import Options
 
 
 @with_flags(MODEL, COLUMNS, SOLVER, FILE)
@@ -55,13 +31,15 @@ def fit(
     """Fit a table, with the penalty chosen by cross-validation."""
     import json
 
-    from ridgewalk.model.fitting import fit_study
-    from ridgewalk.model.study import open_study
+    from ridgewalk.model.fitting import fit_posed
+    from ridgewalk.model.posing import pose
 
     if output and report:
         check_writable(report, [output])
-    with open_study(source(files), target, options, tuple(filter(None, (output, report)))) as study:
-        model = fit_study(study)
+    outputs = tuple(filter(None, (output, report)))
+    with pose(source(files), Options(target, **options), outputs) as posed:
+        model, notes = fit_posed(posed)
+        warn(notes)
         if report:
             model.report(report)
     if output:

@@ -8,22 +8,21 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ridgewalk.cli.flags import (
-    BATCH_SIZE,
     COLUMNS,
     FILE,
     MODEL,
-    OPTIMISERS,
-    STEPS,
+    SOLVER,
     Files,
-    Flag,
     Target,
     names,
     number,
     source,
     with_flags,
 )
-from ridgewalk.errors import InputError
+from ridgewalk.errors import InputError, warn
 from ridgewalk.files import check_writable, write_text
+from ridgewalk.model.options import OPTIMISERS, Options
+from ridgewalk.options import Flag
 from ridgewalk.wording import printable
 
 Start = Annotated[
@@ -32,10 +31,15 @@ Start = Annotated[
 Pair = Annotated[
     str | None, typer.Option(metavar="A,B", help="The two terms to draw, if there are more.")
 ]
-RACE = [
-    Flag("solver", "A,B", f"One or several of {OPTIMISERS}.", names),
-    Flag("learning_rate", "A,B", "One or several; by default derived from the problem.", names),
-]
+STEPS = {name: SOLVER[1][name] for name in ("max_steps", "batch_size")}
+RACE = {
+    "solver": Flag("A,B", f"One or several of {OPTIMISERS}."),
+    "learning_rate": Flag("A,B", "One or several; by default derived from the problem."),
+}
+SWEPT = {
+    "solver": Flag("NAME", "An optimiser that has a rate; gd by default."),
+    "batch_size": STEPS["batch_size"],
+}
 ANIMATED_STEPS = 2000
 
 
@@ -73,12 +77,7 @@ def _page_option(default: str) -> Any:
     return typer.Option("--output", "-o", metavar=default, help="The page to write.")
 
 
-@with_flags(
-    ("Descent", [*RACE, *(flag for flag in STEPS if flag.option != "learning_rate")]),
-    MODEL,
-    COLUMNS,
-    FILE,
-)
+@with_flags(("Descent", RACE | STEPS), MODEL, COLUMNS, FILE)
 def animate(
     files: Files,
     *,
@@ -106,7 +105,7 @@ def animate(
     """Animate one descent, or a race, on the cost landscape."""
     from dataclasses import replace
 
-    from ridgewalk.model.study import open_study
+    from ridgewalk.model.posing import descend_on, pose
     from ridgewalk.viz.animation import MAX_TRACES, animate, check_options, writer
     from ridgewalk.viz.labels import labelled
 
@@ -117,9 +116,10 @@ def animate(
     if len(racers) > MAX_TRACES:
         raise InputError(f"That is a race of {len(racers)}. Give at most {MAX_TRACES} runs.")
     options = racers[0] | {"max_steps": ANIMATED_STEPS} | options
-    with open_study(source(files), target, options, (output,)) as study:
-        runs = [replace(study.settings, **racer) for racer in racers]
-        traces = [run.descend(study.problem, _numbers(start)) for run in runs]
+    with pose(source(files), Options(target, **options), (output,)) as posed:
+        warn(posed.notes)
+        runs = [replace(posed.options, **racer) for racer in racers]
+        traces = [descend_on(posed.problem, run, _numbers(start)) for run in runs]
     animate(
         traces,
         kind,
@@ -147,26 +147,17 @@ def explore(
     options: dict[str, Any],
 ) -> None:
     """Write a page on which to steer descents by hand. It needs no network."""
-    from ridgewalk.model.study import open_study
+    from ridgewalk.model.posing import pose
     from ridgewalk.viz.explorer import explore
 
-    with open_study(source(files), target, options, (output,)) as study:
-        chosen = None if pair is None else names(pair)
-        explore(
-            study.problem, start=_numbers(start), pair=chosen, target=study.encoding.target
-        ).save(output)
+    with pose(source(files), Options(target, **options), (output,)) as posed:
+        warn(posed.notes)
+        chosen, name = None if pair is None else names(pair), posed.encoding.target
+        explore(posed.problem, start=_numbers(start), pair=chosen, target=name).save(output)
     print(printable(f"Wrote {output}"))
 
 
-@with_flags(
-    (
-        "Descent",
-        [Flag("solver", "NAME", "An optimiser that has a rate; gd by default."), BATCH_SIZE],
-    ),
-    MODEL,
-    COLUMNS,
-    FILE,
-)
+@with_flags(("Descent", SWEPT), MODEL, COLUMNS, FILE)
 def sweep(
     files: Files,
     *,
@@ -187,29 +178,18 @@ def sweep(
     import numpy as np
 
     from ridgewalk.descent.sweep import sweep
-    from ridgewalk.model.study import open_study
+    from ridgewalk.model.posing import pose
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw {plot}. Give a name that ends in .png, .svg or .pdf.")
-    with open_study(
-        source(files), target, {"solver": "gd"} | options, (plot,) if plot else ()
-    ) as study:
-        problem, settings, limit = (
-            study.problem,
-            study.settings,
-            study.problem.curvature.stable_rate,
-        )
-        rates = _numbers(learning_rates) or [
-            float(f"{r:.3g}") for r in limit * np.geomspace(1e-4, 2.7, 10)
-        ]
-        result = sweep(
-            problem,
-            rates,
-            _numbers(steps),
-            options.get("solver"),
-            batch_size=settings.batch_size,
-            seed=settings.seed,
-        )
+    given = Options(target, **dict[str, Any](solver="gd") | options)
+    with pose(source(files), given, (plot,) if plot else ()) as posed:
+        warn(posed.notes)
+        problem, limit = posed.problem, posed.problem.curvature.stable_rate
+        rates = [float(f"{rate:.3g}") for rate in limit * np.geomspace(1e-4, 2.7, 10)]
+        grid = _numbers(learning_rates) or rates, _numbers(steps)
+        solver = options.get("solver")
+        result = sweep(problem, *grid, solver, batch_size=given.batch_size, seed=given.seed)
     print(
         f"{result}\n\nalpha is {problem.alpha:.4g}. "
         f"Plain descent is stable below a rate of {limit:.4g}."

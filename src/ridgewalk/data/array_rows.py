@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import operator
 from collections.abc import Callable
@@ -10,15 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.data.inputs import (
-    as_columns,
-    as_weights,
-    check_count,
-    column_names,
-    float64,
-    is_sparse,
-)
-from ridgewalk.data.polynomial import MAX_DEGREE, Expansion
+from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.inputs import as_columns, as_weights, column_names, float64, is_sparse
+from ridgewalk.data.polynomial import polynomial
+from ridgewalk.data.precision import half_precision
 from ridgewalk.data.rows import Block, Result, Rows
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Indices, Tensor, beside, on_device, take_rows
@@ -35,26 +31,35 @@ class ArrayRows(Rows):
     """
 
     in_memory = True
+    frame: Any = None  # the user's X if it was a data frame, which a splitter may need
 
     def __init__(
         self,
         X: Tensor,
         y: Tensor,
         weights: Any,
-        expansion: Expansion,
+        feature_map: FeatureMap,
         *,
         tags: Any = None,
         row: Indices | None = None,
         offset: int = 0,
     ) -> None:
-        self.X, self.y, self.weights, self.expansion = X, y, weights, expansion
+        self.X, self.y, self.weights, self.feature_map = X, y, weights, feature_map
         self.targets, self.tags, self.row, self.offset = y.shape[1], tags, row, offset
         self.used = None if weights is None or weights.all() else np.flatnonzero(weights)
         self.count = X.shape[0] if self.used is None else len(self.used)
         self.weighted, self.tagged = weights is not None, tags is not None
 
+    def copy(self) -> ArrayRows:
+        """With dense arrays of its own, which the user's later changes cannot reach."""
+        rows = copy.copy(self)
+        rows.X, rows.y, rows.weights = (
+            np.copy(a) if isinstance(a, np.ndarray) else a for a in (self.X, self.y, self.weights)
+        )
+        return rows
+
     def block_size(self, scale: float = 1) -> int:
-        device_size = DEVICE_BLOCK_CELLS // self.expansion.size if on_device(self.X) else 0
+        device_size = DEVICE_BLOCK_CELLS // self.feature_map.size if on_device(self.X) else 0
         return max(super().block_size(scale), device_size)
 
     def reduce(
@@ -65,7 +70,7 @@ class ArrayRows(Rows):
         scale: float = 1,
     ) -> Result:
         size = self.block_size(scale)
-        features = self.expansion.size
+        features = self.feature_map.size
         if self.count <= size:
             serial = features <= THREADED_SIDE and self.count * features > 5000
             with serial_blas() if serial else nullcontext():
@@ -90,34 +95,24 @@ class ArrayRows(Rows):
         y = float64(beside(y, X))
         tags = None if self.tags is None else self.tags[row]
         row = row if self.row is None else self.row[row]
-        return Block(X, y, weights, self.expansion, position + self.offset, row, tags)
-
-    def positions_of(self, rows: Indices) -> Indices:
-        """Where rows of the user's data stand among the rows used; those of weight 0 drop out."""
-        if len(rows) and not 0 <= rows.min() <= rows.max() < self.X.shape[0]:
-            raise InputError(
-                f"A split names rows outside 0 to {self.X.shape[0] - 1}. Make it from these data."
-            )
-        if self.used is None:
-            return rows
-        return np.asarray(np.searchsorted(self.used, rows[self.weights[rows] > 0]))
+        epsilon = half_precision(self.X)
+        return Block(X, y, weights, self.feature_map, position + self.offset, row, tags, epsilon)
 
 
-def array_rows(
-    X: Any, y: Any, sample_weight: Any, degree: int, columns: tuple[str, ...] | None = None
-) -> ArrayRows:
-    """Checked rows from what a user passed."""
-    columns = columns or column_names(X)
+def array_rows(X: Any, y: Any, sample_weight: Any, degree: int, frame: Any = None) -> ArrayRows:
+    """Checked rows from what a user passed. `frame` is what X was made from, if it was."""
+    frame = X if frame is None else frame
     X, y = as_columns(X, "X"), as_columns(y, "y")
     y = y.toarray() if is_sparse(y) else y
-    expansion = checked_expansion(X, y, degree, columns)
-    rows = ArrayRows(X, y, as_weights(sample_weight, X.shape[0]), expansion)
+    feature_map = checked_features(X, y, degree, column_names(frame))
+    rows = ArrayRows(X, y, as_weights(sample_weight, X.shape[0]), feature_map)
+    rows.frame = frame if hasattr(frame, "columns") else None
     check_rows_left(rows.count)
     return rows
 
 
-def checked_expansion(X: Any, y: Any, degree: int, columns: tuple[str, ...] | None) -> Expansion:
-    """The expansion of X, once the shapes of the matrices X and y are known to fit."""
+def checked_features(X: Any, y: Any, degree: int, columns: tuple[str, ...] | None) -> FeatureMap:
+    """The features of X, once the shapes of the matrices X and y are known to fit."""
     if X.shape[0] != y.shape[0]:
         raise InputError(
             f"X has {X.shape[0]:,} rows but y has {y.shape[0]:,}. Give one target for each row."
@@ -127,7 +122,7 @@ def checked_expansion(X: Any, y: Any, degree: int, columns: tuple[str, ...] | No
             f"There is nothing to fit: X has shape {tuple(X.shape)} and y {tuple(y.shape)}. "
             "Give at least one row, one column and one target."
         )
-    return Expansion(X.shape[1], check_count(degree, "degree", most=MAX_DEGREE), columns=columns)
+    return polynomial(X.shape[1], columns, degree)
 
 
 def check_rows_left(count: int) -> None:

@@ -1,7 +1,8 @@
-"""The fast form of summary: the moments themselves, from one symmetric product."""
+"""The fast form of summary: the Gram matrix of the rows, from one symmetric product."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.linalg import lapack, solve_triangular
 
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import BLOCK_CELLS, Block
-from ridgewalk.data.summary import FAINTEST, LinearMap, Summary, times_stack
+from ridgewalk.data.summary import SUBNORMAL, Fields, LinearMap, Summary, times_stack
 from ridgewalk.numerics.arrays import (
     Array,
     Tensor,
@@ -19,64 +20,69 @@ from ridgewalk.numerics.arrays import (
     on_device,
     to_host,
 )
-from ridgewalk.numerics.cached import cached_property
-from ridgewalk.numerics.double_double import DoubleDouble, two_sum
+from ridgewalk.numerics.double_double import two_sum
+from ridgewalk.numerics.frozen import cached_property
 
-MOMENTS_RESOLUTION = 1e-11  # less of a column's square than this, left unexplained, may be none
+# Cholesky's pivots are off by about EPS times the sum of the variance inflation factors before
+# them, which may reach 1e5 in ordinary data. A smaller share of a column's square may be none.
+GRAM_RESOLUTION = 1e-11
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class GramSummary(Summary):
-    """x = XᵀX, xy = Xᵀy and yy = Σy² of the centred rows: the fastest pass there is."""
+    """XᵀX, Xᵀy and Σy² of the centred, weighted rows."""
+
+    xtx: Array
+    xty: Array
+    yty: Array
 
     @staticmethod
-    def _summarise(block: Block, weight: float) -> tuple[DoubleDouble, Array, Array, Array]:
-        X, y, p = block.expansion(block.X), block.y, block.expansion.size
+    def _summarize(block: Block, weight: float) -> Fields:
+        X, y, p = block.feature_map(block.X), block.y, block.feature_map.size
         shift = np.concatenate([_rough_mean(X), _rough_mean(y)])
         for _ in range(3):  # once, unless weights or an outlier have put the mean elsewhere
-            xx, xy, yy, sums = _products(X, y, block.weights, shift)
-            offset, squares = sums / weight, np.concatenate([xx.diagonal(), yy])
+            xtx, xty, yty, sums = _products(X, y, block.weights, shift)
+            offset, squares = sums / weight, np.concatenate([xtx.diagonal(), yty])
             mean = two_sum(shift, offset)
-            if not (sums * offset > 0.9 * squares).any():
+            if not (sums * offset > 0.9 * squares).any():  # or centring cancels over a digit
                 break
             shift = mean.high
-        xx -= sums[:p, None] * offset[:p]
-        xy -= sums[:p, None] * offset[p:]
+        xtx -= sums[:p, None] * offset[:p]
+        xty -= sums[:p, None] * offset[p:]
         squares = np.maximum(squares - sums * offset, 0)
         if not squares.all():
             squares = _unless_underflown(squares, X, y)
-        xx.flat[:: p + 1] = squares[:p]
-        return mean, xx, xy, squares[p:]
+        xtx.flat[:: p + 1] = squares[:p]
+        return {"mean": mean, "xtx": xtx, "xty": xty, "yty": squares[p:]}
 
-    def _with(self, row: Array, other: Self | None = None) -> tuple[Array, Array, Array]:
+    def _with(self, row: Array, other: Self | None = None) -> Fields:
         x, y = row[: self.features], row[self.features :]
-        sums = np.outer(x, x), np.outer(x, y), y * y
+        sums = {"xtx": np.outer(x, x), "xty": np.outer(x, y), "yty": y * y}
         for part in (self,) if other is None else (self, other):
-            for total, term in zip(sums, (part.x, part.xy, part.yy), strict=True):
-                total += term
+            for name, total in sums.items():
+                total += getattr(part, name)
         return sums
+
+    def _mapped(self, times: LinearMap) -> Fields:
+        return {"xtx": times(times(self.xtx).T), "xty": times(self.xty.T).T}
 
     @cached_property
     def squares(self) -> Array:
-        return np.concatenate([self.x.diagonal(), self.yy])
+        return np.concatenate([self.xtx.diagonal(), self.yty])
 
-    def _mapped(self, times: LinearMap) -> tuple[Array, Array]:
-        return times(times(self.x).T), times(self.xy.T).T
-
-    def root(self) -> QRSummary:
-        norms = np.sqrt(self.x.diagonal()) + (self.x.diagonal() == 0)
-        R, pivots, rank, _ = lapack.dpstrf(self.x / norms / norms[:, None], tol=MOMENTS_RESOLUTION)
+    def to_qr(self) -> QRSummary:
+        norms = np.sqrt(self.xtx.diagonal()) + (self.xtx.diagonal() == 0)
+        R, pivots, rank, _ = lapack.dpstrf(self.xtx / norms / norms[:, None], tol=GRAM_RESOLUTION)
         R, order = np.triu(R[:rank]), pivots - 1
-        xy = solve_triangular(R[:, :rank], (self.xy / norms[:, None])[order[:rank]], trans="T")
-        x, yy = R[:, np.argsort(order)] * norms, np.maximum(self.yy - column_squares(xy), 0)
-        return QRSummary(
-            self.expansion, self.count, self.weight, self.mean, x, xy, yy, squared=True
-        )
+        qty = solve_triangular(R[:, :rank], (self.xty / norms[:, None])[order[:rank]], trans="T")
+        R, rss = R[:, np.argsort(order)] * norms, np.maximum(self.yty - column_squares(qty), 0)
+        shared = self.feature_map, self.count, self.weight, self.mean, self.precision
+        return QRSummary(*shared, R, qty, rss, squared=True)
 
-    def misfit(self, coef: Array) -> Array:
-        pull = times_stack(self.x, coef)
-        pull -= 2 * self.xy
-        change = np.einsum("...pk,...pk->...k", coef, pull)
-        return np.asarray(np.maximum(self.yy + change, 0))
+    def squared_error(self, coef: Array) -> Array:
+        slope = times_stack(self.xtx, coef)
+        slope -= 2 * self.xty
+        return np.asarray(np.maximum(self.yty + np.einsum("...pk,...pk->...k", coef, slope), 0))
 
 
 def _rough_mean(values: Tensor) -> Array:
@@ -107,12 +113,12 @@ def _products(
     for start in range(size, rows, size):
         for total, term in zip(totals, of_part(start), strict=True):
             total += term
-    xx, xy, sums = map(to_host, totals)
-    return xx, xy, to_host(xp.vecdot(y.T, y.T)), np.concatenate([sums, to_host(root @ y)])
+    xtx, xty, sums = map(to_host, totals)
+    return xtx, xty, to_host(xp.vecdot(y.T, y.T)), np.concatenate([sums, to_host(root @ y)])
 
 
 def _unless_underflown(squares: Array, *matrices: Tensor) -> Array:
     """Keep a sum of squares above zero if its column varies, so that it can be refused."""
     xp = namespace(matrices[0])
     varies = np.concatenate([to_host(xp.any(m != m[0, :], axis=0)) for m in matrices])
-    return np.asarray(np.maximum(squares, varies * FAINTEST))
+    return np.asarray(np.maximum(squares, varies * SUBNORMAL))

@@ -1,7 +1,5 @@
 """Checks of what users pass in. Nothing here copies an array that already holds numbers."""
 
-import math
-import numbers
 import sys
 from typing import Any
 
@@ -9,8 +7,7 @@ import numpy as np
 
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, Tensor, namespace, on_device, to_host
-
-_REAL = float | int | numbers.Real  # the first two are far quicker to test
+from ridgewalk.options import check_number
 
 
 def is_sparse(value: object) -> bool:
@@ -95,30 +92,11 @@ def check_finite(values: Array, name: str, rows: Indices | None = None) -> None:
         raise InputError(f"{name} contains {what} at {where}. Drop that row or fill the value.")
 
 
-def check_number(
-    value: Any, name: str, *, least: float = 0.0, below: float = math.inf, positive: bool = False
-) -> float:
-    """A real number in [least, below), and not 0 if `positive`."""
-    if isinstance(value, _REAL) and least <= float(value) < below and (value or not positive):
-        return float(value)
-    wanted = "above 0" if positive else f"of at least {least:g}"
-    wanted += f" and below {below:g}" if below < math.inf else ""
-    raise InputError(f"{name} is {value!r}. Give a finite number {wanted}.")
-
-
-def check_count(value: Any, name: str, *, least: int = 1, most: float = math.inf) -> int:
-    """A whole number in [least, most]; 1e6 is one."""
-    if isinstance(value, _REAL) and least <= float(value) <= most and value % 1 == 0:
-        return round(float(value))
-    wanted = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
-    raise InputError(f"{name} is {value!r}. Give a whole number {wanted}.")
-
-
 def check_penalties(values: Any, name: str) -> Array:
-    """One or more penalties, as a vector."""
+    """One or more penalties, as a new vector."""
     if isinstance(values, float):
         return np.array([check_number(values, name)])
-    penalties: Array = np.atleast_1d(float64(to_host(as_numbers(values, name))))
+    penalties = np.array(to_host(as_numbers(values, name)), np.float64, ndmin=1)
     if penalties.ndim != 1 or not len(penalties):
         raise InputError(f"{name} has shape {penalties.shape}. Give a number or a list of them.")
     for penalty in penalties.tolist():

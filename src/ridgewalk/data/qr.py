@@ -1,75 +1,128 @@
-"""The careful form of summary: a triangular factor of the rows, by QR."""
+"""The accurate form of summary: a triangular factor of the rows, by QR."""
 
 from __future__ import annotations
 
+import json
 import math
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from ridgewalk.data.features import Identity
+from ridgewalk.data.polynomial import degree_of
 from ridgewalk.data.rows import Block
-from ridgewalk.data.summary import FAINTEST, LinearMap, Summary, times_stack
+from ridgewalk.data.summary import SUBNORMAL, Fields, LinearMap, Summary, times_stack
+from ridgewalk.files import StrPath, write_text
 from ridgewalk.numerics.arrays import (
+    EPS,
     Array,
     Tensor,
     beside,
+    column_norms,
     column_squares,
     namespace,
     to_host,
     triangle,
 )
-from ridgewalk.numerics.cached import cached_property
 from ridgewalk.numerics.double_double import DoubleDouble, join, two_sum
+from ridgewalk.numerics.frozen import cached_property
+
+SUMMARY_FORMAT = "ridgewalk-summary"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class QRSummary(Summary):
-    """A square root of the moments, which loses half as many digits.
+    """A square root of the Gram matrix, which loses half as many digits.
 
-    [x, xy] are the centred rows, rotated to a triangle once there are more of them than
-    features; yy is the part of Σy² that the rotation left below it.
+    Attributes:
+        R, qty: The centred, weighted rows [X, y], rotated to a triangle once there are more of
+            them than features.
+        rss: The part of Σy² that the rotation left below them.
+        squared: R was taken of a Gram matrix, and is no more accurate than that.
+        magnitudes: After `in_basis`, the length of the terms that each column was summed from.
     """
 
+    R: Array
+    qty: Array
+    rss: Array
+    squared: bool = False
+    magnitudes: Array | None = None
+
+    precision_rows = 2**63
+
     @staticmethod
-    def _summarise(block: Block, weight: float) -> tuple[DoubleDouble, Array, Array, Array]:
+    def _summarize(block: Block, weight: float) -> Fields:
         if block.weights is not None:
             block = block.take(np.argsort(-to_host(block.weights), kind="stable"))
-        plain = block.expansion.degree == 1
-        features = DoubleDouble(block.X, None) if plain else block.expansion.exactly(block.X)
+        plain = isinstance(block.feature_map, Identity)
+        features = DoubleDouble(block.X, None) if plain else block.feature_map.exactly(block.X)
         X, x_mean = _deviations(features, block, weight)
         y, y_mean = _deviations(DoubleDouble(block.y, None), block, weight)
-        return join([x_mean, y_mean], axis=0), *QRSummary._compress(X, y)
+        return {"mean": join([x_mean, y_mean], axis=0), **_compressed(X, y)}
 
-    @staticmethod
-    def _compress(X: Tensor, y: Tensor) -> tuple[Array, Array, Array]:
-        rows, p = X.shape
-        if rows <= p:
-            return to_host(X), to_host(y), np.zeros(y.shape[1])
-        R = triangle(namespace(X).concat([X, y], axis=1))
-        return R[:p, :p], R[:p, p:], column_squares(R[p:, p:])
-
-    def _with(self, row: Array, other: Self | None = None) -> tuple[Array, Array, Array]:
-        parts = [self] if other is None else [self, other]
-        x, xy, yy = self._compress(
-            np.vstack([*(part.x for part in parts), row[: self.features]]),
-            np.vstack([*(part.xy for part in parts), row[self.features :]]),
+    def _with(self, row: Array, other: Self | None = None) -> Fields:
+        parts, p = [self] if other is None else [self, other], self.features
+        own = _compressed(
+            np.vstack([*(part.R for part in parts), row[:p]]),
+            np.vstack([*(part.qty for part in parts), row[p:]]),
         )
-        return x, xy, yy + sum(part.yy for part in parts)
+        own["rss"] += sum(part.rss for part in parts)
+        if any(part.magnitudes is not None for part in parts):
+            own["magnitudes"] = column_norms(np.array([*(s.error_scales for s in parts), row[:p]]))
+        return own | {"squared": any(part.squared for part in parts)}
+
+    def _mapped(self, times: LinearMap) -> Fields:
+        return {"R": times(self.R), "magnitudes": None}
 
     @cached_property
     def squares(self) -> Array:
-        squares = np.concatenate([column_squares(self.x), column_squares(self.xy) + self.yy])
-        nonzero = np.concatenate([self.x.any(axis=0), self.xy.any(axis=0)])
-        return np.asarray(np.maximum(squares, nonzero * FAINTEST))
+        squares = np.concatenate([column_squares(self.R), column_squares(self.qty) + self.rss])
+        nonzero = np.concatenate([self.R.any(axis=0), self.qty.any(axis=0)])
+        return np.asarray(np.maximum(squares, nonzero * SUBNORMAL))
 
-    def _mapped(self, times: LinearMap) -> tuple[Array, Array]:
-        return times(self.x), self.xy
+    @property
+    def error_scales(self) -> Array:
+        """Each column of R is wrong by a small multiple of EPS times this."""
+        return (
+            np.sqrt(self.squares[: self.features]) if self.magnitudes is None else self.magnitudes
+        )
 
-    def root(self) -> QRSummary:
+    def to_qr(self) -> QRSummary:
         return self
 
-    def misfit(self, coef: Array) -> Array:
-        misfit: Array = np.sum((times_stack(self.x, coef) - self.xy) ** 2, axis=-2)
-        return misfit + self.yy
+    def in_basis(self, centre: tuple[float, ...] | None) -> QRSummary:
+        """The summary of the same rows under `feature_map.about(centre)`."""
+        features, p = self.feature_map.about(centre), self.features
+        if features == self.feature_map:
+            return self
+        change = self.feature_map.change_to(features)
+        mean = change.values(join([DoubleDouble.of(np.ones(1)), self.mean[:p]], axis=0))[1:]
+        M = change.matrix[1:, 1:]
+        R, magnitudes = self.R @ M, self.error_scales @ abs(M)  # |fl(R·M) − R·M| ≲ EPS·|R|·|M|
+        R[:, column_norms(R) <= 16 * EPS * magnitudes] = 0  # a constant, as x² is for x = ±1
+        mean = join([mean, self.mean[p:]], axis=0)
+        return replace(self, feature_map=features, mean=mean, R=R, magnitudes=magnitudes)
+
+    def squared_error(self, coef: Array) -> Array:
+        return np.asarray(np.sum((times_stack(self.R, coef) - self.qty) ** 2, axis=-2) + self.rss)
+
+    def save(self, path: StrPath) -> None:
+        features = self.feature_map
+        content = {"format": SUMMARY_FORMAT, "version": 2, "degree": degree_of(features)}
+        content |= {name: getattr(features, name) for name in ("width", "columns", "centre")}
+        for name in ("count", "weight", "squared", "precision", "magnitudes", "R", "qty", "rss"):
+            content[name] = getattr(self, name)
+        content |= {"mean": self.mean.high, "mean_low": self.mean.low}
+        write_text(path, json.dumps(content, default=lambda array: array.tolist()))
+
+
+def _compressed(X: Tensor, y: Tensor) -> Fields:
+    rows, p = X.shape
+    if rows <= p:
+        return {"R": to_host(X), "qty": to_host(y), "rss": np.zeros(y.shape[1])}
+    R = triangle(namespace(X).concat([X, y], axis=1))
+    return {"R": R[:p, :p], "qty": R[:p, p:], "rss": column_squares(R[p:, p:])}
 
 
 def _deviations(values: DoubleDouble, block: Block, weight: float) -> tuple[Tensor, DoubleDouble]:

@@ -11,11 +11,11 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.inputs import check_finite
-from ridgewalk.data.polynomial import Expansion
 from ridgewalk.numerics.arrays import Indices, Tensor, take_rows, to_host
-from ridgewalk.numerics.cached import cached_property
 from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.numerics.frozen import cached_property
 
 Result = TypeVar("Result")
 
@@ -29,25 +29,21 @@ class Block:
     X: Tensor
     y: Tensor
     weights: Tensor | None
-    expansion: Expansion
+    feature_map: FeatureMap
     position: Indices  # of each row among all the rows that are used
     row: Indices  # of each row in the user's data, for messages
     tags: Any = None  # on the host: a group, a time or a fold for each row
+    epsilon: float = 0.0  # of X's own type, if that was coarser than float32
 
     def __len__(self) -> int:
         return len(self.position)
 
     def take(self, index: Indices) -> Block:
         weights = None if self.weights is None else take_rows(self.weights, index)
-        return Block(
-            take_rows(self.X, index),
-            take_rows(self.y, index),
-            weights,
-            self.expansion,
-            self.position[index],
-            self.row[index],
-            None if self.tags is None else self.tags[index],
-        )
+        tags = None if self.tags is None else self.tags[index]
+        X, y = take_rows(self.X, index), take_rows(self.y, index)
+        position, row = self.position[index], self.row[index]
+        return replace(self, X=X, y=y, weights=weights, position=position, row=row, tags=tags)
 
     def weighted(self, values: Tensor) -> Tensor:
         """Each row of `values` times the square root of its weight."""
@@ -56,9 +52,9 @@ class Block:
     def centred(self, mean: DoubleDouble, *, exact: bool = False) -> Tensor:
         """The features less their mean, with powers formed in double-double if `exact`."""
         mean = mean.beside(self.X)
-        if exact and self.expansion.degree > 1:
-            return (self.expansion.exactly(self.X) - mean).high
-        centred = self.expansion(self.X) - mean.high
+        if exact and not isinstance(self.feature_map, Identity):
+            return (self.feature_map.exactly(self.X) - mean).high
+        centred = self.feature_map(self.X) - mean.high
         centred -= mean.low
         return centred
 
@@ -70,12 +66,12 @@ class Block:
 class Rows(ABC):
     """A source of blocks that can be read any number of times."""
 
-    expansion: Expansion
+    feature_map: FeatureMap
     targets: int
     count: int  # rows of positive weight
     weighted: bool
     tagged = False
-    in_memory = False  # otherwise a pass is dear, and the rows are never gathered
+    in_memory = False  # otherwise a pass is costly, and the rows are never gathered
 
     @abstractmethod
     def reduce(
@@ -104,13 +100,13 @@ class Rows(ABC):
 
     def block_size(self, scale: float = 1) -> int:
         # With fewer rows than twice the features, merging would cost more than summarising.
-        cells = BLOCK_CELLS * min(scale, 10) / (self.expansion.size + self.targets)
-        return max(int(cells), 2 * self.expansion.size, 1024)
+        cells = BLOCK_CELLS * min(scale, 10) / (self.feature_map.size + self.targets)
+        return max(int(cells), 2 * self.feature_map.size, 1024)
 
-    def expanded(self, expansion: Expansion) -> Self:
-        """The same rows under another expansion."""
+    def with_features(self, feature_map: FeatureMap) -> Self:
+        """The same rows with other features."""
         rows = copy.copy(self)
-        rows.expansion = expansion
+        rows.feature_map = feature_map
         return rows
 
     def take(self, positions: Indices) -> Rows:
@@ -130,7 +126,7 @@ class _Derived(Rows):
 
     def __init__(self, source: Rows, count: int, change: Callable[[Block], Block]) -> None:
         self.source, self.count, self.change = source, count, change
-        self.expansion, self.targets = source.expansion, source.targets
+        self.feature_map, self.targets = source.feature_map, source.targets
         self.weighted, self.in_memory = source.weighted, source.in_memory
 
     def reduce(
@@ -146,7 +142,7 @@ class _Derived(Rows):
             changed = change(block)
             return [function(changed)] if len(changed) else []
 
-        source = self.source.expanded(self.expansion)
+        source = self.source.with_features(self.feature_map)
         return source.reduce(apply, merge_present(merge), scale=scale)[0]
 
 

@@ -5,72 +5,77 @@ Threads, folds, `partial_fit`, files larger than memory and Dask all use the one
 
 from __future__ import annotations
 
-import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from ridgewalk.data.polynomial import Expansion
+from ridgewalk.data.features import FeatureMap, Identity
+from ridgewalk.data.polynomial import degree_of
+from ridgewalk.data.precision import column_precision
 from ridgewalk.data.rows import Block
 from ridgewalk.errors import InputError
-from ridgewalk.files import StrPath, write_text
-from ridgewalk.numerics.arrays import (
-    EPS,
-    Array,
-    Mask,
-    to_host,
-)
-from ridgewalk.numerics.cached import cached_property
+from ridgewalk.files import StrPath
+from ridgewalk.numerics.arrays import EPS, Array, to_host
 from ridgewalk.numerics.double_double import DoubleDouble, join, two_sum
+from ridgewalk.numerics.frozen import Frozen, cached_property
+
+if TYPE_CHECKING:
+    from ridgewalk.data.qr import QRSummary
 
 # Sums of squares outside this range leave no room for the products that a solve forms.
 SMALLEST, LARGEST = 1e-280, 1e280
-FAINTEST = 5e-324
-SUMMARY_FORMAT = "ridgewalk-summary"
+COARSEST_INPUT = 1e-2  # a column with more rounding than this would count as constant too soon
+SUBNORMAL = 5e-324  # stands in for a sum of squares that has underflowed
 
 LinearMap = Callable[[Array], Array]
+Fields = dict[str, Any]  # a subclass's own
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(ABC):
+class Summary(Frozen, ABC):
     """The total weight, means and centred second moments of features and targets.
 
     `a + b` summarises the rows of both. Means are kept in double-double, so a column that sits
     at 1e9 merges as accurately as one at 0.
     """
 
-    expansion: Expansion
+    feature_map: FeatureMap
     count: int
     weight: float
     mean: DoubleDouble  # (features + targets,)
-    x: Array  # the subclass says what these three hold
-    xy: Array
-    yy: Array
-    squared: bool = False  # a root that was taken of moments, and is no more accurate than they
+    precision: Array | None  # (width,): the epsilon of columns that came coarser than float64
+
+    precision_rows: ClassVar[int] = 64  # how many rows of a block may be read for that
 
     @classmethod
     def of(cls, block: Block) -> Self:
         """Summarise one block, on the device that holds it."""
         with np.errstate(all="ignore"):  # NaN and overflow show in the result, and cost no pass
             weight = len(block) if block.weights is None else float(to_host(block.weights).sum())
-            summary = cls(block.expansion, len(block), weight, *cls._summarise(block, weight))
+            precision = column_precision(block.X, min(cls.precision_rows, len(block)))
+            if block.epsilon:
+                precision = np.full(block.X.shape[1], block.epsilon)
+            own = cls._summarize(block, weight)
+            summary = cls(block.feature_map, len(block), weight, precision=precision, **own)
             if not (summary.squares.sum() < LARGEST and np.isfinite(summary.mean.high).all()):
                 block.check_finite()
-                raise _out_of_range("large")
+                raise out_of_range("large")
         return summary
 
     @staticmethod
-    @abstractmethod
-    def _summarise(block: Block, weight: float) -> tuple[DoubleDouble, Array, Array, Array]:
-        """mean, x, xy and yy."""
+    def _summarize(block: Block, weight: float) -> Fields:
+        raise NotImplementedError
 
-    @abstractmethod
-    def _with(self, row: Array, other: Self | None = None) -> tuple[Array, Array, Array]:
-        """x, xy and yy with one more row of [X, y], and with another summary's."""
+    def _with(self, row: Array, other: Self | None = None) -> Fields:
+        """With one more row of [X, y], and with another summary's rows."""
+        raise NotImplementedError
+
+    def _mapped(self, times: LinearMap) -> Fields:
+        raise NotImplementedError
 
     @property
     @abstractmethod
@@ -78,20 +83,25 @@ class Summary(ABC):
         """The centred sum of squares of each feature, then of each target."""
 
     @abstractmethod
-    def _mapped(self, times: LinearMap) -> tuple[Array, Array]:
-        """x and xy for the features times(X)."""
-
-    @abstractmethod
-    def root(self) -> Summary:
+    def to_qr(self) -> QRSummary:
         """The same summary in the form that is saved, and that can take any further rows."""
 
     @abstractmethod
-    def misfit(self, coef: Array) -> Array:
+    def squared_error(self, coef: Array) -> Array:
         """Σ w(y − x·coef)² of the centred rows: (..., features, targets) → (..., targets)."""
 
     @property
     def features(self) -> int:
-        return self.expansion.size
+        return self.feature_map.size
+
+    @property
+    def targets(self) -> int:
+        return len(self.mean.high) - self.features
+
+    @property
+    def reveals_rows(self) -> bool:
+        """Whether there are so few rows that the summary is those rows, rotated."""
+        return self.count - 2 < self.features
 
     @cached_property
     def sd(self) -> Array:
@@ -99,65 +109,70 @@ class Summary(ABC):
         sd = np.sqrt(self.squares / self.weight)
         return np.where(sd > EPS * np.abs(self.mean.high), sd, 0.0)
 
-    def __add__(self, other: Self) -> Self:
-        if self.expansion != other.expansion or self.yy.shape != other.yy.shape:
-            raise InputError(
-                f"Cannot merge {self} with {other}. "
-                "Summarise the same columns, in the same order and at the same degree."
-            )
+    @property
+    def input_rounding(self) -> Array:
+        """For each feature that is a float32 column: the length of its rounding over its own."""
+        features, rounding = self.feature_map, np.zeros(self.features)
+        if self.precision is not None and (linear := features.linear):
+            sd = self.sd[:linear]
+            size = np.hypot(self.mean.high[:linear] + (features.centre or 0), sd)
+            rounding[:linear] = self.precision * size / np.where(sd > 0, sd, np.inf)
+        return np.minimum(rounding, COARSEST_INPUT)
+
+    def __add__(self, other: Summary) -> Summary:
+        if not isinstance(other, Summary):
+            return NotImplemented
+        if type(self) is type(other) and self.feature_map == other.feature_map:
+            return self._merged(other)
+        if self.feature_map.about(None) != other.feature_map.about(None):
+            raise _mismatch(self, other)
+        centres: Any = [self.feature_map.centre, other.feature_map.centre]
+        centre = None
+        if None not in centres:
+            centre = tuple(np.average(centres, 0, [self.weight, other.weight]).tolist())
+        return self.to_qr().in_basis(centre)._merged(other.to_qr().in_basis(centre))
+
+    def _merged(self, other: Self) -> Self:
+        """Moments add up, with one more row for the gap between the means (Chan's update)."""
+        if self.targets != other.targets:
+            raise _mismatch(self, other)
         weight = self.weight + other.weight
         heavy, light = (self, other) if self.weight >= other.weight else (other, self)
         gap = (light.mean.high - heavy.mean.high) + (light.mean.low - heavy.mean.low)
         share = light.weight / weight
-        between = gap * math.sqrt(heavy.weight * share)
-        mean = heavy.mean + gap * share
-        count = self.count + other.count
-        x, xy, yy = self._with(between, other)
-        squared = self.squared or other.squared
-        return type(self)(self.expansion, count, weight, mean, x, xy, yy, squared)
+        coarse = [each.precision for each in (self, other) if each.precision is not None]
+        precision = np.max(coarse, axis=0) if coarse else None
+        own = self._with(gap * math.sqrt(heavy.weight * share), other)
+        count, mean = self.count + other.count, heavy.mean + gap * share
+        return type(self)(self.feature_map, count, weight, mean, precision, **own)
 
     def about(self, point: DoubleDouble) -> Self:
         """The moments about another point than the mean: the origin, or a training side's mean."""
-        x, xy, yy = self._with((self.mean - point).high * math.sqrt(self.weight))
-        return replace(self, mean=point, x=x, xy=xy, yy=yy)
+        own = self._with((self.mean - point).high * math.sqrt(self.weight))
+        return replace(self, mean=point, **own)
 
     def mapped(self, times: LinearMap) -> Self:
         """The summary of the features times(X), for a linear map of rows."""
-        p, (x, xy) = self.features, self._mapped(times)
+        p = self.features
         mean = two_sum(times(self.mean.high[None, :p])[0], times(self.mean.low[None, :p])[0])
-        mean = join([mean, self.mean[p:]], axis=0)
-        return replace(self, expansion=Expansion(x.shape[1]), mean=mean, x=x, xy=xy)
+        kept = self.precision is not None and isinstance(self.feature_map, Identity)
+        precision = np.abs(times(np.array([self.precision]))[0]) if kept else None
+        features, mean = Identity(len(mean.high)), join([mean, self.mean[p:]], axis=0)
+        own = self._mapped(times)
+        return replace(self, feature_map=features, mean=mean, precision=precision, **own)
 
     def save(self, path: StrPath) -> None:
         """Write it as JSON, for `rw.load`. With no more rows than features, that reveals them."""
-        root = self.root()
-        arrays = {
-            "mean": root.mean.high,
-            "mean_low": root.mean.low,
-            "x": root.x,
-            "xy": root.xy,
-            "yy": root.yy,
-        }
-        facts = {"count": root.count, "weight": root.weight, "squared": root.squared}
-        content = {
-            "format": SUMMARY_FORMAT,
-            "version": 1,
-            "width": root.expansion.width,
-            "degree": root.expansion.degree,
-            "columns": root.expansion.columns,
-            **facts,
-        }
-        write_text(path, json.dumps(content | {k: v.tolist() for k, v in arrays.items()}))
+        self.to_qr().save(path)
 
     def check_range(self) -> None:
-        faint: Mask = (self.squares > 0) & (self.squares < SMALLEST)
-        if faint.any():
-            raise _out_of_range("small")
+        if ((self.squares > 0) & (self.squares < SMALLEST)).any():
+            raise out_of_range("small")
 
     def __repr__(self) -> str:
         return (
-            f"Summary(rows={self.count:,}, columns={self.expansion.width}, "
-            f"degree={self.expansion.degree}, targets={len(self.yy)})"
+            f"Summary(rows={self.count:,}, columns={self.feature_map.width}, "
+            f"degree={degree_of(self.feature_map)}, targets={self.targets})"
         )
 
 
@@ -166,7 +181,14 @@ def times_stack(matrix: Array, stack: Array) -> Array:
     return (stack[..., 0] @ matrix.T)[..., None] if stack.shape[-1] == 1 else matrix @ stack
 
 
-def _out_of_range(size: str) -> InputError:
+def _mismatch(first: Summary, second: Summary) -> InputError:
+    return InputError(
+        f"Cannot merge {first} with {second}. "
+        "Summarise the same columns, in the same order and at the same degree."
+    )
+
+
+def out_of_range(size: str) -> InputError:
     return InputError(
         f"Some values, or their powers, are too {size} to square in float64 "
         "(the range is 1e-140 to 1e140). Rescale the data or lower the degree."

@@ -1,7 +1,8 @@
-"""What a descent walks on: a regression problem, or a cost of the user's own."""
+"""What a descent minimises: a regression problem, or a cost of the user's own."""
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from numpy.typing import ArrayLike
 from ridgewalk.data.inputs import as_numbers, check_finite
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import EPS, Array, Indices
-from ridgewalk.numerics.cached import cached_property
+from ridgewalk.numerics.frozen import cached_property
+from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.problem import Problem
 
 
@@ -57,6 +59,7 @@ class Cost(ABC):
     l1: Array
     scales: Array  # θ = scales·coef
     names: tuple[str, ...]
+    optimum: Array | None = None
 
     @staticmethod
     def of(problem: Problem | CostFunction, start: ArrayLike | None) -> Cost:
@@ -110,19 +113,43 @@ def _vector(values: ArrayLike, size: int | None, name: str = "start") -> Array:
 class QuadraticCost(Cost):
     """A regression problem, whose optimum and curvature are known."""
 
+    optimum: Array
+
     def __init__(self, problem: Problem, start: ArrayLike | None) -> None:
-        design, p = problem.design, problem.design.features
-        self.problem, self.objective = problem, problem.objective
+        p, sd = problem.size, problem.fitted_summary.sd
+        self._problem: Problem | None = problem
         self.start = np.zeros(p) if start is None else _vector(start, p)
-        self.l1, self.optimum = self.objective.l1, problem.solve().theta.reshape(p)
+        self.l1, self.optimum = self.objective.l1, problem.solution.theta.reshape(p)
         self.scales, self.names = problem.scales, problem.names
-        sd = design.factor.summary.sd
         self.column_scales = np.where(sd[:p] > 0, sd[:p] / problem.scales, 1.0)
         # An optimum of zero, or of pure rounding, has no size of its own; the target's stands in.
-        pull = self.objective.gradient(np.zeros(p)) / self.column_scales
+        slope_at_zero = self.objective.gradient(np.zeros(p)) / self.column_scales
         self.size = float(np.linalg.norm(self.optimum * self.column_scales))
-        if np.abs(pull).max() <= 64 * EPS * sd[p] or self.size == 0:
+        if np.abs(slope_at_zero).max() <= 64 * EPS * sd[p] or self.size == 0:
             self.size = sd[p] or float(np.linalg.norm(self.start * self.column_scales)) or 1.0
+
+    @property
+    def problem(self) -> Problem:
+        if self._problem is None:
+            raise InputError(
+                "This trace was saved without its cost, which for data this wide would reveal the "
+                "rows. Run rw.descend on the problem again."
+            )
+        return self._problem
+
+    @property
+    def objective(self) -> Objective:
+        return self.problem.objective
+
+    @cached_property
+    def least(self) -> float:
+        return float(self.objective.cost(self.optimum))
+
+    def without_problem(self) -> QuadraticCost:
+        """Only what is known of the optimum."""
+        cost = copy.copy(self)
+        cost.least, cost._problem = self.least, None
+        return cost
 
     def measure(self, number: Indices, theta: Array) -> Steps:
         objective = self.objective

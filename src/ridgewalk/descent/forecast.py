@@ -23,10 +23,10 @@ def _modes(cost: QuadraticCost) -> tuple[Array, Array]:
 def plain_descent(cost: QuadraticCost, rates: Array, steps: Indices) -> Array:
     """(rates, steps, features): θ = start − Σ (1 − (1 − rate·λ)^steps)·offset along λ."""
     values, parts = _modes(cost)
-    pull, count = (rates[:, None] * values)[:, None, :], steps[None, :, None]
+    decay, count = (rates[:, None] * values)[:, None, :], steps[None, :, None]
     with np.errstate(all="ignore"):  # unstable rates overflow, and are marked by the caller
-        gentle = -np.expm1(count * np.log1p(-np.minimum(pull, 0.5)))
-        return cost.start - np.where(pull < 0.5, gentle, 1 - (1 - pull) ** count) @ parts
+        gentle = -np.expm1(count * np.log1p(-np.minimum(decay, 0.5)))
+        return cost.start - np.where(decay < 0.5, gentle, 1 - (1 - decay) ** count) @ parts
 
 
 def steps_to_converge(cost: QuadraticCost, optimizer: Optimizer, tol: float) -> int | None:
@@ -34,12 +34,14 @@ def steps_to_converge(cost: QuadraticCost, optimizer: Optimizer, tol: float) -> 
     rate = optimizer.constant_rate
     if not isinstance(optimizer, GradientDescent | Momentum) or rate is None or cost.l1.any():
         return None
+    if not cost.problem.curvature.complete:
+        return None
     values, parts = _modes(cost)
-    pull, beta = rate * values, getattr(optimizer, "momentum", 0.0)
-    carried = beta - optimizer.lookahead * pull
+    decay, beta = rate * values, getattr(optimizer, "momentum", 0.0)
+    carried = beta - optimizer.lookahead * decay
     # One step adds `change` @ (offset, last step); leaving out the identity keeps slow modes.
-    change = np.array([[-pull, carried], [-pull, carried - 1]])
-    states, stride = np.array([[np.ones_like(pull), np.zeros_like(pull)]]), 1
+    change = np.array([[-decay, carried], [-decay, carried - 1]])
+    states, stride = np.array([[np.ones_like(decay), np.zeros_like(decay)]]), 1
     with np.errstate(all="ignore"):
         for _ in range(62):
             states = np.concatenate([states, states + np.einsum("ijm,sjm->sim", change, states)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import Any
 
@@ -13,9 +14,9 @@ from ridgewalk.descent.loop import (
     POINT,
     THETA,
     Loop,
-    Plan,
     Rules,
     Squares,
+    StepPlan,
     make_loop,
     squares_gradient,
     vector_move,
@@ -26,6 +27,9 @@ from ridgewalk.descent.schedules import LineSearch, Rate, rates
 from ridgewalk.descent.updates import Change, Update
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, Mask
+from ridgewalk.options import check_count
+from ridgewalk.solve.conjugate_gradient import least_norm_diagonal
+from ridgewalk.solve.objective import SparseObjective
 
 
 class Batches:
@@ -57,10 +61,12 @@ class Iteration:
         self,
         cost: Cost,
         optimizer: Optimizer | Stepper,
-        batch_size: int | None,
-        seed: int | None,
-        proximal: bool,
+        batch_size: int | None = None,
+        seed: int | None = 0,
+        proximal: bool = True,
     ) -> None:
+        batch_size = None if batch_size is None else check_count(batch_size, "batch_size")
+        seed = None if seed is None else check_count(seed, "seed", least=0)
         self.cost, self.done = cost, 0
         self.state = np.zeros((GRADIENT + 1, len(cost.start)))
         self.state[[THETA, POINT]] = cost.start
@@ -100,7 +106,7 @@ class Iteration:
         else:
             order = np.arange(len(self.squares.y) if self.squares else 0)
             bounds = np.repeat([[0], [len(order)]], len(t), axis=1)
-        plan = Plan(self.done, rates(self.rate, t, max_steps), order, bounds, keep)
+        plan = StepPlan(self.done, rates(self.rate, t, max_steps), order, bounds, keep)
         out = np.empty((np.count_nonzero(keep), self.state.shape[1]))
         self._loop(compiled)(self.squares, self.rules, plan, self.state, out)
         self.done += len(keep)
@@ -108,7 +114,8 @@ class Iteration:
 
     def _loop(self, compiled: bool) -> Loop:
         cost = self.cost
-        if compiled and self.built_in and not isinstance(self.rate, LineSearch):
+        dense = self.squares is not None and isinstance(self.squares.A, np.ndarray)
+        if compiled and dense and self.built_in and not isinstance(self.rate, LineSearch):
             from ridgewalk.descent.compiled import compiled_loop
 
             return compiled_loop(self.update)
@@ -124,9 +131,9 @@ class Iteration:
         cost = self.cost
         smallest, largest = cost.curvatures
         if self.batches and self.squares:  # a batch may hold the steepest row
-            steepest = (
-                self.squares.w * np.einsum("ij,ij->i", self.squares.A, self.squares.A)
-            ).max()
+            A = self.squares.A
+            rows = np.einsum("ij,ij->i", A, A) if isinstance(A, np.ndarray) else A.row_squares()
+            steepest = (self.squares.w * rows).max()
             largest += steepest / (self.batches.rows % self.batches.size or self.batches.size)
         smooth = isinstance(cost, QuadraticCost) and not cost.l1.any()
         # In a long valley the optimum is far, but a stride of that length would climb the walls.
@@ -142,8 +149,10 @@ class Iteration:
             return optimizer.settings
         if not (optimizer.preconditioned and isinstance(self.cost, QuadraticCost)):
             return np.ones(self.state.shape[1])
-        diagonal = self.cost.objective.diagonal.copy()
-        for group in self.cost.problem.design.factor.basis.groups:
+        if isinstance(objective := self.cost.objective, SparseObjective):
+            return 1 / least_norm_diagonal(objective)[0]
+        diagonal, problem = objective.diagonal.copy(), self.cost.problem
+        for group in problem.policy.factor(problem.penalty.at(0, 0), as_given=True).basis.groups:
             # Dependent columns are scaled alike, or the steps would leave the least norm.
             diagonal[group] = diagonal[group].max()
         return 1 / np.where(diagonal > 0, diagonal, np.inf)
@@ -169,17 +178,18 @@ def _batches(
         if size is not None:
             raise InputError("A cost of your own has no rows to take batches of. Drop batch_size.")
         return None, None
-    objective, design = cost.objective, cost.problem.design
-    if size is None or size >= design.source.count:
-        rank = len(objective.target)
-        whole = Squares(
-            objective.root, objective.target, np.full(rank, float(rank)), objective.ridge
-        )
+    objective, problem = cost.objective, cost.problem
+    # Copies are writable, as the data's rows are: Numba would compile once more for read-only ones.
+    ridge, target, root = objective.ridge.copy(), objective.target.copy(), objective.root
+    whole = Squares(copy.copy(root), target, np.full(len(target), float(len(target))), ridge)
+    if size is None or size >= problem.summary.count:
         return None, whole
-    rows, mean = design.rows, design.mean[design.features :]
+    if isinstance(objective, SparseObjective):  # whose root is the rows
+        return Batches(len(target), size, seed), whole
+    rows, mean = problem.rows, problem.fitted_summary.mean[problem.size :]
     if not rows.in_memory:
         raise InputError("Minibatches need the rows in memory. Use a full batch, which needs none.")
     y = rows.collect(lambda block: block.y[:, 0]) - mean.high - mean.low
     w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(rows.count)
-    A = np.ascontiguousarray(cost.problem.features)
-    return Batches(rows.count, size, seed), Squares(A, y, w / w.mean(), objective.ridge)
+    A = np.ascontiguousarray(problem.features)
+    return Batches(rows.count, size, seed), Squares(A, y, w / w.mean(), ridge)

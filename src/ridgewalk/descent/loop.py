@@ -16,7 +16,7 @@ class Squares(NamedTuple):
     The rows are the data's for minibatches, and the objective's few for a full batch.
     """
 
-    A: Array
+    A: Any  # an array, or a `CentredMatrix`
     y: Array
     w: Array
     ridge: Array
@@ -32,7 +32,7 @@ class Rules(NamedTuple):
     subgradient: bool
 
 
-class Plan(NamedTuple):
+class StepPlan(NamedTuple):
     """Some steps to take. Step i uses the rows order[bounds[0, i] : bounds[1, i]]."""
 
     done: int
@@ -47,13 +47,13 @@ THETA, LAST, M, V, POINT, GRADIENT = range(6)
 
 Gradient = Callable[[Any, Array, Indices, int, int], None]  # writes ∇J at POINT into GRADIENT
 Move = Callable[[Rules, Array, int, float], None]  # takes step t
-Loop = Callable[[Any, Rules, Plan, Array, Array], None]
+Loop = Callable[[Any, Rules, StepPlan, Array, Array], None]
 
 
 def make_loop(gradient: Gradient, move: Move) -> Loop:
     """The loop, as plain Python that Numba can also compile."""
 
-    def loop(cost: Any, rules: Rules, plan: Plan, state: Array, out: Array) -> None:
+    def take_steps(cost: Any, rules: Rules, plan: StepPlan, state: Array, out: Array) -> None:
         kept = 0
         for i in range(len(plan.rates)):
             gradient(cost, state, plan.order, plan.bounds[0, i], plan.bounds[1, i])
@@ -62,7 +62,7 @@ def make_loop(gradient: Gradient, move: Move) -> Loop:
                 np.positive(state[THETA], out[kept])  # a copy that compiles with no allocation
                 kept += 1
 
-    return loop
+    return take_steps
 
 
 def make_advance(update: Update) -> Callable[..., tuple[Real, Real, Real, Real, Real]]:
@@ -122,4 +122,4 @@ def squares_gradient(cost: Squares, state: Array, order: Indices, start: int, st
     if stop - start < len(y):
         rows = order[start:stop]
         A, y, w = A[rows], y[rows], w[rows]
-    state[GRADIENT] = (w * (A.dot(point) - y)).dot(A) / (len(y) or 1) + cost.ridge * point
+    state[GRADIENT] = (w * (A @ point - y)) @ A / (len(y) or 1) + cost.ridge * point

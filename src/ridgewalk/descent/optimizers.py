@@ -11,11 +11,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import check_number
 from ridgewalk.descent import updates
 from ridgewalk.descent.schedules import InverseTime, LineSearch, Rate, Schedule
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.options import check_number
 
 
 class Geometry(NamedTuple):

@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import check_count, check_number
 from ridgewalk.descent.cost import Cost, CostFunction, QuadraticCost, Steps
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
@@ -18,9 +17,10 @@ from ridgewalk.descent.recorder import Recorder
 from ridgewalk.descent.stopping import Converged, Function, Rule, State, Stop, as_rule, states
 from ridgewalk.descent.trace import TOLERANCE, Status, Trace
 from ridgewalk.display import progress_bar
-from ridgewalk.errors import InputError
+from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.numerics.threads import serial_blas
+from ridgewalk.options import check_count, check_number
 from ridgewalk.solve.problem import Problem
 
 MAX_STEPS = 100_000
@@ -72,29 +72,34 @@ def descend(
     """
     if epochs is not None and max_steps is not None:
         raise InputError("Both epochs and max_steps are given. Give one of them.")
-    size = None if batch_size is None else check_count(batch_size, "batch_size")
-    seed = None if seed is None else check_count(seed, "seed", least=0)
-    iteration = Iteration(Cost.of(problem, start), as_optimizer(optimizer), size, seed, proximal)
+    cost = Cost.of(problem, start)
+    iteration = Iteration(cost, as_optimizer(optimizer), batch_size, seed, proximal)
     if epochs is not None:
         per_epoch = iteration.batches.per_epoch if iteration.batches else 1
         max_steps = check_count(epochs, "epochs", least=0) * per_epoch
-    limit = MAX_STEPS if max_steps is None else check_count(max_steps, "max_steps", least=0)
     rule = None if stop is None else as_rule(stop)
-    run = Run(iteration, limit, rule, check_number(tol, "tol", positive=True), callback)
+    run = Run(iteration, max_steps, rule, check_number(tol, "tol", positive=True), callback)
+    warn(problem.solution.notes if isinstance(problem, Problem) else ())
     return run.finish(progress)
 
 
-@dataclass
 class Run:
-    iteration: Iteration
-    max_steps: int
-    rule: Rule | None = None
-    tol: float = TOLERANCE
-    callback: Callable[[State], object] | None = None
-    wanted: Sequence[int] = ()  # steps that the record must hold
+    """`wanted` has steps that the record must hold."""
 
-    def __post_init__(self) -> None:
-        iteration, cost = self.iteration, self.iteration.cost
+    def __init__(
+        self,
+        iteration: Iteration,
+        max_steps: int | None,
+        rule: Rule | None = CONVERGED,
+        tol: float = TOLERANCE,
+        callback: Callable[[State], object] | None = None,
+        wanted: Sequence[int] = (),
+    ) -> None:
+        self.iteration, self.rule, self.tol, self.callback = iteration, rule, tol, callback
+        self.max_steps = check_count(
+            MAX_STEPS if max_steps is None else max_steps, "max_steps", least=0
+        )
+        cost = iteration.cost
         parts = self.rule.parts if self.rule else []
         self.watch = self.rule.watcher(cost, self.tol) if self.rule else None
         # The user's own code sees each step as it is taken, and is never run ahead of.
@@ -102,11 +107,11 @@ class Run:
         self.stepwise = bool(python) or not iteration.built_in
         self.check_every = iteration.batches.per_epoch if iteration.batches and not python else 1
         self.expected = self.max_steps if self.rule is None or iteration.batches else 0
-        self.recorder = Recorder(cost.origin, self.expected, self.wanted)
+        self.recorder = Recorder(cost.origin, self.expected, wanted)
         self.checked = cost.origin
         self.stable = _is_stable(iteration)
         bounded = isinstance(iteration.optimizer, Optimizer) and iteration.optimizer.bounded
-        # A run that must diverge is cut short once that shows; one that might, once it is plain.
+        # Stop at 100× the typical cost if the rate is provably unstable, at 1e6× if unknown.
         self.ceiling = (
             math.inf
             if self.stable or bounded
@@ -114,12 +119,10 @@ class Run:
         )
 
     def finish(self, progress: bool | None = None) -> Trace:
+        users_code = self.stepwise or callable(self.iteration.rate)  # it keeps its BLAS threads
+        blas = nullcontext() if users_code else serial_blas()
         try:
-            with (
-                progress_bar("Descending", progress) as show,
-                np.errstate(all="ignore"),
-                serial_blas(),
-            ):
+            with progress_bar("Descending", progress) as show, np.errstate(all="ignore"), blas:
                 status, reason = self._walk(show)
         except KeyboardInterrupt:
             status, reason = "stopped", "Ctrl-C"

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgewalk.data.inputs import check_count, check_number
 from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.options import check_count, check_number
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.data.inputs import check_count, check_number
 from ridgewalk.descent.cost import Cost, QuadraticCost, Steps
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Mask
+from ridgewalk.options import check_count, check_number
 from ridgewalk.solve.problem import Problem
 
 # Takes steps, the first of them seen before, and marks the later ones that should end the run.
@@ -146,14 +146,15 @@ class EarlyStopping(Rule):
     def watcher(self, cost: Cost, tol: float) -> Watcher:
         if not isinstance(cost, QuadraticCost):
             raise InputError("A cost of your own has no validation error. Use another rule.")
-        patience, design = check_count(self.patience, "patience"), cost.problem.design
-        held_out = Problem(self.X, self.y, degree=design.source.expansion.degree).design
-        if held_out.features != design.features:
+        patience, problem = check_count(self.patience, "patience"), cost.problem
+        held_out, scales = Problem(self.X, self.y), problem.scales
+        if held_out.size != problem.feature_map.width:
             raise InputError("The validation rows have other columns than the problem. Match them.")
-        summary, scales = held_out.careful.summary.about(design.mean), cost.problem.scales
+        policy = held_out.policy.on(held_out.rows.with_features(problem.feature_map))
+        summary = policy.accurate_summary.about(problem.fitted_summary.mean)
 
         def errors(theta: Array) -> Array:
-            return summary.misfit((theta / scales)[:, :, None])[:, 0]
+            return summary.squared_error((theta / scales)[:, :, None])[:, 0]
 
         best, waited = errors(cost.start[None])[0], 0
 

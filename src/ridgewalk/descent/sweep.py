@@ -7,20 +7,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import check_count, check_number, check_penalties
+from ridgewalk.data.inputs import check_penalties
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.forecast import plain_descent
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import GradientDescent, Optimizer, as_optimizer
 from ridgewalk.descent.run import Run
 from ridgewalk.display import Grid, Tabular
-from ridgewalk.errors import InputError
+from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array, Indices, Mask
+from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.options import check_count, check_number
 from ridgewalk.solve.problem import Problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep(Tabular):
+class Sweep(Frozen, Tabular):
     """Printing it gives the map. Cells that diverge hold NaN.
 
     Attributes:
@@ -79,16 +81,14 @@ def sweep(
     cost, chosen = QuadraticCost(problem, start), as_optimizer(optimizer)
     if not isinstance(chosen, Optimizer):
         raise InputError("A sweep sets the learning rate, so it needs a built-in optimiser.")
-    if isinstance(chosen, GradientDescent) and batch_size is None and not problem.l1:
+    warn(problem.solution.notes)
+    plain = isinstance(chosen, GradientDescent) and batch_size is None and not problem.l1
+    if plain and problem.curvature.complete:
         theta = plain_descent(cost, rates, budgets)
         theta[(rates > problem.curvature.stable_rate)[:, None] & (budgets > 0)] = np.nan
     else:
-        size = None if batch_size is None else check_count(batch_size, "batch_size")
-        iterations = (
-            Iteration(cost, replace(chosen, learning_rate=r), size, seed, True)
-            for r in rates.tolist()
-        )
-        theta = np.array([_ends(iteration, budgets) for iteration in iterations])
+        each = (replace(chosen, learning_rate=rate) for rate in rates.tolist())
+        theta = np.array([_ends(Iteration(cost, o, batch_size, seed), budgets) for o in each])
     error = np.mean((theta - cost.reference(truth)) ** 2, axis=-1)
     against = "the optimum" if truth is None else "the true coefficients"
     coef = theta / problem.scales
@@ -97,7 +97,7 @@ def sweep(
 
 def _ends(iteration: Iteration, budgets: Indices) -> Array:
     """θ after each budget of one run; NaN where a run of that length would have diverged."""
-    run = Run(iteration, int(budgets.max()), wanted=budgets.tolist())
+    run = Run(iteration, int(budgets.max()), None, wanted=budgets.tolist())
     trace = run.finish()
     if trace.reason:
         raise KeyboardInterrupt

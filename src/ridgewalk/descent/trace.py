@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -16,17 +17,17 @@ from ridgewalk.descent.verdict import verdict
 from ridgewalk.display import Backend, frame
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
-from ridgewalk.numerics.cached import cached_property
+from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.solution import Solution
-from ridgewalk.solve.solvers import at, single
+from ridgewalk.solve.solvers import build_solution, estimate_at
 
 Status = Literal["converged", "stopped", "max_steps", "diverged"]
 TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trace:
+class Trace(Frozen):
     """Where a descent went, how close it got, and why. Printing it gives the verdict.
 
     The arrays have a row for each recorded step, step 0 included. That is every step, unless
@@ -50,6 +51,7 @@ class Trace:
     reason: str = ""
     tol: float = TOLERANCE
     batch_size: int | None = None
+    private: bool = False  # its cost would reveal the rows, and is not pickled
 
     @staticmethod
     def of(
@@ -82,9 +84,17 @@ class Trace:
 
     def without_rows(self) -> Trace:
         """The same trace with no hold on X and y, to be kept inside a model."""
-        return replace(
-            self, cost=QuadraticCost(self._quadratic.problem.without_rows(), self.path[0])
-        )
+        problem = self._quadratic.problem
+        if problem.policy.iterative:  # the cost is the rows themselves, so it goes at once
+            return copy.copy(replace(self, private=True))
+        cost = QuadraticCost(problem.without_rows(), self.path[0])
+        return replace(self, cost=cost, private=problem.summary.reveals_rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not self.private:
+            return vars(self)
+        results = {name: getattr(self, name) for name in ("solution", "remaining_steps", "verdict")}
+        return vars(self) | results | {"cost": self._quadratic.without_problem(), "private": False}
 
     @property
     def problem(self) -> Problem | CostFunction:
@@ -111,7 +121,7 @@ class Trace:
     @property
     def optimum(self) -> Array | None:
         """The exact answer in the descent's coordinates; None on a cost of your own."""
-        return self.cost.optimum if isinstance(self.cost, QuadraticCost) else None
+        return self.cost.optimum
 
     @cached_property
     def distances(self) -> Array | None:
@@ -121,10 +131,15 @@ class Trace:
     @cached_property
     def solution(self) -> Solution:
         """The last θ as a fitted model, with the digits that it has got right so far."""
-        cost, exact = self._quadratic, self._quadratic.problem.solve()
-        error = np.abs(self.theta - cost.optimum) + np.abs(cost.optimum) * 10**-exact.digits
-        reached = at(cost.problem.design, self.theta[None], error[None], self.label)
-        return single(reached, converged=self.status == "converged")
+        problem, optimum = self._quadratic.problem, self._quadratic.optimum
+        error = np.abs(self.theta - optimum) + np.abs(optimum) * 10**-problem.solution.digits
+        estimate, converged = (
+            estimate_at(problem, self.theta[None], error[None]),
+            self.status == "converged",
+        )
+        return build_solution(
+            Problem.of(problem.policy, problem.penalty), estimate, self.label, converged=converged
+        )
 
     @property
     def coef(self) -> Array:

@@ -68,7 +68,12 @@ def _why_slow(trace: Trace, cost: QuadraticCost) -> str:
     condition = f"The condition number is {_rounded(curvature.condition)}"
     offset = trace.theta - cost.optimum
     seen = curvature.directions @ (offset @ curvature.directions)
-    if not curvature.flat and not cost.l1.any() and cost.error(seen) <= trace.tol:
+    if (
+        curvature.complete
+        and not curvature.flat
+        and not cost.l1.any()
+        and cost.error(seen) <= trace.tol
+    ):
         return "The columns are dependent: this fits as well, but is not the answer of least norm."
     rate = optimizer.learning_rate if isinstance(optimizer, Optimizer) else None
     if trace.batch_size and _still_travelling(trace, cost):

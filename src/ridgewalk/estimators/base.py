@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import numbers
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,14 +12,20 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
 
 from ridgewalk.data.array_rows import array_rows
-from ridgewalk.data.inputs import as_numbers, column_names, is_dask
+from ridgewalk.data.inputs import as_columns, as_numbers, check_penalties, column_names, is_dask
+from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.rows import Rows
 from ridgewalk.distributed import dask_rows, predict_lazily
-from ridgewalk.errors import InputError
+from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import on_device
-from ridgewalk.selection.validate import Validation
-from ridgewalk.solve.design import Design
-from ridgewalk.solve.problem import Problem
+from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.options import check_count
+from ridgewalk.selection.plan import ValidationPlan
+from ridgewalk.selection.search import search
+from ridgewalk.solve.accuracy import AccuracyPolicy
+from ridgewalk.solve.equation import Equation
+from ridgewalk.solve.penalty import PenaltyName
+from ridgewalk.solve.problem import Problem, checked_penalty
 from ridgewalk.solve.solution import Solution
 
 
@@ -35,10 +42,23 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         matrix = _checked(X)
         self._match_columns(X, matrix, reset=False)
-        if not is_dask(X):
-            return self.solution_.predict(matrix)
-        fitted = predict_lazily(self.solution_.equation, X)
-        return fitted[:, 0] if self.coef_.ndim == 1 else fitted
+        equation = self._equation(matrix.shape[1])
+        fitted = predict_lazily(equation, X) if is_dask(X) else equation(as_columns(matrix, "X"))
+        return fitted[:, 0] if np.ndim(self.coef_) == 1 else fitted
+
+    def _equation(self, width: int) -> Equation:
+        """The solution's, which has more digits, unless `coef_` or `intercept_` was changed."""
+        coef, intercept, fit = self.coef_, self.intercept_, getattr(self, "solution_", None)
+        if fit and np.array_equal(coef, fit.coef) and np.array_equal(intercept, fit.intercept):
+            return cast(Equation, fit.equation)
+        slopes = np.atleast_2d(np.asarray(coef, np.float64)).T
+        features = polynomial(width, None, self.degree)
+        if len(slopes) != features.size:
+            raise InputError(
+                f"coef_ has {len(slopes)} entries for {features.size} features. Match them."
+            )
+        whole = np.vstack([np.broadcast_to(intercept, slopes.shape[1]), slopes])
+        return Equation(features, DoubleDouble.of(whole), exact=self.degree > 1)
 
     def _problem(
         self,
@@ -62,12 +82,9 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             one_target = (y.ndim if is_dask(y) else np.ndim(y)) == 1
         else:
             y = as_numbers(y, "y")
-            rows, one_target = (
-                array_rows(matrix, y, sample_weight, self.degree, column_names(X)),
-                y.ndim == 1,
-            )
-        design = Design(rows, bool(self.fit_intercept), bool(self.standardize))
-        return Problem.of(design, alpha, l1, one_target=one_target)
+            rows, one_target = array_rows(matrix, y, sample_weight, self.degree, X), y.ndim == 1
+        policy = AccuracyPolicy(rows, bool(self.fit_intercept))
+        return Problem.of(policy, checked_penalty(alpha, l1, self.standardize), one_target)
 
     def _match_columns(self, X: Any, matrix: Any, *, reset: bool) -> None:
         if reset and type(X) is np.ndarray:  # the common case, at a tenth of the cost
@@ -80,11 +97,12 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         validate_data(self, named, reset=reset, skip_check_array=True)
 
     def _keep(self, solution: Solution) -> Self:
-        self.solution_, self.coef_, self.intercept_ = solution, solution.coef, solution.intercept
+        self.solution_, self.coef_ = solution, solution.coef.copy()
+        self.intercept_ = copy.copy(solution.intercept)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "solution_")
+        return hasattr(self, "coef_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -106,11 +124,18 @@ def _checked(X: Any) -> Any:
 class Tuned(LinearModel):
     """An estimator that chooses its own penalty."""
 
+    alphas: ArrayLike | None
+    cv: Any
     one_se: bool
+    random_state: Any
 
-    def _fit_chosen(self, problem: Problem, validation: Validation) -> Self:
-        chosen = validation.alpha_1se if self.one_se else validation.alpha
-        self._keep(problem.with_penalty(**{validation.penalty: chosen}).solve())
+    def _tune(self, problem: Problem, varies: PenaltyName, groups: Any, each: bool = False) -> Self:
+        given = None if self.alphas is None else check_penalties(self.alphas, "alphas")
+        seed = check_count(seed_of(self.random_state), "seed", least=0)
+        plan = ValidationPlan.of(problem, self.cv, varies, groups=groups, seed=seed)
+        warn((validation := search(plan, given, each)).notes)
+        chosen = validation.choice(self.one_se)
+        self._keep(plan.problem.with_penalty(**{varies: chosen}).solve())
         self.alpha_, self.alphas_, self.cv_mse_ = chosen, validation.alphas, validation.mse
         self.validation_ = validation
         return self

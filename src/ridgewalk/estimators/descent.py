@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from ridgewalk.descent.optimizers import ConjugateGradient, GradientDescent, Opt
 from ridgewalk.descent.run import CONVERGED, descend
 from ridgewalk.descent.stopping import Stop
 from ridgewalk.descent.trace import TOLERANCE
-from ridgewalk.errors import ConvergenceWarning, DivergenceError
+from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.estimators.base import LinearModel, seed_of
 from ridgewalk.numerics.arrays import on_device
 
@@ -74,7 +73,7 @@ class DescentRegressor(LinearModel):
         if trace.status == "diverged":
             raise DivergenceError(trace.verdict)
         if trace.status != "converged":
-            warnings.warn(trace.verdict, NotConvergedWarning, stacklevel=2)
+            warn([Note(trace.verdict, NotConvergedWarning)])
         self.trace_, self.n_iter_ = trace.without_rows(), trace.steps
         return self._keep(trace.solution)
 

@@ -6,9 +6,8 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import check_number
-from ridgewalk.estimators.base import LinearModel, Tuned, seed_of
-from ridgewalk.selection.validate import cross_validate
+from ridgewalk.estimators.base import LinearModel, Tuned
+from ridgewalk.options import check_number
 
 
 class Lasso(LinearModel):
@@ -74,12 +73,4 @@ class LassoCV(Tuned):
     ) -> Self:
         """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold."""
         problem = self._problem(X, y, sample_weight, check_number(self.ridge, "ridge"))
-        validation = cross_validate(
-            problem,
-            self.alphas,
-            self.cv,
-            penalty="l1",
-            groups=groups,
-            seed=seed_of(self.random_state),
-        )
-        return self._fit_chosen(problem, validation)
+        return self._tune(problem, "l1", groups)

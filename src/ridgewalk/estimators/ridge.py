@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.inputs import is_dask
-from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
-from ridgewalk.estimators.base import LinearModel, Tuned, seed_of
-from ridgewalk.selection.validate import cross_validate
-from ridgewalk.solve.problem import Problem
+from ridgewalk.estimators.base import LinearModel, Tuned
+from ridgewalk.solve.accuracy import summarize_once
 
 MAX_KEPT_FEATURES = 500  # `fit` keeps its summary, for `partial_fit` to go on from, up to 2 MB
 
@@ -26,9 +24,10 @@ class _Incremental(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to NumPy arrays, data frames, sparse matrices, Dask collections or device arrays."""
         problem = self._problem(X, y, sample_weight, self.alpha)
-        solution, design = problem.solve(), problem.design
-        keep = design.features <= min(MAX_KEPT_FEATURES, design.source.count - 2)
-        self.summary_ = design.finest_summary if keep and solution.rank is not None else None
+        solution, policy = problem.solve(), problem.policy
+        small = problem.size <= MAX_KEPT_FEATURES
+        keep = small and not (policy.iterative or problem.summary.reveals_rows)
+        self.summary_ = policy.summary_behind(policy.factor(problem.penalty)) if keep else None
         return self._keep(solution)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
@@ -44,13 +43,11 @@ class _Incremental(LinearModel):
         if not first and weightless:
             return self
         batch = self._problem(X, y, sample_weight, self.alpha, reset=first)
-        batch.design.check_size()
-        summary: Summary = batch.design.rows.reduce(QRSummary.of)
+        summary: Summary = summarize_once(batch.rows)
         if not first and self.summary_ is not None:  # scikit-learn has checked the columns' names
-            names = replace(summary.expansion, columns=self.summary_.expansion.columns)
-            summary = self.summary_.root() + replace(summary, expansion=names)
-        design = replace(batch.design, source=summary)
-        self._keep(Problem.of(design, self.alpha, one_target=batch.one_target).solve())
+            names = replace(summary.feature_map, columns=self.summary_.feature_map.columns)
+            summary = self.summary_ + replace(summary, feature_map=names)
+        self._keep(batch.on(summary).solve())
         self.summary_ = summary
         return self
 
@@ -98,7 +95,7 @@ class RidgeCV(Tuned):
 
     Args:
         alphas: The values to try. By default a grid from the data, refined around its best.
-        cv: None for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
+        cv: None or "loo" for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
             scikit-learn splitter or a list of splits.
         alpha_per_target: Choose for each target by itself.
         one_se: Take the largest alpha within one standard error of the best.
@@ -135,13 +132,6 @@ class RidgeCV(Tuned):
     ) -> Self:
         """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold."""
         problem = self._problem(X, y, sample_weight)
-        each = self.alpha_per_target and not problem.one_target
-        validation = cross_validate(
-            problem,
-            self.alphas,
-            self.cv,
-            groups=groups,
-            alpha_per_target=each,
-            seed=seed_of(self.random_state),
+        return self._tune(
+            problem, "alpha", groups, self.alpha_per_target and not problem.one_target
         )
-        return self._fit_chosen(problem, validation)

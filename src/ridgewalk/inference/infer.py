@@ -12,26 +12,27 @@ from scipy.special import fdtrc, stdtr
 
 from ridgewalk.data.inputs import as_columns, float64, is_sparse
 from ridgewalk.display import Grid, Tabular
-from ridgewalk.errors import InputError
+from ridgewalk.errors import InputError, warn
 from ridgewalk.inference.covariance import (
     Covariance,
-    covariance,
+    covariance_of,
     over_alphas,
     quantile,
-    working_design,
+    spectrum_of,
 )
 from ridgewalk.inference.influence import Influence, RowModel, Sandwich, all_rows, clustered, hc3
 from ridgewalk.numerics.arrays import Array, to_host
-from ridgewalk.numerics.cached import cached_property
+from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.selection.folds import group_codes
-from ridgewalk.solve.design import Design
+from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.spectrum import Spectrum
 
 Errors = Literal["classical", "hc3", "cluster"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Inference(Tabular):
+class Inference(Frozen, Tabular):
     """Printing it gives the table. The arrays have the intercept first, if there is one.
 
     A ridge fit is biased on purpose, so sampling intervals around it miss the truth. Its errors
@@ -49,7 +50,7 @@ class Inference(Tabular):
 
     problem: Problem
     model: RowModel
-    spread: Covariance
+    covariance: Covariance
     errors: str
     level: float
     names: tuple[str, ...]
@@ -73,13 +74,13 @@ class Inference(Tabular):
     @cached_property
     def influence(self) -> Influence:
         """Residuals, leverage and Cook's distance of every row."""
-        return all_rows(self.model, self.problem.design.rows)
+        return all_rows(self.model, self.problem.rows)
 
     def prediction_interval(self, X: Any) -> tuple[Array, Array]:
         """The lower and upper ends for a new observation of weight 1 at each row of X."""
         X = as_columns(X, "X")
         X = float64(to_host(X.toarray() if is_sparse(X) else X))
-        fitted, half = self.model.equation(X)[:, 0], self.spread.half_width(X, self.level)
+        fitted, half = self.model.equation(X)[:, 0], self.covariance.half_width(X, self.level)
         return fitted - half, fitted + half
 
     def grid(self) -> Grid:
@@ -107,41 +108,49 @@ def infer(
         level: The coverage of the intervals.
         tuned: Say so if alpha was chosen from these rows. The posterior then allows for that.
     """
-    ridge = bool(problem.alphas.any())
+    inference = inference_of(problem, errors, groups, level, tuned)
+    warn(problem.solution.notes)
+    return inference
+
+
+def inference_of(
+    problem: Problem, errors: Errors, groups: ArrayLike | None, level: float, tuned: bool
+) -> Inference:
+    problem, ridge = problem.densified(), bool(problem.alphas.any())
     if errors not in ("classical", "hc3", "cluster") or (ridge and errors != "classical"):
         raise InputError(
             f"errors={errors!r} does not apply. Least squares (alpha 0) has 'classical', 'hc3' "
             "and 'cluster'; ridge has only its posterior."
         )
-    design = working_design(problem)
-    spread, solution = covariance(problem, design), problem.solve()
-    df = float(design.spectrum.df(problem.alphas)[0]) if ridge else float(design.factor.rank)
-    model = RowModel(solution.equation, spread, df + design.fit_intercept)
-    spread = over_alphas(spread, design, problem.alphas) if ridge and tuned else spread
-    sandwich = _sandwich(model, spread, design, errors, groups)
+    spectrum, solution = spectrum_of(problem), problem.solution
+    factor, df = spectrum.factor, spectrum.df(problem.alphas).item()
+    model = RowModel(solution.equation, covariance_of(problem, spectrum), df + factor.intercept)
+    covariance = (
+        over_alphas(model.covariance, problem, spectrum) if ridge and tuned else model.covariance
+    )
+    sandwich = _sandwich(model, covariance, problem, errors, groups)
 
-    rows = spread.coefficients()
+    rows = covariance.coefficients()
     variance = np.einsum("ij,ij->i", rows @ sandwich.meat, rows)
     classical = np.einsum("ij,ij->i", rows, rows)
     unknown = np.einsum("ij,ij->i", rows @ sandwich.pinned, rows) > 1e-8 * classical
     if not ridge:
-        unknown |= _undetermined(design)
-    shown = slice(0 if design.fit_intercept else 1, None)
+        unknown |= _undetermined(factor)
+    shown = slice(0 if factor.intercept else 1, None)
     coef = np.append(solution.intercept, solution.coef)[shown]
     se = np.where(unknown, np.nan, np.sqrt(np.maximum(variance, 0)))[shown]
     half = quantile(level, sandwich.dof) * se
 
-    count, r2 = design.summary.count, np.asarray(solution.r2).item()
-    left = count - model.parameters
-    adjusted = 1 - (1 - r2) * (count - design.fit_intercept) / left if left > 0 else math.nan
-    plain = problem.design.about_origin(problem.design.summary)
-    inflation = (
-        _inflation(problem, design) if ridge else classical[1:] * plain.squares[: design.features]
-    )
+    r2, left = np.asarray(solution.r2).item(), spectrum.residual_dof(problem.alphas).item()
+    adjusted = 1 - (1 - r2) * (left + df) / left if left > 0 else math.nan
+    # For ridge: the sampling variance of each slope, over what it would be alone and unpenalised.
+    gain = spectrum.gain(problem.alphas)[:, 0]
+    sampling = spectrum.directions**2 @ gain**2 if ridge else classical[1:]
+    inflation = sampling * problem.fitted_summary.squares[: problem.size]
     return Inference(
         problem,
         model,
-        spread,
+        covariance,
         "posterior" if ridge else errors,
         level,
         names=("intercept", *problem.names)[shown],
@@ -152,59 +161,63 @@ def infer(
         vif=np.where(unknown[1:], np.nan, inflation),
         df=df,
         dof=sandwich.dof,
-        sigma=spread.sigma,
+        sigma=covariance.sigma,
         r2=r2,
         adjusted_r2=adjusted,
-        **({} if ridge else _tests(design, model, sandwich, coef, se)),
+        **({} if ridge else _tests(problem, spectrum, model, sandwich, coef, se)),
     )
 
 
 def _sandwich(
-    model: RowModel, spread: Covariance, design: Design, errors: Errors, groups: ArrayLike | None
+    model: RowModel,
+    covariance: Covariance,
+    problem: Problem,
+    errors: Errors,
+    groups: ArrayLike | None,
 ) -> Sandwich:
     if errors == "hc3":
-        return hc3(model, design.rows)
+        return hc3(model, problem.rows)
     if errors == "cluster":
-        if groups is None and not design.rows.tagged:
+        if groups is None and not problem.rows.tagged:
             raise InputError("Clustered standard errors need groups. Give one for each row.")
         return clustered(
-            model, design.rows, None if groups is None else group_codes(design.rows, groups)
+            model, problem.rows, None if groups is None else group_codes(problem.rows, groups)
         )
-    identity = np.eye(spread.root.shape[1] + 1)
-    return Sandwich(spread.sigma**2 * identity, 0 * identity, spread.dof)
+    identity = np.eye(covariance.root.shape[1] + 1)
+    return Sandwich(covariance.sigma**2 * identity, 0 * identity, covariance.dof)
 
 
-def _undetermined(design: Design) -> Any:
+def _undetermined(factor: Factor) -> Any:
     """Which of the intercept and the slopes would differ in another least-squares solution."""
-    factor, unknown = design.factor, np.zeros(design.features + 1, bool)
+    p = factor.summary.features
+    unknown = np.zeros(p + 1, bool)
     unknown[1 + factor.dependent] = True
-    mean = np.where(unknown[1:], factor.summary.mean.high[: design.features], 0)
+    mean = np.where(unknown[1:], factor.summary.mean.high[:p], 0)
     seen = factor.basis.expand(factor.basis.restrict(mean[None]).T)[:, 0] * factor.basis.scales**2
-    size = np.abs(mean) + factor.summary.sd[: design.features]
+    size = np.abs(mean) + factor.summary.sd[:p]
     unknown[0] = (np.abs(mean - seen) > 1e-8 * size)[factor.dependent].any()
     return unknown
 
 
-def _inflation(problem: Problem, design: Design) -> Array:
-    """The sampling variance of each ridge slope, over what it would be alone and unpenalised."""
-    spectrum = design.spectrum
-    variance: Array = spectrum.directions**2 @ spectrum.gain(problem.alphas)[:, 0] ** 2
-    return variance * design.factor.norms**2
-
-
 def _tests(
-    design: Design, model: RowModel, sandwich: Sandwich, coef: Array, se: Array
+    problem: Problem,
+    spectrum: Spectrum,
+    model: RowModel,
+    sandwich: Sandwich,
+    coef: Array,
+    se: Array,
 ) -> dict[str, Any]:
-    count, rank, spread = design.summary.count, design.factor.rank, model.covariance
-    z, meat = design.spectrum.z[:, 0], sandwich.meat[1:, 1:]
+    count, rank, covariance = problem.summary.count, spectrum.factor.rank, model.covariance
+    z, meat = spectrum.z[:, 0], sandwich.meat[1:, 1:]
     with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite t
         t = coef / se
         testable = rank > 0 and np.isfinite(meat).all() and not sandwich.pinned.any()
         testable = testable and np.linalg.matrix_rank(meat) == rank
         f = float(z @ np.linalg.solve(meat, z)) / rank if testable else math.nan
-        log_weight = design.rows.log_weight if design.has_rows else 0.0
+        log_weight = problem.rows.log_weight if problem.policy.has_rows else 0.0
         deviance = (
-            count * (np.log(2 * np.pi * spread.sigma**2 * spread.dof / count) + 1) - log_weight
+            count * (np.log(2 * np.pi * covariance.sigma**2 * covariance.dof / count) + 1)
+            - log_weight
         )
     return {
         "t": t,

@@ -12,6 +12,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.numerics.arrays import Array, Indices, to_host
 from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.solve.equation import Equation
 
 _GroupSums = tuple[Any, Array]  # groups, and a row of sums for each
@@ -19,7 +20,7 @@ PINNED = 1e-10  # a row with 1 − leverage below this is fitted exactly, whatev
 
 
 @dataclass(frozen=True, eq=False)
-class Influence:
+class Influence(Frozen):
     """An entry for each row used.
 
     Attributes:
@@ -70,19 +71,19 @@ class RowModel:
     def influence(self, block: Block) -> Influence:
         fitted, residual, q = self.parts(block)
         leverage = np.minimum(np.sum(q * q, axis=1), 1)
-        room = np.where(1 - leverage > PINNED, 1 - leverage, np.nan)
-        studentized = residual / ((self.covariance.sigma or np.nan) * np.sqrt(room))
-        cook = studentized**2 * leverage / room / (self.parameters or np.nan)
+        complement = np.where(1 - leverage > PINNED, 1 - leverage, np.nan)
+        studentized = residual / ((self.covariance.sigma or np.nan) * np.sqrt(complement))
+        cook = studentized**2 * leverage / complement / (self.parameters or np.nan)
         return Influence(
-            block.row, fitted, to_host(block.y)[:, 0] - fitted, studentized, leverage, cook
+            block.row.copy(), fitted, to_host(block.y)[:, 0] - fitted, studentized, leverage, cook
         )
 
 
 def fitted_only(equation: Equation) -> RowModel:
     """For a fit with no covariance, such as the lasso: residuals, and NaN for what needs more."""
-    size = equation.expansion.size
+    size = equation.feature_map.size
     unknown = Covariance(
-        equation.expansion,
+        equation.feature_map,
         DoubleDouble.of(np.zeros(size)),
         np.empty((size, 0)),
         np.nan,
@@ -135,10 +136,10 @@ def hc3(model: RowModel, rows: Rows) -> Sandwich:
 
     def of_block(block: Block) -> Array:
         _, residual, q = model.parts(block)
-        room = 1 - np.sum(q * q, axis=1)
+        complement = 1 - np.sum(q * q, axis=1)
         scores, pinned = (
-            q * (residual / np.where(room > PINNED, room, np.inf))[:, None],
-            q[room <= PINNED],
+            q * (residual / np.where(complement > PINNED, complement, np.inf))[:, None],
+            q[complement <= PINNED],
         )
         return np.array([scores.T @ scores, pinned.T @ pinned])
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.data.polynomial import Expansion
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.rows import Rows
 from ridgewalk.distributed import PartitionedRows, delayed, tree_reduce
-from ridgewalk.model.reading import Reading, TableRows, expansion_of, tag_stride
+from ridgewalk.model.reading import Reading, TableRows, feature_map_of, tag_stride
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.format import Format
 from ridgewalk.tables.io.table import open_table
@@ -55,14 +55,14 @@ class ClusterReading(Reading):
     def rows(self, encoding: Encoding) -> Rows:
         roles, format = self.roles, self.format
 
-        def opener(partition: Any, expansion: Expansion, offset: int, count: int) -> Rows:
+        def opener(partition: Any, feature_map: FeatureMap, offset: int, count: int) -> Rows:
             return TableRows(
-                open_table(partition, format), roles, encoding, expansion, count, offset
+                open_table(partition, format), roles, encoding, feature_map, count, offset
             )
 
         weighted = roles.weights is not None
         rows = PartitionedRows(
-            self.partitions, self._counts, opener, expansion_of(encoding), 1, weighted
+            self.partitions, self._counts, opener, feature_map_of(encoding), 1, weighted
         )
         rows.tagged = roles.group is not None
         return rows

@@ -1,18 +1,25 @@
-"""`rw.fit`: a study, solved and written down."""
+"""`rw.fit`: a posed table, solved, measured and written down."""
 
 from __future__ import annotations
 
+import functools
+import inspect
 import math
-import warnings
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ParamSpec, Protocol, get_type_hints
 
 import numpy as np
 
+from ridgewalk.data.polynomial import degree_of
+from ridgewalk.descent import optimizers
 from ridgewalk.descent.trace import Trace
-from ridgewalk.errors import ConvergenceWarning, DivergenceError
+from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.inference.covariance import MAX_FEATURES
-from ridgewalk.inference.infer import Inference, infer
-from ridgewalk.model.model import Model
+from ridgewalk.inference.infer import Inference, inference_of
+from ridgewalk.model.model import Fit, Model
+from ridgewalk.model.options import Options
+from ridgewalk.model.posing import PosedTable, descend_on, pose
 from ridgewalk.model.record import (
     MODEL_FORMAT,
     FitStatistics,
@@ -21,96 +28,109 @@ from ridgewalk.model.record import (
     StoredCovariance,
     Term,
 )
-from ridgewalk.model.study import Fit, Study, open_study
+from ridgewalk.options import flags_of
+from ridgewalk.selection.nested import nested_mse
 from ridgewalk.solve.solution import Solution
 from ridgewalk.wording import listed, quoted
 
 FEW_GROUPS = 30
 MAX_INTERVAL_TERMS = 1000  # prediction intervals put terms² numbers in the model file
 
+Declared = ParamSpec("Declared")
 
-def fit(table: Any, target: str | None = None, **options: Any) -> Model:
+
+class _TakesOptions(Protocol[Declared]):
+    def __call__(self, table: Any, *args: Declared.args, **kwargs: Declared.kwargs) -> Model: ...
+
+
+def _taking(
+    declared: Callable[Declared, Options],
+) -> Callable[[Callable[[Any, Options], Model]], _TakesOptions[Declared]]:
+    """Spell out the options as arguments: for type checkers, `inspect.signature` and `help`."""
+
+    def decorate(function: Callable[[Any, Options], Model]) -> Any:
+        def spelled_out(table: Any, *args: Declared.args, **kwargs: Declared.kwargs) -> Model:
+            if unknown := kwargs.keys() - types:
+                raise TypeError(f"fit() has no option {min(unknown)!r}; help(rw.fit) lists them.")
+            return function(table, declared(*args, **kwargs))
+
+        types, own = get_type_hints(declared, localns=vars(optimizers)), inspect.signature(function)
+        each = inspect.signature(declared).parameters
+        parameters = [
+            own.parameters["table"],
+            *(each[n].replace(annotation=types[n]) for n in each),
+        ]
+        made: Any = functools.update_wrapper(spelled_out, function)
+        made.__signature__ = own.replace(parameters=parameters, return_annotation=Model)
+        made.__annotations__ = {"table": Any, **{n: types[n] for n in each}, "return": Model}
+        made.__doc__ = f"{inspect.getdoc(function)}\n\nKeyword Args:\n" + "\n".join(
+            f"    {name}: {'If False: ' * (flag.default is True)}{flag.help}"
+            for name, flag in flags_of(declared).items()
+        )
+        return made
+
+    return decorate
+
+
+@_taking(Options)
+def fit(table: Any, options: Options) -> Model:
     """Fit a table: standardise its columns, choose alpha by validation, and measure the result.
+
+    The call is `fit(table, target, **options)`, and the options are the command's flags.
 
     Args:
         table: A pandas, Polars, Arrow or Dask frame, a dict of columns, a path, a glob, a list
             of paths, or "example:NAME".
         target: The column to predict.
 
-    Keyword Args:
-        features: The columns to use; by default all others but `exclude`.
-        exclude: Columns to leave out.
-        categorical: Columns of codes, to treat as categories.
-        weights: The column of row weights.
-        group: A column whose equal values stay in one fold.
-        time: A column whose order the folds follow, each predicted from its past.
-        missing: For a row that lacks a feature: "keep", "drop" or "error".
-        alpha: The ridge penalty; 0 for least squares. By default it is chosen.
-        df: Choose alpha by its effective degrees of freedom.
-        l1: The lasso penalty, or "auto" to choose it.
-        one_se: Choose the largest penalty within one standard error of the best.
-        cv: A number of folds, "loo", "gcv" or "evidence". By default leave-one-out up to
-            100,000 rows, and ten folds beyond.
-        degree: Of polynomial terms in the numeric columns, or "auto".
-        fit_intercept: True by default, like `standardize`.
-        unpenalized: Control columns, which no penalty applies to.
-        errors: The standard errors of least squares: "classical", "hc3" or "cluster".
-        solver: "exact", or an optimiser or its name, with `learning_rate`, `max_steps` and
-            `batch_size`.
-        seed: Of the folds and the batches.
-        delimiter: How the file was saved, like `decimal`, `encoding`, `header`, `sheet`, `na`
-            and `dates`. They are needed only where a message asks for one.
-        scheduler: The address of a Dask cluster, whose workers then read the files.
-
     Examples:
         >>> model = fit({"x": [0, 1, 2, 3], "y": [1, 3, 5, 7]}, target="y", alpha=0)
         >>> model.coefficients
         {'x': 2.0}
+
     """
-    with open_study(table, target, options) as study:
-        return fit_study(study)
+    with pose(table, options) as posed:
+        model, notes = fit_posed(posed)
+    warn(notes)
+    return model
 
 
-def fit_study(study: Study) -> Model:
-    problem, settings, trace = study.problem, study.settings, None
-    error = study.error  # first, since its pass over the rows serves the solve too
-    solution = problem.solve()
-    cautions = [*solution.notes, *(study.validation.notes if settings.tuned else ())]
-    if settings.solver != "exact":
-        trace = settings.descend(problem)
+def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
+    """The model, and the notes to warn of."""
+    problem, options, reading = posed.problem, posed.options, posed.reading
+    solution, notes, trace, inference = problem.solution, list(posed.notes), None, None
+    if options.solver != "exact":
+        trace = descend_on(problem, options)
         if trace.status == "diverged":
             raise DivergenceError(trace.verdict)
         solution = trace.solution
-        if not solution.converged:
-            warnings.warn(trace.verdict, ConvergenceWarning, stacklevel=3)
-    inference = None
-    if solution.converged and not problem.l1 and study.design.features <= MAX_FEATURES:
-        inference = infer(problem, settings.errors, tuned=settings.tuned)
-        cautions += _about_errors(study, inference)
-    intercept, terms = _terms(solution, inference, settings.fit_intercept)
+    if solution.converged and not problem.l1 and problem.size <= MAX_FEATURES:
+        inference = inference_of(problem, options.errors, None, 0.95, options.tuned)
+        notes += _about_errors(posed, inference)
+    intercept, terms = _terms(solution, inference, options.fit_intercept)
     record = Record(
         format=MODEL_FORMAT,
         version=1,
-        source=study.reading.label
-        if not study.reading.paths
-        else listed(p.name for p in study.reading.paths),
-        encoding=study.encoding,
-        weights=study.roles.weights,
-        degree=study.design.rows.expansion.degree,
-        standardize=bool(settings.standardize),
-        equation=Pairs.of(solution.equation.coef, solution.equation.expansion),
-        spread=_spread(inference),
+        source=listed(path.name for path in reading.paths) or reading.label,
+        encoding=posed.encoding,
+        weights=options.weights,
+        degree=degree_of(problem.feature_map),
+        standardize=bool(options.standardize),
+        equation=Pairs.of(solution.equation.coef, solution.equation.feature_map),
+        spread=_stored_covariance(inference),
         intercept=intercept,
         terms=terms,
-        figures=_figures(study, solution, inference, trace, error),
-        notes=(*study.reading.notes, *_about_roles(study)),
-        warnings=tuple(cautions),
+        figures=_statistics(posed, solution, inference, trace),
+        notes=(*reading.notes, *_about_roles(posed)),
+        warnings=tuple(map(str, notes)),
     )
-    return Model(record, Fit(study, trace, inference))
+    if trace and not solution.converged:
+        notes.append(Note(trace.verdict, ConvergenceWarning))
+    return Model(record, Fit(posed, trace, inference)), notes
 
 
-def _about_roles(study: Study) -> list[str]:
-    roles, features = study.roles, study.encoding.features
+def _about_roles(posed: PosedTable) -> list[str]:
+    roles, features = posed.options, posed.encoding.features
     first = [f"{f.name}[{f.levels[0]}]" for f in features if f.kind == "category" and f.reference]
     said = [
         (first, f"Levels are measured against the one that sorts first: {listed(first)}."),
@@ -124,7 +144,7 @@ def _about_roles(study: Study) -> list[str]:
     return [sentence for applies, sentence in said if applies]
 
 
-def _about_errors(study: Study, inference: Inference) -> list[str]:
+def _about_errors(posed: PosedTable, inference: Inference) -> list[str]:
     said = []
     blank = [
         quoted(n)
@@ -140,8 +160,8 @@ def _about_errors(study: Study, inference: Inference) -> list[str]:
         said.append(
             f"With only {inference.dof + 1:.0f} groups, clustered errors are often too small."
         )
-    group = (study.roles.group or "").strip().casefold()
-    if inference.errors == "cluster" and group in map(str.casefold, study.encoding.columns):
+    group = (posed.options.group or "").strip().casefold()
+    if inference.errors == "cluster" and group in map(str.casefold, posed.encoding.columns):
         said.append(
             "Clustered errors of the group column's own terms are far too small: ignore them."
         )
@@ -176,12 +196,12 @@ def _terms(
     return terms[0] if intercept else None, tuple(terms[1:])
 
 
-def _spread(inference: Inference | None) -> StoredCovariance | None:
+def _stored_covariance(inference: Inference | None) -> StoredCovariance | None:
     if inference is None or len(inference.vif) > MAX_INTERVAL_TERMS or math.isnan(inference.sigma):
         return None
-    covariance, summary = inference.spread, inference.problem.design.summary
+    covariance, summary = inference.covariance, inference.problem.summary
     return StoredCovariance(
-        mean=Pairs.of(covariance.mean, covariance.expansion),
+        mean=Pairs.of(covariance.mean, covariance.feature_map),
         root=tuple(map(tuple, covariance.root.tolist())),
         share=covariance.share,
         sigma=covariance.sigma,
@@ -190,36 +210,34 @@ def _spread(inference: Inference | None) -> StoredCovariance | None:
     )
 
 
-def _figures(
-    study: Study,
-    solution: Solution,
-    inference: Inference | None,
-    trace: Trace | None,
-    error: tuple[float, float] | None,
+def _statistics(
+    posed: PosedTable, solution: Solution, inference: Inference | None, trace: Trace | None
 ) -> FitStatistics:
-    problem, settings, plain = study.problem, study.settings, study.least_squares_error
+    problem, options, plan, folds = posed.problem, posed.options, posed.plan, posed.folds
     tests = ("sigma", "adjusted_r2", "f", "f_p", "aic", "bic")
     measured: dict[str, Any] = {name: _finite(getattr(inference, name, None)) for name in tests}
-    if problem.l1:
-        df = float(np.count_nonzero(solution.coef))
-    else:
-        df = inference.df if inference else float(study.design.spectrum.df(problem.alphas)[0])
-    method = study.scoring[0] if study.folds else None
-    chosen_by = f"{method}{', one standard error' * settings.one_se}" if settings.tuned else None
-    if method == "evidence":  # its errors are another method's
-        method = "leave-one-out" if study.design.rows.in_memory else "GCV"
+    df, policy = float(np.count_nonzero(solution.coef)), problem.policy
+    if not problem.l1:
+        factor = policy.factor(problem.penalty)
+        df = inference.df if inference else policy.spectrum(factor).df(problem.alphas).item()
+    error, plain, nested, chosen_by = posed.error, posed.error, None, None
+    if plan and not options.least_squares:
+        plain = replace(plan, problem=problem.with_penalty(0, 0), varies="alpha").own_error()
+    if plan and folds and options.tuned:
+        chosen_by = plan.name + ", one standard error" * options.one_se
+        nested = nested_mse(plan, folds, posed.partition, one_se=options.one_se)
     return FitStatistics(
-        rows_read=study.reading.rows_read,
-        rows_used=study.reading.rows_used,
+        rows_read=posed.reading.rows_read,
+        rows_used=posed.reading.rows_used,
         alpha=problem.alpha,
         l1=problem.l1,
-        chosen_by="degrees of freedom" if settings.df else chosen_by,
+        chosen_by="degrees of freedom" if options.df else chosen_by,
         df=df,
         r2=solution.r2,
-        cv=method,
+        cv=plan.errors_name if plan else None,
         cv_rmse=math.sqrt(error[0]) if error else None,
         ols_cv_rmse=math.sqrt(plain[0]) if plain else None,
-        nested_rmse=study.nested_error and math.sqrt(study.nested_error),
+        nested_rmse=nested and math.sqrt(nested),
         method=solution.method,
         rank=solution.rank or 0,
         condition=solution.condition or 1.0,

@@ -6,20 +6,28 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    Field,
+    NonNegativeFloat,
+    ValidationError,
+    model_validator,
+)
 
-from ridgewalk.data.polynomial import MAX_DEGREE, Expansion
-from ridgewalk.data.qr import QRSummary
-from ridgewalk.data.summary import SUMMARY_FORMAT
+from ridgewalk.data.polynomial import polynomial
+from ridgewalk.data.qr import SUMMARY_FORMAT, QRSummary
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
 from ridgewalk.model.model import Model
 from ridgewalk.model.record import MODEL_FORMAT, Numbers, Record
 from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.options import MAX_DEGREE
 from ridgewalk.tables.columns import Stored
 from ridgewalk.wording import printable
 
-NEWEST_VERSION = 1
+NEWEST_VERSION = {MODEL_FORMAT: 1, SUMMARY_FORMAT: 2}
+Sizes = tuple[NonNegativeFloat, ...]
 
 
 class _Header(BaseModel):
@@ -28,8 +36,10 @@ class _Header(BaseModel):
 
 
 class _SummaryRecord(Stored):
+    """Version 1 has other names for R, qty and rss, and none of the optional fields."""
+
     format: Literal["ridgewalk-summary"]
-    version: Literal[1]
+    version: Literal[1, 2]
     width: int = Field(ge=1)
     degree: int = Field(ge=1, le=MAX_DEGREE)
     columns: tuple[str, ...] | None
@@ -38,30 +48,33 @@ class _SummaryRecord(Stored):
     squared: bool
     mean: Numbers
     mean_low: Numbers
-    x: tuple[Numbers, ...]
-    xy: tuple[Numbers, ...]
-    yy: Numbers = Field(min_length=1)
+    R: tuple[Numbers, ...] = Field(validation_alias=AliasChoices("R", "x"))
+    qty: tuple[Numbers, ...] = Field(validation_alias=AliasChoices("qty", "xy"))
+    rss: Sizes = Field(validation_alias=AliasChoices("rss", "yy"), min_length=1)
+    centre: Numbers | None = None
+    precision: Sizes | None = None
+    magnitudes: Sizes | None = None
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
-        p, k = Expansion(self.width, self.degree).size, len(self.yy)
-        agree = len(self.mean) == len(self.mean_low) == p + k and len(self.x) == len(self.xy) <= p
-        agree &= all(len(row) == p for row in self.x) and all(len(row) == k for row in self.xy)
-        if not (
-            agree
-            and min(self.yy) >= 0
-            and (self.columns is None or len(self.columns) == self.width)
-        ):
-            raise ValueError(f"its arrays do not fit {p} features and {k} target(s)")
+        width, p, k = self.width, polynomial(self.width, None, self.degree).size, len(self.rss)
+        sizes = [(self.mean, p + k), (self.mean_low, p + k), (self.qty, min(len(self.R), p))]
+        sizes += [(row, p) for row in self.R] + [(row, k) for row in self.qty]
+        optional = [(self.columns, width), (self.centre, width), (self.precision, width)]
+        for values, size in (*sizes, *optional, (self.magnitudes, p), (self.R, len(self.qty))):
+            if values is not None and len(values) != size:
+                raise ValueError(f"its arrays do not fit {p} features and {k} target(s)")
         return self
 
     def summary(self) -> QRSummary:
-        expansion = Expansion(self.width, self.degree, columns=self.columns)
-        x, xy = np.reshape(self.x, (-1, expansion.size)), np.reshape(self.xy, (-1, len(self.yy)))
+        features = polynomial(self.width, self.columns, self.degree).about(self.centre)
+        R, qty = np.reshape(self.R, (-1, features.size)), np.reshape(self.qty, (-1, len(self.rss)))
         mean = DoubleDouble(np.array(self.mean), np.array(self.mean_low))
-        return QRSummary(
-            expansion, self.count, self.weight, mean, x, xy, np.array(self.yy), self.squared
+        precision, magnitudes = (
+            np.array(v) if v else None for v in (self.precision, self.magnitudes)
         )
+        own = R, qty, np.array(self.rss), self.squared, magnitudes
+        return QRSummary(features, self.count, self.weight, mean, precision, *own)
 
 
 def load(path: StrPath) -> Any:
@@ -75,14 +88,14 @@ def load(path: StrPath) -> Any:
         ) from error
     except ValidationError:
         header = None
-    if header is None or header.format not in (MODEL_FORMAT, SUMMARY_FORMAT):
+    if header is None or header.format not in NEWEST_VERSION:
         raise InputError(
             f"{path} is not a whole ridgewalk model file. Make one with fit -o MODEL.json."
         )
-    if header.version > NEWEST_VERSION:
+    if header.version > NEWEST_VERSION[header.format]:
         raise InputError(
             f"{path} has format version {header.version}, which is newer than this ridgewalk "
-            f"reads ({NEWEST_VERSION}). Upgrade ridgewalk."
+            f"reads ({NEWEST_VERSION[header.format]}). Upgrade ridgewalk."
         )
     try:
         if header.format == SUMMARY_FORMAT:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,33 @@ import numpy as np
 
 from ridgewalk import datasets
 from ridgewalk.data.inputs import is_dask
-from ridgewalk.errors import NoveltyWarning
+from ridgewalk.descent.trace import Trace
+from ridgewalk.errors import Note, NoveltyWarning, warn
 from ridgewalk.files import StrPath, check_writable, write_text
+from ridgewalk.inference.infer import Inference
 from ridgewalk.model.describe import Description
+from ridgewalk.model.posing import PosedTable
 from ridgewalk.model.predicting import Predictions
 from ridgewalk.model.record import Record
-from ridgewalk.model.study import Fit
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.format import Format
 from ridgewalk.tables.io.table import Table, open_table
 
 TERMS_SHOWN = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What a model was made from."""
+
+    posed: PosedTable
+    trace: Trace | None
+    inference: Inference | None
+
+    @property
+    def problem(self) -> Problem:
+        return self.posed.problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,8 +92,7 @@ class Model:
     def _predict(self, table: Any, level: float | None, format: dict[str, Any]) -> list[Array]:
         predictions = Predictions(self.record, table_of(table, _format(format)), level)
         parts = [columns for _, columns in predictions]
-        for note in predictions.notes:
-            warnings.warn(note, NoveltyWarning, stacklevel=3)
+        warn(Note(note, NoveltyWarning) for note in predictions.notes)
         return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
     def summary(self, terms: int = TERMS_SHOWN) -> Description:
@@ -121,7 +135,7 @@ class Model:
 
     @property
     def _inputs(self) -> tuple[Path, ...]:
-        return self.fit.study.reading.paths if self.fit else ()
+        return self.fit.posed.reading.paths if self.fit else ()
 
     def __reduce__(self) -> tuple[type[Model], tuple[Record]]:
         return Model, (self.record,)

@@ -17,12 +17,13 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.gram import GramSummary
-from ridgewalk.data.polynomial import Expansion
+from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.rows import Block, Result, Rows
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
-from ridgewalk.solve.design import MAX_CELLS
+from ridgewalk.solve.accuracy import MAX_CELLS
 from ridgewalk.tables.batch import Batch
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
@@ -63,16 +64,18 @@ def tag_stride(rows: int) -> int:
     return 1 << (max(rows - 1, 0) // LARGE_ROWS).bit_length()
 
 
-def expansion_of(encoding: Encoding, degree: int = 1) -> Expansion:
+def feature_map_of(encoding: Encoding, degree: int = 1) -> FeatureMap:
     """Only numbers and dates are raised to powers."""
-    raised = tuple(np.flatnonzero(encoding.continuous).tolist())
-    return Expansion(len(encoding.terms), degree if raised else 1, raised, columns=encoding.terms)
+    raised = np.flatnonzero(encoding.continuous).tolist()
+    return polynomial(len(encoding.terms), encoding.terms, degree, raised)
 
 
-def _batch_rows(batch: Batch, expansion: Expansion, offset: int) -> ArrayRows:
+def _batch_rows(batch: Batch, feature_map: FeatureMap, offset: int) -> ArrayRows:
     tags = batch.time if batch.group is None else batch.group
     y = batch.y[:, None]
-    return ArrayRows(batch.X, y, batch.weights, expansion, tags=tags, row=batch.row, offset=offset)
+    return ArrayRows(
+        batch.X, y, batch.weights, feature_map, tags=tags, row=batch.row, offset=offset
+    )
 
 
 class TableRows(Rows):
@@ -85,11 +88,16 @@ class TableRows(Rows):
         table: Table,
         roles: Roles,
         encoding: Encoding,
-        expansion: Expansion,
+        feature_map: FeatureMap,
         count: int,
         offset: int = 0,
     ) -> None:
-        self.table, self.roles, self.encoding, self.expansion = table, roles, encoding, expansion
+        self.table, self.roles, self.encoding, self.feature_map = (
+            table,
+            roles,
+            encoding,
+            feature_map,
+        )
         self.count, self.offset = count, offset
         self.weighted, self.tagged = roles.weights is not None, roles.group is not None
 
@@ -103,7 +111,7 @@ class TableRows(Rows):
         def results() -> Iterable[Result]:
             offset = self.offset
             for batch in self.encoding.batches(self.table, self.roles):
-                yield _batch_rows(batch, self.expansion, offset).reduce(
+                yield _batch_rows(batch, self.feature_map, offset).reduce(
                     function, merge, scale=scale
                 )
                 offset += len(batch.y)
@@ -138,9 +146,9 @@ class LocalReading(Reading):
         return self._scan.encoding(reference)
 
     def rows(self, encoding: Encoding) -> Rows:
-        expansion, held = expansion_of(encoding), self._first.held
+        feature_map, held = feature_map_of(encoding), self._first.held
         if held is None:
-            rows = TableRows(self.table, self.roles, encoding, expansion, self.rows_used)
+            rows = TableRows(self.table, self.roles, encoding, feature_map, self.rows_used)
             rows.log_weight = self._first.log_weight
             return rows
         convert = self._scan.conversion(encoding)
@@ -151,7 +159,7 @@ class LocalReading(Reading):
             return None if parts[0] is None else np.concatenate(parts)
 
         whole = Batch(X, *map(column, ("y", "weights", "row", "group", "time")))
-        return _batch_rows(whole, expansion, 0)
+        return _batch_rows(whole, feature_map, 0)
 
     def tags(self, rows: Rows) -> Any:
         return self._first.tags
@@ -162,7 +170,7 @@ class LocalReading(Reading):
         convert = self._scan.conversion(encoding)
         partition = self._first.partition.mapped(lambda X: X @ convert[: X.shape[1]])
         named = {
-            k: replace(s, expansion=expansion_of(encoding)) for k, s in partition.parts.items()
+            k: replace(s, feature_map=feature_map_of(encoding)) for k, s in partition.parts.items()
         }
         return Partition(named)
 
@@ -202,7 +210,7 @@ class _FirstRead:
             self.folds = self.partition = None
             return
         more = Partition.of(
-            _batch_rows(batch, Expansion(width), self.summarised), self.folds, GramSummary
+            _batch_rows(batch, Identity(width), self.summarised), self.folds, GramSummary
         )
         if self.partition is not None and width > self.width:  # new terms were 0 until now
             self.partition = self.partition.mapped(

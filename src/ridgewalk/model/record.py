@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Final, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from ridgewalk.data.polynomial import MAX_DEGREE, Expansion
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.inference.covariance import Covariance
-from ridgewalk.model.reading import expansion_of
+from ridgewalk.model.reading import feature_map_of
 from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.options import MAX_DEGREE
 from ridgewalk.solve.equation import Equation
 from ridgewalk.tables.columns import Stored
 from ridgewalk.tables.encoding import Encoding
@@ -28,9 +28,9 @@ class Pairs(Stored):
     centre: Numbers | None
 
     @staticmethod
-    def of(values: DoubleDouble, expansion: Expansion) -> Pairs:
+    def of(values: DoubleDouble, feature_map: FeatureMap) -> Pairs:
         high, low = (tuple(part.ravel().tolist()) for part in (values.high, values.low))
-        return Pairs(high=high, low=low, centre=expansion.centre)
+        return Pairs(high=high, low=low, centre=feature_map.centre)
 
     def values(self) -> DoubleDouble:
         return DoubleDouble(np.array(self.high), np.array(self.low))
@@ -106,30 +106,32 @@ class Record(Stored):
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
-        expansion = expansion_of(self.encoding, self.degree)
-        size, stored = expansion.size, [(self.equation, expansion.size + 1)]
+        feature_map = feature_map_of(self.encoding, self.degree)
+        size, stored = feature_map.size, [(self.equation, feature_map.size + 1)]
         agree = len(self.terms) == size > 0
         if spread := self.spread:
             stored.append((spread.mean, size))
             agree &= len(spread.root) == size and len(set(map(len, spread.root))) == 1
         for pairs, length in stored:
             agree &= len(pairs.high) == len(pairs.low) == length
-            agree &= pairs.centre is None or len(pairs.centre) == expansion.width
+            agree &= pairs.centre is None or len(pairs.centre) == feature_map.width
         if not agree:
             raise ValueError(f"its arrays do not all have the sizes that {size} terms need")
         return self
 
-    def _expansion(self, pairs: Pairs) -> Expansion:
-        return replace(expansion_of(self.encoding, self.degree), centre=pairs.centre)
+    def _feature_map(self, pairs: Pairs) -> FeatureMap:
+        return feature_map_of(self.encoding, self.degree).about(pairs.centre)
 
     def to_equation(self) -> Equation:
         # Always in double-double: its sums have one order, so every machine gets the same bits.
-        return Equation(self._expansion(self.equation), self.equation.values()[:, None], exact=True)
+        return Equation(
+            self._feature_map(self.equation), self.equation.values()[:, None], exact=True
+        )
 
     def to_covariance(self) -> Covariance | None:
         if (spread := self.spread) is None:
             return None
-        expansion, mean = self._expansion(spread.mean), spread.mean.values()
+        feature_map, mean = self._feature_map(spread.mean), spread.mean.values()
         return Covariance(
-            expansion, mean, np.array(spread.root), spread.share, spread.sigma, spread.dof
+            feature_map, mean, np.array(spread.root), spread.share, spread.sigma, spread.dof
         )

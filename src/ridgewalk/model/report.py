@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ridgewalk.display import Grid
-from ridgewalk.errors import quietly
 from ridgewalk.inference.influence import Influence, digest, fitted_only
 from ridgewalk.model import describe
+from ridgewalk.model.model import Fit
 from ridgewalk.model.record import Record
-from ridgewalk.model.study import Fit
-from ridgewalk.selection.path import path
+from ridgewalk.selection.path import path_of
+from ridgewalk.selection.search import search
 from ridgewalk.viz import diagnostics, plot
 from ridgewalk.viz.page import Part, Picture, page
 from ridgewalk.wording import counted, listed
@@ -30,7 +30,7 @@ def report(record: Record, fit: Fit | None) -> str:
         sections["The fit"].append("A saved model has no rows, so there are no residuals to show.")
     else:
         model = fit.inference.model if fit.inference else fitted_only(record.to_equation())
-        sample, top, pinned = digest(model, fit.problem.design.rows, ROWS_DRAWN, ROWS_LISTED)
+        sample, top, pinned = digest(model, fit.problem.rows, ROWS_DRAWN, ROWS_LISTED)
         findings += _row_findings(sample, top, pinned)
         sections["The penalty"] = _penalty(fit)
         sections["Residuals"] = _residuals(sample, record.figures.rows_used)
@@ -81,11 +81,10 @@ def _coefficient_picture(record: Record) -> Picture:
 
 
 def _penalty(fit: Fit) -> list[Part]:
-    if fit.study.folds is None:
+    if fit.posed.plan is None:
         return []
-    with quietly():
-        validation = fit.study.validation
-        trace = path(fit.problem, validation.alphas, penalty=validation.penalty)
+    validation = fit.posed.validation or search(fit.posed.plan)
+    trace = path_of(fit.problem, validation.alphas, validation.penalty)
     used = fit.problem.l1 or fit.problem.alpha
     return [
         Picture.of(

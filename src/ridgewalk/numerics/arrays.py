@@ -4,6 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 from ridgewalk.errors import require
 
@@ -41,7 +42,7 @@ def beside(values: Tensor, like: Tensor) -> Tensor:
 
 
 def to_host(array: Tensor) -> Array:
-    """A NumPy array of the same values. Only small results ever take this road."""
+    """A NumPy array of the same values. Only small results are ever moved."""
     if isinstance(array, _HOST):
         return np.asarray(array)
     return np.array(np.from_dlpack(array, device="cpu"))
@@ -74,6 +75,12 @@ def triangle(matrix: Tensor) -> Array:
     if isinstance(matrix, np.ndarray):
         return np.asarray(np.linalg.qr(matrix, mode="r"))
     return to_host(namespace(matrix).linalg.qr(matrix)[1])
+
+
+def invert(R: Array) -> Array:
+    """The inverse of an upper triangular matrix."""
+    inverse: Array = lapack.dtrtri(R)[0] if len(R) else R
+    return inverse
 
 
 def ratio(total: Array, part: Array) -> Array:

@@ -12,16 +12,30 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
-from ridgewalk.data.inputs import check_count
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Indices, to_host
+from ridgewalk.numerics.arrays import Indices, take_rows, to_host
+from ridgewalk.options import check_count
 
 Split = tuple[Indices, Indices]  # positions of the training rows, and of the held-out ones
 
 
-class Splits(list[Split]):
+@dataclass(frozen=True, eq=False)
+class Splits:
     """Splits that name positions among the rows used, where a user's list names the data's rows."""
+
+    pairs: list[Split]
+
+    @property
+    def count(self) -> int:
+        return len(self.pairs)
+
+    @property
+    def name(self) -> str:
+        return f"{self.count} splits"
+
+    def listed(self, rows: Rows) -> Splits:
+        return self
 
 
 @dataclass(frozen=True)
@@ -33,10 +47,12 @@ class Folds:
     label: Callable[[Block], Indices]
     forward: bool = False  # each fold is predicted from the earlier ones only
 
-    def splits(self, labels: Indices) -> Splits:
-        """For rows with these labels, if each fold trains on all the others."""
+    def listed(self, rows: Rows) -> Splits:
+        """For these rows, if each fold trains on all the others. Only positions are read."""
+        every = np.arange(rows.count)
+        labels = self.label(Block(None, None, None, rows.feature_map, every, every))
         tested = np.unique(labels[labels >= 0])
-        return Splits((np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in tested)
+        return Splits([(every[labels != k], every[labels == k]) for k in tested])
 
 
 def shuffled(count: int, seed: int = 0) -> Folds:
@@ -92,10 +108,8 @@ def by_time(sample: Any, count: int) -> Folds:
     return Folds(name, len(cuts) + 1, lambda block: np.searchsorted(cuts, block.tags), forward=True)
 
 
-def plan(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | Splits:
+def splits_of(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | Splits:
     """Folds from a number, a scikit-learn splitter or a list of splits."""
-    if isinstance(cv, Folds | Splits):
-        return cv
     if isinstance(cv, numbers.Real):
         count = check_count(cv, "cv", least=2)
         if count > rows.count:
@@ -104,13 +118,9 @@ def plan(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | Spli
             return shuffled(count, seed)
         from_groups = by_group(codes := group_codes(rows, groups), count)
         return _looked_up(from_groups, codes)
-    if (
-        not isinstance(rows, ArrayRows)
-        or isinstance(cv, str)
-        or not (hasattr(cv, "split") or hasattr(cv, "__iter__"))
-    ):
+    if not (isinstance(rows, ArrayRows) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))):
         raise InputError(
-            f"cv is {cv!r}. Give None, 'gcv', 'evidence', a number of folds or, for arrays in "
+            f"cv is {cv!r}. Give 'loo', 'gcv', 'evidence', a number of folds or, for arrays in "
             "memory, a splitter or a list of splits."
         )
     splits = _from_splitter(rows, cv, groups) if hasattr(cv, "split") else _from_list(rows, cv)
@@ -137,21 +147,38 @@ def _looked_up(folds: Folds, tags: Indices) -> Folds:
 
 
 def _from_splitter(rows: ArrayRows, splitter: Any, groups: Any) -> list[Split]:
-    """The splitter sees only the rows of positive weight, as if the others were deleted."""
-    used = slice(None) if rows.used is None else rows.used
+    """The splitter sees the user's X, y and groups, but for the rows of weight 0."""
     if hasattr(splitter, "test_fold"):  # PredefinedSplit names the user's own rows
         return _from_list(rows, splitter.split())
-    y = to_host(rows.y)[used]
-    codes = None if groups is None else group_codes(rows, groups)
-    return list(splitter.split(np.empty((rows.count, 1)), y[:, 0] if y.shape[1] == 1 else y, codes))
+    if groups is not None:
+        group_codes(rows, groups)  # refuses a wrong shape
+    X, y = rows.X if rows.frame is None else rows.frame, to_host(rows.y)
+    if (used := rows.used) is not None:
+        X = X.take(used) if hasattr(X, "take") and X is rows.frame else take_rows(X, used)
+        y, groups = y[used], None if groups is None else np.asarray(groups)[used]
+    return _checked(splitter.split(X, y[:, 0] if y.shape[1] == 1 else y, groups), rows.count)
+
+
+def _checked(splits: Any, count: int) -> list[Split]:
+    def rows(side: Any) -> Indices:
+        side = np.asarray(side)
+        side = np.flatnonzero(side) if side.dtype == bool else side.astype(int)
+        if len(side) and not 0 <= side.min() <= side.max() < count:
+            raise InputError(
+                f"A split names rows outside 0 to {count - 1}. Make it from these data."
+            )
+        return np.asarray(side)
+
+    return [(rows(train), rows(test)) for train, test in splits]
 
 
 def _from_list(rows: ArrayRows, splits: Any) -> list[Split]:
-    def positions(side: Any) -> Indices:
-        side = np.asarray(side)
-        return rows.positions_of(np.flatnonzero(side) if side.dtype == bool else side.astype(int))
-
-    return [(positions(train), positions(test)) for train, test in splits]
+    """A list names the data's rows, among which those of weight 0 drop out."""
+    pairs = _checked(splits, rows.X.shape[0])
+    if rows.used is None:
+        return pairs
+    position = np.where(rows.weights > 0, np.cumsum(rows.weights > 0) - 1, -1)
+    return [(position[a][position[a] >= 0], position[b][position[b] >= 0]) for a, b in pairs]
 
 
 def _as_folds(splits: list[Split], rows: int) -> Folds | None:

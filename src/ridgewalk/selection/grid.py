@@ -7,32 +7,41 @@ from dataclasses import replace
 import numpy as np
 
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.solve.design import Design
+from ridgewalk.selection.criteria import ridge_spectrum
 from ridgewalk.solve.lasso import solve_lasso
+from ridgewalk.solve.problem import Problem
 
 
-def ridge_grid(design: Design, per_decade: int = 5) -> Array:
+def ridge_grid(problem: Problem, per_decade: int = 5) -> Array:
     """From where nothing is shrunk to where everything is."""
-    spectrum, free = design.spectrum, design.free_directions
-    s, signal = spectrum.s[free:], (spectrum.z[free:] ** 2).mean(axis=1)
+    if problem.policy.iterative:
+        return _sparse_grid(problem)
+    spectrum = ridge_spectrum(problem)
+    s, signal = spectrum.s[spectrum.free :], (spectrum.z[spectrum.free :] ** 2).mean(axis=1)
     if not len(s):
         return np.ones(1)
     low, high = 1e-4 * s[-1] ** 2, 1e3 * s[0] ** 2
     # Direction j by itself is best served by s²·σ²/z², which with many rows lies lower still.
-    if (variance := spectrum.factor.rss.mean() / design.summary.count) and signal.all():
+    if (variance := spectrum.factor.rss.mean() / problem.summary.count) and signal.all():
         low = np.clip(0.1 * variance * (s**2 / signal).min(), 1e-6 * low, low)
     count = np.clip(round(per_decade * np.log10(high / low)), 10 * per_decade, 40 * per_decade)
     return np.geomspace(low, high, count)
 
 
-def lasso_grid(design: Design, alphas: Array, decades: float = 3) -> Array:
+def _sparse_grid(problem: Problem) -> Array:
+    """A decade apart, as each takes a solve, around the sums of squares of the columns."""
+    summary = problem.fitted_summary
+    squares = summary.weight * (summary.sd[: problem.size] / problem.scales) ** 2
+    return (np.median(squares[squares > 0]) if squares.any() else 1.0) * np.logspace(-3, 2, 6)
+
+
+def lasso_grid(problem: Problem, decades: float = 3) -> Array:
     """Up to the least l1 at which every penalised coefficient is 0."""
     largest = 0.0
-    for objective in design.objectives(alphas, 1.0):
-        theta = np.zeros(design.features)
-        if design.unpenalized:
-            barred = replace(objective, root=objective.root * ~design.penalized)
-            theta = solve_lasso(barred).theta
+    for objective in problem.with_penalty(l1=1).dense_objectives():
+        theta, free = np.zeros(problem.size), objective.l1 == 0
+        if free.any():
+            theta = solve_lasso(replace(objective, root=objective.root * free)).theta
         largest = max(largest, np.abs(objective.smooth_gradient(theta)).max())
     return np.geomspace(largest / 10**decades, largest, 100) if largest else np.ones(1)
 

@@ -13,52 +13,52 @@ from typing import NamedTuple
 import numpy as np
 
 from ridgewalk.data.qr import QRSummary
-from ridgewalk.data.rows import Block
+from ridgewalk.data.rows import Block, Rows
 from ridgewalk.numerics.arrays import Array, Indices, Tensor, beside, namespace, to_host
 from ridgewalk.selection.folds import Folds
-from ridgewalk.selection.holdout import Holdout
+from ridgewalk.selection.holdout import RidgeFold, errors_of
+from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.whitening import Whitening
-from ridgewalk.solve.design import RELIABLE, Design
+from ridgewalk.solve.accuracy import SCORES, AccuracyPolicy
+from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.penalty import Penalty
+from ridgewalk.solve.spectrum import Spectrum
 
 REFIT_BUDGET = 1e8  # refits × rank² × features: about a second
 ALWAYS_AFFORDABLE = 3
 
 
-class Terms:
-    """What the formula needs at some alphas. It holds no rows, so that it can go to a worker.
+class HatMatrix:
+    """At some alphas, a block at a time. It holds no rows, so that it can go to a worker.
 
     Targets are measured in `unit`, their own length, so that no fourth power overflows.
     """
 
-    def __init__(self, design: Design, alphas: Array) -> None:
-        spectrum, summary = design.spectrum, design.factor.summary
-        self.alphas, self.whiten, self.weight = alphas, Whitening(design), summary.weight
-        squares = summary.squares[design.features :]
+    def __init__(self, spectrum: Spectrum, rows: Rows, alphas: Array) -> None:
+        factor, summary = spectrum.factor, spectrum.factor.summary
+        self.alphas, self.whiten, self.weight = alphas, Whitening(spectrum, rows), summary.weight
+        squares = summary.squares[summary.features :]
         self.unit = np.sqrt(np.where(squares > 0, squares, 1))
         self.z, self.shrinkage = (
             spectrum.z / self.unit,
             spectrum.shrinkage(spectrum.positive(alphas)),
         )
-        self.y_mean, self.intercept = design.mean[design.features :], design.fit_intercept
-        self.noise = spectrum.noise(alphas)
+        self.y_mean, self.intercept = summary.mean[summary.features :], factor.intercept
+        self.rounding_error = spectrum.rounding_error(alphas)
+        self.error_of_Q = spectrum.rounding_error(np.zeros(1)).item()
+        self.saturated = not factor.residual_dof  # least squares fits every row, so each m is 0
 
     def of_block(self, block: Block) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Q, r₀ and m by subtraction, and each row's share of the weight."""
         Q = self.whiten(block)
         xp, y_mean = namespace(Q), self.y_mean.beside(Q)
-        share = (
-            xp.ones_like(block.y[:, 0]) if block.weights is None else block.weights
-        ) / self.weight
+        weights = xp.ones_like(block.y[:, 0]) if block.weights is None else block.weights
         y = block.weighted(block.y - y_mean.high - y_mean.low) / beside(self.unit, Q)
-        return (
-            Q,
-            y - Q @ beside(self.z, Q),
-            1 - share * float(self.intercept) - xp.vecdot(Q, Q),
-            share,
-        )
+        m = 1 - weights * (self.intercept / self.weight) - xp.vecdot(Q, Q)
+        return Q, y - Q @ beside(self.z, Q), m, weights / self.weight
 
 
-class Delicate(NamedTuple):
+class HighLeverage(NamedTuple):
     position: Indices
     Q: Array
     residual: Array
@@ -66,65 +66,68 @@ class Delicate(NamedTuple):
     share: Array
 
 
-def delicate_squares(design: Design, terms: Terms, rows: Delicate) -> tuple[Array, Array]:
+def high_leverage_squares(source: Rows, hat: HatMatrix, rows: HighLeverage) -> tuple[Array, Array]:
     """w·e² (rows, alphas, targets), and its relative error (rows, alphas, 1).
 
     At each alpha the surer of two forms is used. The plain one can win where the penalty is not
-    tiny, since the errors of Q in directions that it suppresses cancel there.
+    tiny, since the errors of Q in directions that it suppresses cancel there. With ε the
+    error of Q, the plain 1 − h is off by ε; a sum of squares of entries of H by 2·ε·√(1 − h).
     """
     if not len(rows.position):
-        return np.empty((0, len(terms.alphas), len(terms.unit))), np.empty(
-            (0, len(terms.alphas), 1)
-        )
-    noise = design.spectrum.noise(np.zeros(1)).item()  # of Q itself
+        return np.empty((0, len(hat.alphas), len(hat.unit))), np.empty((0, len(hat.alphas), 1))
     m, residual = np.zeros_like(rows.m), np.zeros_like(rows.residual)
-    if not _saturated(design):
-        sums = design.rows.reduce(functools.partial(_over_others, terms, rows))
-        real = sums[:, 0] > noise**2
+    if not hat.saturated:
+        sums = source.reduce(functools.partial(_over_others, hat, rows))
+        real = sums[:, 0] > hat.error_of_Q**2
         m = real * 2 * sums[:, 0] / (1 + np.sqrt(np.maximum(1 - 4 * sums[:, 0], 0)))
         m = np.where(rows.m > 0.5, rows.m, m)  # the equation's other root, if Q is that poor
         residual = -sums[:, 1:] * (real / (1 - m))[:, None]
-    by_penalty = rows.Q**2 @ terms.shrinkage + 1e-300
-    moved = np.einsum("ir,ra,rk->iak", rows.Q, terms.shrinkage, terms.z, optimize=True)
-    reach = np.where(m[:, None] > 0, 1, terms.shrinkage.max(axis=0, initial=0))
-    plain_room, room = np.abs(rows.m[:, None] + by_penalty) + 1e-300, m[:, None] + by_penalty
-    plain_doubt, doubt = terms.noise / plain_room, 2 * noise * np.sqrt(reach / room)
-    plain = plain_doubt < doubt
+    by_penalty = rows.Q**2 @ hat.shrinkage + 1e-300
+    moved = np.einsum("ir,ra,rk->iak", rows.Q, hat.shrinkage, hat.z, optimize=True)
+    exposed = np.where(m[:, None] > 0, 1, hat.shrinkage.max(axis=0, initial=0))
+    plain_complement, complement = (
+        np.abs(rows.m[:, None] + by_penalty) + 1e-300,
+        m[:, None] + by_penalty,
+    )
+    plain_error, error = (
+        hat.rounding_error / plain_complement,
+        2 * hat.error_of_Q * np.sqrt(exposed / complement),
+    )
+    plain = plain_error < error
     numerator = moved + np.where(plain[:, :, None], rows.residual[:, None], residual[:, None])
-    errors = numerator / np.where(plain, plain_room, room)[:, :, None]
-    return errors**2, np.minimum(plain_doubt, doubt)[:, :, None]
+    errors = numerator / np.where(plain, plain_complement, complement)[:, :, None]
+    return errors**2, np.minimum(plain_error, error)[:, :, None]
 
 
-def _saturated(design: Design) -> bool:
-    """Whether least squares passes through every row, so that each m is 0."""
-    return design.factor.rank + design.fit_intercept >= design.rows.count
-
-
-def _over_others(terms: Terms, rows: Delicate, block: Block) -> Array:
-    """For each delicate row: Σ Hᵢₗ², then Σ Hᵢₗ·r₀ₗ for each target."""
-    Q, residual, _, share = terms.of_block(block)
+def _over_others(hat: HatMatrix, rows: HighLeverage, block: Block) -> Array:
+    """For each such row: Σ Hᵢₗ², then Σ Hᵢₗ·r₀ₗ for each target."""
+    Q, residual, _, share = hat.of_block(block)
     H = beside(rows.Q, Q) @ Q.T
-    if terms.intercept:
+    if hat.intercept:
         H += beside(np.sqrt(rows.share), Q)[:, None] * share**0.5
     H *= beside(1.0 * (rows.position[:, None] != block.position), Q)
     return np.column_stack([to_host(namespace(H).vecdot(H, H)), to_host(H @ residual)])
 
 
 def refit(
-    design: Design, terms: Terms, rows: Delicate, squares: Array, doubt: Array, others: Array
+    policy: AccuracyPolicy,
+    factor: Factor,
+    penalty: Penalty,
+    hat: HatMatrix,
+    rows: HighLeverage,
+    scores: tuple[Array, Array, Array],
 ) -> None:
-    """Overwrite the squares and doubts of the rows that are worth a refit, within the budget.
+    """Overwrite the squares and errors of the rows that are worth a refit, within the budget.
 
-    `others` is the sum of the squares of the rows that are not delicate.
+    `scores` has those two, and the sum of the squares of all other rows.
     """
-    if not len(rows.position):
-        return
-    harm = (squares * doubt / (others + squares.sum(axis=0) + 1e-300)).max(axis=(1, 2))
-    affordable = int(REFIT_BUDGET / (design.factor.rank**2 * design.features + 2e5))
+    squares, error, others = scores
+    harm = (squares * error / (others + squares.sum(axis=0) + 1e-300)).max(axis=(1, 2))
+    affordable = int(REFIT_BUDGET / (factor.rank**2 * factor.summary.features + 2e5))
     chosen = np.sort(np.argsort(-harm)[: max(affordable, ALWAYS_AFFORDABLE)])
-    helps = harm[chosen].sum() > max(RELIABLE, harm.sum() / 2)
+    helps = harm[chosen].sum() > max(SCORES, harm.sum() / 2)
     # An m that was taken for 0 may be too small to see, which matters if the penalty is as small.
-    blind = terms.shrinkage.max(axis=0, initial=0).min() < 1e-12 and not _saturated(design)
+    blind = hat.shrinkage.max(axis=0, initial=0).min() < 1e-12 and not hat.saturated
     if not (helps or (blind and len(harm) <= affordable)):
         return
     positions = rows.position[chosen]
@@ -133,9 +136,11 @@ def refit(
         found = np.minimum(np.searchsorted(positions, block.position), len(positions) - 1)
         return np.where(positions[found] == block.position, found, -1)
 
-    folds, scales = (
-        Folds("delicate rows", len(positions), label),
-        design.penalty_scales(design.summary),
-    )
-    refitted, noise = Holdout(design, folds, scales=scales, form=QRSummary).errors(terms.alphas)
-    squares[chosen], doubt[chosen] = refitted / terms.unit**2, noise.max(axis=2, keepdims=True)
+    folds = Folds("rows of high leverage", len(positions), label)
+    fits = []
+    for train, test in Partition.of(policy.rows_of(factor), folds, QRSummary).sides():
+        refitted = policy.factorize(train, penalty, factor.basis.scales)
+        assert refitted is not None  # as only a Gram summary can fail
+        fits.append(RidgeFold(refitted, test))
+    found, errors = errors_of(fits, hat.alphas)
+    squares[chosen], error[chosen] = found / hat.unit**2, errors.max(axis=2, keepdims=True)

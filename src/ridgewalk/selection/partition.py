@@ -42,6 +42,10 @@ class Partition:
         return Partition({k: part.mapped(times) for k, part in self.parts.items()}, self.forward)
 
     @property
+    def form(self) -> type[Summary]:
+        return type(next(iter(self.parts.values())))
+
+    @property
     def tested(self) -> list[int]:
         """The folds that are held out, in order."""
         return sorted(label for label in self.parts if label >= 0)[self.forward :]

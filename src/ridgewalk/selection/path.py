@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.inputs import check_penalties
-from ridgewalk.errors import ConvergenceWarning
+from ridgewalk.errors import AccuracyWarning, ConvergenceWarning, Note, warn
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.selection.grid import lasso_grid, ridge_grid
-from ridgewalk.selection.validate import Penalty, alphas_beside
+from ridgewalk.selection.plan import check_varies
+from ridgewalk.solve.accuracy import COEFFICIENTS
 from ridgewalk.solve.lasso import lasso_path
+from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solvers import FEW_DIGITS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Path:
+class Path(Frozen):
     """The solution at each penalty. With several targets, each array has a middle axis for them.
 
     Attributes:
@@ -27,9 +30,10 @@ class Path:
         standardized_coef: `coef` times each feature's standard deviation.
         theta: `coef` in the coordinates of the cost and the descent.
         df: Effective degrees of freedom of the slopes; for the lasso, how many are not 0.
+            NaN for ridge on large sparse data.
     """
 
-    penalty: Penalty
+    penalty: PenaltyName
     names: tuple[str, ...]
     alphas: Array
     coef: Array
@@ -37,6 +41,7 @@ class Path:
     standardized_coef: Array
     theta: Array
     df: Array
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return (
@@ -45,29 +50,64 @@ class Path:
         )
 
 
-def path(problem: Problem, alphas: ArrayLike | None = None, *, penalty: Penalty = "alpha") -> Path:
+def path(
+    problem: Problem, alphas: ArrayLike | None = None, *, penalty: PenaltyName = "alpha"
+) -> Path:
     """The coefficients at each value of one penalty. The default grid comes from the data."""
-    design, fixed_alphas = problem.design, alphas_beside(problem, penalty)
-    if alphas is None and fixed_alphas is not None:  # correlated columns enter the path late
-        alphas = lasso_grid(
-            design, fixed_alphas, decades=min(2.5 + np.log10(design.factor.condition), 8)
+    check_varies(problem, penalty)
+    found = path_of(problem, None if alphas is None else check_penalties(alphas, "alphas"), penalty)
+    warn(found.notes)
+    return found
+
+
+def path_of(problem: Problem, values: Array | None, varies: PenaltyName) -> Path:
+    policy, p, mean = problem.policy, problem.size, problem.fitted_summary.mean.high
+    if values is None and varies == "l1":  # correlated columns enter the path late
+        condition = policy.factor(problem.penalty.at(l1=1)).condition
+        values = lasso_grid(problem, decades=min(2.5 + np.log10(condition), 8))
+    values = ridge_grid(problem) if values is None else values
+    coef, df, error, notes = (_lasso if varies == "l1" else _ridge)(problem, values)
+    intercept = mean[p:] - coef @ mean[:p]
+
+    # Where the whole path at once is not accurate enough, solve as `Problem.solve` does.
+    inexact = np.argsort(-error)[: np.count_nonzero(error > COEFFICIENTS)]
+    affordable = max(policy.affordable_passes // 4, np.count_nonzero(error == np.inf))
+    for k in inexact[:affordable]:
+        solution = problem.with_penalty(**{varies: values[k]}).solution
+        coef[k], intercept[k], error[k] = solution.coef, solution.intercept, 0
+        notes += [] if notes else [note for note in solution.notes if isinstance(note, Note)]
+    if (doubtful := values[error > 10**-FEW_DIGITS]).size:
+        note = (
+            f"Up to alpha {doubtful.max():.3g} the path may have fewer than {FEW_DIGITS} correct "
+            "digits, because the columns are nearly dependent. Use solve for such an alpha."
         )
-    elif alphas is None:
-        alphas = ridge_grid(design)
-    alphas = check_penalties(alphas, "alphas")
-    p, scales = design.features, problem.scales
-    if fixed_alphas is None:
-        precise = design.good_for(100 * design.spectrum.noise(alphas))
-        coef, df = precise.spectrum.coef(alphas), precise.spectrum.df(alphas)
-    else:
-        fits = [lasso_path(objective, alphas) for objective in design.objectives(fixed_alphas, 1.0)]
-        coef = np.array([[fit.theta for fit in each] for each in fits]).swapaxes(0, 1) / scales
-        df = np.count_nonzero(coef, axis=2).mean(axis=1)
-        if not all(fit.converged for each in fits for fit in each):
-            message = "Part of the lasso path has not converged. Standardise or lower the degree."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    intercept = design.mean.high[p:] - coef @ design.mean.high[:p]
+        notes.append(Note(note, AccuracyWarning))
     if problem.one_target:
         coef, intercept = coef[:, 0], intercept[:, 0]
-    sd = design.summary.sd[:p]
-    return Path(penalty, problem.names, alphas, coef, intercept, coef * sd, coef * scales, df)
+    forms = coef * problem.summary.sd[:p], coef * problem.scales
+    return Path(varies, problem.names, values, coef, intercept, *forms, df, tuple(notes))
+
+
+def _ridge(problem: Problem, alphas: Array) -> tuple[Array, Array, Array, list[Note]]:
+    """The coefficients, degrees of freedom and relative error: infinite where a solve is needed."""
+    policy = problem.policy
+    coef = np.zeros((len(alphas), policy.source.targets, problem.size))
+    df, error = np.full((2, len(alphas)), [[np.nan], [np.inf]])
+    for group in () if policy.iterative else policy.split(problem.penalty.at(alphas)):
+        penalty = problem.penalty.at(some := alphas[group])
+        factor = policy.resolved(policy.factor(penalty, COEFFICIENTS), penalty)
+        spectrum = policy.spectrum(factor)
+        coef[group], df[group] = spectrum.coef(some), spectrum.df(some)
+        error[group] = np.where(some > 0, spectrum.rounding_error(some), np.inf)
+        if factor.truncation:  # a solve knows what that costs, which is most at the least alpha
+            error[group[some.argmin()]] = np.inf
+    return coef, df, error, []
+
+
+def _lasso(problem: Problem, l1s: Array) -> tuple[Array, Array, Array, list[Note]]:
+    fits = [lasso_path(unit, l1s) for unit in problem.with_penalty(l1=1).dense_objectives()]
+    coef = np.array([[fit.theta for fit in each] for each in fits]).swapaxes(0, 1) / problem.scales
+    note = "Part of the lasso path has not converged. Standardise or lower the degree."
+    done = all(fit.converged for each in fits for fit, l1 in zip(each, l1s, strict=True) if l1)
+    df, error = np.count_nonzero(coef, axis=2).mean(axis=1), np.where(l1s > 0, 0, np.inf)
+    return coef, df, error, [] if done else [Note(note, ConvergenceWarning)]

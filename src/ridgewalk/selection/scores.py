@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,27 +15,23 @@ class Scores(NamedTuple):
 
     mse: Array
     se: Array  # the standard error of mse
-    noise: Array  # the relative rounding error of mse
+    relative_error: Array  # of mse, from rounding
     criterion: Array | None = None  # what to minimise, if it is not mse
 
     def joined(self, other: Scores) -> Scores:
-        mse, se, noise = (np.vstack(pair) for pair in zip(self[:3], other[:3], strict=True))
-        if self.criterion is None or other.criterion is None:
-            return Scores(mse, se, noise)
-        return Scores(mse, se, noise, np.vstack([self.criterion, other.criterion]))
+        pairs: Any = zip(self, other, strict=True)
+        return Scores(*(np.vstack(pair) for pair in pairs if pair[0] is not None))
 
     def take(self, index: Indices) -> Scores:
-        criterion = None if self.criterion is None else self.criterion[index]
-        return Scores(self.mse[index], self.se[index], self.noise[index], criterion)
+        return Scores(*(each[index] for each in self if each is not None))
 
 
-Scorer = Callable[[Array], Scores]
-
-
-def over_folds(squares: Sequence[Array] | Array, weights: Sequence[float], noise: Array) -> Scores:
+def over_folds(squares: Array, weights: Sequence[float] | Array, relative_errors: Array) -> Scores:
     """The weighted mean of the folds' errors, and its standard error."""
+    total = squares.sum(axis=0)
+    error = (squares * relative_errors).sum(axis=0) / np.where(total > 0, total, 1)
     share = np.array(weights)[:, None, None] / sum(weights)
-    each = np.array(squares) / np.array(weights)[:, None, None]
+    each = squares / np.array(weights)[:, None, None]
     mse = (share * each).sum(axis=0)
     spread = (share * (each / (mse + 1e-300) - 1) ** 2).sum(axis=0) / max(len(each) - 1, 1)
-    return Scores(mse, mse * np.sqrt(spread), np.broadcast_to(noise, mse.shape))
+    return Scores(mse, mse * np.sqrt(spread), error)

@@ -4,10 +4,10 @@ import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.qr import restore_rows
-from ridgewalk.data.rows import Block
+from ridgewalk.data.rows import Block, Rows
 from ridgewalk.numerics.arrays import Tensor, beside, to_host
 from ridgewalk.solve.basis import RowBasis
-from ridgewalk.solve.design import Design
+from ridgewalk.solve.spectrum import Spectrum
 
 
 class Whitening:
@@ -16,9 +16,12 @@ class Whitening:
     It holds no rows, so that it can be sent to a worker.
     """
 
-    def __init__(self, design: Design) -> None:
-        spectrum, factor, rows = design.spectrum, design.factor, design.rows
-        self.mean, self.exact = design.mean[: design.features], factor.method == "qr"
+    def __init__(self, spectrum: Spectrum, rows: Rows) -> None:
+        factor = spectrum.factor
+        self.mean, self.exact = (
+            factor.summary.mean[: factor.summary.features],
+            factor.method == "qr",
+        )
         # Wide rows that were summarised as one block have their Q in the kernel's eigenvectors.
         one_block = isinstance(rows, ArrayRows) and rows.count <= rows.block_size()
         if isinstance(factor.basis, RowBasis) and one_block:

@@ -1,13 +1,15 @@
-"""The coefficient vectors that a solution can be made of: those with no wasted norm.
+"""The coefficient vectors that a solution can be made of.
 
 A basis maps r coordinates u to p coefficients θ, such that ‖scales·θ‖ = ‖u‖. When columns are
-dependent, r < p, and every θ it yields is the one of least norm among those that fit alike.
+dependent, r < p, and every θ it yields has the least penalty among those that fit alike. Each
+coordinate belongs to penalised features only, or to unpenalised ones only.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
@@ -20,6 +22,7 @@ class ColumnBasis:
     """One coordinate for each `plain` column, then shared ones for the dependent, `mixed` ones."""
 
     scales: Array
+    penalized: Mask  # (r,)
     plain: Indices
     mixed: Indices
     mix: Array  # (len(mixed), r − len(plain)), with orthonormal columns
@@ -58,6 +61,10 @@ class RowBasis:
     combine: Array  # (r, r)
 
     @property
+    def penalized(self) -> Mask:
+        return np.ones(len(self.rows), bool)
+
+    @property
     def groups(self) -> tuple[Indices, ...]:
         return (np.arange(len(self.scales)),)
 
@@ -71,29 +78,53 @@ class RowBasis:
 Basis = ColumnBasis | RowBasis
 
 
-def combinations(
-    R: Array, dependent: Array, inverse: Array, tolerance: Callable[[Array], Array]
-) -> Array:
-    """C with R @ C = dependent, in which columns that take no part get exactly 0.
+def combinations(trapezoid: Array, inverse: Array, tolerance: Callable[[Array], Array]) -> Array:
+    """C with trapezoid = R·[I, C], in which columns that take no part get exactly 0.
 
     Rounding leaves 1e-16 there. Beside a column in units 1e12 times smaller, the least-norm
     solution would lean on that as if it were real. `tolerance(C)` is the length by which each
     combination may miss its column.
     """
+    R, dependent = np.hsplit(trapezoid, [len(trapezoid)])
     C: Array = solve_triangular(R, dependent, check_finite=False)
-    noise = tolerance(C)
-    real = np.abs(C) > np.outer(column_norms(inverse.T), noise)
+    allowed = tolerance(C)
+    real = np.abs(C) > np.outer(column_norms(inverse.T), allowed)
     for j in np.flatnonzero(~real.all(axis=0)):
         part, cleaned = real[:, j], np.where(real[:, j], C[:, j], 0)
-        if np.linalg.norm(R @ cleaned - dependent[:, j]) > noise[j] and part.sum() <= 200:
+        if np.linalg.norm(R @ cleaned - dependent[:, j]) > allowed[j] and part.sum() <= 200:
             cleaned[part] = np.linalg.lstsq(R[:, part], dependent[:, j], rcond=0)[0]
-        if np.linalg.norm(R @ cleaned - dependent[:, j]) <= 2 * noise[j]:
+        if np.linalg.norm(R @ cleaned - dependent[:, j]) <= 2 * allowed[j]:
             C[:, j] = cleaned
     return C
 
 
-def least_norm_basis(
-    columns: Indices, size: Array, C: Array, scales: Array
+def least_norm_problem(
+    R: Array, z: Array, C: Array, columns: Indices, units: Array, scales: Array, penalized: Mask
+) -> dict[str, Any]:
+    """From X[:, columns] / units = Q·R·[I, C] to a `Factor`'s basis, with R and z in it."""
+    rank, size, dependent = len(R), units / scales[columns], np.ones(len(scales), bool)
+    kept, dropped, root = columns[:rank], columns[rank:], None
+    if not C.size:
+        basis, R = ColumnBasis(scales, penalized[kept], kept, columns[:0], C[:0]), R * size[:rank]
+        dependent[kept] = False
+    else:
+        # Unpenalised columns take up their part of a penalised one at no cost, so that part
+        # (`coupling`) has no say in the least norm. Pivoted first, they need no penalised one.
+        dependent[kept] = C.any(axis=1)
+        alike = np.equal.outer(penalized[kept], penalized[dropped])
+        coupling = C * np.outer(~penalized[kept], penalized[dropped])
+        basis, T = _least_norm_basis(columns, size, C * alike, scales, penalized)
+        if coupling.any():
+            T += (coupling * units[rank:]) @ basis.expand(np.eye(rank))[dropped]
+            root = np.zeros((rank, len(scales)))
+            root[:, columns] = np.hstack([R, R @ (C * alike + coupling)]) * units
+        Q, R = np.linalg.qr(R @ T)
+        z, root = Q.T @ z, None if root is None else Q.T @ root
+    return dict(basis=basis, R=R, z=z, dependent=np.flatnonzero(dependent), coupled_root=root)
+
+
+def _least_norm_basis(
+    columns: Indices, size: Array, C: Array, scales: Array, penalized: Mask
 ) -> tuple[ColumnBasis, Array]:
     """The basis when the features are X[:, columns] / scales = B·[I, C]·diag(size).
 
@@ -118,7 +149,9 @@ def least_norm_basis(
         groups.append(columns[members][order])
         row, done = row + len(Q), done + len(R)
     mixed = np.concatenate([columns[:0], *groups])
-    return ColumnBasis(scales, columns[:rank][alone], mixed, mix[:row], tuple(groups)), T
+    single, mix = columns[:rank][alone], mix[:row]
+    coordinates = np.concatenate([penalized[single], mix[penalized[mixed]].any(axis=0)])
+    return ColumnBasis(scales, coordinates, single, mixed, mix, tuple(groups)), T
 
 
 def _groups(links: Mask) -> list[tuple[Mask, Mask]]:

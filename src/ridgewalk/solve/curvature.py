@@ -1,4 +1,4 @@
-"""The shape of the cost's bowl, and the descent settings that follow from it."""
+"""The eigenvalues of the cost's Hessian, and the descent settings that follow from them."""
 
 from __future__ import annotations
 
@@ -8,16 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.solve.design import Design
-from ridgewalk.solve.objective import Objective
+from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.solve.conjugate_gradient import conjugate_gradient
+from ridgewalk.solve.objective import Objective, SparseObjective
+from ridgewalk.solve.spectrum import Spectrum
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Curvature:
+class Curvature(Frozen):
     """The eigenvalues of J's Hessian, largest first, and their directions as columns.
 
     Directions that the data do not see (dependent columns) are left out: a descent from zero
-    never moves along them. Their curvature is `flat`, the penalty's alone.
+    never moves along them. Their curvature is `flat`, the penalty's alone. A large sparse problem
+    has only the largest, an estimate of the smallest, and no directions.
     """
 
     values: Array  # (rank,)
@@ -25,16 +28,34 @@ class Curvature:
     flat: float
 
     @staticmethod
-    def of(design: Design, objective: Objective) -> Curvature:
+    def of(objective: Objective, spectrum: Spectrum, scales: Array) -> Curvature:
         flat = float(objective.ridge.min())
-        if design.unpenalized:
+        if flat < objective.ridge.max():  # the penalty turns the directions
             stacked = np.vstack([objective.root, np.diag(np.sqrt(objective.ridge))])
             _, s, Vt = np.linalg.svd(stacked, full_matrices=False)
             rank = np.count_nonzero(s > 1e-14 * s[0])
             return Curvature(s[:rank] ** 2, Vt[:rank].T, flat)
-        spectrum = design.spectrum
-        directions = spectrum.directions * design.scales(design.summary)[:, None]
-        return Curvature(spectrum.s**2 / design.summary.weight + flat, directions, flat)
+        values = spectrum.s**2 / spectrum.factor.summary.weight + flat
+        return Curvature(values, spectrum.directions * scales[:, None], flat)
+
+    @staticmethod
+    def of_sparse(objective: SparseObjective) -> Curvature:
+        """By Lanczos's method, from a direction that the data see."""
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
+        p, values = len(objective.ridge), []
+        seen = np.random.default_rng(0).standard_normal(len(objective.target)) @ objective.root
+        if seen.any():
+            hessian = LinearOperator((p, p), objective.hessian_times, dtype=float)
+            values = [eigsh(hessian, 1, v0=seen, tol=1e-9)[0][0]]
+            values += [
+                conjugate_gradient(objective, seen, np.ones(p), 1e-10, 1000).least_eigenvalue
+            ]
+        return Curvature(np.array(values), np.empty((p, 0)), float(objective.ridge.min()))
+
+    @property
+    def complete(self) -> bool:
+        return len(self.directions.T) == len(self.values)
 
     @property
     def largest(self) -> float:

@@ -4,45 +4,52 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.inputs import check_finite, float64, is_sparse
-from ridgewalk.data.polynomial import Expansion
 from ridgewalk.data.rows import BLOCK_CELLS
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Tensor, beside, namespace, to_host
+from ridgewalk.numerics.arrays import Indices, Tensor, beside, namespace, to_host
 from ridgewalk.numerics.double_double import DoubleDouble, dot
 
 TOLERATED_CANCELLATION = 1e4  # float64 then still gives 12 digits
+ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
 class Equation:
-    """y = coef[0] + expansion(X) @ coef[1:], in double-double if its terms cancel."""
+    """y = coef[0] + feature_map(X) @ coef[1:], in double-double if its terms cancel."""
 
-    expansion: Expansion
+    feature_map: FeatureMap
     coef: DoubleDouble  # (1 + features, targets)
     exact: bool
 
     @staticmethod
-    def of(coef: DoubleDouble, summary: Summary) -> "Equation":
-        """The equation, for rows like those of the summary."""
+    def of(coef: DoubleDouble, summary: Summary, targets: Indices | slice = ALL) -> "Equation":
+        """The equation for these targets, for rows like those of the summary."""
         p, size = summary.features, np.abs(summary.mean.high) + summary.sd
-        cancels = size[:p] @ np.abs(coef.high[1:]) > TOLERATED_CANCELLATION * size[p:]
-        return Equation(summary.expansion, coef, bool(cancels.any()))
+        cancels = size[:p] @ np.abs(coef.high[1:]) > TOLERATED_CANCELLATION * size[p:][targets]
+        return Equation(summary.feature_map, coef, bool(cancels.any()))
+
+    def in_terms_of(self, other: FeatureMap) -> DoubleDouble:
+        """The coefficients for powers about another centre."""
+        same = other == self.feature_map
+        return self.coef if same else other.change_to(self.feature_map).coefficients(self.coef)
 
     def __call__(self, X: Tensor) -> Tensor:
         """(rows, width) → (rows, targets), on the device that holds X."""
         rows, width = X.shape
-        if width != self.expansion.width:
+        if width != self.feature_map.width:
             raise InputError(
-                f"X has {width} columns but the fit has {self.expansion.width}. Pass the same ones."
+                f"X has {width} columns but the fit has {self.feature_map.width}. Pass the same."
             )
-        if is_sparse(X) and self.expansion.degree == 1 and not (self.exact and width < 1000):
+        plain = isinstance(self.feature_map, Identity)
+        if is_sparse(X) and plain and not (self.exact and width < 1000):
             fitted = X @ self.coef.high[1:] + self.coef.high[0]
             check_finite(fitted, "X")
             return fitted
-        size = max(BLOCK_CELLS // self.expansion.size, 4096 if self.exact else 256)
-        size = min(size, max(1, 50 * BLOCK_CELLS // self.expansion.size))
+        size = max(BLOCK_CELLS // self.feature_map.size, 4096 if self.exact else 256)
+        size = min(size, max(1, 50 * BLOCK_CELLS // self.feature_map.size))
         parts = [self._block(X, i, min(i + size, rows)) for i in range(0, max(rows, 1), size)]
         return namespace(parts[0]).concat(parts, axis=0)
 
@@ -52,10 +59,10 @@ class Equation:
         with np.errstate(all="ignore"):
             if self.exact:
                 coef = self.coef.beside(X)
-                fitted = (dot(self.expansion.exactly(X), coef[1:, :]) + coef[:1, :]).high
+                fitted = (dot(self.feature_map.exactly(X), coef[1:, :]) + coef[:1, :]).high
             else:
                 high = beside(self.coef.high, X)
-                fitted = self.expansion(X) @ high[1:, :] + high[:1, :]
+                fitted = self.feature_map(X) @ high[1:, :] + high[:1, :]
         xp = namespace(fitted)
         if not xp.all(xp.isfinite(fitted)):
             check_finite(to_host(X), "X", np.arange(start, stop))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.double_double import DoubleDouble, join
 
@@ -19,20 +20,27 @@ class Estimate:
     coef: DoubleDouble  # (1 + features, targets)
     error: Array  # (1 + features, targets)
     rss: Array  # (targets,)
-    reach: Array  # (1 + features, targets): a coefficient this large would explain all of y
+    scale: Array  # (1 + features, targets): a coefficient this large would explain all of y
     refined: bool = False
+
+    @staticmethod
+    def scale_of(summary: Summary, penalty: Array | float = 0.0) -> Array:
+        """`scale`: the length of each target over that of each feature, the constant first."""
+        p = summary.features
+        lengths = np.concatenate(([summary.weight], summary.squares[:p] + penalty))
+        return np.sqrt(summary.squares[p:] + 1e-280) / np.sqrt(lengths + 1e-280)[:, None]
 
     def digits(self, zero: float = 1.0) -> Array:
         """Of each target's worst coefficient. One that is lost in its own error is measured
-        against zero·reach, since a true 0 has no digits to get right."""
+        against zero·scale, since a true 0 has no digits to get right."""
         size = np.abs(self.coef.high)
-        size = np.where(size > self.error, size, np.maximum(size, zero * self.reach))
+        size = np.where(size > self.error, size, np.maximum(size, zero * self.scale))
         return _digits((self.error / np.maximum(size, 1e-300)).max(axis=0))
 
     def overall_digits(self) -> Array:
         """Of each slope in its worst target, measured against the largest effect on the fit."""
-        effect = (np.abs(self.coef.high[1:]) / self.reach[1:]).max(axis=0, initial=1)
-        return _digits((self.error[1:] / (effect * self.reach[1:])).max(axis=1))
+        effect = (np.abs(self.coef.high[1:]) / self.scale[1:]).max(axis=0, initial=1)
+        return _digits((self.error[1:] / (effect * self.scale[1:])).max(axis=1))
 
     @staticmethod
     def side_by_side(parts: list[Estimate], order: Indices) -> Estimate:
@@ -41,7 +49,7 @@ class Estimate:
             join([part.coef for part in parts], axis=1)[:, order],
             np.hstack([part.error for part in parts])[:, order],
             np.hstack([part.rss for part in parts])[order],
-            np.hstack([part.reach for part in parts])[:, order],
+            np.hstack([part.scale for part in parts])[:, order],
             any(part.refined for part in parts),
         )
 

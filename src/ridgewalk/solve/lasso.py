@@ -11,8 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms, triangle
-from ridgewalk.solve.factor import invert
+from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms, invert, triangle
 from ridgewalk.solve.objective import Objective
 
 GAP_TOLERANCE = 1e-10  # of the cost at θ = 0
@@ -34,12 +33,13 @@ def solve_lasso(objective: Objective, start: Array | None = None) -> LassoFit:
     sweeps, previous = 0, np.inf
     while sweeps < MAX_SWEEPS:
         sweeps += 1
-        # A slope is "zero" once it is within the rounding of the gradient that measures it.
-        noise = 16 * EPS * lengths * (size + np.abs(theta) @ lengths)
+        # Entry j of the gradient sums xⱼ·(Σₖ xₖθₖ − y), whose terms are at most ‖xⱼ‖·(‖y‖ +
+        # Σ|θₖ|·‖xₖ‖) by Cauchy and Schwarz. A slope within 16 roundings of that counts as zero.
+        rounding = 16 * EPS * lengths * (size + np.abs(theta) @ lengths)
         slope = np.abs(objective.gradient(theta))
-        if (slope <= noise).all():
+        if (slope <= rounding).all():
             break
-        waiting = np.flatnonzero((theta == 0) & (slope > noise))
+        waiting = np.flatnonzero((theta == 0) & (slope > rounding))
         steepest = waiting[np.argsort(-slope[waiting] / lengths[waiting])]
         _sweep(objective, theta, steepest[: max(10, np.count_nonzero(theta))])
         _newton(objective, theta)
@@ -81,12 +81,12 @@ def _newton(objective: Objective, theta: Array) -> None:
     while len(active := np.flatnonzero(theta)):
         step = -_solve_active(objective, active, objective.gradient(theta)[active])
         crossing = (step * theta[active] < 0) & (objective.l1[active] > 0)
-        room = np.full(len(active), np.inf)
-        room[crossing] = -theta[active][crossing] / step[crossing]
-        theta[active] += min(1, room.min()) * step
-        if room.min() > 1:
+        to_zero = np.full(len(active), np.inf)
+        to_zero[crossing] = -theta[active][crossing] / step[crossing]
+        theta[active] += min(1, to_zero.min()) * step
+        if to_zero.min() > 1:
             return
-        theta[active[room.argmin()]] = 0
+        theta[active[to_zero.argmin()]] = 0
 
 
 def _solve_active(objective: Objective, active: Indices, slope: Array) -> Array:
@@ -104,15 +104,19 @@ def _active_factor(objective: Objective, active: Indices) -> Array:
     return triangle(np.vstack([objective.root[:, active], np.diag(damping)]))
 
 
-def lasso_error(objective: Objective, theta: Array, rounding: float) -> Array:
-    """A bound on the error of each coefficient, given that the zeros are right."""
+def lasso_error(objective: Objective, theta: Array, epsilon: float) -> Array:
+    """A bound on the error of each coefficient, given that the zeros are right.
+
+    The error is H⁻¹·g for the true gradient g, and |H⁻¹ⱼₖ| ≤ √(H⁻¹ⱼⱼ·H⁻¹ₖₖ). The terms are added as
+    independent ones, and g is the computed gradient plus its rounding, as in `solve_lasso`.
+    """
     error, active = np.zeros(len(theta)), np.flatnonzero(theta)
     if len(active):
         lengths = np.sqrt(objective.diagonal[active])
         size = np.sqrt(2 * objective.smooth_cost(0 * theta)) + np.abs(theta[active]) @ lengths
-        slope = np.abs(objective.gradient(theta)[active]) + rounding * lengths * size
-        spread = column_norms(invert(_active_factor(objective, active)).T)
-        error[active] = spread * np.linalg.norm(spread * slope)
+        slope = np.abs(objective.gradient(theta)[active]) + epsilon * lengths * size
+        sensitivity = column_norms(invert(_active_factor(objective, active)).T)
+        error[active] = sensitivity * np.linalg.norm(sensitivity * slope)
     return error
 
 
@@ -121,7 +125,7 @@ def _gap(objective: Objective, theta: Array) -> float:
     gradient, l1 = objective.smooth_gradient(theta), objective.l1
     lengths = np.sqrt(objective.diagonal)
     size = np.linalg.norm(objective.target) + np.abs(theta) @ lengths
-    excess = np.abs(gradient) - 4 * EPS * lengths * size  # its own rounding is no violation
+    excess = np.abs(gradient) - 4 * EPS * lengths * size  # its rounding is no violation
     over = excess > l1
     shrink = float((l1[over] / excess[over]).min(initial=1))
     reducible = objective.smooth_cost(theta) - objective.floor

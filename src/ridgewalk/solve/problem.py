@@ -3,41 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.array_rows import array_rows
-from ridgewalk.data.inputs import (
-    as_numbers,
-    check_count,
-    check_number,
-    check_penalties,
-)
-from ridgewalk.data.polynomial import MAX_DEGREE
-from ridgewalk.data.qr import QRSummary
-from ridgewalk.data.rows import Block
+from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.inputs import as_numbers, check_penalties
+from ridgewalk.data.polynomial import polynomial
+from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
-from ridgewalk.errors import InputError
+from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array, to_host
-from ridgewalk.numerics.cached import cached_property
+from ridgewalk.numerics.frozen import Frozen, cached_property
+from ridgewalk.options import check_count, check_number
+from ridgewalk.solve.accuracy import COEFFICIENTS, AccuracyPolicy, summarize_once
 from ridgewalk.solve.curvature import Curvature
-from ridgewalk.solve.design import Design
-from ridgewalk.solve.objective import Objective
+from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.objective import Objective, SparseObjective, objectives_of
+from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.solution import Solution
-from ridgewalk.solve.solvers import single, solve
+from ridgewalk.solve.solvers import solve
 
-CHECKED_AT_ONCE = 1_000_000  # cells; larger data wait, as a pass for folds may summarise them too
+SMALL_PROBLEM = 1_000_000  # cells: up to here, the rows are copied and checked at once
 
 
-class Problem:
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Problem(Frozen):
     """Minimise J(θ, b) = [Σ w(y − b − x·θ)² + alpha·‖θ‖²] / (2Σw) + l1·‖θ‖₁.
 
     θ holds the slopes only, of standardised features if `standardize`; b is never penalised and
-    is always at its best. The rows are not copied: leave X and y as they are while the problem
-    is in use.
+    is always at its best. A problem cannot be changed: `with_penalty` and `with_degree` make new
+    ones. Over a million cells, or sparse, X and y are not copied, so leave them as they are.
 
     Args:
         X: (rows, columns), or a vector for one column. NumPy, SciPy sparse or a device array.
@@ -54,6 +54,11 @@ class Problem:
         array([0., 1.])
     """
 
+    policy: AccuracyPolicy
+    penalty: Penalty
+    one_target: bool  # y was a vector, so results have no axis of targets
+    solved: Solution | None  # from rows that are gone
+
     def __init__(
         self,
         X: Any,
@@ -69,30 +74,29 @@ class Problem:
     ) -> None:
         y = as_numbers(y, "y")
         rows = array_rows(X, y, sample_weight, degree)
-        last = rows.expansion.size - 1
-        free = tuple(check_count(j, "unpenalized", least=0, most=last) for j in unpenalized)
-        design = Design(rows, bool(fit_intercept), bool(standardize), free)
-        self._pose(design, alpha, l1, one_target=y.ndim == 1)
-        if rows.count * design.features <= CHECKED_AT_ONCE:
-            design.summary.check_range()
+        size = rows.feature_map.size
+        small = rows.X.shape[0] * size <= SMALL_PROBLEM
+        free = tuple(check_count(j, "unpenalized", least=0, most=size - 1) for j in unpenalized)
+        penalty = checked_penalty(alpha, l1, standardize, free)
+        policy = AccuracyPolicy(rows.copy() if small else rows, bool(fit_intercept))
+        self._pose(policy, penalty, y.ndim == 1)
+        if small:
+            self.summary.check_range()
 
-    def _pose(self, design: Design, alpha: ArrayLike, l1: float, *, one_target: bool) -> None:
-        self.design, self.one_target = design, one_target
-        self.alphas, self.l1 = check_penalties(alpha, "alpha"), check_number(l1, "l1")
-        targets = design.targets
-        if len(self.alphas) not in (1, targets):
+    def _pose(
+        self, policy: AccuracyPolicy, penalty: Penalty, one: bool, solved: Solution | None = None
+    ) -> Problem:
+        if len(penalty.alphas) not in (1, targets := policy.source.targets):
             raise InputError(
-                f"There are {len(self.alphas)} alphas for {targets} target(s). "
+                f"There are {len(penalty.alphas)} alphas for {targets} target(s). "
                 "Give one alpha, or one for each target."
             )
+        self.__setstate__(dict(policy=policy, penalty=penalty, one_target=one, solved=solved))
+        return self
 
     @classmethod
-    def of(
-        cls, design: Design, alpha: ArrayLike = 0.0, l1: float = 0.0, *, one_target: bool = True
-    ) -> Problem:
-        problem = cls.__new__(cls)
-        problem._pose(design, alpha, l1, one_target=one_target)
-        return problem
+    def of(cls, policy: AccuracyPolicy, penalty: Penalty, one_target: bool = True) -> Problem:
+        return cls.__new__(cls)._pose(policy, penalty, one_target)
 
     @classmethod
     def from_summary(
@@ -104,27 +108,67 @@ class Problem:
         standardize: bool = False,
     ) -> Problem:
         """The problem on rows that are no longer at hand; see `summarize`."""
-        design = Design(summary.root(), fit_intercept, standardize)
-        return cls.of(design, alpha, l1, one_target=len(summary.yy) == 1)
+        policy = AccuracyPolicy(summary.to_qr(), bool(fit_intercept))
+        return cls.of(policy, checked_penalty(alpha, l1, standardize), summary.targets == 1)
+
+    def on(self, source: Rows | Summary, first_pass: Summary | None = None) -> Problem:
+        return self.of(self.policy.on(source, first_pass), self.penalty, self.one_target)
 
     def with_penalty(self, alpha: ArrayLike | None = None, l1: float | None = None) -> Problem:
         """The same data under another penalty, without another pass over the rows."""
-        alpha, l1 = self.alphas if alpha is None else alpha, self.l1 if l1 is None else l1
-        return self.of(self.design, alpha, l1, one_target=self.one_target)
+        alphas = None if alpha is None else check_penalties(alpha, "alpha")
+        penalty = self.penalty.at(alphas, None if l1 is None else check_number(l1, "l1"))
+        return self.of(self.policy, penalty, self.one_target)
 
     def with_degree(self, degree: int) -> Problem:
-        """The same rows and penalty at another degree."""
-        rows, degree = self.design.rows, check_count(degree, "degree", most=MAX_DEGREE)
-        design = replace(self.design, source=rows.expanded(replace(rows.expansion, degree=degree)))
-        return self.of(design, self.alphas, self.l1, one_target=self.one_target)
+        """The same rows and penalty at another degree. Unpenalised terms stay so where present."""
+        now = self.feature_map
+        features = polynomial(now.width, now.columns, degree, getattr(now, "raised", None))
+        return self.on(self.rows.with_features(features))
 
     def without_rows(self) -> Problem:
         """The same problem and solution with no hold on X and y, to be kept inside a model."""
-        problem = self.of(
-            self.design.without_rows(), self.alphas, self.l1, one_target=self.one_target
-        )
-        problem._solution = self.solve()
-        return problem
+        if self.policy.iterative:
+            raise InputError("A large sparse problem has no summary but its rows. Keep them.")
+        summary = self.policy.summary_behind(self.policy.factor(self.penalty, COEFFICIENTS))
+        policy = self.policy.on(summary.to_qr())
+        return Problem.__new__(Problem)._pose(policy, self.penalty, self.one_target, self.solution)
+
+    def densified(self) -> Problem:
+        if not self.policy.iterative:
+            return self
+        return self.of(replace(self.policy, dense=True), self.penalty, self.one_target)
+
+    @property
+    def rows(self) -> Rows:
+        return self.policy.rows
+
+    @property
+    def feature_map(self) -> FeatureMap:
+        return self.policy.source.feature_map.about(None)
+
+    @cached_property
+    def size(self) -> int:
+        return self.policy.source.feature_map.size
+
+    @cached_property
+    def summary(self) -> Summary:
+        return self.policy.summary
+
+    @property
+    def fitted_summary(self) -> Summary:
+        if self.policy.fit_intercept:
+            return self.summary
+        return self.policy.remember("about the origin", lambda: self.policy.as_fitted(self.summary))
+
+    @property
+    def alphas(self) -> Array:
+        return self.penalty.alphas
+
+    @property
+    def l1(self) -> float:
+        """The lasso penalty."""
+        return self.penalty.l1
 
     @property
     def alpha(self) -> Any:
@@ -134,53 +178,56 @@ class Problem:
     @property
     def names(self) -> tuple[str, ...]:
         """The name of each feature."""
-        return self.design.names
+        return self.feature_map.names
 
     @property
     def means(self) -> Array:
         """What is subtracted from each feature: its weighted mean, or 0 with no intercept."""
-        return np.array(self.design.mean.high[: self.design.features])
+        return np.array(self.fitted_summary.mean.high[: self.size])
 
     @property
     def scales(self) -> Array:
         """What each feature is divided by: its standard deviation if `standardize`, else 1."""
-        return self.design.scales(self.design.summary)
+        return self.penalty.scales(self.summary)
 
     @property
     def features(self) -> Array:
         """The expanded, centred and scaled matrix, built on request. Rows of weight 0 are gone."""
-        mean, scales = self.design.mean[: self.design.features], self.scales
-        rows, standardize = self.design.rows, self.design.standardize
+        rows, mean, scales = self.rows, self.fitted_summary.mean[: self.size], self.scales
         if not rows.in_memory:
             return np.asarray(rows.collect(lambda block: block.centred(mean, exact=True)) / scales)
         features = np.empty((rows.count, len(scales)))
 
         def fill(block: Block) -> int:
-            centred = to_host(block.centred(mean, exact=True))
-            features[block.position[0] : block.position[-1] + 1] = (
-                centred / scales if standardize else centred
-            )
+            part = features[block.position[0] : block.position[-1] + 1]
+            np.divide(to_host(block.centred(mean, exact=True)), scales, out=part)
             return len(block)
 
         rows.reduce(fill)
         return features
 
+    def _factor_of_the_cost(self) -> Factor:
+        factor = self.policy.factor(self.penalty, COEFFICIENTS, as_given=True)
+        return self.policy.resolved(factor, self.penalty)
+
+    def dense_objectives(self) -> list[Objective]:
+        return objectives_of(self._factor_of_the_cost(), self.penalty, self.scales)
+
     @cached_property
-    def _objectives(self) -> list[Objective]:
-        # A descent on the moments' objective could get no closer than their rounding.
-        noise = self.design.factor.noise(self.design.factor.inflation)
-        design = self.design.good_for(noise * (1 if self.l1 else 100))
-        return design.objectives(self.alphas, self.l1)
+    def objectives(self) -> list[Objective]:
+        if isinstance(summary := self.fitted_summary, SparseSummary):
+            return objectives_of(summary, self.penalty, self.scales)
+        return self.dense_objectives()
 
     def check_one_target(self) -> None:
-        if (targets := self.design.targets) > 1:
+        if (targets := self.policy.source.targets) > 1:
             raise InputError(f"This works on one target, and y has {targets}. Pass one column.")
 
     @property
     def objective(self) -> Objective:
         """J as a few small arrays, for one target."""
         self.check_one_target()
-        return self._objectives[0]
+        return self.objectives[0]
 
     def cost(self, theta: ArrayLike) -> Any:
         """J at θ, or at each of a stack. Several targets have a row of θ and a cost each."""
@@ -194,7 +241,7 @@ class Problem:
         self, function: Callable[[Objective, Array], Array], theta: ArrayLike, axis: int
     ) -> Array:
         theta = np.asarray(as_numbers(theta, "theta"), np.float64)
-        p, each = self.design.features, self._objectives
+        p, each = self.size, self.objectives
         if self.one_target and p > 1 and theta.shape == (p, 1):  # a column, as textbooks write it
             value = function(each[0], theta[:, 0])
             return value[:, None] if value.ndim else np.asarray(value)
@@ -209,23 +256,36 @@ class Problem:
 
     def solve(self) -> Solution:
         """The exact minimiser. With dependent columns at alpha 0, the one of least norm."""
-        if "_solution" not in vars(self):
-            solution = solve(self.design, self.alphas, self.l1)
-            self._solution = single(solution) if self.one_target else solution
-        return self._solution
+        warn(self.solution.notes)
+        return self.solution
+
+    @cached_property
+    def solution(self) -> Solution:
+        return self.solved or solve(self)
 
     @cached_property
     def curvature(self) -> Curvature:
         """The Hessian's eigenvalues, the stable limit, and the best rate and momentum."""
-        return Curvature.of(self.design, self.objective)
+        if isinstance(objective := self.objective, SparseObjective):
+            return Curvature.of_sparse(objective)
+        factor = self._factor_of_the_cost()
+        if not factor.penalized.all() and np.ptp(objective.ridge) == 0:  # l1 does not bend it
+            factor = self.policy.factor(self.penalty.at(0, 0), COEFFICIENTS, as_given=True)
+        return Curvature.of(objective, self.policy.spectrum(factor), self.scales)
 
     def __repr__(self) -> str:
-        design = self.design
         return (
-            f"Problem(rows={design.source.count:,}, features={design.features}, "
-            f"alpha={self.alpha}, l1={self.l1}, fit_intercept={design.fit_intercept}, "
-            f"standardize={design.standardize})"
+            f"Problem(rows={self.policy.source.count:,}, features={self.size}, "
+            f"alpha={self.alpha}, l1={self.l1}, fit_intercept={self.policy.fit_intercept}, "
+            f"standardize={self.penalty.standardize})"
         )
+
+
+def checked_penalty(
+    alpha: ArrayLike, l1: float, standardize: bool, unpenalized: tuple[int, ...] = ()
+) -> Penalty:
+    alphas = check_penalties(alpha, "alpha")
+    return Penalty(alphas, check_number(l1, "l1"), bool(standardize), unpenalized)
 
 
 def summarize(X: Any, y: Any, sample_weight: ArrayLike | None = None, degree: int = 1) -> Summary:
@@ -236,6 +296,4 @@ def summarize(X: Any, y: Any, sample_weight: ArrayLike | None = None, degree: in
         >>> Problem.from_summary(whole).solve().coef.round(12)
         array([2.])
     """
-    design = Design(array_rows(X, y, sample_weight, degree))
-    design.check_size()
-    return design.rows.reduce(QRSummary.of)
+    return summarize_once(array_rows(X, y, sample_weight, degree))

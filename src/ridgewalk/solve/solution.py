@@ -9,11 +9,12 @@ import numpy as np
 
 from ridgewalk.data.inputs import as_columns
 from ridgewalk.numerics.arrays import Array, Tensor
+from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.solve.equation import Equation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(Frozen):
     """Coefficients in the data's own units, and how far they can be trusted.
 
     With one target, `coef` is (features,) and `intercept` a float. With several they are
@@ -26,7 +27,8 @@ class Solution:
         r2: R² on the fitted rows; about the origin if there is no intercept.
         method: The route taken, such as "moments" or "qr, refined".
         rank: Of the centred features. None for large sparse problems, as is `condition`.
-        condition: The condition number of the independent features, centred and scaled.
+        condition: Of the features, centred and scaled to one length: the largest singular value
+            over the least that is not zero.
         digits: A cautious estimate of the correct digits of the worst coefficient. One that
             cannot be told from zero is judged by its effect on the fit.
         dependent: The terms that are constant or take part in a linear dependency.

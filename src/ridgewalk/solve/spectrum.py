@@ -1,4 +1,4 @@
-"""The singular values of the design, in which every alpha costs one division per direction."""
+"""The singular values of the features, in which every alpha costs one division per direction."""
 
 from __future__ import annotations
 
@@ -8,86 +8,115 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.numerics.arrays import Array, column_norms, column_squares
-from ridgewalk.numerics.cached import cached_property
+from ridgewalk.numerics.arrays import Array, column_norms, column_squares, invert
+from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
-from ridgewalk.solve.factor import TRUSTED_INFLATION, Factor
+from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.rank import TRUSTED_INFLATION
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """factor.R = U·diag(s)·Vᵀ with s descending, and z = Uᵀ·factor.z."""
+    """factor.R·V = U·diag(s) with U orthogonal, and z = Uᵀ·factor.z.
+
+    The first `free` directions span the penalty's null space, and have s = 1. The others are the
+    singular vectors of what those leave unexplained, with s descending.
+    """
 
     factor: Factor
     s: Array  # (rank,)
     V: Array  # (rank, rank)
     z: Array  # (rank, targets)
+    free: int = 0
 
     @staticmethod
     def of(factor: Factor) -> Spectrum:
         with blas_for(factor.rank):
-            return Spectrum._decompose(factor)
-
-    @staticmethod
-    def _decompose(factor: Factor) -> Spectrum:
-        R = factor.R
-        if factor.method == "kernel" or factor.rank == 0:
-            return Spectrum(factor, R.diagonal(), np.eye(len(R)), factor.z)
-        lengths = column_norms(R)
-        grading = float(lengths.max() / lengths.min())
-        spread = grading * math.sqrt(factor.inflation)
-        if factor.method == "moments" and spread < math.sqrt(TRUSTED_INFLATION) and grading < 30:
-            squares, V = np.linalg.eigh(R.T @ R)
-            s, V = np.sqrt(squares[::-1]), np.ascontiguousarray(V[:, ::-1])
-            return Spectrum(factor, s, V, V.T @ (R.T @ factor.z) / s[:, None])
-        if grading < 10 or spread < 1e5:
-            U, s, Vt = np.linalg.svd(R)
-            return Spectrum(factor, s, Vt.T, U.T @ factor.z)
-        # Only Jacobi's method gets small singular values right beside much larger columns.
-        s, U, V, scaling, _, _ = lapack.dgejsv(R, joba=2, jobr=0, jobp=0)
-        return Spectrum(factor, s * (scaling[0] / scaling[1]), V, U.T @ factor.z)
+            if not (k := int(np.count_nonzero(~factor.basis.penalized))):
+                return Spectrum(factor, *_svd(factor.R, factor.z, factor))
+            order = np.argsort(factor.basis.penalized, kind="stable")
+            Q, R = np.linalg.qr(factor.R[:, order])
+            s, V, z = _svd(R[k:, k:], Q[:, k:].T @ factor.z, factor)
+            inverse = invert(R[:k, :k])
+            V = np.block([[inverse, -inverse @ R[:k, k:] @ V], [np.zeros((len(s), k)), V]])
+            s, z = np.append(np.ones(k), s), np.vstack([Q[:, :k].T @ factor.z, z])
+            return Spectrum(factor, s, V[np.argsort(order)], z, k)
 
     @cached_property
     def directions(self) -> Array:
-        """(features, rank): the coefficients that one unit along each singular vector makes."""
+        """(features, rank): the coefficients that one unit along each direction makes."""
         return self.factor.basis.expand(self.V)
+
+    def _penalties(self, alphas: Array) -> Array:
+        return np.outer(np.arange(len(self.s)) >= self.free, alphas)
+
+    def eigenvalues(self, alphas: Array) -> Array:
+        """(rank, alphas): s² + α, of XᵀX plus the penalty. Here and below, α is 0 where free."""
+        return self.s[:, None] ** 2 + self._penalties(alphas)
 
     def shrinkage(self, alphas: Array) -> Array:
         """(rank, alphas): the share of each direction that the penalty takes, α / (s² + α)."""
-        return alphas / (self.s[:, None] ** 2 + alphas)
+        return self._penalties(alphas) / self.eigenvalues(alphas)
 
     def gain(self, alphas: Array) -> Array:
         """(rank, alphas): s / (s² + α), which turns z into the solution's coordinates."""
-        return self.s[:, None] / (self.s[:, None] ** 2 + alphas)
+        return self.s[:, None] / self.eigenvalues(alphas)
 
     def coef(self, alphas: Array) -> Array:
         """(alphas, targets, features): the ridge path, in the data's units."""
         coordinates = self.gain(alphas)[:, :, None] * self.z[:, None, :]
         shape = len(alphas), self.z.shape[1]
-        theta = self.factor.basis.expand(
-            self.V @ coordinates.reshape(len(self.s), math.prod(shape))
-        )
-        return theta.T.reshape(*shape, -1)
+        u = self.V @ coordinates.reshape(len(self.s), math.prod(shape))
+        return self.factor.basis.expand(u).T.reshape(*shape, -1)
 
     def df(self, alphas: Array) -> Array:
         """Effective degrees of freedom of the slopes: Σ s² / (s² + α)."""
         return self.s @ self.gain(alphas)
 
+    def residual_dof(self, alphas: Array, power: int = 1) -> Array:
+        """The trace of (I − H)^power for the hat matrix H. As a sum, it cannot cancel."""
+        return np.asarray(self.factor.residual_dof + (self.shrinkage(alphas) ** power).sum(axis=0))
+
+    @property
+    def penalized_dof(self) -> int:
+        """The residual degrees of freedom under an infinite penalty."""
+        return self.factor.residual_dof + len(self.s) - self.free
+
     def rss(self, alphas: Array) -> Array:
         """(alphas, targets): the weighted sum of squared residuals."""
-        return self.factor.rss + (self.shrinkage(alphas) ** 2).T @ self.z**2
+        least = self.factor.rss * (self.factor.residual_dof > 0)  # else it is only rounding
+        return least + (self.shrinkage(alphas) ** 2).T @ self.z**2
 
     @cached_property
     def lengths(self) -> Array:
-        """The squared length of each direction on columns of length 1; rounding grows with it."""
+        """The squared length of each direction on columns of length 1."""
         if self.factor.method == "kernel":
             return np.full(len(self.s), np.mean(self.s**2) / len(self.s))
         return column_squares(self.directions * self.factor.norms[:, None])
 
-    def noise(self, alphas: Array) -> Array:
-        """The relative rounding error of fitted values and leverages at each alpha."""
-        return self.factor.noise(1 + self.lengths @ (1 / (self.s[:, None] ** 2 + alphas)))
+    def rounding_error(self, alphas: Array) -> Array:
+        """That of the factor at each alpha, where the VIFs add up to Σ lengths / (s² + α)."""
+        return self.factor.rounding_error(1 + self.lengths @ (1 / self.eigenvalues(alphas)))
 
     def positive(self, alphas: Array) -> Array:
         """The alphas with 0 replaced by one too small to matter, so that 0/0 becomes its limit."""
         return np.maximum(alphas, 1e-40 * (self.s[-1] ** 2 if len(self.s) else 1))
+
+
+def _svd(R: Array, z: Array, factor: Factor) -> tuple[Array, Array, Array]:
+    """s, V and Uᵀz, by the cheapest method that loses no more than the factor has."""
+    if factor.method == "kernel" or not len(R):
+        return R.diagonal(), np.eye(len(R)), z
+    lengths = column_norms(R)
+    grading = float(lengths.max() / lengths.min())
+    condition = grading * math.sqrt(factor.inflation)  # bounds that of R, but for √rank
+    if factor.method == "moments" and condition**2 < TRUSTED_INFLATION and grading < 30:
+        squares, V = np.linalg.eigh(R.T @ R)
+        s, V = np.sqrt(squares[::-1]), np.ascontiguousarray(V[:, ::-1])
+        return s, V, V.T @ (R.T @ z) / s[:, None]
+    if grading < 10 or condition < 1e5:
+        U, s, Vt = np.linalg.svd(R)
+        return s, Vt.T, U.T @ z
+    # Only Jacobi's method gets small singular values right beside much larger columns.
+    s, U, V, scaling, _, _ = lapack.dgejsv(R, joba=2, jobr=0, jobp=0)
+    return s * (scaling[0] / scaling[1]), V, U.T @ z

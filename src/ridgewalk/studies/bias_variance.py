@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.array_rows import ArrayRows
-from ridgewalk.data.inputs import check_count, check_finite, check_number
-from ridgewalk.data.qr import QRSummary
-from ridgewalk.errors import InputError, quietly
+from ridgewalk.data.inputs import check_finite
+from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
-from ridgewalk.solve.design import Design
+from ridgewalk.options import check_count, check_number
+from ridgewalk.solve.accuracy import summarize_once
 from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.complexity import DEGREES, whole_numbers
 from ridgewalk.studies.results import BiasVariance
@@ -40,7 +39,7 @@ def bias_variance(
         noise: The noise's standard deviation, if it is known; else it is estimated.
         test_size: The share of rows held out.
     """
-    values, rows = whole_numbers(degrees, "degrees"), problem.design.rows
+    values, rows = whole_numbers(degrees, "degrees"), problem.rows
     problem.check_one_target()
     X, y = rows.collect(lambda block: block.X), rows.collect(lambda block: block.y)[:, 0]
     w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(len(y))
@@ -52,52 +51,41 @@ def bias_variance(
     draws = rng.choice(train, (check_count(resamples, "resamples", least=2), len(train)))
     truth = None if function is None else _true_values(function, X)
 
-    def on(design: Design, index: Indices, targets: Array = y) -> Design:
-        chosen = ArrayRows(X[index], targets[index, None], w[index], design.rows.expansion)
-        return replace(design, source=chosen)
-
-    def predicted(design: Design) -> Array:
+    def on(posed: Problem, index: Indices, targets: Array = y) -> Problem:
         # From the summary alone: a correction from the rows would change no digit that shows.
-        fit = Problem.of(
-            replace(design, source=design.rows.reduce(QRSummary.of)), problem.alphas, problem.l1
-        )
-        return np.asarray(fit.solve().predict(X[test]))
+        chosen = ArrayRows(X[index], targets[index, None], w[index], posed.feature_map)
+        return posed.on(summarize_once(chosen))
+
+    def predicted(posed: Problem) -> Array:
+        return np.asarray(posed.solution.equation(X[test])[:, 0])
 
     def mean(squares: Array) -> float:
         return float(np.mean(squares @ w[test]) / w[test].sum())
 
     target = (y if truth is None else truth)[test]
     table, exact_bias2, gains, estimates = [], [], [], []
-    with quietly():
-        for degree in values.tolist():
-            design = problem.with_degree(degree).design
-            design = design if problem.alphas.any() or problem.l1 else design.least_squares
-            fits = np.array([predicted(on(design, draw)) for draw in draws])
-            table.append(
-                [
-                    mean((fits - y[test]) ** 2),
-                    mean((fits.mean(axis=0) - target) ** 2),
-                    mean(fits.var(axis=0)),
-                ]
-            )
-            if not problem.l1:
-                gain, estimate = _noise_gain(on(design, train).careful, problem.alphas, X[test])
-                gains.append(mean(gain))
-                estimates.append(estimate)
-                if truth is not None:  # the fit is linear in y, so its mean is the fit to the truth
-                    exact_bias2.append(mean((predicted(on(design, train, truth)) - target) ** 2))
+    for posed in map(problem.with_degree, values.tolist()):
+        fits = np.array([predicted(on(posed, draw)) for draw in draws])
+        bias2 = mean((fits.mean(axis=0) - target) ** 2)
+        table.append([mean((fits - y[test]) ** 2), bias2, mean(fits.var(axis=0))])
+        if not problem.l1:
+            gain, estimate = _noise_gain(on(posed, train), X[test])
+            gains.append(mean(gain))
+            estimates.append(estimate)
+            if truth is not None:  # the fit is linear in y, so its mean is the fit to the truth
+                exact_bias2.append(mean((predicted(on(posed, train, truth)) - target) ** 2))
     if noise is not None:
         variance = check_number(noise, "noise") ** 2
     else:
         variance = (
             min(estimates, default=0) if truth is None else float(np.mean(w * (y - truth) ** 2))
         )
-    error, bias2, spread = np.array(table).T
+    errors, biases, variances = np.array(table).T
     return BiasVariance(
         values,
-        error,
-        bias2,
-        spread,
+        errors,
+        biases,
+        variances,
         noise=None if truth is None else mean((y[test] - target) ** 2),
         exact_bias2=np.array(exact_bias2) if exact_bias2 else None,
         exact_variance=variance * np.array(gains) if gains else None,
@@ -114,11 +102,12 @@ def _true_values(function: Callable[[Array], ArrayLike], X: Array) -> Array:
     return values[:, 0]
 
 
-def _noise_gain(design: Design, alphas: Array, X: Array) -> tuple[Array, float]:
+def _noise_gain(problem: Problem, X: Array) -> tuple[Array, float]:
     """The variance of the fit at each row of X, per unit of noise; and an estimate of the noise."""
-    spectrum, summary = design.spectrum, design.factor.summary
-    centred = (summary.expansion.exactly(X) - summary.mean[: design.features]).high
+    spectrum, alphas = problem.policy.spectrum_for_variances(problem.penalty), problem.alphas
+    summary = spectrum.factor.summary
+    centred = (summary.feature_map.exactly(X) - summary.mean[: problem.size]).high
     gain = (centred @ spectrum.directions) ** 2 @ spectrum.gain(alphas)[:, 0] ** 2
-    left = summary.count - design.fit_intercept - spectrum.df(alphas).item()
+    left = spectrum.residual_dof(alphas).item()
     estimate = spectrum.rss(alphas).item() / left if left >= 1 else math.inf
-    return gain + design.fit_intercept / summary.weight, estimate
+    return gain + spectrum.factor.intercept / summary.weight, estimate

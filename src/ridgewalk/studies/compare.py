@@ -15,7 +15,9 @@ from ridgewalk.descent.run import descend
 from ridgewalk.descent.trace import Trace
 from ridgewalk.display import Backend, Grid, Tabular, frame
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.selection.validate import Penalty, cross_validate
+from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.selection.search import cross_validate
+from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
 
 Strength = float | Literal["tuned"]
@@ -23,7 +25,7 @@ COLUMNS = ("model", "method", "status", "steps", "error", "zeros")
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class Entry(Frozen):
     model: str
     method: str
     status: str
@@ -117,7 +119,7 @@ def compare(
     )
 
 
-def _model(plain: Problem, penalty: Penalty, value: Strength) -> tuple[str, Problem]:
+def _model(plain: Problem, penalty: PenaltyName, value: Strength) -> tuple[str, Problem]:
     size = cross_validate(plain, penalty=penalty).alpha if isinstance(value, str) else value
     problem = plain.with_penalty(l1=size) if penalty == "l1" else plain.with_penalty(alpha=size)
     return _name(problem) + " (tuned)" * isinstance(value, str), problem

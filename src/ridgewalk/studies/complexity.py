@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import check_count, check_penalties
-from ridgewalk.errors import InputError, quietly
+from ridgewalk.data.inputs import check_penalties
+from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
-from ridgewalk.selection.folds import Folds, Splits, plan
+from ridgewalk.options import check_count
+from ridgewalk.selection.criteria import ridge_spectrum
+from ridgewalk.selection.folds import Splits, splits_of
 from ridgewalk.selection.grid import lasso_grid
+from ridgewalk.selection.plan import ValidationPlan, check_varies
 from ridgewalk.selection.scores import Scores
-from ridgewalk.selection.validate import Penalty, alphas_beside, scorer
+from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.results import DegreeMap, ErrorCurve
 
@@ -47,31 +50,23 @@ def degree_map(
     alphas: ArrayLike | None = None,
     cv: Any = 5,
     *,
-    penalty: Penalty = "alpha",
+    penalty: PenaltyName = "alpha",
     seed: int = 0,
 ) -> DegreeMap:
     """The errors at each degree and each value of one penalty; by default, one for each decade."""
-    values, fixed_alphas, cv = (
-        whole_numbers(degrees, "degrees"),
-        alphas_beside(problem, penalty),
-        _reusable(cv),
-    )
+    values, cv = whole_numbers(degrees, "degrees"), _reusable(cv)
+    check_varies(problem, penalty)
     if alphas is None:
-        design = problem.with_degree(int(values.max())).design
-        size = (
-            design.spectrum.s[design.free_directions] ** 2
-            if fixed_alphas is None
-            else lasso_grid(design, fixed_alphas)[-1]
-        )
-        alphas = 10.0 ** np.arange(-10 if fixed_alphas is None else -6, 1) * 10 ** np.round(
-            np.log10(size)
-        )
+        highest = problem.with_degree(int(values.max()))
+        spectrum, decades = ridge_spectrum(highest), 10 if penalty == "alpha" else 6
+        size = spectrum.s[spectrum.free :].max(initial=0) ** 2 or 1.0
+        size = size if penalty == "alpha" else lasso_grid(highest)[-1]
+        alphas = 10.0 ** (np.arange(-decades, 1) + np.round(np.log10(size)))
     penalties = check_penalties(alphas, "alphas")
     training, validation = [], []
     for each in map(problem.with_degree, values.tolist()):
-        validation.append(
-            scorer(each.design, cv, fixed_alphas, seed=seed)[1](penalties).mse.mean(axis=1)
-        )
+        plan = ValidationPlan.of(each, cv, penalty, seed=seed)
+        validation.append(plan.score(penalties).mse.mean(axis=1))
         training.append(
             [_training_error(each.with_penalty(**{penalty: a})) for a in penalties.tolist()]
         )
@@ -82,20 +77,21 @@ def learning_curve(
     problem: Problem, sizes: Iterable[int] | None = None, cv: Any = 5, *, seed: int = 0
 ) -> ErrorCurve:
     """The errors when each training side is cut down to each number of rows."""
-    rows, rng = problem.design.rows, np.random.default_rng(seed)
-    folds = plan(rows, cv, seed=seed)
-    whole = folds.splits(rows.collect(folds.label)) if isinstance(folds, Folds) else folds
-    splits = [(rng.permutation(train), test) for train, test in whole]
+    rows, rng = problem.rows, np.random.default_rng(seed)
+    if isinstance(cv, str | None):
+        raise InputError(f"cv is {cv!r}. A learning curve needs a number of folds, or splits.")
+    whole = splits_of(rows, cv, seed=seed).listed(rows)
+    splits = [(rng.permutation(train), test) for train, test in whole.pairs]
     most = min(len(train) for train, _ in splits)
     if sizes is None:
-        least = min(max(2 * problem.design.features + 2, 5), max(most // 4, 1))
+        least = min(max(2 * problem.size + 2, 5), max(most // 4, 1))
         sizes = np.unique(np.geomspace(least, most, 10).round())
     values = whole_numbers(sizes, "sizes")
     if values.max() > most:
         raise InputError(f"A training side has only {most:,} rows. Give sizes up to that.")
 
     def errors(size: int, held_out: bool) -> Scores:
-        cut = Splits((train[:size], test if held_out else train[:size]) for train, test in splits)
+        cut = Splits([(train[:size], test if held_out else train[:size]) for train, test in splits])
         return _held_out(problem, cut, seed)
 
     training, _ = _means([errors(size, False) for size in values])
@@ -110,14 +106,11 @@ def _reusable(cv: Any) -> Any:
 
 
 def _held_out(problem: Problem, cv: Any, seed: int) -> Scores:
-    design = problem.design if problem.alphas.any() or problem.l1 else problem.design.least_squares
-    score = scorer(design, cv, problem.alphas if problem.l1 else None, seed=seed)[1]
-    return score(np.array([problem.l1]) if problem.l1 else problem.alphas[:1])
+    return ValidationPlan.of(problem, cv, seed=seed).score_own()
 
 
 def _training_error(problem: Problem) -> float:
-    with quietly():  # about the coefficients, which are not asked for
-        return float(np.mean(problem.solve().rss) / problem.design.summary.weight)
+    return float(np.mean(problem.solution.rss) / problem.summary.weight)
 
 
 def _means(scores: list[Scores]) -> tuple[Array, Array]:

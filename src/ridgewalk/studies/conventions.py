@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, get_args
 
-from ridgewalk.data.inputs import check_number
 from ridgewalk.errors import InputError
+from ridgewalk.options import check_number
 from ridgewalk.solve.problem import Problem
 
 Convention = Literal[
@@ -36,11 +36,11 @@ def translate_penalty(
         >>> translate_penalty(Problem(range(100), range(100), alpha=0.1), to="mean")
         0.001
     """
-    summary = problem.design.summary
+    summary = problem.summary
     alpha_per_unit = {"ridgewalk": 1.0, "sklearn": 1.0, "SGDRegressor": float(summary.count)}
     alpha_per_unit |= dict.fromkeys(("mean", "glum", "statsmodels"), summary.weight)
     if "glmnet" in (source, to):
-        sd = problem.design.about_origin(summary).sd[problem.design.features :]
+        sd = problem.fitted_summary.sd[problem.size :]
         if len(sd) > 1 or not sd[0]:
             raise InputError(
                 "glmnet's penalty is scaled by the target's spread. Give one that varies."

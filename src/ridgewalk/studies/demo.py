@@ -13,7 +13,7 @@ from ridgewalk.descent.stopping import CostChange
 from ridgewalk.descent.sweep import sweep
 from ridgewalk.display import Grid
 from ridgewalk.selection.path import path
-from ridgewalk.selection.validate import cross_validate
+from ridgewalk.selection.search import cross_validate
 from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.compare import compare
 from ridgewalk.viz import plot

@@ -11,12 +11,13 @@ import numpy as np
 
 from ridgewalk.display import Backend, Grid, Tabular, frame
 from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.numerics.frozen import Frozen
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Pictured(Tabular):
+class Pictured(Frozen, Tabular):
     @abstractmethod
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the figure."""

@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from ridgewalk.errors import InputError
+from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Floats
 from ridgewalk.tables.columns import Category, Column, Quantity, Stored
@@ -20,7 +21,7 @@ from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.novelty import Novelty
 from ridgewalk.tables.parse.cells import Cells, read_cells
 from ridgewalk.tables.parse.conventions import WAYS, Clues, Convention, settle
-from ridgewalk.tables.roles import Roles, Selection
+from ridgewalk.tables.roles import Roles
 from ridgewalk.tables.used_rows import Hints, UsedRows
 from ridgewalk.wording import quoted
 

@@ -1,29 +1,27 @@
 """What a user can say about how a table was saved."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ridgewalk.errors import InputError
+from ridgewalk.options import option
 from ridgewalk.wording import quoted
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Format:
-    """How a table was saved. What is left as None is worked out from the table, or asked for.
+    """How a table was saved. What is left as None is worked out from the table, or asked for."""
 
-    `delimiter` is one character, "tab" or "space"; `decimal` is "." or ","; `sheet` is a name or
-    a number from 1; `na` adds marks for a missing value; `dates` is "dmy" or "mdy".
-    """
-
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: bool = True
-    sheet: str | int | None = None
-    na: tuple[str, ...] = ()
-    dates: str | None = None
+    delimiter: str | None = option(None, "CHAR", "Between cells: a character, tab or space.")
+    decimal: str | None = option(None, "MARK", "The decimal mark: . or ,")
+    encoding: str | None = option(None, "NAME", "If it is not UTF-8, such as cp1252.")
+    header: bool = option(True, None, "The first row is data; columns are column_1, column_2…")
+    sheet: str | int | None = option(None, "NAME", "Of a workbook, by name or number from 1.")
+    na: Sequence[str] = option((), "A,B", "Further marks for a missing value.")
+    dates: str | None = option(None, "dmy|mdy", "Whether the day or the month comes first.")
 
     def __post_init__(self) -> None:
         marks = (self.na,) if isinstance(self.na, str) else self.na

@@ -10,6 +10,7 @@ from typing import Any, Self
 import polars as pl
 
 from ridgewalk.errors import InputError
+from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.chunk import Cell, Chunk
 from ridgewalk.tables.column_profile import ColumnProfile, Kind
 from ridgewalk.tables.columns import Category, Quantity
@@ -20,7 +21,7 @@ from ridgewalk.tables.notes import describe
 from ridgewalk.tables.parse.cells import MISSING
 from ridgewalk.tables.parse.conventions import WAYS, Convention, settle
 from ridgewalk.tables.refusals import check_usable
-from ridgewalk.tables.roles import Roles, Selection
+from ridgewalk.tables.roles import Roles
 from ridgewalk.tables.totals import LastRow
 from ridgewalk.tables.used_rows import Hints, UsedRows
 

@@ -1,30 +1,31 @@
 """What each column is for."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.io.header import ROW_LABELS, match_names
-from ridgewalk.tables.io.table import Table
+from ridgewalk.options import option
 from ridgewalk.wording import quoted
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns to use. Without `features`, they are all that have no other role.
+    """The column to predict, and the others to use."""
 
-    `missing` says what becomes of a row that lacks a feature.
-    """
-
-    target: str
-    features: tuple[str, ...] | None = None
-    exclude: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    weights: str | None = None
-    group: str | None = None
-    time: str | None = None
-    missing: Literal["keep", "drop", "error"] = "keep"
+    target: str | None = None
+    _: KW_ONLY
+    features: Sequence[str] | None = option(
+        None, "A,B", "The columns to use; by default all others."
+    )
+    exclude: Sequence[str] = option((), "A,B", "Columns to leave out.")
+    categorical: Sequence[str] = option((), "A,B", "Columns of codes, to treat as categories.")
+    weights: str | None = option(None, "COL", "The column of row weights; 0 deletes a row.")
+    group: str | None = option(None, "COL", "Keep rows with equal values in one fold.")
+    time: str | None = option(None, "COL", "Predict each fold from its past only.")
+    missing: Literal["keep", "drop", "error"] = option(
+        "keep", "RULE", "For a row that lacks a feature: keep (the default), drop or error."
+    )
 
     def __post_init__(self) -> None:
         for role in ("target", "weights", "group", "time"):
@@ -38,60 +39,3 @@ class Roles:
                 object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))
         if self.missing not in ("keep", "drop", "error"):
             raise InputError(f"--missing takes keep, drop or error, not {quoted(self.missing)}.")
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Roles in a table's own names. `named` says that the user listed the features."""
-
-    target: str
-    features: tuple[str, ...]
-    named: bool
-    categorical: frozenset[str]
-    weights: str | None
-    group: str | None
-    time: str | None
-    missing: str
-    row_labels: tuple[str, ...]
-
-    @classmethod
-    def of(cls, table: Table, roles: Roles) -> "Selection":
-        def every(names: tuple[str, ...]) -> list[str]:
-            return match_names(names, table.names, table.label)
-
-        def one(name: str | None) -> str | None:
-            return None if name is None else every((name,))[0]
-
-        (target,) = every((roles.target,))
-        weights, group, time = one(roles.weights), one(roles.group), one(roles.time)
-        excluded, categorical = set(every(roles.exclude)), set(every(roles.categorical))
-        row_labels: tuple[str, ...] = ()
-        if roles.features is None:
-            others = excluded | {target, weights, group, time}
-            row_labels = tuple(n for n in table.names if n in ROW_LABELS and n not in others)
-            features = set(table.names) - others - set(row_labels)
-        else:
-            features = set(every(roles.features)) - excluded
-        if target in features | categorical | {weights}:
-            raise InputError(
-                f"{quoted(target)} is the target, so it cannot also be a feature, a category or "
-                "the weights."
-            )
-        if clash := categorical & {weights, time}:
-            raise InputError(f"{quoted(min(clash))} cannot be both a category and weights or time.")
-        return cls(
-            target,
-            tuple(name for name in table.names if name in features),
-            roles.features is not None,
-            frozenset(categorical | (set(table.categorical) - {target, weights, time})),
-            weights,
-            group,
-            time,
-            roles.missing,
-            row_labels,
-        )
-
-    @property
-    def measured(self) -> tuple[str, ...]:
-        """The columns that must hold numbers, or for time, dates."""
-        return tuple(name for name in (self.target, self.weights, self.time) if name is not None)

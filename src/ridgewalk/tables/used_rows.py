@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ridgewalk.errors import InputError
+from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats, Mask
 from ridgewalk.tables.format import Format
 from ridgewalk.tables.parse.cells import Cells, read_cells
-from ridgewalk.tables.roles import Selection
 from ridgewalk.wording import quoted
 
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import check_count, check_number
 from ridgewalk.descent.cost import CostFunction
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, atomic_path
 from ridgewalk.numerics.arrays import Indices
+from ridgewalk.options import check_count, check_number
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.encoding import write_gif, write_mp4
 from ridgewalk.viz.film import Film, choose_steps

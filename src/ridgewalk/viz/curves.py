@@ -72,7 +72,7 @@ def _measure(trace: Trace, what: Measure) -> Array:
     elif what == "distance":
         values, size = trace.distances, trace.distances[0]
     else:
-        least = trace.cost.objective.cost(trace.cost.optimum)
+        least = trace.cost.least
         values, size = trace.costs - least, max(least, EPS * trace.costs[0])
     # Below this there is only rounding, and an exact 0 has no place on a logarithmic axis.
     return np.asarray(np.clip(values, EPS * size, 1e300))

@@ -110,7 +110,7 @@ def _held(trace: Trace) -> int:
         return len(trace.path)
     descent = trace.cost.typical
     if isinstance(trace.cost, QuadraticCost):
-        descent = abs(trace.costs[0] - trace.cost.objective.cost(trace.cost.optimum))
+        descent = abs(trace.costs[0] - trace.cost.least)
     near = np.abs(trace.costs - trace.costs[0]) <= RUNAWAY * descent
     return int(np.logical_and.accumulate(near).sum())
 
@@ -158,7 +158,7 @@ def _quadratic_plane(
         plane = replace(
             plane, note=f"the plane of most motion; the optimum is {number(gap, 2)} away"
         )
-    return plane.standardized() if cost.problem.design.standardize else plane
+    return plane.standardized() if cost.problem.penalty.standardize else plane
 
 
 def _section(objective: Objective, plane: Plane) -> tuple[Height, Array]:

@@ -42,6 +42,7 @@ def check(
     given = [each for each in (gradient, coef, theta) if each is not None]
     if len(given) != 1:
         raise InputError("Give exactly one thing to check: gradient, coef or theta.")
+    problem = problem.densified()
     if callable(given[0]):
         return check_gradient(problem, given[0])
     values, standardized = _answer(given[0], standardized=theta is not None)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ridgewalk.data.inputs import as_numbers
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.forecast import plain_descent
-from ridgewalk.errors import InputError, quietly
+from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.check.finding import Check, Slips
@@ -26,7 +26,7 @@ GUESSES = (("not converged",), ("diverged",), ("unknown",))
 
 
 def check_coefficients(problem: Problem, given: ArrayLike, *, standardized: bool) -> Check:
-    values, p = np.array(as_numbers(given, "coef"), np.float64).ravel(), problem.design.features
+    values, p = np.array(as_numbers(given, "coef"), np.float64).ravel(), problem.size
     if len(values) not in (p, p + 1):
         raise InputError(
             f"There are {len(values)} coefficients. Give {p}, or {p + 1} with the intercept."
@@ -40,10 +40,9 @@ def check_coefficients(problem: Problem, given: ArrayLike, *, standardized: bool
         readings = [(np.delete(values, at), values[at], slack[at]) for at in (0, p)]
     checks = []
     for slopes, b, b_slack in readings:
-        with quietly():
-            found = _judge(cost, slopes, standardized)
+        found = _judge(cost, slopes, standardized)
         carried = np.abs(slopes * problem.means)[constants(problem)].sum()
-        if found and (len(values) > p or carried > CLOSE * problem.design.summary.sd[-1]):
+        if found and (len(values) > p or carried > CLOSE * problem.summary.sd[-1]):
             slips = _judge_intercept(cost, slopes, b, b_slack, standardized)
             found = replace(found, slips=slips)
         checks.append(found)
@@ -79,7 +78,7 @@ def _judge(cost: QuadraticCost, values: Array, standardized: bool) -> Check:
     if error <= 1e-7:
         return Check(SUBJECT, (), shown)
     unit_slips: dict[Slips, Array] = {(): asked}
-    if problem.design.standardize:
+    if problem.penalty.standardize:
         unit_slips["data units" if standardized else "standardised units",] = other
     # A small error is only put down to a slip that explains it to the last digits.
     enough = min(CLOSE, error / 30) if error > CLOSE else 1e-11 * (not slack.any()) - 1e-300
@@ -95,7 +94,7 @@ def _judge(cost: QuadraticCost, values: Array, standardized: bool) -> Check:
     for wrong_units, units in unit_slips.items():
         for name, value in implied_penalties(problem, values * units * ~constants(problem)):
             # A penalty fitted to the answer has to match it better than one named beforehand.
-            if miss(problem.with_penalty(**{name: value}).solve().theta, units) <= 1e-5 * error:
+            if miss(problem.with_penalty(**{name: value}).solution.theta, units) <= 1e-5 * error:
                 note = f"Yours fit {name} = {value:.4g}, not {getattr(problem, name):.4g}."
                 return Check(SUBJECT, ("another penalty", *wrong_units), shown, note)
     theta = values * asked
@@ -130,11 +129,11 @@ def _judge_intercept(
 ) -> Slips:
     """On centred features, the target's mean or 0 is as right as the usual one."""
     problem, carrier = cost.problem, constants(cost.problem)
-    summary, means, level = problem.design.summary, problem.means, problem.design.mean.high[-1]
+    summary, means, level = problem.summary, problem.means, problem.fitted_summary.mean.high[-1]
     units = 1 / problem.scales if standardized else 1
     coef, slacks = slopes * units, _rounding(slopes) * units
     free = free_part(problem, coef * problem.scales, cost.optimum) / problem.scales
-    intercept = problem.solve().intercept - means @ (free * ~carrier)
+    intercept = problem.solution.intercept - means @ (free * ~carrier)
     b += float(means @ (coef * carrier))
     slack += float(np.abs(means) @ (slacks * (free != 0)))
     terms = np.abs(means) @ np.abs(coef * ~carrier) + summary.sd[-1]

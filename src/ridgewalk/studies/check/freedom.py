@@ -10,7 +10,7 @@ from ridgewalk.solve.problem import Problem
 
 def constants(problem: Problem) -> Mask:
     """The columns, such as one of ones, that can carry the intercept."""
-    return np.asarray((problem.design.summary.sd[:-1] == 0) & (problem.means != 0))
+    return np.asarray((problem.summary.sd[:-1] == 0) & (problem.means != 0))
 
 
 def unseen(problem: Problem, offset: Array) -> Array:

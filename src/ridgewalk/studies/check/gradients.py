@@ -35,7 +35,7 @@ def check_gradient(problem: Problem, gradient: Callable[[Array], ArrayLike]) -> 
     readings = list(_readings(problem, points))
     size = np.abs(readings[0].squares).max(axis=0) + ridge * np.abs(points).max(axis=0) + l1
     size = np.where(size > 0, size, size.max() or 1)
-    if len(size) == problem.design.features:
+    if len(size) == problem.size:
         size[constants(problem)] = size.max()  # the intercept's slope, not the penalty's alone
 
     def miss(expected: Array) -> float:
@@ -67,8 +67,7 @@ def check_gradient(problem: Problem, gradient: Callable[[Array], ArrayLike]) -> 
                 multiples[0]
             )
             slips = (
-                reading.slips + _name(multiples * real, ridge, l1, problem.design.summary.weight)
-                or slips
+                reading.slips + _name(multiples * real, ridge, l1, problem.summary.weight) or slips
             )
             note = NO_HALF if slips == ("factor of 2",) and multiples[0] > 1 else ""
             break
@@ -77,13 +76,9 @@ def check_gradient(problem: Problem, gradient: Callable[[Array], ArrayLike]) -> 
 
 def _readings(problem: Problem, points: Array) -> Iterator[_Reading]:
     """The right ones first."""
-    design, p = problem.design, problem.design.features
-    summary, scales, penalized = (
-        design.summary.root(),
-        problem.scales,
-        np.where(design.penalized, 1.0, 0.0),
-    )
-    x, y, mean = summary.x, summary.xy[:, 0], summary.mean.high
+    p, summary, scales = problem.size, problem.summary.to_qr(), problem.scales
+    penalized = np.where(problem.penalty.penalized(p), 1.0, 0.0)
+    x, y, mean = summary.R, summary.qty[:, 0], summary.mean.high
 
     def squares(
         theta: Array, scale: Array, x_left: Array, y_left: float, b: Array | float = 0.0
@@ -95,7 +90,7 @@ def _readings(problem: Problem, points: Array) -> Iterator[_Reading]:
 
     none = np.zeros(p)
     if points.shape[1] == p:
-        kept = (none, 0.0) if design.fit_intercept else (mean[:p], mean[p])
+        kept = (none, 0.0) if problem.policy.fit_intercept else (mean[:p], mean[p])
         yield _Reading((), squares(points, scales, *kept)[0], penalized, none)
         carrier = np.where(constants(problem), 1.0, 0.0)
         if carrier.any() or _spans_intercept(problem):
@@ -103,7 +98,7 @@ def _readings(problem: Problem, points: Array) -> Iterator[_Reading]:
                 slopes = squares(points, scales, x_left, y_left)[0]
                 yield _Reading((), slopes, penalized * (1 - carrier), carrier)
         setups: dict[Slips, tuple[Any, ...]] = {("no intercept",): (scales, mean[:p], mean[p])}
-        if design.standardize and summary.count > 1:
+        if problem.penalty.standardize and summary.count > 1:
             setups[("not standardised",)] = (np.ones(p), *kept)
             setups[("sample sd",)] = (
                 scales * math.sqrt(summary.count / (summary.count - 1)),

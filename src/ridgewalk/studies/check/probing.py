@@ -19,8 +19,8 @@ POINTS = 8
 def probe(problem: Problem, gradient: Callable[[Array], ArrayLike]) -> tuple[Array, Array]:
     """Test points, with an intercept if the function wants one, and its value at each."""
     _check_arguments(gradient)
-    design, rng, p = problem.design, np.random.default_rng(0), problem.design.features
-    sd = design.about_origin(design.summary).sd
+    rng, p = np.random.default_rng(0), problem.size
+    sd = problem.fitted_summary.sd
     size = (sd[-1] or 1) * problem.scales / np.where(sd[:-1] > 0, sd[:-1], 1)
     returns, failures = [], []
     for scale in (size, np.full(p + 1, np.median(size))):

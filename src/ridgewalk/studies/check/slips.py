@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.data.polynomial import Expansion
-from ridgewalk.data.qr import QRSummary
+from ridgewalk.data.features import Identity
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.check.finding import Slips, penalty_slips
 from ridgewalk.studies.check.freedom import constants
@@ -20,19 +20,21 @@ from ridgewalk.studies.check.freedom import constants
 
 def slipped(problem: Problem, optimum: Array) -> Iterator[tuple[Slips, Array]]:
     """What θ comes out as with each slip."""
-    design, n, scales = problem.design, problem.design.summary.weight, problem.scales
+    policy, n, scales = problem.policy, problem.summary.weight, problem.scales
     yield ("sign",), -optimum
     for slip, factor in (("factor of 2", 2), ("factor of n", n)):
         yield (slip,), optimum * factor
         yield (slip,), optimum / factor
 
-    def solved(alpha: float, l1: float = problem.l1, **changes: Any) -> Array:
-        changed = replace(design, **changes) if changes else design
-        return np.asarray(Problem.of(changed, alpha, l1).solve().coef * scales)
+    def solved(
+        alpha: float, l1: float = problem.l1, policy: AccuracyPolicy = policy, **changes: Any
+    ) -> Array:
+        penalty = replace(problem.penalty.at(alpha, l1), **changes)
+        return np.asarray(Problem.of(policy, penalty).solution.coef * scales)
 
     alpha = float(problem.alphas[0])
-    if design.fit_intercept and not constants(problem).any():
-        yield ("no intercept",), solved(alpha, fit_intercept=False)
+    if policy.fit_intercept and not constants(problem).any():
+        yield ("no intercept",), solved(alpha, policy=replace(policy, fit_intercept=False))
     if not (alpha or problem.l1):
         return
     if alpha:
@@ -45,12 +47,12 @@ def slipped(problem: Problem, optimum: Array) -> Iterator[tuple[Slips, Array]]:
         yield ("missing penalty",), solved(0, 0)
     if alpha and not (problem.l1 or problem.objective.wide):
         yield from _misformed(problem)
-    if design.standardize:
+    if problem.penalty.standardize:
         yield ("not standardised",), solved(alpha, standardize=False)
         shrink = n / (n - 1) if n > 1 else 1
         yield ("sample sd",), (theta := solved(alpha * shrink, problem.l1 * math.sqrt(shrink)))
         yield ("sample sd",), theta * math.sqrt(shrink)
-    if design.fit_intercept:
+    if policy.fit_intercept:
         yield ("penalised intercept",), _with_ones(problem, alpha)
         yield ("penalised intercept", "mean-scale penalty"), _with_ones(problem, alpha * n)
 
@@ -66,13 +68,15 @@ def _misformed(problem: Problem) -> Iterator[tuple[Slips, Array]]:
 
 def _with_ones(problem: Problem, alpha: float) -> Array:
     """θ when the intercept is one more penalised column, of ones."""
-    root, scales = problem.design.summary.root(), problem.scales
+    root, scales = problem.summary.to_qr(), problem.scales
     means = root.mean.high / np.append(scales, 1)
     means[:-1][constants(problem)] = 0  # the student's own column of ones is this one
     mean = DoubleDouble.of(np.concatenate([[1], means]))
-    x = np.insert(root.x / scales, 0, 0, axis=1)
-    summary = QRSummary(Expansion(x.shape[1]), root.count, root.weight, mean, x, root.xy, root.yy)
-    return Problem.from_summary(summary, alpha, problem.l1, fit_intercept=False).solve().coef[1:]
+    x = np.insert(root.R / scales, 0, 0, axis=1)
+    summary = replace(
+        root, feature_map=Identity(x.shape[1]), mean=mean, R=x, precision=None, magnitudes=None
+    )
+    return Problem.from_summary(summary, alpha, problem.l1, fit_intercept=False).solution.coef[1:]
 
 
 def implied_penalties(problem: Problem, theta: Array) -> Iterator[tuple[str, float]]:
@@ -80,8 +84,8 @@ def implied_penalties(problem: Problem, theta: Array) -> Iterator[tuple[str, flo
 
     At an optimum the gradient vanishes along θ, and that is linear in either penalty.
     """
-    objective, weight = problem.objective, problem.design.summary.weight
-    slope, held = theta @ objective.gradient(theta), theta * problem.design.penalized
+    objective, weight = problem.objective, problem.summary.weight
+    slope, held = theta @ objective.gradient(theta), theta * problem.penalty.penalized(len(theta))
     if not held.any():
         return
     implied = {"alpha": problem.alpha - weight * slope / (held @ held)}

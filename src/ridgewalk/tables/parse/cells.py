@@ -38,7 +38,7 @@ class Cells:
     """
 
     def __init__(self, chunk: Chunk, name: str, format: Format, way: str | None) -> None:
-        self.name, self._chunk, self._na = name, chunk, format.na
+        self.name, self._chunk, self._na = name, chunk, tuple(format.na)
         self._decimal = "," if (way or format.decimal) == "," else "."
         self._order = "mdy" if (way or format.dates) == "mdy" else "dmy"
         self._column = _simplified(chunk.frame.get_column(name)).alias("cell")

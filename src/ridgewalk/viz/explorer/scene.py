@@ -6,7 +6,6 @@ takes steps.
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,11 @@ from numpy.typing import ArrayLike
 
 from ridgewalk.data.rows import Block
 from ridgewalk.descent.cost import QuadraticCost
+from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import OPTIMIZERS
-from ridgewalk.descent.run import descend
+from ridgewalk.descent.run import Run
 from ridgewalk.descent.trace import TOLERANCE
-from ridgewalk.errors import AccuracyWarning, InputError
+from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.palette import GREY, INK, SERIES
@@ -37,13 +37,13 @@ MAX_STEPS = 1000
 def describe(problem: Problem, start: ArrayLike | None, pair: Pair | None, target: str) -> Json:
     """The scene: the objective, its optimum at each alpha, the plane to draw and a few rows."""
     _check(problem)
+    problem = problem.densified()
+    warn(problem.solution.notes)  # those of the other alphas, which are only drawn, are passed over
     cost, objective = QuadraticCost(problem, start), problem.objective
     summarised, alphas = problem.without_rows(), _alphas(problem)
-    # Solving the problem itself has warned if it must; the other alphas are only drawn.
-    with warnings.catch_warnings(action="ignore", category=AccuracyWarning):
-        stops = [_stop(summarised.with_penalty(alpha), cost.start) for alpha in alphas]
-    plane = _plane(summarised, cost, pair)
-    if problem.design.standardize:
+    stops = [_stop(summarised.with_penalty(alpha), cost.start) for alpha in alphas]
+    plane = _plane(cost, pair)
+    if problem.penalty.standardize:
         plane = plane.standardized()
     return {
         "target": shorten(target),
@@ -51,7 +51,7 @@ def describe(problem: Problem, start: ArrayLike | None, pair: Pair | None, targe
         "root": objective.root.tolist(),
         "rootTarget": objective.target.tolist(),
         "floor": float(objective.floor),
-        "penalized": problem.design.penalized.tolist(),
+        "penalized": problem.penalty.at(1).penalized(problem.size).tolist(),
         "l1": objective.l1.tolist(),
         "columnScales": cost.column_scales.tolist(),
         "directions": problem.curvature.directions.T.tolist(),
@@ -66,7 +66,7 @@ def describe(problem: Problem, start: ArrayLike | None, pair: Pair | None, targe
             "labels": [shorten(label) for label in plane.labels],
             "note": plane.note,
         },
-        "sample": _sample(problem) if problem.design.has_rows else None,
+        "sample": _sample(problem) if problem.policy.has_rows else None,
         "colours": {**dict(zip(OPTIMIZERS, SERIES, strict=True)), "ink": INK, "grey": GREY},
     }
 
@@ -79,18 +79,18 @@ def shorten(text: str, most: int = 48) -> str:
 def _check(problem: Problem) -> None:
     if not isinstance(problem, Problem):
         raise InputError(f"Cannot explore a {type(problem).__name__}. Pass rw.Problem(X, y).")
-    if problem.design.features > MAX_FEATURES:
+    if problem.size > MAX_FEATURES:
         raise InputError(
             f"The explorer takes at most {MAX_FEATURES} features, and this problem has "
-            f"{problem.design.features:,}. Use fewer columns or a lower degree, or animate a trace."
+            f"{problem.size:,}. Use fewer columns or a lower degree, or animate a trace."
         )
-    if not problem.objective.root.any():
+    if not problem.fitted_summary.sd[: problem.size].any():
         raise InputError("No feature varies, so there is nothing to descend. Use other columns.")
 
 
 def _alphas(problem: Problem) -> list[float]:
     """Zero, the problem's own, and round values from too small to matter to overwhelming."""
-    curvature, weight = problem.with_penalty(0).curvature, problem.design.summary.weight
+    curvature, weight = problem.with_penalty(0).curvature, problem.summary.weight
     low = curvature.smallest * weight / 100
     high = max(curvature.largest * weight, problem.alpha) * 10
     spread = (float(f"{alpha:.2g}") for alpha in np.geomspace(low, high, ALPHA_STOPS))
@@ -110,25 +110,24 @@ def _stop(problem: Problem, start: Array) -> Json:
     }
 
 
-def _plane(problem: Problem, cost: QuadraticCost, pair: Pair | None) -> Plane:
+def _plane(cost: QuadraticCost, pair: Pair | None) -> Plane:
     if len(cost.names) == 1 and pair is None:
         return Plane(np.zeros(1), np.eye(1, 2), (f"coefficient of {cost.names[0]}", "cost"))
     paths = [
-        descend(problem, name, start=cost.start, max_steps=MAX_STEPS, progress=False).path
+        Run(Iteration(cost, OPTIMIZERS[name]()), MAX_STEPS).finish(progress=False).path
         for name in ("gd", "momentum")
     ]
     return choose_plane(cost.names, cost.optimum, paths, pair)
 
 
 def _facts(problem: Problem) -> list[str]:
-    design = problem.design
-    rows, features, rank = design.source.count, design.features, design.factor.rank
+    rows, features, rank = problem.summary.count, problem.size, problem.solution.rank or 0
     facts = {
         f"{rows:,} row{'s' * (rows != 1)}": True,
         f"{features} feature{'s' * (features != 1)}": True,
         f"rank {rank}": rank < features,
-        "standardised" if design.standardize else "not standardised": True,
-        "no intercept": not design.fit_intercept,
+        "standardised" if problem.penalty.standardize else "not standardised": True,
+        "no intercept": not problem.policy.fit_intercept,
         f"l1 = {problem.l1:g}, by proximal steps": problem.l1 > 0,
     }
     return [fact for fact, holds in facts.items() if holds]
@@ -136,21 +135,21 @@ def _facts(problem: Problem) -> list[str]:
 
 def _sample(problem: Problem) -> Json:
     """Rows to plot, and the features to predict from: theirs, or a grid's if X is one column."""
-    design, rows = problem.design, problem.design.rows
-    count = min(rows.count, SAMPLE_ROWS, SAMPLE_CELLS // design.features)
+    rows = problem.rows
+    count = min(rows.count, SAMPLE_ROWS, SAMPLE_CELLS // problem.size)
     table = rows.take(np.random.default_rng(0).choice(rows.count, count, replace=False))
     cells = table.collect(_cells)
     X, y, weights = cells[:, :-2], cells[:, -2], cells[:, -1]
     curve = None
-    if rows.expansion.width == 1:
+    if rows.feature_map.width == 1:
         x, X = X[:, 0], np.linspace(X.min(), X.max(), CURVE_POINTS)[:, None]
-        curve = {"label": shorten(design.names[0]), "x": x.tolist(), "grid": X[:, 0].tolist()}
+        curve = {"label": shorten(problem.names[0]), "x": x.tolist(), "grid": X[:, 0].tolist()}
     return {
         "of": rows.count,
         "y": y.tolist(),
         "weights": (weights / weights.max()).round(2).tolist(),
-        "features": ((rows.expansion(X) - problem.means) / problem.scales).tolist(),
-        "offset": float(design.mean.high[-1]),
+        "features": ((rows.feature_map(X) - problem.means) / problem.scales).tolist(),
+        "offset": float(problem.fitted_summary.mean.high[-1]),
         "curve": curve,
     }
 

@@ -48,7 +48,7 @@ def fit(
         ax.axline((y[0], y[0]), slope=1, color=GREY, linewidth=1, zorder=1, label="exact")
         ax.set(xlabel="observed", ylabel="predicted")
     else:
-        expand, column = problem.design.rows.expansion, column or 0
+        expand, column = problem.rows.feature_map, column or 0
         across = expand(X)[:, column]
         ax.plot(across, y, "o", color=GREY, label="data", **dots)
         ax.set(xlabel=literal(problem.names[column], 60), ylabel="target")
@@ -61,8 +61,8 @@ def fit(
                 # Fits often coincide, and dashes let the one beneath show through.
                 style: Style = series(k) | {"linestyle": DASHES[k % len(DASHES)], "linewidth": 2.2}
                 ax.plot(*curve, label=literal(label, 44), **style)
-    if len(y) < problem.design.rows.count:
-        ax.set_title(f"A sample of {len(y):,} of the {problem.design.rows.count:,} rows")
+    if len(y) < problem.rows.count:
+        ax.set_title(f"A sample of {len(y):,} of the {problem.rows.count:,} rows")
     legend(ax)
     return ax
 
@@ -70,18 +70,16 @@ def fit(
 def _sample(problem: Problem) -> tuple[Array, Array]:
     if not isinstance(problem, Problem):
         raise InputError(f"The data are a {type(problem).__name__}. Pass rw.Problem(X, y) first.")
-    rows = problem.design.rows
+    rows = problem.rows
     problem.check_one_target()
-    most = min(MOST_ROWS, MOST_CELLS // problem.design.features + 1)
+    most = min(MOST_ROWS, MOST_CELLS // problem.size + 1)
     if rows.count > most:
         rows = rows.take(np.random.default_rng(0).choice(rows.count, most, replace=False))
     return rows.collect(lambda block: block.X), rows.collect(lambda block: block.y)[:, 0]
 
 
 def _predict(fit: Any, X: Array) -> Array:
-    if isinstance(fit, Problem):
-        fit = fit.solve()
-    elif isinstance(fit, Trace):
+    if isinstance(fit, Problem | Trace):
         fit = fit.solution
     if not hasattr(fit, "predict"):
         raise InputError(

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
-from ridgewalk.data.inputs import check_number
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.options import check_number
 from ridgewalk.selection.path import Path
-from ridgewalk.selection.validate import Validation
+from ridgewalk.selection.search import Validation
 from ridgewalk.viz.axes import Style, axes, dotted, heat_map, legend, literal, number, series
 from ridgewalk.viz.palette import BLUE, GREY, INK, SERIES, VERMILION
 

@@ -1,7 +1,7 @@
 """The penalised normal equations at one alpha, and how rounding moves their solution.
 
 With P = (XᵀX + penalty)⁻¹, an error whose *energy* ‖P^(−½)·error‖ is e leaves coefficient j
-wrong by at most e·√Pⱼⱼ.
+wrong by at most e·√Pⱼⱼ, by Cauchy and Schwarz.
 """
 
 from __future__ import annotations
@@ -11,27 +11,30 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.numerics.arrays import Array, Indices, column_norms, column_squares
+from ridgewalk.numerics.arrays import Array, Indices, column_norms, column_squares, invert
 from ridgewalk.solve.basis import ColumnBasis
-from ridgewalk.solve.factor import Factor, invert
+from ridgewalk.solve.factor import Factor
 
 
-class System:
+class NormalEquations:
     """Factorised once. Errors come as (1 + features, targets), the intercept first.
 
     Attributes:
         u: (rank, targets): the solution, in the coordinates of the factor's basis.
+        theta: (features, targets): the same as coefficients.
         root: P = root·rootᵀ. Wide data has none.
-        spread: √Pⱼⱼ.
+        sensitivity: √Pⱼⱼ.
         inflation: The sum of the variance inflation factors at this alpha.
     """
 
-    def __init__(self, factor: Factor, alpha: float, intercept: bool, targets: Indices) -> None:
-        self.factor, self.alpha, self.intercept = factor, alpha, intercept
+    def __init__(self, factor: Factor, alpha: float, targets: Indices) -> None:
+        self.factor, self.alpha, self.targets = factor, alpha, targets
         basis, p = factor.basis, factor.summary.features
-        self.penalty, self.mean = alpha * basis.scales[:, None] ** 2, factor.summary.mean[:p]
+        self.penalty = (alpha * factor.penalized * basis.scales**2)[:, None]
+        self.mean = factor.summary.mean[:p]
         if isinstance(basis, ColumnBasis):
-            self._inverse, self.u = _triangular_solution(factor.R, factor.z[:, targets], alpha)
+            alphas = np.where(basis.penalized, alpha, 0.0) if alpha else None
+            self._inverse, self.u = _triangular_solution(factor.R, factor.z[:, targets], alphas)
             self.root = basis.expand(self._inverse)
             variance, at_origin = column_squares(self.root.T), self.mean.high @ self.root
             self.inflation = 1 + float(variance @ factor.summary.squares[:p])
@@ -39,36 +42,57 @@ class System:
             s = factor.R.diagonal()
             inverse = 1 / (s**2 + alpha)
             self.u = factor.z[:, targets] * (s * inverse)[:, None]
-            # Rounding errors spread over all the features, so each gets a share of the bound.
+            # An error in `rank` directions has rank / p of its square in a feature, on average.
+            # The 16 allows four standard deviations.
             share = min(1, 16 * factor.rank / p) * (factor.summary.sd[:p] > 0)
             variance = inverse.max() * share / basis.scales**2
             at_origin = basis.restrict(self.mean.high[None])[0] * np.sqrt(inverse)
             self.inflation = float(inverse.max() / inverse.min())
-        self._share = intercept / factor.summary.weight
-        self.spread = np.sqrt(np.concatenate(([self._share + at_origin @ at_origin], variance)))[
-            :, None
-        ]
+        self.theta, self._share = basis.expand(self.u), factor.intercept / factor.summary.weight
+        variances = np.concatenate(([self._share + at_origin @ at_origin], variance))
+        self.sensitivity = np.sqrt(variances)[:, None]
 
-    def rounding_error(self, size: Array, residual: Array) -> Array:
-        """From the summary's own rounding, given the lengths of the fit's terms and residuals."""
+    @property
+    def size_of_terms(self) -> Array:
+        """‖y‖ + ‖(θⱼ·‖xⱼ‖)‖: what relative errors in the columns are multiplied by."""
+        summary = self.factor.summary
+        y = np.sqrt(summary.squares[summary.features + self.targets])
+        return y + column_norms(self.theta * self.factor.norms[:, None])
+
+    def rounding_error(self, residual: Array) -> Array:
+        """From the summary's own rounding, to first order, given the length of the residuals r.
+
+        An error E in the rows moves θ by P·Eᵀr − P·XᵀE·θ, of energy ε·(κ·‖r‖ + size). An error E
+        in XᵀX moves it by P·E·θ, of energy ε·κ·size. Here κ² is the inflation.
+        """
+        size = self.size_of_terms
         factor, kappa = self.factor, math.sqrt(self.inflation)
         by_gradient, by_rows = (size, 0 * size) if factor.squared else (residual, size)
-        error = self.spread * (kappa * by_gradient + by_rows)
+        error = self.sensitivity * (kappa * by_gradient + by_rows)
         if isinstance(factor.basis, ColumnBasis) and (self.penalty[:, 0] > factor.norms**2).any():
-            # A column that the penalty dominates is moved far less than its spread allows.
+            # A column that the penalty dominates is moved far less than that allows, so take the
+            # lengths of the rows of P and of P·Xᵀ themselves.
             root = np.vstack([self.mean.high @ self.root, self.root])
             from_gradient = column_norms((self.root * factor.norms[:, None]) @ root.T)
             from_rows = column_norms(factor.R @ self._inverse @ root.T)
             error = np.outer(from_gradient, by_gradient) + np.outer(from_rows, by_rows)
             error[0] += math.sqrt(self._share) * size
-        return factor.rounding * error
+        return factor.epsilon * error
 
-    def inherent_error(self, u: Array, rss: Array) -> Array | float:
-        """What no correction removes: rounded scales, and the rounded basis of a dependency."""
-        factor, basis = self.factor, self.factor.basis
+    def input_error(self, rss: Array) -> Array:
+        """The same bound for the rounding of float32 columns that were taken to be dependent."""
+        size = self.size_of_terms + math.sqrt(self.inflation) * np.sqrt(rss)
+        return self.sensitivity * (self.factor.input_rounding * size)
+
+    def inherent_error(self, rss: Array) -> Array | float:
+        """What no correction removes: rounded scales, and the rounded basis of a dependency.
+
+        A relative error ε in the scales adds ε·alpha·u to the gradient, of energy ε·√alpha·‖u‖.
+        """
+        factor, basis, u = self.factor, self.factor.basis, self.u
         error: Array | float = 0.0
         if self.alpha and (basis.scales != 1).any():
-            error = self.spread * (factor.rounding * math.sqrt(self.alpha) * column_norms(u))
+            error = self.sensitivity * (factor.epsilon * math.sqrt(self.alpha) * column_norms(u))
         if isinstance(basis, ColumnBasis) and len(basis.mixed):
             slopes = np.zeros((len(basis.scales), u.shape[1]))
             slopes[basis.mixed] = self._sharing_error(basis, u, np.sqrt(rss))
@@ -80,7 +104,8 @@ class System:
         """In how dependent columns share their effect: (mixed, targets), in the penalty's units."""
         factor, plain = self.factor, len(basis.plain)
         size = (factor.norms / basis.scales)[basis.mixed, None]
-        error = factor.noise(self.inflation) * (np.abs(basis.mix) @ np.abs(u[plain:]))
+        # Each entry of `mix` comes from the factor, and has its relative error.
+        error = factor.rounding_error(self.inflation) * (np.abs(basis.mix) @ np.abs(u[plain:]))
         # The least norm is u = Xᵀλ, so a rounded column adds its error·λ along the null space.
         unseen = basis.null_share()[:, None]
         inverse, start = invert(factor.R)[plain:], 0
@@ -89,20 +114,20 @@ class System:
             own = basis.mix[rows].any(axis=0)
             multiplier = column_norms(inverse[own].T @ u[plain:][own])
             exposed = np.linalg.norm(unseen[rows] * size[rows])
-            error[rows] += 4 * factor.rounding * unseen[rows] * exposed * multiplier
-        if factor.blur:  # the dropped direction would have taken s·residual / (s² + alpha)
-            s = 10 * factor.blur * size
+            error[rows] += 4 * factor.epsilon * unseen[rows] * exposed * multiplier
+        if factor.truncation:  # the dropped direction would have taken s·r / (s² + alpha)
+            s = 10 * factor.truncation * size
             error += s * (residual + s * column_norms(u)) / (s**2 + self.alpha)
         return np.asarray(error)
 
 
-def _triangular_solution(R: Array, z: Array, alpha: float) -> tuple[Array, Array]:
-    """T⁻¹ for the triangle T of [R; √alpha·I], and the u that minimises ‖z − Ru‖² + alpha·‖u‖²."""
+def _triangular_solution(R: Array, z: Array, alphas: Array | None) -> tuple[Array, Array]:
+    """T⁻¹ for the triangle T of [R; diag(√alphas)], and the u of least ‖z − Ru‖² + Σ alphas·u²."""
     rank = len(R)
-    if not (alpha and rank):
+    if alphas is None or not rank:
         return invert(R), lapack.dtrtrs(R, z)[0] if rank else z
-    T, reflectors, block, _ = lapack.dtpqrt(rank, min(rank, 32), R, math.sqrt(alpha) * np.eye(rank))
+    T, reflectors, block, _ = lapack.dtpqrt(rank, min(rank, 32), R, np.diag(np.sqrt(alphas)))
     rotated = lapack.dtpmqrt(rank, reflectors, block, z, np.zeros(z.shape), trans="T")[0]
     inverse, u = invert(T), lapack.dtrtrs(T, rotated)[0]
     # Reflections lose a coefficient whose penalty dwarfs its column; the equations restore it.
-    return inverse, u + inverse @ (inverse.T @ (R.T @ (z - R @ u) - alpha * u))
+    return inverse, u + inverse @ (inverse.T @ (R.T @ (z - R @ u) - alphas[:, None] * u))

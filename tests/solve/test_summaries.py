@@ -100,3 +100,38 @@ def test_double_double_products_match_rational_arithmetic(seed):
     ]:
         error, size = abs(value(found) - left @ right), abs(left) @ abs(right)
         assert (error <= 1e-30 * size.max(axis=0)).all()
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 1, 2000]), st.sampled_from([0, 0.5]))
+def test_powers_seen_once_have_the_digits_they_claim(seed, level, alpha):
+    rng = np.random.default_rng(seed)
+    x, y = level + np.sort(rng.lognormal(size=40)), rng.normal(size=40)
+    cuts = np.sort(rng.choice(np.arange(1, 40), 5, replace=False))
+    parts = [rw.summarize(x[i], y[i], degree=5) for i in np.split(np.arange(40), cuts)]
+    total = functools.reduce(operator.add, parts)
+    solution = rw.Problem.from_summary(total, alpha, standardize=True).solve()
+    coef, _, fitted = exact.fit(x, y, alpha, degree=5, standardize=True)
+    assert 4 < solution.digits <= exact.digits(solution.coef, coef)
+    assert_allclose(solution.predict(x), fitted, atol=1e-8)
+
+
+def test_a_power_that_is_constant_stays_so_through_merges():
+    x, y = np.resize([-1.0, 1, 1], 30), exact.sample(30)[1]
+    total = rw.summarize(x[:4], y[:4], degree=3) + rw.summarize(x[4:], y[4:], degree=3)
+    for standardize in (False, True):
+        found = rw.Problem.from_summary(total, standardize=standardize).solve()
+        assert_allclose(
+            found.coef, exact.fit(x, y, degree=3, standardize=standardize)[0], atol=1e-12
+        )
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_both_forms_of_summary_add_up_in_either_order(swap):
+    X, y = exact.sample(200, 3)
+    y[100:] = X[100:] @ [3, 0, -1]
+    parts = [rw.Ridge().fit(X[:100], y[:100]).summary_, rw.summarize(X[100:], y[100:])]
+    assert type(parts[0]) is not type(parts[1])
+    solution = rw.Problem.from_summary(parts[swap] + parts[not swap]).solve()
+    assert 10 < solution.digits <= exact.digits(solution.coef, exact.fit(X, y)[0])
+    with pytest.raises(TypeError):
+        parts[0] + 1

@@ -1,0 +1,57 @@
+"""The precision that each column's values came in.
+
+float32 is recognised by its values, not by its type, which a mixed frame, a file or a conversion
+loses. So every way in finds the same, and whole numbers, which it holds exactly, count as exact.
+"""
+
+import numpy as np
+
+from ridgewalk.numerics.arrays import Array, Mask, Tensor, namespace, on_device, to_host
+
+SINGLE = 2.0**-23  # float32's epsilon
+MIN_LONG_DECIMALS = 5  # each could look like a printed float32 by a chance of about a half
+
+
+def half_precision(X: Tensor) -> float:
+    """The epsilon of float16 or bfloat16, whose values look like any short ones; else 0."""
+    half = "float16" in str(X.dtype) if on_device(X) else X.dtype.char == "e"
+    return float(namespace(X).finfo(X.dtype).eps) if half else 0.0
+
+
+def column_precision(X: Tensor, rows: int) -> Array | None:
+    """SINGLE for each column that was rounded to float32, and 0 for the others; None if none was.
+
+    Up to `rows` rows are read, but a column is left as soon as it has shown what it is.
+    """
+    first = to_host(X[:1, :])
+    undecided = np.flatnonzero((first.astype(np.float32) == first) | _has_digits(first, first, 9))
+    precision, rows = np.zeros(X.shape[1]), min(rows, 64) if on_device(X) else rows
+    for count in sorted({min(rows, 64), rows}) if len(undecided) else ():
+        possible, shown = _as_float32(to_host(X[: min(count, X.shape[0]), :])[:, undecided])
+        precision[undecided[possible & shown]] = SINGLE
+        undecided = undecided[possible & ~shown]
+    return precision if precision.any() else None
+
+
+def _as_float32(values: Array) -> tuple[Mask, Mask]:
+    """For each column: whether it could be float32, and whether it shows float32's rounding."""
+    single = values.astype(np.float32)
+    stored = single == values
+    fractional = (values != np.rint(values)) | (np.abs(values) > 2**24)
+    possible, shown = (
+        stored.all(axis=0),
+        (fractional & (single.view(np.uint32) % 8 > 0)).any(axis=0),
+    )
+    # A float32 is printed with the fewest digits that identify it, which is at most nine.
+    if len(text := np.flatnonzero(~possible)):
+        values, widened = values[:, text], single[:, text].astype(np.float64)
+        short = _has_digits(values, widened, 6) | _has_digits(values, widened, 7) | stored[:, text]
+        long = ~short & (_has_digits(values, widened, 8) | _has_digits(values, widened, 9))
+        possible[text], shown[text] = (short | long).all(axis=0), long.sum(0) >= MIN_LONG_DECIMALS
+    return possible, shown
+
+
+def _has_digits(values: Array, source: Array, digits: int) -> Mask:
+    """Whether the values are `source` rounded to so many significant decimal digits."""
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.abs(source))))
+    return np.asarray(np.abs(np.rint(source * scale) - values * scale) < 1e-6)

@@ -1,0 +1,173 @@
+"""A table posed as a problem: read, encoded, and with its degree and penalty chosen."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk import datasets
+from ridgewalk.data.rows import Rows
+from ridgewalk.descent.cost import QuadraticCost
+from ridgewalk.descent.iteration import Iteration
+from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
+from ridgewalk.descent.run import Run
+from ridgewalk.descent.trace import Trace
+from ridgewalk.errors import InputError
+from ridgewalk.files import StrPath
+from ridgewalk.model.opening import open_reading
+from ridgewalk.model.options import Options
+from ridgewalk.model.reading import LARGE_ROWS, Reading, feature_map_of
+from ridgewalk.numerics.frozen import cached_property
+from ridgewalk.selection.criteria import alpha_for_df
+from ridgewalk.selection.folds import Folds, by_group, by_time, shuffled
+from ridgewalk.selection.partition import Partition
+from ridgewalk.selection.plan import DEFAULT_FOLDS, ValidationPlan, uses_splits
+from ridgewalk.selection.search import Validation, search
+from ridgewalk.solve.accuracy import AccuracyPolicy
+from ridgewalk.solve.problem import Problem, checked_penalty
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.io.header import match_names
+
+TABLE_FOLDS = 10  # for ridge, whose folds cost little
+MAX_AUTO_DEGREE, MAX_AUTO_TERMS = 15, 1000
+DEGREES_WITHOUT_GAIN = 3  # an even function gains only at every second one
+
+
+@dataclass(frozen=True, eq=False)
+class PosedTable:
+    reading: Reading
+    options: Options
+    encoding: Encoding
+    folds: Folds | None  # None if there are too few rows, as is `plan`
+    partition: Partition | None  # the folds' summaries, if the first read has made them
+    problem: Problem  # at the penalty given or chosen
+    plan: ValidationPlan | None
+    validation: Validation | None  # if the penalty was chosen by one
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.problem.solution.notes, *(self.validation.notes if self.validation else ()))
+
+    @cached_property
+    def error(self) -> tuple[float, float] | None:
+        """The held-out mean squared error of the problem, and its standard error."""
+        if (found := self.validation) is None:
+            return self.plan.own_error() if self.plan else None
+        index = np.flatnonzero(found.alphas == found.choice(self.options.one_se))[0]
+        return float(found.mse[index]), float(found.se[index])
+
+
+@contextlib.contextmanager
+def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> Iterator[PosedTable]:
+    """The rows can be read again for as long as the context lasts."""
+    example = datasets.example(source)
+    target = example.target if example and options.target is None else options.target
+    if target is None:
+        raise InputError("Which column is to be predicted? Name it with --target, or target=.")
+    degree = options.degree or (example.degree if example else 1)
+    options = replace(options, target=target, degree=degree)
+    grouped = bool(options.group or options.time)
+    by_folds = uses_splits(options.cv, lasso=bool(options.l1), grouped=grouped)
+    count = DEFAULT_FOLDS if options.l1 else TABLE_FOLDS
+    count = count if isinstance(options.cv, str | None) else int(options.cv)
+    _optimizer(options)  # refuses a wrong one before the table is read
+
+    early = shuffled(count, options.seed) if degree == 1 and not grouped else None
+    with open_reading(example.table if example else source, options, early, outputs) as reading:
+        reading.label = source if example else reading.label
+        encoding = _encode(reading, options)
+        rows, partition = reading.rows(encoding), reading.partition(encoding)
+        folds = _folds(reading, rows, options, count)
+        cv = folds if by_folds or (options.cv is None and rows.count > LARGE_ROWS) else options.cv
+
+        def at_degree(degree: int) -> PosedTable:
+            features = feature_map_of(encoding, degree)
+            controls = match_names(options.unpenalized, encoding.columns, "The model")
+            free = features.made_of([j for j, n in enumerate(encoding.sources) if n in controls])
+            l1 = 0 if options.l1 == "auto" else options.l1
+            penalty = checked_penalty(options.alpha or 0.0, l1, options.standardize, free)
+            own = rows if degree == 1 else rows.with_features(features)
+            first_pass = partition.total() if partition else None
+            policy = AccuracyPolicy(own, options.fit_intercept, first_pass, encoding.dependencies)
+            problem = Problem.of(policy, penalty)
+            varies: Any = "l1" if options.l1 else "alpha"
+            plan = ValidationPlan.of(problem, cv, varies, partition=partition) if folds else None
+            tuned = _tune(plan.problem if plan else problem, plan, options)
+            return PosedTable(reading, options, encoding, folds, partition, *tuned)
+
+        if isinstance(degree, str):
+            yield _best_degree(map(at_degree, _degrees(encoding, rows.count)))
+        else:
+            yield at_degree(int(degree))
+
+
+def _encode(reading: Reading, options: Options) -> Encoding:
+    """A penalty treats all levels alike only if each has an indicator. Without a penalty, one is
+    the reference; unless there is no intercept, when the first such column stands in for it."""
+    full = reading.encoding(False)
+    if not full.features:
+        raise InputError(f"No column is left to predict from. {' '.join(reading.notes)}".strip())
+    controls = match_names(options.unpenalized, full.columns, "The model")
+    free = [f for f in full.features if options.least_squares or f.name in controls]
+    many = [f.name for f in free if f.kind == "category" and len(f.slots) > 2]
+    return reading.encoding(many[not options.fit_intercept :])
+
+
+def _folds(reading: Reading, rows: Rows, options: Options, count: int) -> Folds | None:
+    if options.group or options.time:
+        return (by_group if options.group else by_time)(reading.tags(rows), count)
+    if options.cv == count > rows.count:
+        raise InputError(f"{count} folds need more than {rows.count} row(s). Use fewer.")
+    if rows.count == 1 and (options.tuned or options.degree == "auto"):
+        raise InputError("One row cannot be validated. Give more rows, or an alpha and a degree.")
+    return shuffled(min(count, rows.count), options.seed) if rows.count > 1 else None
+
+
+def _tune(
+    problem: Problem, plan: ValidationPlan | None, options: Options
+) -> tuple[Problem, ValidationPlan | None, Validation | None]:
+    validation = search(plan) if plan and options.tuned else None
+    if validation:
+        problem = problem.with_penalty(**{validation.penalty: validation.choice(options.one_se)})
+    elif options.df is not None:
+        problem = problem.with_penalty(alpha_for_df(problem, options.df))
+    return problem, plan and replace(plan, problem=problem), validation
+
+
+def _degrees(encoding: Encoding, rows: int) -> list[int]:
+    raised, most = sum(encoding.continuous), min(MAX_AUTO_TERMS, rows)
+    higher = range(2, MAX_AUTO_DEGREE + 1) if raised else ()
+    return [1, *(degree for degree in higher if math.comb(raised + degree, degree) <= most)]
+
+
+def _best_degree(candidates: Iterator[PosedTable]) -> PosedTable:
+    """The lowest degree whose error is within one standard error of the least."""
+    tried: list[tuple[float, float, PosedTable]] = []
+    for posed in candidates:
+        mse, se = posed.error or (math.inf, 0)
+        tried.append((mse, se, posed))
+        if len(tried) - 1 - np.argmin([mse for mse, _, _ in tried]) >= DEGREES_WITHOUT_GAIN:
+            break
+    least, se, best = min(tried, key=lambda found: found[0])
+    enough = least + se + (best.plan.exact_fit_mse if best.plan else 0)
+    return next(posed for mse, _, posed in tried if mse <= enough)
+
+
+def descend_on(problem: Problem, options: Options, start: ArrayLike | None = None) -> Trace:
+    cost, optimizer = QuadraticCost(problem, start), _optimizer(options)
+    return Run(
+        Iteration(cost, optimizer, options.batch_size, options.seed), options.max_steps
+    ).finish()
+
+
+def _optimizer(options: Options) -> Optimizer | Stepper:
+    chosen = as_optimizer(None if options.solver == "exact" else options.solver)
+    if options.learning_rate is not None and isinstance(chosen, Optimizer):
+        return replace(chosen, learning_rate=options.learning_rate)
+    return chosen

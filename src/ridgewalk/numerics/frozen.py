@@ -1,0 +1,38 @@
+"""Objects that cannot change once made, so that nothing derived from them can go stale."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+
+def _read_only(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value.setflags(write=False)
+    return value
+
+
+class Frozen:
+    """A base for frozen dataclasses that makes their arrays read-only too."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            _read_only(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():  # unpickled arrays are writable again
+            object.__setattr__(self, name, _read_only(value))
+
+
+if TYPE_CHECKING:
+    from functools import cached_property as cached_property
+else:
+    import functools
+
+    class cached_property(functools.cached_property):
+        """With read-only arrays, and without Python 3.11's lock, which all instances share."""
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            instance.__dict__[self.attrname] = value = _read_only(self.func(instance))
+            return value

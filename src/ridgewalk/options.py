@@ -1,0 +1,50 @@
+"""How an option is declared and checked. The command imports this, so it needs no NumPy."""
+
+import math
+import numbers
+from dataclasses import field, fields
+from typing import Any, NamedTuple, TypeVar
+
+from ridgewalk.errors import InputError
+
+Value = TypeVar("Value")
+
+MAX_DEGREE = 100
+_REAL = float | int | numbers.Real  # the first two are far quicker to test
+
+
+class Flag(NamedTuple):
+    """An option as the command shows it. A switch's help says what leaving the default does."""
+
+    value: str | None  # its name in the help, which also says how it is read; None for a switch
+    help: str
+    default: Any = None
+
+
+def option(default: Value, value: str | None, help: str) -> Value:
+    """A dataclass field that is an argument of `rw.fit` and a flag of the command."""
+    return field(default=default, metadata={"flag": Flag(value, help, default)})
+
+
+def flags_of(group: Any) -> dict[str, Flag]:
+    """Those of a dataclass's fields that were made by `option`."""
+    return {each.name: each.metadata["flag"] for each in fields(group) if each.metadata}
+
+
+def check_number(
+    value: Any, name: str, *, least: float = 0.0, below: float = math.inf, positive: bool = False
+) -> float:
+    """A real number in [least, below), and not 0 if `positive`."""
+    if isinstance(value, _REAL) and least <= float(value) < below and (value or not positive):
+        return float(value)
+    wanted = "above 0" if positive else f"of at least {least:g}"
+    wanted += f" and below {below:g}" if below < math.inf else ""
+    raise InputError(f"{name} is {value!r}. Give a finite number {wanted}.")
+
+
+def check_count(value: Any, name: str, *, least: int = 1, most: float = math.inf) -> int:
+    """A whole number in [least, most]; 1e6 is one."""
+    if isinstance(value, _REAL) and least <= float(value) <= most and value % 1 == 0:
+        return round(float(value))
+    wanted = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
+    raise InputError(f"{name} is {value!r}. Give a whole number {wanted}.")

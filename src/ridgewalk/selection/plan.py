@@ -1,0 +1,159 @@
+"""The one place where `cv` becomes a way to score penalties."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.data.gram import GramSummary
+from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.threads import blas_for
+from ridgewalk.selection.criteria import evidence, gcv, ridge_spectrum
+from ridgewalk.selection.folds import Folds, Splits, splits_of
+from ridgewalk.selection.holdout import Holdout
+from ridgewalk.selection.leave_one_out import leave_one_out
+from ridgewalk.selection.partition import Partition
+from ridgewalk.selection.scores import Scores
+from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.penalty import Penalty, PenaltyName
+from ridgewalk.solve.problem import Problem
+
+CRITERIA = {"loo": "leave-one-out", "gcv": "GCV", "evidence": "evidence"}
+DEFAULT_FOLDS = 5  # where leave-one-out has no closed form
+DOUBTFUL = 1e-3  # a score with more relative rounding error than this is not to be relied on
+
+
+def uses_splits(cv: Any, *, lasso: bool, grouped: bool, sparse: bool = False) -> bool:
+    """Whether `cv` stands for folds or splits. None does where no closed form applies."""
+    obstacles = {
+        f"The lasso cannot be validated by {cv}.": lasso,
+        f"cv={cv} would ignore the groups or times.": grouped,
+        f"Large sparse data cannot be validated by {cv}.": sparse,
+    }
+    if not isinstance(cv, str):
+        return cv is not None or any(obstacles.values())
+    if cv not in CRITERIA:
+        raise InputError(f"cv is {cv!r}. Give a number of folds, loo, gcv or evidence.")
+    if any(obstacles.values()):
+        raise InputError(f"{max(obstacles, key=obstacles.__getitem__)} Give a number of folds.")
+    return False
+
+
+def check_varies(problem: Problem, varies: PenaltyName) -> None:
+    if varies not in ("alpha", "l1") or (varies == "alpha" and problem.l1):
+        raise InputError(
+            f"Cannot vary penalty={varies!r} with l1={problem.l1:g}. "
+            "Vary 'alpha' on a problem with no l1, or vary 'l1'."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ValidationPlan:
+    """How values of one penalty are scored.
+
+    Attributes:
+        problem: The caller's; or its equal, with the summary that the folds' pass has made.
+        method: A key of `CRITERIA`, or the splits.
+    """
+
+    problem: Problem
+    varies: PenaltyName
+    method: str | Holdout
+
+    @staticmethod
+    def of(
+        problem: Problem,
+        cv: Any,
+        varies: PenaltyName | None = None,
+        *,
+        groups: Any = None,
+        seed: int = 0,
+        partition: Partition | None = None,
+    ) -> ValidationPlan:
+        """By default l1 varies if there is one. `partition` has the folds' summaries, if made."""
+        varies, policy = varies or ("l1" if problem.l1 else "alpha"), problem.policy
+        check_varies(problem, varies)
+        sparse = policy.iterative and varies == "alpha"
+        if not uses_splits(cv, lasso=varies == "l1", grouped=groups is not None, sparse=sparse):
+            return ValidationPlan(problem, varies, cv or "loo")
+        splits: Folds | Splits = cv
+        if not isinstance(cv, Folds | Splits):
+            default = min(DEFAULT_FOLDS, max(problem.rows.count, 2))
+            splits = splits_of(problem.rows, default if cv is None else cv, groups, seed)
+        holdout = Holdout.of(policy, splits, partition, iterative=sparse)
+        merged = holdout.partition is not None and policy.has_rows and policy.form is GramSummary
+        first_pass = holdout.partition.total() if holdout.partition and merged else None
+        return ValidationPlan(problem.on(policy.source, first_pass), varies, holdout)
+
+    @property
+    def name(self) -> str:
+        return CRITERIA[self.method] if isinstance(self.method, str) else self.method.splits.name
+
+    @property
+    def errors_name(self) -> str:
+        """The evidence chooses a penalty, but has no held-out errors of its own."""
+        policy = self.problem.policy
+        in_memory = policy.has_rows and policy.rows.in_memory
+        return self.name if self.method != "evidence" else CRITERIA["loo" if in_memory else "gcv"]
+
+    def score(self, values: Array) -> Scores:
+        """At these values of the penalty that varies, each by the route that suits it."""
+        policy, penalty = self.problem.policy, self.problem.penalty
+        if self.varies == "alpha":
+            groups = policy.split(penalty.at(values))
+            penalties = [penalty.at(values[group]) for group in groups]
+        else:  # with no penalty left, this is least squares
+            plain = (values == 0) & (not penalty.alphas.any())
+            groups = [np.flatnonzero(which) for which in (plain, ~plain) if which.any()]
+            penalties = [penalty.at(l1=1.0 * (not plain[group[0]])) for group in groups]
+        with blas_for(self.problem.size):
+            parts = [
+                self._score(each, values[g]) for each, g in zip(penalties, groups, strict=True)
+            ]
+        scores = functools.reduce(Scores.joined, parts).take(np.argsort(np.concatenate(groups)))
+        if self.method != "evidence":
+            return scores
+        return scores._replace(criterion=evidence(ridge_spectrum(self.problem), values))
+
+    def score_own(self) -> Scores:
+        """One row: at the problem's own penalty, which for alpha may differ by target."""
+        scores = self.score(
+            np.array([self.problem.l1]) if self.varies == "l1" else self.problem.alphas
+        )
+        mse, se, error = (each.diagonal()[None] if len(each) > 1 else each for each in scores[:3])
+        return Scores(mse, se, error)
+
+    def own_error(self) -> tuple[float, float] | None:
+        """Its mse and standard error for one target; None where rounding would decide them."""
+        mse, se, error = (each.item() for each in self.score_own()[:3] if each is not None)
+        return None if self.is_doubtful(mse, error) else (mse, se)
+
+    def is_doubtful(self, mse: float, relative_error: float) -> bool:
+        return relative_error > DOUBTFUL and mse > self.exact_fit_mse
+
+    @property
+    def exact_fit_mse(self) -> float:
+        """An error below this, a relative 1e-10 of the target, has no digits to be doubtful of."""
+        return 1e-20 * float(self.problem.fitted_summary.sd[self.problem.size :].max()) ** 2
+
+    def _score(self, penalty: Penalty, values: Array) -> Scores:
+        """A lasso's `penalty` has l1 = 1, which the values multiply."""
+        policy, method = self.problem.policy, self.method
+        if isinstance(method, Holdout) and method.iterative:
+            return method.scores_by_iteration(policy, penalty, values)
+
+        def attempt(factor: Factor) -> tuple[Scores | None, float]:
+            if isinstance(method, Holdout):
+                scores = method.scores(policy, factor, penalty, values)
+            elif self.errors_name == CRITERIA["gcv"]:
+                scores = gcv(policy.spectrum(factor), values)
+            else:
+                scores = leave_one_out(policy, factor, penalty)
+            return scores, math.inf if scores is None else float(scores.relative_error.max())
+
+        return policy.reliable(penalty, attempt)

@@ -1,0 +1,167 @@
+"""The search for the best penalty: score a grid by a plan, and say what was found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ridgewalk.data.inputs import check_penalties
+from ridgewalk.errors import AccuracyWarning, GridEdgeWarning, Note, warn
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.options import check_count
+from ridgewalk.selection.grid import around, beyond, lasso_grid, ridge_grid
+from ridgewalk.selection.plan import ValidationPlan
+from ridgewalk.selection.scores import Scores
+from ridgewalk.solve.penalty import PenaltyName
+from ridgewalk.solve.problem import Problem
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(Frozen):
+    """Held-out errors over a grid of penalties, and the choice they lead to.
+
+    Attributes:
+        penalty: Which penalty `alphas` are values of: "alpha" or "l1".
+        alphas: The grid: the caller's, in the caller's order, or ours, ascending.
+        mse: The weighted mean squared held-out error at each, averaged over the targets; or
+            (alphas, targets) if each target has its own choice.
+        se: The standard error of `mse`.
+        alpha: The best penalty; or one for each target.
+        alpha_1se: The largest penalty whose error is within one standard error of the best's.
+    """
+
+    penalty: PenaltyName
+    method: str
+    alphas: Array
+    mse: Array
+    se: Array
+    alpha: Any
+    alpha_1se: Any
+    notes: tuple[str, ...] = ()
+
+    def choice(self, one_se: bool) -> Any:
+        return self.alpha_1se if one_se else self.alpha
+
+    def __repr__(self) -> str:
+        with np.printoptions(threshold=8, precision=4):
+            best, lean = np.array(self.alpha), np.array(self.alpha_1se)
+            return (
+                f"Validation({self.method}, {len(self.alphas)} values of {self.penalty}: best "
+                f"{best}, least mse {self.mse.min():.6g}, one-standard-error choice {lean})"
+            )
+
+
+def cross_validate(
+    problem: Problem,
+    alphas: ArrayLike | None = None,
+    cv: Any = None,
+    *,
+    penalty: PenaltyName = "alpha",
+    groups: ArrayLike | None = None,
+    alpha_per_target: bool = False,
+    seed: int = 0,
+) -> Validation:
+    """Score values of one penalty on held-out rows. The problem's own value of it is ignored.
+
+    Args:
+        alphas: The values to try. By default a grid from the data, refined around its best.
+        cv: "loo" for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
+            scikit-learn splitter or a list of splits. By default "loo", or five folds for l1,
+            groups and large sparse data.
+        penalty: "alpha" for ridge or "l1" for the lasso.
+        groups: A label for each row; a number of folds then keeps equal labels together.
+        seed: Of the shuffle.
+    """
+    given = None if alphas is None else check_penalties(alphas, "alphas")
+    seed = check_count(seed, "seed", least=0)
+    plan = ValidationPlan.of(problem, cv, penalty, groups=groups, seed=seed)
+    validation = search(plan, given, per_target=alpha_per_target)
+    warn(validation.notes)
+    return validation
+
+
+def search(
+    plan: ValidationPlan, given: Array | None = None, per_target: bool = False
+) -> Validation:
+    """Over the caller's grid, or our own."""
+    alphas, scores = _own_grid(plan, per_target) if given is None else (given, plan.score(given))
+    best = _best(scores, per_target, ours=given is None)
+    mse, se = scores.mse, scores.se
+    if not per_target:  # the targets' errors may well move together, so their spreads add
+        mse, se = mse.mean(axis=1, keepdims=True), se.mean(axis=1, keepdims=True)
+    column = np.arange(mse.shape[1])
+    close = mse <= (mse + se)[best, column]
+    alpha: Any
+    lean: Any
+    alpha, lean = alphas[best], np.where(close, alphas[:, None], 0).max(axis=0)
+
+    notes = [] if given is None else _edge(alphas, alpha, plan.varies)
+    if plan.is_doubtful(scores.mse[best].max(), scores.relative_error[best, column].max()):
+        note = (
+            f"The best {plan.name} error has fewer than three correct digits, because the columns "
+            "are nearly dependent. Lower the degree, drop a column or try larger penalties."
+        )
+        notes.append(Note(note, AccuracyWarning))
+    if not per_target:
+        mse, se, alpha, lean = mse[:, 0], se[:, 0], alpha.item(), lean.item()
+    return Validation(plan.varies, plan.name, alphas, mse, se, alpha, lean, tuple(notes))
+
+
+def _own_grid(plan: ValidationPlan, per_target: bool) -> tuple[Array, Scores]:
+    """A coarse grid, then past its edge if the best is there, then finely around the best."""
+    problem, score = plan.problem, plan.score
+    if plan.varies == "l1":
+        alphas, (decades, further, finer) = lasso_grid(problem), (3, 20, 4)
+    else:  # on large sparse data, each penalty costs a solve for each fold
+        alphas = ridge_grid(problem, 10 if per_target else 5)
+        decades, further, finer = (3, 3, 4) if problem.policy.iterative else (10, 30, 24)
+    scores = score(alphas)
+
+    def extend(more: Array) -> Indices:
+        nonlocal alphas, scores
+        alphas, scores = np.concatenate([alphas, more]), scores.joined(score(more))
+        order = np.argsort(alphas)
+        alphas, scores = alphas[order], scores.take(order)
+        return _best(scores, per_target, ours=True)
+
+    best = _best(scores, per_target, ours=True)
+    if len(alphas) == 1:
+        return alphas, scores
+    if best.min() == 0:
+        best = extend(beyond(alphas[0], -decades, further))
+    if best.max() == len(alphas) - 1 and plan.varies == "alpha":
+        best = extend(beyond(alphas[-1], 3, further // 3))
+    if not per_target:
+        extend(around(alphas, best[0], finer))
+    return alphas, scores
+
+
+def _best(scores: Scores, per_target: bool, *, ours: bool) -> Indices:
+    """The index of the least score. A doubtful one counts as the worst that it could be."""
+    value = scores.criterion
+    if value is None:
+        value = scores.mse * (1 + np.where(scores.relative_error > 1e-6, scores.relative_error, 0))
+    value = np.nan_to_num(value, nan=np.inf)
+    value = value if per_target else value.mean(axis=1, keepdims=True)
+    if not ours:
+        return np.asarray(value.argmin(axis=0))
+    # On a plateau, take its upper end: rounding would decide where its minimum is.
+    least = value.min(axis=0)
+    level = value <= least + 1e-11 * np.abs(least)
+    return np.asarray(len(value) - 1 - level[::-1].argmax(axis=0))
+
+
+def _edge(alphas: Array, chosen: Array, penalty: PenaltyName) -> list[Note]:
+    low, high = alphas.min(), alphas.max()
+    for edge, end, direction in ((low, "smallest", "smaller"), (high, "largest", "larger")):
+        if low < high and edge > 0 and (chosen == edge).any():
+            note = (
+                f"The best {penalty}, {edge:g}, is the {end} of the grid, so a {direction} one "
+                "may be better. Widen the grid, or leave it out to have one made from the data."
+            )
+            return [Note(note, GridEdgeWarning)]
+    return []

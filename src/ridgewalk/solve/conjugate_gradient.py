@@ -1,0 +1,181 @@
+"""Ridge on a large sparse matrix, by preconditioned conjugate gradient. X is never densified.
+
+Lengths of residuals and errors are taken on columns scaled so that the Hessian H has a unit
+diagonal. There a gradient g leaves an error of energy √(gᵀH⁻¹g) ≤ ‖g‖/√λ, for the least non-zero
+eigenvalue λ, and coefficient j is off by at most √H⁻¹ⱼⱼ times that, as in `normal_equations`.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal
+
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.factor import summation_error
+from ridgewalk.solve.objective import SparseObjective
+
+AIM, CONVERGED = 1e-13, 1e-8  # relative residuals
+MAX_ITERATIONS, MAX_PROBE_ITERATIONS, MAX_RESTARTS = 20_000, 3000, 4
+WELL_CONDITIONED = 1e-5  # if the penalty alone keeps λ above this, λ is not searched for
+
+
+class IterativeFit(NamedTuple):
+    theta: Array
+    residual: float  # of the normal equations, relative
+    error: Array  # a bound for each coefficient
+    converged: bool
+
+
+class Krylov(NamedTuple):
+    """x with H·x ≈ right. The step lengths also give the Lanczos tridiagonal of H."""
+
+    x: Array
+    converged: bool
+    steps: Array
+    betas: Array
+
+    @property
+    def least_eigenvalue(self) -> float:
+        """The least Ritz value. It falls to the least eigenvalue that `right` has a part in."""
+        if not len(self.steps):
+            return 1.0
+        carried = (self.betas / self.steps)[:-1]
+        main, side = 1 / self.steps + np.append(0, carried), np.sqrt(carried / self.steps[:-1])
+        return float(eigvalsh_tridiagonal(main, side, select="i", select_range=(0, 0))[0])
+
+
+def conjugate_gradient(
+    objective: SparseObjective,
+    right: Array,
+    diagonal: Array,
+    tolerance: float,
+    most: int = MAX_ITERATIONS,
+) -> Krylov:
+    """From 0, preconditioned by `diagonal`, until the residual has shrunk by `tolerance`.
+
+    SciPy's keeps its step lengths to itself.
+    """
+    x, r, direction = np.zeros(len(right)), right.copy(), right / diagonal
+    squared, steps, betas = float(r @ direction), list[float](), list[float]()
+    enough = tolerance**2 * squared
+    while squared > enough and len(steps) < most:
+        product = objective.hessian_times(direction)
+        if not (curvature := float(direction @ product)) > 0:
+            break
+        steps.append(squared / curvature)
+        x += steps[-1] * direction
+        r -= steps[-1] * product
+        z, before = r / diagonal, squared
+        betas.append((squared := float(r @ z)) / before)
+        direction = z + betas[-1] * direction
+    return Krylov(x, squared <= enough, np.array(steps), np.array(betas))
+
+
+def solve_roughly(
+    objective: SparseObjective, start: Array, tolerance: float
+) -> tuple[Array, float]:
+    """θ and its relative residual, with no bound on the error. Only a penalty makes that unique."""
+    whole = _length(objective, objective.target @ objective.root)
+    if not (whole and objective.ridge[objective.varies].all()):
+        return solve_iteratively(objective)[:2]
+    theta, left, _ = _restarted(objective, start, _jacobi(objective), tolerance * whole)
+    return theta, left / whole
+
+
+def solve_iteratively(objective: SparseObjective) -> IterativeFit:
+    """The minimiser; with dependent columns and no penalty on them, the one of least norm."""
+    diagonal, theta, n = _jacobi(objective), np.zeros(len(objective.ridge)), len(objective.target)
+    if not (whole := _length(objective, objective.target @ objective.root)):
+        return IterativeFit(theta, 0.0, theta, True)
+    alike, null = least_norm_diagonal(objective)
+    # A dependency may hold only to within the input's precision, as `rank` judges it. Its part of
+    # the gradient, which is not to be solved for, is about inexact·‖y‖/√n.
+    scaled, left = null * np.sqrt(objective.diagonal), np.linalg.norm(objective.root @ null)
+    within = 0 < left <= np.abs(scaled) @ objective.input_rounding
+    inexact = float(left / np.linalg.norm(scaled)) if within else 0.0
+    # Entry j of the gradient sums xⱼ·residual, which is at most ‖xⱼ‖·‖y‖.
+    floor = float((summation_error(n) + 5 * inexact / n**0.5) * np.linalg.norm(objective.target))
+    aim = max(AIM * whole, floor)
+    theta, residual, done = _restarted(objective, theta, alike, aim)
+    if (dependent := null != 0).any() and not done:
+        theta, residual, done = _restarted(objective, theta, diagonal, aim)
+    least = float((objective.ridge / diagonal)[objective.varies].min())  # λ is no less
+    if least >= WELL_CONDITIONED:
+        error = (residual + floor) / least / np.sqrt(diagonal)
+    else:
+        error = _measured_error(objective, theta, least, floor, 10 * max(AIM, inexact))
+    if dependent.any():
+        # The least norm is orthogonal to every null vector. This random one's product with θ has
+        # the root mean square of θ's part in the null space; 30 covers all but 3% of draws.
+        error += dependent * 30 * abs(null @ theta) / math.sqrt(np.mean(1 / diagonal[dependent]))
+    return IterativeFit(theta, residual / whole, error, done or residual <= CONVERGED * whole)
+
+
+def _jacobi(objective: SparseObjective) -> Array:
+    """The Hessian's diagonal. Infinity holds the coefficient of a constant column at 0."""
+    return np.where(objective.varies, objective.diagonal, np.inf)
+
+
+def _length(objective: SparseObjective, gradient: Array) -> float:
+    return math.sqrt(gradient @ (gradient / _jacobi(objective)))
+
+
+def _restarted(
+    objective: SparseObjective, theta: Array, diagonal: Array, aim: float
+) -> tuple[Array, float, bool]:
+    """θ, the length of its gradient, and whether the iteration finished. Each restart takes the
+    gradient afresh from the rows, which recovers the digits that the recurrence has lost."""
+    residual, done = _length(objective, gradient := objective.smooth_gradient(theta)), True
+    for _ in range(MAX_RESTARTS):
+        if residual <= 2 * aim or not done:
+            break
+        run = conjugate_gradient(objective, -gradient, diagonal, aim / residual)
+        gradient, done = objective.smooth_gradient(theta + run.x), run.converged
+        if not _length(objective, gradient) < residual:
+            break
+        theta, residual = theta + run.x, _length(objective, gradient)
+    return theta, residual, done
+
+
+def _measured_error(
+    objective: SparseObjective, theta: Array, least: float, floor: float, tolerance: float
+) -> Array:
+    """The energy comes from one more correction, and from the `floor` that it cannot see.
+
+    A right side with covariance H is solved for too: its Ritz values find λ, and its solution is
+    a draw with covariance H⁻¹. One draw in a hundred is under a hundredth of its spread.
+    """
+    diagonal, rng = _jacobi(objective), np.random.default_rng(1)
+    right = rng.standard_normal(len(objective.target)) @ objective.root
+    right += np.sqrt(objective.ridge) * rng.standard_normal(len(diagonal))
+    probe = conjugate_gradient(objective, right, diagonal, tolerance)
+    most = max(least, probe.converged * probe.least_eigenvalue / 2, 1e-32) ** -0.5
+    sensitivity = np.minimum(most, 100 * np.maximum(np.abs(probe.x) * objective.diagonal**0.5, 1))
+    gradient = objective.smooth_gradient(theta)
+    share = 2 * floor / max(_length(objective, gradient), floor)
+    step = conjugate_gradient(objective, gradient, diagonal, share)
+    energy = math.sqrt(abs(gradient @ step.x)) + 3 * floor * most if step.converged else 1e300
+    return np.asarray(sensitivity * energy / np.sqrt(diagonal))
+
+
+def least_norm_diagonal(objective: SparseObjective) -> tuple[Array, Array]:
+    """A preconditioner whose steps keep to the least norm, and a random null vector.
+
+    That is the part of a random θ that cannot be recovered from H·θ. Its columns are treated
+    alike, but those in very different units are taken to belong to different dependencies.
+    """
+    diagonal = _jacobi(objective)
+    if objective.ridge[objective.varies].all():
+        return diagonal, np.zeros(len(diagonal))
+    theta = np.random.default_rng(0).standard_normal(len(diagonal)) / np.sqrt(diagonal)
+    right = objective.hessian_times(theta)
+    null = theta - conjugate_gradient(objective, right, diagonal, AIM, MAX_PROBE_ITERATIONS).x
+    null[np.abs(null) * np.sqrt(objective.diagonal) <= 1e-7] = 0
+    order = np.flatnonzero(null)[np.argsort(diagonal[null != 0])]
+    gaps = np.flatnonzero(np.diff(np.log10(diagonal[order])) > 4) + 1
+    for group in np.split(order, gaps) if len(order) else ():
+        diagonal[group] = np.median(diagonal[group])
+    return diagonal, null

@@ -1,0 +1,210 @@
+"""Rank-revealing factorisations of a summary.
+
+Rank is decided on columns scaled to one length, so units cannot change it.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack, qr
+
+from ridgewalk.data.gram import GRAM_RESOLUTION, GramSummary
+from ridgewalk.data.qr import QRSummary
+from ridgewalk.data.summary import Summary
+from ridgewalk.numerics.arrays import (
+    EPS,
+    Array,
+    Indices,
+    Mask,
+    column_norms,
+    column_squares,
+    invert,
+)
+from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem
+from ridgewalk.solve.factor import Factor
+
+# A Gram matrix loses about log10 of the sum of the variance inflation factors in digits.
+TRUSTED_INFLATION = 1e7
+# A column is dependent if the others explain all but this fraction of its length, which is some
+# tens of `summation_error`. In the root of a Gram matrix that error is up to √1e7 roundings.
+DEPENDENT, DEPENDENT_IF_SQUARED = 1e-13, 1e-12
+# Or all but the rounding of its own values, which grows with their offset, up to this fraction.
+COARSEST_DOUBLE = 1e-7
+# Below this many operations (rows² × features), a pivoted QR of wide data takes no time.
+SMALL_WIDE = 1e5
+
+Fields = dict[str, Any]  # of a Factor
+
+
+def factorize(
+    summary: Summary, intercept: bool, scales: Array, penalized: Mask, *, exact_input: bool = False
+) -> Factor | None:
+    """The factor under a penalty on scales·θ, or None if a Gram matrix is too ill-conditioned.
+
+    With `exact_input`, values that came as float32 are taken to be exact.
+    """
+    summary.check_range()
+    live, found = np.flatnonzero(summary.sd[: summary.features]), None
+    rounding = None if exact_input or summary.precision is None else summary.input_rounding
+    if isinstance(summary, GramSummary):
+        found = _cholesky(summary, live, scales, penalized, rounding)
+    else:
+        assert isinstance(summary, QRSummary)
+        rows = len(summary.R)
+        if rows < len(live) and rows**2 * len(live) > SMALL_WIDE and penalized.all():
+            found = _kernel(summary, live, scales)
+        found = found or _qr(summary, live, scales, penalized, rounding)
+    if found is None:
+        return None
+    return Factor(summary=summary, intercept=intercept, penalized=penalized, **found)
+
+
+def _cholesky(
+    summary: GramSummary, live: Indices, scales: Array, penalized: Mask, rounding: Array | None
+) -> Fields | None:
+    norms = np.sqrt(summary.squares[live])
+    gram = summary.xtx if len(live) == summary.features else summary.xtx[np.ix_(live, live)]
+    R, pivots, rank = np.empty((0, 0)), np.empty(0, np.intp), 0
+    if len(live):
+        R, pivots, rank, _ = lapack.dpstrf((gram / norms / norms[:, None]).T, tol=GRAM_RESOLUTION)
+    R, columns, norms = np.triu(R[:rank]), live[pivots - 1], norms[pivots - 1]
+    if rank < len(live) and not penalized.all():
+        _, R, pivots, _ = _pivoted_qr(R / math.sqrt(GRAM_RESOLUTION), penalized[columns])
+        R, columns, norms = R * math.sqrt(GRAM_RESOLUTION), columns[pivots], norms[pivots]
+    inverse = invert(R[:, :rank])
+    inflation = float(np.vdot(inverse, inverse))
+    if not inflation <= TRUSTED_INFLATION:
+        return None
+    if rounding is not None and (rounding[columns[:rank]] @ np.abs(inverse) > 0.25).any():
+        return None  # `_redundant` might drop a column
+    z = inverse.T @ (summary.xty[columns[:rank]] / norms[:rank, None])
+    rss = np.maximum(summary.yty - column_squares(z), 0)
+    C, null = np.empty((rank, 0)), None
+    if rank < len(live):
+        miss = DEPENDENT * max(1, math.sqrt(inflation) / 10)
+        C = combinations(R, inverse, lambda C: miss * np.maximum(1, column_norms(C)))
+        vectors, null = np.vstack([-C, np.eye(C.shape[1])]), np.zeros((len(scales), C.shape[1]))
+        null[columns] = vectors / column_norms(vectors) / norms[:, None]
+    reduced = least_norm_problem(R[:, :rank], z, C, columns, norms, scales, penalized)
+    return reduced | dict(method="moments", rss=rss, unit_R=R, inflation=inflation, null=null)
+
+
+def _qr(
+    summary: QRSummary, live: Indices, scales: Array, penalized: Mask, rounding: Array | None
+) -> Fields:
+    """Each column is measured in `units` of its own error, so a pivot under 1 is no more."""
+    norms, sizes = np.sqrt(summary.squares[live]), summary.error_scales[live]
+    floor = DEPENDENT_IF_SQUARED if summary.squared else DEPENDENT
+    floor *= max(1, math.sqrt(min(len(summary.R), len(live))) / 8)  # reflections' errors add up
+    offset = np.abs(summary.mean.high[live]) / summary.sd[live]
+    offset[live >= summary.feature_map.linear] = 0  # powers are formed here, and are not rounded
+    units = np.maximum(floor * sizes, norms * np.minimum(EPS * offset, COARSEST_DOUBLE))
+    redundant = np.zeros(len(live), bool)
+    if rounding is not None:
+        redundant = _redundant(summary, live, units, norms * rounding[live], penalized)
+        units[redundant] = 2 * norms[redundant]
+    Q, R, pivots, rank = _pivoted_qr(summary.R[:, live] / units, penalized[live])
+    columns, units, norms, sizes = live[pivots], units[pivots], norms[pivots], sizes[pivots]
+    z, rss = Q[:, :rank].T @ summary.qty, summary.rss
+    if rank < len(Q):
+        rss = rss + column_squares(summary.qty - Q[:, :rank] @ z)
+    inverse = invert(R[:rank, :rank])
+    inflation = float(column_squares(inverse.T) @ (norms / units)[:rank] ** 2)
+    C, left, truncation = np.empty((rank, 0)), column_norms(R[rank:, rank:]), 0.0
+    if rank < len(live):
+        error = floor / 8 * sizes / units  # of each column of R, typically
+        C = combinations(
+            R[:rank],
+            inverse,
+            lambda C: 3 * left + error[rank:] + column_norms(C * error[:rank, None]),
+        )
+    if rank < min(len(Q), len(live)):
+        dropped = float((left * (units / sizes * ~redundant[pivots])[rank:]).max())
+        no_gap = inflation > 1e20  # the columns fade into dependence, as high powers do
+        truncation = (
+            max(dropped, EPS) if dropped > floor / (40 if summary.squared else 4) or no_gap else 0.0
+        )
+    found = least_norm_problem(R[:rank, :rank], z, C, columns, units, scales, penalized)
+    found |= dict(method="qr", rss=rss, unit_R=R[:rank] * (units / norms), inflation=inflation)
+    found |= dict(squared=summary.squared, truncation=truncation)
+    found["growth"] = float((sizes / norms)[:rank].max(initial=1))
+    if rounding is not None and redundant.any():
+        found |= _within_rounding(summary, found, rounding, penalized[live][redundant].all())
+    return found
+
+
+def _kernel(summary: QRSummary, live: Indices, scales: Array) -> Fields | None:
+    """Eigenvectors of the n × n side, if that is well conditioned."""
+    multiplier = np.zeros(summary.features)
+    multiplier[live] = 1 / scales[live]
+    rows = summary.R if (multiplier == 1).all() else summary.R * multiplier
+    squares, vectors = np.linalg.eigh(rows @ rows.T)
+    if not squares[0] * TRUSTED_INFLATION > squares[-1]:
+        return None
+    s, U = np.sqrt(squares[::-1]), np.ascontiguousarray(vectors[:, ::-1])
+    return dict(
+        method="kernel",
+        basis=RowBasis(scales, rows, U / s),
+        R=np.diag(s),
+        z=U.T @ summary.qty,
+        rss=summary.rss,
+        dependent=np.arange(summary.features),
+        unit_R=summary.R,  # scaled only if the condition number is asked for
+        inflation=float(squares[-1] / squares[0]),
+    )
+
+
+def _pivoted_qr(A: Array, penalized: Mask) -> tuple[Array, Array, Indices, int]:
+    """Q, R, the order of the columns, and how many pivots exceed 1.
+
+    Independent unpenalised columns go first, so that they take all that they can of a dependency.
+    """
+    priority, free = np.ones(A.shape[1]), np.flatnonzero(~penalized)
+    if len(free):
+        _, _, pivots, rank = _pivoted_qr(A[:, free], np.ones(len(free), bool))
+        priority[free[pivots[:rank]]] = 2.0**100  # changes the pivots' order, and no bit of Q
+        A = A * priority
+    Q, R, pivots = qr(A, mode="economic", pivoting=True, check_finite=False)
+    R /= priority[pivots]
+    return Q, R, pivots, int(np.count_nonzero(np.abs(R.diagonal()) > 1))
+
+
+def _redundant(
+    summary: QRSummary, live: Indices, fine: Array, coarse: Array, penalized: Mask
+) -> Mask:
+    """The live features made of a column that the other columns explain but for their rounding.
+
+    If each column j may be off by eⱼ, then X·v may truly be 0 wherever ‖X·v‖ ≤ Σ |vⱼ|·eⱼ. The
+    columns of R⁻¹ are the combinations v with ‖X·v‖ = 1 that the pivoting finds.
+    """
+    given = live < summary.feature_map.linear
+    columns, fine, units = live[given], fine[given], np.maximum(fine, coarse)[given]
+    _, R, pivots, rank = _pivoted_qr(summary.R[:, columns] / units, penalized[columns])
+    within = (units > fine)[pivots[:rank]] @ np.abs(invert(R[:rank, :rank])) >= 1
+    inexact = column_norms(R[rank:, rank:]) > (fine / units)[pivots[rank:]]
+    dropped = columns[pivots][np.concatenate([within, inexact])]
+    kept = summary.feature_map.made_of(np.setdiff1d(columns, dropped).tolist())
+    needed = summary.feature_map.made_of(columns.tolist())
+    return np.isin(live, np.setdiff1d(needed, kept))
+
+
+def _within_rounding(summary: QRSummary, found: Fields, rounding: Array, penalized: Any) -> Fields:
+    """The factor of the real columns in the basis that was found, as a correction would see them.
+
+    A penalty resolves the dependency once it exceeds the error that the rounding leaves in XᵀX.
+    """
+    basis, involved = found["basis"], found["dependent"]
+    Q, R = np.linalg.qr(basis.restrict(summary.R))
+    z, squares = Q.T @ summary.qty, summary.squares[involved] / basis.scales[involved] ** 2
+    largest = float(rounding[involved].max())
+    return dict(
+        R=R,
+        z=z,
+        rss=summary.rss + column_squares(summary.qty - Q @ z),
+        coupled_root=None if found["coupled_root"] is None else Q.T @ summary.R,
+        input_rounding=largest,
+        resolving_alpha=largest * squares.max() if penalized else math.inf,
+    )

@@ -1,0 +1,104 @@
+"""Rank allows for the precision that the values came in, and for no more."""
+
+import exact
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import ridgewalk as rw
+
+
+def total(seed=0, rows=300, level=50.0, dtype="f4"):
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal([level, 20], [10, 5], (rows, 2)).astype(dtype).T
+    y = 1.0 * a - b + 5 * rng.normal(size=rows)
+    return np.c_[a, b, a + b], y.astype(float), np.c_[a, b, a.astype(float) + b]
+
+
+@pytest.mark.parametrize("level", [0, 50, 1e4, 3e5])
+@pytest.mark.parametrize("rows", [20, 300, 90_000])
+def test_a_float32_total_is_a_dependent_column(level, rows):
+    X, y, unrounded = total(rows=rows, level=level)
+    found, expected = rw.Problem(X, y).solve(), rw.Problem(unrounded, y).solve()
+    assert (found.rank, found.dependent) == (2, ("x0", "x1", "x2"))
+    assert "to the precision that their values came in" in found.notes[0]
+    assert found.digits <= exact.digits(found.coef, expected.coef)
+    assert_allclose(found.coef, expected.coef, atol=2e-7 * (level + 100))
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        lambda X: X.astype(float),
+        lambda X: pd.DataFrame(X).astype({0: float}),
+        pl.DataFrame,
+        lambda X: X.astype(str).astype(float),
+        np.ndarray.tolist,
+    ],
+    ids=["widened", "mixed frame", "polars", "printed", "lists"],
+)
+def test_it_stays_one_by_every_way_in(way):
+    X, y, unrounded = total()
+    model = rw.LinearRegression().fit(way(X), y)
+    assert_allclose(model.coef_, exact.fit(unrounded, y)[0], atol=1e-5)
+
+
+def test_it_stays_one_in_a_printed_file_and_among_its_powers(tmp_path):
+    X, y, unrounded = total()
+    pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+    model = rw.fit(tmp_path / "t.csv", "y", alpha=0, degree=2, standardize=False)
+    expected = rw.Problem(unrounded[:, :2], y, degree=2).solve().predict(unrounded[:, :2])
+    assert model.to_dict()["rank"] == 5
+    assert_allclose(model.predict(tmp_path / "t.csv"), expected, atol=1e-3)
+    assert np.abs(list(model.coefficients.values())).max() < 5
+
+
+@pytest.mark.parametrize("parts", [3, 10, 100])
+def test_shares_that_add_up_to_one_in_float32(parts):
+    rng = np.random.default_rng(parts)
+    X = rng.random((500, parts), dtype="f4")
+    X, y = X / X.sum(axis=1, keepdims=True), rng.normal(size=500)
+    assert rw.Problem(X, y).solve().rank == parts - 1
+
+
+def test_a_float16_total():
+    X, y, _ = total(dtype="f2")
+    assert rw.Problem(X, y).solve().rank == 2
+
+
+@pytest.mark.parametrize("cv", [None, 5, "gcv", "evidence"])
+def test_no_search_for_alpha_fits_the_rounding(cv):
+    for seed in range(20):
+        X, y, _ = total(seed)
+        with rw.errors.quietly():  # the best may be the least of the grid
+            for alphas in (None, np.logspace(-14, 2, 17)):
+                assert np.abs(rw.RidgeCV(alphas, cv).fit(X, y).coef_).max() < 1.5
+
+
+def test_a_penalty_that_resolves_it_gives_the_exact_answer():
+    X, y, _ = total()
+    solution = rw.Problem(X, y, alpha=1).solve()
+    assert 12 < solution.digits <= exact.digits(solution.coef, exact.fit(X, y, 1)[0])
+    assert solution.rank == 2
+
+
+def independent():
+    X, _, unrounded = total()
+    noise = np.random.default_rng(1).normal(size=(300, 3))
+    yield pytest.param(unrounded + 1e-9 * noise, 1, id="float64, however close")
+    yield pytest.param((X + 1e-3 * noise).astype("f4"), 1, id="float32, clearly apart")
+    counts = (1e5 * unrounded[:, :2]).round()
+    whole = np.c_[counts, counts.sum(axis=1) + (np.arange(300) == 7)].astype("f4")
+    yield pytest.param(whole, 1, id="whole numbers, which float32 holds exactly")
+    yield pytest.param(np.linspace(1990, 2020, 300, dtype="f4")[:, None], 5, id="powers")
+
+
+@pytest.mark.parametrize(("X", "degree"), list(independent()))
+def test_what_the_values_do_tell_apart_is_kept(X, degree):
+    y = total()[1]
+    for alpha in (0, 1e-9):
+        found = rw.Problem(X, y, alpha, degree=degree).solve()
+        assert found.rank == X.shape[1] * degree
+        assert_allclose(found.coef, exact.fit(X, y, alpha, degree=degree)[0], rtol=1e-10)
