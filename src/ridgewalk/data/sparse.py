@@ -18,7 +18,7 @@ from ridgewalk.numerics.double_double import DoubleDouble, two_sum
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import threaded_map
 
-THREADED_ENTRIES, THREADED_PARTS = 1_000_000, 8
+THREADED_ENTRIES, THREADED_PARTS = 1_000_000, 4
 PRECISION_ENTRIES = 10_000
 
 
@@ -54,20 +54,28 @@ class CentredMatrix:
 
     def gram_times(self, theta: Array) -> Array:
         """(self @ θ) @ self, with the rows shared among threads."""
-        return np.asarray(sum(threaded_map(lambda part: (part @ theta) @ part, self._parts)))
+        coef = theta * self.right
+        level = self.centre @ coef
+
+        def share(part: tuple[Any, Array]) -> Array:
+            weighted = part[1] * (part[0] @ coef - level)
+            return np.append(weighted @ part[0], weighted.sum())
+
+        total: Any = sum(threaded_map(share, self._parts))
+        return np.asarray((total[:-1] - total[-1] * self.centre) * self.right)
 
     @cached_property
-    def _parts(self) -> list[CentredMatrix]:
+    def _parts(self) -> list[tuple[Any, Array]]:
+        """Runs of rows, with their weights. Their number is fixed, so threads change no bit."""
         from scipy.sparse import csr_array
 
         X, parts = self.X, []
         count = THREADED_PARTS if X.nnz > THREADED_ENTRIES else 1
         for start, stop in itertools.pairwise(np.linspace(0, len(self), count + 1, dtype=int)):
-            part = csr_array((stop - start, X.shape[1]))  # filled with views, not copies
-            span = slice(X.indptr[start], X.indptr[stop])
-            part.data, part.indices = X.data[span], X.indices[span]
+            part, span = csr_array((stop - start, X.shape[1])), slice(*X.indptr[[start, stop]])
+            part.data, part.indices = X.data[span], X.indices[span]  # views, not copies
             part.indptr = X.indptr[start : stop + 1] - X.indptr[start]
-            parts.append(replace(self, X=part, left=self.left[start:stop]))
+            parts.append((part, self.left[start:stop] ** 2))
         return parts
 
 

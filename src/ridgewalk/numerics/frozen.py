@@ -16,7 +16,8 @@ class Frozen:
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
-            _read_only(value)
+            if type(value) is np.ndarray:
+                value.setflags(write=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():  # unpickled arrays are writable again

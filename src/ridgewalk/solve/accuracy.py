@@ -24,6 +24,7 @@ from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, beside, namespace, ratio, to_host
 from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty
@@ -79,7 +80,7 @@ class AccuracyPolicy:
         result: Result = self._cache[key]
         return result
 
-    @property
+    @cached_property
     def has_rows(self) -> bool:
         return isinstance(self.source, Rows)
 
@@ -93,7 +94,7 @@ class AccuracyPolicy:
         """The rows, with the features that this factor is of."""
         return self.rows.with_features(factor.summary.feature_map) if factor.centred else self.rows
 
-    @property
+    @cached_property
     def iterative(self) -> bool:
         """Whether the rows are sparse, and too many to be factorised as dense ones."""
         rows = self.source
@@ -104,7 +105,7 @@ class AccuracyPolicy:
         large = n * p * min(n, p) > DENSE_WORK or p * min(n, 2 * p) > 2e7
         return large and not filled and isinstance(rows.feature_map, Identity)
 
-    @property
+    @cached_property
     def form(self) -> type[Summary]:
         """The cheapest form of summary for rows of this shape."""
         if isinstance(self.source, Summary):
@@ -235,7 +236,7 @@ class AccuracyPolicy:
 
     def _centres(self, penalty: Penalty) -> bool:
         """With an intercept and no penalty, powers about the mean give the same fit."""
-        if isinstance(self.source.feature_map, Identity) or not self.fit_intercept:
+        if type(self.source.feature_map) is Identity or not self.fit_intercept:
             return False
         if not penalty.is_zero or self._features(centred=True).centre is None:
             return False

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.threads import serial_blas
 from ridgewalk.solve.factor import summation_error
 from ridgewalk.solve.objective import SparseObjective
 
@@ -27,6 +28,7 @@ class IterativeFit(NamedTuple):
     residual: float  # of the normal equations, relative
     error: Array  # a bound for each coefficient
     converged: bool
+    within_rounding: bool = False  # columns are dependent to the precision they came in
 
 
 class Krylov(NamedTuple):
@@ -47,6 +49,7 @@ class Krylov(NamedTuple):
         return float(eigvalsh_tridiagonal(main, side, select="i", select_range=(0, 0))[0])
 
 
+@serial_blas()  # whose idle threads would spin beside those of the products
 def conjugate_gradient(
     objective: SparseObjective,
     right: Array,
@@ -111,7 +114,8 @@ def solve_iteratively(objective: SparseObjective) -> IterativeFit:
         # The least norm is orthogonal to every null vector. This random one's product with θ has
         # the root mean square of θ's part in the null space; 30 covers all but 3% of draws.
         error += dependent * 30 * abs(null @ theta) / math.sqrt(np.mean(1 / diagonal[dependent]))
-    return IterativeFit(theta, residual / whole, error, done or residual <= CONVERGED * whole)
+    converged = done or residual <= CONVERGED * whole
+    return IterativeFit(theta, residual / whole, error, converged, bool(within))
 
 
 def _jacobi(objective: SparseObjective) -> Array:

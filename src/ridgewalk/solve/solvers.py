@@ -89,7 +89,7 @@ def _by_coordinate_descent(problem: Problem) -> Solution:
 
 def _by_conjugate_gradient(problem: Problem) -> Solution:
     fits = [solve_iteratively(o) for o in problem.objectives if isinstance(o, SparseObjective)]
-    theta, residuals, error, converged = map(np.array, zip(*fits, strict=True))
+    theta, residuals, error, converged, rounded = map(np.array, zip(*fits, strict=True))
     estimate, residual = estimate_at(problem, theta, error), float(residuals.max())
     outcome: dict[str, Any] = {"residual": residual, "converged": bool(converged.all())}
     if not outcome["converged"]:
@@ -98,7 +98,7 @@ def _by_conjugate_gradient(problem: Problem) -> Solution:
             "Use a larger alpha, or drop nearly dependent columns."
         )
         outcome["notes"] = (Note(note, ConvergenceWarning),)
-    elif (overall := estimate.overall_digits()).min() < FEW_DIGITS:
+    elif (overall := estimate.overall_digits()).min() < FEW_DIGITS and not rounded.any():
         digits = float(estimate.digits().min())
         outcome["notes"] = (_accuracy_note(problem, overall, digits, "nearly dependent"),)
     return build_solution(problem, estimate, "conjugate gradient", **outcome)
