@@ -1,7 +1,5 @@
 """Seeded data whose truth is known, and one real table."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -65,10 +63,8 @@ def quadratic(
     def function(X: ArrayLike) -> Array:
         return np.asarray(np.polynomial.polynomial.polyval(_x(X), coefficients), np.float64)
 
-    y, slopes = (
-        _noisy(function(X), noise, np.random.default_rng(seed)),
-        np.array(coefficients[1:], float),
-    )
+    y = _noisy(function(X), noise, np.random.default_rng(seed))
+    slopes = np.array(coefficients[1:], float)
     return Dataset(X, y, ("x",), "y", function, slopes, float(coefficients[0]), len(slopes))
 
 
@@ -137,9 +133,8 @@ def diabetes() -> Dataset:
     return Dataset(data.data, data.target, tuple(data.feature_names), "progression")
 
 
-EXAMPLES: dict[str, Callable[[], Dataset]] = {
-    make.__name__: make for make in (diabetes, quadratic, valley, sparse, sine, runge, franke)
-}
+_MAKERS = diabetes, quadratic, valley, sparse, sine, runge, franke
+EXAMPLES: dict[str, Callable[[], Dataset]] = {make.__name__: make for make in _MAKERS}
 
 
 def example(source: object) -> Dataset | None:

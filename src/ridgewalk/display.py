@@ -1,7 +1,5 @@
 """Small tables, as text for a terminal and as HTML for a notebook, and a progress bar."""
 
-from __future__ import annotations
-
 import html
 import sys
 import time
@@ -62,10 +60,8 @@ class Grid:
         body = "".join(line("td", row) for row in self.rows)
         caption = f"<caption>{html.escape(self.title)}</caption>" if self.title else ""
         # The classes keep a notebook from reading dollar signs in names as mathematics.
-        return (
-            f'<table class="tex2jax_ignore mathjax_ignore">{caption}'
-            f"<thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table>"
-        )
+        parts = f"{caption}<thead>{line('th', self.header)}</thead><tbody>{body}</tbody>"
+        return f'<table class="tex2jax_ignore mathjax_ignore">{parts}</table>'
 
 
 class Tabular(ABC):
@@ -79,6 +75,15 @@ class Tabular(ABC):
 
     def _repr_html_(self) -> str:
         return self.grid().html()
+
+
+def render(folder: str, template: str, **values: Any) -> str:
+    """A page from the templates in a folder of `viz`. Every string is escaped."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    loader = PackageLoader("ridgewalk.viz", folder)
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    return environment.get_template(template).render(**values)
 
 
 def frame(columns: Mapping[str, Any], backend: Backend) -> Any:
@@ -106,9 +111,8 @@ def progress_bar(label: str, show: bool | None = None) -> Iterator[Callable[[flo
                 from rich.console import Console
                 from rich.progress import Progress
 
-                bar = Progress(
-                    console=Console(stderr=True), transient=not show, redirect_stdout=False
-                )
+                console = Console(stderr=True)
+                bar = Progress(console=console, transient=not show, redirect_stdout=False)
                 bars.append(stack.enter_context(bar))
                 bar.add_task(label, total=1)
             bars[0].update(bars[0].task_ids[0], completed=fraction)

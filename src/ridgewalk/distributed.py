@@ -1,19 +1,18 @@
 """Rows in Dask partitions. Workers reduce their own and merge in a tree; no row comes back."""
 
-from __future__ import annotations
-
 import functools
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from operator import add
+from typing import Any, cast
 
 import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows, check_rows_left, checked_features
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import as_columns, as_weights, column_names, is_dask
-from ridgewalk.data.rows import Block, Result, Rows
+from ridgewalk.data.rows import Map, Merge, Result, Rows
 from ridgewalk.errors import InputError, require
 from ridgewalk.solve.equation import Equation
 
@@ -42,49 +41,37 @@ def connected(address: str) -> Iterator[None]:
         yield
 
 
+@dataclass(eq=False)
 class PartitionedRows(Rows):
     """Delayed partitions, with `counts` rows of positive weight in each."""
 
-    def __init__(
-        self,
-        partitions: Sequence[Any],
-        counts: Sequence[int],
-        opener: Opener,
-        feature_map: FeatureMap,
-        targets: int,
-        weighted: bool,
-    ) -> None:
-        offsets = np.cumsum([0, *counts]).tolist()
-        self.parts = [
-            part for part in zip(partitions, offsets[:-1], counts, strict=True) if part[2]
-        ]
-        self.opener, self.feature_map, self.targets = opener, feature_map, targets
-        self.count, self.weighted = offsets[-1], weighted
+    partitions: Sequence[Any]
+    counts: Sequence[int]
+    opener: Opener
+    feature_map: FeatureMap
+    targets: int
+    weighted: bool
 
-    def reduce(
-        self,
-        function: Callable[[Block], Result],
-        merge: Callable[[Result, Result], Result] = operator.add,
-        *,
-        scale: float = 1,
-    ) -> Result:
+    def __post_init__(self) -> None:
+        *offsets, self.count = np.cumsum([0, *self.counts]).tolist()
+        self.parts = [p for p in zip(self.partitions, offsets, self.counts, strict=True) if p[2]]
+
+    def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
         opener, feature_map = self.opener, self.feature_map
 
         def on_worker(partition: Any, offset: int, count: int) -> Result:
-            return opener(partition, feature_map, offset, count).reduce(
-                function, merge, scale=scale
-            )
+            rows = opener(partition, feature_map, offset, count)
+            return rows.reduce(function, merge, scale=scale)
 
         return tree_reduce([delayed(on_worker)(*part) for part in self.parts], merge)
 
 
-def tree_reduce(tasks: list[Any], merge: Callable[[Result, Result], Result]) -> Result:
+def tree_reduce(tasks: list[Any], merge: Merge[Result]) -> Result:
     """Merge delayed results, in order, on the workers."""
     combine = delayed(lambda *results: functools.reduce(merge, results))
     while len(tasks) > 1:
         tasks = [combine(*tasks[i : i + FAN_IN]) for i in range(0, len(tasks), FAN_IN)]
-    result: Result = tasks[0].compute()
-    return result
+    return cast(Result, tasks[0].compute())
 
 
 def dask_rows(X: Any, y: Any, sample_weight: Any, degree: int) -> PartitionedRows:
@@ -133,8 +120,5 @@ def _open(partition: Any, feature_map: FeatureMap, offset: int, count: int) -> R
 def predict_lazily(equation: Equation, X: Any) -> Any:
     """(rows, targets), as a Dask array that is computed where X is."""
     X, targets = _matrix(X).rechunk({1: -1}), equation.coef.high.shape[1]
-    return X.map_blocks(
-        lambda part: equation(as_columns(part, "X")),
-        chunks=(X.chunks[0], (targets,)),
-        meta=np.empty((0, 0)),
-    )
+    shape = dict(chunks=(X.chunks[0], (targets,)), meta=np.empty((0, 0)))
+    return X.map_blocks(lambda part: equation(as_columns(part, "X")), **shape)

@@ -8,10 +8,7 @@ _UNSAFE = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, direction marks, surrogate
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would act on, so that the text is one line."""
-    return "".join(
-        ascii(character)[1:-1] if unicodedata.category(character) in _UNSAFE else character
-        for character in text
-    )
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNSAFE else c for c in text)
 
 
 def quoted(text: str, limit: int = 60) -> str:

@@ -25,12 +25,6 @@ ALPHAS = [0, *np.logspace(-5, 0, 7)]
 BOWL = rw.CostFunction(lambda t: t @ t - 3, lambda t: 2 * t)
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
-
-
 def bare(projection=None, layout="constrained"):
     figure = Figure(layout=layout)
     FigureCanvasAgg(figure)

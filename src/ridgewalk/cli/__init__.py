@@ -6,7 +6,6 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated
 
 import typer
 
@@ -16,14 +15,8 @@ from ridgewalk.errors import DivergenceError, InputError, MissingExtraError, red
 from ridgewalk.wording import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    modelling.fit,
-    modelling.predict,
-    watching.animate,
-    watching.explore,
-    watching.sweep,
-    watching.demo,
-):
+WATCHING = watching.animate, watching.explore, watching.sweep, watching.demo
+for command in (modelling.fit, modelling.predict, *WATCHING):
     app.command(cls=GroupedHelp)(command)
 
 
@@ -35,12 +28,11 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
+VERSION = typer.Option(False, "--version", callback=_version, help="Show the version.")
+
+
 @app.callback(epilog="Start with: ridgewalk fit example:diabetes")
-def _ridgewalk(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, help="Show the version.")
-    ] = False,
-) -> None:
+def _ridgewalk(version: bool = VERSION) -> None:
     """Least squares and ridge regression: solved exactly, descended visibly."""
 
 

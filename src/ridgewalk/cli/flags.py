@@ -10,20 +10,18 @@ from typer.core import TyperCommand
 
 from ridgewalk.model.options import ModelOptions, SolverOptions
 from ridgewalk.options import Flag, flags_of
-from ridgewalk.tables.format import Format
-from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.options import Format, Roles
 
 Command = Callable[..., None]
 
-Files = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="FILE...",
-        help="CSV, TSV, gzip, Parquet or xlsx; a glob; - for standard input; or example:NAME.",
-        show_default=False,
-    ),
-]
+_SOURCES = "CSV, TSV, gzip, Parquet or xlsx; a glob; - for standard input; or example:NAME."
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_SOURCES, show_default=False)]
 Target = Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")]
+
+
+def flag(default: Any, value: str | None, help: str, *spellings: str) -> Any:
+    """A parameter's default that makes it a flag of one command."""
+    return typer.Option(default, *spellings, metavar=value, help=help)
 
 
 def names(text: str) -> tuple[str, ...]:
@@ -44,6 +42,7 @@ def number(text: str) -> int | float | str:
 
 MODEL, COLUMNS = ("The model", flags_of(ModelOptions)), ("Columns", flags_of(Roles))
 SOLVER, FILE = ("Solving", flags_of(SolverOptions)), ("Reading the file", flags_of(Format))
+OUTPUT = "--output", "-o"
 NUMERIC = ("X", "N", "K", "X|auto", "D|auto")
 
 

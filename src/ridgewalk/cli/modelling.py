@@ -6,26 +6,21 @@ from typing import Annotated, Any
 
 import typer
 
-from ridgewalk.cli.flags import COLUMNS, FILE, MODEL, SOLVER, Files, Target, source, with_flags
+from ridgewalk.cli import flags
+from ridgewalk.cli.flags import OUTPUT, Files, Target, flag, source, with_flags
 from ridgewalk.errors import InputError, warn
 from ridgewalk.files import check_writable
 from ridgewalk.model.options import Options
 
 
-@with_flags(MODEL, COLUMNS, SOLVER, FILE)
+@with_flags(flags.MODEL, flags.COLUMNS, flags.SOLVER, flags.FILE)
 def fit(
     files: Files,
     *,
     target: Target = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="MODEL.json", help="Save the model.")
-    ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="PAGE.html", help="Write a report.")
-    ] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON object, at full precision.")
-    ] = False,
+    output: Path | None = flag(None, "MODEL.json", "Save the model.", *OUTPUT),
+    report: Path | None = flag(None, "PAGE.html", "Write a report."),
+    as_json: bool = flag(False, None, "Print one JSON object, at full precision.", "--json"),
     options: dict[str, Any],
 ) -> None:
     """Fit a table, with the penalty chosen by cross-validation."""
@@ -47,28 +42,16 @@ def fit(
     print(json.dumps(model.to_dict(), indent=2) if as_json else model)
 
 
-@with_flags(FILE)
+@with_flags(flags.FILE)
 def predict(
-    model_file: Annotated[
-        Path, typer.Argument(metavar="MODEL.json", help="From fit -o.", show_default=False)
-    ],
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL.json", help="From fit -o.")],
     files: Files,
     *,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="OUT.csv",
-            help="CSV, TSV, gzip or Parquet; by default standard output.",
-        ),
-    ] = None,
-    interval: Annotated[
-        bool, typer.Option("--interval", help="Add prediction_lower and prediction_upper.")
-    ] = False,
-    level: Annotated[
-        float | None, typer.Option(metavar="P", help="The intervals' coverage; 0.95 by default.")
-    ] = None,
+    output: Path | None = flag(
+        None, "OUT.csv", "CSV, TSV, gzip or Parquet; by default standard output.", *OUTPUT
+    ),
+    interval: bool = flag(False, None, "Add prediction_lower and prediction_upper.", "--interval"),
+    level: float | None = flag(None, "P", "The intervals' coverage; 0.95 by default."),
     options: dict[str, Any],
 ) -> None:
     """Copy a table, adding a column "prediction"."""
@@ -76,9 +59,9 @@ def predict(
     from ridgewalk.model.loading import load
     from ridgewalk.model.model import Model, table_of
     from ridgewalk.model.predicting import Predictions
-    from ridgewalk.tables.dialect import has_semicolons_and_commas
-    from ridgewalk.tables.format import Format
+    from ridgewalk.tables.encoding import has_semicolons_and_commas
     from ridgewalk.tables.io.writing import write_table
+    from ridgewalk.tables.options import Format
 
     model = load(model_file)
     if not isinstance(model, Model):
@@ -89,9 +72,8 @@ def predict(
     predictions = Predictions(model.record, table, 0.95 if interval and level is None else level)
     decimal_comma = has_semicolons_and_commas(table, model.record.encoding)
     # Rows on the terminal are their own progress.
-    with progress_bar(
-        "Predicting", None if output or not sys.stdout.isatty() else False
-    ) as table.on_progress:
+    show = None if output or not sys.stdout.isatty() else False
+    with progress_bar("Predicting", show) as table.on_progress:
         write_table(predictions.frames(), output, decimal_comma=decimal_comma)
     for note in predictions.notes:
         print(f"note: {note}", file=sys.stderr)

@@ -3,43 +3,26 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-import typer
-
-from ridgewalk.cli.flags import (
-    COLUMNS,
-    FILE,
-    MODEL,
-    SOLVER,
-    Files,
-    Target,
-    names,
-    number,
-    source,
-    with_flags,
-)
+from ridgewalk.cli import flags
+from ridgewalk.cli.flags import OUTPUT, Files, Target, flag, names, number, source
 from ridgewalk.errors import InputError, warn
 from ridgewalk.files import check_writable, write_text
 from ridgewalk.model.options import OPTIMISERS, Options
 from ridgewalk.options import Flag
 from ridgewalk.wording import printable
 
-Start = Annotated[
-    str | None, typer.Option(metavar="X,Y", help="The first coefficients; zeros by default.")
-]
-Pair = Annotated[
-    str | None, typer.Option(metavar="A,B", help="The two terms to draw, if there are more.")
-]
-STEPS = {name: SOLVER[1][name] for name in ("max_steps", "batch_size")}
+START = flag(None, "X,Y", "The first coefficients; zeros by default.")
+PAIR = flag(None, "A,B", "The two terms to draw, if there are more.")
+STEPS = {name: flags.SOLVER[1][name] for name in ("max_steps", "batch_size")}
 RACE = {
     "solver": Flag("A,B", f"One or several of {OPTIMISERS}."),
     "learning_rate": Flag("A,B", "One or several; by default derived from the problem."),
 }
-SWEPT = {
-    "solver": Flag("NAME", "An optimiser that has a rate; gd by default."),
-    "batch_size": STEPS["batch_size"],
-}
+SWEPT = {"solver": Flag("NAME", "An optimiser that has a rate; gd by default.")}
+SWEPT["batch_size"] = STEPS["batch_size"]
+TABLE = flags.MODEL, flags.COLUMNS, flags.FILE
 ANIMATED_STEPS = 2000
 
 
@@ -73,33 +56,21 @@ def _racers(solvers: Sequence[str], rates: Sequence[str]) -> list[dict[str, Any]
     ]
 
 
-def _page_option(default: str) -> Any:
-    return typer.Option("--output", "-o", metavar=default, help="The page to write.")
-
-
-@with_flags(("Descent", RACE | STEPS), MODEL, COLUMNS, FILE)
+@flags.with_flags(("Descent", RACE | STEPS), *TABLE)
 def animate(
     files: Files,
     *,
     target: Target = None,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="A .gif, .mp4 or .html.")
-    ] = Path("descent.gif"),
-    kind: Annotated[Literal["contour", "surface"], typer.Option(help="The view.")] = "contour",
-    frames: Annotated[int, typer.Option(metavar="N", help="How many pictures.")] = 100,
-    size: Annotated[str, typer.Option(metavar="WxH", help="In pixels.")] = "700x700",
-    fps: Annotated[
-        float | None, typer.Option(metavar="X", help="Frames a second; by default up to 20.")
-    ] = None,
-    limits: Annotated[
-        str | None, typer.Option(metavar="X0,X1,Y0,Y1", help="By default they hold the paths.")
-    ] = None,
-    cost_curve: Annotated[
-        bool, typer.Option("--cost-curve", help="Show cost against step alongside.")
-    ] = False,
-    title: Annotated[str | None, typer.Option(metavar="TEXT", help="Above the picture.")] = None,
-    start: Start = None,
-    pair: Pair = None,
+    output: Path = flag("descent.gif", "FILE", "A .gif, .mp4 or .html.", *OUTPUT),
+    kind: Literal["contour", "surface"] = flag("contour", None, "The view."),
+    frames: int = flag(100, "N", "How many pictures."),
+    size: str = flag("700x700", "WxH", "In pixels."),
+    fps: float | None = flag(None, "X", "Frames a second; by default up to 20."),
+    limits: str | None = flag(None, "X0,X1,Y0,Y1", "By default they hold the paths."),
+    cost_curve: bool = flag(False, None, "Show cost against step alongside.", "--cost-curve"),
+    title: str | None = flag(None, "TEXT", "Above the picture."),
+    start: str | None = START,
+    pair: str | None = PAIR,
     options: dict[str, Any],
 ) -> None:
     """Animate one descent, or a race, on the cost landscape."""
@@ -120,30 +91,21 @@ def animate(
         warn(posed.notes)
         runs = [replace(posed.options, **racer) for racer in racers]
         traces = [descend_on(posed.problem, run, _numbers(start)) for run in runs]
-    animate(
-        traces,
-        kind,
-        frames,
-        limits=window,
-        pair=None if pair is None else names(pair),
-        cost_curve=cost_curve,
-        fps=fps,
-        size=sides,
-        title=title,
-    ).save(output)
+    shown: dict[str, Any] = dict(limits=window, pair=pair and names(pair), cost_curve=cost_curve)
+    animate(traces, kind, frames, fps=fps, size=sides, title=title, **shown).save(output)
     for label, trace in labelled(traces).items():
         print(f"{label}: {trace.verdict}")
     print(printable(f"Wrote {output}"))
 
 
-@with_flags(MODEL, COLUMNS, FILE)
+@flags.with_flags(*TABLE)
 def explore(
     files: Files,
     *,
     target: Target = None,
-    output: Annotated[Path, _page_option("PAGE.html")] = Path("explore.html"),
-    start: Start = None,
-    pair: Pair = None,
+    output: Path = flag("explore.html", "PAGE.html", "The page to write.", *OUTPUT),
+    start: str | None = START,
+    pair: str | None = PAIR,
     options: dict[str, Any],
 ) -> None:
     """Write a page on which to steer descents by hand. It needs no network."""
@@ -157,21 +119,14 @@ def explore(
     print(printable(f"Wrote {output}"))
 
 
-@with_flags(("Descent", SWEPT), MODEL, COLUMNS, FILE)
+@flags.with_flags(("Descent", SWEPT), *TABLE)
 def sweep(
     files: Files,
     *,
     target: Target = None,
-    learning_rates: Annotated[
-        str | None,
-        typer.Option(metavar="A,B", help="By default, up to just past the stable limit."),
-    ] = None,
-    steps: Annotated[
-        str, typer.Option(metavar="A,B", help="The step budgets.")
-    ] = "10,30,100,300,1000,3000,10000",
-    plot: Annotated[
-        Path | None, typer.Option(metavar="MAP.png", help="Draw the map: PNG, SVG or PDF.")
-    ] = None,
+    learning_rates: str | None = flag(None, "A,B", "By default, up to just past the stable limit."),
+    steps: str = flag("10,30,100,300,1000,3000,10000", "A,B", "The step budgets."),
+    plot: Path | None = flag(None, "MAP.png", "Draw the map: PNG, SVG or PDF."),
     options: dict[str, Any],
 ) -> None:
     """Print where descent ends, for each learning rate and number of steps."""
@@ -201,7 +156,7 @@ def sweep(
         save(lambda ax: figures.sweep(result, ax=ax), plot)
 
 
-def demo(output: Annotated[Path, _page_option("PAGE.html")] = Path("demo.html")) -> None:
+def demo(output: Path = flag("demo.html", "PAGE.html", "The page to write.", *OUTPUT)) -> None:
     """Write both classroom experiments, with every figure and animation, as one page."""
     from ridgewalk.studies.demo import demo_page
 

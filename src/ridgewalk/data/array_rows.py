@@ -1,12 +1,9 @@
 """Rows that are in memory: on the host, dense or sparse, or on a device."""
 
-from __future__ import annotations
-
-import copy
 import functools
-import operator
-from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -15,7 +12,7 @@ from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import as_columns, as_weights, column_names, float64, is_sparse
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.precision import half_precision
-from ridgewalk.data.rows import Block, Result, Rows
+from ridgewalk.data.rows import Block, Map, Merge, Result, Rows
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Indices, Tensor, beside, on_device, take_rows
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
@@ -23,6 +20,7 @@ from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
 DEVICE_BLOCK_CELLS = 2**24  # a device wants few, large launches
 
 
+@dataclass(eq=False)
 class ArrayRows(Rows):
     """Rows of a NumPy array, a SciPy sparse matrix or a device array, which is never copied whole.
 
@@ -30,45 +28,32 @@ class ArrayRows(Rows):
     are part of more, `row` numbers them for messages, and `offset` rows were used before them.
     """
 
-    in_memory = True
+    X: Tensor
+    y: Tensor
+    weights: Any
+    feature_map: FeatureMap
+    tags: Any = None
+    row: Indices | None = None
+    offset: int = 0
     frame: Any = None  # the user's X if it was a data frame, which a splitter may need
 
-    def __init__(
-        self,
-        X: Tensor,
-        y: Tensor,
-        weights: Any,
-        feature_map: FeatureMap,
-        *,
-        tags: Any = None,
-        row: Indices | None = None,
-        offset: int = 0,
-    ) -> None:
-        self.X, self.y, self.weights, self.feature_map = X, y, weights, feature_map
-        self.targets, self.tags, self.row, self.offset = y.shape[1], tags, row, offset
+    def __post_init__(self) -> None:
+        weights, self.targets, self.in_memory = self.weights, self.y.shape[1], True
         self.used = None if weights is None or weights.all() else np.flatnonzero(weights)
-        self.count = X.shape[0] if self.used is None else len(self.used)
-        self.weighted, self.tagged = weights is not None, tags is not None
+        self.count = self.X.shape[0] if self.used is None else len(self.used)
+        self.weighted, self.tagged = weights is not None, self.tags is not None
 
-    def copy(self) -> ArrayRows:
+    def copy(self) -> "ArrayRows":
         """With dense arrays of its own, which the user's later changes cannot reach."""
-        rows = copy.copy(self)
-        rows.X, rows.y, rows.weights = (
-            np.copy(a) if isinstance(a, np.ndarray) else a for a in (self.X, self.y, self.weights)
-        )
-        return rows
+        given = dict(X=self.X, y=self.y, weights=self.weights)
+        copies: Any = {k: np.copy(a) for k, a in given.items() if isinstance(a, np.ndarray)}
+        return replace(self, **copies)
 
     def block_size(self, scale: float = 1) -> int:
         device_size = DEVICE_BLOCK_CELLS // self.feature_map.size if on_device(self.X) else 0
         return max(super().block_size(scale), device_size)
 
-    def reduce(
-        self,
-        function: Callable[[Block], Result],
-        merge: Callable[[Result, Result], Result] = operator.add,
-        *,
-        scale: float = 1,
-    ) -> Result:
+    def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
         size = self.block_size(scale)
         features = self.feature_map.size
         if self.count <= size:

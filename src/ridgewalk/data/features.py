@@ -1,18 +1,16 @@
 """From the columns of X to the named features that are fitted."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
 
 from ridgewalk.numerics.arrays import Tensor
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import cached_property
-
-if TYPE_CHECKING:
-    from ridgewalk.data.basis_change import BasisChange
 
 
 @dataclass(frozen=True)
@@ -59,14 +57,14 @@ class FeatureMap(ABC):
         """The features in double-double."""
         return DoubleDouble.of(self(X))
 
-    def about(self, centre: tuple[float, ...] | None) -> FeatureMap:
+    def about(self, centre: tuple[float, ...] | None) -> "FeatureMap":
         """Features that span the same functions, and are better conditioned near the centre.
 
         None gives the user's own features. A map with no such basis returns itself.
         """
         return self
 
-    def change_to(self, other: FeatureMap) -> BasisChange:
+    def change_to(self, other: "FeatureMap") -> "BasisChange":
         """The features of a map made by `about`, in terms of these."""
         raise NotImplementedError
 
@@ -91,3 +89,41 @@ class Identity(FeatureMap):
         return self.width
 
     linear = size
+
+
+_rational = np.vectorize(Fraction, otypes=[object])
+
+
+@dataclass(frozen=True)
+class BasisChange:
+    """new[j] = Σᵢ old[i]·M[i, j], where feature 0 of both is the constant 1.
+
+    For powers about two centres the sums cancel heavily, which is why they are taken exactly.
+    """
+
+    size: int
+    entries: list[tuple[int, int, Fraction]]  # i, j, M[i, j]
+
+    @property
+    def matrix(self) -> Any:
+        """M as a sparse array in float64, to carry factors, errors and covariances along."""
+        from scipy.sparse import csr_array
+
+        rows, columns, values = zip(*self.entries, strict=True)
+        return csr_array((np.array(values, float), (rows, columns)), shape=(self.size,) * 2)
+
+    def coefficients(self, new: DoubleDouble) -> DoubleDouble:
+        """Those of the old features that give the same function: M·new."""
+        return _product(self.entries, new)
+
+    def values(self, old: DoubleDouble) -> DoubleDouble:
+        """The new features' values, or means, from the old ones': Mᵀ·old."""
+        return _product(((j, i, weight) for i, j, weight in self.entries), old)
+
+
+def _product(entries: Iterable[tuple[int, int, Fraction]], vector: DoubleDouble) -> DoubleDouble:
+    exact, total = _rational(vector.high) + _rational(vector.low), _rational(0 * vector.high)
+    for i, j, weight in entries:
+        total[i] += weight * exact[j]
+    high = total.astype(np.float64)
+    return DoubleDouble(high, (total - _rational(high)).astype(np.float64))

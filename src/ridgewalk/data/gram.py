@@ -1,7 +1,5 @@
 """The fast form of summary: the Gram matrix of the rows, from one symmetric product."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,15 +9,8 @@ from scipy.linalg import lapack, solve_triangular
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import BLOCK_CELLS, Block
 from ridgewalk.data.summary import SUBNORMAL, Fields, LinearMap, Summary, times_stack
-from ridgewalk.numerics.arrays import (
-    Array,
-    Tensor,
-    beside,
-    column_squares,
-    namespace,
-    on_device,
-    to_host,
-)
+from ridgewalk.numerics import arrays
+from ridgewalk.numerics.arrays import Array, Tensor, beside, column_squares, namespace, to_host
 from ridgewalk.numerics.double_double import two_sum
 from ridgewalk.numerics.frozen import cached_property
 
@@ -99,7 +90,7 @@ def _products(
     xp, (rows, p) = namespace(X), X.shape
     root = xp.ones_like(y[:, 0]) if weights is None else xp.sqrt(weights)
     y, shift = (y - beside(shift[p:], X)) * root[:, None], beside(shift[:p], X)
-    parts = 1 if on_device(X) else max(1, round(rows / max(BLOCK_CELLS / p, 4 * p)))
+    parts = 1 if arrays.on_device(X) else max(1, round(rows / max(BLOCK_CELLS / p, 4 * p)))
     size = -(-rows // parts)  # a part stays in the cache
 
     def of_part(start: int) -> list[Tensor]:

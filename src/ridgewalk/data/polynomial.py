@@ -1,7 +1,5 @@
 """Polynomial features, in the order of scikit-learn's `PolynomialFeatures` without its constant."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import Counter
@@ -11,8 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ridgewalk.data.basis_change import BasisChange
-from ridgewalk.data.features import FeatureMap, Identity
+from ridgewalk.data.features import BasisChange, FeatureMap, Identity
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Indices, Tensor, beside, namespace
 from ridgewalk.numerics.double_double import DoubleDouble, join, two_sum

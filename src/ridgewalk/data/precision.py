@@ -38,10 +38,8 @@ def _as_float32(values: Array) -> tuple[Mask, Mask]:
     single = values.astype(np.float32)
     stored = single == values
     fractional = (values != np.rint(values)) | (np.abs(values) > 2**24)
-    possible, shown = (
-        stored.all(axis=0),
-        (fractional & (single.view(np.uint32) % 8 > 0)).any(axis=0),
-    )
+    possible = stored.all(axis=0)
+    shown = (fractional & (single.view(np.uint32) % 8 > 0)).any(axis=0)  # the last bits are in use
     # A float32 is printed with the fewest digits that identify it, which is at most nine.
     if len(text := np.flatnonzero(~possible)):
         values, widened = values[:, text], single[:, text].astype(np.float64)

@@ -1,7 +1,5 @@
 """The accurate form of summary: a triangular factor of the rows, by QR."""
 
-from __future__ import annotations
-
 import json
 import math
 from dataclasses import dataclass, replace
@@ -14,17 +12,8 @@ from ridgewalk.data.polynomial import degree_of
 from ridgewalk.data.rows import Block
 from ridgewalk.data.summary import SUBNORMAL, Fields, LinearMap, Summary, times_stack
 from ridgewalk.files import StrPath, write_text
-from ridgewalk.numerics.arrays import (
-    EPS,
-    Array,
-    Tensor,
-    beside,
-    column_norms,
-    column_squares,
-    namespace,
-    to_host,
-    triangle,
-)
+from ridgewalk.numerics import arrays
+from ridgewalk.numerics.arrays import EPS, Array, Tensor, beside, column_squares, to_host
 from ridgewalk.numerics.double_double import DoubleDouble, join, two_sum
 from ridgewalk.numerics.frozen import cached_property
 
@@ -63,13 +52,12 @@ class QRSummary(Summary):
 
     def _with(self, row: Array, other: Self | None = None) -> Fields:
         parts, p = [self] if other is None else [self, other], self.features
-        own = _compressed(
-            np.vstack([*(part.R for part in parts), row[:p]]),
-            np.vstack([*(part.qty for part in parts), row[p:]]),
-        )
+        R = np.vstack([*(part.R for part in parts), row[:p]])
+        own = _compressed(R, np.vstack([*(part.qty for part in parts), row[p:]]))
         own["rss"] += sum(part.rss for part in parts)
         if any(part.magnitudes is not None for part in parts):
-            own["magnitudes"] = column_norms(np.array([*(s.error_scales for s in parts), row[:p]]))
+            scales = np.array([*(part.error_scales for part in parts), row[:p]])
+            own["magnitudes"] = arrays.column_norms(scales)
         return own | {"squared": any(part.squared for part in parts)}
 
     def _mapped(self, times: LinearMap) -> Fields:
@@ -84,14 +72,13 @@ class QRSummary(Summary):
     @property
     def error_scales(self) -> Array:
         """Each column of R is wrong by a small multiple of EPS times this."""
-        return (
-            np.sqrt(self.squares[: self.features]) if self.magnitudes is None else self.magnitudes
-        )
+        norms = np.sqrt(self.squares[: self.features])
+        return norms if self.magnitudes is None else self.magnitudes
 
-    def to_qr(self) -> QRSummary:
+    def to_qr(self) -> "QRSummary":
         return self
 
-    def in_basis(self, centre: tuple[float, ...] | None) -> QRSummary:
+    def in_basis(self, centre: tuple[float, ...] | None) -> "QRSummary":
         """The summary of the same rows under `feature_map.about(centre)`."""
         features, p = self.feature_map.about(centre), self.features
         if features == self.feature_map:
@@ -100,7 +87,7 @@ class QRSummary(Summary):
         mean = change.values(join([DoubleDouble.of(np.ones(1)), self.mean[:p]], axis=0))[1:]
         M = change.matrix[1:, 1:]
         R, magnitudes = self.R @ M, self.error_scales @ abs(M)  # |fl(R·M) − R·M| ≲ EPS·|R|·|M|
-        R[:, column_norms(R) <= 16 * EPS * magnitudes] = 0  # a constant, as x² is for x = ±1
+        R[:, arrays.column_norms(R) <= 16 * EPS * magnitudes] = 0  # a constant, as x² is for x = ±1
         mean = join([mean, self.mean[p:]], axis=0)
         return replace(self, feature_map=features, mean=mean, R=R, magnitudes=magnitudes)
 
@@ -121,7 +108,7 @@ def _compressed(X: Tensor, y: Tensor) -> Fields:
     rows, p = X.shape
     if rows <= p:
         return {"R": to_host(X), "qty": to_host(y), "rss": np.zeros(y.shape[1])}
-    R = triangle(namespace(X).concat([X, y], axis=1))
+    R = arrays.triangle(arrays.namespace(X).concat([X, y], axis=1))
     return {"R": R[:p, :p], "qty": R[:p, p:], "rss": column_squares(R[p:, p:])}
 
 
@@ -132,7 +119,7 @@ def _deviations(values: DoubleDouble, block: Block, weight: float) -> tuple[Tens
     zero. A Householder reflection then moves the mean into that row, which is dropped, so the
     rank that centring costs never has to be rediscovered.
     """
-    first, xp = values.high[0, :], namespace(values.high)
+    first, xp = values.high[0, :], arrays.namespace(values.high)
     rest = values.high[1:, :] - first
     if values.low is not None:
         rest += values.low[1:, :] - values.low[0, :]

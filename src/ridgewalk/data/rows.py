@@ -1,12 +1,10 @@
 """Rows as blocks. Every pass over the data is one `Rows.reduce`, wherever the rows live."""
 
-from __future__ import annotations
-
 import copy
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import add
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -18,6 +16,8 @@ from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import cached_property
 
 Result = TypeVar("Result")
+Map = Callable[["Block"], Result]
+Merge = Callable[[Result, Result], Result]
 
 BLOCK_CELLS = 200_000  # a block and its centred copy stay in a core's cache
 
@@ -38,7 +38,7 @@ class Block:
     def __len__(self) -> int:
         return len(self.position)
 
-    def take(self, index: Indices) -> Block:
+    def take(self, index: Indices) -> "Block":
         weights = None if self.weights is None else take_rows(self.weights, index)
         tags = None if self.tags is None else self.tags[index]
         X, y = take_rows(self.X, index), take_rows(self.y, index)
@@ -74,13 +74,7 @@ class Rows(ABC):
     in_memory = False  # otherwise a pass is costly, and the rows are never gathered
 
     @abstractmethod
-    def reduce(
-        self,
-        function: Callable[[Block], Result],
-        merge: Callable[[Result, Result], Result] = operator.add,
-        *,
-        scale: float = 1,
-    ) -> Result:
+    def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
         """Merge `function(block)` over all blocks, in order, whatever the number of threads.
 
         A function that works through its block in parts asks for larger ones with `scale`, and
@@ -94,9 +88,7 @@ class Rows(ABC):
     @cached_property
     def log_weight(self) -> float:
         """Σ log w, which the likelihood needs."""
-        return (
-            self.reduce(lambda b: float(np.log(to_host(b.weights)).sum())) if self.weighted else 0.0
-        )
+        return float(self.weighted and self.reduce(lambda b: np.log(to_host(b.weights)).sum()))
 
     def block_size(self, scale: float = 1) -> int:
         # With fewer rows than twice the features, merging would cost more than summarising.
@@ -109,7 +101,7 @@ class Rows(ABC):
         rows.feature_map = feature_map
         return rows
 
-    def take(self, positions: Indices) -> Rows:
+    def take(self, positions: Indices) -> "Rows":
         """The rows at these positions; one that is named twice counts twice."""
         ordered = np.sort(positions)
 
@@ -129,25 +121,14 @@ class _Derived(Rows):
         self.feature_map, self.targets = source.feature_map, source.targets
         self.weighted, self.in_memory = source.weighted, source.in_memory
 
-    def reduce(
-        self,
-        function: Callable[[Block], Result],
-        merge: Callable[[Result, Result], Result] = operator.add,
-        *,
-        scale: float = 1,
-    ) -> Result:
+    def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
         change = self.change
 
         def apply(block: Block) -> list[Result]:
             changed = change(block)
             return [function(changed)] if len(changed) else []
 
-        source = self.source.with_features(self.feature_map)
-        return source.reduce(apply, merge_present(merge), scale=scale)[0]
+        def present(left: list[Result], right: list[Result]) -> list[Result]:
+            return [merge(left[0], right[0])] if left and right else left or right
 
-
-def merge_present(
-    merge: Callable[[Result, Result], Result],
-) -> Callable[[list[Result], list[Result]], list[Result]]:
-    """`merge`, for lists that hold one result or, where there were no rows, none."""
-    return lambda left, right: [merge(left[0], right[0])] if left and right else left or right
+        return self.source.with_features(self.feature_map).reduce(apply, present, scale)[0]

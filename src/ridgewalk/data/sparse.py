@@ -1,7 +1,5 @@
 """The summary of a large sparse matrix: the rows themselves, centred only as they are used."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
@@ -36,7 +34,7 @@ class CentredMatrix:
     def __len__(self) -> int:
         return len(self.left)
 
-    def __getitem__(self, rows: Indices) -> CentredMatrix:
+    def __getitem__(self, rows: Indices) -> "CentredMatrix":
         return replace(self, X=self.X[rows], left=self.left[rows])
 
     def __matmul__(self, theta: Array) -> Array:
@@ -88,7 +86,7 @@ class SparseSummary(Summary):
     zz: Array
 
     @staticmethod
-    def of_rows(rows: ArrayRows, positions: Indices | None = None) -> SparseSummary:
+    def of_rows(rows: ArrayRows, positions: Indices | None = None) -> "SparseSummary":
         """Of all the rows that are used, or of those at these positions among them."""
         X, y = rows.X, np.asarray(to_host(rows.y), np.float64)
         weights = np.ones(len(y)) if rows.weights is None else rows.weights
@@ -107,10 +105,8 @@ class SparseSummary(Summary):
         X, shift, centre, zz = _shifted(X, weights, weight)
         y_offset = weights @ (y - y[0]) / weight  # exactly 0 for a constant
         mean = two_sum(np.append(shift, y[0]), np.append(centre, y_offset))
-        Z, y = (
-            CentredMatrix(X, centre, root, np.ones(len(zz))),
-            (y - y[0] - y_offset) * root[:, None],
-        )
+        Z = CentredMatrix(X, centre, root, np.ones(len(zz)))
+        y = (y - y[0] - y_offset) * root[:, None]
         summary = SparseSummary(rows.feature_map, len(y), weight, mean, precision, Z, y, zz)
         summary.check_range()
         if not summary.squares.sum() < LARGEST:

@@ -3,8 +3,6 @@
 Threads, folds, `partial_fit`, files larger than memory and Dask all use the one merge here.
 """
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -83,7 +81,7 @@ class Summary(Frozen, ABC):
         """The centred sum of squares of each feature, then of each target."""
 
     @abstractmethod
-    def to_qr(self) -> QRSummary:
+    def to_qr(self) -> "QRSummary":
         """The same summary in the form that is saved, and that can take any further rows."""
 
     @abstractmethod
@@ -119,7 +117,7 @@ class Summary(Frozen, ABC):
             rounding[:linear] = self.precision * size / np.where(sd > 0, sd, np.inf)
         return np.minimum(rounding, COARSEST_INPUT)
 
-    def __add__(self, other: Summary) -> Summary:
+    def __add__(self, other: "Summary") -> "Summary":
         if not isinstance(other, Summary):
             return NotImplemented
         if type(self) is type(other) and self.feature_map == other.feature_map:

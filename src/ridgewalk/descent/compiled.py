@@ -8,21 +8,8 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 
-from ridgewalk.descent.loop import (
-    GRADIENT,
-    LAST,
-    POINT,
-    THETA,
-    Loop,
-    M,
-    Move,
-    Rules,
-    Squares,
-    V,
-    make_advance,
-    make_loop,
-)
-from ridgewalk.descent.updates import Update
+from ridgewalk.descent.loop import Loop, Move, Rules, Squares, make_advance, make_loop
+from ridgewalk.descent.updates import GRADIENT, LAST, POINT, THETA, M, Update, V
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.solve.objective import soft_threshold
 
@@ -69,14 +56,8 @@ def coordinate_move(update: Update) -> Move:
 
     def move(rules: Rules, state: Array, t: int, rate: float) -> None:
         for j in range(state.shape[1]):
-            theta, g, last, m, v = (
-                state[THETA, j],
-                state[GRADIENT, j],
-                state[LAST, j],
-                state[M, j],
-                state[V, j],
-            )
-            after = advance(theta, g, last, m, v, rules.l1[j], t, rate, rules)
+            carried = state[THETA, j], state[GRADIENT, j], state[LAST, j], state[M, j], state[V, j]
+            after = advance(carried, rules.l1[j], t, rate, rules)
             state[THETA, j], state[LAST, j], state[M, j], state[V, j], state[POINT, j] = after
 
     return move

@@ -1,12 +1,10 @@
 """What a descent minimises: a regression problem, or a cost of the user's own."""
 
-from __future__ import annotations
-
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +12,7 @@ from numpy.typing import ArrayLike
 from ridgewalk.data.inputs import as_numbers, check_finite
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import EPS, Array, Indices
-from ridgewalk.numerics.frozen import cached_property
+from ridgewalk.numerics.frozen import Columns, cached_property
 from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.problem import Problem
 
@@ -28,7 +26,7 @@ class CostFunction:
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class Steps(Columns):
     """Where a descent stood after some steps. Each array has a row for each."""
 
     number: Indices
@@ -36,17 +34,6 @@ class Steps:
     cost: Array
     gradient_norm: Array
     error: Array  # the relative distance to the optimum, which "converged" compares with tol
-
-    def __len__(self) -> int:
-        return len(self.number)
-
-    def __getitem__(self, index: Any) -> Steps:
-        return Steps(*(column[index] for column in vars(self).values()))
-
-    @staticmethod
-    def join(parts: list[Steps]) -> Steps:
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return Steps(*(np.concatenate(column) for column in columns))
 
 
 class Extremes(NamedTuple):
@@ -62,7 +49,7 @@ class Cost(ABC):
     optimum: Array | None = None
 
     @staticmethod
-    def of(problem: Problem | CostFunction, start: ArrayLike | None) -> Cost:
+    def of(problem: Problem | CostFunction, start: ArrayLike | None) -> "Cost":
         if isinstance(problem, Problem):
             return QuadraticCost(problem, start)
         if not isinstance(problem, CostFunction):
@@ -94,7 +81,7 @@ class Cost(ABC):
     @property
     @abstractmethod
     def typical(self) -> float:
-        """A cost that counts as large here."""
+        """The size of cost that a descent starts from, to measure divergence against."""
 
     @cached_property
     def origin(self) -> Steps:
@@ -145,7 +132,7 @@ class QuadraticCost(Cost):
     def least(self) -> float:
         return float(self.objective.cost(self.optimum))
 
-    def without_problem(self) -> QuadraticCost:
+    def without_problem(self) -> "QuadraticCost":
         """Only what is known of the optimum."""
         cost = copy.copy(self)
         cost.least, cost._problem = self.least, None
@@ -162,11 +149,9 @@ class QuadraticCost(Cost):
 
     def reference(self, truth: ArrayLike | None) -> Array:
         """The θ that errors are measured from: that of the true coefficients, or the optimum."""
-        return (
-            self.optimum
-            if truth is None
-            else _vector(truth, len(self.start), "truth") * self.scales
-        )
+        if truth is None:
+            return self.optimum
+        return _vector(truth, len(self.start), "truth") * self.scales
 
     def error(self, offset: Array) -> Array:
         """The relative length, in column-scaled coordinates, of these offsets from the optimum."""

@@ -1,7 +1,5 @@
 """Descent on a quadratic without running it: each eigen-direction shrinks by itself."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ridgewalk.descent.cost import QuadraticCost

@@ -1,30 +1,17 @@
 """An optimiser applied to a cost: prepares the loop's inputs, and advances it on request."""
 
-from __future__ import annotations
-
 import copy
 import math
 from typing import Any
 
 import numpy as np
 
+from ridgewalk.descent import loop
 from ridgewalk.descent.cost import Cost, QuadraticCost, UserCost
-from ridgewalk.descent.loop import (
-    GRADIENT,
-    POINT,
-    THETA,
-    Loop,
-    Rules,
-    Squares,
-    StepPlan,
-    make_loop,
-    squares_gradient,
-    vector_move,
-    with_line_search,
-)
+from ridgewalk.descent.loop import Loop, Rules, Squares, StepPlan, make_loop, vector_move
 from ridgewalk.descent.optimizers import ConjugateGradient, Geometry, Optimizer, Stepper
 from ridgewalk.descent.schedules import LineSearch, Rate, rates
-from ridgewalk.descent.updates import Change, Update
+from ridgewalk.descent.updates import GRADIENT, POINT, THETA, Change, Update, with_line_search
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, Mask
 from ridgewalk.options import check_count
@@ -44,16 +31,12 @@ class Batches:
         """`order` and `bounds` for these consecutive steps."""
         epoch = t // self.per_epoch
         held = self._orders
-        self._orders = {
-            e: held[e] if e in held else self._rng.permutation(self.rows)
-            for e in range(epoch[0], epoch[-1] + 1)
-        }
+        epochs, shuffle = range(epoch[0], epoch[-1] + 1), self._rng.permutation
+        self._orders = {e: held[e] if e in held else shuffle(self.rows) for e in epochs}
         within, before = (t - epoch * self.per_epoch) * self.size, (epoch - epoch[0]) * self.rows
         orders = list(self._orders.values())
         order = orders[0] if len(orders) == 1 else np.concatenate(orders)
-        return order, np.array(
-            [before + within, before + np.minimum(within + self.size, self.rows)]
-        )
+        return order, before + np.array([within, np.minimum(within + self.size, self.rows)])
 
 
 class Iteration:
@@ -87,9 +70,8 @@ class Iteration:
                     "An exact line search, as in conjugate gradient, needs a full batch and no l1. "
                     "Use a learning rate with another optimiser."
                 )
-            self.update = with_line_search(
-                self.update, lambda d: cost.curvature_along(self.state[THETA], d)
-            )
+            theta = self.state[THETA]  # a view, which follows the steps
+            self.update = with_line_search(self.update, lambda d: cost.curvature_along(theta, d))
         self.optimizer = optimizer
         self.rules = Rules(settings, lookahead, cost.l1, lasso and proximal, lasso and not proximal)
 
@@ -120,7 +102,7 @@ class Iteration:
 
             return compiled_loop(self.update)
         if not isinstance(cost, UserCost):
-            return make_loop(squares_gradient, vector_move(self.update))
+            return make_loop(loop.squares_gradient, vector_move(self.update))
 
         def gradient(squares: None, state: Array, *rows: object) -> None:
             state[GRADIENT] = cost.gradient(state[POINT])
@@ -137,10 +119,8 @@ class Iteration:
             largest += steepest / (self.batches.rows % self.batches.size or self.batches.size)
         smooth = isinstance(cost, QuadraticCost) and not cost.l1.any()
         # In a long valley the optimum is far, but a stride of that length would climb the walls.
-        distance = min(
-            cost.distance,
-            10 * float(cost.origin.gradient_norm[0]) / cost.curvatures.largest or math.inf,
-        )
+        first_step = float(cost.origin.gradient_norm[0]) / cost.curvatures.largest
+        distance = min(cost.distance, 10 * first_step or math.inf)
         return Geometry(smallest, float(largest), distance, self.batches is not None, smooth)
 
     def _settings(self, optimizer: Optimizer) -> Array:

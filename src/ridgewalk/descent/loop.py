@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgewalk.descent.updates import Change, Real, Update
+from ridgewalk.descent.updates import GRADIENT, LAST, POINT, THETA, M, Real, Update, V
 from ridgewalk.numerics.arrays import Array, Indices, Mask
 from ridgewalk.solve.objective import soft_threshold
 
@@ -42,9 +42,6 @@ class StepPlan(NamedTuple):
     keep: Mask  # the steps after which θ is written out
 
 
-# The rows of the state that the loop carries from step to step.
-THETA, LAST, M, V, POINT, GRADIENT = range(6)
-
 Gradient = Callable[[Any, Array, Indices, int, int], None]  # writes ∇J at POINT into GRADIENT
 Move = Callable[[Rules, Array, int, float], None]  # takes step t
 Loop = Callable[[Any, Rules, StepPlan, Array, Array], None]
@@ -65,23 +62,15 @@ def make_loop(gradient: Gradient, move: Move) -> Loop:
     return take_steps
 
 
-def make_advance(update: Update) -> Callable[..., tuple[Real, Real, Real, Real, Real]]:
+def make_advance(update: Update) -> Callable[..., tuple[Real, ...]]:
     """A rule with what all rules share: the l1 term, and where the next gradient is taken.
 
-    The result returns the next θ, step, m, v and point, for vectors or for one coordinate.
+    From θ, the gradient, the last step, m and v, the result makes the next θ, step, m, v and
+    point, for vectors or for one coordinate.
     """
 
-    def advance(
-        theta: Real,
-        g: Real,
-        last: Real,
-        m: Real,
-        v: Real,
-        l1: Real,
-        t: int,
-        rate: float,
-        rules: Rules,
-    ) -> tuple[Real, Real, Real, Real, Real]:
+    def advance(carried: tuple[Real, ...], l1: Real, t: int, rate: float, rules: Rules) -> Any:
+        theta, g, last, m, v = carried
         if rules.subgradient:
             g = g + l1 * np.sign(theta + rules.lookahead * last)
         step, size, m, v = update(g, last, m, v, t, rate, rules.settings)
@@ -98,23 +87,11 @@ def vector_move(update: Update) -> Move:
     advance = make_advance(update)
 
     def move(rules: Rules, state: Array, t: int, rate: float) -> None:
-        after = advance(
-            state[THETA], state[GRADIENT], state[LAST], state[M], state[V], rules.l1, t, rate, rules
-        )
+        carried = state[THETA], state[GRADIENT], state[LAST], state[M], state[V]
+        after = advance(carried, rules.l1, t, rate, rules)
         state[THETA], state[LAST], state[M], state[V], state[POINT] = after
 
     return move
-
-
-def with_line_search(update: Update, curvature_along: Callable[[Array], float]) -> Update:
-    """The rule with each step stretched to its lowest point. curvature_along(d) is dᵀ·Hessian·d."""
-
-    def searched(g: Array, *rest: Any) -> Change:
-        step, size, m, v = update(g, *rest)
-        curvature = curvature_along(step)
-        return step * (-(g @ step) / curvature if curvature > 0 else 0.0), size, m, v
-
-    return searched
 
 
 def squares_gradient(cost: Squares, state: Array, order: Indices, start: int, stop: int) -> None:

@@ -1,7 +1,5 @@
 """Optimisers: an update rule, its settings, and sound values for those that are left out."""
 
-from __future__ import annotations
-
 import math
 import numbers
 from collections.abc import Callable
@@ -39,7 +37,7 @@ class Optimizer:
 
     learning_rate: Rate | None = None
 
-    update: ClassVar[staticmethod[..., updates.Change]]
+    update: ClassVar["staticmethod[..., updates.Change]"]
     bounded: ClassVar[bool] = False  # no step is much longer than the rate, so it cannot explode
 
     def __post_init__(self) -> None:
@@ -50,9 +48,8 @@ class Optimizer:
             if (value := getattr(self, field.name)) is None or field.name == "preconditioned":
                 continue
             fraction = field.name != "epsilon"
-            check_number(
-                value, field.name, below=1 if fraction else math.inf, positive=not fraction
-            )
+            below = 1 if fraction else math.inf
+            check_number(value, field.name, below=below, positive=not fraction)
 
     def completed(self, geometry: Geometry) -> Self:
         """The same optimiser with no setting left out."""
@@ -88,9 +85,7 @@ class Optimizer:
 
     def __repr__(self) -> str:
         given = {name: value for name, value in vars(self).items() if value is not None}
-        shown = (
-            f"{k}={_short(v)}" if isinstance(v, float) else f"{k}={v}" for k, v in given.items()
-        )
+        shown = (f"{k}={_short(v) if isinstance(v, float) else v}" for k, v in given.items())
         return f"{self.name}({', '.join(shown)})"
 
 

@@ -1,7 +1,5 @@
 """The record of a run, in bounded memory."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

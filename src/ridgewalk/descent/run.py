@@ -1,7 +1,5 @@
 """`descend`: advance the loop in stretches, and watch for convergence, divergence and Ctrl-C."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -96,9 +94,8 @@ class Run:
         wanted: Sequence[int] = (),
     ) -> None:
         self.iteration, self.rule, self.tol, self.callback = iteration, rule, tol, callback
-        self.max_steps = check_count(
-            MAX_STEPS if max_steps is None else max_steps, "max_steps", least=0
-        )
+        max_steps = MAX_STEPS if max_steps is None else max_steps
+        self.max_steps = check_count(max_steps, "max_steps", least=0)
         cost = iteration.cost
         parts = self.rule.parts if self.rule else []
         self.watch = self.rule.watcher(cost, self.tol) if self.rule else None
@@ -112,11 +109,8 @@ class Run:
         self.stable = _is_stable(iteration)
         bounded = isinstance(iteration.optimizer, Optimizer) and iteration.optimizer.bounded
         # Stop at 100× the typical cost if the rate is provably unstable, at 1e6× if unknown.
-        self.ceiling = (
-            math.inf
-            if self.stable or bounded
-            else cost.typical * (100 if self.stable is False else 1e6)
-        )
+        times = 100 if self.stable is False else 1e6
+        self.ceiling = math.inf if self.stable or bounded else times * cost.typical
 
     def finish(self, progress: bool | None = None) -> Trace:
         users_code = self.stepwise or callable(self.iteration.rate)  # it keeps its BLAS threads
@@ -147,12 +141,9 @@ class Run:
         longest = 1 if self.stepwise else max(16, min(2**16, 2**21 // iteration.state.shape[1]))
         while iteration.done < self.max_steps:
             late = 2 * WORTH_COMPILING
-            compiled = not self.stepwise and (
-                self.expected > WORTH_COMPILING or iteration.done >= late
-            )
-            end = min(
-                iteration.done + length, self.max_steps, late if iteration.done < late else math.inf
-            )
+            done = iteration.done
+            compiled = not self.stepwise and (self.expected > WORTH_COMPILING or done >= late)
+            end = min(done + length, self.max_steps, late if done < late else math.inf)
             began = time.perf_counter()
             if outcome := self._stretch(int(end), compiled):
                 return outcome

@@ -1,7 +1,5 @@
 """Learning rates that change with the step. The first step is t = 0."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -33,17 +33,9 @@ class State:
 
 
 def states(steps: Steps) -> list[State]:
-    return [
-        State(
-            int(s.number),
-            s.theta.copy(),
-            float(s.cost),
-            float(before),
-            float(s.gradient_norm),
-            float(s.error),
-        )
-        for s, before in ((steps[i], steps.cost[i - 1]) for i in range(1, len(steps)))
-    ]
+    figures = np.c_[steps.cost[1:], steps.cost[:-1], steps.gradient_norm[1:], steps.error[1:]]
+    each = zip(steps.number[1:].tolist(), steps.theta[1:], figures, strict=True)
+    return [State(number, theta.copy(), *map(float, rest)) for number, theta, rest in each]
 
 
 class Rule(ABC):

@@ -1,7 +1,5 @@
 """Where a descent ends, over a grid of learning rates and step budgets."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,13 +43,10 @@ class Sweep(Frozen, Tabular):
         return f"{self.optimizer}: mean squared coefficient error against {self.against}"
 
     def grid(self) -> Grid:
-        rows = [
-            [f"{rate:.3g}", *("diverged" if np.isnan(error) else f"{error:.1e}" for error in row)]
-            for rate, row in zip(self.learning_rates, self.error, strict=True)
-        ]
-        return Grid(
-            ["rate \\ steps", *(f"{count:,}" for count in self.steps)], rows, title=self.title
-        )
+        cells = [["diverged" if np.isnan(e) else f"{e:.1e}" for e in row] for row in self.error]
+        rows = [[f"{rate:.3g}", *row] for rate, row in zip(self.learning_rates, cells, strict=True)]
+        header = ["rate \\ steps", *(f"{count:,}" for count in self.steps)]
+        return Grid(header, rows, title=self.title)
 
 
 def sweep(
@@ -75,9 +70,8 @@ def sweep(
     """
     rates = check_penalties(learning_rates, "learning_rates")
     check_number(float(rates.min()), "The least learning rate", positive=True)
-    budgets = np.array(
-        [check_count(n, "steps", least=0) for n in check_penalties(steps, "steps").tolist()]
-    )
+    counts = check_penalties(steps, "steps").tolist()
+    budgets = np.array([check_count(count, "steps", least=0) for count in counts])
     cost, chosen = QuadraticCost(problem, start), as_optimizer(optimizer)
     if not isinstance(chosen, Optimizer):
         raise InputError("A sweep sets the learning rate, so it needs a built-in optimiser.")

@@ -1,7 +1,5 @@
 """The record of a descent."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -54,18 +52,12 @@ class Trace(Frozen):
     private: bool = False  # its cost would reveal the rows, and is not pickled
 
     @staticmethod
-    def of(
-        cost: Cost,
-        steps: Steps,
-        optimizer: Optimizer | Stepper | None,
-        status: Status,
-        *more: Any,
-    ) -> Trace:
+    def of(cost: Cost, steps: Steps, optimizer: Any, status: Status, *more: Any) -> "Trace":
         columns = steps.number, steps.theta, steps.cost, steps.gradient_norm
         return Trace(cost, optimizer, status, *columns, *more)
 
     @staticmethod
-    def from_path(problem: Problem | CostFunction, path: ArrayLike) -> Trace:
+    def from_path(problem: Problem | CostFunction, path: ArrayLike) -> "Trace":
         """A trace of your own loop's θ after each step, to judge or animate like any other."""
         theta = as_numbers(path, "path")
         theta = theta[..., 0] if theta.shape[2:] == (1,) else theta  # a column for each step
@@ -82,7 +74,7 @@ class Trace(Frozen):
         status: Status = "converged" if steps.error[-1] <= TOLERANCE else "max_steps"
         return Trace.of(cost, steps, None, status)
 
-    def without_rows(self) -> Trace:
+    def without_rows(self) -> "Trace":
         """The same trace with no hold on X and y, to be kept inside a model."""
         problem = self._quadratic.problem
         if problem.policy.iterative:  # the cost is the rows themselves, so it goes at once
@@ -133,13 +125,9 @@ class Trace(Frozen):
         """The last θ as a fitted model, with the digits that it has got right so far."""
         problem, optimum = self._quadratic.problem, self._quadratic.optimum
         error = np.abs(self.theta - optimum) + np.abs(optimum) * 10**-problem.solution.digits
-        estimate, converged = (
-            estimate_at(problem, self.theta[None], error[None]),
-            self.status == "converged",
-        )
-        return build_solution(
-            Problem.of(problem.policy, problem.penalty), estimate, self.label, converged=converged
-        )
+        estimate = estimate_at(problem, self.theta[None], error[None])
+        single = Problem.of(problem.policy, problem.penalty)  # even if y was a column
+        return build_solution(single, estimate, self.label, converged=self.status == "converged")
 
     @property
     def coef(self) -> Array:
@@ -168,11 +156,7 @@ class Trace(Frozen):
         """How many more steps would converge, for full-batch plain descent and momentum."""
         if self.status == "converged":
             return 0
-        known = (
-            isinstance(self.cost, QuadraticCost)
-            and not self.batch_size
-            and self.status != "diverged"
-        )
+        known = self.optimum is not None and not self.batch_size and self.status != "diverged"
         if not (known and isinstance(self.optimizer, Optimizer)):
             return None
         needed = steps_to_converge(self._quadratic, self.optimizer, self.tol)
@@ -185,17 +169,12 @@ class Trace(Frozen):
 
     def to_frame(self, backend: Backend = "polars") -> Any:
         """A data frame with a row for each recorded step."""
-        columns: dict[str, Any] = {
-            "step": self.recorded,
-            "cost": self.costs,
-            "gradient_norm": self.gradient_norms,
-        }
+        columns: dict[str, Any] = dict(step=self.recorded, cost=self.costs)
+        columns["gradient_norm"] = self.gradient_norms
         if self.distances is not None:
             columns["distance"] = self.distances
         names = self.cost.names
-        columns |= {
-            f"theta[{name}]": column for name, column in zip(names, self.path.T, strict=True)
-        }
+        columns |= {f"theta[{name}]": self.path[:, j] for j, name in enumerate(names)}
         return frame(columns, backend)
 
     def __repr__(self) -> str:

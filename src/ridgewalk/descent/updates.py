@@ -16,6 +16,20 @@ Real = Any  # a vector, or one coordinate of it
 Change = tuple[Real, Real, Real, Real]
 Update = Callable[[Real, Real, Real, Real, int, float, Array], Change]
 
+# The rows of the state that the loop carries from step to step.
+THETA, LAST, M, V, POINT, GRADIENT = range(6)
+
+
+def with_line_search(update: Update, curvature_along: Callable[[Array], float]) -> Update:
+    """The rule with each step stretched to its lowest point. curvature_along(d) is dᵀ·Hessian·d."""
+
+    def searched(g: Array, *rest: Any) -> Change:
+        step, size, m, v = update(g, *rest)
+        curvature = curvature_along(step)
+        return step * (-(g @ step) / curvature if curvature > 0 else 0.0), size, m, v
+
+    return searched
+
 
 def plain(g: Real, last: Real, m: Real, v: Real, t: int, rate: float, settings: Array) -> Change:
     return -rate * g, rate, m, v
@@ -48,15 +62,13 @@ def adam(g: Real, last: Real, m: Real, v: Real, t: int, rate: float, settings: A
     return -size * m / (1 - beta1 ** float(t)), size, m, v
 
 
-def conjugate(
-    g: Real, last: Real, m: Real, v: Real, t: int, rate: float, settings: Array
-) -> Change:
+def conjugate(g: Real, last: Real, m: Real, v: Real, t: int, rate: float, scales: Array) -> Change:
     """Polak and Ribière's direction, which restarts by itself once rounding spoils conjugacy.
 
-    m is the last direction, v the last gradient, and the settings are the preconditioner. This
+    m is the last direction, v the last gradient, and the scales are the preconditioner. This
     rule needs whole vectors, and so few steps that it is never compiled.
     """
-    z, before = settings * g, (settings * v) @ v
+    z, before = scales * g, (scales * v) @ v
     beta = max(z @ (g - v) / before, 0.0) if before > 0 else 0.0
     m = beta * m - z
     return rate * m, rate, m, g

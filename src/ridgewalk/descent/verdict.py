@@ -68,12 +68,8 @@ def _why_slow(trace: Trace, cost: QuadraticCost) -> str:
     condition = f"The condition number is {_rounded(curvature.condition)}"
     offset = trace.theta - cost.optimum
     seen = curvature.directions @ (offset @ curvature.directions)
-    if (
-        curvature.complete
-        and not curvature.flat
-        and not cost.l1.any()
-        and cost.error(seen) <= trace.tol
-    ):
+    unpenalized = curvature.complete and not curvature.flat and not cost.l1.any()
+    if unpenalized and cost.error(seen) <= trace.tol:
         return "The columns are dependent: this fits as well, but is not the answer of least norm."
     rate = optimizer.learning_rate if isinstance(optimizer, Optimizer) else None
     if trace.batch_size and _still_travelling(trace, cost):
@@ -95,16 +91,12 @@ def _why_slow(trace: Trace, cost: QuadraticCost) -> str:
     if (quickest := steps_to_converge(cost, best, trace.tol)) is not None:
         advice.append(f"about {_rounded(quickest)} in all with {best}")
     text = f"{condition}: it takes {', or '.join(advice)}." if advice else f"{condition}."
-    if (
-        isinstance(optimizer, Optimizer)
-        and optimizer.bounded
-        and not isinstance(rate, Schedule | LineSearch)
-    ):
+    adaptive = isinstance(optimizer, Optimizer) and optimizer.bounded
+    if adaptive and not isinstance(rate, Schedule | LineSearch):
         recent = trace.costs[-max(3, len(trace.costs) // 5) :]
         if np.count_nonzero(np.diff(recent) > 0) > len(recent) / 10:
-            text += (
-                f" At a constant rate {optimizer.name} chatters around the optimum; let it fall."
-            )
+            name = getattr(optimizer, "name", "")
+            text += f" At a constant rate {name} chatters around the optimum; let it fall."
     return text + " The columns differ in scale, so standardise them." * _unequal_scales(trace)
 
 

@@ -1,7 +1,5 @@
 """What the estimators share: scikit-learn's contract for input, and prediction."""
 
-from __future__ import annotations
-
 import copy
 import numbers
 from typing import Any, Self, cast
@@ -19,7 +17,7 @@ from ridgewalk.distributed import dask_rows, predict_lazily
 from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import on_device
 from ridgewalk.numerics.double_double import DoubleDouble
-from ridgewalk.options import check_count
+from ridgewalk.options import check_count, check_number
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import search
 from ridgewalk.solve.accuracy import AccuracyPolicy
@@ -54,22 +52,11 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         slopes = np.atleast_2d(np.asarray(coef, np.float64)).T
         features = polynomial(width, None, self.degree)
         if len(slopes) != features.size:
-            raise InputError(
-                f"coef_ has {len(slopes)} entries for {features.size} features. Match them."
-            )
+            raise InputError(f"coef_ has {len(slopes)} entries for {features.size} features.")
         whole = np.vstack([np.broadcast_to(intercept, slopes.shape[1]), slopes])
         return Equation(features, DoubleDouble.of(whole), exact=self.degree > 1)
 
-    def _problem(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        alpha: ArrayLike = 0.0,
-        l1: float = 0.0,
-        *,
-        reset: bool = True,
-    ) -> Problem:
+    def _problem(self, X: Any, y: Any, weights: Any, alpha: Any, reset: bool = True) -> Problem:
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -78,13 +65,13 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self._match_columns(X, matrix, reset=reset)
         rows: Rows
         if is_dask(X):
-            rows = dask_rows(X, y, sample_weight, self.degree)
+            rows = dask_rows(X, y, weights, self.degree)
             one_target = (y.ndim if is_dask(y) else np.ndim(y)) == 1
         else:
             y = as_numbers(y, "y")
-            rows, one_target = array_rows(matrix, y, sample_weight, self.degree, X), y.ndim == 1
+            rows, one_target = array_rows(matrix, y, weights, self.degree, X), y.ndim == 1
         policy = AccuracyPolicy(rows, bool(self.fit_intercept))
-        return Problem.of(policy, checked_penalty(alpha, l1, self.standardize), one_target)
+        return Problem.of(policy, checked_penalty(alpha, 0, self.standardize), one_target)
 
     def _match_columns(self, X: Any, matrix: Any, *, reset: bool) -> None:
         if reset and type(X) is np.ndarray:  # the common case, at a tenth of the cost
@@ -128,8 +115,13 @@ class Tuned(LinearModel):
     cv: Any
     one_se: bool
     random_state: Any
+    _varies: PenaltyName = "alpha"
 
-    def _tune(self, problem: Problem, varies: PenaltyName, groups: Any, each: bool = False) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold."""
+        ridge, varies = check_number(getattr(self, "ridge", 0), "ridge"), self._varies
+        problem = self._problem(X, y, sample_weight, ridge)
+        each = getattr(self, "alpha_per_target", False) and not problem.one_target
         given = None if self.alphas is None else check_penalties(self.alphas, "alphas")
         seed = check_count(seed_of(self.random_state), "seed", least=0)
         plan = ValidationPlan.of(problem, self.cv, varies, groups=groups, seed=seed)

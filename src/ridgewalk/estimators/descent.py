@@ -1,7 +1,5 @@
 """Regression by descent."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -61,15 +59,11 @@ class DescentRegressor(LinearModel):
         if not (y is None or is_dask(y) or on_device(y)):
             y = column_or_1d(y, warn=True)
         default = GradientDescent() if self.batch_size else ConjugateGradient(preconditioned=True)
-        trace = descend(
-            self._problem(X, y, sample_weight, self.alpha),
-            self.optimizer or default,
-            max_steps=self.max_steps,
-            stop=CONVERGED if self.stop is None else CONVERGED | self.stop,
-            batch_size=self.batch_size,
-            seed=seed_of(self.random_state) if self.batch_size else 0,
-            tol=self.tol,
-        )
+        problem = self._problem(X, y, sample_weight, self.alpha)
+        stop = CONVERGED if self.stop is None else CONVERGED | self.stop
+        seed = seed_of(self.random_state) if self.batch_size else 0
+        own: Any = dict(max_steps=self.max_steps, batch_size=self.batch_size, tol=self.tol)
+        trace = descend(problem, self.optimizer or default, stop=stop, seed=seed, **own)
         if trace.status == "diverged":
             raise DivergenceError(trace.verdict)
         if trace.status != "converged":

@@ -1,7 +1,5 @@
 """The lasso and the elastic net."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -34,8 +32,8 @@ class Lasso(LinearModel):
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit by coordinate descent, and warn if the duality gap has not closed."""
-        penalties = check_number(self.ridge, "ridge"), check_number(self.alpha, "alpha")
-        self._keep(self._problem(X, y, sample_weight, *penalties).solve())
+        ridge, l1 = check_number(self.ridge, "ridge"), check_number(self.alpha, "alpha")
+        self._keep(self._problem(X, y, sample_weight, ridge).with_penalty(l1=l1).solve())
         self.dual_gap_ = self.solution_.gap or 0.0
         return self
 
@@ -48,6 +46,8 @@ class LassoCV(Tuned):
         cv: A number of shuffled folds (five by default), a splitter or a list of splits.
         one_se: Take the largest alpha within one standard error of the best.
     """
+
+    _varies = "l1"
 
     def __init__(
         self,
@@ -63,14 +63,3 @@ class LassoCV(Tuned):
         self.alphas, self.cv, self.fit_intercept = alphas, cv, fit_intercept
         self.standardize, self.degree, self.ridge = standardize, degree, ridge
         self.one_se, self.random_state = one_se, random_state
-
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold."""
-        problem = self._problem(X, y, sample_weight, check_number(self.ridge, "ridge"))
-        return self._tune(problem, "l1", groups)

@@ -1,7 +1,5 @@
 """Least squares and ridge in closed form."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, Self
 
@@ -37,9 +35,7 @@ class _Incremental(LinearModel):
             raise InputError(
                 "fit kept no summary of data this wide. Use partial_fit from the first batch on."
             )
-        weightless = (
-            sample_weight is not None and not is_dask(sample_weight) and not np.any(sample_weight)
-        )
+        weightless = not (sample_weight is None or is_dask(sample_weight) or np.any(sample_weight))
         if not first and weightless:
             return self
         batch = self._problem(X, y, sample_weight, self.alpha, reset=first)
@@ -122,16 +118,3 @@ class RidgeCV(Tuned):
         self.alphas, self.cv, self.alpha_per_target = alphas, cv, alpha_per_target
         self.fit_intercept, self.standardize, self.degree = fit_intercept, standardize, degree
         self.one_se, self.random_state = one_se, random_state
-
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold."""
-        problem = self._problem(X, y, sample_weight)
-        return self._tune(
-            problem, "alpha", groups, self.alpha_per_target and not problem.one_target
-        )

@@ -1,7 +1,5 @@
 """The square root of the coefficients' covariance, and the intervals that follow from it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 
@@ -9,7 +7,6 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, invert, to_host, triangle
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen
@@ -17,8 +14,6 @@ from ridgewalk.options import check_number
 from ridgewalk.selection.criteria import evidence
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
-
-MAX_FEATURES = 4000  # the covariance is features × features
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,21 +59,6 @@ def quantile(level: float, dof: float) -> float:
     return float(stdtrit(dof, (1 + check_number(level, "level", below=1, positive=True)) / 2))
 
 
-def spectrum_of(problem: Problem) -> Spectrum:
-    """The one to take variances from, if the problem has any."""
-    problem.check_one_target()
-    if problem.l1:
-        raise InputError(
-            "The lasso has no standard errors. Refit the chosen columns, or use ridge."
-        )
-    if problem.size > MAX_FEATURES:
-        raise InputError(
-            f"Standard errors need a matrix of {problem.size:,}² numbers; "
-            f"the limit is {MAX_FEATURES:,} terms. Use fewer."
-        )
-    return problem.policy.spectrum_for_variances(problem.penalty)
-
-
 def covariance_of(problem: Problem, spectrum: Spectrum) -> Covariance:
     solution, summary, alpha = problem.solution, spectrum.factor.summary, problem.alphas
     root = spectrum.directions / np.sqrt(spectrum.eigenvalues(alpha)[:, 0])
@@ -114,9 +94,8 @@ def over_alphas(fixed: Covariance, problem: Problem, spectrum: Spectrum) -> Cova
         return fixed
     weights = belief * noise / variance
     within = np.diag(np.sqrt((1 / spectrum.eigenvalues(alphas)) @ weights))
-    between = (
-        (spectrum.gain(alphas) - spectrum.gain(alpha)) * z[:, None] * np.sqrt(belief / variance)
-    )
+    between = spectrum.gain(alphas) - spectrum.gain(alpha)
+    between *= z[:, None] * np.sqrt(belief / variance)
     root = spectrum.directions @ triangle(np.hstack([within, between]).T).T
     root = _with_unseen(problem, spectrum, root, float(weights @ (1 / alphas)))
     return replace(fixed, root=root, sigma=math.sqrt(variance), dof=float(count))

@@ -1,7 +1,5 @@
 """Standard errors, intervals and tests for a fit."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -13,13 +11,7 @@ from scipy.special import fdtrc, stdtr
 from ridgewalk.data.inputs import as_columns, float64, is_sparse
 from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError, warn
-from ridgewalk.inference.covariance import (
-    Covariance,
-    covariance_of,
-    over_alphas,
-    quantile,
-    spectrum_of,
-)
+from ridgewalk.inference.covariance import Covariance, covariance_of, over_alphas, quantile
 from ridgewalk.inference.influence import Influence, RowModel, Sandwich, all_rows, clustered, hc3
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.numerics.frozen import Frozen, cached_property
@@ -29,6 +21,7 @@ from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
 
 Errors = Literal["classical", "hc3", "cluster"]
+MAX_FEATURES = 4000  # the covariance is features × features
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,13 +115,24 @@ def inference_of(
             f"errors={errors!r} does not apply. Least squares (alpha 0) has 'classical', 'hc3' "
             "and 'cluster'; ridge has only its posterior."
         )
-    spectrum, solution = spectrum_of(problem), problem.solution
+    problem.check_one_target()
+    if problem.l1:
+        raise InputError(
+            "The lasso has no standard errors. Refit the chosen columns, or use ridge."
+        )
+    if problem.size > MAX_FEATURES:
+        raise InputError(
+            f"Standard errors need a matrix of {problem.size:,}² numbers; "
+            f"the limit is {MAX_FEATURES:,} terms. Use fewer."
+        )
+    spectrum, solution = problem.policy.spectrum_for_variances(problem.penalty), problem.solution
     factor, df = spectrum.factor, spectrum.df(problem.alphas).item()
     model = RowModel(solution.equation, covariance_of(problem, spectrum), df + factor.intercept)
-    covariance = (
-        over_alphas(model.covariance, problem, spectrum) if ridge and tuned else model.covariance
-    )
-    sandwich = _sandwich(model, covariance, problem, errors, groups)
+    covariance = model.covariance
+    covariance = over_alphas(covariance, problem, spectrum) if ridge and tuned else covariance
+    identity = np.eye(covariance.root.shape[1] + 1)
+    sandwich = Sandwich(covariance.sigma**2 * identity, 0 * identity, covariance.dof)
+    sandwich = sandwich if errors == "classical" else _robust(model, problem, errors, groups)
 
     rows = covariance.coefficients()
     variance = np.einsum("ij,ij->i", rows @ sandwich.meat, rows)
@@ -147,44 +151,24 @@ def inference_of(
     gain = spectrum.gain(problem.alphas)[:, 0]
     sampling = spectrum.directions**2 @ gain**2 if ridge else classical[1:]
     inflation = sampling * problem.fitted_summary.squares[: problem.size]
-    return Inference(
-        problem,
-        model,
-        covariance,
-        "posterior" if ridge else errors,
-        level,
-        names=("intercept", *problem.names)[shown],
-        coef=coef,
-        standard_errors=se,
-        lower=coef - half,
-        upper=coef + half,
-        vif=np.where(unknown[1:], np.nan, inflation),
-        df=df,
-        dof=sandwich.dof,
-        sigma=covariance.sigma,
-        r2=r2,
-        adjusted_r2=adjusted,
-        **({} if ridge else _tests(problem, spectrum, model, sandwich, coef, se)),
-    )
+    found: Any = dict(coef=coef, standard_errors=se, lower=coef - half, upper=coef + half)
+    found |= dict(df=df, dof=sandwich.dof, sigma=covariance.sigma, r2=r2, adjusted_r2=adjusted)
+    if not ridge:
+        with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite t
+            found |= dict(t=(t := coef / se), p=2 * stdtr(sandwich.dof, -np.abs(t)))
+        found |= _overall(problem, spectrum, model, sandwich)
+    names, vif = ("intercept", *problem.names)[shown], np.where(unknown[1:], np.nan, inflation)
+    kind = "posterior" if ridge else errors
+    return Inference(problem, model, covariance, kind, level, names, vif=vif, **found)
 
 
-def _sandwich(
-    model: RowModel,
-    covariance: Covariance,
-    problem: Problem,
-    errors: Errors,
-    groups: ArrayLike | None,
-) -> Sandwich:
+def _robust(model: RowModel, problem: Problem, errors: Errors, groups: Any) -> Sandwich:
     if errors == "hc3":
         return hc3(model, problem.rows)
-    if errors == "cluster":
-        if groups is None and not problem.rows.tagged:
-            raise InputError("Clustered standard errors need groups. Give one for each row.")
-        return clustered(
-            model, problem.rows, None if groups is None else group_codes(problem.rows, groups)
-        )
-    identity = np.eye(covariance.root.shape[1] + 1)
-    return Sandwich(covariance.sigma**2 * identity, 0 * identity, covariance.dof)
+    if groups is None and not problem.rows.tagged:
+        raise InputError("Clustered standard errors need groups. Give one for each row.")
+    codes = None if groups is None else group_codes(problem.rows, groups)
+    return clustered(model, problem.rows, codes)
 
 
 def _undetermined(factor: Factor) -> Any:
@@ -199,31 +183,16 @@ def _undetermined(factor: Factor) -> Any:
     return unknown
 
 
-def _tests(
-    problem: Problem,
-    spectrum: Spectrum,
-    model: RowModel,
-    sandwich: Sandwich,
-    coef: Array,
-    se: Array,
-) -> dict[str, Any]:
+def _overall(problem: Problem, spectrum: Spectrum, model: RowModel, sandwich: Sandwich) -> Any:
+    """The F test of all the slopes, and the information criteria."""
     count, rank, covariance = problem.summary.count, spectrum.factor.rank, model.covariance
     z, meat = spectrum.z[:, 0], sandwich.meat[1:, 1:]
-    with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite t
-        t = coef / se
+    with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite F
         testable = rank > 0 and np.isfinite(meat).all() and not sandwich.pinned.any()
         testable = testable and np.linalg.matrix_rank(meat) == rank
         f = float(z @ np.linalg.solve(meat, z)) / rank if testable else math.nan
         log_weight = problem.rows.log_weight if problem.policy.has_rows else 0.0
-        deviance = (
-            count * (np.log(2 * np.pi * covariance.sigma**2 * covariance.dof / count) + 1)
-            - log_weight
-        )
-    return {
-        "t": t,
-        "p": 2 * stdtr(sandwich.dof, -np.abs(t)),
-        "f": f,
-        "f_p": float(fdtrc(rank, sandwich.dof, f)),
-        "aic": float(deviance + 2 * model.parameters),
-        "bic": float(deviance + math.log(count) * model.parameters),
-    }
+        variance = covariance.sigma**2 * covariance.dof / count  # the most likely one
+        deviance = count * (np.log(2 * np.pi * variance) + 1) - log_weight
+    aic, bic = (float(deviance + price * model.parameters) for price in (2, math.log(count)))
+    return dict(f=f, f_p=float(fdtrc(rank, sandwich.dof, f)), aic=aic, bic=bic)

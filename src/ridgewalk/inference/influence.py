@@ -1,7 +1,5 @@
 """What each row does to the fit: residuals, leverage, Cook's distance, and robust variances."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +10,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.numerics.arrays import Array, Indices, to_host
 from ridgewalk.numerics.double_double import DoubleDouble
-from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.numerics.frozen import Columns
 from ridgewalk.solve.equation import Equation
 
 _GroupSums = tuple[Any, Array]  # groups, and a row of sums for each
@@ -20,7 +18,7 @@ PINNED = 1e-10  # a row with 1 − leverage below this is fitted exactly, whatev
 
 
 @dataclass(frozen=True, eq=False)
-class Influence(Frozen):
+class Influence(Columns):
     """An entry for each row used.
 
     Attributes:
@@ -37,18 +35,7 @@ class Influence(Frozen):
     leverage: Array
     cooks_distance: Array
 
-    def __getitem__(self, index: Any) -> Influence:
-        return Influence(*(column[index] for column in vars(self).values()))
-
-    def __add__(self, other: Influence) -> Influence:
-        return Influence.join([self, other])
-
-    @staticmethod
-    def join(parts: list[Influence]) -> Influence:
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return Influence(*(np.concatenate(column) for column in columns))
-
-    def largest(self, count: int) -> Influence:
+    def largest(self, count: int) -> "Influence":
         """The rows of greatest Cook's distance."""
         return self[np.argsort(-self.cooks_distance, kind="stable")[:count]]
 
@@ -74,22 +61,15 @@ class RowModel:
         complement = np.where(1 - leverage > PINNED, 1 - leverage, np.nan)
         studentized = residual / ((self.covariance.sigma or np.nan) * np.sqrt(complement))
         cook = studentized**2 * leverage / complement / (self.parameters or np.nan)
-        return Influence(
-            block.row.copy(), fitted, to_host(block.y)[:, 0] - fitted, studentized, leverage, cook
-        )
+        unweighted = to_host(block.y)[:, 0] - fitted
+        return Influence(block.row.copy(), fitted, unweighted, studentized, leverage, cook)
 
 
 def fitted_only(equation: Equation) -> RowModel:
     """For a fit with no covariance, such as the lasso: residuals, and NaN for what needs more."""
     size = equation.feature_map.size
-    unknown = Covariance(
-        equation.feature_map,
-        DoubleDouble.of(np.zeros(size)),
-        np.empty((size, 0)),
-        np.nan,
-        np.nan,
-        np.nan,
-    )
+    mean, root = DoubleDouble.of(np.zeros(size)), np.empty((size, 0))
+    unknown = Covariance(equation.feature_map, mean, root, np.nan, np.nan, np.nan)
     return RowModel(equation, unknown, np.nan)
 
 
@@ -109,16 +89,12 @@ def digest(model: RowModel, rows: Rows, sample: int, most: int) -> Digest:
 
     def of_block(block: Block) -> Digest:
         every = model.influence(block)
-        return Digest(
-            every[block.position % stride == 0],
-            every.largest(most),
-            every[1 - every.leverage <= PINNED],
-        )
+        pinned = every[1 - every.leverage <= PINNED]
+        return Digest(every[block.position % stride == 0], every.largest(most), pinned)
 
     def merge(a: Digest, b: Digest) -> Digest:
-        return Digest(
-            a.sample + b.sample, (a.largest + b.largest).largest(most), a.pinned + b.pinned
-        )
+        largest = (a.largest + b.largest).largest(most)
+        return Digest(a.sample + b.sample, largest, a.pinned + b.pinned)
 
     return rows.reduce(of_block, merge)
 
@@ -137,10 +113,8 @@ def hc3(model: RowModel, rows: Rows) -> Sandwich:
     def of_block(block: Block) -> Array:
         _, residual, q = model.parts(block)
         complement = 1 - np.sum(q * q, axis=1)
-        scores, pinned = (
-            q * (residual / np.where(complement > PINNED, complement, np.inf))[:, None],
-            q[complement <= PINNED],
-        )
+        scores = q * (residual / np.where(complement > PINNED, complement, np.inf))[:, None]
+        pinned = q[complement <= PINNED]
         return np.array([scores.T @ scores, pinned.T @ pinned])
 
     meat, pinned = rows.reduce(of_block)

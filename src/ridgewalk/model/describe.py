@@ -1,7 +1,5 @@
 """A model in words and tables, for the terminal, the notebook and the report alike."""
 
-from __future__ import annotations
-
 import html
 
 from ridgewalk.display import Grid
@@ -66,34 +64,22 @@ def facts(record: Record) -> list[tuple[str, str]]:
     scale = "on standardised terms" if record.standardize else "on unscaled terms"
     how = f"{scale}, chosen by {f.chosen_by}" if f.chosen_by else scale
     condition = f"condition number {n(f.condition, 3)}"
-    plain = (
-        f" (least squares: {n(f.ols_cv_rmse)})"
-        if f.ols_cv_rmse is not None and (f.alpha or f.l1)
-        else ""
-    )
+    compared = f.ols_cv_rmse is not None and (f.alpha or f.l1)
+    plain = f" (least squares: {n(f.ols_cv_rmse)})" if compared else ""
+    adjusted = f" (adjusted: {n(f.adjusted_r2)})" if f.adjusted_r2 is not None else ""
+    nested = f"{n(f.nested_rmse)} (penalty chosen without the rows it is tested on)"
+    solved = f"{f.method} (rank {f.rank:,}, {condition}, at least {int(f.digits)} digits)"
     known = [
         ("alpha", True, f"{n(f.alpha)} ({scale if f.l1 else how})" if f.alpha else "0"),
         ("l1", f.l1 or None, f"{n(f.l1)} ({how})"),
         ("degrees of freedom", True, f"{n(f.df)} of {len(record.terms):,}"),
-        (
-            "R²",
-            True,
-            n(f.r2) + (f" (adjusted: {n(f.adjusted_r2)})" if f.adjusted_r2 is not None else ""),
-        ),
+        ("R²", True, n(f.r2) + adjusted),
         (f"{f.cv} RMSE", f.cv_rmse, n(f.cv_rmse) + plain),
-        (
-            "nested RMSE",
-            f.nested_rmse,
-            f"{n(f.nested_rmse)} (penalty chosen without the rows it is tested on)",
-        ),
+        ("nested RMSE", f.nested_rmse, nested),
         ("residual sd", f.sigma, n(f.sigma)),
         ("F", f.f, f"{n(f.f)} (p = {n(f.f_p, 2)})"),
         ("AIC, BIC", f.aic, f"{n(f.aic, 6)}, {n(f.bic, 6)}"),
-        (
-            "solved by",
-            True,
-            f"{f.method} (rank {f.rank:,}, {condition}, at least {int(f.digits)} digits)",
-        ),
+        ("solved by", True, solved),
     ]
     return [(label, text) for label, value, text in known if value is not None]
 
@@ -111,25 +97,20 @@ def findings(record: Record) -> list[str]:
         f"{'' if record.intercept else ' about zero'}."
     )
     if (error := f.cv_rmse if f.nested_rmse is None else f.nested_rmse) is not None:
-        said.append(
-            f"On new rows like these, expect a typical error (RMSE) of {_number(error, 3)}."
-        )
+        typical = _number(error, 3)
+        said.append(f"On new rows like these, expect a typical error (RMSE) of {typical}.")
     if f.cv_rmse and f.ols_cv_rmse and (f.alpha or f.l1) and f.r2 < EXACT_R2:
         gain = 1 - f.cv_rmse / f.ols_cv_rmse
-        change = (
-            f"{'lowers' if gain > 0 else 'raises'} by {abs(gain):.0%}"
-            if abs(gain) >= 0.01
-            else "hardly changes"
-        )
+        change = f"{'lowers' if gain > 0 else 'raises'} by {abs(gain):.0%}"
+        change = change if abs(gain) >= 0.01 else "hardly changes"
         said.append(f"The penalty {change} the {f.cv} error.")
     if f.r2 >= EXACT_R2:
         said.append(
             "The fit is all but exact. Check that no feature is made from the target, that the "
             "target varies, and that no row is a total."
         )
-    determined = [
-        t for t in record.terms if t.standardized and (t.standard_error is not None or not f.errors)
-    ]
+    effective = [term for term in record.terms if term.standardized]
+    determined = [term for term in effective if term.standard_error is not None or not f.errors]
     top = sorted(determined, key=lambda term: -abs(term.standardized or 0))[:3]
     if (f.r2 if f.adjusted_r2 is None else f.adjusted_r2) < 0.01:
         said.append("The terms predict hardly better than the mean does.")
@@ -138,11 +119,7 @@ def findings(record: Record) -> list[str]:
             f"The largest changes in {target} for one standard deviation of a term, the others "
             f"held fixed, go with {listed(effects)}. They are associations, not proof of cause."
         )
-    if unsure := [
-        t
-        for t in record.terms
-        if t.lower is not None and t.upper is not None and t.lower < 0 < t.upper
-    ]:
+    if unsure := [t for t in record.terms if (t.lower or 0) < 0 < (t.upper or 0)]:
         said.append(f"The data leave the sign open for {listed(quoted(t.name) for t in unsure)}.")
     if tangled := [quoted(t.name) for t in record.terms if (t.vif or 0) > HIGH_VIF]:
         said.append(
@@ -152,9 +129,8 @@ def findings(record: Record) -> list[str]:
     if record.encoding.dependencies and (f.alpha or f.l1):
         said.append("A category has a term for each level, so read the differences between them.")
     if f.l1:
-        said.append(
-            f"The lasso kept {f.df:.0f} of {len(record.terms):,} terms. It has no standard errors."
-        )
+        kept = f"{f.df:.0f} of {len(record.terms):,} terms"
+        said.append(f"The lasso kept {kept}. It has no standard errors.")
     elif f.errors == "posterior":
         said.append(
             "Ridge shrinks coefficients on purpose, so the intervals are posterior ones: they "

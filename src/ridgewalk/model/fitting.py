@@ -1,7 +1,5 @@
 """`rw.fit`: a posed table, solved, measured and written down."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import math
@@ -15,19 +13,11 @@ from ridgewalk.data.polynomial import degree_of
 from ridgewalk.descent import optimizers
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
-from ridgewalk.inference.covariance import MAX_FEATURES
-from ridgewalk.inference.infer import Inference, inference_of
+from ridgewalk.inference.infer import MAX_FEATURES, Inference, inference_of
 from ridgewalk.model.model import Fit, Model
 from ridgewalk.model.options import Options
 from ridgewalk.model.posing import PosedTable, descend_on, pose
-from ridgewalk.model.record import (
-    MODEL_FORMAT,
-    FitStatistics,
-    Pairs,
-    Record,
-    StoredCovariance,
-    Term,
-)
+from ridgewalk.model.record import FitStatistics, Pairs, Record, StoredCovariance, Term
 from ridgewalk.options import flags_of
 from ridgewalk.selection.nested import nested_mse
 from ridgewalk.solve.solution import Solution
@@ -56,10 +46,8 @@ def _taking(
 
         types, own = get_type_hints(declared, localns=vars(optimizers)), inspect.signature(function)
         each = inspect.signature(declared).parameters
-        parameters = [
-            own.parameters["table"],
-            *(each[n].replace(annotation=types[n]) for n in each),
-        ]
+        spelt = [each[name].replace(annotation=types[name]) for name in each]
+        parameters = [own.parameters["table"], *spelt]
         made: Any = functools.update_wrapper(spelled_out, function)
         made.__signature__ = own.replace(parameters=parameters, return_annotation=Model)
         made.__annotations__ = {"table": Any, **{n: types[n] for n in each}, "return": Model}
@@ -109,7 +97,7 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
         notes += _about_errors(posed, inference)
     intercept, terms = _terms(solution, inference, options.fit_intercept)
     record = Record(
-        format=MODEL_FORMAT,
+        format="ridgewalk-model",
         version=1,
         source=listed(path.name for path in reading.paths) or reading.label,
         encoding=posed.encoding,
@@ -121,7 +109,7 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
         intercept=intercept,
         terms=terms,
         figures=_statistics(posed, solution, inference, trace),
-        notes=(*reading.notes, *_about_roles(posed)),
+        notes=(*reading.profile.notes, *_about_roles(posed)),
         warnings=tuple(map(str, notes)),
     )
     if trace and not solution.converged:
@@ -132,39 +120,32 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
 def _about_roles(posed: PosedTable) -> list[str]:
     roles, features = posed.options, posed.encoding.features
     first = [f"{f.name}[{f.levels[0]}]" for f in features if f.kind == "category" and f.reference]
+    weights, group, time = (quoted(name or "") for name in (roles.weights, roles.group, roles.time))
     said = [
         (first, f"Levels are measured against the one that sorts first: {listed(first)}."),
-        (
-            roles.weights,
-            f"Weighted the rows by {quoted(roles.weights or '')}; the residual sd is for weight 1.",
-        ),
-        (roles.group, f"Kept the rows of each {quoted(roles.group or '')} in one fold."),
-        (roles.time, f"Predicted each fold from its past, by {quoted(roles.time or '')}."),
+        (roles.weights, f"Weighted the rows by {weights}; the residual sd is for weight 1."),
+        (roles.group, f"Kept the rows of each {group} in one fold."),
+        (roles.time, f"Predicted each fold from its past, by {time}."),
     ]
     return [sentence for applies, sentence in said if applies]
 
 
 def _about_errors(posed: PosedTable, inference: Inference) -> list[str]:
     said = []
-    blank = [
-        quoted(n)
-        for n, se in zip(inference.names, inference.standard_errors, strict=True)
-        if math.isnan(se)
-    ]
+    unknown = np.flatnonzero(np.isnan(inference.standard_errors))
+    blank = [quoted(inference.names[j]) for j in unknown]
     if blank:
         said.append(
             f"There is no standard error for {listed(blank)}: the data do not determine it, or "
             "it rests on a row that is fitted exactly."
         )
     if inference.errors == "cluster" and inference.dof + 1 < FEW_GROUPS:
-        said.append(
-            f"With only {inference.dof + 1:.0f} groups, clustered errors are often too small."
-        )
+        groups = f"{inference.dof + 1:.0f} groups"
+        said.append(f"With only {groups}, clustered errors are often too small.")
     group = (posed.options.group or "").strip().casefold()
     if inference.errors == "cluster" and group in map(str.casefold, posed.encoding.columns):
-        said.append(
-            "Clustered errors of the group column's own terms are far too small: ignore them."
-        )
+        own = "the group column's own terms"
+        said.append(f"Clustered errors of {own} are far too small: ignore them.")
     return said
 
 
@@ -177,22 +158,16 @@ def _terms(
 ) -> tuple[Term | None, tuple[Term, ...]]:
     columns: dict[str, Any] = {"standardized": [None, *solution.standardized_coef]}
     if inference is not None:
-        measured = {
-            "standard_error": inference.standard_errors,
-            "lower": inference.lower,
-            "upper": inference.upper,
-        }
+        measured = {key: getattr(inference, key) for key in ("lower", "upper")}
+        measured["standard_error"] = inference.standard_errors
         for name, values in (measured | {"t": inference.t, "p": inference.p}).items():
             if values is not None:
                 columns[name] = [None] * (not intercept) + list(values)
         columns["vif"] = [None, *inference.vif]
     names, coef = ("intercept", *solution.names), (solution.intercept, *solution.coef)
-    terms = [
-        Term(
-            name=name, coefficient=float(coef[j]), **{k: _finite(v[j]) for k, v in columns.items()}
-        )
-        for j, name in enumerate(names)
-    ]
+    rows = ({key: _finite(column[j]) for key, column in columns.items()} for j in range(len(names)))
+    each = zip(names, map(float, coef), rows, strict=True)
+    terms = [Term(name=name, coefficient=value, **row) for name, value, row in each]
     return terms[0] if intercept else None, tuple(terms[1:])
 
 
@@ -200,14 +175,10 @@ def _stored_covariance(inference: Inference | None) -> StoredCovariance | None:
     if inference is None or len(inference.vif) > MAX_INTERVAL_TERMS or math.isnan(inference.sigma):
         return None
     covariance, summary = inference.covariance, inference.problem.summary
-    return StoredCovariance(
-        mean=Pairs.of(covariance.mean, covariance.feature_map),
-        root=tuple(map(tuple, covariance.root.tolist())),
-        share=covariance.share,
-        sigma=covariance.sigma,
-        dof=covariance.dof,
-        mean_weight=summary.weight / summary.count,
-    )
+    same = {name: getattr(covariance, name) for name in ("share", "sigma", "dof")}
+    mean, root = Pairs.of(covariance.mean, covariance.feature_map), covariance.root.tolist()
+    weight = summary.weight / summary.count
+    return StoredCovariance(mean=mean, root=tuple(map(tuple, root)), mean_weight=weight, **same)
 
 
 def _statistics(
@@ -227,8 +198,8 @@ def _statistics(
         chosen_by = plan.name + ", one standard error" * options.one_se
         nested = nested_mse(plan, folds, posed.partition, one_se=options.one_se)
     return FitStatistics(
-        rows_read=posed.reading.rows_read,
-        rows_used=posed.reading.rows_used,
+        rows_read=posed.reading.profile.rows_read,
+        rows_used=posed.reading.profile.rows_used,
         alpha=problem.alpha,
         l1=problem.l1,
         chosen_by="degrees of freedom" if options.df else chosen_by,

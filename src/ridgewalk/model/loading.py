@@ -1,19 +1,10 @@
 """`rw.load`: model and summary files, checked before they are believed."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import (
-    AliasChoices,
-    BaseModel,
-    Field,
-    NonNegativeFloat,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.qr import SUMMARY_FORMAT, QRSummary
@@ -27,7 +18,7 @@ from ridgewalk.tables.columns import Stored
 from ridgewalk.wording import printable
 
 NEWEST_VERSION = {MODEL_FORMAT: 1, SUMMARY_FORMAT: 2}
-Sizes = tuple[NonNegativeFloat, ...]
+Sizes = tuple[Annotated[float, Field(ge=0)], ...]
 
 
 class _Header(BaseModel):
@@ -70,9 +61,8 @@ class _SummaryRecord(Stored):
         features = polynomial(self.width, self.columns, self.degree).about(self.centre)
         R, qty = np.reshape(self.R, (-1, features.size)), np.reshape(self.qty, (-1, len(self.rss)))
         mean = DoubleDouble(np.array(self.mean), np.array(self.mean_low))
-        precision, magnitudes = (
-            np.array(v) if v else None for v in (self.precision, self.magnitudes)
-        )
+        precision = np.array(self.precision) if self.precision else None
+        magnitudes = np.array(self.magnitudes) if self.magnitudes else None
         own = R, qty, np.array(self.rss), self.squared, magnitudes
         return QRSummary(features, self.count, self.weight, mean, precision, *own)
 

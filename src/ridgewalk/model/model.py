@@ -1,8 +1,7 @@
 """A fitted table model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,8 @@ from ridgewalk.model.predicting import Predictions
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.problem import Problem
-from ridgewalk.tables.format import Format
 from ridgewalk.tables.io.table import Table, open_table
+from ridgewalk.tables.options import Format
 
 TERMS_SHOWN = 40
 
@@ -77,9 +76,7 @@ class Model:
         """
         if is_dask(table):
             saved = Model(self.record)
-            return table.map_partitions(
-                lambda part: saved.predict(part, **format), meta=np.empty(0)
-            )
+            return table.map_partitions(partial(saved.predict, **format), meta=np.empty(0))
         return self._predict(table, None, format)[0]
 
     def prediction_interval(
@@ -137,7 +134,7 @@ class Model:
     def _inputs(self) -> tuple[Path, ...]:
         return self.fit.posed.reading.paths if self.fit else ()
 
-    def __reduce__(self) -> tuple[type[Model], tuple[Record]]:
+    def __reduce__(self) -> "tuple[type[Model], tuple[Record]]":
         return Model, (self.record,)
 
     def __repr__(self) -> str:

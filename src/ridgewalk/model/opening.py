@@ -1,23 +1,27 @@
 """From what the user names to a table that has been read once, here or on a cluster."""
 
-from __future__ import annotations
-
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import is_dask
+from ridgewalk.data.rows import Rows
 from ridgewalk.display import progress_bar
-from ridgewalk.distributed import connected
+from ridgewalk.distributed import PartitionedRows, connected, delayed, tree_reduce
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, check_writable
-from ridgewalk.model.cluster import ClusterReading
 from ridgewalk.model.options import Options
-from ridgewalk.model.reading import LocalReading, Reading
+from ridgewalk.model.reading import LocalReading, Reading, TableRows, feature_map_of, tag_stride
 from ridgewalk.selection.folds import Folds
-from ridgewalk.tables.format import Format
+from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import open_table
-from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.options import Format, Roles
+from ridgewalk.tables.profile import Reread, TableProfile, profile_of
 
 
 @contextlib.contextmanager
@@ -32,13 +36,15 @@ def open_reading(
     roles, format = options.only(Roles), options.only(Format)
     with connected(options.scheduler) if options.scheduler else contextlib.nullcontext():
         if is_dask(source):
-            yield ClusterReading(source.to_delayed(), roles, format, "the Dask frame")
+            yield ClusterReading(source.to_delayed(), roles, format, "the Dask frame", ())
             return
         table = open_table(source, format)
         for output in outputs:
             check_writable(output, table.paths)
         if options.scheduler and not table.paths:
-            raise InputError("Workers need files that they can open, or a Dask frame. Save it.")
+            raise InputError(
+                "Workers need files that they can open, or a Dask frame. Save the table."
+            )
         if options.scheduler:
             files = [str(path.resolve()) for path in table.paths]
             yield ClusterReading(files, roles, format, table.label, table.paths)
@@ -48,3 +54,52 @@ def open_reading(
                 yield LocalReading(table, roles, folds, hold=options.batch_size is not None)
         finally:
             table.on_progress = None
+
+
+_Counted = tuple[TableProfile, list[int]]  # with the rows used of each partition
+
+
+@dataclass(eq=False)
+class ClusterReading(Reading):
+    partitions: Sequence[Any]
+    roles: Roles
+    format: Format
+    label: str
+    paths: tuple[Path, ...]
+
+    def __post_init__(self) -> None:
+        partitions, roles, format, hints = self.partitions, self.roles, self.format, None
+        while True:
+
+            def scan(partition: Any, hints: Any = hints) -> _Counted:
+                found = profile_of(partition, roles, format, hints)
+                return found, [found.rows_used]
+
+            tasks = [delayed(scan)(partition) for partition in partitions]
+            self.profile, self._counts = tree_reduce(tasks, _merged)
+            try:
+                self.profile.check()
+                break
+            except Reread as again:
+                hints = again.hints
+
+    def rows(self, encoding: Encoding) -> Rows:
+        roles, format = self.roles, self.format
+
+        def opener(partition: Any, feature_map: FeatureMap, offset: int, count: int) -> Rows:
+            table = open_table(partition, format)
+            return TableRows(table, roles, encoding, feature_map, count, offset)
+
+        weighted = roles.weights is not None
+        features = feature_map_of(encoding)
+        rows = PartitionedRows(self.partitions, self._counts, opener, features, 1, weighted)
+        rows.tagged = roles.group is not None
+        return rows
+
+    def tags(self, rows: Rows) -> Any:
+        stride = tag_stride(rows.count)
+        return np.concatenate(rows.reduce(lambda block: [block.tags[block.position % stride == 0]]))
+
+
+def _merged(left: _Counted, right: _Counted) -> _Counted:
+    return left[0].merge(right[0]), left[1] + right[1]

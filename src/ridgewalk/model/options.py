@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from ridgewalk.errors import InputError
 from ridgewalk.options import MAX_DEGREE, check_count, check_number, option
-from ridgewalk.tables.format import Format
-from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.options import Format, Roles
 
 if TYPE_CHECKING:
     from ridgewalk.descent.optimizers import Optimizer, Stepper
@@ -30,15 +29,15 @@ class ModelOptions:
     cv: int | Literal["loo", "gcv", "evidence"] | None = option(
         None, "K", "Folds, or loo, gcv or evidence. By default loo up to 100,000 rows, then 10."
     )
-    one_se: bool = option(False, None, "Take the largest penalty within one se of the best.")
+    one_se: bool = option(
+        False, None, "Choose the largest penalty within one standard error of the best."
+    )
     degree: int | Literal["auto"] | None = option(
-        None, "D|auto", "Polynomial terms in the numeric columns; by default none."
+        None, "D|auto", "Polynomial terms in the numeric columns."
     )
     fit_intercept: bool = option(True, None, "Fit through the origin.")
     standardize: bool = option(True, None, "Penalise and descend on unscaled terms.")
-    unpenalized: Sequence[str] = option(
-        (), "A,B", "Control columns: they and their powers go free."
-    )
+    unpenalized: Sequence[str] = option((), "A,B", "Control columns, which no penalty shrinks.")
     seed: int = option(0, "N", "Of the folds and the batches; 0 by default.")
 
 
@@ -47,7 +46,9 @@ class SolverOptions:
     errors: Literal["classical", "hc3", "cluster"] = option(
         "classical", "KIND", "Standard errors at alpha 0: classical, hc3 or cluster (by group)."
     )
-    solver: Optimizer | Stepper | str = option("exact", "NAME", f"exact, or {OPTIMISERS}.")
+    solver: Optimizer | Stepper | str = option(
+        "exact", "NAME", f"exact (the default), or {OPTIMISERS}."
+    )
     learning_rate: float | None = option(None, "X", "By default derived from the problem.")
     max_steps: int | None = option(None, "N", "The most steps to take.")
     batch_size: int | None = option(None, "N", "Rows per step; by default all.")
@@ -67,25 +68,18 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
         check_count(2 if isinstance(self.cv, str | None) else self.cv, "cv", least=2)
         check_count(self.seed, "seed", least=0)
         steps = (self.learning_rate, self.max_steps, self.batch_size) != (None,) * 3
-        conflicts = {
-            "df sets alpha, so it goes with neither alpha nor l1. Drop one.": (
-                self.df is not None and (self.alpha is not None or self.l1)
-            ),
-            f"errors={self.errors} is for least squares. Set alpha to 0 as well.": (
-                self.errors != "classical" and not self.least_squares
-            ),
-            "A rate, step limit or batch size needs a descent. Add a solver such as gd.": (
-                steps and self.solver == "exact"
-            ),
-            "Folds can follow groups or time, but not both. Give one of them.": (
-                self.group and self.time
-            ),
-            "Clustered standard errors need a group column. Name it with --group.": (
-                self.errors == "cluster" and not self.group
-            ),
-        }
-        if any(conflicts.values()):
-            raise InputError(next(message for message, found in conflicts.items() if found))
+        if self.df is not None and (self.alpha is not None or self.l1):
+            raise InputError("df sets alpha, so it goes with neither alpha nor l1. Drop one.")
+        if self.errors != "classical" and not self.least_squares:
+            raise InputError(f"errors={self.errors} is for least squares. Set alpha to 0 as well.")
+        if self.errors == "cluster" and not self.group:
+            raise InputError("Clustered standard errors need a group column. Name it with --group.")
+        if steps and self.solver == "exact":
+            raise InputError(
+                "A rate, step limit or batch size needs a descent. Add a solver such as gd."
+            )
+        if self.group and self.time:
+            raise InputError("Folds can follow groups or time, but not both. Give one of them.")
 
     def only(self, group: type[Group]) -> Group:
         return group(**{field.name: getattr(self, field.name) for field in fields(group)})

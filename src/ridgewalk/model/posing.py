@@ -1,7 +1,5 @@
 """A table posed as a problem: read, encoded, and with its degree and penalty chosen."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Iterator
@@ -69,7 +67,9 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
     example = datasets.example(source)
     target = example.target if example and options.target is None else options.target
     if target is None:
-        raise InputError("Which column is to be predicted? Name it with --target, or target=.")
+        raise InputError(
+            "Which column is to be predicted? Name it with --target (target= in Python)."
+        )
     degree = options.degree or (example.degree if example else 1)
     options = replace(options, target=target, degree=degree)
     grouped = bool(options.group or options.time)
@@ -110,13 +110,14 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
 def _encode(reading: Reading, options: Options) -> Encoding:
     """A penalty treats all levels alike only if each has an indicator. Without a penalty, one is
     the reference; unless there is no intercept, when the first such column stands in for it."""
-    full = reading.encoding(False)
+    full = reading.profile.encoding(False)
     if not full.features:
-        raise InputError(f"No column is left to predict from. {' '.join(reading.notes)}".strip())
+        notes = " ".join(reading.profile.notes)
+        raise InputError(f"No column is left to predict from. {notes}".strip())
     controls = match_names(options.unpenalized, full.columns, "The model")
     free = [f for f in full.features if options.least_squares or f.name in controls]
     many = [f.name for f in free if f.kind == "category" and len(f.slots) > 2]
-    return reading.encoding(many[not options.fit_intercept :])
+    return reading.profile.encoding(many[not options.fit_intercept :])
 
 
 def _folds(reading: Reading, rows: Rows, options: Options, count: int) -> Folds | None:
@@ -161,9 +162,8 @@ def _best_degree(candidates: Iterator[PosedTable]) -> PosedTable:
 
 def descend_on(problem: Problem, options: Options, start: ArrayLike | None = None) -> Trace:
     cost, optimizer = QuadraticCost(problem, start), _optimizer(options)
-    return Run(
-        Iteration(cost, optimizer, options.batch_size, options.seed), options.max_steps
-    ).finish()
+    iteration = Iteration(cost, optimizer, options.batch_size, options.seed)
+    return Run(iteration, options.max_steps).finish()
 
 
 def _optimizer(options: Options) -> Optimizer | Stepper:

@@ -1,9 +1,8 @@
 """Predictions for a table, a chunk at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import count
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -50,11 +49,8 @@ class Predictions:
                 yield chunk, [fitted]
                 continue
             average = self.record.spread.mean_weight
-            weights = (
-                average
-                if weight_term is None
-                else np.where(X[:, weight_term] > 0, X[:, weight_term], average)
-            )
+            given = np.zeros(1) if weight_term is None else X[:, weight_term]
+            weights = np.where(given > 0, given, average)
             half = self.covariance.half_width(X[:, :width], self.level, weights)
             yield chunk, [fitted, fitted - half, fitted + half]
 
@@ -65,15 +61,13 @@ class Predictions:
             return encoding, None
         name = next((own for own in self.table.names if own.casefold() == name.casefold()), None)
         if name is None:
-            self.remarks.append(
-                "The table has no weights, so the intervals are for the average weight."
-            )
+            note = "The table has no weights, so the intervals are for the average weight."
+            self.remarks.append(note)
             return encoding, None
         if name in encoding.terms:
             return encoding, encoding.terms.index(name)
-        column = Quantity(
-            kind="number", name=name, mean=spread.mean_weight, low=0, high=1e300, missing_share=0
-        )
+        span: Any = dict(mean=spread.mean_weight, low=0, high=1e300, missing_share=0)
+        column = Quantity(kind="number", name=name, **span)
         return encoding.model_copy(update={"features": (*encoding.features, column)}), -1
 
     def frames(self) -> Iterator[pl.DataFrame]:
@@ -82,10 +76,8 @@ class Predictions:
         suffixes = ("" if k == 1 else f"_{k}" for k in count(1))
         suffix = next(s for s in suffixes if not taken & {name + s for name in NAMES})
         if suffix:
-            self.remarks.append(
-                f"The table has predictions already; the new ones are {quoted(NAMES[0] + suffix)}."
-            )
+            new = quoted(NAMES[0] + suffix)
+            self.remarks.append(f"The table has predictions already; the new ones are {new}.")
         for chunk, columns in self:
-            yield chunk.hstack(
-                [pl.Series(n + suffix, c) for n, c in zip(NAMES, columns, strict=False)]
-            )
+            named = zip(NAMES, columns, strict=False)
+            yield chunk.hstack([pl.Series(name + suffix, column) for name, column in named])

@@ -4,13 +4,11 @@ The first read learns the columns. For a large table it also summarises each fol
 terms that are converted afterwards, so that a tuned model usually needs no second read.
 """
 
-from __future__ import annotations
-
 import functools
-import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +18,15 @@ from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.polynomial import polynomial
-from ridgewalk.data.rows import Block, Result, Rows
+from ridgewalk.data.rows import Map, Merge, Result, Rows
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
 from ridgewalk.solve.accuracy import MAX_CELLS
 from ridgewalk.tables.batch import Batch
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
-from ridgewalk.tables.profile import Reread
-from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.options import Roles
+from ridgewalk.tables.profile import Reread, TableProfile
 from ridgewalk.tables.scan import Scan
 
 LARGE_ROWS = 100_000  # above this, folds replace leave-one-out and the rows are not held
@@ -41,12 +39,7 @@ class Reading(ABC):
 
     label: str
     paths: tuple[Path, ...]
-    rows_read: int
-    rows_used: int
-    notes: tuple[str, ...]
-
-    @abstractmethod
-    def encoding(self, reference: bool | Collection[str]) -> Encoding: ...
+    profile: TableProfile
 
     @abstractmethod
     def rows(self, encoding: Encoding) -> Rows: ...
@@ -72,48 +65,30 @@ def feature_map_of(encoding: Encoding, degree: int = 1) -> FeatureMap:
 
 def _batch_rows(batch: Batch, feature_map: FeatureMap, offset: int) -> ArrayRows:
     tags = batch.time if batch.group is None else batch.group
-    y = batch.y[:, None]
-    return ArrayRows(
-        batch.X, y, batch.weights, feature_map, tags=tags, row=batch.row, offset=offset
-    )
+    return ArrayRows(batch.X, batch.y[:, None], batch.weights, feature_map, tags, batch.row, offset)
 
 
+@dataclass(eq=False)
 class TableRows(Rows):
     """Each pass reads the table again."""
 
-    targets = 1
+    table: Table
+    roles: Roles
+    encoding: Encoding
+    feature_map: FeatureMap
+    count: int
+    offset: int = 0
 
-    def __init__(
-        self,
-        table: Table,
-        roles: Roles,
-        encoding: Encoding,
-        feature_map: FeatureMap,
-        count: int,
-        offset: int = 0,
-    ) -> None:
-        self.table, self.roles, self.encoding, self.feature_map = (
-            table,
-            roles,
-            encoding,
-            feature_map,
-        )
-        self.count, self.offset = count, offset
-        self.weighted, self.tagged = roles.weights is not None, roles.group is not None
+    def __post_init__(self) -> None:
+        self.weighted, self.tagged = self.roles.weights is not None, self.roles.group is not None
+        self.targets = 1
 
-    def reduce(
-        self,
-        function: Callable[[Block], Result],
-        merge: Callable[[Result, Result], Result] = operator.add,
-        *,
-        scale: float = 1,
-    ) -> Result:
+    def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
         def results() -> Iterable[Result]:
             offset = self.offset
             for batch in self.encoding.batches(self.table, self.roles):
-                yield _batch_rows(batch, self.feature_map, offset).reduce(
-                    function, merge, scale=scale
-                )
+                rows = _batch_rows(batch, self.feature_map, offset)
+                yield rows.reduce(function, merge, scale=scale)
                 offset += len(batch.y)
 
         return functools.reduce(merge, results())
@@ -139,16 +114,12 @@ class LocalReading(Reading):
                 break
             except Reread:
                 continue
-        self.label, self.paths, self.notes = table.label, table.paths, self._scan.notes
-        self.rows_read, self.rows_used = self._scan.rows_read, self._scan.rows_used
-
-    def encoding(self, reference: bool | Collection[str]) -> Encoding:
-        return self._scan.encoding(reference)
+        self.label, self.paths, self.profile = table.label, table.paths, self._scan.profile
 
     def rows(self, encoding: Encoding) -> Rows:
         feature_map, held = feature_map_of(encoding), self._first.held
         if held is None:
-            rows = TableRows(self.table, self.roles, encoding, feature_map, self.rows_used)
+            rows = TableRows(self.table, self.roles, encoding, feature_map, self.profile.rows_used)
             rows.log_weight = self._first.log_weight
             return rows
         convert = self._scan.conversion(encoding)
@@ -169,9 +140,8 @@ class LocalReading(Reading):
             return None
         convert = self._scan.conversion(encoding)
         partition = self._first.partition.mapped(lambda X: X @ convert[: X.shape[1]])
-        named = {
-            k: replace(s, feature_map=feature_map_of(encoding)) for k, s in partition.parts.items()
-        }
+        features = feature_map_of(encoding)
+        named = {k: replace(part, feature_map=features) for k, part in partition.parts.items()}
         return Partition(named)
 
 
@@ -209,12 +179,10 @@ class _FirstRead:
         if self.folds is None or not 0 < width <= MAX_EARLY_TERMS or self.count < 2 * width:
             self.folds = self.partition = None
             return
-        more = Partition.of(
-            _batch_rows(batch, Identity(width), self.summarised), self.folds, GramSummary
-        )
+        rows = _batch_rows(batch, Identity(width), self.summarised)
+        more = Partition.of(rows, self.folds, GramSummary)
         if self.partition is not None and width > self.width:  # new terms were 0 until now
-            self.partition = self.partition.mapped(
-                lambda X: np.pad(X, [(0, 0), (0, width - X.shape[1])])
-            )
+            padding = [(0, 0), (0, width - self.width)]
+            self.partition = self.partition.mapped(lambda X: np.pad(X, padding))
         self.partition = more if self.partition is None else self.partition + more
         self.summarised, self.width = self.summarised + len(batch.y), width

@@ -1,7 +1,5 @@
 """What a model file holds. It is plain JSON, validated as it is read, and has none of the rows."""
 
-from __future__ import annotations
-
 from typing import Final, Literal, Self
 
 import numpy as np
@@ -28,7 +26,7 @@ class Pairs(Stored):
     centre: Numbers | None
 
     @staticmethod
-    def of(values: DoubleDouble, feature_map: FeatureMap) -> Pairs:
+    def of(values: DoubleDouble, feature_map: FeatureMap) -> "Pairs":
         high, low = (tuple(part.ravel().tolist()) for part in (values.high, values.low))
         return Pairs(high=high, low=low, centre=feature_map.centre)
 
@@ -124,14 +122,12 @@ class Record(Stored):
 
     def to_equation(self) -> Equation:
         # Always in double-double: its sums have one order, so every machine gets the same bits.
-        return Equation(
-            self._feature_map(self.equation), self.equation.values()[:, None], exact=True
-        )
+        coef = self.equation.values()[:, None]
+        return Equation(self._feature_map(self.equation), coef, exact=True)
 
     def to_covariance(self) -> Covariance | None:
         if (spread := self.spread) is None:
             return None
         feature_map, mean = self._feature_map(spread.mean), spread.mean.values()
-        return Covariance(
-            feature_map, mean, np.array(spread.root), spread.share, spread.sigma, spread.dof
-        )
+        root = np.array(spread.root)
+        return Covariance(feature_map, mean, root, spread.share, spread.sigma, spread.dof)

@@ -1,6 +1,6 @@
 """The report: one offline page on a model."""
 
-from __future__ import annotations
+from functools import partial
 
 import numpy as np
 
@@ -36,14 +36,10 @@ def report(record: Record, fit: Fit | None) -> str:
         sections["Residuals"] = _residuals(sample, record.figures.rows_used)
         sections["Influential rows"] = _influential(sample, top)
         if trace := fit.trace:
-            sections["The descent"] = [
-                trace.verdict,
-                Picture.of(
-                    lambda ax: plot.convergence(trace, ax=ax),
-                    "How far the cost was above its least.",
-                ),
-                Picture.of(lambda ax: plot.landscape(trace, ax=ax), "The path over the cost."),
-            ]
+            excess = "How far the cost was above its least."
+            curve = Picture.of(partial(plot.convergence, trace), excess)
+            ground = Picture.of(partial(plot.landscape, trace), "The path over the cost.")
+            sections["The descent"] = [trace.verdict, curve, ground]
     sections["Findings"] = [findings]
     return page(describe.title(record), describe.subtitle(record), dict(sections))
 
@@ -54,9 +50,8 @@ def _preparation(record: Record) -> list[str]:
     if record.degree > 1:
         said.append(f"Numeric columns were expanded to all products up to degree {record.degree}.")
     if record.standardize and (figures.alpha or figures.l1):
-        said.append(
-            "Terms were standardised for the penalty. Coefficients are in the data's own units."
-        )
+        units = "Coefficients are in the data's own units."
+        said.append(f"Terms were standardised for the penalty. {units}")
     return said
 
 
@@ -65,19 +60,12 @@ def _coefficient_picture(record: Record) -> Picture:
     values = np.array([term.standardized for term in terms], float)
     coef, upper = np.array([(term.coefficient or np.nan, term.upper) for term in terms], float).T
     half = np.abs((upper - coef) * values / coef)
-    which = (
-        f"The {TERMS_DRAWN} largest standardised"
-        if len(record.terms) > TERMS_DRAWN
-        else "Standardised"
-    )
-    kind = {None: "", "posterior": ", with 95% posterior intervals"}.get(
-        record.figures.errors, ", with 95% intervals"
-    )
-    return Picture.of(
-        lambda ax: diagnostics.coefficients([term.name for term in terms], values, half, ax),
-        f"{which} coefficients{kind}.",
-        size=(10, 1.2 + 0.26 * len(terms)),
-    )
+    cut = len(record.terms) > TERMS_DRAWN
+    which = f"The {TERMS_DRAWN} largest standardised" if cut else "Standardised"
+    errors = record.figures.errors
+    kind = f", with 95%{' posterior' * (errors == 'posterior')} intervals" if errors else ""
+    draw = partial(diagnostics.coefficients, [term.name for term in terms], values, half)
+    return Picture.of(draw, f"{which} coefficients{kind}.", size=(10, 1.2 + 0.26 * len(terms)))
 
 
 def _penalty(fit: Fit) -> list[Part]:
@@ -86,27 +74,15 @@ def _penalty(fit: Fit) -> list[Part]:
     validation = fit.posed.validation or search(fit.posed.plan)
     trace = path_of(fit.problem, validation.alphas, validation.penalty)
     used = fit.problem.l1 or fit.problem.alpha
-    return [
-        Picture.of(
-            lambda ax: plot.path(trace, used or None, ax=ax),
-            "How the coefficients shrink as the penalty grows.",
-            (5.6, 4.8),
-        ),
-        Picture.of(
-            lambda ax: plot.validation(validation, ax=ax),
-            "The error on held-out rows at each penalty.",
-            (5.6, 4.8),
-        ),
-    ]
+    shrinking = "How the coefficients shrink as the penalty grows."
+    pictures = {shrinking: partial(plot.path, trace, used or None)}
+    pictures["The error on held-out rows at each penalty."] = partial(plot.validation, validation)
+    return [Picture.of(draw, caption, (5.6, 4.8)) for caption, draw in pictures.items()]
 
 
 def _residuals(sample: Influence, rows: int) -> list[Part]:
-    parts: list[Part] = [
-        Picture.of(
-            lambda ax: diagnostics.residuals(sample, ax),
-            "A bend means a missing term; a funnel, noise that is not even.",
-        )
-    ]
+    caption = "A bend means a missing term; a funnel, noise that is not even."
+    parts: list[Part] = [Picture.of(partial(diagnostics.residuals, sample), caption)]
     if np.isfinite(sample.studentized).any():
         caption = "The intervals assume normal noise, whose dots would lie on the line."
         parts.append(Picture.of(lambda ax: diagnostics.quantiles(sample, ax), caption))
@@ -119,27 +95,17 @@ def _influential(sample: Influence, top: Influence) -> list[Part]:
     top = top[np.isfinite(top.cooks_distance)]
     if not len(top.row):
         return []
-    columns = (
-        top.fitted + top.residual,
-        top.fitted,
-        top.studentized,
-        top.leverage,
-        top.cooks_distance,
-    )
-    rows = [
-        [int(row), *(f"{v:.4g}" for v in values)]
-        for row, *values in zip(top.row, *columns, strict=True)
-    ]
+    header = ["row", "observed", "fitted", "studentised", "leverage", "Cook's distance"]
+    observed = top.fitted + top.residual
+    columns = observed, top.fitted, top.studentized, top.leverage, top.cooks_distance
+    each = zip(top.row, *columns, strict=True)
+    rows = [[int(row), *(f"{value:.4g}" for value in values)] for row, *values in each]
     caption = "Rows far to the right and far from zero pull hardest."
     return [
         "Cook's distance is how far all fitted values would move without the row. "
         "Rows have their numbers in the source.",
-        Grid(
-            ["row", "observed", "fitted", "studentised", "leverage", "Cook's distance"],
-            rows,
-            labels=0,
-        ),
-        Picture.of(lambda ax: diagnostics.leverage(sample, top[:3], ax), caption),
+        Grid(header, rows, labels=0),
+        Picture.of(partial(diagnostics.leverage, sample, top[:3]), caption),
     ]
 
 

@@ -19,9 +19,8 @@ EPS = float(np.finfo(np.float64).eps)
 
 def on_device(value: object) -> bool:
     """Whether this is an array of another library, such as CuPy or PyTorch."""
-    return (
-        not isinstance(value, np.ndarray) and hasattr(value, "device") and hasattr(value, "ndim")
-    ) and hasattr(value, "__dlpack__")
+    foreign = not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__")
+    return foreign and hasattr(value, "device") and hasattr(value, "ndim")
 
 
 def namespace(array: Tensor) -> Any:
@@ -51,11 +50,9 @@ def to_host(array: Tensor) -> Array:
 def column_squares(matrix: Array) -> Array:
     """The sum of squares of each column."""
     # einsum makes no copy, but takes longer to start than a small matrix takes to square.
-    small = matrix.size < 500
-    squares: Array = (
-        np.vecdot(matrix.T, matrix.T) if small else np.einsum("ij,ij->j", matrix, matrix)
-    )
-    return squares
+    if matrix.size < 500:
+        return np.asarray(np.vecdot(matrix.T, matrix.T))
+    return np.asarray(np.einsum("ij,ij->j", matrix, matrix))
 
 
 def column_norms(matrix: Array) -> Array:
@@ -79,8 +76,7 @@ def triangle(matrix: Tensor) -> Array:
 
 def invert(R: Array) -> Array:
     """The inverse of an upper triangular matrix."""
-    inverse: Array = lapack.dtrtri(R)[0] if len(R) else R
-    return inverse
+    return np.asarray(lapack.dtrtri(R)[0]) if len(R) else R
 
 
 def ratio(total: Array, part: Array) -> Array:

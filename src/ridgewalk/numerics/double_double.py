@@ -56,10 +56,8 @@ class DoubleDouble:
 def join(parts: list[DoubleDouble], axis: int) -> DoubleDouble:
     """Concatenate."""
     xp = namespace(parts[0].high)
-    return DoubleDouble(
-        xp.concat([part.high for part in parts], axis=axis),
-        xp.concat([part.low for part in parts], axis=axis),
-    )
+    high, low = [part.high for part in parts], [part.low for part in parts]
+    return DoubleDouble(xp.concat(high, axis=axis), xp.concat(low, axis=axis))
 
 
 def two_sum(a: Tensor, b: Tensor) -> DoubleDouble:

@@ -1,6 +1,6 @@
 """Objects that cannot change once made, so that nothing derived from them can go stale."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,12 +16,30 @@ class Frozen:
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
-            if type(value) is np.ndarray:
+            if type(value) is np.ndarray:  # as `_read_only`, without a call for every field
                 value.setflags(write=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():  # unpickled arrays are writable again
             object.__setattr__(self, name, _read_only(value))
+
+
+class Columns(Frozen):
+    """A frozen dataclass of arrays with one entry for each of some rows."""
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(column[index] for column in vars(self).values()))
+
+    def __add__(self, other: Self) -> Self:
+        return self.join([self, other])
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
 
 if TYPE_CHECKING:

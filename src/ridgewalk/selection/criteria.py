@@ -1,7 +1,5 @@
 """Ways to choose alpha that need only the spectrum."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -35,10 +33,9 @@ def evidence(spectrum: Spectrum, alphas: Array) -> Array:
     its most likely value.
     """
     alphas = spectrum.positive(alphas)
-    occam = np.log1p(spectrum.s[spectrum.free :, None] ** 2 / alphas).sum(axis=0)
+    occam = np.log1p(spectrum.s[spectrum.free :, None] ** 2 / alphas).sum(axis=0)[:, None]
     least_cost = spectrum.factor.rss + spectrum.shrinkage(alphas).T @ spectrum.z**2
-    score: Array = occam[:, None] + spectrum.penalized_dof * np.log(np.maximum(least_cost, 1e-300))
-    return score
+    return np.asarray(occam + spectrum.penalized_dof * np.log(np.maximum(least_cost, 1e-300)))
 
 
 def ridge_spectrum(problem: Problem, tolerance: float = math.inf) -> Spectrum:

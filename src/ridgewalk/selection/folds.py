@@ -1,7 +1,5 @@
 """Which rows are held out together."""
 
-from __future__ import annotations
-
 import functools
 import heapq
 import numbers
@@ -34,7 +32,7 @@ class Splits:
     def name(self) -> str:
         return f"{self.count} splits"
 
-    def listed(self, rows: Rows) -> Splits:
+    def listed(self, rows: Rows) -> "Splits":
         return self
 
 

@@ -1,7 +1,5 @@
 """Default grids of penalties, taken from the data so that they suit any size and any units."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

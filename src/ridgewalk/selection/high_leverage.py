@@ -5,60 +5,29 @@ rows l. Those sums do not cancel, and they tell a tiny m from one that is truly 
 are still in doubt are refitted.
 """
 
-from __future__ import annotations
-
 import functools
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import Block, Rows
-from ridgewalk.numerics.arrays import Array, Indices, Tensor, beside, namespace, to_host
+from ridgewalk.numerics.arrays import Array, Indices, beside, namespace, to_host
+from ridgewalk.numerics.frozen import Columns
 from ridgewalk.selection.folds import Folds
-from ridgewalk.selection.holdout import RidgeFold, errors_of
+from ridgewalk.selection.hat_matrix import HatMatrix
+from ridgewalk.selection.holdout import Errors, RidgeFold, errors_of
 from ridgewalk.selection.partition import Partition
-from ridgewalk.selection.whitening import Whitening
 from ridgewalk.solve.accuracy import SCORES, AccuracyPolicy
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty
-from ridgewalk.solve.spectrum import Spectrum
 
 REFIT_BUDGET = 1e8  # refits × rank² × features: about a second
 ALWAYS_AFFORDABLE = 3
 
 
-class HatMatrix:
-    """At some alphas, a block at a time. It holds no rows, so that it can go to a worker.
-
-    Targets are measured in `unit`, their own length, so that no fourth power overflows.
-    """
-
-    def __init__(self, spectrum: Spectrum, rows: Rows, alphas: Array) -> None:
-        factor, summary = spectrum.factor, spectrum.factor.summary
-        self.alphas, self.whiten, self.weight = alphas, Whitening(spectrum, rows), summary.weight
-        squares = summary.squares[summary.features :]
-        self.unit = np.sqrt(np.where(squares > 0, squares, 1))
-        self.z, self.shrinkage = (
-            spectrum.z / self.unit,
-            spectrum.shrinkage(spectrum.positive(alphas)),
-        )
-        self.y_mean, self.intercept = summary.mean[summary.features :], factor.intercept
-        self.rounding_error = spectrum.rounding_error(alphas)
-        self.error_of_Q = spectrum.rounding_error(np.zeros(1)).item()
-        self.saturated = not factor.residual_dof  # least squares fits every row, so each m is 0
-
-    def of_block(self, block: Block) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Q, r₀ and m by subtraction, and each row's share of the weight."""
-        Q = self.whiten(block)
-        xp, y_mean = namespace(Q), self.y_mean.beside(Q)
-        weights = xp.ones_like(block.y[:, 0]) if block.weights is None else block.weights
-        y = block.weighted(block.y - y_mean.high - y_mean.low) / beside(self.unit, Q)
-        m = 1 - weights * (self.intercept / self.weight) - xp.vecdot(Q, Q)
-        return Q, y - Q @ beside(self.z, Q), m, weights / self.weight
-
-
-class HighLeverage(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class HighLeverage(Columns):
     position: Indices
     Q: Array
     residual: Array
@@ -66,14 +35,14 @@ class HighLeverage(NamedTuple):
     share: Array
 
 
-def high_leverage_squares(source: Rows, hat: HatMatrix, rows: HighLeverage) -> tuple[Array, Array]:
+def high_leverage_squares(source: Rows, hat: HatMatrix, rows: HighLeverage) -> Errors:
     """w·e² (rows, alphas, targets), and its relative error (rows, alphas, 1).
 
     At each alpha the surer of two forms is used. The plain one can win where the penalty is not
     tiny, since the errors of Q in directions that it suppresses cancel there. With ε the
     error of Q, the plain 1 − h is off by ε; a sum of squares of entries of H by 2·ε·√(1 − h).
     """
-    if not len(rows.position):
+    if not len(rows):
         return np.empty((0, len(hat.alphas), len(hat.unit))), np.empty((0, len(hat.alphas), 1))
     m, residual = np.zeros_like(rows.m), np.zeros_like(rows.residual)
     if not hat.saturated:
@@ -85,14 +54,10 @@ def high_leverage_squares(source: Rows, hat: HatMatrix, rows: HighLeverage) -> t
     by_penalty = rows.Q**2 @ hat.shrinkage + 1e-300
     moved = np.einsum("ir,ra,rk->iak", rows.Q, hat.shrinkage, hat.z, optimize=True)
     exposed = np.where(m[:, None] > 0, 1, hat.shrinkage.max(axis=0, initial=0))
-    plain_complement, complement = (
-        np.abs(rows.m[:, None] + by_penalty) + 1e-300,
-        m[:, None] + by_penalty,
-    )
-    plain_error, error = (
-        hat.rounding_error / plain_complement,
-        2 * hat.error_of_Q * np.sqrt(exposed / complement),
-    )
+    plain_complement = np.abs(rows.m[:, None] + by_penalty) + 1e-300
+    complement = m[:, None] + by_penalty
+    plain_error = hat.rounding_error / plain_complement
+    error = 2 * hat.error_of_Q * np.sqrt(exposed / complement)
     plain = plain_error < error
     numerator = moved + np.where(plain[:, :, None], rows.residual[:, None], residual[:, None])
     errors = numerator / np.where(plain, plain_complement, complement)[:, :, None]
@@ -109,38 +74,27 @@ def _over_others(hat: HatMatrix, rows: HighLeverage, block: Block) -> Array:
     return np.column_stack([to_host(namespace(H).vecdot(H, H)), to_host(H @ residual)])
 
 
-def refit(
-    policy: AccuracyPolicy,
-    factor: Factor,
-    penalty: Penalty,
-    hat: HatMatrix,
-    rows: HighLeverage,
-    scores: tuple[Array, Array, Array],
-) -> None:
-    """Overwrite the squares and errors of the rows that are worth a refit, within the budget.
-
-    `scores` has those two, and the sum of the squares of all other rows.
-    """
-    squares, error, others = scores
-    harm = (squares * error / (others + squares.sum(axis=0) + 1e-300)).max(axis=(1, 2))
+def to_refit(hat: HatMatrix, factor: Factor, squares: Array, error: Array, rest: Array) -> Indices:
+    """Which of the rows of high leverage, within the budget. `rest` sums all others' squares."""
+    harm = (squares * error / (rest + squares.sum(axis=0) + 1e-300)).max(axis=(1, 2))
     affordable = int(REFIT_BUDGET / (factor.rank**2 * factor.summary.features + 2e5))
     chosen = np.sort(np.argsort(-harm)[: max(affordable, ALWAYS_AFFORDABLE)])
     helps = harm[chosen].sum() > max(SCORES, harm.sum() / 2)
     # An m that was taken for 0 may be too small to see, which matters if the penalty is as small.
     blind = hat.shrinkage.max(axis=0, initial=0).min() < 1e-12 and not hat.saturated
-    if not (helps or (blind and len(harm) <= affordable)):
-        return
-    positions = rows.position[chosen]
+    return chosen if helps or (blind and len(harm) <= affordable) else chosen[:0]
+
+
+def refits(policy: AccuracyPolicy, whole: Factor, penalty: Penalty, positions: Indices) -> Errors:
+    """The errors of these rows, each from a QR of all the others at the scales of the whole."""
 
     def label(block: Block) -> Indices:
         found = np.minimum(np.searchsorted(positions, block.position), len(positions) - 1)
         return np.where(positions[found] == block.position, found, -1)
 
-    folds = Folds("rows of high leverage", len(positions), label)
-    fits = []
-    for train, test in Partition.of(policy.rows_of(factor), folds, QRSummary).sides():
-        refitted = policy.factorize(train, penalty, factor.basis.scales)
-        assert refitted is not None  # as only a Gram summary can fail
-        fits.append(RidgeFold(refitted, test))
-    found, errors = errors_of(fits, hat.alphas)
-    squares[chosen], error[chosen] = found / hat.unit**2, errors.max(axis=2, keepdims=True)
+    fits, folds = [], Folds("rows of high leverage", len(positions), label)
+    for train, test in Partition.of(policy.rows_of(whole), folds, QRSummary).sides():
+        factor = policy.factorize(train, penalty, whole.basis.scales)
+        assert factor is not None  # as only a Gram summary can fail
+        fits.append(RidgeFold(factor, test))
+    return errors_of(fits, penalty.alphas)

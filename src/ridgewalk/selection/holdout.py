@@ -1,11 +1,9 @@
 """Errors on held-out rows, from the summaries of the two sides of each split."""
 
-from __future__ import annotations
-
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, ratio
-from ridgewalk.numerics.threads import Item, Result, threaded_map
+from ridgewalk.numerics.threads import threaded_map
 from ridgewalk.selection.folds import Folds, Splits
 from ridgewalk.selection.partition import Partition, Sides
 from ridgewalk.selection.scores import Scores, over_folds
@@ -27,13 +25,16 @@ from ridgewalk.solve.objective import SparseObjective, objectives_of
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.spectrum import Spectrum
 
+THREADED_RANK = 50  # threads pay only where LAPACK, not Python, takes the time
+Errors = tuple[Array, Array]  # sums of squares, and their relative rounding errors
+
 
 class Fold(Protocol):
     """A training side, factorised once, and its held-out rows."""
 
     test: Summary
 
-    def errors(self, values: Array) -> tuple[Array, Array]:
+    def errors(self, values: Array) -> Errors:
         """(values, targets): the weighted sum of squared errors, and its relative error.
 
         Fitted values that are off by ε·‖y‖ change it by a relative ε·‖y‖ / ‖errors‖. A Gram
@@ -50,17 +51,15 @@ class RidgeFold:
         else:
             self.test = test.mapped(lambda X: X @ spectrum.directions)
 
-    def errors(self, values: Array) -> tuple[Array, Array]:
+    def errors(self, values: Array) -> Errors:
         spectrum, test, z = self.spectrum, self.test, self.spectrum.z
         batches = np.array_split(values, min(len(values), 1 + len(values) * z.size // 10**6))
-        squares = np.vstack(
-            [test.squared_error(spectrum.gain(a).T[..., None] * z) for a in batches]
-        )
+        coordinates = (spectrum.gain(batch).T[..., None] * z for batch in batches)
+        squares = np.vstack([test.squared_error(each) for each in coordinates])
         cancellation = ratio(test.squares[test.features :], squares)
         error = spectrum.rounding_error(values)[:, None] * (1 + np.sqrt(cancellation))
-        return squares, error + isinstance(
-            test, GramSummary
-        ) * spectrum.factor.epsilon * cancellation
+        subtraction = spectrum.factor.epsilon * cancellation if isinstance(test, GramSummary) else 0
+        return squares, error + subtraction
 
 
 class LassoFold:
@@ -69,7 +68,7 @@ class LassoFold:
         self.objectives = objectives_of(factor, penalty, self.scales)
         self.test = test.about(factor.summary.mean)
 
-    def errors(self, values: Array) -> tuple[Array, Array]:
+    def errors(self, values: Array) -> Errors:
         paths = [lasso_path(objective, values) for objective in self.objectives]
         theta = np.array([[fit.theta for fit in path] for path in paths]).transpose(1, 2, 0)
         squares = self.test.squared_error(theta / self.scales[:, None])
@@ -95,7 +94,7 @@ class Holdout:
     @staticmethod
     def of(
         policy: AccuracyPolicy, splits: Folds | Splits, partition: Partition | None, iterative: bool
-    ) -> Holdout:
+    ) -> "Holdout":
         if iterative:
             return Holdout(splits, None, True)
         form, p = policy.form, policy.source.feature_map.size
@@ -121,13 +120,13 @@ class Holdout:
         def fold(sides: Sides) -> Fold | None:
             if (factor := policy.factor_of_part(sides[0], whole, penalty)) is None:
                 return None
-            return (
-                LassoFold(factor, sides[1], penalty) if penalty.l1 else RidgeFold(factor, sides[1])
-            )
+            test = sides[1]
+            return LassoFold(factor, test, penalty) if penalty.l1 else RidgeFold(factor, test)
 
         def make() -> list[Fold] | None:
-            made = list(_map(fold, self._sides(policy, whole), not penalty.l1 and whole.rank > 50))
-            return None if None in made else [each for each in made if each is not None]
+            each: Any = threaded_map if not penalty.l1 and whole.rank > THREADED_RANK else map
+            made = list(each(fold, self._sides(policy, whole)))
+            return None if None in made else made
 
         return policy.remember((self, whole, penalty.l1 and penalty.alphas.tobytes()), make)
 
@@ -146,9 +145,7 @@ class Holdout:
         rows, of = policy.rows_of(whole), type(whole.summary).of
         return ((rows.take(a).reduce(of), rows.take(b).reduce(of)) for a, b in self.splits.pairs)
 
-    def scores_by_iteration(
-        self, policy: AccuracyPolicy, penalty: Penalty, alphas: Array
-    ) -> Scores:
+    def iterated(self, policy: AccuracyPolicy, penalty: Penalty, alphas: Array) -> Scores:
         """One training side in memory at a time, each solve started from the last."""
         rows, results = policy.rows, []
         assert isinstance(rows, ArrayRows)
@@ -166,18 +163,12 @@ class Holdout:
         return over_folds(*map(np.array, zip(*results, strict=True)))
 
 
-def errors_of(folds: Sequence[Fold], values: Array) -> tuple[Array, Array]:
+def errors_of(folds: Sequence[Fold], values: Array) -> Errors:
     """`Fold.errors` for each fold."""
-    threads = isinstance(folds[0], RidgeFold) and folds[0].test.features > 50
+    threads = isinstance(folds[0], RidgeFold) and folds[0].test.features > THREADED_RANK
     # Halves of folds share out more evenly among threads than an odd number of whole ones.
+    each: Any = threaded_map if threads else map
     tasks = itertools.product(folds, np.array_split(values, min(1 + threads, len(values))))
-    results = np.concatenate(list(_map(lambda t: t[0].errors(t[1]), tasks, threads)), axis=1)
+    results = np.concatenate(list(each(lambda task: task[0].errors(task[1]), tasks)), axis=1)
     squares, errors = results.reshape(2, len(folds), len(values), -1)
     return squares, errors
-
-
-def _map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: bool
-) -> Iterator[Result]:
-    """Threads pay only where LAPACK, not Python, takes the time."""
-    return threaded_map(function, items) if threads else map(function, items)

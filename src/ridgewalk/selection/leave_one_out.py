@@ -8,8 +8,6 @@ Only r₀ and m, the values at α = 0, are found by subtraction. Rows for which 
 scored in `high_leverage.py`. In the code, 1 − h is the leverage's `complement`.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import NamedTuple
 
@@ -18,7 +16,8 @@ import numpy as np
 from ridgewalk.data.rows import Block
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace, ratio, to_host
-from ridgewalk.selection.high_leverage import HatMatrix, HighLeverage, high_leverage_squares, refit
+from ridgewalk.selection.hat_matrix import HatMatrix
+from ridgewalk.selection.high_leverage import HighLeverage, high_leverage_squares, refits, to_refit
 from ridgewalk.selection.scores import Scores
 from ridgewalk.solve.accuracy import SCORES, AccuracyPolicy
 from ridgewalk.solve.factor import Factor
@@ -43,8 +42,9 @@ def leave_one_out(policy: AccuracyPolicy, factor: Factor, penalty: Penalty) -> S
     totals = rows.reduce(functools.partial(_of_block, hat), _Totals.merge, scale=scale)
     squares, errors = high_leverage_squares(rows, hat, totals.high)
 
-    if len(squares):
-        refit(policy, factor, penalty, hat, totals.high, (squares, errors, totals.sums[0]))
+    if len(squares) and len(chosen := to_refit(hat, factor, squares, errors, totals.sums[0])):
+        found, relative = refits(policy, factor, penalty, totals.high.position[chosen])
+        squares[chosen], errors[chosen] = found / hat.unit**2, relative.max(axis=2, keepdims=True)
     first, second, cross = totals.sums + _sums(squares, totals.high.share)
     variance = np.maximum(second - 2 * first * cross + first**2 * totals.share_squares, 0)
     se, unit = np.sqrt(variance * rows.count / (rows.count - 1)), hat.unit**2 / summary.weight
@@ -62,13 +62,10 @@ class _Totals(NamedTuple):
     least_complement: Array  # (alphas,)
     high: HighLeverage
 
-    def merge(self, other: _Totals) -> _Totals:
-        return _Totals(
-            self.sums + other.sums,
-            self.share_squares + other.share_squares,
-            np.minimum(self.least_complement, other.least_complement),
-            HighLeverage._make(map(np.concatenate, zip(self.high, other.high, strict=True))),
-        )
+    def merge(self, other: "_Totals") -> "_Totals":
+        least = np.minimum(self.least_complement, other.least_complement)
+        sums, shares = self.sums + other.sums, self.share_squares + other.share_squares
+        return _Totals(sums, shares, least, self.high + other.high)
 
 
 def _of_block(hat: HatMatrix, block: Block) -> _Totals:
@@ -77,13 +74,11 @@ def _of_block(hat: HatMatrix, block: Block) -> _Totals:
     complement = (Q * Q) @ shrinkage
     complement += m[:, None]
     tightest = int(hat.alphas.argmin())
-    marked = complement[:, tightest] < min(
-        float(hat.rounding_error[tightest]) / SCORES * 10, HIGH_LEVERAGE
-    )
+    too_small = min(float(hat.rounding_error[tightest]) / SCORES * 10, HIGH_LEVERAGE)
+    marked = complement[:, tightest] < too_small
     rows = np.flatnonzero(to_host(marked))
-    high = HighLeverage(
-        block.position[rows], *(to_host(each[marked]) for each in (Q, residual, m, share))
-    )
+    kept = (to_host(each[marked]) for each in (Q, residual, m, share))
+    high = HighLeverage(block.position[rows], *kept)
     if len(rows):  # an infinite denominator takes them out of the sums
         complement = xp.where(marked[:, None], xp.full_like(complement, np.inf), complement)
 

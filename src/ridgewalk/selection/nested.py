@@ -1,7 +1,5 @@
 """An estimate of the error that is not flattered by the choice of the penalty."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -42,9 +40,8 @@ def nested_mse(
         if labels is not None:
             return replace(plan, problem=problem.on(rows.take(np.flatnonzero(labels != label))))
         side = replace(policy.on(rest.total()), dependencies=whole.nullity)
-        return ValidationPlan.of(
-            Problem.of(side, problem.penalty), folds, plan.varies, partition=rest
-        )
+        training = Problem.of(side, problem.penalty)
+        return ValidationPlan.of(training, folds, plan.varies, partition=rest)
 
     def attempt(whole: Factor) -> tuple[list[tuple[float, float]] | None, float]:
         if (fitted := holdout.folds(policy, whole, penalty)) is None:

@@ -1,7 +1,5 @@
 """Coefficients as the penalty varies."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The one place where `cv` becomes a way to score penalties."""
 
-from __future__ import annotations
-
 import functools
 import math
 from dataclasses import dataclass
@@ -70,11 +68,10 @@ class ValidationPlan:
         problem: Problem,
         cv: Any,
         varies: PenaltyName | None = None,
-        *,
         groups: Any = None,
         seed: int = 0,
         partition: Partition | None = None,
-    ) -> ValidationPlan:
+    ) -> "ValidationPlan":
         """By default l1 varies if there is one. `partition` has the folds' summaries, if made."""
         varies, policy = varies or ("l1" if problem.l1 else "alpha"), problem.policy
         check_varies(problem, varies)
@@ -112,9 +109,7 @@ class ValidationPlan:
             groups = [np.flatnonzero(which) for which in (plain, ~plain) if which.any()]
             penalties = [penalty.at(l1=1.0 * (not plain[group[0]])) for group in groups]
         with blas_for(self.problem.size):
-            parts = [
-                self._score(each, values[g]) for each, g in zip(penalties, groups, strict=True)
-            ]
+            parts = list(map(self._score, penalties, (values[group] for group in groups)))
         scores = functools.reduce(Scores.joined, parts).take(np.argsort(np.concatenate(groups)))
         if self.method != "evidence":
             return scores
@@ -122,9 +117,8 @@ class ValidationPlan:
 
     def score_own(self) -> Scores:
         """One row: at the problem's own penalty, which for alpha may differ by target."""
-        scores = self.score(
-            np.array([self.problem.l1]) if self.varies == "l1" else self.problem.alphas
-        )
+        problem = self.problem
+        scores = self.score(np.array([problem.l1]) if self.varies == "l1" else problem.alphas)
         mse, se, error = (each.diagonal()[None] if len(each) > 1 else each for each in scores[:3])
         return Scores(mse, se, error)
 
@@ -145,7 +139,7 @@ class ValidationPlan:
         """A lasso's `penalty` has l1 = 1, which the values multiply."""
         policy, method = self.problem.policy, self.method
         if isinstance(method, Holdout) and method.iterative:
-            return method.scores_by_iteration(policy, penalty, values)
+            return method.iterated(policy, penalty, values)
 
         def attempt(factor: Factor) -> tuple[Scores | None, float]:
             if isinstance(method, Holdout):

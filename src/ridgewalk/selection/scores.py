@@ -1,7 +1,5 @@
 """What every way of validating returns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -18,11 +16,11 @@ class Scores(NamedTuple):
     relative_error: Array  # of mse, from rounding
     criterion: Array | None = None  # what to minimise, if it is not mse
 
-    def joined(self, other: Scores) -> Scores:
+    def joined(self, other: "Scores") -> "Scores":
         pairs: Any = zip(self, other, strict=True)
         return Scores(*(np.vstack(pair) for pair in pairs if pair[0] is not None))
 
-    def take(self, index: Indices) -> Scores:
+    def take(self, index: Indices) -> "Scores":
         return Scores(*(each[index] for each in self if each is not None))
 
 

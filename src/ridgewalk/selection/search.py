@@ -1,7 +1,5 @@
 """The search for the best penalty: score a grid by a plan, and say what was found."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,8 +93,6 @@ def search(
         mse, se = mse.mean(axis=1, keepdims=True), se.mean(axis=1, keepdims=True)
     column = np.arange(mse.shape[1])
     close = mse <= (mse + se)[best, column]
-    alpha: Any
-    lean: Any
     alpha, lean = alphas[best], np.where(close, alphas[:, None], 0).max(axis=0)
 
     notes = [] if given is None else _edge(alphas, alpha, plan.varies)
@@ -107,8 +103,9 @@ def search(
         )
         notes.append(Note(note, AccuracyWarning))
     if not per_target:
-        mse, se, alpha, lean = mse[:, 0], se[:, 0], alpha.item(), lean.item()
-    return Validation(plan.varies, plan.name, alphas, mse, se, alpha, lean, tuple(notes))
+        mse, se = mse[:, 0], se[:, 0]
+    least, leanest = (each if per_target else each.item() for each in (alpha, lean))
+    return Validation(plan.varies, plan.name, alphas, mse, se, least, leanest, tuple(notes))
 
 
 def _own_grid(plan: ValidationPlan, per_target: bool) -> tuple[Array, Scores]:

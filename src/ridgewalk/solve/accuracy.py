@@ -4,12 +4,10 @@ A route is a form of summary, Gram or QR, of the user's features or of powers ab
 Every caller names a penalty and what it wants, and gets the cheapest route that is good enough.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -70,15 +68,14 @@ class AccuracyPolicy:
     dense: bool = False
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def on(self, source: Rows | Summary, first_pass: Summary | None = None) -> AccuracyPolicy:
+    def on(self, source: Rows | Summary, first_pass: Summary | None = None) -> "AccuracyPolicy":
         """The same policy for other rows or features."""
         return replace(self, source=source, first_pass=first_pass)
 
     def remember(self, key: Hashable, make: Callable[[], Result]) -> Result:
         if key not in self._cache:
             self._cache[key] = make()
-        result: Result = self._cache[key]
-        return result
+        return cast(Result, self._cache[key])
 
     @cached_property
     def has_rows(self) -> bool:
@@ -218,9 +215,8 @@ class AccuracyPolicy:
         """Any summary, scaled by its own spreads unless told otherwise."""
         scales, p = penalty.scales(summary) if scales is None else scales, summary.features
         with blas_for(p):
-            return factorize(
-                self.as_fitted(summary), self.fit_intercept, scales, penalty.penalized(p)
-            )
+            fitted = self.as_fitted(summary)
+            return factorize(fitted, self.fit_intercept, scales, penalty.penalized(p))
 
     def summary_behind(self, factor: Factor) -> Summary:
         """What the factor was made of, to keep when the rows are let go."""

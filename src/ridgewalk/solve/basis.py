@@ -5,8 +5,6 @@ dependent, r < p, and every θ it yields has the least penalty among those that 
 coordinate belongs to penalised features only, or to unpenalised ones only.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The closed-form solution, corrected from the rows until it has the digits that they allow."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,8 +15,7 @@ from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.normal_equations import NormalEquations
 from ridgewalk.solve.penalty import Penalty
-from ridgewalk.solve.quick_refinement import refine_quickly
-from ridgewalk.solve.refinement import at_origin, refine
+from ridgewalk.solve.refinement import at_origin, refine, refine_quickly
 
 SMALL_CELLS = 20_000  # up to here, a correction takes a fraction of a millisecond
 
@@ -39,12 +36,10 @@ def solve_in_closed_form(policy: AccuracyPolicy, penalty: Penalty) -> ClosedForm
     parts = [_at_one_alpha(policy, penalty.at(alpha), group) for alpha, group in groups.items()]
     order, features = np.argsort(np.concatenate([*groups.values()])), parts[0].equation.feature_map
     coef = join([part.equation.in_terms_of(features) for part in parts], axis=1)[:, order]
-    return ClosedForm(
-        Estimate.side_by_side([part.estimate for part in parts], order),
-        Equation(features, coef, any(part.equation.exact for part in parts)),
-        np.min([part.overall_digits for part in parts], axis=0),
-        parts[0].factor,
-    )
+    estimate = Estimate.side_by_side([part.estimate for part in parts], order)
+    equation = Equation(features, coef, any(part.equation.exact for part in parts))
+    overall = np.min([part.overall_digits for part in parts], axis=0)
+    return ClosedForm(estimate, equation, overall, parts[0].factor)
 
 
 def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> ClosedForm:
@@ -52,10 +47,8 @@ def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) ->
     system = NormalEquations(factor, float(penalty.alphas[0]), targets)
     estimate = _corrected(system, policy.rows_of(factor) if policy.has_rows else None)
     estimate.error[:] += system.inherent_error(estimate.rss)
-    equation, overall = (
-        Equation.of(estimate.coef, factor.summary, targets),
-        estimate.overall_digits(),
-    )
+    equation = Equation.of(estimate.coef, factor.summary, targets)
+    overall = estimate.overall_digits()
     if factor.input_rounding:  # it limits the digits, but is no more cause for alarm than the rank
         estimate.error[:] += system.input_error(estimate.rss)
     if factor.centred:
@@ -81,9 +74,8 @@ def _corrected(system: NormalEquations, rows: Rows | None) -> Estimate:
     coef.low[0] = summary.mean.low[p + targets] - system.mean.low @ theta
     rss = factor.rss[targets] + column_squares(factor.z[:, targets] - factor.R @ system.u)
     size, residual = system.size_of_terms, np.sqrt(rss)
-    estimate = Estimate(
-        at_origin(coef, system.mean.high), system.rounding_error(residual), rss, scale
-    )
+    error = system.rounding_error(residual)
+    estimate = Estimate(at_origin(coef, system.mean.high), error, rss, scale)
     if rows is None or factor.method == "kernel" or not factor.rank:
         return estimate
     wanted = small or factor.method == "qr"

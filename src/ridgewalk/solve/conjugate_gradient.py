@@ -5,8 +5,6 @@ diagonal. There a gradient g leaves an error of energy √(gᵀH⁻¹g) ≤ ‖g
 eigenvalue λ, and coefficient j is off by at most √H⁻¹ⱼⱼ times that, as in `normal_equations`.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
@@ -51,11 +49,7 @@ class Krylov(NamedTuple):
 
 @serial_blas()  # whose idle threads would spin beside those of the products
 def conjugate_gradient(
-    objective: SparseObjective,
-    right: Array,
-    diagonal: Array,
-    tolerance: float,
-    most: int = MAX_ITERATIONS,
+    J: SparseObjective, right: Array, diagonal: Array, tolerance: float, most: int = MAX_ITERATIONS
 ) -> Krylov:
     """From 0, preconditioned by `diagonal`, until the residual has shrunk by `tolerance`.
 
@@ -65,7 +59,7 @@ def conjugate_gradient(
     squared, steps, betas = float(r @ direction), list[float](), list[float]()
     enough = tolerance**2 * squared
     while squared > enough and len(steps) < most:
-        product = objective.hessian_times(direction)
+        product = J.hessian_times(direction)
         if not (curvature := float(direction @ product)) > 0:
             break
         steps.append(squared / curvature)
@@ -77,39 +71,37 @@ def conjugate_gradient(
     return Krylov(x, squared <= enough, np.array(steps), np.array(betas))
 
 
-def solve_roughly(
-    objective: SparseObjective, start: Array, tolerance: float
-) -> tuple[Array, float]:
+def solve_roughly(J: SparseObjective, start: Array, tolerance: float) -> tuple[Array, float]:
     """θ and its relative residual, with no bound on the error. Only a penalty makes that unique."""
-    whole = _length(objective, objective.target @ objective.root)
-    if not (whole and objective.ridge[objective.varies].all()):
-        return solve_iteratively(objective)[:2]
-    theta, left, _ = _restarted(objective, start, _jacobi(objective), tolerance * whole)
+    whole = _length(J, J.target @ J.root)
+    if not (whole and J.ridge[J.varies].all()):
+        return solve_iteratively(J)[:2]
+    theta, left, _ = _restarted(J, start, _jacobi(J), tolerance * whole)
     return theta, left / whole
 
 
-def solve_iteratively(objective: SparseObjective) -> IterativeFit:
+def solve_iteratively(J: SparseObjective) -> IterativeFit:
     """The minimiser; with dependent columns and no penalty on them, the one of least norm."""
-    diagonal, theta, n = _jacobi(objective), np.zeros(len(objective.ridge)), len(objective.target)
-    if not (whole := _length(objective, objective.target @ objective.root)):
+    diagonal, theta, n = _jacobi(J), np.zeros(len(J.ridge)), len(J.target)
+    if not (whole := _length(J, J.target @ J.root)):
         return IterativeFit(theta, 0.0, theta, True)
-    alike, null = least_norm_diagonal(objective)
+    alike, null = least_norm_diagonal(J)
     # A dependency may hold only to within the input's precision, as `rank` judges it. Its part of
     # the gradient, which is not to be solved for, is about inexact·‖y‖/√n.
-    scaled, left = null * np.sqrt(objective.diagonal), np.linalg.norm(objective.root @ null)
-    within = 0 < left <= np.abs(scaled) @ objective.input_rounding
+    scaled, left = null * np.sqrt(J.diagonal), np.linalg.norm(J.root @ null)
+    within = 0 < left <= np.abs(scaled) @ J.input_rounding
     inexact = float(left / np.linalg.norm(scaled)) if within else 0.0
     # Entry j of the gradient sums xⱼ·residual, which is at most ‖xⱼ‖·‖y‖.
-    floor = float((summation_error(n) + 5 * inexact / n**0.5) * np.linalg.norm(objective.target))
+    floor = float((summation_error(n) + 5 * inexact / n**0.5) * np.linalg.norm(J.target))
     aim = max(AIM * whole, floor)
-    theta, residual, done = _restarted(objective, theta, alike, aim)
+    theta, residual, done = _restarted(J, theta, alike, aim)
     if (dependent := null != 0).any() and not done:
-        theta, residual, done = _restarted(objective, theta, diagonal, aim)
-    least = float((objective.ridge / diagonal)[objective.varies].min())  # λ is no less
+        theta, residual, done = _restarted(J, theta, diagonal, aim)
+    least = float((J.ridge / diagonal)[J.varies].min())  # λ is no less
     if least >= WELL_CONDITIONED:
         error = (residual + floor) / least / np.sqrt(diagonal)
     else:
-        error = _measured_error(objective, theta, least, floor, 10 * max(AIM, inexact))
+        error = _measured_error(J, theta, least, floor, 10 * max(AIM, inexact))
     if dependent.any():
         # The least norm is orthogonal to every null vector. This random one's product with θ has
         # the root mean square of θ's part in the null space; 30 covers all but 3% of draws.
@@ -118,66 +110,66 @@ def solve_iteratively(objective: SparseObjective) -> IterativeFit:
     return IterativeFit(theta, residual / whole, error, converged, bool(within))
 
 
-def _jacobi(objective: SparseObjective) -> Array:
+def _jacobi(J: SparseObjective) -> Array:
     """The Hessian's diagonal. Infinity holds the coefficient of a constant column at 0."""
-    return np.where(objective.varies, objective.diagonal, np.inf)
+    return np.where(J.varies, J.diagonal, np.inf)
 
 
-def _length(objective: SparseObjective, gradient: Array) -> float:
-    return math.sqrt(gradient @ (gradient / _jacobi(objective)))
+def _length(J: SparseObjective, gradient: Array) -> float:
+    return math.sqrt(gradient @ (gradient / _jacobi(J)))
 
 
 def _restarted(
-    objective: SparseObjective, theta: Array, diagonal: Array, aim: float
+    J: SparseObjective, theta: Array, diagonal: Array, aim: float
 ) -> tuple[Array, float, bool]:
     """θ, the length of its gradient, and whether the iteration finished. Each restart takes the
     gradient afresh from the rows, which recovers the digits that the recurrence has lost."""
-    residual, done = _length(objective, gradient := objective.smooth_gradient(theta)), True
+    residual, done = _length(J, gradient := J.smooth_gradient(theta)), True
     for _ in range(MAX_RESTARTS):
         if residual <= 2 * aim or not done:
             break
-        run = conjugate_gradient(objective, -gradient, diagonal, aim / residual)
-        gradient, done = objective.smooth_gradient(theta + run.x), run.converged
-        if not _length(objective, gradient) < residual:
+        run = conjugate_gradient(J, -gradient, diagonal, aim / residual)
+        gradient, done = J.smooth_gradient(theta + run.x), run.converged
+        if not _length(J, gradient) < residual:
             break
-        theta, residual = theta + run.x, _length(objective, gradient)
+        theta, residual = theta + run.x, _length(J, gradient)
     return theta, residual, done
 
 
 def _measured_error(
-    objective: SparseObjective, theta: Array, least: float, floor: float, tolerance: float
+    J: SparseObjective, theta: Array, least: float, floor: float, tolerance: float
 ) -> Array:
     """The energy comes from one more correction, and from the `floor` that it cannot see.
 
     A right side with covariance H is solved for too: its Ritz values find λ, and its solution is
     a draw with covariance H⁻¹. One draw in a hundred is under a hundredth of its spread.
     """
-    diagonal, rng = _jacobi(objective), np.random.default_rng(1)
-    right = rng.standard_normal(len(objective.target)) @ objective.root
-    right += np.sqrt(objective.ridge) * rng.standard_normal(len(diagonal))
-    probe = conjugate_gradient(objective, right, diagonal, tolerance)
+    diagonal, rng = _jacobi(J), np.random.default_rng(1)
+    right = rng.standard_normal(len(J.target)) @ J.root
+    right += np.sqrt(J.ridge) * rng.standard_normal(len(diagonal))
+    probe = conjugate_gradient(J, right, diagonal, tolerance)
     most = max(least, probe.converged * probe.least_eigenvalue / 2, 1e-32) ** -0.5
-    sensitivity = np.minimum(most, 100 * np.maximum(np.abs(probe.x) * objective.diagonal**0.5, 1))
-    gradient = objective.smooth_gradient(theta)
-    share = 2 * floor / max(_length(objective, gradient), floor)
-    step = conjugate_gradient(objective, gradient, diagonal, share)
+    sensitivity = np.minimum(most, 100 * np.maximum(np.abs(probe.x) * J.diagonal**0.5, 1))
+    gradient = J.smooth_gradient(theta)
+    share = 2 * floor / max(_length(J, gradient), floor)
+    step = conjugate_gradient(J, gradient, diagonal, share)
     energy = math.sqrt(abs(gradient @ step.x)) + 3 * floor * most if step.converged else 1e300
     return np.asarray(sensitivity * energy / np.sqrt(diagonal))
 
 
-def least_norm_diagonal(objective: SparseObjective) -> tuple[Array, Array]:
+def least_norm_diagonal(J: SparseObjective) -> tuple[Array, Array]:
     """A preconditioner whose steps keep to the least norm, and a random null vector.
 
     That is the part of a random θ that cannot be recovered from H·θ. Its columns are treated
     alike, but those in very different units are taken to belong to different dependencies.
     """
-    diagonal = _jacobi(objective)
-    if objective.ridge[objective.varies].all():
+    diagonal = _jacobi(J)
+    if J.ridge[J.varies].all():
         return diagonal, np.zeros(len(diagonal))
     theta = np.random.default_rng(0).standard_normal(len(diagonal)) / np.sqrt(diagonal)
-    right = objective.hessian_times(theta)
-    null = theta - conjugate_gradient(objective, right, diagonal, AIM, MAX_PROBE_ITERATIONS).x
-    null[np.abs(null) * np.sqrt(objective.diagonal) <= 1e-7] = 0
+    right = J.hessian_times(theta)
+    null = theta - conjugate_gradient(J, right, diagonal, AIM, MAX_PROBE_ITERATIONS).x
+    null[np.abs(null) * np.sqrt(J.diagonal) <= 1e-7] = 0
     order = np.flatnonzero(null)[np.argsort(diagonal[null != 0])]
     gaps = np.flatnonzero(np.diff(np.log10(diagonal[order])) > 4) + 1
     for group in np.split(order, gaps) if len(order) else ():

@@ -1,7 +1,5 @@
 """The eigenvalues of the cost's Hessian, and the descent settings that follow from them."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -28,7 +26,7 @@ class Curvature(Frozen):
     flat: float
 
     @staticmethod
-    def of(objective: Objective, spectrum: Spectrum, scales: Array) -> Curvature:
+    def of(objective: Objective, spectrum: Spectrum, scales: Array) -> "Curvature":
         flat = float(objective.ridge.min())
         if flat < objective.ridge.max():  # the penalty turns the directions
             stacked = np.vstack([objective.root, np.diag(np.sqrt(objective.ridge))])
@@ -39,7 +37,7 @@ class Curvature(Frozen):
         return Curvature(values, spectrum.directions * scales[:, None], flat)
 
     @staticmethod
-    def of_sparse(objective: SparseObjective) -> Curvature:
+    def of_sparse(objective: SparseObjective) -> "Curvature":
         """By Lanczos's method, from a direction that the data see."""
         from scipy.sparse.linalg import LinearOperator, eigsh
 
@@ -48,9 +46,8 @@ class Curvature(Frozen):
         if seen.any():
             hessian = LinearOperator((p, p), objective.hessian_times, dtype=float)
             values = [eigsh(hessian, 1, v0=seen, tol=1e-9)[0][0]]
-            values += [
-                conjugate_gradient(objective, seen, np.ones(p), 1e-10, 1000).least_eigenvalue
-            ]
+            run = conjugate_gradient(objective, seen, np.ones(p), 1e-10, 1000)
+            values.append(run.least_eigenvalue)
         return Curvature(np.array(values), np.empty((p, 0)), float(objective.ridge.min()))
 
     @property

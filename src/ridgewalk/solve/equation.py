@@ -38,11 +38,9 @@ class Equation:
 
     def __call__(self, X: Tensor) -> Tensor:
         """(rows, width) → (rows, targets), on the device that holds X."""
-        rows, width = X.shape
-        if width != self.feature_map.width:
-            raise InputError(
-                f"X has {width} columns but the fit has {self.feature_map.width}. Pass the same."
-            )
+        (rows, width), fitted = X.shape, self.feature_map.width
+        if width != fitted:
+            raise InputError(f"X has {width} columns but the fit has {fitted}. Pass the same ones.")
         plain = isinstance(self.feature_map, Identity)
         if is_sparse(X) and plain and not (self.exact and width < 1000):
             fitted = X @ self.coef.high[1:] + self.coef.high[0]

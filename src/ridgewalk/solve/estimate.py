@@ -1,7 +1,5 @@
 """Coefficients with a bound on the error of each, and the digits that leaves."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,15 +41,12 @@ class Estimate:
         return _digits((self.error[1:] / (effect * self.scale[1:])).max(axis=1))
 
     @staticmethod
-    def side_by_side(parts: list[Estimate], order: Indices) -> Estimate:
+    def side_by_side(parts: "list[Estimate]", order: Indices) -> "Estimate":
         """Estimates for groups of targets, as one with its targets in this order."""
-        return Estimate(
-            join([part.coef for part in parts], axis=1)[:, order],
-            np.hstack([part.error for part in parts])[:, order],
-            np.hstack([part.rss for part in parts])[order],
-            np.hstack([part.scale for part in parts])[:, order],
-            any(part.refined for part in parts),
-        )
+        coef = join([part.coef for part in parts], axis=1)[:, order]
+        arrays = zip(*((part.error, part.rss, part.scale) for part in parts), strict=True)
+        error, rss, scale = (np.hstack(each)[..., order] for each in arrays)
+        return Estimate(coef, error, rss, scale, any(part.refined for part in parts))
 
 
 def _digits(relative: Array) -> Array:

@@ -1,7 +1,5 @@
 """A summary reduced to a small triangular problem of full rank."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Literal

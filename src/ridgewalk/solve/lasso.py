@@ -4,9 +4,7 @@ Coordinate steps find which coefficients are zero. They crawl when columns are c
 sweep is followed by a Newton step on the others, which ends the work once the zeros are right.
 """
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,21 +16,18 @@ GAP_TOLERANCE = 1e-10  # of the cost at θ = 0
 MAX_SWEEPS = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class LassoFit:
+class LassoFit(NamedTuple):
     theta: Array
     gap: float
     converged: bool
-    sweeps: int
 
 
 def solve_lasso(objective: Objective, start: Array | None = None) -> LassoFit:
     theta = np.zeros(len(objective.l1)) if start is None else start.copy()
     lengths = np.sqrt(objective.diagonal)
     size = np.sqrt(objective.target @ objective.target + 2 * objective.floor)
-    sweeps, previous = 0, np.inf
-    while sweeps < MAX_SWEEPS:
-        sweeps += 1
+    previous = np.inf
+    for sweeps in range(1, MAX_SWEEPS + 1):
         # Entry j of the gradient sums xⱼ·(Σₖ xₖθₖ − y), whose terms are at most ‖xⱼ‖·(‖y‖ +
         # Σ|θₖ|·‖xₖ‖) by Cauchy and Schwarz. A slope within 16 roundings of that counts as zero.
         rounding = 16 * EPS * lengths * (size + np.abs(theta) @ lengths)
@@ -44,15 +39,12 @@ def solve_lasso(objective: Objective, start: Array | None = None) -> LassoFit:
         _sweep(objective, theta, steepest[: max(10, np.count_nonzero(theta))])
         _newton(objective, theta)
         cost = float(objective.cost(theta))
-        if (
-            cost >= previous
-            and sweeps > 3
-            and _gap(objective, theta) <= GAP_TOLERANCE * size**2 / 2
-        ):
+        stalled = cost >= previous and sweeps > 3
+        if stalled and _gap(objective, theta) <= GAP_TOLERANCE * size**2 / 2:
             break
         previous = cost
     gap = _gap(objective, theta)
-    return LassoFit(theta, gap, bool(gap <= GAP_TOLERANCE * size**2 / 2), sweeps)
+    return LassoFit(theta, gap, bool(gap <= GAP_TOLERANCE * size**2 / 2))
 
 
 def lasso_path(unit: Objective, penalties: Array) -> list[LassoFit]:
@@ -129,6 +121,5 @@ def _gap(objective: Objective, theta: Array) -> float:
     over = excess > l1
     shrink = float((l1[over] / excess[over]).min(initial=1))
     reducible = objective.smooth_cost(theta) - objective.floor
-    return max(
-        float((1 - shrink) ** 2 * reducible + shrink * theta @ gradient + l1 @ abs(theta)), 0
-    )
+    gap = (1 - shrink) ** 2 * reducible + shrink * theta @ gradient + l1 @ abs(theta)
+    return max(float(gap), 0)

@@ -4,8 +4,6 @@ With P = (XᵀX + penalty)⁻¹, an error whose *energy* ‖P^(−½)·error‖ 
 wrong by at most e·√Pⱼⱼ, by Cauchy and Schwarz.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

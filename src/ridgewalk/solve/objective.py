@@ -1,7 +1,5 @@
 """The objective, in a form whose cost no longer depends on the number of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,9 +26,9 @@ class Objective(Frozen):
     floor: float  # the least value of the unpenalised cost
     ridge: Array  # (features,)
     l1: Array  # (features,)
-    shared: Objective | None = None  # one with the same Hessian, which is then formed only once
+    shared: "Objective | None" = None  # one with the same Hessian, which is then formed only once
 
-    def with_l1(self, l1: Array) -> Objective:
+    def with_l1(self, l1: Array) -> "Objective":
         return replace(self, l1=l1, shared=self.shared or self)
 
     @property
@@ -123,7 +121,5 @@ def objectives_of(
     sd = fitted.sd[: len(scales)]
     rows = replace(fitted.Z, left=fitted.Z.left * unit, right=(sd > 0) / scales)
     own: dict[str, Any] = {"variances": (sd / scales) ** 2, "input_rounding": fitted.input_rounding}
-    return [
-        SparseObjective(rows, y, 0.0, ridge, l1, **own)
-        for y, ridge in zip(fitted.y.T * unit, ridges, strict=True)
-    ]
+    targets = zip(fitted.y.T * unit, ridges, strict=True)
+    return [SparseObjective(rows, y, 0.0, ridge, l1, **own) for y, ridge in targets]

@@ -1,7 +1,5 @@
 """What is added to the squared errors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,7 +27,7 @@ class Penalty(Frozen):
     standardize: bool = False
     unpenalized: tuple[int, ...] = ()
 
-    def at(self, alpha: ArrayLike | None = None, l1: float | None = None) -> Penalty:
+    def at(self, alpha: ArrayLike | None = None, l1: float | None = None) -> "Penalty":
         """The same penalty at another strength."""
         alphas = self.alphas if alpha is None else np.array(alpha, np.float64, ndmin=1)
         return Penalty(alphas, self.l1 if l1 is None else l1, self.standardize, self.unpenalized)

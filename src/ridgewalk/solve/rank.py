@@ -3,8 +3,6 @@
 Rank is decided on columns scaled to one length, so units cannot change it.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -14,15 +12,8 @@ from scipy.linalg import lapack, qr
 from ridgewalk.data.gram import GRAM_RESOLUTION, GramSummary
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.summary import Summary
-from ridgewalk.numerics.arrays import (
-    EPS,
-    Array,
-    Indices,
-    Mask,
-    column_norms,
-    column_squares,
-    invert,
-)
+from ridgewalk.numerics import arrays
+from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask, column_norms, column_squares
 from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem
 from ridgewalk.solve.factor import Factor
 
@@ -74,7 +65,7 @@ def _cholesky(
     if rank < len(live) and not penalized.all():
         _, R, pivots, _ = _pivoted_qr(R / math.sqrt(GRAM_RESOLUTION), penalized[columns])
         R, columns, norms = R * math.sqrt(GRAM_RESOLUTION), columns[pivots], norms[pivots]
-    inverse = invert(R[:, :rank])
+    inverse = arrays.invert(R[:, :rank])
     inflation = float(np.vdot(inverse, inverse))
     if not inflation <= TRUSTED_INFLATION:
         return None
@@ -111,22 +102,18 @@ def _qr(
     z, rss = Q[:, :rank].T @ summary.qty, summary.rss
     if rank < len(Q):
         rss = rss + column_squares(summary.qty - Q[:, :rank] @ z)
-    inverse = invert(R[:rank, :rank])
+    inverse = arrays.invert(R[:rank, :rank])
     inflation = float(column_squares(inverse.T) @ (norms / units)[:rank] ** 2)
     C, left, truncation = np.empty((rank, 0)), column_norms(R[rank:, rank:]), 0.0
     if rank < len(live):
         error = floor / 8 * sizes / units  # of each column of R, typically
-        C = combinations(
-            R[:rank],
-            inverse,
-            lambda C: 3 * left + error[rank:] + column_norms(C * error[:rank, None]),
-        )
+        own, others = 3 * left + error[rank:], error[:rank, None]
+        C = combinations(R[:rank], inverse, lambda C: own + column_norms(C * others))
     if rank < min(len(Q), len(live)):
         dropped = float((left * (units / sizes * ~redundant[pivots])[rank:]).max())
         no_gap = inflation > 1e20  # the columns fade into dependence, as high powers do
-        truncation = (
-            max(dropped, EPS) if dropped > floor / (40 if summary.squared else 4) or no_gap else 0.0
-        )
+        inexact = no_gap or dropped > floor / (40 if summary.squared else 4)
+        truncation = max(dropped, EPS) if inexact else 0.0
     found = least_norm_problem(R[:rank, :rank], z, C, columns, units, scales, penalized)
     found |= dict(method="qr", rss=rss, unit_R=R[:rank] * (units / norms), inflation=inflation)
     found |= dict(squared=summary.squared, truncation=truncation)
@@ -145,16 +132,10 @@ def _kernel(summary: QRSummary, live: Indices, scales: Array) -> Fields | None:
     if not squares[0] * TRUSTED_INFLATION > squares[-1]:
         return None
     s, U = np.sqrt(squares[::-1]), np.ascontiguousarray(vectors[:, ::-1])
-    return dict(
-        method="kernel",
-        basis=RowBasis(scales, rows, U / s),
-        R=np.diag(s),
-        z=U.T @ summary.qty,
-        rss=summary.rss,
-        dependent=np.arange(summary.features),
-        unit_R=summary.R,  # scaled only if the condition number is asked for
-        inflation=float(squares[-1] / squares[0]),
-    )
+    basis, inflation = RowBasis(scales, rows, U / s), float(squares[-1] / squares[0])
+    found = dict(method="kernel", basis=basis, R=np.diag(s), z=U.T @ summary.qty, rss=summary.rss)
+    # The columns are scaled only if the condition number is asked for.
+    return found | dict(dependent=np.arange(len(scales)), unit_R=summary.R, inflation=inflation)
 
 
 def _pivoted_qr(A: Array, penalized: Mask) -> tuple[Array, Array, Indices, int]:
@@ -183,7 +164,7 @@ def _redundant(
     given = live < summary.feature_map.linear
     columns, fine, units = live[given], fine[given], np.maximum(fine, coarse)[given]
     _, R, pivots, rank = _pivoted_qr(summary.R[:, columns] / units, penalized[columns])
-    within = (units > fine)[pivots[:rank]] @ np.abs(invert(R[:rank, :rank])) >= 1
+    within = (units > fine)[pivots[:rank]] @ np.abs(arrays.invert(R[:rank, :rank])) >= 1
     inexact = column_norms(R[rank:, rank:]) > (fine / units)[pivots[rank:]]
     dropped = columns[pivots][np.concatenate([within, inexact])]
     kept = summary.feature_map.made_of(np.setdiff1d(columns, dropped).tolist())
@@ -200,11 +181,7 @@ def _within_rounding(summary: QRSummary, found: Fields, rounding: Array, penaliz
     Q, R = np.linalg.qr(basis.restrict(summary.R))
     z, squares = Q.T @ summary.qty, summary.squares[involved] / basis.scales[involved] ** 2
     largest = float(rounding[involved].max())
-    return dict(
-        R=R,
-        z=z,
-        rss=summary.rss + column_squares(summary.qty - Q @ z),
-        coupled_root=None if found["coupled_root"] is None else Q.T @ summary.R,
-        input_rounding=largest,
-        resolving_alpha=largest * squares.max() if penalized else math.inf,
-    )
+    rss = summary.rss + column_squares(summary.qty - Q @ z)
+    root = None if found["coupled_root"] is None else Q.T @ summary.R
+    alpha = largest * squares.max() if penalized else math.inf
+    return dict(R=R, z=z, rss=rss, coupled_root=root, input_rounding=largest, resolving_alpha=alpha)

@@ -1,7 +1,5 @@
 """The singular values of the features, in which every alpha costs one division per direction."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -30,7 +28,7 @@ class Spectrum:
     free: int = 0
 
     @staticmethod
-    def of(factor: Factor) -> Spectrum:
+    def of(factor: Factor) -> "Spectrum":
         with blas_for(factor.rank):
             if not (k := int(np.count_nonzero(~factor.basis.penalized))):
                 return Spectrum(factor, *_svd(factor.R, factor.z, factor))

@@ -1,7 +1,5 @@
 """Bias and variance, by the bootstrap and exactly."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 
@@ -77,19 +75,13 @@ def bias_variance(
     if noise is not None:
         variance = check_number(noise, "noise") ** 2
     else:
-        variance = (
-            min(estimates, default=0) if truth is None else float(np.mean(w * (y - truth) ** 2))
-        )
+        known = None if truth is None else float(np.mean(w * (y - truth) ** 2))
+        variance = min(estimates, default=0) if known is None else known
     errors, biases, variances = np.array(table).T
-    return BiasVariance(
-        values,
-        errors,
-        biases,
-        variances,
-        noise=None if truth is None else mean((y[test] - target) ** 2),
-        exact_bias2=np.array(exact_bias2) if exact_bias2 else None,
-        exact_variance=variance * np.array(gains) if gains else None,
-    )
+    held_out = None if truth is None else mean((y[test] - target) ** 2)
+    exact_variance = variance * np.array(gains)
+    exact = (np.array(each) if len(each) else None for each in (exact_bias2, exact_variance))
+    return BiasVariance(values, errors, biases, variances, held_out, *exact)
 
 
 def _true_values(function: Callable[[Array], ArrayLike], X: Array) -> Array:

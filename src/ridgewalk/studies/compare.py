@@ -1,7 +1,5 @@
 """Closed forms and optimisers side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -52,12 +50,9 @@ class Comparison(Tabular):
         return frame({name: [getattr(e, name) for e in self.entries] for name in COLUMNS}, backend)
 
     def grid(self) -> Grid:
-        rows = [
-            [e.model, e.method, e.status, e.steps, f"{e.error:.4e}", e.zeros] for e in self.entries
-        ]
-        return Grid(
-            COLUMNS, rows, labels=3, title=f"Mean squared coefficient error against {self.against}"
-        )
+        entries = self.entries
+        rows = [[e.model, e.method, e.status, e.steps, f"{e.error:.4e}", e.zeros] for e in entries]
+        return Grid(COLUMNS, rows, 3, f"Mean squared coefficient error against {self.against}")
 
 
 def compare(
@@ -86,14 +81,9 @@ def compare(
     entries = []
     for name, posed in models or [(_name(problem), problem)]:
         reference, exact = QuadraticCost(posed, None).reference(truth), posed.solve()
-        found: list[tuple[str, str, Array, Trace | None]] = [
-            (
-                "coordinate descent" if posed.l1 else "closed form",
-                "exact" if exact.converged else "not converged",
-                exact.theta,
-                None,
-            )
-        ]
+        method = "coordinate descent" if posed.l1 else "closed form"
+        status = "exact" if exact.converged else "not converged"
+        found: list[tuple[str, str, Array, Trace | None]] = [(method, status, exact.theta, None)]
         for optimizer in map(as_optimizer, optimizers):
             searches = isinstance(optimizer, Optimizer) and optimizer.searches
             for size in batch_sizes:
@@ -102,21 +92,10 @@ def compare(
                     found.append((trace.label, trace.status, trace.theta, trace))
         for method, status, theta, run in found:
             error, zeros = float(np.mean((theta - reference) ** 2)), int(np.sum(theta == 0))
-            entries.append(
-                Entry(
-                    name,
-                    method,
-                    status,
-                    run.steps if run else None,
-                    error,
-                    zeros,
-                    theta / posed.scales,
-                    run,
-                )
-            )
-    return Comparison(
-        tuple(entries), "each model's optimum" if truth is None else "the true coefficients"
-    )
+            steps, coef = run.steps if run else None, theta / posed.scales
+            entries.append(Entry(name, method, status, steps, error, zeros, coef, run))
+    against = "each model's optimum" if truth is None else "the true coefficients"
+    return Comparison(tuple(entries), against)
 
 
 def _model(plain: Problem, penalty: PenaltyName, value: Strength) -> tuple[str, Problem]:

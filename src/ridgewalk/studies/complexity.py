@@ -1,7 +1,5 @@
 """Training and validation error as the model, or the data, grows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
@@ -27,9 +25,7 @@ DEGREES = range(1, 11)
 def whole_numbers(values: Iterable[int], name: str) -> Indices:
     if not isinstance(values, Iterable):
         raise InputError(f"{name} is {values!r}. Give several, such as range(1, 16).")
-    numbers = [
-        check_count(value, f"One of the {name}") for value in np.ravel(list(values)).tolist()
-    ]
+    numbers = [check_count(n, f"One of the {name}") for n in np.ravel(list(values)).tolist()]
     return check_penalties(numbers, name).astype(np.intp)
 
 
@@ -67,9 +63,7 @@ def degree_map(
     for each in map(problem.with_degree, values.tolist()):
         plan = ValidationPlan.of(each, cv, penalty, seed=seed)
         validation.append(plan.score(penalties).mse.mean(axis=1))
-        training.append(
-            [_training_error(each.with_penalty(**{penalty: a})) for a in penalties.tolist()]
-        )
+        training.append([_training_error(each.with_penalty(**{penalty: a})) for a in penalties])
     return DegreeMap(penalty, values, penalties, np.array(training), np.array(validation))
 
 
@@ -95,9 +89,8 @@ def learning_curve(
         return _held_out(problem, cut, seed)
 
     training, _ = _means([errors(size, False) for size in values])
-    return ErrorCurve(
-        "training rows", values, training, *_means([errors(size, True) for size in values])
-    )
+    held_out = _means([errors(size, True) for size in values])
+    return ErrorCurve("training rows", values, training, *held_out)
 
 
 def _reusable(cv: Any) -> Any:

@@ -1,7 +1,5 @@
 """The ridge penalty in other libraries' terms."""
 
-from __future__ import annotations
-
 from typing import Literal, get_args
 
 from ridgewalk.errors import InputError
@@ -51,7 +49,6 @@ def translate_penalty(
             raise InputError(
                 f"There is no convention {name!r}. Choose from {', '.join(get_args(Convention))}."
             )
-    alpha = (
-        problem.alpha if value is None else check_number(value, "value") * alpha_per_unit[source]
-    )
+    given = None if value is None else check_number(value, "value") * alpha_per_unit[source]
+    alpha = problem.alpha if given is None else given
     return float(alpha / alpha_per_unit[to])

@@ -1,6 +1,7 @@
 """Both classroom experiments as one page."""
 
-from __future__ import annotations
+from functools import partial
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -33,11 +34,8 @@ def demo_page() -> str:
         "B. The descent, animated": _animated(),
         "B. A race down a narrow valley": _race(valley),
     }
-    return page(
-        "ridgewalk",
-        "Least squares and ridge regression: solved exactly, descended visibly.",
-        dict(sections),
-    )
+    subtitle = "Least squares and ridge regression: solved exactly, descended visibly."
+    return page("ridgewalk", subtitle, dict(sections))
 
 
 def _two_ways(valley: Problem) -> list[Part]:
@@ -45,57 +43,45 @@ def _two_ways(valley: Problem) -> list[Part]:
     traces = {name: descend(problem, PLAIN, max_steps=1000) for name, problem in problems.items()}
     rows = [[name, "closed form", *p.solve().theta] for name, p in problems.items()]
     rows += [[name, "1,000 steps at rate 0.1", *trace.theta] for name, trace in traces.items()]
+    narrow = "x and x² are so alike that the cost is a valley, along which the descent crawls."
     return [
         "The data are y = 2 − 2x + 5x² plus noise, at 100 points of [0, 1], "
         "with x and x² standardised.",
         Grid(["model", "method", "x", "x²"], rows, 2, "Standardised coefficients"),
         [f"{name.capitalize()}: {trace.verdict}" for name, trace in traces.items()],
         Picture.of(
-            lambda ax: plot.fit(valley, problems, ax=ax),
-            "The two closed-form fits nearly coincide.",
+            partial(plot.fit, valley, problems), "The two closed-form fits nearly coincide."
         ),
-        Picture.of(
-            lambda ax: plot.landscape(traces["least squares"], ax=ax),
-            "x and x² are so alike that the cost is a valley, along which the descent crawls.",
-        ),
+        Picture.of(partial(plot.landscape, traces["least squares"]), narrow),
     ]
 
 
 def _maps(valley: Problem, data: datasets.Dataset) -> list[Part]:
     rates, budgets = np.logspace(-4, 0, 10), np.logspace(1, 5, 10, dtype=int)
-    sweeps = [
-        sweep(valley.with_penalty(alpha), rates, budgets, truth=data.coef) for alpha in (0, 0.1)
-    ]
+    sweeps = [sweep(valley.with_penalty(a), rates, budgets, truth=data.coef) for a in (0, 0.1)]
     both = Figure(figsize=(12, 5), layout="constrained")
     plot.sweep(*sweeps, ax=list(both.subplots(1, 2)))
     alphas, validation = [0, *np.logspace(-5, 0, 7)], cross_validate(valley)
+    departure = "Each coefficient's departure from its mean over these penalties."
+    floor = "The error against the true coefficients levels off at the noise, not at zero."
     return [
-        Picture.of(lambda ax: plot.path(path(valley), validation.alpha, ax=ax), "The ridge trace."),
-        Picture.of(lambda ax: plot.validation(validation, ax=ax), "The leave-one-out error."),
-        Picture.of(
-            lambda ax: plot.penalty_map(path(valley, alphas), ax=ax),
-            "Each coefficient's departure from its mean over these penalties.",
-            (10, 3),
-        ),
-        Picture.of_figure(
-            both, "The error against the true coefficients levels off at the noise, not at zero."
-        ),
+        Picture.of(partial(plot.path, path(valley), validation.alpha), "The ridge trace."),
+        Picture.of(partial(plot.validation, validation), "The leave-one-out error."),
+        Picture.of(partial(plot.penalty_map, path(valley, alphas)), departure, (10, 3)),
+        Picture.of_figure(both, floor),
     ]
 
 
 def _sparse_truth() -> list[Part]:
     data = datasets.sparse()
     problem, rule = Problem(data.X, data.y, fit_intercept=False), CostChange(1e-5)
-    table = compare(
-        problem, [PLAIN], alphas=[0, 0.1, "tuned"], l1s=["tuned"], truth=data.coef, stop=rule
-    )
+    models: Any = dict(alphas=[0, 0.1, "tuned"], l1s=["tuned"])
+    table = compare(problem, [PLAIN], truth=data.coef, stop=rule, **models)
+    closest = f"Closest to the truth: {table.best.model}, by {table.best.method}."
     return [
         "Of ten coefficients, three are not zero. "
         "Each descent stops when the cost changes by less than 1e-5.",
-        [
-            descend(problem, PLAIN, stop=rule).verdict,
-            f"Closest to the truth: {table.best.model}, by {table.best.method}.",
-        ],
+        [descend(problem, PLAIN, stop=rule).verdict, closest],
         table.grid(),
     ]
 
@@ -119,12 +105,9 @@ def _animated() -> list[Part]:
 def _race(valley: Problem) -> list[Part]:
     optimizers = GradientDescent(0.9), Momentum(0.3, 0.8), Adam(0.2), ConjugateGradient()
     traces = [descend(valley, optimizer, start=(-2, -1)) for optimizer in optimizers]
+    distances = partial(plot.convergence, traces, what="distance")
     return [
         "Plain descent zigzags, momentum swings, and conjugate gradient takes a step a feature.",
         Markup(animate(traces, frames=80).html()),
-        Picture.of(
-            lambda ax: plot.convergence(traces, what="distance", ax=ax),
-            "The distance to the optimum.",
-            (5.6, 5.6),
-        ),
+        Picture.of(distances, "The distance to the optimum.", (5.6, 5.6)),
     ]

@@ -43,9 +43,8 @@ class Curves(Pictured):
 
     def grid(self) -> Grid:
         columns = self.columns()
-        return Grid(
-            list(columns), list(zip(*(c.tolist() for c in columns.values()), strict=True)), 0
-        )
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return Grid(list(columns), list(rows), 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,20 +63,14 @@ class ErrorCurve(Curves):
         return int(self.values[self.validation.argmin()])
 
     def columns(self) -> dict[str, Any]:
-        return {
-            self.variable: self.values,
-            "training": self.training,
-            "validation": self.validation,
-            "se": self.se,
-        }
+        errors = dict(training=self.training, validation=self.validation, se=self.se)
+        return {self.variable: self.values, **errors}
 
     def plot(self, ax: Axes | None = None) -> Axes:
         from ridgewalk.viz import complexity
 
         best = self.best if self.variable == "degree" else None
-        return complexity.errors(
-            self.variable, self.values, self.training, self.validation, self.se, best, ax
-        )
+        return complexity.errors(self.columns(), best, ax)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,10 +90,8 @@ class DegreeMap(Pictured):
         return int(self.degrees[i]), float(self.alphas[j])
 
     def grid(self) -> Grid:
-        rows = [
-            [int(d), *(f"{e:.3g}" for e in row)]
-            for d, row in zip(self.degrees, self.validation, strict=True)
-        ]
+        each = zip(self.degrees.tolist(), self.validation, strict=True)
+        rows = [[degree, *(f"{error:.3g}" for error in row)] for degree, row in each]
         header = [f"degree \\ {self.penalty}", *(f"{alpha:.3g}" for alpha in self.alphas)]
         return Grid(header, rows, 0, "Mean squared error on held-out rows")
 

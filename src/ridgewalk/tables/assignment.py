@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ridgewalk.errors import InputError
 from ridgewalk.tables.io.header import ROW_LABELS, match_names
 from ridgewalk.tables.io.table import Table
-from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.options import Roles
 from ridgewalk.wording import quoted
 
 
@@ -49,17 +49,10 @@ class Selection:
             )
         if clash := categorical & {weights, time}:
             raise InputError(f"{quoted(min(clash))} cannot be both a category and weights or time.")
-        return cls(
-            target,
-            tuple(name for name in table.names if name in features),
-            roles.features is not None,
-            frozenset(categorical | (set(table.categorical) - {target, weights, time})),
-            weights,
-            group,
-            time,
-            roles.missing,
-            row_labels,
-        )
+        ordered = tuple(name for name in table.names if name in features)
+        codes = frozenset(categorical | (set(table.categorical) - {target, weights, time}))
+        named = roles.features is not None
+        return cls(target, ordered, named, codes, weights, group, time, roles.missing, row_labels)
 
     @property
     def measured(self) -> tuple[str, ...]:

@@ -52,9 +52,8 @@ class ValueStatistics:
         weight = self.weight + other.weight
         mean = self.mean + (other.mean - self.mean) * (other.weight / weight)
         low, high = min(self.low, other.low), max(self.high, other.high)
-        return ValueStatistics(
-            self.count + other.count, weight, min(max(mean, low), high), low, high
-        )
+        count = self.count + other.count
+        return ValueStatistics(count, weight, min(max(mean, low), high), low, high)
 
 
 @dataclass(frozen=True)
@@ -80,9 +79,7 @@ class ColumnProfile:
     def of(cls, cells: Cells, weights: Floats | None, *, count_levels: bool) -> "ColumnProfile":
         missing = int(np.count_nonzero(cells.blank))
         present = len(cells.blank) - missing
-        measures = {
-            measure: ValueStatistics.of(values, weights) for measure, values in cells.values.items()
-        }
+        measures = {m: ValueStatistics.of(values, weights) for m, values in cells.values.items()}
         firsts = Clues()
         firsts.add("missing", cells.first(cells.blank))
         for measure in MEASURES:
@@ -90,9 +87,8 @@ class ColumnProfile:
         if present and not count_levels and any(s.count == present for s in measures.values()):
             column = cls(present, missing, measures, firsts, cells.clues, uncounted=True)
             if named_like_id(cells.name) and "number" in cells.values:
-                return replace(
-                    column, hashes=_sketch(pl.Series(cells.values["number"]).drop_nans())
-                )
+                numbers = pl.Series(cells.values["number"]).drop_nans()
+                return replace(column, hashes=_sketch(numbers))
             return column
 
         names, codes = cells.levels
@@ -110,19 +106,12 @@ class ColumnProfile:
             hashes = np.union1d(hashes, other.hashes)[:_SKETCH]
         if self.levels is not None and other.levels is not None and len(hashes) <= MAX_LEVELS:
             levels = self.levels + other.levels
-        return ColumnProfile(
-            self.present + other.present,
-            self.missing + other.missing,
-            {
-                m: self.statistics(m).merge(other.statistics(m))
-                for m in self.measures | other.measures
-            },
-            self.firsts.merge(other.firsts),
-            self.clues.merge(other.clues),
-            levels,
-            hashes,
-            self.uncounted or other.uncounted,
-        )
+        present, missing = self.present + other.present, self.missing + other.missing
+        both = self.measures | other.measures
+        measures = {m: self.statistics(m).merge(other.statistics(m)) for m in both}
+        firsts, clues = self.firsts.merge(other.firsts), self.clues.merge(other.clues)
+        uncounted = self.uncounted or other.uncounted
+        return ColumnProfile(present, missing, measures, firsts, clues, levels, hashes, uncounted)
 
     def statistics(self, measure: Measure) -> ValueStatistics:
         return self.measures.get(measure) or ValueStatistics()

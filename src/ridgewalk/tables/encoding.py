@@ -15,13 +15,12 @@ from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Floats
 from ridgewalk.tables.columns import Category, Column, Quantity, Stored
-from ridgewalk.tables.format import Format
 from ridgewalk.tables.io.header import match_names
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.novelty import Novelty
+from ridgewalk.tables.options import Format, Roles
 from ridgewalk.tables.parse.cells import Cells, read_cells
 from ridgewalk.tables.parse.conventions import WAYS, Clues, Convention, settle
-from ridgewalk.tables.roles import Roles
 from ridgewalk.tables.used_rows import Hints, UsedRows
 from ridgewalk.wording import quoted
 
@@ -86,9 +85,8 @@ class Encoding(Stored):
         names = self._match(table)
         categorical = {names[f.name] for f in self.features if isinstance(f, Category)}
         needed = selection.features if selection.missing == "drop" else tuple(names.values())
-        selection = replace(
-            selection, features=needed, categorical=frozenset(categorical - {*selection.measured})
-        )
+        codes = frozenset(categorical - {*selection.measured})
+        selection = replace(selection, features=needed, categorical=codes)
         hints = Hints(self.ways, spared=frozenset(self.spared))
         for chunk in table.chunks():
             if rows := UsedRows(chunk, selection, self._format(table), hints).complete():
@@ -154,3 +152,20 @@ class Encoding(Stored):
 
     def _format(self, table: Table) -> Format:
         return replace(table.format, na=(*self.na, *table.format.na))
+
+
+def has_semicolons_and_commas(table: Table, encoding: Encoding) -> bool:
+    """Judge by the first chunk, so that a copy can be written as the rest is read.
+
+    Every column has a say, since those that the model does not use are copied too.
+    """
+    if table.format.delimiter != ";":
+        return False
+    if table.format.decimal:
+        return table.format.decimal == ","
+    chunk = next(table.chunks(), None)
+    columns = read_cells(chunk, table.names, (), table.format, {}) if chunk else {}
+    shown = Counter(clue for cells in columns.values() for clue in cells.clues)
+    if shown[","] != shown["."]:
+        return shown[","] > shown["."]
+    return bool(shown[","] or shown["1,234"]) and "," in encoding.ways.values()

@@ -25,12 +25,8 @@ class Novelty:
                 getattr(self, finding)[name] += int(np.count_nonzero(rows))
 
     def __add__(self, other: "Novelty") -> "Novelty":
-        return Novelty(
-            self.unseen + other.unseen,
-            self.outside + other.outside,
-            self.missing + other.missing,
-            other.examples | self.examples,
-        )
+        counts = self.unseen + other.unseen, self.outside + other.outside
+        return Novelty(*counts, self.missing + other.missing, other.examples | self.examples)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import polars as pl
@@ -15,13 +15,12 @@ from ridgewalk.tables.chunk import Cell, Chunk
 from ridgewalk.tables.column_profile import ColumnProfile, Kind
 from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.encoding import Encoding
-from ridgewalk.tables.format import DETECTED, Format
 from ridgewalk.tables.io.table import Table, open_table
 from ridgewalk.tables.notes import describe
+from ridgewalk.tables.options import DETECTED, Format, Roles
 from ridgewalk.tables.parse.cells import MISSING
 from ridgewalk.tables.parse.conventions import WAYS, Convention, settle
 from ridgewalk.tables.refusals import check_usable
-from ridgewalk.tables.roles import Roles
 from ridgewalk.tables.totals import LastRow
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
@@ -66,25 +65,16 @@ class TableProfile:
         """This profile with a chunk added, and the chunk's usable rows."""
 
         def profiled(rows: UsedRows) -> dict[str, ColumnProfile]:
-            return {
-                name: ColumnProfile.of(
-                    rows.cells[name], rows.weights, count_levels=name in hints.text
-                )
-                for name in self.columns
-            }
+            of = partial(ColumnProfile.of, weights=rows.weights)
+            return {n: of(rows.cells[n], count_levels=n in hints.text) for n in self.columns}
 
         weighted = UsedRows(chunk, self.selection, self.format, hints)
         rows = weighted.complete()
         columns = profiled(rows)
         undropped = columns if rows is weighted else profiled(weighted)
-        part = replace(
-            self,
-            columns=columns,
-            dropped=rows.dropped,
-            rows_used=len(rows),
-            totals=self._totals(rows.chunk),
-            last_row=LastRow.of(weighted, undropped),
-        )
+        part = replace(self, columns=columns, dropped=rows.dropped, rows_used=len(rows))
+        last_row = LastRow.of(weighted, undropped)
+        part = replace(part, totals=self._totals(rows.chunk), last_row=last_row)
         if self.undropped:
             spared = +Counter({name: undropped[name].missing for name in hints.spared})
             part = replace(part, undropped=undropped, spared=spared)
@@ -115,9 +105,8 @@ class TableProfile:
 
     @cached_property
     def conventions(self) -> list[Convention]:
-        columns = {
-            n: (kind, self.columns[n].clues) for n, kind in self.kinds.items() if kind in WAYS
-        }
+        measured = {name: kind for name, kind in self.kinds.items() if kind in WAYS}
+        columns = {name: (kind, self.columns[name].clues) for name, kind in measured.items()}
         return settle(columns, self.format, {})
 
     @cached_property
@@ -125,32 +114,26 @@ class TableProfile:
         """What the rows so far suggest for reading the others."""
         features = self.selection.features if self.undropped else ()
         columns = (self.columns, self.undropped)
-        return Hints(
-            {c.name: c.way for c in self.conventions if c.way},
-            frozenset(n for t in columns for n in t if t[n].wordy),
-            frozenset(name for name in features if self._why_left_out(name, self.undropped[name])),
-        )
+        ways = {c.name: c.way for c in self.conventions if c.way}
+        text = frozenset(name for each in columns for name in each if each[name].wordy)
+        spared = frozenset(n for n in features if self._why_left_out(n, self.undropped[n]))
+        return Hints(ways, text, spared)
 
     @property
     def plain(self) -> frozenset[str]:
         """Columns of nothing but numbers so far, which have shown their decimal point."""
         pointed = (c.name for c in self.conventions if c.way == "." and "." in c.clues)
-        return frozenset(
-            name
-            for name in pointed
-            if not (self.columns[name].missing or self.stray(name)) and name != self.selection.group
-        )
+        whole = (name for name in pointed if not (self.columns[name].missing or self.stray(name)))
+        return frozenset(whole) - {self.selection.group}
 
     @property
     def stale(self) -> bool:
         """Whether some rows were read on an assumption that no longer holds."""
         spared = +Counter({name: self.undropped[name].missing for name in self.hints.spared})
         columns = (*self.columns.values(), *self.undropped.values())
-        return (
-            spared != self.spared
-            or any(convention.misread for convention in self.conventions)
-            or any(column.uncounted and column.kind == "category" for column in columns)
-        )
+        misread = any(convention.misread for convention in self.conventions)
+        uncounted = any(column.uncounted and column.kind == "category" for column in columns)
+        return spared != self.spared or misread or uncounted
 
     @cached_property
     def left_out(self) -> dict[str, str]:
@@ -173,16 +156,10 @@ class TableProfile:
         """The terms. `reference` drops the first level of every category, or of those named."""
         self.check()
         chosen = (self.used if reference else ()) if isinstance(reference, bool) else reference
-        return Encoding.model_validate(
-            {
-                "target": self.selection.target,
-                "features": tuple(self._feature(name, set(chosen)) for name in self.used),
-                "ways": dict(self.hints.ways),
-                "delimiter": self.format.delimiter,
-                "na": self.format.na,
-                "spared": tuple(sorted(self.hints.spared)),
-            }
-        )
+        features = tuple(self._feature(name, set(chosen)) for name in self.used)
+        written: Any = dict(ways=dict(self.hints.ways), delimiter=self.format.delimiter)
+        written |= dict(na=self.format.na, spared=tuple(sorted(self.hints.spared)))
+        return Encoding(target=self.selection.target, features=features, **written)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -199,22 +176,14 @@ class TableProfile:
         column, kind = self.columns[name], self.kinds[name]
         if kind == "number" or kind == "date":
             statistics = column.statistics(kind)
-            return Quantity(
-                kind=kind,
-                name=name,
-                mean=statistics.mean,
-                low=statistics.low,
-                high=statistics.high,
-                missing_share=column.missing / self.rows_used,
-            )
+            span = dict(mean=statistics.mean, low=statistics.low, high=statistics.high)
+            share = column.missing / self.rows_used
+            return Quantity(kind=kind, name=name, missing_share=share, **span)
         weights = column.levels or Counter()
         levels, total = sorted(weights, key=_level_order), weights.total()
-        return Category(
-            name=name,
-            levels=tuple(levels),
-            shares=tuple(weights[level] / total for level in levels),
-            reference=len(levels) == 2 or name in reference,
-        )
+        shares = tuple(weights[level] / total for level in levels)
+        first = len(levels) == 2 or name in reference
+        return Category(name=name, levels=tuple(levels), shares=shares, reference=first)
 
     def _kind(self, name: str, column: ColumnProfile) -> Kind:
         asked_for = self.selection.named or name in self.selection.categorical

@@ -1,7 +1,5 @@
 """Why a table that was read cannot be fitted."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ridgewalk.errors import InputError
@@ -15,7 +13,7 @@ if TYPE_CHECKING:
 MAX_INDICATORS = 5000
 
 
-def check_usable(profile: TableProfile) -> None:
+def check_usable(profile: "TableProfile") -> None:
     if not profile.rows_used:
         why = listed(f"{counted(n, 'row')} {why}" for why, n in sorted(profile.dropped.items()))
         raise InputError(f"No rows are left to fit: it has {why or 'no rows of data'}.")
@@ -49,10 +47,9 @@ def check_usable(profile: TableProfile) -> None:
     _check_size(profile)
 
 
-def _check_size(profile: TableProfile) -> None:
-    levels = {
-        n: profile.columns[n].distinct for n in profile.used if profile.kinds[n] == "category"
-    }
+def _check_size(profile: "TableProfile") -> None:
+    categories = (name for name in profile.used if profile.kinds[name] == "category")
+    levels = {name: profile.columns[name].distinct for name in categories}
     total = sum(count for count in levels.values() if count > 2)
     name = max(levels, key=levels.__getitem__, default=None)
     if name is None or (levels[name] <= MAX_LEVELS and total <= MAX_INDICATORS):

@@ -11,10 +11,10 @@ from ridgewalk.tables.column_profile import Kind
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
+from ridgewalk.tables.options import Roles
 from ridgewalk.tables.parse.cells import MISSING
 from ridgewalk.tables.profile import Reread, TableProfile
 from ridgewalk.tables.refusals import MAX_INDICATORS
-from ridgewalk.tables.roles import Roles
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
 _MAX_READS = 6  # each read settles at least one of four things, so more means a changing file
@@ -22,7 +22,7 @@ _MAX_DEAD_TERMS = 100  # carrying more to the end of the table costs more than r
 
 
 class Scan:
-    """Iterate for batches in provisional terms, then ask for the encoding and the conversion.
+    """Iterate for batches in provisional terms, then ask for the `profile` and the conversion.
 
     Provisional terms are only ever appended, and are 0 in the batches before them. If late rows
     overturn a decision, the iteration ends in `Reread`: discard its batches and iterate again.
@@ -30,7 +30,7 @@ class Scan:
 
     def __init__(self, table: Table, roles: Roles) -> None:
         self._table = table
-        self._empty = self._profile = TableProfile.empty(table, roles)
+        self._empty = self.profile = TableProfile.empty(table, roles)
         self._earlier: TableProfile | None = None
         self._rereads = 0
         self._terms = _Terms()
@@ -55,7 +55,7 @@ class Scan:
                 sound = terms.extend(profile, earlier)
                 if sound:
                     yield from rows.batches(terms.matrix(rows))
-        self._profile, self._terms = profile, terms
+        self.profile, self._terms = profile, terms
         if not profile.stale:
             profile.check()
             if sound and terms.cover(profile):
@@ -64,23 +64,6 @@ class Scan:
         if self._rereads == _MAX_READS:
             raise InputError(f"{self._table.label} changes from one read to the next. Copy it.")
         raise Reread(profile.hints)
-
-    @property
-    def rows_read(self) -> int:
-        return self._profile.rows_read
-
-    @property
-    def rows_used(self) -> int:
-        return self._profile.rows_used
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What was dropped, left out and filled, in plain sentences."""
-        return self._profile.notes
-
-    def encoding(self, reference: bool | Collection[str] = False) -> Encoding:
-        """The terms. `reference` drops the first level of every category, or of those named."""
-        return self._profile.encoding(reference)
 
     def conversion(self, encoding: Encoding) -> Any:
         """The SciPy sparse array T, provisional by final, for which final X = provisional X @ T."""
@@ -113,9 +96,8 @@ class _Terms:
         if earlier is None and profile.stale:
             return False
         guide, features = earlier or profile, profile.selection.features
-        return all(self._follow(name, profile, guide) for name in features) and (
-            len(self.index) <= MAX_INDICATORS + _MAX_DEAD_TERMS + 3 * len(features)
-        )
+        most = MAX_INDICATORS + _MAX_DEAD_TERMS + 3 * len(features)
+        return all(self._follow(n, profile, guide) for n in features) and len(self.index) <= most
 
     def cover(self, profile: TableProfile) -> bool:
         """Whether every feature has been delivered as what it turned out to be."""

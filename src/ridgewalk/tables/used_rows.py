@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats, Mask
-from ridgewalk.tables.format import Format
+from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse.cells import Cells, read_cells
 from ridgewalk.wording import quoted
 
@@ -80,14 +81,8 @@ class UsedRows:
     def batches(self, matrix: TermMatrix) -> Iterator[Batch]:
         (group, time), row = self.folds(), self.chunk.row + self.chunk.offset
         for part, X in matrix.slices():
-            yield Batch(
-                X,
-                self.y[part],
-                None if self.weights is None else self.weights[part],
-                row[part],
-                None if group is None else group[part],
-                None if time is None else time[part],
-            )
+            columns = self.y, self.weights, row, group, time
+            yield Batch(X, *cast(Any, [each if each is None else each[part] for each in columns]))
 
     def _groups(self) -> NDArray[np.uint64] | None:
         name = self._selection.group

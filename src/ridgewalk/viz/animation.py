@@ -1,7 +1,5 @@
 """`animate`: descents as a GIF, a video or a player."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -131,8 +129,7 @@ def _as_traces(given: Any, problem: Problem | CostFunction | None) -> Any:
     if isinstance(given, Mapping):
         return {label: _as_traces(each, problem) for label, each in given.items()}
     # A list of vectors is one path. A list of matrices is several.
-    if isinstance(given, list | tuple) and any(
-        isinstance(e, Trace) or np.ndim(e) > 1 for e in given
-    ):
+    several = isinstance(given, list | tuple)
+    if several and any(isinstance(each, Trace) or np.ndim(each) > 1 for each in given):
         return [_as_traces(each, problem) for each in given]
     return Trace.from_path(problem, given)

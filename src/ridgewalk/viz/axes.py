@@ -1,7 +1,5 @@
 """What all figures share: styled axes, text that stays text, legends and heat maps."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -24,6 +22,7 @@ Size = tuple[float, float]
 Style = dict[str, Any]
 SIZE = (7.0, 4.6)  # inches
 MARKERS = ("o", "s", "D", "^", "v", "P", "X", "<")  # so that colour is never the only clue
+LEGEND: Style = {"frameon": False, "handlelength": 1.6}
 DASHES = ("-", "--", "-.", ":")
 
 
@@ -85,16 +84,10 @@ def legend(ax: Axes, handles: Sequence[Artist] | None = None) -> Legend | None:
     page = ax.get_figure(root=True)
     if not handles or page is None:
         return None
-    key = ax.legend(
-        handles=handles,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        bbox_transform=offset_copy(ax.transAxes, page, y=-32, units="points"),
-        ncols=legend_columns(handles, 1.08 * _points(ax)[0]),
-        frameon=False,
-        columnspacing=1.5,
-        handlelength=1.6,
-    )
+    under = offset_copy(ax.transAxes, page, y=-32, units="points")
+    place: Style = dict(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=under)
+    columns = legend_columns(handles, 1.08 * _points(ax)[0])
+    key = ax.legend(handles=handles, ncols=columns, columnspacing=1.5, **place, **LEGEND)
     if page.get_layout_engine() is None:  # nothing else will make room for it
         left, bottom, width, height = ax.get_position(original=True).bounds
         room = min((key.get_window_extent().height + 4) / ax.figure.bbox.height, height / 2)
@@ -152,14 +145,10 @@ def heat_map(
     """
     cells = np.asarray(values, np.float64)
     low, high = limits or colour_limits(cells, log=log)
-    image = ax.imshow(
-        np.clip(cells, low, high),
-        norm=(LogNorm if log else Normalize)(low, high),
-        cmap="RdBu_r" if low < 0 < high else "viridis",
-        aspect="auto",
-        origin="upper",
-        interpolation="nearest",
-    )
+    norm = (LogNorm if log else Normalize)(low, high)
+    crisp: Style = dict(aspect="auto", origin="upper", interpolation="nearest")
+    colours = "RdBu_r" if low < 0 < high else "viridis"
+    image = ax.imshow(np.clip(cells, low, high), colours, norm, **crisp)
     if label is not None:
         colour_bar(ax, image, label)
     ax.set_facecolor(MIST)
@@ -187,10 +176,8 @@ def heat_map(
 
 def _annotate(ax: Axes, cells: Array, light: Mask, width: float, height: float) -> None:
     """Write in each cell, at a size that lets the longest number fit."""
-    texts = {
-        (i, j): number(cells[i, j], 3 if 10 <= abs(cells[i, j]) < 1e5 else 2)
-        for i, j in np.argwhere(np.isfinite(cells))
-    }
+    finite = ((i, j, cells[i, j]) for i, j in np.argwhere(np.isfinite(cells)))
+    texts = {(i, j): number(value, 3 if 10 <= abs(value) < 1e5 else 2) for i, j, value in finite}
     size = min(10, height / 1.5, 1.3 * width / max(map(len, texts.values()), default=1))
     for (i, j), text in texts.items():
         colour = "black" if light[i, j] else "white"

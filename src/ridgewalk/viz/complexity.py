@@ -1,7 +1,5 @@
 """Figures of error against a model's complexity."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,16 +13,9 @@ from ridgewalk.viz.axes import Style, axes, heat_map, legend, number
 from ridgewalk.viz.palette import BLUE, GREY, INK, VERMILION
 
 
-def errors(
-    variable: str,
-    values: Indices,
-    training: Array,
-    validation: Array,
-    se: Array,
-    best: int | None,
-    ax: Axes | None,
-) -> Axes:
-    ax = axes(ax)
+def errors(columns: Mapping[str, Any], best: int | None, ax: Axes | None) -> Axes:
+    ax, variable = axes(ax), next(iter(columns))
+    values, training, validation, se = columns.values()
     ax.plot(values, training, "s--", color=BLUE, markersize=4, label="training")
     ax.plot(values, validation, "o-", color=VERMILION, markersize=5, label="validation")
     band: Style = {"color": VERMILION, "alpha": 0.15, "linewidth": 0, "label": "± 1 standard error"}
@@ -42,15 +33,10 @@ def bias_variance(columns: Mapping[str, Any], ax: Axes | None) -> Axes:
         style: Style = {"color": colour, "marker": marker, "markersize": 5}
         if name.startswith("exact"):
             style |= {"linestyle": "--", "linewidth": 1.1, "markerfacecolor": "white"}
-        ax.plot(
-            degrees,
-            values,
-            label=name,
-            **({"color": GREY, "linestyle": ":"} if name == "noise" else style),
-        )
-    return _finish(
-        ax, "degree", np.concatenate([values for _, values in curves]), columns["error"].min()
-    )
+        style = {"color": GREY, "linestyle": ":"} if name == "noise" else style
+        ax.plot(degrees, values, label=name, **style)
+    every = np.concatenate([values for _, values in curves])
+    return _finish(ax, "degree", every, columns["error"].min())
 
 
 def _finish(ax: Axes, variable: str, values: Array, least: float) -> Axes:
@@ -72,11 +58,8 @@ def degree_map(penalty: str, degrees: Indices, alphas: Array, mse: Array, ax: Ax
     label = "mean squared error on held-out rows"
     heat_map(ax, mse, alphas.tolist(), degrees.tolist(), label=label, limits=limits)
     i, j = (int(k) for k in np.unravel_index(mse.argmin(), mse.shape))
-    ax.add_patch(
-        Rectangle(
-            (j - 0.5, i - 0.5), 1, 1, fill=False, edgecolor=VERMILION, linewidth=2.5, clip_on=False
-        )
-    )
+    outline: Style = dict(fill=False, edgecolor=VERMILION, linewidth=2.5, clip_on=False)
+    ax.add_patch(Rectangle((j - 0.5, i - 0.5), 1, 1, **outline))
     title = f"Best: degree {degrees[i]}, {penalty} = {number(alphas[j])}"
     ax.set(xlabel=penalty, ylabel="degree", title=title)
     return ax

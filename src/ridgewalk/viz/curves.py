@@ -1,7 +1,5 @@
 """Drawing the progress of descents against the step."""
 
-from __future__ import annotations
-
 from typing import Literal, get_args
 
 import numpy as np
@@ -16,12 +14,8 @@ from ridgewalk.numerics.arrays import EPS, Array
 from ridgewalk.viz.axes import dotted, literal, series
 
 Measure = Literal["excess cost", "cost", "distance", "gradient"]
-LABELS = {
-    "excess cost": "excess cost",
-    "cost": "cost",
-    "distance": "distance to the optimum",
-    "gradient": "gradient norm",
-}
+LABELS = {name: name for name in get_args(Measure)}
+LABELS |= {"distance": "distance to the optimum", "gradient": "gradient norm"}
 HEADROOM = 1e3  # how far above the other values a diverging run is followed
 
 
@@ -30,12 +24,8 @@ def draw_curves(ax: Axes, traces: dict[str, Trace], what: Measure) -> list[Line2
     if what not in get_args(Measure):
         raise InputError(f"what is {what!r}. Choose from {', '.join(map(repr, LABELS))}.")
     curves = [_measure(trace, what) for trace in traces.values()]
-    settled = np.concatenate(
-        [
-            curve[:1] if trace.status == "diverged" else curve
-            for trace, curve in zip(traces.values(), curves, strict=True)
-        ]
-    )
+    each = zip(traces.values(), curves, strict=True)
+    settled = np.concatenate([c[:1] if trace.status == "diverged" else c for trace, c in each])
     values = np.concatenate(curves)
     log = values.min() > 0 and (what != "cost" or values.max() > 30 * values.min())
     ceiling = HEADROOM * (np.abs(settled).max() or 1)
@@ -53,9 +43,8 @@ def draw_curves(ax: Axes, traces: dict[str, Trace], what: Measure) -> list[Line2
         ax.set_xscale("symlog", linthresh=1, linscale=0.4)
         ax.set_xlim(-0.1, 1.2 * max(steps))
     else:
-        ax.xaxis.set_major_locator(
-            MaxNLocator("auto", integer=True, steps=[1, 2, 5], min_n_ticks=1)
-        )
+        whole = MaxNLocator("auto", integer=True, steps=[1, 2, 5], min_n_ticks=1)
+        ax.xaxis.set_major_locator(whole)
     return lines
 
 

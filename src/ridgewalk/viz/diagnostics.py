@@ -1,7 +1,5 @@
 """Figures for judging a fit: its coefficients, residuals and influential rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,9 +25,7 @@ def coefficients(
 
 
 def _dots(ax: Axes, x: Array, y: Array) -> None:
-    ax.plot(
-        x, y, "o", color=BLUE, markersize=4, markeredgewidth=0, alpha=0.7 if len(x) < 300 else 0.35
-    )
+    ax.plot(x, y, "o", color=BLUE, ms=4, mew=0, alpha=0.7 if len(x) < 300 else 0.35)
 
 
 def residuals(influence: Influence, ax: Axes | None = None) -> Axes:
@@ -39,12 +35,8 @@ def residuals(influence: Influence, ax: Axes | None = None) -> Axes:
     _dots(ax, influence.fitted, influence.residual)
     if len(influence.row) >= 50:
         tenths = [influence[part] for part in np.array_split(np.argsort(influence.fitted), 10)]
-        ax.plot(
-            [t.fitted.mean() for t in tenths],
-            [t.residual.mean() for t in tenths],
-            color=VERMILION,
-            linewidth=2,
-        )
+        means = np.array([(tenth.fitted.mean(), tenth.residual.mean()) for tenth in tenths])
+        ax.plot(*means.T, color=VERMILION, linewidth=2)
     ax.set(xlabel="fitted value", ylabel="residual")
     ax.locator_params(axis="x", nbins=6)
     return ax
@@ -65,9 +57,8 @@ def leverage(influence: Influence, marked: Influence | None = None, ax: Axes | N
     ax.axhline(0, color=GREY, linewidth=1)
     _dots(ax, influence.leverage, influence.studentized)
     ax.plot(marked.leverage, marked.studentized, "D", color=VERMILION, markersize=5)
-    for k, (row, x, y) in enumerate(
-        zip(marked.row, marked.leverage, marked.studentized, strict=True)
-    ):
+    places = zip(marked.row, marked.leverage, marked.studentized, strict=True)
+    for k, (row, x, y) in enumerate(places):
         offset = (7, (4, -11, -3)[k % 3])  # so that the numbers of rows close together do not meet
         ax.annotate(f"row {row}", (x, y), offset, textcoords="offset points", color=INK, size=9)
     ax.set(xlabel="leverage", ylabel="studentised residual")

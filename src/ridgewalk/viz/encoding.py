@@ -1,7 +1,5 @@
 """Frames into files, one frame at a time so that memory does not grow with their number."""
 
-from __future__ import annotations
-
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Rendering frames quickly: the landscape is drawn once, and each frame adds only what moved."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -74,9 +72,8 @@ class Film:
             _paint(figure, passing)
             counter.write(pixels, f"step {step:,}")
             for cost, trace, row, end in zip(costs, traces, reached, endings, strict=True):
-                cost.write(
-                    pixels, f"cost {number(trace.costs[row], 5)}{end * int(step >= trace.steps)}"
-                )
+                ending = end if step >= trace.steps else ""
+                cost.write(pixels, f"cost {number(trace.costs[row], 5)}{ending}")
             yield pixels
 
     def _figure(self) -> Figure:
@@ -85,7 +82,7 @@ class Film:
         width, height = ((pixels + 0.5) / dpi for pixels in self.size)
         return Figure((width, height), dpi, layout=ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.09))
 
-    def _compose(self, figure: Figure) -> tuple[Drawing, list[Curve]]:
+    def _compose(self, figure: Figure) -> "tuple[Drawing, list[Curve]]":
         if not self.cost_curve:
             cells = figure.add_gridspec(1, 1)
         elif self.size[0] > 1.25 * self.size[1]:
@@ -115,7 +112,7 @@ class Curve:
     head: Line2D
 
     @staticmethod
-    def over(ax: Axes, whole: Line2D) -> Curve:
+    def over(ax: Axes, whole: Line2D) -> "Curve":
         whole.set_alpha(0.25)
         (line,) = ax.plot([], [], color=whole.get_color(), solid_capstyle="round")
         (head,) = ax.plot([], [], "o", color=whole.get_color(), markeredgecolor="white")

@@ -1,7 +1,5 @@
 """Names for the results that share a picture."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -21,10 +19,8 @@ def labelled(results: Any) -> dict[str, Any]:
     results = results if isinstance(results, list | tuple) else [results]
     plain = Counter(map(_label, results))
     labels = [_label(each) + (_rate(each) if plain[_label(each)] > 1 else "") for each in results]
-    return {
-        f"{label} ({k + 1})" if labels.count(label) > 1 else label: result
-        for k, (label, result) in enumerate(zip(labels, results, strict=True))
-    }
+    labels = [f"{a} ({k})" if labels.count(a) > 1 else a for k, a in enumerate(labels, 1)]
+    return dict(zip(labels, results, strict=True))
 
 
 def labelled_traces(traces: Traces) -> dict[str, Trace]:
@@ -35,10 +31,7 @@ def labelled_traces(traces: Traces) -> dict[str, Trace]:
             "This draws traces. Pass one or more from rw.descend, or make one of your own path "
             "with rw.Trace.from_path(problem, path)."
         )
-    return {
-        f"{label} (diverged)" if trace.status == "diverged" else label: trace
-        for label, trace in named.items()
-    }
+    return {label + " (diverged)" * (t.status == "diverged"): t for label, t in named.items()}
 
 
 def penalties(problem: Problem) -> str:

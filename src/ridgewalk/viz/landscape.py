@@ -1,7 +1,5 @@
 """Drawing a scene: the cost as contours, a surface or a curve, and the paths on it."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from dataclasses import dataclass
@@ -96,11 +94,8 @@ def draw(ax: Axes, scene: Scene) -> Drawing:
     for k, (label, trace) in enumerate(scene.traces.items()):
         path, style = trail(scene.plane.project(trace.path)), series(k)
         head: Style = {"marker": MARKERS[k % len(MARKERS)], "ms": 9, "mec": "white"}
-        route = Route(
-            path,
-            artist(path.points[:0], **style, **DOTTED),
-            artist(path.points[:0], color=style["color"], zorder=6, **head),
-        )
+        line = artist(path.points[:0], **style, **DOTTED)
+        route = Route(path, line, artist(path.points[:0], color=style["color"], zorder=6, **head))
         route.show(0, len(trace.path) - 1)
         routes.append(route)
         keys.append(Line2D([], [], label=literal(label, 40), **style, **head))
@@ -165,16 +160,8 @@ def _surface(ax: Any, scene: Scene) -> None:
     u, v, costs = scene.grid(33)
     levels = _levels(costs)
     ax.computed_zorder = False  # the paths stay visible through the near side of the cost
-    ax.plot_surface(
-        u,
-        v,
-        np.where(np.isfinite(costs), costs, np.nan),
-        cmap=SHEET,
-        norm=PowerNorm(0.6, levels[0], levels[-1]),
-        alpha=0.7,
-        edgecolor="#5B7F9E",
-        linewidth=0.25,
-    )
+    heights, norm = np.where(np.isfinite(costs), costs, np.nan), PowerNorm(0.6, *levels[[0, -1]])
+    ax.plot_surface(u, v, heights, cmap=SHEET, norm=norm, alpha=0.7, ec="#5B7F9E", lw=0.25)
     if scene.has_corners:
         for crease in (u == 0, v == 0):
             ax.plot(u[crease], v[crease], costs[crease], color=INK, linewidth=0.8, linestyle="--")

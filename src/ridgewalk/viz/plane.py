@@ -1,7 +1,5 @@
 """The plane through coefficient space that a picture shows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -30,7 +28,7 @@ class Plane:
         """(..., 2) → (..., features)."""
         return self.origin + points @ self.axes.T
 
-    def standardized(self) -> Plane:
+    def standardized(self) -> "Plane":
         """The same plane, with labels that say that its coefficients are standardised."""
         first, second = (name if name == "cost" else f"standardised {name}" for name in self.labels)
         return replace(self, labels=(first, second))

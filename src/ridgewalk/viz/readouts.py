@@ -1,7 +1,5 @@
 """An animation's legend, with gaps in which each frame writes the step and the costs."""
 
-from __future__ import annotations
-
 from typing import TypeAlias
 
 import numpy as np
@@ -12,7 +10,7 @@ from matplotlib.text import Text
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from ridgewalk.viz.axes import legend_columns
+from ridgewalk.viz.axes import LEGEND, Style, legend_columns
 from ridgewalk.viz.landscape import Drawing
 
 Pixels: TypeAlias = NDArray[np.uint8]  # (height, width, 4)
@@ -56,14 +54,8 @@ def legend_with_gaps(
     for key, width in zip(runs, widths, strict=True):
         key.set_label(f"{key.get_label()}:  {BLANK * width}")
     keys = [*runs, *drawing.marks, Line2D([], [], linestyle="none", label=BLANK * digits)]
-    legend = figure.legend(
-        handles=keys,
-        loc="outside lower center",
-        ncols=legend_columns(keys, 72 * figure.get_figwidth()),
-        frameon=False,
-        columnspacing=1.2,
-        markerscale=0.8,
-        handlelength=1.6,
-    )
+    columns = legend_columns(keys, 72 * figure.get_figwidth())
+    style: Style = dict(loc="outside lower center", columnspacing=1.2, markerscale=0.8)
+    legend = figure.legend(handles=keys, ncols=columns, **style, **LEGEND)
     *labels, counter = legend.get_texts()
     return [(counter, digits), *zip(labels[: len(runs)], widths, strict=True)]

@@ -1,7 +1,5 @@
 """The geometry of a landscape picture: which plane, which part of it, and the cost there."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -41,7 +39,7 @@ class Scene:
     optimum: Array | None
 
     @staticmethod
-    def of(subject: Problem | Traces, limits: ArrayLike | None, pair: Pair | None) -> Scene:
+    def of(subject: Problem | Traces, limits: ArrayLike | None, pair: Pair | None) -> "Scene":
         """The scene of a bare problem or of descents on one. Limits are chosen unless given."""
         if isinstance(subject, Problem):
             traces, cost = {}, Cost.of(subject, None)
@@ -155,9 +153,8 @@ def _quadratic_plane(
     plane = _plane(cost.names, cost.optimum if end is None else end, paths, pair)
     if end is not None:
         gap = float(np.linalg.norm(cost.optimum - end))
-        plane = replace(
-            plane, note=f"the plane of most motion; the optimum is {number(gap, 2)} away"
-        )
+        note = f"the plane of most motion; the optimum is {number(gap, 2)} away"
+        plane = replace(plane, note=note)
     return plane.standardized() if cost.problem.penalty.standardize else plane
 
 

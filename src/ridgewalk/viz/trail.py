@@ -1,7 +1,5 @@
 """A path as it is drawn: cut at the edge of the picture and, on a surface, laid on it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +24,7 @@ class Trail:
     at: Indices
 
     @staticmethod
-    def of(steps: Array, limits: Array, drape: Height | None = None) -> Trail:
+    def of(steps: Array, limits: Array, drape: Height | None = None) -> "Trail":
         low, span = limits[:, 0], limits[:, 1] - limits[:, 0]
         unit = np.clip((steps - low) / span, -1e150, 1e150)  # so that squares do not overflow
         start, change = unit[:-1], np.diff(unit, axis=0)

@@ -1,7 +1,5 @@
 """Check a student's own code against the exact answer, and recognise the usual slips."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

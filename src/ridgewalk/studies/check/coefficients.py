@@ -1,7 +1,5 @@
 """Checking coefficients: solve the problem again with each usual slip, and see which matches."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 
@@ -98,9 +96,8 @@ def _judge(cost: QuadraticCost, values: Array, standardized: bool) -> Check:
                 note = f"Yours fit {name} = {value:.4g}, not {getattr(problem, name):.4g}."
                 return Check(SUBJECT, ("another penalty", *wrong_units), shown, note)
     theta = values * asked
-    return Check(
-        SUBJECT, (_unfinished(cost, theta - free_part(problem, theta, cost.optimum)),), shown
-    )
+    slip = _unfinished(cost, theta - free_part(problem, theta, cost.optimum))
+    return Check(SUBJECT, (slip,), shown)
 
 
 def _unfinished(cost: QuadraticCost, theta: Array) -> str:
@@ -116,9 +113,8 @@ def _unfinished(cost: QuadraticCost, theta: Array) -> str:
         return "not converged"
     if objective.cost(theta) >= cost.typical:
         return "unknown"
-    rates = curvature.stable_rate * np.append(
-        np.geomspace(1e-4, 0.3, 8), np.linspace(0.35, 0.99, 17)
-    )
+    shares = np.append(np.geomspace(1e-4, 0.3, 8), np.linspace(0.35, 0.99, 17))
+    rates = curvature.stable_rate * shares
     ends = plain_descent(cost, rates, np.unique(np.geomspace(1, 1e9, 400).astype(int)))
     on_the_path = np.linalg.norm(ends - theta, axis=-1).min() < 0.15 * np.linalg.norm(offset)
     return "not converged" if on_the_path else "unknown"

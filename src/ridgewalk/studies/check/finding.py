@@ -1,15 +1,11 @@
 """The result of a check, and the words for each slip."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 Slips = tuple[str, ...]
 
 EXPLANATIONS = {
-    "sign": (
-        "the sign is reversed. The gradient points uphill, with Xθ − y, and a step subtracts it"
-    ),
+    "sign": "the sign is reversed. The gradient points uphill, with Xθ − y; a step subtracts it",
     "factor of 2": (
         "it is off by a factor of 2. J is half the mean squared error, so its gradient has no 2"
     ),
@@ -33,13 +29,9 @@ EXPLANATIONS = {
     "forgotten identity": (
         "alpha is added to every entry of XᵀX. It belongs on the diagonal: add alpha * np.eye(p)"
     ),
-    "reversed order": (
-        "they are in reverse order, as np.polyfit gives them. Put the lowest power first"
-    ),
+    "reversed order": "they are in reverse order, as in np.polyfit. Put the lowest power first",
     "penalty factor of 2": "the penalty is off by a factor of 2 against the squared errors",
-    "penalty sign": (
-        "the penalty has the wrong sign, so it pushes the coefficients away from zero"
-    ),
+    "penalty sign": "the penalty has the wrong sign, so it pushes the coefficients away from zero",
     "wrong penalty": "the squared errors are right, but the penalty has another size",
     "missing penalty": "the penalty is missing",
     "penalised intercept": (
@@ -52,9 +44,7 @@ EXPLANATIONS = {
     "standardised units": (
         "they are still in standardised units. Divide by problem.scales, or pass them as theta="
     ),
-    "data units": (
-        "they are in the data's units. Multiply by problem.scales, or pass them as coef="
-    ),
+    "data units": "they are in the data's units. Multiply by problem.scales, or pass them as coef=",
     "intercept": "the slopes are right but the intercept is not. It is mean(y) − means·coef",
     "not converged": (
         "they look like the end of a descent that has not converged. If its cost is still "

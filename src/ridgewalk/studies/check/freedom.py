@@ -1,7 +1,5 @@
 """Where a problem has more than one right answer: constant and dependent columns."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ridgewalk.numerics.arrays import Array, Mask

@@ -1,7 +1,5 @@
 """Checking a gradient: fit it as a sum of the true gradient's parts, and read their multiples."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -41,34 +39,23 @@ def check_gradient(problem: Problem, gradient: Callable[[Array], ArrayLike]) -> 
     def miss(expected: Array) -> float:
         return float(np.abs((found - expected) / size).max())
 
-    error = min(
-        miss(r.squares + r.penalized * (ridge * points + l1 * np.sign(points)))
-        for r in readings
-        if not r.slips
-    )
+    penalty = ridge * points + l1 * np.sign(points)
+    error = min(miss(r.squares + r.penalized * penalty) for r in readings if not r.slips)
     slips: Slips = ("unknown",) if not error <= CLOSE else ()
     note = ""
     for reading in readings if EXACT < error < math.inf else ():
-        parts = np.array(
-            [
-                reading.squares,
-                reading.penalized * points,
-                reading.penalized * np.sign(points),
-                reading.intercept * points,
-            ]
-        )
+        penalties = reading.penalized * points, reading.penalized * np.sign(points)
+        parts = np.array([reading.squares, *penalties, reading.intercept * points])
         basis = (parts / size).reshape(4, -1).T
         lengths = np.linalg.norm(basis, axis=0) + 1e-300
         multiples = np.linalg.lstsq(basis / lengths, (found / size).ravel())[0] / lengths
         left = miss(np.tensordot(multiples, parts, 1))
         # It must explain the difference far better than rounding could by chance.
         if multiples[0] and left < min(error / 1000, CLOSE * abs(multiples[0])):
-            real = np.abs(multiples) * np.abs(basis).max(axis=0) > 30 * left + 1e-12 * abs(
-                multiples[0]
-            )
-            slips = (
-                reading.slips + _name(multiples * real, ridge, l1, problem.summary.weight) or slips
-            )
+            visible = 30 * left + 1e-12 * abs(multiples[0])
+            real = np.abs(multiples) * np.abs(basis).max(axis=0) > visible
+            named = _name(multiples * real, ridge, l1, problem.summary.weight)
+            slips = reading.slips + named or slips
             note = NO_HALF if slips == ("factor of 2",) and multiples[0] > 1 else ""
             break
     return Check("Your gradient is", slips, error, note)
@@ -100,25 +87,18 @@ def _readings(problem: Problem, points: Array) -> Iterator[_Reading]:
         setups: dict[Slips, tuple[Any, ...]] = {("no intercept",): (scales, mean[:p], mean[p])}
         if problem.penalty.standardize and summary.count > 1:
             setups[("not standardised",)] = (np.ones(p), *kept)
-            setups[("sample sd",)] = (
-                scales * math.sqrt(summary.count / (summary.count - 1)),
-                *kept,
-            )
+            sample_sd = scales * math.sqrt(summary.count / (summary.count - 1))
+            setups[("sample sd",)] = (sample_sd, *kept)
         for slips, setup in setups.items():
             yield _Reading(slips, squares(points, *setup)[0], penalized, none)
         return
     for at in (0, p):
         for x_left in (none, mean[:p]):
             for y_left in (mean[p], 0.0):
-                slopes, level = squares(
-                    np.delete(points, at, axis=1), scales, x_left, y_left, points[:, at]
-                )
-                yield _Reading(
-                    (),
-                    np.insert(slopes, at, level, axis=1),
-                    np.insert(penalized, at, 0),
-                    np.insert(none, at, 1),
-                )
+                others = np.delete(points, at, axis=1)
+                slopes, level = squares(others, scales, x_left, y_left, points[:, at])
+                both = np.insert(slopes, at, level, axis=1)
+                yield _Reading((), both, np.insert(penalized, at, 0), np.insert(none, at, 1))
 
 
 def _spans_intercept(problem: Problem) -> bool:
@@ -149,8 +129,7 @@ def _name(multiples: Array, ridge: float, l1: float, n: float) -> Slips:
             slips += ["uneven factor"] * (not near(whole, 1))
             continue
         names = penalty_slips(penalty, n) | {"penalty sign": (-1, -n)}
-        slips.append(
-            next((name for name, shares in names.items() if near(share, *shares)), "wrong penalty")
-        )
+        matching = (name for name, shares in names.items() if near(share, *shares))
+        slips.append(next(matching, "wrong penalty"))
     slips += ["penalised intercept"] * bool(multiples[3])
     return tuple(dict.fromkeys(slips))

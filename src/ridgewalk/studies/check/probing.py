@@ -1,7 +1,5 @@
 """Calling a student's gradient, whichever shape of θ it was written for."""
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections.abc import Callable

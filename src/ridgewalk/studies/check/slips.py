@@ -1,7 +1,5 @@
 """What the coefficients come out as with each usual slip."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -73,9 +71,8 @@ def _with_ones(problem: Problem, alpha: float) -> Array:
     means[:-1][constants(problem)] = 0  # the student's own column of ones is this one
     mean = DoubleDouble.of(np.concatenate([[1], means]))
     x = np.insert(root.R / scales, 0, 0, axis=1)
-    summary = replace(
-        root, feature_map=Identity(x.shape[1]), mean=mean, R=x, precision=None, magnitudes=None
-    )
+    features = Identity(x.shape[1])
+    summary = replace(root, feature_map=features, mean=mean, R=x, precision=None, magnitudes=None)
     return Problem.from_summary(summary, alpha, problem.l1, fit_intercept=False).solution.coef[1:]
 
 

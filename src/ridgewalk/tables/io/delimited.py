@@ -15,9 +15,9 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunk
-from ridgewalk.tables.format import Format
 from ridgewalk.tables.io.header import SAMPLE_ROWS, extent, find_header, has_number, usual
 from ridgewalk.tables.io.lines import Lines
+from ridgewalk.tables.options import Format
 from ridgewalk.wording import counted, quoted, reason
 
 BLOCK_CELLS = 1 << 20
@@ -79,9 +79,8 @@ class DelimitedFile:
             separators = block.count(delimiter.encode())
             if has_quotes:
                 texts = (column for column in cells if column.dtype == pl.String)
-                separators -= sum(
-                    int(t.str.count_matches(delimiter, literal=True).sum()) for t in texts
-                )
+                counts = (text.str.count_matches(delimiter, literal=True) for text in texts)
+                separators -= sum(int(count.sum()) for count in counts)
             if separators != cells.height * (self._width - 1):
                 return None
         return cells

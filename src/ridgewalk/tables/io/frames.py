@@ -23,11 +23,8 @@ class TypedSource:
         schema = rows(0, 0).schema
         self.names: Sequence[str] = column_names(schema.names(), label)
         self.notes: Sequence[str] = ()
-        self.categorical = tuple(
-            name
-            for name, dtype in zip(self.names, schema.dtypes(), strict=True)
-            if dtype in (pl.Categorical, pl.Enum)
-        )
+        each = zip(self.names, schema.dtypes(), strict=True)
+        self.categorical = tuple(name for name, dtype in each if dtype in (pl.Categorical, pl.Enum))
 
     def read(self, plain: Callable[[str], bool]) -> Iterator[tuple[Chunk, float]]:
         # Each column costs a little per chunk, so very wide tables take larger chunks.
@@ -74,11 +71,8 @@ def frame_source(data: Any) -> TypedSource:
     # Polars converts pandas through pyarrow, which may be absent, so these go through NumPy.
     columns = list(frame.iter_columns())
     source = _array_source({column.name: column.to_numpy() for column in columns}, label)
-    source.categorical = tuple(
-        name
-        for name, column in zip(source.names, columns, strict=True)
-        if column.dtype in (nw.Categorical, nw.Enum)
-    )
+    each = zip(source.names, columns, strict=True)
+    source.categorical = tuple(n for n, column in each if column.dtype in (nw.Categorical, nw.Enum))
     return source
 
 

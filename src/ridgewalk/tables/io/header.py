@@ -155,11 +155,8 @@ def _position(rows: Mapping[int, Row], width: int) -> int:
 def _has_row_labels(names: Row, below: Sequence[Row]) -> bool:
     """R's write.table gives no name to its first column, in which every row differs."""
     labels = {row[0] for row in below if row[0].isdigit() or not has_number(row[:1])}
-    return (
-        len(labels) == len(below) > 1
-        and all(len(row) == len(names) + 1 for row in below)
-        and all(row[-1] for row in below)
-    )
+    longer = all(len(row) == len(names) + 1 and row[-1] for row in below)
+    return len(labels) == len(below) > 1 and longer
 
 
 def _is_data(names: Row, first: Row) -> bool:

@@ -17,11 +17,11 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunk, Source
-from ridgewalk.tables.format import DETECTED, Format
 from ridgewalk.tables.io.delimited import DelimitedFile
 from ridgewalk.tables.io.frames import TypedSource, frame_source, parquet_source
 from ridgewalk.tables.io.header import match_names
 from ridgewalk.tables.io.workbook import Worksheet
+from ridgewalk.tables.options import DETECTED, Format
 from ridgewalk.wording import counted, printable, quoted
 
 
@@ -33,22 +33,16 @@ class Table:
     """
 
     def __init__(
-        self,
-        sources: Sequence[Source],
-        format: Format,
-        paths: Sequence[Path] = (),
-        sizes: Sequence[int] = (),
+        self, sources: Sequence[Source], format: Format, paths: Sequence[Path], sizes: Sequence[int]
     ) -> None:
         first, others = sources[0], len(sources) - 1
         self.names = tuple(first.names)
         self.paths = tuple(paths)
         self.label = first.label + (f" and {counted(others, 'more file')}" if others else "")
-        self.size = sum(sizes) if sizes else None
         self.notes = tuple(note for source in sources for note in source.notes)
         self.categorical = first.categorical if isinstance(first, TypedSource) else ()
-        self.format = replace(
-            format, delimiter=first.delimiter if isinstance(first, DelimitedFile) else None
-        )
+        delimiter = first.delimiter if isinstance(first, DelimitedFile) else None
+        self.format = replace(format, delimiter=delimiter)
         self.on_progress: Callable[[float], None] | None = None
         self._sources = [(source, _aligned(source, first)) for source in sources]
         self._shares = [size / sum(sizes) for size in sizes] or [1.0]
@@ -82,7 +76,7 @@ def open_table(source: Any, format: Format = DETECTED) -> Table:
         return source
     items = source if isinstance(source, list | tuple) else [source]
     if not items or not all(isinstance(item, str | os.PathLike) for item in items):
-        return Table([frame_source(source)], format)
+        return Table([frame_source(source)], format, (), ())
     names = [name for item in items for name in _expand(os.fspath(item))]
     sources, sizes = zip(*(_open_file(name, format) for name in names), strict=True)
     paths = [Path(name) for name in names if name != "-" and Path(name).is_file()]

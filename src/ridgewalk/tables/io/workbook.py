@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from ridgewalk.errors import InputError, require
 from ridgewalk.tables.chunk import Chunk
-from ridgewalk.tables.format import Format
 from ridgewalk.tables.io.header import SAMPLE_ROWS, find_header
+from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse.spelling import MICROSECONDS_A_DAY
 from ridgewalk.wording import listed, quoted, reason
 
@@ -30,10 +31,8 @@ class Worksheet:
                 sheet = next(shown, sheets[0])
             else:
                 sheet = _choose(sheets, format.sheet, label)
-            views = [
-                book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-                for dtype in ("string", "float", "boolean")
-            ]
+            load = partial(book.load_sheet, sheet, header_row=None, skip_rows=0)
+            views = [load(dtypes=dtype).to_polars() for dtype in ("string", "float", "boolean")]
         except fastexcel.FastExcelError as error:
             raise InputError(
                 f"Cannot read {label} as a workbook: {reason(error)}. If it is a zip archive, "

@@ -47,9 +47,8 @@ def _delimited(
         if index == 0:
             header = pl.DataFrame([chunk.columns], orient="row")
             yield _defused(header).write_csv(include_header=False, separator=delimiter)
-        yield _defused(chunk).write_csv(
-            include_header=False, separator=delimiter, decimal_comma=decimal_comma
-        )
+        safe = _defused(chunk)
+        yield safe.write_csv(include_header=False, separator=delimiter, decimal_comma=decimal_comma)
 
 
 def _defused(frame: pl.DataFrame) -> pl.DataFrame:

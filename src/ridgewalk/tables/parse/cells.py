@@ -1,7 +1,7 @@
 """What the cells of a column hold: nothing, a number, a date or a word."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -10,16 +10,10 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Cell, Chunk, Floats, Integers, Mask
-from ridgewalk.tables.format import Format
-from ridgewalk.tables.parse.conventions import Clues
-from ridgewalk.tables.parse.spelling import (
-    DATE_PATTERN,
-    MICROSECONDS_A_DAY,
-    MISSING_MARKS,
-    read_dates,
-    read_levels,
-    read_numbers,
-)
+from ridgewalk.tables.options import Format
+from ridgewalk.tables.parse import spelling
+from ridgewalk.tables.parse.conventions import Clues, Ways
+from ridgewalk.tables.parse.spelling import MICROSECONDS_A_DAY, read_levels, read_numbers
 from ridgewalk.wording import quoted
 
 Measure = Literal["number", "date", "boolean"]
@@ -128,7 +122,7 @@ class Cells:
         index, text = index[~missing], text.filter(~missing)
         if not len(index):
             return
-        dated = text.str.contains(DATE_PATTERN).to_numpy()
+        dated = text.str.contains(spelling.DATE_PATTERN).to_numpy()
         numeric = text.str.contains("^[^A-DF-Za-df-z:/]+$").to_numpy() & ~dated
         if numeric.any():
             self._read_numbers(index[numeric], text.filter(numeric))
@@ -162,12 +156,11 @@ class Cells:
         self._note("1,234", index[doubtful & has_comma])
         self._note("1.234", index[doubtful & ~has_comma])
         for unit in table["unit"].unique():
-            self._note(
-                f"unit {unit}", index[(table["unit"] == unit).to_numpy() & ~np.isnan(values)]
-            )
+            written = (table["unit"] == unit).to_numpy() & ~np.isnan(values)
+            self._note(f"unit {unit}", index[written])
 
     def _read_dates(self, index: Integers, text: pl.Series) -> None:
-        day_first, month_first, short = read_dates(text).T
+        day_first, month_first, short = spelling.read_dates(text).T
         values, doubtful = self._choose(index, {"dmy": day_first, "mdy": month_first}, self._order)
         self.values["date"] = np.full(len(self.blank), np.nan)
         self.values["date"][index] = values
@@ -192,11 +185,7 @@ class Cells:
 
 
 def read_cells(
-    chunk: Chunk,
-    names: Iterable[str],
-    categorical: Collection[str],
-    format: Format,
-    ways: Mapping[str, str],
+    chunk: Chunk, names: Iterable[str], categorical: Collection[str], format: Format, ways: Ways
 ) -> dict[str, Cells]:
     """Read the named columns, the categorical ones as levels alone."""
     columns = {name: Cells(chunk, name, format, ways.get(name)) for name in names}
@@ -241,4 +230,4 @@ def _marks(na: tuple[str, ...]) -> tuple[list[str], list[float]]:
     """The marks of a missing value as text, and those that are numbers, such as -999."""
     given = pl.Series(na, dtype=pl.String)
     numbers = given.cast(pl.Float64, strict=False).drop_nulls()
-    return [*MISSING_MARKS, *na, *read_levels(given)], numbers.to_list()
+    return [*spelling.MISSING_MARKS, *na, *read_levels(given)], numbers.to_list()

@@ -5,16 +5,13 @@ from dataclasses import dataclass
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Cell
-from ridgewalk.tables.format import Format
+from ridgewalk.tables.options import Format
 from ridgewalk.wording import quoted
 
+Ways = Mapping[str, str]  # for some columns, the decimal mark or the order of dates
 WAYS = {"number": (".", ","), "date": ("dmy", "mdy")}
-_MEANINGS = {
-    ".": "a decimal point",
-    ",": "a decimal comma",
-    "dmy": "the day first",
-    "mdy": "the month first",
-}
+_MEANINGS = {".": "a decimal point", ",": "a decimal comma"}
+_MEANINGS |= {"dmy": "the day first", "mdy": "the month first"}
 _FLAGS = {"number": "--decimal . or --decimal ,", "date": "--dates dmy or --dates mdy"}
 
 
@@ -101,17 +98,14 @@ class Convention:
 
 
 def settle(
-    columns: Mapping[str, tuple[str, Clues]], format: Format, known: Mapping[str, str]
+    columns: Mapping[str, tuple[str, Clues]], format: Format, known: Ways
 ) -> list[Convention]:
     """Decide for each column, given as its measure and clues.
 
     The user's word comes first, then what is `known`, the column's own cells, and the other
     columns if they agree. Failing those, 1.234 has a decimal point unless semicolons cast doubt.
     """
-    shown = {
-        name: {way for way in WAYS[measure] if way in clues}
-        for name, (measure, clues) in columns.items()
-    }
+    shown = {name: clues.keys() & WAYS[measure] for name, (measure, clues) in columns.items()}
     anywhere = set[str]().union(*shown.values())
     conventions = []
     for name, (measure, clues) in columns.items():

@@ -46,12 +46,10 @@ def read_numbers(text: pl.Series) -> pl.DataFrame:
 
     def value(decimal: str, thousands: str) -> pl.Expr:
         gap = rf"[{thousands}\s'’]"
-        whole = (
-            rf"[0-9]*|[1-9][0-9]{{0,2}}({gap}[0-9]{{3}})+|[1-9][0-9]?({gap}[0-9]{{2}})+,[0-9]{{3}}"
-        )
-        fits = pl.col("bare").str.contains(
-            rf"^[+-]?({whole})(\{decimal}[0-9]*)?([eE][+-]?[0-9]+)?$"
-        )
+        lakhs = rf"[1-9][0-9]?({gap}[0-9]{{2}})+,[0-9]{{3}}"
+        whole = rf"[0-9]*|[1-9][0-9]{{0,2}}({gap}[0-9]{{3}})+|{lakhs}"
+        pattern = rf"^[+-]?({whole})(\{decimal}[0-9]*)?([eE][+-]?[0-9]+)?$"
+        fits = pl.col("bare").str.contains(pattern)
         digits = pl.when(fits).then("bare").str.replace_all(gap, "")
         plain = digits.str.replace(decimal, ".", literal=True) + exponent
         return plain.cast(pl.Float64, strict=False).alias(decimal)

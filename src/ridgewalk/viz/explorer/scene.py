@@ -4,8 +4,6 @@ Whatever needs a solver is computed here, once for each stop of the alpha slider
 takes steps.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -22,6 +20,7 @@ from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.palette import GREY, INK, SERIES
 from ridgewalk.viz.plane import Pair, Plane, choose_plane
+from ridgewalk.wording import counted
 
 Json = dict[str, Any]
 
@@ -100,31 +99,23 @@ def _alphas(problem: Problem) -> list[float]:
 def _stop(problem: Problem, start: Array) -> Json:
     cost = QuadraticCost(problem, start)
     smallest, largest = cost.curvatures
-    return {
-        "alpha": problem.alpha,
-        "ridge": float(problem.objective.ridge.max()),
-        "optimum": cost.optimum.tolist(),
-        "size": float(cost.size),
-        "smallest": smallest,
-        "largest": largest,
-    }
+    stop = dict(alpha=problem.alpha, ridge=float(problem.objective.ridge.max()), size=cost.size)
+    return stop | dict(optimum=cost.optimum.tolist(), smallest=smallest, largest=largest)
 
 
 def _plane(cost: QuadraticCost, pair: Pair | None) -> Plane:
     if len(cost.names) == 1 and pair is None:
         return Plane(np.zeros(1), np.eye(1, 2), (f"coefficient of {cost.names[0]}", "cost"))
-    paths = [
-        Run(Iteration(cost, OPTIMIZERS[name]()), MAX_STEPS).finish(progress=False).path
-        for name in ("gd", "momentum")
-    ]
+    runs = (Run(Iteration(cost, OPTIMIZERS[name]()), MAX_STEPS) for name in ("gd", "momentum"))
+    paths = [run.finish(progress=False).path for run in runs]
     return choose_plane(cost.names, cost.optimum, paths, pair)
 
 
 def _facts(problem: Problem) -> list[str]:
     rows, features, rank = problem.summary.count, problem.size, problem.solution.rank or 0
     facts = {
-        f"{rows:,} row{'s' * (rows != 1)}": True,
-        f"{features} feature{'s' * (features != 1)}": True,
+        counted(rows, "row"): True,
+        counted(features, "feature"): True,
         f"rank {rank}": rank < features,
         "standardised" if problem.penalty.standardize else "not standardised": True,
         "no intercept": not problem.policy.fit_intercept,
@@ -144,14 +135,10 @@ def _sample(problem: Problem) -> Json:
     if rows.feature_map.width == 1:
         x, X = X[:, 0], np.linspace(X.min(), X.max(), CURVE_POINTS)[:, None]
         curve = {"label": shorten(problem.names[0]), "x": x.tolist(), "grid": X[:, 0].tolist()}
-    return {
-        "of": rows.count,
-        "y": y.tolist(),
-        "weights": (weights / weights.max()).round(2).tolist(),
-        "features": ((rows.feature_map(X) - problem.means) / problem.scales).tolist(),
-        "offset": float(problem.fitted_summary.mean.high[-1]),
-        "curve": curve,
-    }
+    features = ((rows.feature_map(X) - problem.means) / problem.scales).tolist()
+    points = dict(of=rows.count, y=y.tolist(), weights=(weights / weights.max()).round(2).tolist())
+    offset = float(problem.fitted_summary.mean.high[-1])
+    return points | dict(features=features, offset=offset, curve=curve)
 
 
 def _cells(block: Block) -> Array:

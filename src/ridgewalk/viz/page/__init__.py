@@ -1,23 +1,17 @@
 """Offline pages of text, tables and figures. Every string is escaped, unless it is `Markup`."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ridgewalk.display import Grid
+from ridgewalk.display import Grid, render
 from ridgewalk.files import StrPath, atomic_path
 from ridgewalk.viz.axes import SIZE, Size
-
-_TEMPLATES = Environment(loader=PackageLoader("ridgewalk.viz", "page"), autoescape=True)
 
 
 @dataclass(frozen=True)
@@ -27,25 +21,23 @@ class Picture:
     wide: bool = False
 
     @staticmethod
-    def of(draw: Callable[[Axes], object], caption: str, size: Size = (5.6, 4.2)) -> Picture:
+    def of(draw: Callable[..., object], caption: str, size: Size = (5.6, 4.2)) -> "Picture":
         return Picture.of_figure(drawn(draw, size), caption)
 
     @staticmethod
-    def of_figure(figure: Figure, caption: str) -> Picture:
+    def of_figure(figure: Figure, caption: str) -> "Picture":
         source = "data:image/png;base64," + base64.b64encode(png(figure)).decode()
         return Picture(source, caption, wide=figure.get_figwidth() > 8)
 
 
-def drawn(
-    draw: Callable[[Axes], object], size: Size = SIZE, projection: str | None = None
-) -> Figure:
+def drawn(draw: Callable[..., object], size: Size = SIZE, projection: str | None = None) -> Figure:
     """What `draw` puts on new axes. pyplot is not involved, so no display is needed."""
     figure = Figure(figsize=size, layout="constrained")
-    draw(figure.add_subplot(projection=projection))
+    draw(ax=figure.add_subplot(projection=projection))
     return figure
 
 
-def save(draw: Callable[[Axes], object], path: StrPath) -> None:
+def save(draw: Callable[..., object], path: StrPath) -> None:
     with atomic_path(path) as scratch:
         drawn(draw).savefig(scratch, format=Path(path).suffix[1:].lower(), dpi=150)
 
@@ -62,11 +54,5 @@ Part = str | list[str] | Grid | Picture | Markup
 
 def page(title: str, subtitle: str, sections: dict[str, Sequence[Part]]) -> str:
     """Sections with no parts are left out."""
-    shown = {
-        heading: [(type(p).__name__, p) for p in parts]
-        for heading, parts in sections.items()
-        if parts
-    }
-    return _TEMPLATES.get_template("page.html").render(
-        title=title, subtitle=subtitle, sections=shown
-    )
+    shown = {h: [(type(p).__name__, p) for p in parts] for h, parts in sections.items() if parts}
+    return render("page", "page.html", title=title, subtitle=subtitle, sections=shown)

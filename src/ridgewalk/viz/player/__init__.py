@@ -1,15 +1,13 @@
 """An animation as HTML: its first frame, the patches that make the others, and a player."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
 
+from ridgewalk.display import render
 from ridgewalk.numerics.arrays import Mask
 from ridgewalk.viz.encoding import CLEAR, changes, patch
 from ridgewalk.viz.film import Film
@@ -24,14 +22,11 @@ def write_html(film: Film, fps: float, path: Path) -> None:
 
 def player(film: Film, fps: float, template: str = "player.html") -> str:
     """A fragment that needs no other file."""
-    templates = Environment(loader=PackageLoader(__name__, "."), autoescape=True)
     frames = [list(_patches(frame, changed)) for frame, changed in changes(film.frames())]
-    return templates.get_template(template).render(
-        title=film.title or f"Descent of {', '.join(film.scene.traces)}",
-        size=film.size,
-        poster=frames[0][0][2],
-        film={"fps": fps, "steps": film.steps.tolist(), "patches": [[], *frames[1:]]},
-    )
+    title = film.title or f"Descent of {', '.join(film.scene.traces)}"
+    played = {"fps": fps, "steps": film.steps.tolist(), "patches": [[], *frames[1:]]}
+    own = dict(title=title, size=film.size, poster=frames[0][0][2], film=played)
+    return render("player", template, **own)
 
 
 def _patches(frame: Pixels, changed: Mask) -> Iterator[tuple[int, int, str]]:

@@ -1,7 +1,5 @@
 """Where descents go, and how fast."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 

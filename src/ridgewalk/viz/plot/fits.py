@@ -1,7 +1,5 @@
 """The data, and what was fitted to them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the penalty does to the coefficients and to the held-out error."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 

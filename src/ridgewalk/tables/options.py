@@ -1,8 +1,9 @@
-"""What a user can say about how a table was saved."""
+"""What a user can say about a table: how it was saved, and what each column is for."""
 
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 from ridgewalk.errors import InputError
 from ridgewalk.options import option
@@ -15,7 +16,9 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 class Format:
     """How a table was saved. What is left as None is worked out from the table, or asked for."""
 
-    delimiter: str | None = option(None, "CHAR", "Between cells: a character, tab or space.")
+    delimiter: str | None = option(
+        None, "CHAR", "Between cells: a character, tab or space. Usually detected."
+    )
     decimal: str | None = option(None, "MARK", "The decimal mark: . or ,")
     encoding: str | None = option(None, "NAME", "If it is not UTF-8, such as cp1252.")
     header: bool = option(True, None, "The first row is data; columns are column_1, column_2…")
@@ -47,3 +50,33 @@ class Format:
 
 
 DETECTED = Format()
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The column to predict, and the others to use."""
+
+    target: str | None = None
+    _: KW_ONLY
+    features: Sequence[str] | None = option(None, "A,B", "The columns to use, if not all others.")
+    exclude: Sequence[str] = option((), "A,B", "Columns to leave out.")
+    categorical: Sequence[str] = option((), "A,B", "Columns of codes, to treat as categories.")
+    weights: str | None = option(None, "COL", "The column of row weights; 0 deletes a row.")
+    group: str | None = option(None, "COL", "Keep rows with equal values in one fold.")
+    time: str | None = option(None, "COL", "Predict each fold from its past only.")
+    missing: Literal["keep", "drop", "error"] = option(
+        "keep", "RULE", "For a row that lacks a feature: keep (the default), drop or error."
+    )
+
+    def __post_init__(self) -> None:
+        for role in ("target", "weights", "group", "time"):
+            if not isinstance(name := getattr(self, role), Hashable):
+                raise InputError(
+                    f"{role} takes the name of a column, not its values ({type(name).__name__}). "
+                    "Put them in the table, and give that column's name."
+                )
+        for role in ("features", "exclude", "categorical"):
+            if (names := getattr(self, role)) is not None:
+                object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))
+        if self.missing not in ("keep", "drop", "error"):
+            raise InputError(f"--missing takes keep, drop or error, not {quoted(self.missing)}.")

@@ -1,0 +1,54 @@
+"""Rows in the spectrum's coordinates, where a leverage is a weighted sum of squares."""
+
+import numpy as np
+
+from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.qr import restore_rows
+from ridgewalk.data.rows import Block, Rows
+from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace, to_host
+from ridgewalk.solve.basis import RowBasis
+from ridgewalk.solve.spectrum import Spectrum
+
+
+class HatMatrix:
+    """At some alphas, a block at a time. It holds no rows, so that it can go to a worker.
+
+    Targets are measured in `unit`, their own length, so that no fourth power overflows.
+    """
+
+    def __init__(self, spectrum: Spectrum, rows: Rows, alphas: Array) -> None:
+        factor, summary = spectrum.factor, spectrum.factor.summary
+        self.alphas, self.weight = alphas, summary.weight
+        squares = summary.squares[summary.features :]
+        self.unit = np.sqrt(np.where(squares > 0, squares, 1))
+        self.z = spectrum.z / self.unit
+        self.shrinkage = spectrum.shrinkage(spectrum.positive(alphas))
+        self.y_mean, self.intercept = summary.mean[summary.features :], factor.intercept
+        self.rounding_error = spectrum.rounding_error(alphas)
+        self.error_of_Q = spectrum.rounding_error(np.zeros(1)).item()
+        self.saturated = not factor.residual_dof  # least squares fits every row, so each m is 0
+        self.mean = summary.mean[: summary.features]
+        self.exact = factor.method == "qr"
+        # Wide rows that were summarised as one block have their Q in the kernel's eigenvectors.
+        one_block = isinstance(rows, ArrayRows) and rows.count <= rows.block_size()
+        if isinstance(factor.basis, RowBasis) and one_block:
+            self.known, self.matrix = True, factor.basis.combine * spectrum.s
+        else:
+            self.known, self.matrix = False, spectrum.directions / spectrum.s
+
+    def whiten(self, block: Block) -> Tensor:
+        """The block's part of Q, where the weighted, centred features are Q·diag(s)·Vᵀ."""
+        if self.known:
+            weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
+            return beside(restore_rows(self.matrix, weights), block.X)
+        centred = block.centred(self.mean, exact=self.exact)
+        return block.weighted(centred @ beside(self.matrix, block.X))
+
+    def of_block(self, block: Block) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Q, r₀ and m by subtraction, and each row's share of the weight."""
+        Q = self.whiten(block)
+        xp, y_mean = namespace(Q), self.y_mean.beside(Q)
+        weights = xp.ones_like(block.y[:, 0]) if block.weights is None else block.weights
+        y = block.weighted(block.y - y_mean.high - y_mean.low) / beside(self.unit, Q)
+        m = 1 - weights * (self.intercept / self.weight) - xp.vecdot(Q, Q)
+        return Q, y - Q @ beside(self.z, Q), m, weights / self.weight
