@@ -236,6 +236,15 @@ def test_files_of_format_version_1_still_open(request):
     )
 
 
+def test_summaries_of_format_version_2_still_open(request):
+    """It holds the first 40 of these rows, as powers about their mean."""
+    year = np.arange(1960.0, 2020)
+    y = np.round(np.sin(year / 7), 3)
+    saved = rw.load(request.path.with_name("saved") / "summary-2.json")
+    whole = rw.Problem.from_summary(saved + rw.summarize(year[40:], y[40:], degree=6))
+    assert_allclose(whole.solve().predict(year), np.polynomial.Legendre.fit(year, y, 6)(year))
+
+
 @pytest.mark.parametrize("rows", [2, 3, 5])
 @pytest.mark.parametrize("options", [{}, {"alpha": 0}, {"l1": "auto"}, {"degree": "auto"}])
 def test_tiny_tables_fit_and_report(rows, options):

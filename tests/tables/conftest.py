@@ -4,11 +4,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from ridgewalk.tables.format import Format
 from ridgewalk.tables.io import delimited, frames
 from ridgewalk.tables.io.table import open_table
+from ridgewalk.tables.options import Format, Roles
 from ridgewalk.tables.profile import Reread
-from ridgewalk.tables.roles import Roles
 from ridgewalk.tables.scan import Scan
 
 
@@ -43,7 +42,7 @@ def learn():
             reads += 1
             with suppress(Reread):
                 batches = list(scan)
-        encoding = scan.encoding(reference)
+        encoding = scan.profile.encoding(reference)
         T = scan.conversion(encoding)
         X = np.vstack([batch.X @ T[: batch.X.shape[1]] for batch in batches])
         again = np.vstack([batch.X for batch in encoding.batches(table, roles)])
@@ -59,7 +58,7 @@ def learn():
             columns=dict(zip(encoding.terms, again.T.tolist(), strict=True)),
             encoding=encoding,
             scan=scan,
-            notes=" ".join(scan.notes),
+            notes=" ".join(scan.profile.notes),
             reads=reads,
         )
 

@@ -46,7 +46,7 @@ def test_a_column_that_is_left_out_costs_no_rows(learn):
     data = {"x": [1, None, 5, 6], "id": ["a", "b", "c", None], "none": [None] * 4, "y": Y}
     found = learn(data, missing="drop")
     assert (found.columns, found.row) == ({"x": [1, 5, 6]}, [1, 3, 4])
-    assert (found.scan.rows_read, found.scan.rows_used) == (4, 3)
+    assert (found.scan.profile.rows_read, found.scan.profile.rows_used) == (4, 3)
     assert "Dropped 1 row with a missing feature" in found.notes
 
 

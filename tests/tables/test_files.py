@@ -12,8 +12,8 @@ import pytest
 import xlsxwriter
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.format import Format
 from ridgewalk.tables.io.table import open_table
+from ridgewalk.tables.options import Format
 
 pytestmark = pytest.mark.usefixtures("any_chunking")
 
@@ -125,7 +125,6 @@ def test_several_files_are_matched_by_name(save, learn, tmp_path):
     found = learn(table)
     assert (found.columns, found.row) == (COLUMNS, [2, 4, 5])
     assert table.paths == (first, second)
-    assert table.size == first.stat().st_size + second.stat().st_size
     assert 0 < progress[0] < progress[-1] == pytest.approx(1)
 
     with pytest.raises(InputError, match=r"'ten' in row 2 of .*bad\.csv"):

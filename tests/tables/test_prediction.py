@@ -10,12 +10,11 @@ import pytest
 from pydantic import ValidationError
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.dialect import has_semicolons_and_commas
-from ridgewalk.tables.encoding import Encoding
-from ridgewalk.tables.format import Format
+from ridgewalk.tables.encoding import Encoding, has_semicolons_and_commas
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.io.writing import write_table
 from ridgewalk.tables.novelty import Novelty
+from ridgewalk.tables.options import Format
 from ridgewalk.wording import printable
 
 TRAINING = "x;c;day;y\n0,5;a;13/01/1970;1\n1,250;b;01/02/1970;2\n-;c;01/02/1970;3\n5;a;2/2/1970;4\n"

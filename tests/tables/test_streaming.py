@@ -15,8 +15,8 @@ from ridgewalk.errors import InputError
 from ridgewalk.tables import batch
 from ridgewalk.tables.io import frames
 from ridgewalk.tables.io.table import open_table
+from ridgewalk.tables.options import Roles
 from ridgewalk.tables.profile import Reread, TableProfile, profile_of
-from ridgewalk.tables.roles import Roles
 from ridgewalk.tables.scan import Scan
 
 
@@ -106,12 +106,12 @@ def test_a_late_identifier_takes_no_terms(small_chunks):
     with pytest.raises(Reread):
         list(scan)
     assert {b.X.shape[1] for b in scan} == {0}
-    assert "identifier: 'id'" in scan.notes[0]
+    assert "identifier: 'id'" in scan.profile.notes[0]
 
 
 def test_a_long_numeric_identifier_is_pointed_out(small_chunks, learn):
     rows = np.arange(20_000)
-    notes = learn({"id": rows, "pair_id": rows // 2, "y": rows % 7}).scan.notes
+    notes = learn({"id": rows, "pair_id": rows // 2, "y": rows % 7}).scan.profile.notes
     assert [note.split()[0] for note in notes] == ["'id'"]
 
 
@@ -141,7 +141,7 @@ def test_pandas_needs_no_pyarrow_and_files_need_no_pandas(save):
     script = """
 import sys
 sys.modules["pyarrow"] = None
-from ridgewalk.tables.roles import Roles
+from ridgewalk.tables.options import Roles
 from ridgewalk.tables.profile import profile_of
 profile_of(sys.argv[1], Roles("y")).encoding()
 assert not {"pandas", "sklearn"} & set(sys.modules)
