@@ -1,4 +1,3 @@
-from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,7 +6,7 @@ import pytest
 from ridgewalk.tables.io import delimited, frames
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.options import Format, Roles
-from ridgewalk.tables.profile import Reread
+from ridgewalk.tables.profile import read_until_settled
 from ridgewalk.tables.scan import Scan
 
 
@@ -37,12 +36,15 @@ def learn():
 
     def run(source, target="y", *, format=None, reference=False, **roles):
         table, roles = open_table(source, format or Format()), Roles(target, **roles)
-        scan, batches, reads = Scan(table, roles), None, 0
-        while batches is None:
-            reads += 1
-            with suppress(Reread):
-                batches = list(scan)
-        encoding = scan.profile.encoding(reference)
+        done = []
+
+        def read(earlier):
+            scan = Scan(table, roles, earlier)
+            done.append((scan, list(scan)))
+            return scan.profile, scan.usable
+
+        encoding = read_until_settled(read, table.label).encoding(reference)
+        (scan, batches), reads = done[-1], len(done)
         T = scan.conversion(encoding)
         X = np.vstack([batch.X @ T[: batch.X.shape[1]] for batch in batches])
         again = np.vstack([batch.X for batch in encoding.batches(table, roles)])

@@ -1,5 +1,6 @@
 """Results do not depend on chunks, partitions or the order of rows."""
 
+import itertools
 import pickle
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from ridgewalk.tables import batch
 from ridgewalk.tables.io import frames
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.options import Roles
-from ridgewalk.tables.profile import Reread, TableProfile, profile_of
+from ridgewalk.tables.profile import TableProfile, profile_of, read_until_settled
 from ridgewalk.tables.scan import Scan
 
 
@@ -27,15 +28,14 @@ def small_chunks(monkeypatch):
 
 def merged(parts, roles):
     """Profile the parts as workers would, again for as long as the whole asks for it."""
-    hints = None
-    for _ in range(5):
+
+    def read(earlier):
+        hints = earlier and pickle.loads(pickle.dumps(earlier.hints))
         profiles = [pickle.loads(pickle.dumps(profile_of(p, roles, hints=hints))) for p in parts]
-        whole = reduce(TableProfile.merge, profiles)
-        try:
-            return whole.encoding(), whole.notes
-        except Reread as again:
-            hints = pickle.loads(pickle.dumps(again)).hints
-    raise AssertionError("the hints never settled")
+        return reduce(TableProfile.merge, profiles), True
+
+    whole = read_until_settled(read, "the parts")
+    return whole.encoding(), whole.notes
 
 
 ROWS = st.tuples(
@@ -102,9 +102,10 @@ def test_an_overturned_decision_costs_one_more_read(column, terms, small_chunks,
 
 def test_a_late_identifier_takes_no_terms(small_chunks):
     names = ["a", "b"] * 500 + [f"id{i}" for i in range(9000)]
-    scan = Scan(open_table({"id": names, "y": np.ones(10_000)}), Roles("y"))
-    with pytest.raises(Reread):
-        list(scan)
+    table = open_table({"id": names, "y": np.ones(10_000)})
+    list(first := Scan(table, Roles("y")))
+    assert not first.usable
+    scan = Scan(table, Roles("y"), first.profile)
     assert {b.X.shape[1] for b in scan} == {0}
     assert "identifier: 'id'" in scan.profile.notes[0]
 
@@ -127,8 +128,22 @@ def test_a_column_of_another_kind_is_not_taken_for_missing_marks(column, role, l
 def test_too_many_levels_are_refused_before_any_batch():
     table = open_table({"c": [f"k{i % 3000}" for i in range(9000)], "y": np.ones(9000)})
     scan = Scan(table, Roles("y"))
+    assert all(b.X.size == 0 for b in scan)
     with pytest.raises(InputError, match=r"3,000 levels.*72 MB"):
-        assert all(b.X.size == 0 for b in scan)
+        read_until_settled(lambda earlier: (scan.profile, scan.usable), table.label)
+
+
+def test_a_table_that_never_settles_is_refused():
+    spellings = itertools.cycle([["1,5", "1,250"], ["1.5", "1,250"]])
+
+    def read(earlier):
+        cells = next(spellings)
+        parts = [{"x": [cell], "y": [k]} for k, cell in enumerate(cells)]
+        found = [profile_of(part, Roles("y"), hints=earlier and earlier.hints) for part in parts]
+        return reduce(TableProfile.merge, found), True
+
+    with pytest.raises(InputError, match="changes from one read to the next"):
+        read_until_settled(read, "live.csv")
 
 
 def test_batches_are_bounded(monkeypatch):

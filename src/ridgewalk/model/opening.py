@@ -21,7 +21,7 @@ from ridgewalk.selection.folds import Folds
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.options import Format, Roles
-from ridgewalk.tables.profile import Reread, TableProfile, profile_of
+from ridgewalk.tables.profile import TableProfile, profile_of, read_until_settled
 
 
 @contextlib.contextmanager
@@ -68,20 +68,17 @@ class ClusterReading(Reading):
     paths: tuple[Path, ...]
 
     def __post_init__(self) -> None:
-        partitions, roles, format, hints = self.partitions, self.roles, self.format, None
-        while True:
+        self.profile = read_until_settled(self._read, self.label)
 
-            def scan(partition: Any, hints: Any = hints) -> _Counted:
-                found = profile_of(partition, roles, format, hints)
-                return found, [found.rows_used]
+    def _read(self, earlier: TableProfile | None) -> tuple[TableProfile, bool]:
+        roles, format, hints = self.roles, self.format, earlier.hints if earlier else None
 
-            tasks = [delayed(scan)(partition) for partition in partitions]
-            self.profile, self._counts = tree_reduce(tasks, _merged)
-            try:
-                self.profile.check()
-                break
-            except Reread as again:
-                hints = again.hints
+        def scan(partition: Any) -> _Counted:
+            found = profile_of(partition, roles, format, hints)
+            return found, [found.rows_used]
+
+        profile, self._counts = tree_reduce(list(map(delayed(scan), self.partitions)), _merged)
+        return profile, True
 
     def rows(self, encoding: Encoding) -> Rows:
         roles, format = self.roles, self.format

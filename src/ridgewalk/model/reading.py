@@ -26,7 +26,7 @@ from ridgewalk.tables.batch import Batch
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Roles
-from ridgewalk.tables.profile import Reread, TableProfile
+from ridgewalk.tables.profile import TableProfile, read_until_settled
 from ridgewalk.tables.scan import Scan
 
 LARGE_ROWS = 100_000  # above this, folds replace leave-one-out and the rows are not held
@@ -105,16 +105,14 @@ class LocalReading(Reading):
     def __init__(
         self, table: Table, roles: Roles, folds: Folds | None, *, hold: bool = False
     ) -> None:
-        self.table, self.roles, self._scan = table, roles, Scan(table, roles)
-        while True:
-            self._first = _FirstRead(folds, hold)
-            try:
-                for batch in self._scan:
-                    self._first.add(batch)
-                break
-            except Reread:
-                continue
-        self.label, self.paths, self.profile = table.label, table.paths, self._scan.profile
+        def read(earlier: TableProfile | None) -> tuple[TableProfile, bool]:
+            self._scan, self._first = Scan(table, roles, earlier), _FirstRead(folds, hold)
+            for batch in self._scan:
+                self._first.add(batch)
+            return self._scan.profile, self._scan.usable
+
+        self.table, self.roles, self.label, self.paths = table, roles, table.label, table.paths
+        self.profile = read_until_settled(read, table.label)
 
     def rows(self, encoding: Encoding) -> Rows:
         feature_map, held = feature_map_of(encoding), self._first.held

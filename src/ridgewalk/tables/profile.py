@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -25,14 +25,7 @@ from ridgewalk.tables.totals import LastRow
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean)\s*:?\s*$"
-
-
-class Reread(Exception):
-    """A late row overturned what early rows were read with. Read again, with `hints`."""
-
-    def __init__(self, hints: Hints) -> None:
-        super().__init__(hints)
-        self.hints = hints
+_MAX_READS = 6  # each read settles at least one of four things, so more means a changing file
 
 
 @dataclass(frozen=True)
@@ -154,7 +147,6 @@ class TableProfile:
 
     def encoding(self, reference: bool | Collection[str] = False) -> Encoding:
         """The terms. `reference` drops the first level of every category, or of those named."""
-        self.check()
         chosen = (self.used if reference else ()) if isinstance(reference, bool) else reference
         features = tuple(self._feature(name, set(chosen)) for name in self.used)
         written: Any = dict(ways=dict(self.hints.ways), delimiter=self.format.delimiter)
@@ -165,12 +157,6 @@ class TableProfile:
     def notes(self) -> tuple[str, ...]:
         """What was done to the data, in plain sentences."""
         return tuple(describe(self))
-
-    def check(self) -> None:
-        """Raise `Reread` if the table must be read again, or `InputError` if it cannot be used."""
-        if self.stale:
-            raise Reread(self.hints)
-        check_usable(self)
 
     def _feature(self, name: str, reference: Collection[str]) -> Quantity | Category:
         column, kind = self.columns[name], self.kinds[name]
@@ -210,16 +196,31 @@ class TableProfile:
 def profile_of(
     frame: Any, roles: Roles, format: Format = DETECTED, hints: Hints | None = None
 ) -> TableProfile:
-    """Profile one part of a table.
-
-    If the merged profile raises `Reread`, profile every part again with the exception's `hints`.
-    """
+    """Profile one part of a table, with the hints of an earlier read of the whole."""
     table = open_table(frame, format)
     whole = TableProfile.empty(table, roles)
     for chunk in table.chunks():
         whole, rows = whole.read(chunk, hints or Hints())
         rows.folds()
     return whole
+
+
+def read_until_settled(
+    read: Callable[[TableProfile | None], tuple[TableProfile, bool]], label: str
+) -> TableProfile:
+    """Read a table again for as long as late rows overturn what early ones were read with.
+
+    `read` is given the last read's profile. It returns its own, and whether what else it made of
+    the rows can be used.
+    """
+    profile = None
+    for _ in range(_MAX_READS):
+        profile, usable = read(profile)
+        if not profile.stale:
+            check_usable(profile)
+            if usable:
+                return profile
+    raise InputError(f"{label} changes from one read to the next. Copy it.")
 
 
 def _level_order(level: str) -> tuple[int, float, str]:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.errors import InputError
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.column_profile import Kind
 from ridgewalk.tables.columns import Quantity
@@ -13,11 +12,10 @@ from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Roles
 from ridgewalk.tables.parse.cells import MISSING
-from ridgewalk.tables.profile import Reread, TableProfile
+from ridgewalk.tables.profile import TableProfile
 from ridgewalk.tables.refusals import MAX_INDICATORS
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
-_MAX_READS = 6  # each read settles at least one of four things, so more means a changing file
 _MAX_DEAD_TERMS = 100  # carrying more to the end of the table costs more than reading it again
 
 
@@ -25,18 +23,15 @@ class Scan:
     """Iterate for batches in provisional terms, then ask for the `profile` and the conversion.
 
     Provisional terms are only ever appended, and are 0 in the batches before them. If late rows
-    overturn a decision, the iteration ends in `Reread`: discard its batches and iterate again.
+    overturn a decision, they are not `usable`, and a new scan starts from this one's profile.
     """
 
-    def __init__(self, table: Table, roles: Roles) -> None:
-        self._table = table
-        self._empty = self.profile = TableProfile.empty(table, roles)
-        self._earlier: TableProfile | None = None
-        self._rereads = 0
-        self._terms = _Terms()
+    def __init__(self, table: Table, roles: Roles, earlier: TableProfile | None = None) -> None:
+        self._table, self._earlier, self._terms = table, earlier, _Terms()
+        self.profile, self.usable = TableProfile.empty(table, roles), False
 
     def __iter__(self) -> Iterator[Batch]:
-        profile, earlier, terms = self._empty, self._earlier, _Terms()
+        profile, earlier, terms = self.profile, self._earlier, self._terms
         hints, sound = earlier.hints if earlier else Hints(), True
         plain = frozenset[str]()
 
@@ -55,15 +50,7 @@ class Scan:
                 sound = terms.extend(profile, earlier)
                 if sound:
                     yield from rows.batches(terms.matrix(rows))
-        self.profile, self._terms = profile, terms
-        if not profile.stale:
-            profile.check()
-            if sound and terms.cover(profile):
-                return
-        self._earlier, self._rereads = profile, self._rereads + 1
-        if self._rereads == _MAX_READS:
-            raise InputError(f"{self._table.label} changes from one read to the next. Copy it.")
-        raise Reread(profile.hints)
+        self.profile, self.usable = profile, sound and terms.cover(profile)
 
     def conversion(self, encoding: Encoding) -> Any:
         """The SciPy sparse array T, provisional by final, for which final X = provisional X @ T."""
