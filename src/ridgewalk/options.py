@@ -3,7 +3,8 @@
 import math
 import numbers
 from dataclasses import field, fields
-from typing import Any, NamedTuple, TypeVar
+from types import UnionType
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from ridgewalk.errors import InputError
 
@@ -11,6 +12,16 @@ Value = TypeVar("Value")
 
 MAX_DEGREE = 100
 _REAL = float | int | numbers.Real  # the first two are far quicker to test
+_MADE_BY = {
+    "Problem": "rw.Problem(X, y)",
+    "CostFunction": "rw.CostFunction(cost, gradient)",
+    "Solution": "the result of problem.solve()",
+    "Trace": "the result of rw.descend",
+    "Sweep": "the result of rw.sweep",
+    "Path": "the result of rw.path",
+    "Validation": "the result of rw.cross_validate",
+    "Summary": "the result of rw.summarize",
+}
 
 
 class Flag(NamedTuple):
@@ -29,6 +40,14 @@ def option(default: Value, value: str | None, help: str) -> Value:
 def flags_of(group: Any) -> dict[str, Flag]:
     """Those of a dataclass's fields that were made by `option`."""
     return {each.name: each.metadata["flag"] for each in fields(group) if each.metadata}
+
+
+def check_kind(value: Any, kind: type | UnionType, name: str) -> None:
+    """Refuse an argument that is not one of ridgewalk's own objects of this kind."""
+    if not isinstance(value, kind):
+        wanted = [each.__name__ for each in ([kind] if isinstance(kind, type) else get_args(kind))]
+        makers = " or ".join(_MADE_BY.get(each, f"a {each}") for each in wanted)
+        raise InputError(f"{name} is of type {type(value).__name__}. Give {makers}.")
 
 
 def check_number(

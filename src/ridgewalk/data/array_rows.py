@@ -1,6 +1,7 @@
 """Rows that are in memory: on the host, dense or sparse, or on a device."""
 
 import functools
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from operator import add
@@ -84,12 +85,22 @@ class ArrayRows(Rows):
         return Block(X, y, weights, self.feature_map, position + self.offset, row, tags, epsilon)
 
 
-def array_rows(X: Any, y: Any, sample_weight: Any, degree: int, frame: Any = None) -> ArrayRows:
+def array_rows(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    degree: int,
+    frame: Any = None,
+    names: Sequence[str] | None = None,
+) -> ArrayRows:
     """Checked rows from what a user passed. `frame` is what X was made from, if it was."""
     frame = X if frame is None else frame
     X, y = as_columns(X, "X"), as_columns(y, "y")
     y = y.toarray() if is_sparse(y) else y
-    feature_map = checked_features(X, y, degree, column_names(frame))
+    columns = column_names(frame) if names is None else tuple(map(str, np.ravel(names)))
+    if columns is not None and len(columns) != X.shape[1]:
+        raise InputError(f"X has {X.shape[1]} columns and names {len(columns)}. Give one for each.")
+    feature_map = checked_features(X, y, degree, columns)
     rows = ArrayRows(X, y, as_weights(sample_weight, X.shape[0]), feature_map)
     rows.frame = frame if hasattr(frame, "columns") else None
     check_rows_left(rows.count)

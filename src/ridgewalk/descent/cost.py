@@ -13,6 +13,7 @@ from ridgewalk.data.inputs import as_numbers, check_finite
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import EPS, Array, Indices
 from ridgewalk.numerics.frozen import Columns, cached_property
+from ridgewalk.options import check_kind
 from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.problem import Problem
 
@@ -47,16 +48,14 @@ class Cost(ABC):
     scales: Array  # θ = scales·coef
     names: tuple[str, ...]
     optimum: Array | None = None
+    rows = 0
+    first_slope = 0  # 1 if θ begins with the intercept
 
     @staticmethod
     def of(problem: Problem | CostFunction, start: ArrayLike | None) -> "Cost":
+        check_kind(problem, Problem | CostFunction, "problem")
         if isinstance(problem, Problem):
             return QuadraticCost(problem, start)
-        if not isinstance(problem, CostFunction):
-            raise InputError(
-                f"Cannot descend on a {type(problem).__name__}. "
-                "Pass rw.Problem(X, y) or rw.CostFunction(cost, gradient)."
-            )
         if start is None:
             raise InputError("A cost of your own has no known size. Give a start.")
         return UserCost(problem, start)
@@ -83,16 +82,20 @@ class Cost(ABC):
     def typical(self) -> float:
         """The size of cost that a descent starts from, to measure divergence against."""
 
+    def coef(self, theta: Array) -> Array:
+        """The slopes of θ, or of a stack, in the data's own units."""
+        return (theta / self.scales)[..., self.first_slope :]
+
     @cached_property
     def origin(self) -> Steps:
         return self.measure(np.zeros(1, np.intp), self.start[None])
 
 
-def _vector(values: ArrayLike, size: int | None, name: str = "start") -> Array:
+def _vector(values: ArrayLike, size: int | None, name: str = "start", of: str = "numbers") -> Array:
     vector = np.array(as_numbers(values, name), np.float64, ndmin=1)
     vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
     if vector.shape != (size or len(vector),):
-        raise InputError(f"{name} has shape {vector.shape}. Give {size or 'a vector of'} slopes.")
+        raise InputError(f"{name} has shape {vector.shape}. Give {size or 'a vector'}: {of}.")
     check_finite(vector[:, None], name)
     return vector
 
@@ -103,16 +106,20 @@ class QuadraticCost(Cost):
     optimum: Array
 
     def __init__(self, problem: Problem, start: ArrayLike | None) -> None:
-        p, sd = problem.size, problem.fitted_summary.sd
         self._problem: Problem | None = problem
-        self.start = np.zeros(p) if start is None else _vector(start, p)
-        self.l1, self.optimum = self.objective.l1, problem.solution.theta.reshape(p)
-        self.scales, self.names = problem.scales, problem.names
-        self.column_scales = np.where(sd[:p] > 0, sd[:p] / problem.scales, 1.0)
+        self.l1, self.names, self.scales = self.objective.l1, problem.theta_names, problem.scales
+        self.rows, self.first_slope = problem.summary.count, int(problem.descends_intercept)
+        p, sd = len(self.names), problem.fitted_summary.sd
+        if problem.descends_intercept:  # nothing is centred, and the first column is all ones
+            sd = np.append(1.0, np.hypot(sd, problem.summary.mean.high))
+            self.scales = np.append(1.0, self.scales)
+        self.start = np.zeros(p) if start is None else _vector(start, p, of=problem.theta_is)
+        self.optimum = problem.solution.theta.reshape(p)
+        self.column_scales = np.where(sd[:p] > 0, sd[:p] / self.scales, 1.0)
         # An optimum of zero, or of pure rounding, has no size of its own; the target's stands in.
         slope_at_zero = self.objective.gradient(np.zeros(p)) / self.column_scales
         self.size = float(np.linalg.norm(self.optimum * self.column_scales))
-        if np.abs(slope_at_zero).max() <= 64 * EPS * sd[p] or self.size == 0:
+        if np.abs(slope_at_zero).max() <= 64 * EPS * sd[p] * problem.cost_scale or self.size == 0:
             self.size = sd[p] or float(np.linalg.norm(self.start * self.column_scales)) or 1.0
 
     @property
@@ -151,7 +158,7 @@ class QuadraticCost(Cost):
         """The θ that errors are measured from: that of the true coefficients, or the optimum."""
         if truth is None:
             return self.optimum
-        return _vector(truth, len(self.start), "truth") * self.scales
+        return _vector(truth, len(self.start), "truth", self.problem.theta_is) * self.scales
 
     def error(self, offset: Array) -> Array:
         """The relative length, in column-scaled coordinates, of these offsets from the optimum."""

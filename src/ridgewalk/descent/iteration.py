@@ -50,7 +50,7 @@ class Iteration:
     ) -> None:
         batch_size = None if batch_size is None else check_count(batch_size, "batch_size")
         seed = None if seed is None else check_count(seed, "seed", least=0)
-        self.cost, self.done = cost, 0
+        self.cost, self.seed, self.done = cost, seed, 0
         self.state = np.zeros((GRADIENT + 1, len(cost.start)))
         self.state[[THETA, POINT]] = cost.start
         self.batches, self.squares = _batches(cost, batch_size, seed)
@@ -132,9 +132,10 @@ class Iteration:
         if isinstance(objective := self.cost.objective, SparseObjective):
             return 1 / least_norm_diagonal(objective)[0]
         diagonal, problem = objective.diagonal.copy(), self.cost.problem
+        slopes = diagonal[-problem.size :]  # a view
         for group in problem.policy.factor(problem.penalty.at(0, 0), as_given=True).basis.groups:
             # Dependent columns are scaled alike, or the steps would leave the least norm.
-            diagonal[group] = diagonal[group].max()
+            slopes[group] = slopes[group].max()
         return 1 / np.where(diagonal > 0, diagonal, np.inf)
 
     def _users(self, stepper: Stepper) -> Update:
@@ -166,10 +167,12 @@ def _batches(
         return None, whole
     if isinstance(objective, SparseObjective):  # whose root is the rows
         return Batches(len(target), size, seed), whole
-    rows, mean = problem.rows, problem.fitted_summary.mean[problem.size :]
+    rows, mean = problem.rows, problem.origin[problem.size :]
     if not rows.in_memory:
         raise InputError("Minibatches need the rows in memory. Use a full batch, which needs none.")
     y = rows.collect(lambda block: block.y[:, 0]) - mean.high - mean.low
     w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(rows.count)
     A = np.ascontiguousarray(problem.features)
-    return Batches(rows.count, size, seed), Squares(A, y, w / w.mean(), ridge)
+    return Batches(rows.count, size, seed), Squares(
+        A, y, w * (problem.cost_scale / w.mean()), ridge
+    )

@@ -15,6 +15,8 @@ from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_number
 
+EPSILON = 1e-8  # the customary one
+
 
 class Geometry(NamedTuple):
     """What default settings are derived from."""
@@ -38,6 +40,7 @@ class Optimizer:
     learning_rate: Rate | None = None
 
     update: ClassVar["staticmethod[..., updates.Change]"]
+    title: ClassVar[str] = ""  # in words, if that is not the class's name
     bounded: ClassVar[bool] = False  # no step is much longer than the rate, so it cannot explode
 
     def __post_init__(self) -> None:
@@ -85,7 +88,7 @@ class Optimizer:
 
     def __repr__(self) -> str:
         given = {name: value for name, value in vars(self).items() if value is not None}
-        shown = (f"{k}={_short(v) if isinstance(v, float) else v}" for k, v in given.items())
+        shown = (f"{k}={short(v) if isinstance(v, float) else v}" for k, v in given.items())
         return f"{self.name}({', '.join(shown)})"
 
 
@@ -94,6 +97,7 @@ class GradientDescent(Optimizer):
     """θ ← θ − rate·g. The default rate is 1/L, at which no direction overshoots."""
 
     update = staticmethod(updates.plain)
+    title = "Gradient descent"
 
     def stable_rate(self, largest: float) -> float:
         return 2 / largest
@@ -160,7 +164,7 @@ class _Adaptive(Optimizer):
 
     def completed(self, geometry: Geometry) -> Self:
         if self.learning_rate is not None:
-            settings: dict[str, Any] = {"epsilon": self.epsilon or 1e-8}
+            settings: dict[str, Any] = {"epsilon": self.epsilon or EPSILON}
         else:
             rate = self.share * geometry.distance
             epsilon = self.epsilon or rate * geometry.largest / self._largest_size(geometry)
@@ -217,6 +221,7 @@ class ConjugateGradient(Optimizer):
     preconditioned: bool = False
 
     update = staticmethod(updates.conjugate)
+    title = "Conjugate gradient"
 
     def __post_init__(self) -> None:
         if not (self.learning_rate is None or isinstance(self.learning_rate, LineSearch)):
@@ -226,7 +231,7 @@ class ConjugateGradient(Optimizer):
         return replace(self, learning_rate=LineSearch())
 
 
-def _short(value: float) -> str:
+def short(value: float) -> str:
     """Four digits; for a momentum near 1, four of its distance from 1."""
     extra = -math.floor(math.log10(1 - value)) - 1 if 0.9 < value < 1 else 0
     return f"{value:.{4 + extra}g}"

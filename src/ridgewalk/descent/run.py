@@ -126,7 +126,8 @@ class Run:
         elif len(steps) > 1 and self.is_lost(steps.cost[-1:])[0]:
             status = "diverged"
         size = iteration.batches.size if iteration.batches else None
-        return Trace.of(iteration.cost, steps, iteration.optimizer, status, reason, self.tol, size)
+        settings = self.tol, size, iteration.seed, not iteration.rules.subgradient
+        return Trace.of(iteration.cost, steps, iteration.optimizer, status, reason, *settings)
 
     def is_lost(self, costs: Array) -> Mask:
         """Whether a run that ends at each of these costs, short of the optimum, has diverged."""

@@ -85,7 +85,7 @@ def sweep(
         theta = np.array([_ends(Iteration(cost, o, batch_size, seed), budgets) for o in each])
     error = np.mean((theta - cost.reference(truth)) ** 2, axis=-1)
     against = "the optimum" if truth is None else "the true coefficients"
-    coef = theta / problem.scales
+    coef = cost.coef(theta)
     return Sweep(problem, chosen.name, rates, budgets, coef, error, np.isnan(error), against)
 
 

@@ -49,6 +49,8 @@ class Trace(Frozen):
     reason: str = ""
     tol: float = TOLERANCE
     batch_size: int | None = None
+    seed: int | None = 0
+    proximal: bool = True
     private: bool = False  # its cost would reveal the rows, and is not pickled
 
     @staticmethod
@@ -106,6 +108,12 @@ class Trace(Frozen):
         return int(self.recorded[-1])
 
     @property
+    def epochs(self) -> Array:
+        """The passes over the rows that had been made at each recorded step."""
+        per_epoch = -(-self.cost.rows // self.batch_size) if self.batch_size else 1
+        return self.recorded / per_epoch
+
+    @property
     def theta(self) -> Array:
         """The last point of the path."""
         return np.array(self.path[-1])
@@ -125,14 +133,18 @@ class Trace(Frozen):
         """The last θ as a fitted model, with the digits that it has got right so far."""
         problem, optimum = self._quadratic.problem, self._quadratic.optimum
         error = np.abs(self.theta - optimum) + np.abs(optimum) * 10**-problem.solution.digits
-        estimate = estimate_at(problem, self.theta[None], error[None])
-        single = Problem.of(problem.policy, problem.penalty)  # even if y was a column
+        estimate = estimate_at(
+            problem, self.theta[None, -problem.size :], error[None, -problem.size :]
+        )
+        if problem.descends_intercept:
+            estimate = estimate.with_intercept(self.theta[0], error[0], problem.summary.weight)
+        single = Problem.of(problem.policy, problem.stated, True, problem.notation)  # y may be 2-D
         return build_solution(single, estimate, self.label, converged=self.status == "converged")
 
     @property
     def coef(self) -> Array:
-        """The last θ in the data's own units."""
-        return self.theta / self.cost.scales
+        """The slopes of the last θ, in the data's own units."""
+        return self.cost.coef(self.theta)
 
     @property
     def standardized_coef(self) -> Array:

@@ -15,6 +15,7 @@ from ridgewalk.inference.covariance import Covariance, covariance_of, over_alpha
 from ridgewalk.inference.influence import Influence, RowModel, Sandwich, all_rows, clustered, hc3
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.numerics.frozen import Frozen, cached_property
+from ridgewalk.options import check_kind
 from ridgewalk.selection.folds import group_codes
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
@@ -101,6 +102,7 @@ def infer(
         level: The coverage of the intervals.
         tuned: Say so if alpha was chosen from these rows. The posterior then allows for that.
     """
+    check_kind(problem, Problem, "problem")
     inference = inference_of(problem, errors, groups, level, tuned)
     warn(problem.solution.notes)
     return inference

@@ -28,6 +28,7 @@ from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.plan import DEFAULT_FOLDS, ValidationPlan, uses_splits
 from ridgewalk.selection.search import Validation, search
 from ridgewalk.solve.accuracy import AccuracyPolicy
+from ridgewalk.solve.notation import Notation
 from ridgewalk.solve.problem import Problem, checked_penalty
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.header import match_names
@@ -95,7 +96,7 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
             own = rows if degree == 1 else rows.with_features(features)
             first_pass = partition.total() if partition else None
             policy = AccuracyPolicy(own, options.fit_intercept, first_pass, encoding.dependencies)
-            problem = Problem.of(policy, penalty)
+            problem = Problem.of(policy, penalty, notation=Notation(target_name=encoding.target))
             varies: Any = "l1" if options.l1 else "alpha"
             plan = ValidationPlan.of(problem, cv, varies, partition=partition) if folds else None
             tuned = _tune(plan.problem if plan else problem, plan, options)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, ratio
-from ridgewalk.options import check_number
+from ridgewalk.options import check_kind, check_number
 from ridgewalk.selection.scores import Scores
 from ridgewalk.solve.accuracy import COEFFICIENTS
 from ridgewalk.solve.problem import Problem
@@ -48,6 +48,7 @@ def alpha_for_df(problem: Problem, df: float) -> float:
     """The alpha at which the slopes have `df` effective degrees of freedom, Σ s²/(s² + alpha)."""
     from scipy.optimize import brentq
 
+    check_kind(problem, Problem, "problem")
     spectrum, df = ridge_spectrum(problem, COEFFICIENTS), check_number(df, "df")
     if not (free := spectrum.free) < df <= len(spectrum.s):
         raise InputError(f"df is {df:g}. Give more than {free} and at most {len(spectrum.s)}.")
@@ -55,4 +56,4 @@ def alpha_for_df(problem: Problem, df: float) -> float:
         return 0.0
     low, high = 2 * np.log(spectrum.s[[-1, free]])
     root = brentq(lambda t: spectrum.df(np.exp([t]))[0] - df, low - 50, high + 50, xtol=1e-14)
-    return float(np.exp(root))
+    return float(np.exp(root)) / problem.alpha_scale

@@ -13,7 +13,7 @@ from ridgewalk.solve.problem import Problem
 def ridge_grid(problem: Problem, per_decade: int = 5) -> Array:
     """From where nothing is shrunk to where everything is."""
     if problem.policy.iterative:
-        return _sparse_grid(problem)
+        return _sparse_grid(problem) / problem.alpha_scale
     spectrum = ridge_spectrum(problem)
     s, signal = spectrum.s[spectrum.free :], (spectrum.z[spectrum.free :] ** 2).mean(axis=1)
     if not len(s):
@@ -23,7 +23,7 @@ def ridge_grid(problem: Problem, per_decade: int = 5) -> Array:
     if (variance := spectrum.factor.rss.mean() / problem.summary.count) and signal.all():
         low = np.clip(0.1 * variance * (s**2 / signal).min(), 1e-6 * low, low)
     count = np.clip(round(per_decade * np.log10(high / low)), 10 * per_decade, 40 * per_decade)
-    return np.geomspace(low, high, count)
+    return np.geomspace(low, high, count) / problem.alpha_scale
 
 
 def _sparse_grid(problem: Problem) -> Array:
@@ -40,7 +40,7 @@ def lasso_grid(problem: Problem, decades: float = 3) -> Array:
         theta, free = np.zeros(problem.size), objective.l1 == 0
         if free.any():
             theta = solve_lasso(replace(objective, root=objective.root * free)).theta
-        largest = max(largest, np.abs(objective.smooth_gradient(theta)).max())
+        largest = max(largest, problem.cost_scale * np.abs(objective.smooth_gradient(theta)).max())
     return np.geomspace(largest / 10**decades, largest, 100) if largest else np.ones(1)
 
 

@@ -9,6 +9,7 @@ from ridgewalk.data.inputs import check_penalties
 from ridgewalk.errors import AccuracyWarning, ConvergenceWarning, Note, warn
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.options import check_kind
 from ridgewalk.selection.grid import lasso_grid, ridge_grid
 from ridgewalk.selection.plan import check_varies
 from ridgewalk.solve.accuracy import COEFFICIENTS
@@ -52,6 +53,7 @@ def path(
     problem: Problem, alphas: ArrayLike | None = None, *, penalty: PenaltyName = "alpha"
 ) -> Path:
     """The coefficients at each value of one penalty. The default grid comes from the data."""
+    check_kind(problem, Problem, "problem")
     check_varies(problem, penalty)
     found = path_of(problem, None if alphas is None else check_penalties(alphas, "alphas"), penalty)
     warn(found.notes)
@@ -88,7 +90,7 @@ def path_of(problem: Problem, values: Array | None, varies: PenaltyName) -> Path
 
 def _ridge(problem: Problem, alphas: Array) -> tuple[Array, Array, Array, list[Note]]:
     """The coefficients, degrees of freedom and relative error: infinite where a solve is needed."""
-    policy = problem.policy
+    policy, alphas = problem.policy, alphas * problem.alpha_scale
     coef = np.zeros((len(alphas), policy.source.targets, problem.size))
     df, error = np.full((2, len(alphas)), [[np.nan], [np.inf]])
     for group in () if policy.iterative else policy.split(problem.penalty.at(alphas)):

@@ -99,8 +99,9 @@ class ValidationPlan:
         return self.name if self.method != "evidence" else CRITERIA["loo" if in_memory else "gcv"]
 
     def score(self, values: Array) -> Scores:
-        """At these values of the penalty that varies, each by the route that suits it."""
+        """At these values of the penalty, in the problem's convention, each by its own route."""
         policy, penalty = self.problem.policy, self.problem.penalty
+        values = values * self.problem.penalty_scale(self.varies)
         if self.varies == "alpha":
             groups = policy.split(penalty.at(values))
             penalties = [penalty.at(values[group]) for group in groups]
@@ -118,7 +119,9 @@ class ValidationPlan:
     def score_own(self) -> Scores:
         """One row: at the problem's own penalty, which for alpha may differ by target."""
         problem = self.problem
-        scores = self.score(np.array([problem.l1]) if self.varies == "l1" else problem.alphas)
+        scores = self.score(
+            np.array([problem.l1]) if self.varies == "l1" else problem.stated.alphas
+        )
         mse, se, error = (each.diagonal()[None] if len(each) > 1 else each for each in scores[:3])
         return Scores(mse, se, error)
 

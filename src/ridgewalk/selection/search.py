@@ -10,7 +10,7 @@ from ridgewalk.data.inputs import check_penalties
 from ridgewalk.errors import AccuracyWarning, GridEdgeWarning, Note, warn
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.frozen import Frozen
-from ridgewalk.options import check_count
+from ridgewalk.options import check_count, check_kind
 from ridgewalk.selection.grid import around, beyond, lasso_grid, ridge_grid
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.scores import Scores
@@ -74,6 +74,7 @@ def cross_validate(
         groups: A label for each row; a number of folds then keeps equal labels together.
         seed: Of the shuffle.
     """
+    check_kind(problem, Problem, "problem")
     given = None if alphas is None else check_penalties(alphas, "alphas")
     seed = check_count(seed, "seed", least=0)
     plan = ValidationPlan.of(problem, cv, penalty, groups=groups, seed=seed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import EPS, Array
 from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.solve.conjugate_gradient import conjugate_gradient
 from ridgewalk.solve.objective import Objective, SparseObjective
@@ -26,15 +26,20 @@ class Curvature(Frozen):
     flat: float
 
     @staticmethod
-    def of(objective: Objective, spectrum: Spectrum, scales: Array) -> "Curvature":
-        flat = float(objective.ridge.min())
-        if flat < objective.ridge.max():  # the penalty turns the directions
-            stacked = np.vstack([objective.root, np.diag(np.sqrt(objective.ridge))])
-            _, s, Vt = np.linalg.svd(stacked, full_matrices=False)
-            rank = np.count_nonzero(s > 1e-14 * s[0])
-            return Curvature(s[:rank] ** 2, Vt[:rank].T, flat)
-        values = spectrum.s**2 / spectrum.factor.summary.weight + flat
+    def of(objective: Objective, spectrum: Spectrum, scales: Array, times: float) -> "Curvature":
+        """Where ridge treats all directions alike. The objective is J `times` a constant."""
+        flat = float(objective.ridge[0])
+        values = times * spectrum.s**2 / spectrum.factor.summary.weight + flat
         return Curvature(values, spectrum.directions * scales[:, None], flat)
+
+    @staticmethod
+    def of_root(objective: Objective) -> "Curvature":
+        """By the singular values of the Hessian's root, for any penalty."""
+        penalty = np.diag(np.sqrt(objective.ridge))[objective.ridge > 0]
+        _, s, Vt = np.linalg.svd(np.vstack([objective.root, penalty]), full_matrices=False)
+        # The data's root has full rank. Under it, the penalty's rows may repeat what it says.
+        rank = max(len(objective.root), np.count_nonzero(s > len(s) * EPS * s[0]))
+        return Curvature(np.maximum(s[:rank], EPS**2 * s[0]) ** 2, Vt[:rank].T, 0.0)
 
     @staticmethod
     def of_sparse(objective: SparseObjective) -> "Curvature":

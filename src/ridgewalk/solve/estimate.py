@@ -1,6 +1,6 @@
 """Coefficients with a bound on the error of each, and the digits that leaves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,12 @@ class Estimate:
         p = summary.features
         lengths = np.concatenate(([summary.weight], summary.squares[:p] + penalty))
         return np.sqrt(summary.squares[p:] + 1e-280) / np.sqrt(lengths + 1e-280)[:, None]
+
+    def with_intercept(self, intercept: float, error: float, weight: float) -> "Estimate":
+        """With this intercept in place of the best one, for rows of this total weight."""
+        coef = join([DoubleDouble.of(np.array([[intercept]])), self.coef[1:]], axis=0)
+        rss = self.rss + weight * (intercept - self.coef.high[0]) ** 2
+        return replace(self, coef=coef, error=np.vstack([[error], self.error[1:]]), rss=rss)
 
     def digits(self, zero: float = 1.0) -> Array:
         """Of each target's worst coefficient. One that is lost in its own error is measured

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,13 +18,15 @@ from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array, to_host
+from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen, cached_property
-from ridgewalk.options import check_count, check_number
+from ridgewalk.options import check_count, check_kind, check_number
 from ridgewalk.solve.accuracy import COEFFICIENTS, AccuracyPolicy, summarize_once
 from ridgewalk.solve.curvature import Curvature
 from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.notation import STANDARD, Convention, Notation, scaled, with_intercept
 from ridgewalk.solve.objective import Objective, SparseObjective, objectives_of
-from ridgewalk.solve.penalty import Penalty
+from ridgewalk.solve.penalty import Penalty, PenaltyName
 from ridgewalk.solve.solution import Solution
 from ridgewalk.solve.solvers import solve
 
@@ -44,9 +46,15 @@ class Problem(Frozen):
         y: (rows,), or (rows, targets).
         alpha: The ridge penalty, as in scikit-learn's `Ridge`; or one for each target.
         l1: The lasso penalty, which is the alpha of scikit-learn's `Lasso`.
+        fit_intercept: With "descend", b is θ[0] instead: it is descended on like the slopes, and
+            no feature is centred. The fit is the same.
         degree: Expand X into polynomial features up to this degree.
         sample_weight: One for each row. A weight of 0 deletes the row.
         unpenalized: Positions of features that neither penalty applies to.
+        convention: The cost that alpha, l1, `cost`, `gradient` and learning rates refer to. With
+            residuals r it is "mean": Σr²/2n + alpha·‖θ‖²/2, "mse": Σr²/n + alpha·‖θ‖², or
+            "sum": Σr² + alpha·‖θ‖²; each plus l1·‖θ‖₁.
+        names: Of the columns of X, as `target_name` is of y. A data frame's own by default.
 
     Examples:
         >>> problem = Problem([0, 1, 2, 3], [1, 2, 5, 10], degree=2)
@@ -55,7 +63,8 @@ class Problem(Frozen):
     """
 
     policy: AccuracyPolicy
-    penalty: Penalty
+    stated: Penalty  # as the user gave it
+    notation: Notation
     one_target: bool  # y was a vector, so results have no axis of targets
     solved: Solution | None  # from rows that are gone
 
@@ -65,38 +74,57 @@ class Problem(Frozen):
         y: Any,
         alpha: ArrayLike = 0.0,
         l1: float = 0.0,
-        fit_intercept: bool = True,
+        fit_intercept: bool | Literal["descend"] = True,
         standardize: bool = False,
         degree: int = 1,
         sample_weight: ArrayLike | None = None,
         *,
         unpenalized: Sequence[int] = (),
+        convention: Convention = "ridgewalk",
+        names: Sequence[str] | None = None,
+        target_name: str | None = None,
     ) -> None:
+        if isinstance(fit_intercept, str) and fit_intercept != "descend":
+            raise InputError(f"fit_intercept is {fit_intercept!r}. Give True, False or 'descend'.")
+        target_name = str(target_name or getattr(y, "name", None) or "y")
+        notation = Notation(convention, isinstance(fit_intercept, str), target_name)
         y = as_numbers(y, "y")
-        rows = array_rows(X, y, sample_weight, degree)
+        rows = array_rows(X, y, sample_weight, degree, names=names)
         size = rows.feature_map.size
         small = rows.X.shape[0] * size <= SMALL_PROBLEM
         free = tuple(check_count(j, "unpenalized", least=0, most=size - 1) for j in unpenalized)
         penalty = checked_penalty(alpha, l1, standardize, free)
         policy = AccuracyPolicy(rows.copy() if small else rows, bool(fit_intercept))
-        self._pose(policy, penalty, y.ndim == 1)
+        self._pose(policy, penalty, y.ndim == 1, notation)
         if small:
             self.summary.check_range()
 
     def _pose(
-        self, policy: AccuracyPolicy, penalty: Penalty, one: bool, solved: Solution | None = None
+        self,
+        policy: AccuracyPolicy,
+        penalty: Penalty,
+        one: bool,
+        notation: Notation,
+        solved: Solution | None = None,
     ) -> Problem:
         if len(penalty.alphas) not in (1, targets := policy.source.targets):
             raise InputError(
                 f"There are {len(penalty.alphas)} alphas for {targets} target(s). "
                 "Give one alpha, or one for each target."
             )
-        self.__setstate__(dict(policy=policy, penalty=penalty, one_target=one, solved=solved))
+        fields = dict(policy=policy, stated=penalty, notation=notation, solved=solved)
+        self.__setstate__(fields | {"one_target": one})
         return self
 
     @classmethod
-    def of(cls, policy: AccuracyPolicy, penalty: Penalty, one_target: bool = True) -> Problem:
-        return cls.__new__(cls)._pose(policy, penalty, one_target)
+    def of(
+        cls,
+        policy: AccuracyPolicy,
+        penalty: Penalty,
+        one_target: bool = True,
+        notation: Notation = STANDARD,
+    ) -> Problem:
+        return cls.__new__(cls)._pose(policy, penalty, one_target, notation)
 
     @classmethod
     def from_summary(
@@ -108,17 +136,28 @@ class Problem(Frozen):
         standardize: bool = False,
     ) -> Problem:
         """The problem on rows that are no longer at hand; see `summarize`."""
+        check_kind(summary, Summary, "summary")
         policy = AccuracyPolicy(summary.to_qr(), bool(fit_intercept))
         return cls.of(policy, checked_penalty(alpha, l1, standardize), summary.targets == 1)
 
     def on(self, source: Rows | Summary, first_pass: Summary | None = None) -> Problem:
-        return self.of(self.policy.on(source, first_pass), self.penalty, self.one_target)
+        return self._with(self.policy.on(source, first_pass), self.stated)
+
+    def _with(self, policy: AccuracyPolicy, stated: Penalty) -> Problem:
+        return self.of(policy, stated, self.one_target, self.notation)
+
+    @property
+    def standard(self) -> Problem:
+        """The same fit, with J itself as its cost."""
+        if self.notation.is_standard:
+            return self
+        return self.of(self.policy, self.penalty, self.one_target)
 
     def with_penalty(self, alpha: ArrayLike | None = None, l1: float | None = None) -> Problem:
         """The same data under another penalty, without another pass over the rows."""
         alphas = None if alpha is None else check_penalties(alpha, "alpha")
-        penalty = self.penalty.at(alphas, None if l1 is None else check_number(l1, "l1"))
-        return self.of(self.policy, penalty, self.one_target)
+        penalty = self.stated.at(alphas, None if l1 is None else check_number(l1, "l1"))
+        return self._with(self.policy, penalty)
 
     def with_degree(self, degree: int) -> Problem:
         """The same rows and penalty at another degree. Unpenalised terms stay so where present."""
@@ -132,12 +171,13 @@ class Problem(Frozen):
             raise InputError("A large sparse problem has no summary but its rows. Keep them.")
         summary = self.policy.summary_behind(self.policy.factor(self.penalty, COEFFICIENTS))
         policy = self.policy.on(summary.to_qr())
-        return Problem.__new__(Problem)._pose(policy, self.penalty, self.one_target, self.solution)
+        same = self.stated, self.one_target, self.notation, self.solution
+        return Problem.__new__(Problem)._pose(policy, *same)
 
     def densified(self) -> Problem:
         if not self.policy.iterative:
             return self
-        return self.of(replace(self.policy, dense=True), self.penalty, self.one_target)
+        return self._with(replace(self.policy, dense=True), self.stated)
 
     @property
     def rows(self) -> Rows:
@@ -162,18 +202,51 @@ class Problem(Frozen):
         return self.policy.remember("about the origin", lambda: self.policy.as_fitted(self.summary))
 
     @property
+    def convention(self) -> Convention:
+        return self.notation.convention
+
+    @property
+    def descends_intercept(self) -> bool:
+        return self.notation.descends_intercept
+
+    @property
+    def target_name(self) -> str:
+        return self.notation.target_name
+
+    @property
+    def cost_scale(self) -> float:
+        """The cost over J."""
+        return 1.0 if self.notation.is_standard else self.notation.cost_scale(self.summary.weight)
+
+    @property
+    def alpha_scale(self) -> float:
+        return 1.0 if self.notation.is_standard else self.notation.alpha_scale(self.summary.weight)
+
+    def penalty_scale(self, name: PenaltyName) -> float:
+        """J's value of this penalty over the convention's."""
+        return self.alpha_scale if name == "alpha" else 1 / self.cost_scale
+
+    @cached_property
+    def penalty(self) -> Penalty:
+        """That of J."""
+        if self.notation.is_standard:
+            return self.stated
+        return self.stated.at(self.stated.alphas * self.alpha_scale, self.l1 / self.cost_scale)
+
+    @property
     def alphas(self) -> Array:
         return self.penalty.alphas
 
     @property
     def l1(self) -> float:
         """The lasso penalty."""
-        return self.penalty.l1
+        return self.stated.l1
 
     @property
     def alpha(self) -> Any:
         """The ridge penalty: a float, or an array with one for each target."""
-        return float(self.alphas[0]) if len(self.alphas) == 1 else self.alphas
+        alphas = self.stated.alphas
+        return float(alphas[0]) if len(alphas) == 1 else alphas
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -181,9 +254,39 @@ class Problem(Frozen):
         return self.feature_map.names
 
     @property
+    def theta_names(self) -> tuple[str, ...]:
+        """The name of each entry of θ."""
+        return ("intercept", *self.names) if self.descends_intercept else self.names
+
+    @property
+    def theta_is(self) -> str:
+        if self.descends_intercept:
+            return "the intercept, then the slopes"
+        hint = ' (for that, use fit_intercept="descend")' if self.policy.fit_intercept else ""
+        return f"the slopes, without the intercept{hint}"
+
+    @property
+    def origin(self) -> DoubleDouble:
+        """What the cost subtracts from each feature, and then from each target."""
+        mean = self.fitted_summary.mean
+        return DoubleDouble.of(np.zeros_like(mean.high)) if self.descends_intercept else mean
+
+    @property
     def means(self) -> Array:
-        """What is subtracted from each feature: its weighted mean, or 0 with no intercept."""
-        return np.array(self.fitted_summary.mean.high[: self.size])
+        """What is subtracted from each feature: its weighted mean, or 0 if none is centred."""
+        return np.array(self.origin.high[: self.size])
+
+    def split(self, theta: Array) -> tuple[Array, Array]:
+        """The intercept and coefficients, in the data's units, of θ or a stack of them."""
+        self.check_one_target()
+        coef = theta[..., -self.size :] / self.scales
+        best = self.origin.high[-1] - coef @ self.means
+        return theta[..., 0] if self.descends_intercept else best, coef
+
+    def join(self, intercept: Any, coef: Array) -> Array:
+        """θ from what `split` gives."""
+        slopes = coef * self.scales
+        return np.insert(slopes, 0, intercept, axis=-1) if self.descends_intercept else slopes
 
     @property
     def scales(self) -> Array:
@@ -192,8 +295,15 @@ class Problem(Frozen):
 
     @property
     def features(self) -> Array:
-        """The expanded, centred and scaled matrix, built on request. Rows of weight 0 are gone."""
-        rows, mean, scales = self.rows, self.fitted_summary.mean[: self.size], self.scales
+        """The expanded, centred and scaled matrix, built on request. Rows of weight 0 are gone.
+
+        It begins with a column of ones if the intercept is descended on.
+        """
+        features = self._scaled_features()
+        return np.insert(features, 0, 1.0, axis=1) if self.descends_intercept else features
+
+    def _scaled_features(self) -> Array:
+        rows, mean, scales = self.rows, self.origin[: self.size], self.scales
         if not rows.in_memory:
             return np.asarray(rows.collect(lambda block: block.centred(mean, exact=True)) / scales)
         features = np.empty((rows.count, len(scales)))
@@ -219,37 +329,45 @@ class Problem(Frozen):
             return objectives_of(summary, self.penalty, self.scales)
         return self.dense_objectives()
 
+    @cached_property
+    def _stated_objectives(self) -> list[Objective]:
+        each, mean, p = self.objectives, self.summary.mean.high, self.size
+        if self.descends_intercept:
+            each = [
+                with_intercept(J, mean[:p] / self.scales, y)
+                for J, y in zip(each, mean[p:], strict=True)
+            ]
+        return each if self.cost_scale == 1 else [scaled(J, self.cost_scale) for J in each]
+
     def check_one_target(self) -> None:
         if (targets := self.policy.source.targets) > 1:
             raise InputError(f"This works on one target, and y has {targets}. Pass one column.")
 
     @property
     def objective(self) -> Objective:
-        """J as a few small arrays, for one target."""
+        """The cost as a few small arrays, for one target."""
         self.check_one_target()
-        return self.objectives[0]
+        return self._stated_objectives[0]
 
     def cost(self, theta: ArrayLike) -> Any:
-        """J at θ, or at each of a stack. Several targets have a row of θ and a cost each."""
+        """The cost at θ, or at each of a stack. Several targets have a row of θ and a cost each."""
         return self._evaluate(Objective.cost, theta, axis=-1)[()]
 
     def gradient(self, theta: ArrayLike) -> Array:
-        """∇J, shaped like θ. At a corner of the l1 term, the shortest subgradient."""
+        """Of the cost, shaped like θ. At a corner of the l1 term, the shortest subgradient."""
         return self._evaluate(Objective.gradient, theta, axis=-2)
 
     def _evaluate(
         self, function: Callable[[Objective, Array], Array], theta: ArrayLike, axis: int
     ) -> Array:
         theta = np.asarray(as_numbers(theta, "theta"), np.float64)
-        p, each = self.size, self.objectives
+        p, each = self.size + self.descends_intercept, self._stated_objectives
         if self.one_target and p > 1 and theta.shape == (p, 1):  # a column, as textbooks write it
             value = function(each[0], theta[:, 0])
             return value[:, None] if value.ndim else np.asarray(value)
         shape = (p,) if self.one_target else (len(each), p)
         if theta.shape[-len(shape) :] != shape:
-            raise InputError(
-                f"theta has shape {theta.shape}. Give {shape}: the slopes, without the intercept."
-            )
+            raise InputError(f"theta has shape {theta.shape}. Give {shape}: {self.theta_is}.")
         if self.one_target:
             return np.asarray(function(each[0], theta))
         return np.stack([function(o, theta[..., k, :]) for k, o in enumerate(each)], axis=axis)
@@ -268,16 +386,20 @@ class Problem(Frozen):
         """The Hessian's eigenvalues, the stable limit, and the best rate and momentum."""
         if isinstance(objective := self.objective, SparseObjective):
             return Curvature.of_sparse(objective)
+        if self.descends_intercept or np.ptp(objective.ridge) > 0:
+            return Curvature.of_root(objective)
         factor = self._factor_of_the_cost()
-        if not factor.penalized.all() and np.ptp(objective.ridge) == 0:  # l1 does not bend it
+        if not factor.penalized.all():  # what l1 leaves free makes no difference to the Hessian
             factor = self.policy.factor(self.penalty.at(0, 0), COEFFICIENTS, as_given=True)
-        return Curvature.of(objective, self.policy.spectrum(factor), self.scales)
+        return Curvature.of(objective, self.policy.spectrum(factor), self.scales, self.cost_scale)
 
     def __repr__(self) -> str:
+        intercept = "descend" if self.descends_intercept else self.policy.fit_intercept
+        convention = "" if self.convention == "ridgewalk" else f", convention={self.convention!r}"
         return (
             f"Problem(rows={self.policy.source.count:,}, features={self.size}, "
-            f"alpha={self.alpha}, l1={self.l1}, fit_intercept={self.policy.fit_intercept}, "
-            f"standardize={self.penalty.standardize})"
+            f"alpha={self.alpha}, l1={self.l1}, fit_intercept={intercept!r}, "
+            f"standardize={self.penalty.standardize}{convention})"
         )
 
 

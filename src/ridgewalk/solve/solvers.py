@@ -77,7 +77,7 @@ def _by_coordinate_descent(problem: Problem) -> Solution:
     fits = [solve_lasso(objective) for objective in objectives]
     errors = [lasso_error(o, fit.theta, epsilon) for o, fit in zip(objectives, fits, strict=True)]
     estimate = estimate_at(problem, np.array([fit.theta for fit in fits]), np.array(errors))
-    outcome: dict[str, Any] = {"gap": max(fit.gap for fit in fits)}
+    outcome: dict[str, Any] = {"gap": problem.cost_scale * max(fit.gap for fit in fits)}
     if not all(fit.converged for fit in fits):
         note = (
             f"The lasso has not converged: its cost may be {outcome['gap']:.2g} above the minimum. "
@@ -136,7 +136,7 @@ def build_solution(
         names=problem.names,
         coef=coef,
         standardized_coef=coef * summary.sd[:p],
-        theta=coef * problem.scales,
+        theta=problem.join(more["intercept"], coef),
         method=method,
         rank=factor.rank if factor else None,
         condition=factor.condition if factor else None,

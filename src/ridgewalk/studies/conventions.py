@@ -3,11 +3,11 @@
 from typing import Literal, get_args
 
 from ridgewalk.errors import InputError
-from ridgewalk.options import check_number
+from ridgewalk.options import check_kind, check_number
 from ridgewalk.solve.problem import Problem
 
 Convention = Literal[
-    "ridgewalk", "sklearn", "mean", "glum", "statsmodels", "SGDRegressor", "glmnet"
+    "ridgewalk", "sklearn", "sum", "mean", "mse", "glum", "statsmodels", "SGDRegressor", "glmnet"
 ]
 
 
@@ -22,8 +22,8 @@ def translate_penalty(
 
     | convention | its penalty λ is |
     |---|---|
-    | "ridgewalk", "sklearn" (`Ridge`) | alpha |
-    | "mean", "glum", "statsmodels" | alpha / Σw: the squared errors are averaged, not summed |
+    | "ridgewalk", "sum", "sklearn" (`Ridge`) | alpha |
+    | "mean", "mse", "glum", "statsmodels" | alpha / Σw: the squared errors are averaged |
     | "SGDRegressor" | alpha / n, which differs only with weights |
     | "glmnet" | alpha·sd(y) / Σw, on standardised features |
 
@@ -34,9 +34,11 @@ def translate_penalty(
         >>> translate_penalty(Problem(range(100), range(100), alpha=0.1), to="mean")
         0.001
     """
+    check_kind(problem, Problem, "problem")
     summary = problem.summary
-    alpha_per_unit = {"ridgewalk": 1.0, "sklearn": 1.0, "SGDRegressor": float(summary.count)}
-    alpha_per_unit |= dict.fromkeys(("mean", "glum", "statsmodels"), summary.weight)
+    alpha_per_unit = dict.fromkeys(("ridgewalk", "sklearn", "sum"), 1.0)
+    alpha_per_unit["SGDRegressor"] = summary.count
+    alpha_per_unit |= dict.fromkeys(("mean", "mse", "glum", "statsmodels"), summary.weight)
     if "glmnet" in (source, to):
         sd = problem.fitted_summary.sd[problem.size :]
         if len(sd) > 1 or not sd[0]:
@@ -50,5 +52,5 @@ def translate_penalty(
                 f"There is no convention {name!r}. Choose from {', '.join(get_args(Convention))}."
             )
     given = None if value is None else check_number(value, "value") * alpha_per_unit[source]
-    alpha = problem.alpha if given is None else given
+    alpha = problem.standard.alpha if given is None else given
     return float(alpha / alpha_per_unit[to])

@@ -1,15 +1,19 @@
 """Names for the results that share a picture."""
 
-from collections import Counter
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from typing import Any, TypeAlias
 
+from ridgewalk.descent.optimizers import EPSILON, ConjugateGradient, Optimizer, short
+from ridgewalk.descent.schedules import LineSearch, Schedule
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.solution import Solution
 
 Traces: TypeAlias = Trace | Sequence[Trace] | Mapping[str, Trace]
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def labelled(results: Any) -> dict[str, Any]:
@@ -17,8 +21,7 @@ def labelled(results: Any) -> dict[str, Any]:
     if isinstance(results, Mapping):
         return {str(label): result for label, result in results.items()}
     results = results if isinstance(results, list | tuple) else [results]
-    plain = Counter(map(_label, results))
-    labels = [_label(each) + (_rate(each) if plain[_label(each)] > 1 else "") for each in results]
+    labels = list(map(_label, results))
     labels = [f"{a} ({k})" if labels.count(a) > 1 else a for k, a in enumerate(labels, 1)]
     return dict(zip(labels, results, strict=True))
 
@@ -36,18 +39,47 @@ def labelled_traces(traces: Traces) -> dict[str, Trace]:
 
 def penalties(problem: Problem) -> str:
     """Such as "least squares" or "alpha = 25"."""
-    given = {"alpha": problem.alphas[0], "l1": problem.l1}
+    given = {"alpha": problem.stated.alphas[0], "l1": problem.l1}
     return ", ".join(f"{k} = {value:.4g}" for k, value in given.items() if value) or "least squares"
 
 
 def _label(result: object) -> str:
     if isinstance(result, Trace):
-        return result.label
+        return ", ".join(run_settings(result))
     if isinstance(result, Problem):
         return penalties(result)
     return "solution" if isinstance(result, Solution) else " ".join(repr(result).split())
 
 
-def _rate(result: object) -> str:
-    rate = getattr(getattr(result, "optimizer", None), "learning_rate", None)
-    return f", rate {rate:.3g}" if isinstance(rate, int | float) else ""
+def run_settings(trace: Trace) -> list[str]:
+    """The optimiser's name in words, then each setting that `descend` needs to repeat the run."""
+    optimizer = trace.optimizer
+    if not isinstance(optimizer, Optimizer):
+        return [trace.label]
+    said = [optimizer.title or optimizer.name]
+    for field in fields(optimizer):
+        value = getattr(optimizer, field.name)
+        if field.name == "learning_rate":
+            said += [] if isinstance(optimizer, ConjugateGradient) else [_rate(value)]
+        elif value != (EPSILON if field.name == "epsilon" else field.default):
+            said.append(field.name if value is True else f"{field.name} {short(value)}")
+    if trace.batch_size:
+        said.append(f"batches of {trace.batch_size:,}")
+        said += [] if trace.seed == 0 else [f"seed {trace.seed}"]
+    return said if trace.proximal else [*said, "subgradient"]
+
+
+def _rate(rate: Any) -> str:
+    if isinstance(rate, Schedule):
+        values = (short(value) for value in vars(rate).values() if value is not None)
+        return f"rate {type(rate).__name__}({', '.join(values)})"
+    if isinstance(rate, LineSearch):
+        return "line search"
+    return f"rate {getattr(rate, '__name__', 'by a function') if callable(rate) else short(rate)}"
+
+
+def readable(names: Sequence[str]) -> list[str]:
+    """Terms as a textbook writes them: x and x² for x0 and x0^2, where there is no x1."""
+    one_column = all(re.fullmatch(r"x0(\^\d+)?|intercept", name) for name in names)
+    names = [name.replace("x0", "x") for name in names] if one_column else names
+    return [re.sub(r"\^(\d+)\b", lambda power: power[1].translate(_RAISED), n) for n in names]
