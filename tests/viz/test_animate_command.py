@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from PIL import Image
 
@@ -21,11 +23,20 @@ def test_rates_race_and_conjugate_gradient_runs_once(animate):
         "--size 320x240 --fps 4 --limits -2,2,-1,3 --frames 3"
     )
     assert [line.split(":")[0] for line in said.splitlines()[:-1]] == [
-        *(f"GradientDescent, rate {rate}" for rate in (0.1, 0.5, 1.1)),
-        "ConjugateGradient",
+        *(f"Gradient descent, rate {rate}" for rate in (0.1, 0.5, 1.1)),
+        "Conjugate gradient",
     ]
     with Image.open("descent.gif") as image:
         assert (image.size, image.info["duration"]) == ((320, 240), 250)
+
+
+def test_the_view_and_the_fitted_curve_reach_the_picture(animate):
+    pictures = []
+    for flags in ("", "--view 60,-100", "--fit-curve"):
+        said = animate(f"example:sine --alpha 25 --kind surface --frames 1 --size 300x200 {flags}")
+        assert "Wrote" in said
+        pictures.append(Path("descent.gif").read_bytes())
+    assert len(set(pictures)) == 3
 
 
 @pytest.mark.parametrize(
@@ -34,6 +45,8 @@ def test_rates_race_and_conjugate_gradient_runs_once(animate):
         ("--size 1280", "1280x720"),
         ("--size 20x20", "200"),
         ("--size axb", "size"),
+        ("--kind surface --view 30", "(elevation, azimuth)"),
+        ("--view 30,40", "kind 'surface'"),
         ("--fps 99", "at most 50"),
         ("--limits 1,2,3", "low,high"),
         ("--limits 2,1,3,4", "low,high"),

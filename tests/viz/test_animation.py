@@ -1,5 +1,3 @@
-import base64
-import io
 import os
 import subprocess
 import sys
@@ -117,7 +115,9 @@ def test_a_short_run_has_a_frame_for_each_step_and_plays_slowly():
 
 
 def test_your_own_path_and_your_own_style_give_the_same_pictures():
-    own = rw.animate({WALK.label: WALK.path.tolist()}, frames=5, size=(301, 260), problem=B)
+    own = rw.animate(
+        {"Gradient descent, rate 0.05": WALK.path.tolist()}, frames=5, size=(301, 260), problem=B
+    )
     with style.context("dark_background"):
         frames = rendered(own)
     np.testing.assert_array_equal(frames, rendered(SMALL))
@@ -194,69 +194,17 @@ def test_a_failing_ffmpeg_is_quoted_and_the_old_file_survives(tmp_path, monkeypa
         (lambda: rw.animate(WALK, "wireframe"), "'contour' or 'surface'"),
         (lambda: rw.animate([WALK] * 8), "from 1 to 7"),
         (lambda: rw.animate(WALK.path), "from_path"),
+        (lambda: rw.animate(B.solve()), "draws traces"),
+        (lambda: rw.animate(WALK.path, problem=SINE), "rw.Problem"),
+        (lambda: rw.animate(WALK, title=3), "Give text"),
+        (lambda: rw.animate(WALK, pair=1), "two different features"),
+        (lambda: rw.animate(WALK, size=(700, (1, 2))), "whole number"),
+        (lambda: rw.animate(WALK, view=(20, 30)), "kind 'surface'"),
+        (lambda: rw.animate(WALK, "surface", view=20), "elevation, azimuth"),
+        (lambda: rw.animate(WALK, "surface", view=("top", 0)), "elevation is 'top'"),
+        (lambda: SMALL.save(None), "file name"),
     ],
 )
 def test_refusals_say_what_to_do(call, message):
     with pytest.raises(InputError, match=message):
         call()
-
-
-def open_players(page, html, tmp_path):
-    """Load a page, and stop its clock so that only the test moves it."""
-    (tmp_path / "page.html").write_text(html, encoding="utf-8")
-    page.clock.install(time=0)
-    page.goto((tmp_path / "page.html").as_uri())
-    page.clock.pause_at(3600)
-    players = page.locator(".rw-player").all()
-    for player in players:
-        player.locator("canvas").wait_for()
-    return players
-
-
-def position(player):
-    return int(player.get_by_label("Frame", exact=True).input_value())
-
-
-def test_the_player_shows_each_frame_in_any_order(page, tmp_path):
-    html = SMALL.save(tmp_path / "a.html").read_text(encoding="utf-8")
-    (player,), drawn = open_players(page, html, tmp_path), rendered(SMALL)
-    for k in (0, 4, 1, 2):
-        player.get_by_label("Frame", exact=True).fill(str(k))
-        png = player.locator("canvas").evaluate("canvas => canvas.toDataURL()").partition(",")[2]
-        shown = np.array(Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB"))
-        assert np.abs(shown - drawn[k]).max() <= 16
-    page.set_viewport_size({"width": 280, "height": 600})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 280
-
-
-def test_playback_modes_speed_and_keys_leave_other_players_alone(page, tmp_path):
-    title = "</script><b>$x"
-    other = rw.animate(WALK, frames=2, size=(200, 200), title=title)
-    html = f"<meta charset=utf-8>{SMALL._repr_html_()}{other.html()}"
-    player, idle = open_players(page, html, tmp_path)
-
-    def watch(ticks, milliseconds=100):
-        seen = []
-        for _ in range(ticks):
-            page.clock.run_for(milliseconds)
-            seen.append(position(player))
-        return seen
-
-    player.get_by_label("Play", exact=True).click()
-    assert watch(6) == [1, 2, 3, 4, 0, 1]
-    player.get_by_label("At the end").select_option("reflect")
-    assert watch(8) == [2, 3, 4, 3, 2, 1, 0, 1]
-    player.get_by_label("Pause").click()
-    assert watch(2) == [1, 1]
-    player.get_by_label("At the end").select_option("once")
-    player.get_by_label("Speed").select_option("2")
-    player.locator("canvas").press("Space")
-    assert watch(5, 50) == [2, 3, 4, 4, 4]
-    assert player.get_by_label("Play", exact=True).is_visible()
-    for key, frame in ("ArrowLeft", 3), ("Home", 0), ("ArrowRight", 1), ("End", 4):
-        page.keyboard.press(key)
-        assert position(player) == frame
-
-    assert position(idle) == 0
-    assert idle.get_attribute("aria-label") == title
-    assert page.locator("b").count() == 0

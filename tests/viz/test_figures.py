@@ -197,9 +197,11 @@ def test_a_runaway_does_not_flatten_the_other_curves_and_labels_differ():
     assert_tidy(ax)
     assert ax.get_ylim()[1] < 1e5
     assert [text.get_text() for text in ax.get_legend().get_texts()] == [
-        "GradientDescent, rate 0.05",
-        "GradientDescent, rate 0.01",
+        "Gradient descent, rate 0.05",
+        "Gradient descent, rate 0.01",
         "your path (diverged)",
+        "zero, to rounding",
+        "off the scale",
     ]
 
 
@@ -232,8 +234,7 @@ def test_the_path_lies_on_the_surface_between_steps_too():
     *theta, height = ax.lines[0].get_data_3d()
     assert len(height) > 50
     np.testing.assert_allclose(height, cost_of_b(np.transpose(theta)))
-    assert (ax.elev, ax.azim) == (45, -45)
-    assert 0 < ax.collections[0].get_alpha() < 1
+    assert 0 < ax.collections[-1].get_alpha() < 1
     assert "(−0.1094, −0.188)" in ax.get_title()
     assert_tidy(ax)
 

@@ -51,6 +51,11 @@ def test_the_demo_in_a_browser(page, tmp_path):
     assert cli.run(["demo", "-o", str(tmp_path / "demo.html")]) == 0
     page.goto((tmp_path / "demo.html").as_uri())
     assert "after 85 steps" in page.inner_text("main")
-    assert (page.locator("section > figure").count(), page.locator(".embedded").count()) == (9, 3)
+    assert page.locator("h2").first.inner_text() == "What this page shows"
+    assert page.locator("section").count() == page.locator("h2 + p").count() == 8
+    assert page.locator("section > figure").count() == page.locator("figcaption").count() == 14
+    for player in range(4):
+        page.locator("figure > .rw-player canvas").nth(player).wait_for()
+    page.frame_locator("figure iframe").locator(".js-plotly-plot").first.wait_for()
     page.set_viewport_size({"width": 400, "height": 800})
     assert fits_the_window(page)

@@ -62,12 +62,16 @@ def animate(
     *,
     target: Target = None,
     output: Path = flag("descent.gif", "FILE", "A .gif, .mp4 or .html.", *OUTPUT),
-    kind: Literal["contour", "surface"] = flag("contour", None, "The view."),
+    kind: Literal["contour", "surface"] = flag("contour", None, "How the cost is drawn."),
     frames: int = flag(100, "N", "How many pictures."),
-    size: str = flag("700x700", "WxH", "In pixels."),
+    view: str | None = flag(
+        None, "ELEV,AZIM", "A surface's camera; by default it suits the paths."
+    ),
+    size: str | None = flag(None, "WxH", "In pixels; 700x700, or 1000x560 with --fit-curve."),
     fps: float | None = flag(None, "X", "Frames a second; by default up to 20."),
     limits: str | None = flag(None, "X0,X1,Y0,Y1", "By default they hold the paths."),
     cost_curve: bool = flag(False, None, "Show cost against step alongside.", "--cost-curve"),
+    fit_curve: bool = flag(False, None, "Show the data and the moving fit too.", "--fit-curve"),
     title: str | None = flag(None, "TEXT", "Above the picture."),
     start: str | None = START,
     pair: str | None = PAIR,
@@ -78,10 +82,12 @@ def animate(
 
     from ridgewalk.model.posing import descend_on, pose
     from ridgewalk.viz.animation import MAX_TRACES, animate, check_options, writer
+    from ridgewalk.viz.camera import checked_view
     from ridgewalk.viz.labels import labelled
 
     writer(output)
-    frames, sides = check_options(frames, _size(size), fps)
+    frames, sides = check_options(frames, None if size is None else _size(size), fps)
+    camera = checked_view(_numbers(view), kind)
     window = None if limits is None else _limits(limits)
     racers = _racers(options.pop("solver", None) or ["gd"], options.pop("learning_rate", ()))
     if len(racers) > MAX_TRACES:
@@ -91,7 +97,8 @@ def animate(
         warn(posed.notes)
         runs = [replace(posed.options, **racer) for racer in racers]
         traces = [descend_on(posed.problem, run, _numbers(start)) for run in runs]
-    shown: dict[str, Any] = dict(limits=window, pair=pair and names(pair), cost_curve=cost_curve)
+    shown: dict[str, Any] = dict(limits=window, pair=pair and names(pair), view=camera)
+    shown |= dict(cost_curve=cost_curve, fit_curve=fit_curve)
     animate(traces, kind, frames, fps=fps, size=sides, title=title, **shown).save(output)
     for label, trace in labelled(traces).items():
         print(f"{label}: {trace.verdict}")
@@ -157,7 +164,7 @@ def sweep(
 
 
 def demo(output: Path = flag("demo.html", "PAGE.html", "The page to write.", *OUTPUT)) -> None:
-    """Write both classroom experiments, with every figure and animation, as one page."""
+    """Write a tour of six experiments, with animations and the explorer, as one page."""
     from ridgewalk.studies.demo import demo_page
 
     check_writable(output)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,13 @@ from ridgewalk.files import StrPath, atomic_path
 from ridgewalk.numerics.arrays import Indices
 from ridgewalk.options import check_count, check_number
 from ridgewalk.solve.problem import Problem
+from ridgewalk.viz.camera import checked_view
 from ridgewalk.viz.encoding import write_gif, write_mp4
 from ridgewalk.viz.film import Film, choose_steps
 from ridgewalk.viz.labels import Traces
 from ridgewalk.viz.landscape import Kind, projection
 from ridgewalk.viz.palette import SERIES
+from ridgewalk.viz.panels import curve_problem
 from ridgewalk.viz.plane import Pair
 from ridgewalk.viz.player import player, write_html
 from ridgewalk.viz.scene import Scene
@@ -28,6 +31,7 @@ MAX_FRAMES = 1000
 MAX_TRACES = len(SERIES)  # a colour for each
 MAX_FPS = 50  # browsers slow down a GIF that is any quicker
 SIDES = 200, 2400  # pixels
+SQUARE, WIDE = (700, 700), (1000, 560)
 WRITERS = {".gif": write_gif, ".mp4": write_mp4, ".html": write_html}
 
 
@@ -69,9 +73,11 @@ def animate(
     *,
     limits: ArrayLike | None = None,
     pair: Pair | None = None,
+    view: tuple[float, float] | None = None,
     cost_curve: bool = False,
+    fit_curve: bool = False,
     fps: float | None = None,
-    size: tuple[int, int] = (700, 700),
+    size: tuple[int, int] | None = None,
     title: str | None = None,
     problem: Problem | CostFunction | None = None,
 ) -> Animation:
@@ -84,13 +90,20 @@ def animate(
         limits: ((low, high), (low, high)). By default they hold the paths and the optimum.
         pair: Of more than two features, the two to show, by name or position. By default, the
             plane in which the paths move most.
+        view: A surface's (elevation, azimuth) in degrees. By default, one from which the paths
+            are seen to go downhill.
         cost_curve: Add the cost against the step: beside a wide picture, and under any other.
+        fit_curve: Add the data and the curve that each step fits to them. X must be one column.
         fps: Frames a second, up to 50. By default 20, or fewer so that it lasts five seconds.
-        size: Width and height in pixels, each from 200 to 2,400.
+        size: Width and height in pixels, each from 200 to 2,400. By default 700 × 700, or
+            1,000 × 560 with `fit_curve`.
         title: In place of the penalty and the solution.
         problem: With this, an array of θ after each step can stand in for a trace.
     """
     frames, size = check_options(frames, size, fps)
+    size, camera = size or (WIDE if fit_curve else SQUARE), checked_view(view, kind)
+    if not isinstance(title, str | None):
+        raise InputError(f"title is {title!r}. Give text.")
     if isinstance(traces, Problem):
         raise InputError(
             "A problem has no motion to show. It needs a trace from rw.descend: "
@@ -99,23 +112,28 @@ def animate(
     scene = Scene.of(_as_traces(traces, problem), limits, pair)
     if not 1 <= len(scene.traces) <= MAX_TRACES:
         raise InputError(f"There are {len(scene.traces)} traces. Give from 1 to {MAX_TRACES}.")
-    steps = choose_steps(scene, frames)
-    film = Film(scene, projection(scene, kind), steps, size, title, cost_curve)
+    if fit_curve:
+        curve_problem(scene)
+    steps, panels = choose_steps(scene, frames), (bool(cost_curve), bool(fit_curve))
+    film = Film(scene, projection(scene, kind), camera, steps, size, title, *panels)
     return Animation(film, float(fps or min(20, max(2, len(steps) // 5))))
 
 
-def check_options(frames: int, size: Any, fps: float | None) -> tuple[int, tuple[int, int]]:
-    """The frames and the size as whole numbers, if all three are in range."""
-    if np.shape(size) != (2,):
-        raise InputError(f"size is {size!r}. Give (width, height) in pixels, as in (700, 700).")
-    width, height = (check_count(side, "size", least=SIDES[0], most=SIDES[1]) for side in size)
+def check_options(frames: int, size: Any, fps: float | None) -> tuple[int, tuple[int, int] | None]:
+    """The frames and any size as whole numbers, if all three are in range."""
+    if size is not None:
+        if np.shape(np.array(size, object)) != (2,):
+            raise InputError(f"size is {size!r}. Give (width, height) in pixels, as in (700, 700).")
+        size = tuple(check_count(side, "size", least=SIDES[0], most=SIDES[1]) for side in size)
     if fps is not None and check_number(fps, "fps", least=0.1) > MAX_FPS:
         raise InputError(f"fps is {fps!r}. Give at most {MAX_FPS}, or ask for fewer frames.")
-    return check_count(frames, "frames", most=MAX_FRAMES), (width, height)
+    return check_count(frames, "frames", most=MAX_FRAMES), size
 
 
 def writer(path: StrPath) -> Callable[[Film, float, Path], None]:
     """For the format that the name ends in."""
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"The path is {path!r}. Give a file name, as in 'descent.gif'.")
     write = WRITERS.get(Path(path).suffix.lower())
     if write is None:
         raise InputError(f"Cannot tell a format from {path}. End it in .gif, .mp4 or .html.")

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 from matplotlib import style
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from mpl_toolkits.mplot3d.art3d import Line3D
+from mpl_toolkits.mplot3d.proj3d import proj_transform
 
 from ridgewalk.descent.trace import Trace
-from ridgewalk.numerics.arrays import Array, Indices
-from ridgewalk.solve.problem import Problem
+from ridgewalk.numerics.arrays import Indices
 from ridgewalk.viz.axes import axes, literal, number
-from ridgewalk.viz.curves import draw_curves
-from ridgewalk.viz.landscape import Drawing, Route, draw
+from ridgewalk.viz.camera import View
+from ridgewalk.viz.landscape import Drawing, draw
+from ridgewalk.viz.panels import Mover, cost_curves, fitted_curves
 from ridgewalk.viz.readouts import Pixels, Readout, legend_with_gaps
 from ridgewalk.viz.scene import Scene
 
@@ -33,10 +34,12 @@ class Film:
 
     scene: Scene
     projection: str | None
+    view: View | None
     steps: Indices
     size: tuple[int, int]
     title: str | None
     cost_curve: bool
+    fit_curve: bool
 
     def frames(self) -> Iterator[Pixels]:
         """Each frame in turn. All share one buffer, so copy what you keep."""
@@ -44,15 +47,17 @@ class Film:
         with style.context("default"):
             figure = self._figure()
             canvas: Any = FigureCanvasAgg(figure)
-            drawing, curves = self._compose(figure)
+            drawing, panels = self._compose(figure)
             traces = list(self.scene.traces.values())
             # A lone run ends with the film, and the step counter says when.
             endings = [f" at step {trace.steps:,}" * (len(traces) > 1) for trace in traces]
-            gaps = legend_with_gaps(figure, drawing, self.steps[-1], endings)
-            routes = drawing.routes
-            movers: list[Route | Curve] = [*routes, *curves]
-            lasting = [mover.line for mover in movers]
-            passing = sorted(drawing.marks + [m.head for m in movers], key=Artist.get_zorder)
+            by_label = dict(zip(self.scene.traces, endings, strict=True))
+            gaps = legend_with_gaps(figure, drawing, self.steps[-1], by_label)
+            runs: list[tuple[Mover, ...]] = list(zip(drawing.routes, *panels, strict=True))
+            movers = [mover for run in runs for mover in run]
+            lasting = sorted((line for m in movers for line in m.lines), key=Artist.get_zorder)
+            marks = [_flattened(mark) for mark in drawing.marks]
+            passing = sorted(marks + [m.head for m in movers], key=Artist.get_zorder)
             for artist in lasting + passing:
                 artist.set(animated=True, in_layout=False)
             canvas.draw()
@@ -63,9 +68,8 @@ class Film:
         for step in self.steps:
             for k, trace in enumerate(traces):
                 first, reached[k] = reached[k], _row(trace, step)
-                routes[k].show(first, reached[k])
-                if curves:
-                    curves[k].show(first, reached[k])
+                for mover in runs[k]:
+                    mover.show(first, reached[k])
             pixels[:] = background
             _paint(figure, lasting)
             background[:] = pixels
@@ -82,45 +86,25 @@ class Film:
         width, height = ((pixels + 0.5) / dpi for pixels in self.size)
         return Figure((width, height), dpi, layout=ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.09))
 
-    def _compose(self, figure: Figure) -> "tuple[Drawing, list[Curve]]":
-        if not self.cost_curve:
-            cells = figure.add_gridspec(1, 1)
+    def _compose(self, figure: Figure) -> tuple[Drawing, list[Sequence[Mover]]]:
+        """The landscape, and for each panel beside or under it, what moves there for each run."""
+        panels = [fitted_curves] * self.fit_curve + [cost_curves] * self.cost_curve
+        count = len(panels)
+        if not panels:
+            main, others = figure.add_gridspec(1, 1)[0], []
         elif self.size[0] > 1.25 * self.size[1]:
-            cells = figure.add_gridspec(1, 2, width_ratios=(3, 2))
+            cells = figure.add_gridspec(count, 2, width_ratios=(3, 2))
+            main, others = cells[:, 0], [cells[k, 1] for k in range(count)]
         else:
-            cells = figure.add_gridspec(2, 1, height_ratios=(7, 2))
-        ax = figure.add_subplot(cells[0], projection=self.projection)
-        axes(ax, projection=self.projection)
-        drawing = draw(ax, self.scene)
+            cells = figure.add_gridspec(2, count, height_ratios=(7, 3 if self.fit_curve else 2))
+            main, others = cells[0, :], [cells[1, k] for k in range(count)]
+        ax = axes(figure.add_subplot(main, projection=self.projection), projection=self.projection)
+        drawing = draw(ax, self.scene, self.view)
         if self.title is not None:
             title = literal(textwrap.fill(self.title, 52, max_lines=3, placeholder=" …"))
             ax.set_title(f"{title}\n{self.scene.plane.note}".strip())
-        if not self.cost_curve:
-            return drawing, []
-        beside = axes(figure.add_subplot(cells[1]))
-        what: Any = "excess cost" if isinstance(self.scene.problem, Problem) else "cost"
-        lines = draw_curves(beside, self.scene.traces, what)
-        return drawing, [Curve.over(beside, line) for line in lines]
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """A cost curve that grows over a faint copy of itself."""
-
-    points: Array
-    line: Line2D
-    head: Line2D
-
-    @staticmethod
-    def over(ax: Axes, whole: Line2D) -> "Curve":
-        whole.set_alpha(0.25)
-        (line,) = ax.plot([], [], color=whole.get_color(), solid_capstyle="round")
-        (head,) = ax.plot([], [], "o", color=whole.get_color(), markeredgecolor="white")
-        return Curve(np.asarray(whole.get_xydata()), line, head)
-
-    def show(self, first: int, last: int) -> None:
-        self.line.set_data(*self.points[first : last + 1].T)
-        self.head.set_data(*self.points[last : last + 1].T)
+        each = zip(panels, others, strict=True)
+        return drawing, [panel(axes(figure.add_subplot(cell)), self.scene) for panel, cell in each]
 
 
 def choose_steps(scene: Scene, frames: int) -> Indices:
@@ -147,6 +131,19 @@ def choose_steps(scene: Scene, frames: int) -> Indices:
 def _row(trace: Trace, step: int) -> int:
     """The last recorded step up to this one: a run that has ended stays where it is."""
     return int(np.searchsorted(trace.recorded, step, side="right")) - 1
+
+
+def _flattened(mark: Line2D) -> Line2D:
+    """A mark on a surface as a plain one. The camera is still, and projecting takes time."""
+    ax: Any = mark.axes
+    if not isinstance(mark, Line3D):
+        return mark
+    across, up, _ = proj_transform(*mark.get_data_3d(), ax.get_proj())
+    flat = Line2D(across, up, zorder=mark.get_zorder())
+    flat.update_from(mark)
+    mark.set_visible(False)
+    ax.add_artist(flat)
+    return flat
 
 
 def _paint(figure: Figure, artists: Sequence[Artist]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.viz.labels import readable
 
 Pair = Sequence[int | str]
 
@@ -30,7 +31,10 @@ class Plane:
 
     def standardized(self) -> "Plane":
         """The same plane, with labels that say that its coefficients are standardised."""
-        first, second = (name if name == "cost" else f"standardised {name}" for name in self.labels)
+        first, second = (
+            name if name in ("cost", "intercept") else f"standardised {name}"
+            for name in self.labels
+        )
         return replace(self, labels=(first, second))
 
 
@@ -41,20 +45,27 @@ def choose_plane(
     one in which the paths move most."""
     if pair is None and len(names) > 2:
         return _principal(centre, paths)
-    chosen = [position(names, name) for name in ((0, 1) if pair is None else pair)]
-    if len(chosen) != 2 or chosen[0] == chosen[1]:
+    given = np.array((0, 1) if pair is None else pair, object)
+    chosen = [position(names, name) for name in given] if given.shape == (2,) else []
+    if len(set(chosen)) != 2:
         raise InputError(f"The pair is {pair!r}. Give two different features.")
     origin, axes = centre.copy(), np.zeros((len(names), 2))
     origin[chosen], axes[chosen, [0, 1]] = 0, 1
-    first, second = (f"coefficient of {names[j]}" for j in chosen)
+    first, second = (axis_label(names, j) for j in chosen)
     note = "the other coefficients are held at the optimum" if len(names) > 2 else ""
     return Plane(origin, axes, (first, second), note)
 
 
+def axis_label(names: Sequence[str], j: int) -> str:
+    """For the axis along which the j-th entry of θ varies."""
+    return "intercept" if names[j] == "intercept" else f"coefficient of {readable(names)[j]}"
+
+
 def position(names: Sequence[str], name: int | str) -> int:
-    """Where a feature stands, given its name or its number."""
-    if name in names:
-        return names.index(name)
+    """Where a feature stands, given its name, as it is or as figures show it, or its number."""
+    for spelt in (names, readable(names)):
+        if isinstance(name, str) and name in spelt:
+            return spelt.index(name)
     if isinstance(name, int | np.integer) and 0 <= name < len(names):
         return int(name)
     raise InputError(f"There is no feature {name!r}. Choose from {', '.join(names[:12])}.")

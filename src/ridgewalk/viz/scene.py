@@ -10,12 +10,12 @@ from ridgewalk.data.inputs import as_numbers
 from ridgewalk.descent.cost import Cost, CostFunction, QuadraticCost
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Array, column_squares
+from ridgewalk.numerics.arrays import Array, Mask, column_squares
 from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import number
 from ridgewalk.viz.labels import Traces, labelled_traces
-from ridgewalk.viz.plane import Pair, Plane, choose_plane
+from ridgewalk.viz.plane import Pair, Plane, axis_label, choose_plane
 
 Height = Callable[[Array], Array]  # points of the plane, (n, 2) → the cost at each
 RUNAWAY = 20  # a diverging run is kept in view until it has climbed this many times its descent
@@ -28,6 +28,7 @@ class Scene:
 
     Attributes:
         limits: A row of (low, high) for each axis of the plane.
+        creases: For each axis, whether an l1 penalty folds the cost where that coordinate is 0.
         optimum: In the plane's coordinates; None if it is not in the plane, or not known.
     """
 
@@ -36,6 +37,7 @@ class Scene:
     plane: Plane
     height: Height
     limits: Array
+    creases: Mask
     optimum: Array | None
 
     @staticmethod
@@ -59,7 +61,7 @@ class Scene:
             optimum = plane.project(cost.optimum) if end is None else None
             centre = cost.optimum if end is None else end
             ends = plane.project(np.vstack([centre, *(path[0] for path in held)]))
-            if _has_corners(problem, plane) or _drop(height, ends) == 0:
+            if _creases(cost, plane).any() or _drop(height, ends) == 0:
                 ends = np.vstack([ends, plane.project(np.zeros_like(cost.optimum))])
             points = np.vstack([ends, *map(plane.project, held)])
             # How far each coordinate must go alone to climb as high as the start. This keeps
@@ -71,19 +73,15 @@ class Scene:
             optimum, points = None, plane.project(np.vstack(held))
             natural = np.ptp(points, axis=0).max() / 2
         window = _window(points, optimum, natural) if limits is None else _given(limits, plane)
-        return Scene(problem, traces, plane, height, window, optimum)
-
-    @property
-    def has_corners(self) -> bool:
-        """Whether the cost has creases along the picture's axes."""
-        return _has_corners(self.problem, self.plane)
+        return Scene(problem, traces, plane, height, window, _creases(cost, plane), optimum)
 
     def ticks(self, count: int) -> list[Array]:
-        """Even steps along each axis. With corners one is at 0, so that they come out sharp."""
+        """Even steps along each axis, and one on any crease, so that it comes out sharp."""
         lines = [np.linspace(low, high, count) for low, high in self.limits]
-        if self.has_corners:
-            return [np.union1d(line, np.clip(0, line[0], line[-1])) for line in lines]
-        return lines
+        return [
+            np.union1d(line, np.clip(0, line[0], line[-1])) if creased else line
+            for line, creased in zip(lines, self.creases, strict=True)
+        ]
 
     def grid(self, count: int) -> tuple[Array, Array, Array]:
         """u, v and the cost, each about (count, count)."""
@@ -113,9 +111,9 @@ def _held(trace: Trace) -> int:
     return int(np.logical_and.accumulate(near).sum())
 
 
-def _has_corners(problem: Problem | CostFunction, plane: Plane) -> bool:
+def _creases(cost: Cost, plane: Plane) -> Mask:
     aligned = np.isin(plane.axes, (0, 1)).all()
-    return isinstance(problem, Problem) and problem.l1 > 0 and bool(aligned)
+    return np.asarray(aligned & (cost.l1 @ plane.axes > 0))
 
 
 def _drop(height: Height, points: Array) -> float:
@@ -126,7 +124,7 @@ def _drop(height: Height, points: Array) -> float:
 
 def _plane(names: tuple[str, ...], centre: Array, paths: list[Array], pair: Pair | None) -> Plane:
     if len(names) == 1 and pair is None:
-        return Plane(np.zeros(1), np.ones((1, 1)), (f"coefficient of {names[0]}", "cost"))
+        return Plane(np.zeros(1), np.ones((1, 1)), (axis_label(names, 0), "cost"))
     return choose_plane(names, centre, paths, pair)
 
 

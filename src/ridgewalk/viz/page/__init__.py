@@ -30,6 +30,15 @@ class Picture:
         return Picture(source, caption, wide=figure.get_figwidth() > 8)
 
 
+@dataclass(frozen=True)
+class Embedded:
+    """HTML of our own making, such as a player."""
+
+    html: Markup
+    caption: str
+    wide: bool = False
+
+
 def drawn(draw: Callable[..., object], size: Size = SIZE, projection: str | None = None) -> Figure:
     """What `draw` puts on new axes. pyplot is not involved, so no display is needed."""
     figure = Figure(figsize=size, layout="constrained")
@@ -48,8 +57,8 @@ def png(figure: Figure, dpi: int = 140) -> bytes:
     return buffer.getvalue()
 
 
-# A paragraph, a list of sentences, a table, a picture, or HTML of our own making.
-Part = str | list[str] | Grid | Picture | Markup
+# A paragraph, a list of sentences, a table, a picture, or something that moves.
+Part = str | list[str] | Grid | Picture | Embedded
 
 
 def page(title: str, subtitle: str, sections: dict[str, Sequence[Part]]) -> str:

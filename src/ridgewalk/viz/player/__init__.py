@@ -22,11 +22,14 @@ def write_html(film: Film, fps: float, path: Path) -> None:
 
 def player(film: Film, fps: float, template: str = "player.html") -> str:
     """A fragment that needs no other file."""
-    frames = [list(_patches(frame, changed)) for frame, changed in changes(film.frames())]
-    title = film.title or f"Descent of {', '.join(film.scene.traces)}"
-    played = {"fps": fps, "steps": film.steps.tolist(), "patches": [[], *frames[1:]]}
-    own = dict(title=title, size=film.size, poster=frames[0][0][2], film=played)
-    return render("player", template, **own)
+    patches = []
+    for frame, changed in changes(film.frames()):
+        patches.append(list(_patches(frame, changed)))
+    # Where scripts do not run there is one picture, and the last has the whole path.
+    ((_, _, still),) = _patches(frame, np.ones_like(changed))
+    title = film.title or f"Descent: {'; '.join(film.scene.traces)}"
+    played = {"fps": fps, "steps": film.steps.tolist(), "patches": patches}
+    return render("player", template, title=title, size=film.size, still=still, film=played)
 
 
 def _patches(frame: Pixels, changed: Mask) -> Iterator[tuple[int, int, str]]:

@@ -3,7 +3,8 @@ document.querySelectorAll(".rw-player:not([data-ready])").forEach(async (root) =
   "use strict";
   root.dataset.ready = "";
   const film = JSON.parse(root.querySelector("script[type='application/json']").textContent);
-  const form = root.querySelector("form");
+  root.querySelector("p").remove(); // it says how to let this script run
+  const form = document.createRange().createContextualFragment(film.controls).querySelector("form");
   const { frame, first, back, play, next, last, speed, mode } = form.elements;
   const icon = play.querySelector("path");
   const ICONS = { Play: icon.getAttribute("d"), Pause: "M3 2h4v12H3zM9 2h4v12H9z" };
@@ -13,14 +14,12 @@ document.querySelectorAll(".rw-player:not([data-ready])").forEach(async (root) =
     new Promise((resolve) => {
       const image = Object.assign(new Image(), { src, onload: () => resolve([image, x, y]) });
     });
-  // The poster is all that shows where scripts are blocked, as in an untrusted notebook.
-  const poster = root.querySelector("img");
-  film.patches[0] = [[0, 0, poster.src]];
+  const still = root.querySelector("img");
   const patches = await Promise.all(film.patches.map((each) => Promise.all(each.map(load))));
   const { width, height } = patches[0][0][0];
   const canvas = Object.assign(document.createElement("canvas"), { width, height, tabIndex: 0 });
   canvas.setAttribute("role", "img");
-  canvas.setAttribute("aria-label", poster.alt);
+  canvas.setAttribute("aria-label", still.alt);
   const context = canvas.getContext("2d");
 
   let shown = -1;
@@ -71,7 +70,9 @@ document.querySelectorAll(".rw-player:not([data-ready])").forEach(async (root) =
   speed.onchange = () => setPlaying(timer !== null);
 
   const KEYS = { " ": play, Home: first, ArrowLeft: back, ArrowRight: next, End: last };
-  root.onkeydown = (event) => {
+  // On a page of its own the player takes the keys at once; among other things, when it has focus.
+  const listener = "rwAlone" in document.body.dataset ? document : root;
+  listener.onkeydown = (event) => {
     const native = event.target.matches(event.key === " " ? "select, button" : "select");
     if (native || event.altKey || event.ctrlKey || event.metaKey || !KEYS[event.key]) return;
     event.preventDefault();
@@ -80,6 +81,5 @@ document.querySelectorAll(".rw-player:not([data-ready])").forEach(async (root) =
   };
 
   show(0);
-  poster.replaceWith(canvas);
-  form.hidden = false;
+  still.replaceWith(canvas, form);
 });

@@ -11,7 +11,8 @@ from ridgewalk.descent.sweep import Sweep
 from ridgewalk.errors import InputError
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import axes, colour_limits, figure, heat_map, legend
-from ridgewalk.viz.curves import Measure, draw_curves
+from ridgewalk.viz.camera import checked_view
+from ridgewalk.viz.curves import Clock, Measure, draw_curves
 from ridgewalk.viz.labels import Traces, labelled_traces, penalties
 from ridgewalk.viz.landscape import draw, projection
 from ridgewalk.viz.plane import Pair
@@ -24,6 +25,7 @@ def landscape(
     limits: ArrayLike | None = None,
     pair: Pair | None = None,
     *,
+    view: tuple[float, float] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The cost over the coefficients, with the optimum and any paths on it.
@@ -34,23 +36,28 @@ def landscape(
         limits: ((low, high), (low, high)). By default they hold the paths and the optimum.
         pair: Of more than two features, the two to show, by name or position. By default, the
             plane in which the paths move most.
+        view: A surface's (elevation, azimuth) in degrees. By default, one from which the paths
+            are seen to go downhill.
     """
-    scene = Scene.of(subject, limits, pair)
+    scene, camera = Scene.of(subject, limits, pair), checked_view(view, kind)
     ax = axes(ax, (6.8, 6.4), projection(scene, kind))
-    legend(ax, draw(ax, scene).keys)
+    legend(ax, draw(ax, scene, camera).keys)
     return ax
 
 
-def convergence(*traces: Traces, what: Measure = "excess cost", ax: Axes | None = None) -> Axes:
+def convergence(
+    *traces: Traces, what: Measure = "excess cost", against: Clock = "steps", ax: Axes | None = None
+) -> Axes:
     """Progress against the step, for traces given one by one, as a list or as a dict by label.
 
     Args:
         what: "excess cost" over the optimum's, "cost", "distance" to the optimum, or the
             "gradient" norm.
+        against: "steps", or "epochs": passes over the rows, to compare batch sizes by their work.
     """
     named = labelled_traces(traces[0] if len(traces) == 1 else traces)  # type: ignore[arg-type]
     ax = axes(ax)
-    draw_curves(ax, named, what)
+    draw_curves(ax, named, what, against)
     legend(ax)
     return ax
 
