@@ -202,6 +202,7 @@ def test_a_failing_ffmpeg_is_quoted_and_the_old_file_survives(tmp_path, monkeypa
         (lambda: rw.animate(WALK, view=(20, 30)), "kind 'surface'"),
         (lambda: rw.animate(WALK, "surface", view=20), "elevation, azimuth"),
         (lambda: rw.animate(WALK, "surface", view=("top", 0)), "elevation is 'top'"),
+        (lambda: rw.animate(WALK, WALK.path), "'contour' or 'surface'"),
         (lambda: SMALL.save(None), "file name"),
     ],
 )

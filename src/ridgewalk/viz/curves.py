@@ -30,9 +30,9 @@ def draw_curves(
     ax: Axes, traces: dict[str, Trace], what: Measure, against: Clock = "steps"
 ) -> list[Line2D]:
     """A line for each trace, on scales that suit them all, and arrows where they leave those."""
-    if what not in get_args(Measure):
+    if str(what) not in get_args(Measure):
         raise InputError(f"what is {what!r}. Choose from {', '.join(map(repr, LABELS))}.")
-    if against not in get_args(Clock):
+    if str(against) not in get_args(Clock):
         raise InputError(f"against is {against!r}. Give 'steps' or 'epochs'.")
     runs = list(traces.values())
     times = [_times(trace, against) for trace in runs]

@@ -78,7 +78,7 @@ class Drawing:
 
 def projection(scene: Scene, kind: Kind) -> str | None:
     """Of the axes that this picture needs."""
-    if kind not in ("contour", "surface"):
+    if str(kind) not in ("contour", "surface"):
         raise InputError(f"kind is {kind!r}. Give 'contour' or 'surface'.")
     return "3d" if kind == "surface" and len(scene.limits) == 2 else None
 
