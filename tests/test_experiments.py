@@ -39,7 +39,7 @@ def test_curvatures_and_the_verdict():
     verdict = rw.descend(
         rw.Problem(VALLEY.features, Y), rw.GradientDescent(0.1), max_steps=1000
     ).verdict
-    assert "0.054 from the optimum. The condition number is 61" in verdict
+    assert "0.054 from the optimum. The condition number is 61 for this cost" in verdict
 
 
 def test_the_rate_and_budget_map_levels_off_at_the_noise_floor():

@@ -161,7 +161,9 @@ def test_early_stopping_waits_for_its_patience():
     problem = rw.Problem(X[:25], y[:25], standardize=True)
     trace = rw.descend(problem, SLOW, stop=rw.EarlyStopping(X[25:], y[25:], patience=7))
     fitted = y[:25].mean() + trace.path @ ((X[25:] - problem.means) / problem.scales).T
-    assert trace.steps == np.mean((fitted - y[25:]) ** 2, axis=1).argmin() + 7
+    errors = np.mean((fitted - y[25:]) ** 2, axis=1)
+    assert (trace.best_step, trace.steps) == (errors.argmin(), errors.argmin() + 7)
+    assert_allclose(trace.held_out, errors)
 
 
 def test_ctrl_c_keeps_the_trace_so_far():

@@ -17,6 +17,8 @@ from ridgewalk.options import check_kind
 from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.problem import Problem
 
+LOST = 100  # a run has diverged if it ends at so many times the `typical` cost
+
 
 @dataclass(frozen=True)
 class CostFunction:
@@ -64,6 +66,9 @@ class Cost(ABC):
     def measure(self, number: Indices, theta: Array) -> Steps: ...
 
     @abstractmethod
+    def gradient(self, theta: Array) -> Array: ...
+
+    @abstractmethod
     def curvature_along(self, theta: Array, direction: Array) -> float:
         """directionᵀ·Hessian·direction."""
 
@@ -81,6 +86,12 @@ class Cost(ABC):
     @abstractmethod
     def typical(self) -> float:
         """The size of cost that a descent starts from, to measure divergence against."""
+
+    def reference(self, truth: ArrayLike | None) -> Array | None:
+        """The θ that errors are measured from: that of the true coefficients, or the optimum."""
+        if truth is None:
+            return None
+        return _vector(truth, len(self.start), "truth", "one for each entry of θ") * self.scales
 
     def coef(self, theta: Array) -> Array:
         """The slopes of θ, or of a stack, in the data's own units."""
@@ -145,20 +156,20 @@ class QuadraticCost(Cost):
         cost.least, cost._problem = self.least, None
         return cost
 
+    def gradient(self, theta: Array) -> Array:
+        return self.objective.gradient(theta)
+
     def measure(self, number: Indices, theta: Array) -> Steps:
-        objective = self.objective
-        slope = _lengths(objective.gradient(theta))
-        return Steps(number, theta, objective.cost(theta), slope, self.error(theta - self.optimum))
+        cost, slope = self.objective.cost(theta), _lengths(self.gradient(theta))
+        return Steps(number, theta, cost, slope, self.error(theta - self.optimum))
 
     def curvature_along(self, theta: Array, direction: Array) -> float:
         along = self.objective.root @ direction
         return float(along @ along + self.objective.ridge @ direction**2)
 
     def reference(self, truth: ArrayLike | None) -> Array:
-        """The θ that errors are measured from: that of the true coefficients, or the optimum."""
-        if truth is None:
-            return self.optimum
-        return _vector(truth, len(self.start), "truth", self.problem.theta_is) * self.scales
+        found = super().reference(truth)
+        return self.optimum if found is None else found
 
     def error(self, offset: Array) -> Array:
         """The relative length, in column-scaled coordinates, of these offsets from the optimum."""

@@ -4,15 +4,26 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.descent.cost import Cost, CostFunction, QuadraticCost, Steps
+from ridgewalk.descent.cost import LOST, Cost, CostFunction, QuadraticCost, Steps
+from ridgewalk.descent.held_out import HeldOut
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
 from ridgewalk.descent.recorder import Recorder
-from ridgewalk.descent.stopping import Converged, Function, Rule, State, Stop, as_rule, states
+from ridgewalk.descent.stopping import (
+    Converged,
+    EarlyStopping,
+    Function,
+    Rule,
+    State,
+    Stop,
+    as_rule,
+    states,
+)
 from ridgewalk.descent.trace import TOLERANCE, Status, Trace
 from ridgewalk.display import progress_bar
 from ridgewalk.errors import InputError, warn
@@ -68,6 +79,8 @@ def descend(
         >>> descend(problem, Momentum()).status
         'converged'
     """
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback is {callback!r}. Give a function of the state.")
     if epochs is not None and max_steps is not None:
         raise InputError("Both epochs and max_steps are given. Give one of them.")
     cost = Cost.of(problem, start)
@@ -109,7 +122,7 @@ class Run:
         self.stable = _is_stable(iteration)
         bounded = isinstance(iteration.optimizer, Optimizer) and iteration.optimizer.bounded
         # Stop at 100× the typical cost if the rate is provably unstable, at 1e6× if unknown.
-        times = 100 if self.stable is False else 1e6
+        times = LOST if self.stable is False else 1e6
         self.ceiling = math.inf if self.stable or bounded else times * cost.typical
 
     def finish(self, progress: bool | None = None) -> Trace:
@@ -127,12 +140,27 @@ class Run:
             status = "diverged"
         size = iteration.batches.size if iteration.batches else None
         settings = self.tol, size, iteration.seed, not iteration.rules.subgradient
-        return Trace.of(iteration.cost, steps, iteration.optimizer, status, reason, *settings)
+        trace = Trace.of(iteration.cost, steps, iteration.optimizer, status, reason, *settings)
+        return self._at_best_step(trace, steps) if status != "diverged" else trace
+
+    def _at_best_step(self, trace: Trace, steps: Steps) -> Trace:
+        """With early stopping, the result is the checked step of least held-out error."""
+        rules = [r for r in (self.rule.parts if self.rule else ()) if isinstance(r, EarlyStopping)]
+        if not rules:
+            return trace
+        validation = HeldOut(trace.cost, rules[0].X, rules[0].y)
+        errors = validation.mse(trace.path)
+        checked = (trace.recorded % self.check_every == 0) | (trace.recorded == trace.steps)
+        best = int(np.where(checked, errors, np.inf).argmin())
+        trace = replace(trace, held_out=errors, validation=validation)
+        if best == len(steps) - 1 or max(steps.error[[best, -1]]) <= self.tol:
+            return trace
+        return replace(trace, kept=best, status="stopped")
 
     def is_lost(self, costs: Array) -> Mask:
         """Whether a run that ends at each of these costs, short of the optimum, has diverged."""
         if self.stable is None:
-            return costs > 100 * self.iteration.cost.typical
+            return costs > LOST * self.iteration.cost.typical
         return np.full(len(costs), not self.stable)
 
     def _walk(self, show: Callable[[float], None]) -> tuple[Status, str]:

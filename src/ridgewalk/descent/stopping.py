@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.descent.cost import Cost, QuadraticCost, Steps
+from ridgewalk.descent.cost import Cost, Steps
+from ridgewalk.descent.held_out import HeldOut
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.options import check_count, check_number
-from ridgewalk.solve.problem import Problem
 
 # Takes steps, the first of them seen before, and marks the later ones that should end the run.
 Watcher = Callable[[Steps], Mask]
@@ -128,7 +128,7 @@ class TimeLimit(Rule):
 class EarlyStopping(Rule):
     """The error on the validation rows X, y has not fallen for `patience` checks.
 
-    The best θ is then the one `patience` steps (or epochs) before the last.
+    The trace keeps the whole path, and its `theta`, `coef` and `solution` are the best step's.
     """
 
     X: Any = field(repr=False)
@@ -136,18 +136,7 @@ class EarlyStopping(Rule):
     patience: int = 10
 
     def watcher(self, cost: Cost, tol: float) -> Watcher:
-        if not isinstance(cost, QuadraticCost):
-            raise InputError("A cost of your own has no validation error. Use another rule.")
-        patience, problem = check_count(self.patience, "patience"), cost.problem
-        held_out, scales = Problem(self.X, self.y), problem.scales
-        if held_out.size != problem.feature_map.width:
-            raise InputError("The validation rows have other columns than the problem. Match them.")
-        policy = held_out.policy.on(held_out.rows.with_features(problem.feature_map))
-        summary = policy.accurate_summary.about(problem.fitted_summary.mean)
-
-        def errors(theta: Array) -> Array:
-            return summary.squared_error((theta / scales)[:, :, None])[:, 0]
-
+        patience, errors = check_count(self.patience, "patience"), HeldOut(cost, self.X, self.y).mse
         best, waited = errors(cost.start[None])[0], 0
 
         def watch(steps: Steps) -> Mask:

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.inputs import as_columns, as_numbers, check_finite
-from ridgewalk.descent.cost import Cost, CostFunction, QuadraticCost, Steps, UserCost
+from ridgewalk.descent.cost import LOST, Cost, CostFunction, QuadraticCost, Steps, UserCost
 from ridgewalk.descent.forecast import steps_to_converge
+from ridgewalk.descent.held_out import HeldOut
 from ridgewalk.descent.optimizers import Optimizer, Stepper
 from ridgewalk.descent.verdict import verdict
 from ridgewalk.display import Backend, frame
@@ -37,6 +38,7 @@ class Trace(Frozen):
             by Ctrl-C, out of "max_steps", or "diverged".
         recorded: The number of each recorded step.
         path: θ, in the descent's coordinates.
+        held_out: With `EarlyStopping`, the mean squared error on its rows.
     """
 
     cost: Cost
@@ -51,6 +53,9 @@ class Trace(Frozen):
     batch_size: int | None = None
     seed: int | None = 0
     proximal: bool = True
+    held_out: Array | None = None
+    validation: HeldOut | None = None
+    kept: int = -1  # the row of the path that is the result
     private: bool = False  # its cost would reveal the rows, and is not pickled
 
     @staticmethod
@@ -71,7 +76,7 @@ class Trace(Frozen):
         with np.errstate(all="ignore"):
             steps = cost.measure(np.arange(len(theta)), theta)
         steps = steps[np.logical_and.accumulate(np.abs(steps.cost) < 1e300)]
-        if len(steps) < len(theta) or steps.cost[-1] > 100 * cost.typical:
+        if len(steps) < len(theta) or steps.cost[-1] > LOST * cost.typical:
             return Trace.of(cost, steps, None, "diverged")
         status: Status = "converged" if steps.error[-1] <= TOLERANCE else "max_steps"
         return Trace.of(cost, steps, None, status)
@@ -80,9 +85,9 @@ class Trace(Frozen):
         """The same trace with no hold on X and y, to be kept inside a model."""
         problem = self._quadratic.problem
         if problem.policy.iterative:  # the cost is the rows themselves, so it goes at once
-            return copy.copy(replace(self, private=True))
+            return copy.copy(replace(self, validation=None, private=True))
         cost = QuadraticCost(problem.without_rows(), self.path[0])
-        return replace(self, cost=cost, private=problem.summary.reveals_rows)
+        return replace(self, cost=cost, validation=None, private=problem.summary.reveals_rows)
 
     def __getstate__(self) -> dict[str, Any]:
         if not self.private:
@@ -115,8 +120,22 @@ class Trace(Frozen):
 
     @property
     def theta(self) -> Array:
-        """The last point of the path."""
-        return np.array(self.path[-1])
+        """The last point of the path; with early stopping, the best."""
+        return np.array(self.path[self.kept])
+
+    @property
+    def best_step(self) -> int:
+        """The number of the step that `theta` is from."""
+        return int(self.recorded[self.kept])
+
+    @property
+    def stopped_early(self) -> bool:
+        """Whether the held-out error had passed its least, which counts as a success."""
+        return self.kept >= 0
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == "converged" or self.stopped_early
 
     @property
     def optimum(self) -> Array | None:
@@ -130,7 +149,7 @@ class Trace(Frozen):
 
     @cached_property
     def solution(self) -> Solution:
-        """The last θ as a fitted model, with the digits that it has got right so far."""
+        """`theta` as a fitted model, with the digits that it has got right so far."""
         problem, optimum = self._quadratic.problem, self._quadratic.optimum
         error = np.abs(self.theta - optimum) + np.abs(optimum) * 10**-problem.solution.digits
         estimate = estimate_at(
@@ -139,11 +158,11 @@ class Trace(Frozen):
         if problem.descends_intercept:
             estimate = estimate.with_intercept(self.theta[0], error[0], problem.summary.weight)
         single = Problem.of(problem.policy, problem.stated, True, problem.notation)  # y may be 2-D
-        return build_solution(single, estimate, self.label, converged=self.status == "converged")
+        return build_solution(single, estimate, self.label, converged=self.succeeded)
 
     @property
     def coef(self) -> Array:
-        """The slopes of the last θ, in the data's own units."""
+        """The slopes of `theta`, in the data's own units."""
         return self.cost.coef(self.theta)
 
     @property
@@ -169,6 +188,7 @@ class Trace(Frozen):
         if self.status == "converged":
             return 0
         known = self.optimum is not None and not self.batch_size and self.status != "diverged"
+        known = known and not self.stopped_early
         if not (known and isinstance(self.optimizer, Optimizer)):
             return None
         needed = steps_to_converge(self._quadratic, self.optimizer, self.tol)
@@ -185,6 +205,8 @@ class Trace(Frozen):
         columns["gradient_norm"] = self.gradient_norms
         if self.distances is not None:
             columns["distance"] = self.distances
+        if self.held_out is not None:
+            columns["held_out"] = self.held_out
         names = self.cost.names
         columns |= {f"theta[{name}]": self.path[:, j] for j, name in enumerate(names)}
         return frame(columns, backend)

@@ -1,7 +1,13 @@
-"""What happened to a descent, and why, in plain words."""
+"""What happened to a descent, and why, in plain words.
+
+Each sentence is a measurement of the run, a fact about the cost, an exact forecast, or the result
+of a trial. Where none of these shows a cause, none is named.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,100 +15,153 @@ import numpy as np
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.forecast import steps_to_converge
 from ridgewalk.descent.optimizers import Geometry, GradientDescent, Momentum, Optimizer
-from ridgewalk.descent.schedules import LineSearch, Schedule
+from ridgewalk.descent.trials import Trials, as_printed
+from ridgewalk.solve.problem import Problem
 from ridgewalk.wording import counted
 
 if TYPE_CHECKING:
     from ridgewalk.descent.trace import Trace
 
+STEPS_AFTER_DIVERGING = 100  # of a trial, as the run itself may have ended after one
+
 
 def verdict(trace: Trace) -> str:
     steps = counted(trace.steps, "step")
-    cost = trace.cost if isinstance(trace.cost, QuadraticCost) else None
     if trace.status == "diverged":
-        return f"Diverged after {steps}: {_why_diverged(trace)}"
-    if trace.distances is None:
-        first, last = trace.gradient_norms[[0, -1]]
-        where = f"the gradient's norm is {last:.2g}, from {first:.2g}"
-    else:
-        where = f"{trace.distances[-1]:.2g} from the optimum"
-    if cost and _unequal_scales(trace) and trace.status != "converged":
-        where += f" (a relative {cost.error(trace.theta - cost.optimum):.2g} on scaled columns)"
+        return " ".join([f"Diverged after {steps}: {_why_diverged(trace)}.", *_recovery(trace)])
     if trace.status == "converged":
-        return f"Converged after {steps}: {where}."
+        return f"Converged after {steps}: {_where(trace)}."
+    if trace.stopped_early:
+        return _best_step(trace)
+    opening = f"Not converged after {steps}: {_where(trace)}."
     if trace.status == "stopped":
-        opening = f"Stopped by {trace.reason} after {steps}, not converged: {where}."
-    else:
-        opening = f"Not converged after {steps}: {where}."
-    return f"{opening} {_why_slow(trace, cost)}" if cost else opening
+        opening = f"Stopped by {trace.reason} after {steps}, not converged: {_where(trace)}."
+    if not isinstance(trace.cost, QuadraticCost):
+        return opening
+    return " ".join([opening, *_why_slow(trace, trace.cost)])
+
+
+def _where(trace: Trace) -> str:
+    if not isinstance(cost := trace.cost, QuadraticCost):
+        first, last = trace.gradient_norms[[0, -1]]
+        return f"the gradient's norm is {last:.2g}, from {first:.2g}"
+    offset = trace.theta - cost.optimum
+    where = f"{np.linalg.norm(offset):.2g} from the optimum"
+    if np.ptp(np.log10(cost.column_scales)) > 1 and trace.status != "converged":
+        where += f" (a relative {cost.error(offset):.2g} on scaled columns)"
+    return where
+
+
+def _best_step(trace: Trace) -> str:
+    assert trace.held_out is not None
+    return (
+        f"Stopped early after {counted(trace.steps, 'step')}, and kept step {trace.best_step:,}: "
+        f"its held-out mean squared error is the least, {trace.held_out[trace.kept]:.4g}, against "
+        f"{trace.held_out[0]:.4g} at the start and {trace.held_out[-1]:.4g} at the end."
+    )
 
 
 def _why_diverged(trace: Trace) -> str:
     optimizer, largest = trace.optimizer, trace.cost.curvatures.largest
-    if not isinstance(optimizer, Optimizer) and _first_step_climbs(trace):
-        return "the first step went uphill. A step must subtract the gradient: check the sign."
-    built_in = optimizer if isinstance(optimizer, Optimizer) else GradientDescent()
-    limit, rate = built_in.stable_rate(largest), built_in.constant_rate
-    if limit is None:
+    first, last = trace.costs[[0, -1]]
+    if isinstance(optimizer, Optimizer):
+        rate, limit = optimizer.constant_rate, optimizer.stable_rate(largest)
+        given, whose = "the rate is", " for a full batch" if trace.batch_size else ""
+    elif _first_step_climbs(trace):
+        return "the first step went uphill. A step must subtract the gradient: check the sign"
+    else:
+        rate, limit = _first_rate(trace), GradientDescent().stable_rate(largest)
+        given, whose = "the first step had a rate of", " of plain descent"
+    if rate and limit and rate > limit:
+        near = "" if isinstance(trace.cost, QuadraticCost) else " near the start"
+        not_yet = ". The cost is not yet above the start's" if last <= first else ""
         return (
-            f"the steps of {built_in.name} are about as long as its rate, and the optimum was only "
-            f"{trace.cost.distance:.2g} away. Lower the rate, or leave it out."
+            f"{given} {rate:.4g}, and the largest stable rate{whose}{near} is {limit:.4g}, "
+            f"because the steepest curvature is {largest:.4g}{not_yet}"
         )
-    near = "" if isinstance(trace.cost, QuadraticCost) else " near the start"
-    if trace.batch_size:
-        return (
-            f"the largest stable rate is {limit:.4g} for a full batch, and lower for batches of "
-            f"{trace.batch_size:,}. Lower the rate, or leave it out."
-        )
-    whose = " of plain descent" * (built_in is not optimizer)
-    given = f"the rate is {rate:.4g}, and " if rate else ""
-    return (
-        f"{given}the largest stable rate{whose}{near} is {limit:.4g}, because the steepest "
-        f"curvature is {largest:.4g}. Lower the rate or leave it out"
-        f"{', or standardise the features' * _unequal_scales(trace)}."
-    )
+    if last > first:
+        return f"the cost rose from {first:.3g} to {last:.3g}"
+    return "the cost after the next step was not a finite number"
 
 
-def _why_slow(trace: Trace, cost: QuadraticCost) -> str:
-    curvature, optimizer = cost.problem.curvature, trace.optimizer
-    condition = f"The condition number is {_rounded(curvature.condition)}"
-    offset = trace.theta - cost.optimum
+def _recovery(trace: Trace) -> Iterator[str]:
+    """Settings under which the cost falls."""
+    if not (isinstance(trace.optimizer, Optimizer) and isinstance(trace.cost, QuadraticCost)):
+        return
+    trials = Trials(trace.cost, trace.batch_size, trace.seed, trace.proximal)
+    if steps := trials.affordable(max(trace.steps, STEPS_AFTER_DIVERGING)):
+        tried = trials.alternatives(trace.optimizer, steps)
+        if cure := next((each for each in tried if each.cost < trace.costs[0]), None):
+            yield f"With {cure.optimizer} the cost falls to {cure.cost:.4g} in {steps:,} steps."
+    yield from _better_posed(trace.cost.problem)
+
+
+def _why_slow(trace: Trace, cost: QuadraticCost) -> Iterator[str]:
+    curvature, offset = cost.problem.curvature, trace.theta - cost.optimum
     seen = curvature.directions @ (offset @ curvature.directions)
     unpenalized = curvature.complete and not curvature.flat and not cost.l1.any()
     if unpenalized and cost.error(seen) <= trace.tol:
-        return "The columns are dependent: this fits as well, but is not the answer of least norm."
-    rate = optimizer.learning_rate if isinstance(optimizer, Optimizer) else None
-    if trace.batch_size and _still_travelling(trace, cost):
-        return f"{condition}, and θ is still on its way. It needs more epochs, or a higher rate."
+        yield "The columns are dependent: this fits as well, but is not the answer of least norm."
+        return
+    condition = f"The condition number is {_rounded(curvature.condition)} for this cost"
+    forecasts = list(_forecasts(trace, cost))
+    yield f"{condition}: it takes {', or '.join(forecasts)}." if forecasts else f"{condition}."
+    yield from _better_posed(cost.problem)
+    zeros = int(sum(cost.optimum == 0)), int(sum(trace.theta == 0))
+    if cost.l1.any() and zeros[0] != zeros[1]:
+        yield f"The optimum has {counted(zeros[0], 'exact zero')}, and this has {zeros[1]}."
+    if isinstance(trace.optimizer, Optimizer) and trace.remaining_steps is None:
+        yield from _tried(trace, trace.optimizer, cost)
+
+
+def _forecasts(trace: Trace, cost: QuadraticCost) -> Iterator[str]:
     if trace.batch_size:
-        cure = "more epochs" if isinstance(rate, Schedule) else "a falling rate"
-        return (
-            f"{condition}, and the noise of batches of {trace.batch_size:,} keeps θ moving. "
-            f"Larger batches or {cure} would get closer."
-        )
-    if cost.l1.any():
-        zeros = np.count_nonzero(cost.optimum == 0), np.count_nonzero(trace.theta == 0)
-        return f"{condition}. The optimum has {zeros[0]} exact zeros, and this has {zeros[1]}."
-
-    advice = []
-    if trace.remaining_steps is not None:
-        advice.append(f"about {_rounded(trace.remaining_steps)} more steps at this rate")
-    best = Momentum().completed(Geometry(*cost.curvatures, cost.distance, noisy=False, smooth=True))
-    if (quickest := steps_to_converge(cost, best, trace.tol)) is not None:
-        advice.append(f"about {_rounded(quickest)} in all with {best}")
-    text = f"{condition}: it takes {', or '.join(advice)}." if advice else f"{condition}."
-    adaptive = isinstance(optimizer, Optimizer) and optimizer.bounded
-    if adaptive and not isinstance(rate, Schedule | LineSearch):
-        recent = trace.costs[-max(3, len(trace.costs) // 5) :]
-        if np.count_nonzero(np.diff(recent) > 0) > len(recent) / 10:
-            name = getattr(optimizer, "name", "")
-            text += f" At a constant rate {name} chatters around the optimum; let it fall."
-    return text + " The columns differ in scale, so standardise them." * _unequal_scales(trace)
+        return
+    if (remaining := trace.remaining_steps) is not None:
+        yield f"about {_rounded(remaining)} more step{'s' * (remaining > 1)} at this rate"
+    geometry = Geometry(*cost.curvatures, cost.distance, noisy=False, smooth=True)
+    quick = as_printed(Momentum().completed(geometry))
+    steps = steps_to_converge(cost, quick, trace.tol)
+    if steps is not None and (remaining is None or steps < trace.steps + remaining):
+        yield f"about {_rounded(steps)} {'in all' if remaining else 'steps'} with {quick}"
 
 
-def _unequal_scales(trace: Trace) -> bool:
-    cost = trace.cost
-    return isinstance(cost, QuadraticCost) and bool(np.ptp(np.log10(cost.column_scales)) > 1)
+def _tried(trace: Trace, optimizer: Optimizer, cost: QuadraticCost) -> Iterator[str]:
+    """What trials show: whether the batches are to blame, and a rate that gets twice as close."""
+    trials = Trials(cost, trace.batch_size, trace.seed, trace.proximal)
+    if not (steps := trials.affordable(trace.steps)):
+        return
+    halfway, distance = np.linalg.norm(
+        trace.path[[len(trace.path) // 2, -1]] - cost.optimum, axis=1
+    )
+    if trace.batch_size and steps == trace.steps:
+        whole = replace(trials, batch_size=None).run(optimizer, steps).distance
+        if whole < distance / 3:
+            cause = f"The noise of batches of {trace.batch_size:,} keeps θ away"
+            yield f"{cause}: with a full batch the run ends {whole:.2g} from the optimum."
+        elif distance < halfway:
+            yield f"θ is still on its way: halfway through the run it was {halfway:.3g} away."
+    best = min(trials.alternatives(optimizer, steps), key=lambda outcome: outcome.distance)
+    if best.distance < distance / 2:
+        yield f"With {best.optimizer} it ends {best.distance:.2g} away in {counted(steps, 'step')}."
+
+
+def _better_posed(problem: Problem) -> Iterator[str]:
+    """Centring or standardising, if that makes the condition number ten times smaller."""
+    if not problem.curvature.complete:
+        return
+    changes = {}
+    centred = replace(problem.notation, descends_intercept=False)
+    if problem.descends_intercept:
+        changes["fit_intercept=True"] = problem.stated
+    if not problem.stated.standardize:
+        name = "fit_intercept=True and standardize=True" if changes else "standardize=True"
+        changes[name] = replace(problem.stated, standardize=True)
+    for name, penalty in reversed(changes.items()):
+        condition = Problem.of(problem.policy, penalty, True, centred).curvature.condition
+        if condition < problem.curvature.condition / 10:
+            yield f"With {name} the cost's condition number falls to {_rounded(condition)}."
+            return
 
 
 def _first_step_climbs(trace: Trace) -> bool:
@@ -113,11 +172,13 @@ def _first_step_climbs(trace: Trace) -> bool:
     return bool(trace.cost.measure(trace.recorded[:1], nudged).cost[0] > trace.costs[0])
 
 
-def _still_travelling(trace: Trace, cost: QuadraticCost) -> bool:
-    """Whether most of the way is left, or the run's later half was heading for the optimum."""
-    moved, left = trace.theta - trace.path[len(trace.path) // 2], cost.optimum - trace.theta
-    heading = moved @ left > 0.9 * np.linalg.norm(moved) * np.linalg.norm(left) and len(left) > 1
-    return bool(heading or np.linalg.norm(left) > np.linalg.norm(cost.optimum - cost.start) / 2)
+def _first_rate(trace: Trace) -> float | None:
+    """The rate of the first step, if it went straight down the gradient."""
+    if trace.steps == 0 or not trace.gradient_norms[0]:
+        return None
+    step, gradient = trace.path[1] - trace.path[0], trace.cost.gradient(trace.path[0])
+    rate = float(-step @ gradient / (gradient @ gradient))
+    return rate if np.linalg.norm(step + rate * gradient) <= 1e-6 * np.linalg.norm(step) else None
 
 
 def _rounded(value: float) -> str:

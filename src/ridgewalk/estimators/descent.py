@@ -66,7 +66,7 @@ class DescentRegressor(LinearModel):
         trace = descend(problem, self.optimizer or default, stop=stop, seed=seed, **own)
         if trace.status == "diverged":
             raise DivergenceError(trace.verdict)
-        if trace.status != "converged":
+        if not trace.succeeded:
             warn([Note(trace.verdict, NotConvergedWarning)])
         self.trace_, self.n_iter_ = trace.without_rows(), trace.steps
         return self._keep(trace.solution)

@@ -63,7 +63,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
     f, n = record.figures, _number
     scale = "on standardised terms" if record.standardize else "on unscaled terms"
     how = f"{scale}, chosen by {f.chosen_by}" if f.chosen_by else scale
-    condition = f"condition number {n(f.condition, 3)}"
+    condition = f"features' condition number {n(f.condition, 3)}"
     compared = f.ols_cv_rmse is not None and (f.alpha or f.l1)
     plain = f" (least squares: {n(f.ols_cv_rmse)})" if compared else ""
     adjusted = f" (adjusted: {n(f.adjusted_r2)})" if f.adjusted_r2 is not None else ""

@@ -1,14 +1,10 @@
 """Where descents go, and how fast."""
 
-from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from ridgewalk.descent.sweep import Sweep
-from ridgewalk.errors import InputError
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import axes, colour_limits, figure, heat_map, legend
 from ridgewalk.viz.camera import checked_view
@@ -60,33 +56,3 @@ def convergence(
     draw_curves(ax, named, what, against)
     legend(ax)
     return ax
-
-
-def sweep(*sweeps: Sweep, ax: Axes | Sequence[Axes] | None = None) -> Axes | list[Axes]:
-    """The error at each rate and step budget. Several sweeps share one logarithmic colour scale.
-
-    Args:
-        ax: One for each sweep.
-
-    Returns:
-        The axes; a list of them for several sweeps.
-    """
-    if not sweeps or not all(isinstance(each, Sweep) for each in sweeps):
-        raise InputError("This draws sweeps. Pass one or more results of rw.sweep.")
-    if ax is None:
-        ax = figure((1.2 + 6 * len(sweeps), 5)).subplots(1, len(sweeps))
-    panels = [axes(each) for each in np.ravel(np.array(ax, object))]
-    if len(panels) != len(sweeps):
-        raise InputError(f"There are {len(panels)} axes for {len(sweeps)} sweeps. Give one each.")
-
-    limits = colour_limits(np.concatenate([each.error.ravel() for each in sweeps]), log=True)
-    against = " or ".join(dict.fromkeys(each.against for each in sweeps))
-    for panel, each in zip(panels, sweeps, strict=True):
-        label = f"mean squared error against {against}" if panel is panels[-1] else None
-        steps, rates = [f"{count:,}" for count in each.steps], each.learning_rates.tolist()
-        heat_map(panel, each.error, steps, rates, label=label, log=True, limits=limits)
-        panel.set_title(f"{each.optimizer}, {penalties(each.problem)}")
-        panel.set(xlabel="steps", ylabel="learning rate")
-        if each.diverged.any():
-            panel.set_xlabel("steps   (× diverged)")
-    return panels if len(panels) > 1 else panels[0]
