@@ -60,8 +60,7 @@ class PartitionedRows(Rows):
         opener, feature_map = self.opener, self.feature_map
 
         def on_worker(partition: Any, offset: int, count: int) -> Result:
-            rows = opener(partition, feature_map, offset, count)
-            return rows.reduce(function, merge, scale=scale)
+            return opener(partition, feature_map, offset, count).reduce(function, merge, scale)
 
         return tree_reduce([delayed(on_worker)(*part) for part in self.parts], merge)
 

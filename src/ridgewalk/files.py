@@ -22,9 +22,8 @@ def check_writable(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     if destination.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
     if not destination.resolve().parent.is_dir():
-        raise InputError(
-            f"Cannot write {path}: the folder {destination.parent} does not exist. Create it first."
-        )
+        cause = f"the folder {destination.parent} does not exist"
+        raise InputError(f"Cannot write {path}: {cause}. Create it first.")
 
 
 @contextmanager

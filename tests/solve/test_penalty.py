@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.model_selection import KFold
+from sklearn.preprocessing import PolynomialFeatures
 
 import ridgewalk as rw
 
@@ -102,3 +103,27 @@ def test_studies_over_degrees_free_a_term_wherever_it_exists():
     assert_allclose(rw.degree_map(problem, [1, 2, 3], [2], splits).validation[:, 0], expected)
     assert np.isfinite(rw.degree_map(problem, [1]).validation).all()
     assert np.isfinite(rw.bias_variance(problem, [1, 3], resamples=3).error).all()
+
+
+@pytest.mark.parametrize("alpha", [1e-20, 1e-12, 1])
+def test_ill_conditioned_unpenalised_powers_cost_no_digits(alpha):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(1500, 1521, 80), rng.integers(-4, 5, 80)]  # with exact powers
+    y = np.sin(X[:, 0] / 4) + X[:, 1] + 0.3 * rng.normal(size=80)
+    free, powers = [0, 2, 5, 9, 14], PolynomialFeatures(5, include_bias=False).fit_transform(X)
+    problem = rw.Problem(X, y, alpha, degree=5, standardize=True, unpenalized=free)
+    solution, expected = problem.solve(), exact.fit(powers, y, alpha, standardize=True, free=free)
+    assert 11 < solution.digits <= exact.digits(solution.coef, expected[0])
+    with rw.errors.quietly():
+        assert rw.cross_validate(problem, [alpha]).mse[0] > solution.rss / 80
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_lasso_gives_dependent_unpenalised_columns_the_least_norm(seed):
+    rng = np.random.default_rng(seed)
+    levels, x = np.eye(3)[rng.integers(0, 3, 60)], rng.normal(size=(60, 2))
+    X, y = np.c_[levels, x[:, 0], 1024 * x[:, 0], x[:, 1]], levels[:, 0] + x.sum(axis=1)
+    problem = rw.Problem(X, y, l1=0.1, unpenalized=range(5))
+    coef = problem.solve().coef
+    assert_allclose(coef[:5], exact.fit(X[:, :5], y - coef[5] * X[:, 5])[0], rtol=1e-6)
+    assert_allclose(rw.path(problem, [0.1], penalty="l1").coef[0], coef, rtol=1e-6)

@@ -102,3 +102,37 @@ def test_what_the_values_do_tell_apart_is_kept(X, degree):
         found = rw.Problem(X, y, alpha, degree=degree).solve()
         assert found.rank == X.shape[1] * degree
         assert_allclose(found.coef, exact.fit(X, y, alpha, degree=degree)[0], rtol=1e-10)
+
+
+@pytest.mark.parametrize(("level", "decimals"), [(1010, 4), (12.4, 6), (110, 5)])
+def test_decimals_finer_than_float32_are_not_taken_for_it(level, decimals):
+    rng = np.random.default_rng(0)
+    a = np.round(level + rng.normal(size=200) / 3, decimals)
+    X = np.c_[a, np.round(a + 2 * 10.0**-decimals * rng.normal(size=200), decimals)]
+    y = rng.normal(size=200)
+    assert_allclose(rw.Problem(X, y).solve().coef, exact.fit(X, y)[0])
+
+
+def close_pairs():
+    rng = np.random.default_rng(0)
+    start = 1.7e9 + rng.uniform(0, 1e6, 2000)
+    yield pytest.param(np.c_[start, start + rng.uniform(0, 600, 2000)].astype("f4"), id="times")
+    a = 1000 + rng.normal(size=2000)
+    X = np.c_[a, a + 1e-4 * rng.normal(size=2000)]
+    X[:100] = X[:100].astype("f4")
+    yield pytest.param(X, id="only the first rows")
+    yield pytest.param(X[::-1], id="only the last rows")
+
+
+@pytest.mark.parametrize("X", list(close_pairs()))
+def test_a_gap_as_small_as_the_rounding_is_kept_if_it_predicts(X):
+    gap = np.diff(X.astype(float))[:, 0]
+    y = gap / gap.std() + np.random.default_rng(1).normal(size=len(X))
+    streamed = rw.LinearRegression().partial_fit(X[100:], y[100:]).partial_fit(X[:100], y[:100])
+    for model in rw.LinearRegression().fit(X, y), streamed:
+        assert_allclose(model.coef_, exact.fit(X, y)[0])
+
+
+def test_a_total_stays_dependent_without_any_noise():
+    X, _, _ = total()
+    assert rw.Problem(X, X.astype(float) @ [2, -1, 0]).solve().rank == 2

@@ -46,7 +46,7 @@ class FeatureMap(ABC):
     @property
     def linear(self) -> int:
         """How many of the first features are the columns themselves."""
-        return 0
+        return self.width
 
     def made_of(self, columns: Collection[int]) -> tuple[int, ...]:
         """The features that need no column but these."""
@@ -87,8 +87,6 @@ class Identity(FeatureMap):
     @property
     def size(self) -> int:
         return self.width
-
-    linear = size
 
 
 _rational = np.vectorize(Fraction, otypes=[object])

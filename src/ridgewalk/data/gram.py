@@ -15,7 +15,7 @@ from ridgewalk.numerics.double_double import two_sum
 from ridgewalk.numerics.frozen import cached_property
 
 # Cholesky's pivots are off by about EPS times the sum of the variance inflation factors before
-# them, which may reach 1e5 in ordinary data. A smaller share of a column's square may be none.
+# them, which may reach 1e5 in ordinary data. A smaller pivot cannot be told from 0.
 GRAM_RESOLUTION = 1e-11
 
 

@@ -1,4 +1,4 @@
-"""Checks of what users pass in. Nothing here copies an array that already holds numbers."""
+"""Checks of what users pass in. X and y are not copied if they are plain arrays of numbers."""
 
 import sys
 from typing import Any

@@ -52,10 +52,6 @@ class Polynomial(FeatureMap):
         raised = len(self.raised)
         return self.width + math.comb(raised + self.degree, self.degree) - 1 - raised
 
-    @property
-    def linear(self) -> int:
-        return self.width
-
     @cached_property
     def sources(self) -> list[tuple[int, ...]]:
         monomials = Identity(self.width).sources

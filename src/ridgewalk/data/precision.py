@@ -1,7 +1,7 @@
 """The precision that each column's values came in.
 
 float32 is recognised by its values, not by its type, which a mixed frame, a file or a conversion
-loses. So every way in finds the same, and whole numbers, which it holds exactly, count as exact.
+loses. Whole numbers, which it holds exactly, count as exact.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ridgewalk.numerics.arrays import Array, Mask, Tensor, namespace, on_device, to_host
 
 SINGLE = 2.0**-23  # float32's epsilon
-MIN_LONG_DECIMALS = 5  # each could look like a printed float32 by a chance of about a half
+CHANCE = 1e-3  # decimals count as printed float32 if other ones would look so at most this often
 
 
 def half_precision(X: Tensor) -> float:
@@ -26,7 +26,9 @@ def column_precision(X: Tensor, rows: int) -> Array | None:
     first = to_host(X[:1, :])
     undecided = np.flatnonzero((first.astype(np.float32) == first) | _has_digits(first, first, 9))
     precision, rows = np.zeros(X.shape[1]), min(rows, 64) if on_device(X) else rows
-    for count in sorted({min(rows, 64), rows}) if len(undecided) else ():
+    if not len(undecided):
+        return None
+    for count in sorted({min(rows, 64), rows}):
         possible, shown = _as_float32(to_host(X[: min(count, X.shape[0]), :])[:, undecided])
         precision[undecided[possible & shown]] = SINGLE
         undecided = undecided[possible & ~shown]
@@ -44,8 +46,11 @@ def _as_float32(values: Array) -> tuple[Mask, Mask]:
     if len(text := np.flatnonzero(~possible)):
         values, widened = values[:, text], single[:, text].astype(np.float64)
         short = _has_digits(values, widened, 6) | _has_digits(values, widened, 7) | stored[:, text]
-        long = ~short & (_has_digits(values, widened, 8) | _has_digits(values, widened, 9))
-        possible[text], shown[text] = (short | long).all(axis=0), long.sum(0) >= MIN_LONG_DECIMALS
+        eight, nine = (_has_digits(values, widened, digits) for digits in (8, 9))
+        # Any decimal passes with the chance of its last digit's unit over float32's spacing.
+        unit = 10.0 ** (np.floor(np.log10(np.abs(widened))) - np.where(eight, 7, 8))
+        chance = np.minimum(unit / np.spacing(np.abs(single[:, text])), 1).prod(0, where=~short)
+        possible[text], shown[text] = (short | eight | nine).all(axis=0), chance < CHANCE
     return possible, shown
 
 

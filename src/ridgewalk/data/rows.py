@@ -77,8 +77,8 @@ class Rows(ABC):
     def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
         """Merge `function(block)` over all blocks, in order, whatever the number of threads.
 
-        A function that works through its block in parts asks for larger ones with `scale`, and
-        one that makes much of each row for smaller.
+        `scale` multiplies the size of a block: above 1 if the function splits blocks itself, and
+        below 1 if it needs much memory for each row.
         """
 
     def collect(self, function: Callable[[Block], Tensor]) -> Any:
@@ -103,30 +103,22 @@ class Rows(ABC):
 
     def take(self, positions: Indices) -> "Rows":
         """The rows at these positions; one that is named twice counts twice."""
-        ordered = np.sort(positions)
-
-        def select(block: Block) -> Block:
-            first, last = np.searchsorted(ordered, [block.position[0], block.position[-1] + 1])
-            chosen = block.take(ordered[first:last] - block.position[0])
-            return replace(chosen, position=np.arange(first, last))
-
-        return _Derived(self, len(ordered), select)
+        return _Subset(self, np.sort(positions))
 
 
-class _Derived(Rows):
-    """Other rows, with each block changed on its way."""
-
-    def __init__(self, source: Rows, count: int, change: Callable[[Block], Block]) -> None:
-        self.source, self.count, self.change = source, count, change
+class _Subset(Rows):
+    def __init__(self, source: Rows, positions: Indices) -> None:
+        self.source, self.positions, self.count = source, positions, len(positions)
         self.feature_map, self.targets = source.feature_map, source.targets
         self.weighted, self.in_memory = source.weighted, source.in_memory
 
     def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
-        change = self.change
+        positions = self.positions
 
         def apply(block: Block) -> list[Result]:
-            changed = change(block)
-            return [function(changed)] if len(changed) else []
+            start, stop = np.searchsorted(positions, [block.position[0], block.position[-1] + 1])
+            part = block.take(positions[start:stop] - block.position[0])
+            return [function(replace(part, position=np.arange(start, stop)))] if len(part) else []
 
         def present(left: list[Result], right: list[Result]) -> list[Result]:
             return [merge(left[0], right[0])] if left and right else left or right

@@ -133,7 +133,7 @@ class SparseSummary(Summary):
 def _shifted(X: Any, weights: Array, weight: float) -> tuple[Any, Array, Array, Array]:
     """X − shift, the shift, and the means and centred squares of X − shift.
 
-    Only columns whose mean is over ten times their spread are shifted. They are all but full
+    Only columns whose mean is over ten times their spread are shifted. They are nearly dense
     already, and centring them implicitly would cancel.
     """
     from scipy.sparse import csr_array

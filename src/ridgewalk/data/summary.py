@@ -160,7 +160,7 @@ class Summary(Frozen, ABC):
         return replace(self, feature_map=features, mean=mean, precision=precision, **own)
 
     def save(self, path: StrPath) -> None:
-        """Write it as JSON, for `rw.load`. With no more rows than features, that reveals them."""
+        """Write it as JSON, for `rw.load`. With as few rows as features, that reveals them."""
         self.to_qr().save(path)
 
     def check_range(self) -> None:

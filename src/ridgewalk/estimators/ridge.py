@@ -33,7 +33,7 @@ class _Incremental(LinearModel):
         first = not hasattr(self, "summary_")
         if not first and self.summary_ is None:
             raise InputError(
-                "fit kept no summary of data this wide. Use partial_fit from the first batch on."
+                "fit kept no summary of so many terms, or so few rows. Start with partial_fit."
             )
         weightless = not (sample_weight is None or is_dask(sample_weight) or np.any(sample_weight))
         if not first and weightless:

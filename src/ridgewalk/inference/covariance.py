@@ -81,7 +81,7 @@ def over_alphas(fixed: Covariance, problem: Problem, spectrum: Spectrum) -> Cova
     where it is tiny. Here every number of degrees of freedom is equally likely beforehand.
     """
     alpha, free = problem.alphas, spectrum.free
-    s, z, count = spectrum.s, spectrum.z[:, 0], spectrum.penalized_dof
+    s, z, count = spectrum.s, spectrum.z[:, 0], spectrum.null_model_dof
     if len(s) == free or not z.any() or count < 1:
         return fixed
     alphas = np.geomspace(min(1e-6 * s[-1] ** 2, alpha.item() / 1000), 1e4 * s[free] ** 2, 600)

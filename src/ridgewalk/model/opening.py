@@ -56,9 +56,6 @@ def open_reading(
             table.on_progress = None
 
 
-_Counted = tuple[TableProfile, list[int]]  # with the rows used of each partition
-
-
 @dataclass(eq=False)
 class ClusterReading(Reading):
     partitions: Sequence[Any]
@@ -73,11 +70,12 @@ class ClusterReading(Reading):
     def _read(self, earlier: TableProfile | None) -> tuple[TableProfile, bool]:
         roles, format, hints = self.roles, self.format, earlier.hints if earlier else None
 
-        def scan(partition: Any) -> _Counted:
+        def scan(partition: Any) -> tuple[TableProfile, list[int]]:
             found = profile_of(partition, roles, format, hints)
             return found, [found.rows_used]
 
-        profile, self._counts = tree_reduce(list(map(delayed(scan), self.partitions)), _merged)
+        tasks = list(map(delayed(scan), self.partitions))
+        profile, self._counts = tree_reduce(tasks, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
         return profile, True
 
     def rows(self, encoding: Encoding) -> Rows:
@@ -96,7 +94,3 @@ class ClusterReading(Reading):
     def tags(self, rows: Rows) -> Any:
         stride = tag_stride(rows.count)
         return np.concatenate(rows.reduce(lambda block: [block.tags[block.position % stride == 0]]))
-
-
-def _merged(left: _Counted, right: _Counted) -> _Counted:
-    return left[0].merge(right[0]), left[1] + right[1]

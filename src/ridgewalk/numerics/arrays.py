@@ -75,8 +75,8 @@ def triangle(matrix: Tensor) -> Array:
 
 
 def invert(R: Array) -> Array:
-    """The inverse of an upper triangular matrix."""
-    return np.asarray(lapack.dtrtri(R)[0]) if len(R) else R
+    """Of an upper triangular matrix. By way of its transpose, R·inverse is I to rounding."""
+    return np.asarray(lapack.dtrtri(R.T, lower=True)[0].T) if len(R) else R
 
 
 def ratio(total: Array, part: Array) -> Array:

@@ -23,7 +23,7 @@ def gcv(spectrum: Spectrum, alphas: Array) -> Scores:
     # The least rss is what is left of Σy², so its error grows with their ratio.
     cancellation = ratio(summary.squares[summary.features :], rss) ** (factor.residual_dof > 0)
     error = spectrum.rounding_error(alphas)[:, None] + factor.rounding_error(cancellation)
-    return Scores(mse, mse * np.sqrt(2 / np.maximum(dof, 1)), error)
+    return Scores(mse, mse * np.sqrt(2 / np.maximum(dof, 1)), error)  # the rss varies as a χ²
 
 
 def evidence(spectrum: Spectrum, alphas: Array) -> Array:
@@ -35,7 +35,7 @@ def evidence(spectrum: Spectrum, alphas: Array) -> Array:
     alphas = spectrum.positive(alphas)
     occam = np.log1p(spectrum.s[spectrum.free :, None] ** 2 / alphas).sum(axis=0)[:, None]
     least_cost = spectrum.factor.rss + spectrum.shrinkage(alphas).T @ spectrum.z**2
-    return np.asarray(occam + spectrum.penalized_dof * np.log(np.maximum(least_cost, 1e-300)))
+    return np.asarray(occam + spectrum.null_model_dof * np.log(np.maximum(least_cost, 1e-300)))
 
 
 def ridge_spectrum(problem: Problem, tolerance: float = math.inf) -> Spectrum:

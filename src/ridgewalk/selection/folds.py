@@ -20,7 +20,7 @@ Split = tuple[Indices, Indices]  # positions of the training rows, and of the he
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """Splits that name positions among the rows used, where a user's list names the data's rows."""
+    """Train and test positions, counted among the rows of positive weight."""
 
     pairs: list[Split]
 

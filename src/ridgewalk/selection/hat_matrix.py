@@ -26,26 +26,26 @@ class HatMatrix:
         self.y_mean, self.intercept = summary.mean[summary.features :], factor.intercept
         self.rounding_error = spectrum.rounding_error(alphas)
         self.error_of_Q = spectrum.rounding_error(np.zeros(1)).item()
-        self.saturated = not factor.residual_dof  # least squares fits every row, so each m is 0
+        self.saturated = not factor.residual_dof  # least squares fits every row, so each h is 1
         self.mean = summary.mean[: summary.features]
-        self.exact = factor.method == "qr"
+        self.by_qr = factor.method == "qr"
         # Wide rows that were summarised as one block have their Q in the kernel's eigenvectors.
         one_block = isinstance(rows, ArrayRows) and rows.count <= rows.block_size()
         if isinstance(factor.basis, RowBasis) and one_block:
-            self.known, self.matrix = True, factor.basis.combine * spectrum.s
+            self.from_kernel, self.matrix = True, factor.basis.combine * spectrum.s
         else:
-            self.known, self.matrix = False, spectrum.directions / spectrum.s
+            self.from_kernel, self.matrix = False, spectrum.directions / spectrum.s
 
     def whiten(self, block: Block) -> Tensor:
         """The block's part of Q, where the weighted, centred features are Q·diag(s)·Vᵀ."""
-        if self.known:
+        if self.from_kernel:
             weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
             return beside(restore_rows(self.matrix, weights), block.X)
-        centred = block.centred(self.mean, exact=self.exact)
+        centred = block.centred(self.mean, exact=self.by_qr)
         return block.weighted(centred @ beside(self.matrix, block.X))
 
     def of_block(self, block: Block) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Q, r₀ and m by subtraction, and each row's share of the weight."""
+        """Q; least squares' residual r₀ and its 1 − h, called m; each row's share of the weight."""
         Q = self.whiten(block)
         xp, y_mean = namespace(Q), self.y_mean.beside(Q)
         weights = xp.ones_like(block.y[:, 0]) if block.weights is None else block.weights

@@ -110,7 +110,7 @@ class Holdout:
     def scores(
         self, policy: AccuracyPolicy, whole: Factor, penalty: Penalty, values: Array
     ) -> Scores | None:
-        """On the route of the factor of all the rows; None if a training side cannot take it."""
+        """With the form of summary of `whole`; None if a training side is too ill-conditioned."""
         if (folds := self.folds(policy, whole, penalty)) is None:
             return None
         squares, errors = errors_of(folds, values)

@@ -23,7 +23,7 @@ from ridgewalk.solve.problem import Problem
 
 CRITERIA = {"loo": "leave-one-out", "gcv": "GCV", "evidence": "evidence"}
 DEFAULT_FOLDS = 5  # where leave-one-out has no closed form
-DOUBTFUL = 1e-3  # a score with more relative rounding error than this is not to be relied on
+INACCURATE = 1e-3  # a score with more relative rounding error than this is not to be relied on
 
 
 def uses_splits(cv: Any, *, lasso: bool, grouped: bool, sparse: bool = False) -> bool:
@@ -125,10 +125,10 @@ class ValidationPlan:
     def own_error(self) -> tuple[float, float] | None:
         """Its mse and standard error for one target; None where rounding would decide them."""
         mse, se, error = (each.item() for each in self.score_own()[:3] if each is not None)
-        return None if self.is_doubtful(mse, error) else (mse, se)
+        return None if self.is_inaccurate(mse, error) else (mse, se)
 
-    def is_doubtful(self, mse: float, relative_error: float) -> bool:
-        return relative_error > DOUBTFUL and mse > self.exact_fit_mse
+    def is_inaccurate(self, mse: float, relative_error: float) -> bool:
+        return relative_error > INACCURATE and mse > self.exact_fit_mse
 
     @property
     def exact_fit_mse(self) -> float:

@@ -96,9 +96,10 @@ def search(
     alpha, lean = alphas[best], np.where(close, alphas[:, None], 0).max(axis=0)
 
     notes = [] if given is None else _edge(alphas, alpha, plan.varies)
-    if plan.is_doubtful(scores.mse[best].max(), scores.relative_error[best, column].max()):
+    at_best = (best, column) if per_target else best
+    if plan.is_inaccurate(scores.mse[at_best].max(), scores.relative_error[at_best].max()):
         note = (
-            f"The best {plan.name} error has fewer than three correct digits, because the columns "
+            f"The best {plan.name} error may have fewer than three correct digits, as the columns "
             "are nearly dependent. Lower the degree, drop a column or try larger penalties."
         )
         notes.append(Note(note, AccuracyWarning))

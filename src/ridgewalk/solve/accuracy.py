@@ -39,8 +39,8 @@ VARIANCES = 1e-12  # a standard error otherwise: NIST certifies them, and ten di
 
 CHEAP_CELLS = 1e7  # a QR pass or a correction over so many takes about a second at most
 MAX_CELLS = 250_000_000  # features × min(rows, features): 2 GB, of which a solve holds several
-# Up to this many operations (rows × features × the smaller of them), or a hundred times as many
-# if a tenth is filled, sparse rows are fitted exactly as dense ones are, a block at a time.
+# Sparse rows are factorised as dense ones, a block at a time, up to this much work n·p·min(n, p)
+# and blocks of 2e7 cells; or up to 100 times that work if over a tenth of the cells are non-zero.
 DENSE_WORK = 2e10
 MAX_CENTRED_TERMS = 1000  # moving a summary's centre takes rational arithmetic at each merge
 
@@ -57,7 +57,7 @@ class AccuracyPolicy:
 
     Attributes:
         first_pass: The rows' summary in `form`, if a pass for another purpose has made it.
-        dependencies: How many are known to be exact, such as full sets of indicators.
+        dependencies: Linear dependencies known in advance, as in full sets of indicators.
         dense: Fit sparse rows as dense ones, however many there are.
     """
 
@@ -131,7 +131,7 @@ class AccuracyPolicy:
     def factor(
         self, penalty: Penalty, tolerance: float = math.inf, *, as_given: bool = False
     ) -> Factor:
-        """The cheapest factor whose rounding error at the penalty's alphas is within tolerance.
+        """The cheapest factor whose rounding error at the alphas is within tolerance, or the last.
 
         With no tolerance it is good enough to correct from the rows. It may be of centred powers,
         unless the features are wanted `as_given`.
@@ -145,8 +145,8 @@ class AccuracyPolicy:
         return factor
 
     def resolved(self, factor: Factor, penalty: Penalty) -> Factor:
-        """The factor for coefficients. A dependency that holds only to float32's precision is
-        kept as it is wherever the penalty is strong enough, so that ridge stays exact."""
+        """If columns were dropped as dependent to float32's precision: the factor with them kept,
+        wherever alpha is large enough to make that harmless. Otherwise the same factor."""
         if factor.resolving_alpha == math.inf or penalty.alphas.min() <= factor.resolving_alpha:
             return factor
         shape = self.fit_intercept, factor.basis.scales, factor.penalized
@@ -186,7 +186,8 @@ class AccuracyPolicy:
         """The result of the first route on which `score` finds its own error within SCORES.
 
         Its result is None if the route cannot serve. A Gram route needs a digit to spare
-        beforehand, since held-out rows lose more than the whole does.
+        beforehand, since held-out rows lose more than the whole does. Plain powers' moments go
+        first, as the folds' pass has made them already.
         """
 
         def routes() -> Iterator[Factor | None]:
@@ -223,7 +224,7 @@ class AccuracyPolicy:
         return self._summary(type(factor.summary), factor.centred)
 
     def _within(self, factor: Factor, penalty: Penalty, tolerance: float) -> bool:
-        """Nothing is better than QR. The bound at alpha 0 holds for all, and needs no spectrum."""
+        """Only moments have a better route. The bound at alpha 0 needs no spectrum."""
         if factor.method != "moments" or tolerance == math.inf:
             return True
         if factor.rounding_error(1 + factor.inflation) <= tolerance:
@@ -295,7 +296,7 @@ def summarize_once(rows: Rows) -> QRSummary:
 
 
 def _changes_least_norm(factor: Factor | None) -> bool:
-    """Whether centred powers are exactly dependent: the least norm is that of the user's own."""
+    """Whether centred powers are exactly dependent. Their least norm is then not the user's."""
     if factor is None or not factor.centred or factor.truncation:
         return False
     return bool(factor.dependent.max(initial=0) >= factor.summary.feature_map.linear)

@@ -42,7 +42,7 @@ class ColumnBasis:
     def null_share(self) -> Array:
         """For each mixed column, the length of its unit vector's part outside the basis."""
         outside = 1 - column_squares(self.mix.T)
-        # Where that cancels, use that a projector's row has the square length of its diagonal.
+        # Where that cancels, use Pᵢᵢ(1 − Pᵢᵢ) = Σⱼ≠ᵢ Pᵢⱼ² for a projector P.
         small = np.flatnonzero(outside < 1e-12)
         rows = self.mix @ self.mix[small].T
         rows[small, np.arange(len(small))] = 0
@@ -106,8 +106,8 @@ def least_norm_problem(
         basis, R = ColumnBasis(scales, penalized[kept], kept, columns[:0], C[:0]), R * size[:rank]
         dependent[kept] = False
     else:
-        # Unpenalised columns take up their part of a penalised one at no cost, so that part
-        # (`coupling`) has no say in the least norm. Pivoted first, they need no penalised one.
+        # The part of a penalised column that unpenalised ones explain (`coupling`) costs no
+        # penalty, so it is left out of the least norm.
         dependent[kept] = C.any(axis=1)
         alike = np.equal.outer(penalized[kept], penalized[dropped])
         coupling = C * np.outer(~penalized[kept], penalized[dropped])

@@ -18,6 +18,8 @@ from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.refinement import at_origin, refine, refine_quickly
 
 SMALL_CELLS = 20_000  # up to here, a correction takes a fraction of a millisecond
+# Otherwise it is made if fewer digits are assured: in some coefficient, or of the largest effect.
+WORST, OVERALL = 5, 9
 
 
 class ClosedForm(NamedTuple):
@@ -46,11 +48,11 @@ def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) ->
     factor = policy.resolved(policy.factor(penalty), penalty)
     system = NormalEquations(factor, float(penalty.alphas[0]), targets)
     estimate = _corrected(system, policy.rows_of(factor) if policy.has_rows else None)
-    estimate.error[:] += system.inherent_error(estimate.rss)
+    estimate = replace(estimate, error=estimate.error + system.inherent_error(estimate.rss))
     equation = Equation.of(estimate.coef, factor.summary, targets)
     overall = estimate.overall_digits()
-    if factor.input_rounding:  # it limits the digits, but is no more cause for alarm than the rank
-        estimate.error[:] += system.input_error(estimate.rss)
+    if factor.input_rounding:  # added after `overall`, so it lowers `digits` but does not warn
+        estimate = replace(estimate, error=estimate.error + system.input_error(estimate.rss))
     if factor.centred:
         change = equation.feature_map.about(None).change_to(equation.feature_map)
         coef, error = change.coefficients(estimate.coef), abs(change.matrix) @ estimate.error
@@ -78,9 +80,9 @@ def _corrected(system: NormalEquations, rows: Rows | None) -> Estimate:
     estimate = Estimate(at_origin(coef, system.mean.high), error, rss, scale)
     if rows is None or factor.method == "kernel" or not factor.rank:
         return estimate
-    wanted = small or factor.method == "qr"
-    if wanted or np.median(estimate.digits()) < 5 or estimate.overall_digits().min() < 9:
-        # `rounding_error`'s terms and the level of y, with double-double's EPS² for each of 256.
+    always = small or factor.method == "qr"
+    if always or np.median(estimate.digits()) < WORST or estimate.overall_digits().min() < OVERALL:
+        # `rounding_error`'s bound, plus y's level, with ε = 256·EPS² for sums in double-double.
         level = math.sqrt(summary.weight) * np.abs(coef.high[0]) * (size > 0)
         floor = 256 * EPS**2 * (level + size + math.sqrt(system.inflation) * residual)
         return refine(system, rows, coef, floor, scale)

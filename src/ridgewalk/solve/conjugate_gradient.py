@@ -3,6 +3,7 @@
 Lengths of residuals and errors are taken on columns scaled so that the Hessian H has a unit
 diagonal. There a gradient g leaves an error of energy √(gᵀH⁻¹g) ≤ ‖g‖/√λ, for the least non-zero
 eigenvalue λ, and coefficient j is off by at most √H⁻¹ⱼⱼ times that, as in `normal_equations`.
+The small constant factors on these bounds are margins, set by trial against exact answers.
 """
 
 import math
@@ -24,13 +25,13 @@ WELL_CONDITIONED = 1e-5  # if the penalty alone keeps λ above this, λ is not s
 class IterativeFit(NamedTuple):
     theta: Array
     residual: float  # of the normal equations, relative
-    error: Array  # a bound for each coefficient
+    error: Array  # for each coefficient: a bound, or where λ is tiny a cautious random estimate
     converged: bool
     within_rounding: bool = False  # columns are dependent to the precision they came in
 
 
 class Krylov(NamedTuple):
-    """x with H·x ≈ right. The step lengths also give the Lanczos tridiagonal of H."""
+    """x with H·x ≈ rhs. The step lengths also give the Lanczos tridiagonal of H."""
 
     x: Array
     converged: bool
@@ -39,7 +40,7 @@ class Krylov(NamedTuple):
 
     @property
     def least_eigenvalue(self) -> float:
-        """The least Ritz value. It falls to the least eigenvalue that `right` has a part in."""
+        """The least Ritz value. It falls to the least eigenvalue that `rhs` has a part in."""
         if not len(self.steps):
             return 1.0
         carried = (self.betas / self.steps)[:-1]
@@ -49,16 +50,16 @@ class Krylov(NamedTuple):
 
 @serial_blas()  # whose idle threads would spin beside those of the products
 def conjugate_gradient(
-    J: SparseObjective, right: Array, diagonal: Array, tolerance: float, most: int = MAX_ITERATIONS
+    J: SparseObjective, rhs: Array, diagonal: Array, tolerance: float, limit: int = MAX_ITERATIONS
 ) -> Krylov:
     """From 0, preconditioned by `diagonal`, until the residual has shrunk by `tolerance`.
 
     SciPy's keeps its step lengths to itself.
     """
-    x, r, direction = np.zeros(len(right)), right.copy(), right / diagonal
+    x, r, direction = np.zeros(len(rhs)), rhs.copy(), rhs / diagonal
     squared, steps, betas = float(r @ direction), list[float](), list[float]()
     enough = tolerance**2 * squared
-    while squared > enough and len(steps) < most:
+    while squared > enough and len(steps) < limit:
         product = J.hessian_times(direction)
         if not (curvature := float(direction @ product)) > 0:
             break
@@ -73,19 +74,19 @@ def conjugate_gradient(
 
 def solve_roughly(J: SparseObjective, start: Array, tolerance: float) -> tuple[Array, float]:
     """θ and its relative residual, with no bound on the error. Only a penalty makes that unique."""
-    whole = _length(J, J.target @ J.root)
-    if not (whole and J.ridge[J.varies].all()):
+    rhs_norm = _length(J, J.target @ J.root)
+    if not (rhs_norm and J.ridge[J.varies].all()):
         return solve_iteratively(J)[:2]
-    theta, left, _ = _restarted(J, start, _jacobi(J), tolerance * whole)
-    return theta, left / whole
+    theta, left, _ = _restarted(J, start, _jacobi(J), tolerance * rhs_norm)
+    return theta, left / rhs_norm
 
 
 def solve_iteratively(J: SparseObjective) -> IterativeFit:
     """The minimiser; with dependent columns and no penalty on them, the one of least norm."""
     diagonal, theta, n = _jacobi(J), np.zeros(len(J.ridge)), len(J.target)
-    if not (whole := _length(J, J.target @ J.root)):
+    if not (rhs_norm := _length(J, J.target @ J.root)):
         return IterativeFit(theta, 0.0, theta, True)
-    alike, null = least_norm_diagonal(J)
+    preconditioner, null = least_norm_diagonal(J)
     # A dependency may hold only to within the input's precision, as `rank` judges it. Its part of
     # the gradient, which is not to be solved for, is about inexact·‖y‖/√n.
     scaled, left = null * np.sqrt(J.diagonal), np.linalg.norm(J.root @ null)
@@ -93,10 +94,10 @@ def solve_iteratively(J: SparseObjective) -> IterativeFit:
     inexact = float(left / np.linalg.norm(scaled)) if within else 0.0
     # Entry j of the gradient sums xⱼ·residual, which is at most ‖xⱼ‖·‖y‖.
     floor = float((summation_error(n) + 5 * inexact / n**0.5) * np.linalg.norm(J.target))
-    aim = max(AIM * whole, floor)
-    theta, residual, done = _restarted(J, theta, alike, aim)
+    atol = max(AIM * rhs_norm, floor)
+    theta, residual, done = _restarted(J, theta, preconditioner, atol)
     if (dependent := null != 0).any() and not done:
-        theta, residual, done = _restarted(J, theta, diagonal, aim)
+        theta, residual, done = _restarted(J, theta, diagonal, atol)
     least = float((J.ridge / diagonal)[J.varies].min())  # λ is no less
     if least >= WELL_CONDITIONED:
         error = (residual + floor) / least / np.sqrt(diagonal)
@@ -106,8 +107,8 @@ def solve_iteratively(J: SparseObjective) -> IterativeFit:
         # The least norm is orthogonal to every null vector. This random one's product with θ has
         # the root mean square of θ's part in the null space; 30 covers all but 3% of draws.
         error += dependent * 30 * abs(null @ theta) / math.sqrt(np.mean(1 / diagonal[dependent]))
-    converged = done or residual <= CONVERGED * whole
-    return IterativeFit(theta, residual / whole, error, converged, bool(within))
+    converged = done or residual <= CONVERGED * rhs_norm
+    return IterativeFit(theta, residual / rhs_norm, error, converged, bool(within))
 
 
 def _jacobi(J: SparseObjective) -> Array:
@@ -120,15 +121,15 @@ def _length(J: SparseObjective, gradient: Array) -> float:
 
 
 def _restarted(
-    J: SparseObjective, theta: Array, diagonal: Array, aim: float
+    J: SparseObjective, theta: Array, diagonal: Array, atol: float
 ) -> tuple[Array, float, bool]:
     """θ, the length of its gradient, and whether the iteration finished. Each restart takes the
     gradient afresh from the rows, which recovers the digits that the recurrence has lost."""
     residual, done = _length(J, gradient := J.smooth_gradient(theta)), True
     for _ in range(MAX_RESTARTS):
-        if residual <= 2 * aim or not done:
+        if residual <= 2 * atol or not done:
             break
-        run = conjugate_gradient(J, -gradient, diagonal, aim / residual)
+        run = conjugate_gradient(J, -gradient, diagonal, atol / residual)
         gradient, done = J.smooth_gradient(theta + run.x), run.converged
         if not _length(J, gradient) < residual:
             break
@@ -145,9 +146,9 @@ def _measured_error(
     a draw with covariance H⁻¹. One draw in a hundred is under a hundredth of its spread.
     """
     diagonal, rng = _jacobi(J), np.random.default_rng(1)
-    right = rng.standard_normal(len(J.target)) @ J.root
-    right += np.sqrt(J.ridge) * rng.standard_normal(len(diagonal))
-    probe = conjugate_gradient(J, right, diagonal, tolerance)
+    rhs = rng.standard_normal(len(J.target)) @ J.root
+    rhs += np.sqrt(J.ridge) * rng.standard_normal(len(diagonal))
+    probe = conjugate_gradient(J, rhs, diagonal, tolerance)
     most = max(least, probe.converged * probe.least_eigenvalue / 2, 1e-32) ** -0.5
     sensitivity = np.minimum(most, 100 * np.maximum(np.abs(probe.x) * J.diagonal**0.5, 1))
     gradient = J.smooth_gradient(theta)
@@ -167,8 +168,8 @@ def least_norm_diagonal(J: SparseObjective) -> tuple[Array, Array]:
     if J.ridge[J.varies].all():
         return diagonal, np.zeros(len(diagonal))
     theta = np.random.default_rng(0).standard_normal(len(diagonal)) / np.sqrt(diagonal)
-    right = J.hessian_times(theta)
-    null = theta - conjugate_gradient(J, right, diagonal, AIM, MAX_PROBE_ITERATIONS).x
+    rhs = J.hessian_times(theta)
+    null = theta - conjugate_gradient(J, rhs, diagonal, AIM, MAX_PROBE_ITERATIONS).x
     null[np.abs(null) * np.sqrt(J.diagonal) <= 1e-7] = 0
     order = np.flatnonzero(null)[np.argsort(diagonal[null != 0])]
     gaps = np.flatnonzero(np.diff(np.log10(diagonal[order])) > 4) + 1

@@ -38,14 +38,14 @@ class Equation:
 
     def __call__(self, X: Tensor) -> Tensor:
         """(rows, width) → (rows, targets), on the device that holds X."""
-        (rows, width), fitted = X.shape, self.feature_map.width
-        if width != fitted:
-            raise InputError(f"X has {width} columns but the fit has {fitted}. Pass the same ones.")
+        (rows, width), needed = X.shape, self.feature_map.width
+        if width != needed:
+            raise InputError(f"X has {width} columns but the fit has {needed}. Pass the same ones.")
         plain = isinstance(self.feature_map, Identity)
         if is_sparse(X) and plain and not (self.exact and width < 1000):
             fitted = X @ self.coef.high[1:] + self.coef.high[0]
-            check_finite(fitted, "X")
-            return fitted
+            if np.isfinite(fitted).all():  # else the blocks below name the cell
+                return fitted
         size = max(BLOCK_CELLS // self.feature_map.size, 4096 if self.exact else 256)
         size = min(size, max(1, 50 * BLOCK_CELLS // self.feature_map.size))
         parts = [self._block(X, i, min(i + size, rows)) for i in range(0, max(rows, 1), size)]

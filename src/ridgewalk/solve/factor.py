@@ -116,7 +116,7 @@ class Factor:
         return _norm(A / norms) * _norm(inverse * norms[:, None])
 
     def _condition_of_kernel(self) -> float:
-        """Scaling columns changes it by at most the ratio of the scales; under 2, that is left."""
+        """Scaling columns changes it by at most the ratio of the scales, ignored if under 2."""
         live = self.summary.sd[: self.summary.features] > 0
         lengths, squares = (self.norms / self.basis.scales)[live], self.R.diagonal() ** 2
         if lengths.max() > 2 * lengths.min():

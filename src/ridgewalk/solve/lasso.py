@@ -4,13 +4,15 @@ Coordinate steps find which coefficients are zero. They crawl when columns are c
 sweep is followed by a Newton step on the others, which ends the work once the zeros are right.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, null_space
 
 from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms, invert, triangle
-from ridgewalk.solve.objective import Objective
+from ridgewalk.solve.objective import Objective, soft_threshold
+from ridgewalk.solve.rank import DEPENDENT
 
 GAP_TOLERANCE = 1e-10  # of the cost at θ = 0
 MAX_SWEEPS = 1000
@@ -47,10 +49,21 @@ def solve_lasso(objective: Objective, start: Array | None = None) -> LassoFit:
     return LassoFit(theta, gap, bool(gap <= GAP_TOLERANCE * size**2 / 2))
 
 
+def pinned(J: Objective) -> Objective:
+    """J with a row for each dependency among unpenalised columns, to hold them at least norm."""
+    if len(free := np.flatnonzero((J.l1 == 0) & (J.diagonal > 0))) < 2:
+        return J
+    lengths = np.sqrt(J.diagonal[free])
+    null = null_space(triangle(J.root[:, free] / lengths), DEPENDENT).T / lengths
+    rows = np.zeros((len(null), len(J.l1)))
+    rows[:, free] = null / column_norms((null / lengths).T)[:, None]
+    return replace(J, root=np.vstack([J.root, rows]), target=np.pad(J.target, (0, len(rows))))
+
+
 def lasso_path(unit: Objective, penalties: Array) -> list[LassoFit]:
     """The fit at each multiple of `unit`'s l1, each started from that of the next larger."""
     fits: dict[int, LassoFit] = {}
-    theta = None
+    theta, unit = None, pinned(unit)
     for index in np.argsort(-penalties):
         fits[index] = solve_lasso(unit.with_l1(penalties[index] * unit.l1), theta)
         theta = fits[index].theta
@@ -62,8 +75,8 @@ def _sweep(objective: Objective, theta: Array, coordinates: Indices) -> None:
     misfit = objective.root @ theta - objective.target
     for j in coordinates:
         column, curvature = objective.root[:, j], objective.diagonal[j]
-        pull = curvature * theta[j] - column @ misfit - objective.ridge[j] * theta[j]
-        best = np.copysign(max(abs(pull) - objective.l1[j], 0), pull) / curvature + 0.0
+        correlation = curvature * theta[j] - column @ misfit - objective.ridge[j] * theta[j]
+        best = soft_threshold(correlation, objective.l1[j]) / curvature + 0.0
         misfit += (best - theta[j]) * column
         theta[j] = best
 

@@ -90,7 +90,8 @@ class NormalEquations:
         factor, basis, u = self.factor, self.factor.basis, self.u
         error: Array | float = 0.0
         if self.alpha and (basis.scales != 1).any():
-            error = self.sensitivity * (factor.epsilon * math.sqrt(self.alpha) * column_norms(u))
+            energy = factor.epsilon * math.sqrt(self.alpha) * column_norms(u[basis.penalized])
+            error = self.sensitivity * energy
         if isinstance(basis, ColumnBasis) and len(basis.mixed):
             slopes = np.zeros((len(basis.scales), u.shape[1]))
             slopes[basis.mixed] = self._sharing_error(basis, u, np.sqrt(rss))

@@ -22,8 +22,9 @@ TRUSTED_INFLATION = 1e7
 # A column is dependent if the others explain all but this fraction of its length, which is some
 # tens of `summation_error`. In the root of a Gram matrix that error is up to √1e7 roundings.
 DEPENDENT, DEPENDENT_IF_SQUARED = 1e-13, 1e-12
-# Or all but the rounding of its own values, which grows with their offset, up to this fraction.
+# A column with a large mean is known only to EPS·|mean|/sd. That threshold is capped here.
 COARSEST_DOUBLE = 1e-7
+SIGNIFICANT = 1e-9  # the p-value of a t test that rounding is not to pass by luck
 # Below this many operations (rows² × features), a pivoted QR of wide data takes no time.
 SMALL_WIDE = 1e5
 
@@ -86,7 +87,10 @@ def _cholesky(
 def _qr(
     summary: QRSummary, live: Indices, scales: Array, penalized: Mask, rounding: Array | None
 ) -> Fields:
-    """Each column is measured in `units` of its own error, so a pivot under 1 is no more."""
+    """Each column is divided by its rounding error (`units`), so a pivot below 1 counts as zero.
+
+    The small factors on `floor`, here and in `_cholesky`, are margins set by trial against mpmath.
+    """
     norms, sizes = np.sqrt(summary.squares[live]), summary.error_scales[live]
     floor = DEPENDENT_IF_SQUARED if summary.squared else DEPENDENT
     floor *= max(1, math.sqrt(min(len(summary.R), len(live))) / 8)  # reflections' errors add up
@@ -167,13 +171,30 @@ def _redundant(
     within = (units > fine)[pivots[:rank]] @ np.abs(arrays.invert(R[:rank, :rank])) >= 1
     inexact = column_norms(R[rank:, rank:]) > (fine / units)[pivots[rank:]]
     dropped = columns[pivots][np.concatenate([within, inexact])]
-    kept = summary.feature_map.made_of(np.setdiff1d(columns, dropped).tolist())
-    needed = summary.feature_map.made_of(columns.tolist())
-    return np.isin(live, np.setdiff1d(needed, kept))
+    made_of, others = summary.feature_map.made_of, np.setdiff1d(columns, dropped)
+    kept = np.isin(live, made_of(others.tolist()))
+    dropped = dropped[~_informative(summary, live[kept], dropped, coarse[kept])]
+    needless = np.setdiff1d(made_of(columns.tolist()), made_of(np.setdiff1d(columns, dropped)))
+    return np.isin(live, needless)
+
+
+def _informative(summary: QRSummary, kept: Indices, dropped: Indices, rounding: Array) -> Mask:
+    """Which dropped columns would improve the fit by more than chance, and than the `rounding` of
+    the kept ones, could. What sets such a column apart is data, however small it is."""
+    from scipy.special import stdtrit
+
+    norms, dof = np.sqrt(summary.squares[kept]), summary.count - len(kept) - len(dropped) - 1
+    A, B = summary.R[:, kept] / norms, np.hstack([summary.R[:, dropped], summary.qty])
+    coef = np.linalg.lstsq(A, B, rcond=DEPENDENT)[0]
+    x, y = np.hsplit(B - A @ coef, [len(dropped)])
+    gain = (x.T @ y) ** 2 / np.maximum(column_squares(x), 1e-300)[:, None]
+    by_chance = stdtrit(dof, SIGNIFICANT) ** 2 * (summary.rss + column_squares(y) - gain) / dof
+    by_rounding = (rounding / norms @ np.abs(coef[:, len(dropped) :])) ** 2
+    return np.asarray((gain > np.maximum(by_chance, by_rounding)).any(axis=1))
 
 
 def _within_rounding(summary: QRSummary, found: Fields, rounding: Array, penalized: Any) -> Fields:
-    """The factor of the real columns in the basis that was found, as a correction would see them.
+    """Refactorise the columns as given in the reduced basis, so that R matches refinement's sums.
 
     A penalty resolves the dependency once it exceeds the error that the rounding leaves in XᵀX.
     """

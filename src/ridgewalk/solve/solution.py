@@ -62,8 +62,6 @@ class Solution(Frozen):
         with np.printoptions(threshold=12, edgeitems=3):
             head = f"Solution(coef={self.coef}, intercept={self.intercept},"
         condition = "None" if self.condition is None else f"{self.condition:.3g}"
-        facts = (
-            f"method={self.method!r}, rank={self.rank}, condition={condition}, "
-            f"digits={self.digits:.1f})"
-        )
+        facts = f"method={self.method!r}, rank={self.rank}, condition={condition}, "
+        facts += f"digits={self.digits:.1f})"
         return "\n".join([head, " " * len("Solution(") + facts, *self.notes])

@@ -15,7 +15,7 @@ from ridgewalk.solve.conjugate_gradient import solve_iteratively
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
-from ridgewalk.solve.lasso import lasso_error, solve_lasso
+from ridgewalk.solve.lasso import lasso_error, pinned, solve_lasso
 from ridgewalk.solve.objective import SparseObjective
 from ridgewalk.solve.refinement import at_origin
 from ridgewalk.solve.solution import Solution
@@ -32,10 +32,14 @@ def solve(problem: Problem) -> Solution:
     with blas_for(problem.size):
         if problem.l1:
             return _by_coordinate_descent(problem)
-        return _by_conjugate_gradient(problem) if problem.policy.iterative else _exactly(problem)
+        return (
+            _by_conjugate_gradient(problem)
+            if problem.policy.iterative
+            else _in_closed_form(problem)
+        )
 
 
-def _exactly(problem: Problem) -> Solution:
+def _in_closed_form(problem: Problem) -> Solution:
     estimate, equation, overall, factor = solve_in_closed_form(problem.policy, problem.penalty)
     digits, notes = float(estimate.digits().min()), []
     if factor.rank < problem.size and np.count_nonzero(problem.alphas) < len(problem.alphas):
@@ -73,7 +77,8 @@ def _accuracy_note(problem: Problem, overall: Array, digits: float, cause: str) 
 
 
 def _by_coordinate_descent(problem: Problem) -> Solution:
-    objectives, epsilon = problem.dense_objectives(), problem.policy.factor(problem.penalty).epsilon
+    objectives = list(map(pinned, problem.dense_objectives()))
+    epsilon = problem.policy.factor(problem.penalty).epsilon
     fits = [solve_lasso(objective) for objective in objectives]
     errors = [lasso_error(o, fit.theta, epsilon) for o, fit in zip(objectives, fits, strict=True)]
     estimate = estimate_at(problem, np.array([fit.theta for fit in fits]), np.array(errors))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.numerics.arrays import Array, column_norms, column_squares, invert
+from ridgewalk.numerics.arrays import Array, column_norms, column_squares
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.factor import Factor
@@ -35,8 +35,8 @@ class Spectrum:
             order = np.argsort(factor.basis.penalized, kind="stable")
             Q, R = np.linalg.qr(factor.R[:, order])
             s, V, z = _svd(R[k:, k:], Q[:, k:].T @ factor.z, factor)
-            inverse = invert(R[:k, :k])
-            V = np.block([[inverse, -inverse @ R[:k, k:] @ V], [np.zeros((len(s), k)), V]])
+            top = lapack.dtrtrs(R[:k, :k], np.hstack([np.eye(k), -R[:k, k:] @ V]))[0]
+            V = np.block([[top], [np.zeros((len(s), k)), V]])
             s, z = np.append(np.ones(k), s), np.vstack([Q[:, :k].T @ factor.z, z])
             return Spectrum(factor, s, V[np.argsort(order)], z, k)
 
@@ -76,7 +76,7 @@ class Spectrum:
         return np.asarray(self.factor.residual_dof + (self.shrinkage(alphas) ** power).sum(axis=0))
 
     @property
-    def penalized_dof(self) -> int:
+    def null_model_dof(self) -> int:
         """The residual degrees of freedom under an infinite penalty."""
         return self.factor.residual_dof + len(self.s) - self.free
 

@@ -19,10 +19,8 @@ def check_usable(profile: "TableProfile") -> None:
         raise InputError(f"No rows are left to fit: it has {why or 'no rows of data'}.")
     for name, kind in profile.kinds.items():
         if kind in ("number", "date", "boolean") and (cell := profile.stray(name)):
-            advice = "; if the column holds codes, give --categorical or --exclude"
-            raise stray_error(
-                name, kind, cell, "" if name in profile.selection.measured else advice
-            )
+            codes = "; if the column holds codes, give --categorical or --exclude"
+            raise stray_error(name, kind, cell, "" if name in profile.selection.measured else codes)
     if len(profile.totals) == 1:
         raise InputError(
             f"The first column has {profile.totals[0]}, which looks like a row of totals. Delete "
