@@ -166,7 +166,7 @@ def test_every_claim_holds_and_every_piece_of_advice_helps():
     checks = [check for check in vars(Claims).values() if callable(check) and check.__doc__]
     seen = Counter()
     data = rw.datasets.valley()
-    just_unstable = {"optimizer": rw.GradientDescent(1.02), "max_steps": 3, "start": [0, 2]}
+    just_unstable = {"optimizer": rw.GradientDescent(1.02), "max_steps": 3, "start": [-3.5, 4.4]}
     valley = {"X": data.X, "y": data.y, "degree": 2, "standardize": True}
     for seed, given in enumerate([*map(case, range(200)), (valley, just_unstable)]):
         claims = Claims(*given)

@@ -6,10 +6,10 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from ridgewalk.solve.problem import Problem
-from ridgewalk.viz.axes import axes, colour_limits, figure, heat_map, legend
+from ridgewalk.viz.axes import axes, legend
 from ridgewalk.viz.camera import checked_view
 from ridgewalk.viz.curves import Clock, Measure, draw_curves
-from ridgewalk.viz.labels import Traces, labelled_traces, penalties
+from ridgewalk.viz.labels import Traces, labelled_traces
 from ridgewalk.viz.landscape import draw, projection
 from ridgewalk.viz.plane import Pair
 from ridgewalk.viz.scene import Scene
