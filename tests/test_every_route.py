@@ -20,7 +20,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn.model_selection import KFold, LeaveOneOut
+from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
 
 import ridgewalk as rw
 from ridgewalk.model import reading
@@ -407,6 +407,34 @@ def splitter(case):
 def overlapping_splits(case):
     each = splits(case, KFold(3)) + splits(case, KFold(4))[:1]
     return beside_others(case, each), each
+
+
+def a_quarter(case):
+    return splits(case, ShuffleSplit(1, test_size=0.25, random_state=0))
+
+
+@route(VALIDATIONS)
+def one_split(case):
+    return beside_others(case, 0.25), a_quarter(case)
+
+
+@route(VALIDATIONS)
+def one_splits_training_side(case):
+    curve = rw.degree_curve(case.problem(), [case.degree], 0.25)
+    return curve.training[0], [(train, train) for train, _ in a_quarter(case)]
+
+
+@route(VALIDATIONS, unless=has_powers)
+def one_split_of_large_sparse(case):
+    with as_large_sparse(case) as problem:
+        return beside_others(case, 0.25, problem), a_quarter(case)
+
+
+@route(VALIDATIONS, unless=has_free)
+def one_split_on_dask(case):
+    model = rw.RidgeCV([case.alpha], 0.25, False, case.intercept, case.standardize, case.degree)
+    with dask.config.set(scheduler="sync"):
+        return model.fit(da.from_array(case.X, (4, -1)), case.y, case.w).cv_mse_[0], a_quarter(case)
 
 
 @route(VALIDATIONS)

@@ -44,6 +44,7 @@ from .studies.compare import compare as compare
 from .studies.complexity import degree_curve as degree_curve
 from .studies.complexity import degree_map as degree_map
 from .studies.complexity import learning_curve as learning_curve
+from .studies.complexity import penalty_curve as penalty_curve
 from .studies.conventions import translate_penalty as translate_penalty
 from .viz import plot as plot
 from .viz.animation import animate as animate

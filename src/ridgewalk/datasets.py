@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import as_columns
+from ridgewalk.data.inputs import as_columns, as_numbers
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_count, check_number
@@ -41,6 +41,13 @@ class Dataset:
         return f"Dataset(rows={len(self.y)}, columns={self.columns}, target={self.target!r})"
 
 
+def _generator(seed: int) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed is {seed!r}. Give a whole number of at least 0.") from None
+
+
 def _noisy(values: Array, noise: float, rng: np.random.Generator) -> Array:
     return values + check_number(noise, "noise") * rng.standard_normal(len(values))
 
@@ -58,12 +65,16 @@ def quadratic(
     interval: tuple[float, float] = (-2, 2),
 ) -> Dataset:
     """2 − x + 5x² on an even grid, or the polynomial with other `coefficients`, constant first."""
+    if as_numbers(interval, "interval").shape != (2,):
+        raise InputError(f"interval is {interval!r}. Give its two ends, such as (0, 1).")
+    if as_numbers(coefficients, "coefficients").ndim != 1 or not len(coefficients):
+        raise InputError(f"coefficients is {coefficients!r}. Give a list, such as (2, -1, 5).")
     X = np.linspace(*interval, check_count(n, "n"))[:, None]
 
     def function(X: ArrayLike) -> Array:
         return np.asarray(np.polynomial.polynomial.polyval(_x(X), coefficients), np.float64)
 
-    y = _noisy(function(X), noise, np.random.default_rng(seed))
+    y = _noisy(function(X), noise, _generator(seed))
     slopes = np.array(coefficients[1:], float)
     return Dataset(X, y, ("x",), "y", function, slopes, float(coefficients[0]), len(slopes))
 
@@ -75,6 +86,7 @@ def valley(n: int = 100, noise: float = 0.1, seed: int = 0) -> Dataset:
 
 def sparse(n: int = 100, noise: float = 0.5, seed: int = 0) -> Dataset:
     """Ten normal features, of which three matter."""
+    seed = check_count(seed, "seed", least=0, most=2**32 - 1)
     legacy = np.random.RandomState(seed)  # the generator that the published figures come from
     X, coef = legacy.randn(check_count(n, "n"), 10), np.array([5.0, -3, 0, 0, 0, 0, 2, 0, 0, 0])
     y = X @ coef + check_number(noise, "noise") * legacy.randn(len(X))
@@ -86,7 +98,7 @@ def sine(n: int = 40, noise: float = 1.0, seed: int = 0) -> Dataset:
     """sin(1.5πx) on [0, 1] plus uniform noise of width `noise`, centred."""
     X = np.linspace(0, 1, check_count(n, "n"))[:, None]
     wave = np.sin(1.5 * np.pi * X[:, 0])
-    y = wave + check_number(noise, "noise") * np.random.default_rng(seed).random(len(X))
+    y = wave + check_number(noise, "noise") * _generator(seed).random(len(X))
 
     def function(X: ArrayLike) -> Array:
         return np.asarray(np.sin(1.5 * np.pi * _x(X)) + noise / 2 - y.mean())
@@ -96,7 +108,7 @@ def sine(n: int = 40, noise: float = 1.0, seed: int = 0) -> Dataset:
 
 def runge(n: int = 100, noise: float = 0.1, seed: int = 0) -> Dataset:
     """Runge's 1 / (1 + 25x²), at random points of [−1, 1]."""
-    rng = np.random.default_rng(seed)
+    rng = _generator(seed)
     X = np.sort(rng.uniform(-1, 1, check_count(n, "n")))[:, None]
 
     def function(X: ArrayLike) -> Array:
@@ -107,7 +119,7 @@ def runge(n: int = 100, noise: float = 0.1, seed: int = 0) -> Dataset:
 
 def franke(n: int = 400, noise: float = 0.1, seed: int = 0) -> Dataset:
     """Franke's two peaks and a dip, at random points of the unit square."""
-    rng = np.random.default_rng(seed)
+    rng = _generator(seed)
     X = rng.random((check_count(n, "n"), 2))
 
     def function(X: ArrayLike) -> Array:

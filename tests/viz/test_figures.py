@@ -134,7 +134,7 @@ def test_many_rows_are_sampled_and_the_title_says_so():
 
 def test_the_trace_is_sorted_and_shows_alpha_zero():
     ax = plot.path(rw.path(A, ALPHAS[::-1]), mark=0.1, ax=bare())
-    np.testing.assert_allclose(line(ax, "x0"), [(a, ridge_on_a(a)[0]) for a in ALPHAS])
+    np.testing.assert_allclose(line(ax, "x"), [(a, ridge_on_a(a)[0]) for a in ALPHAS])
     assert ax.get_xlim()[0] <= 0
     assert line(ax, "alpha = 0.1")[0, 0] == 0.1
 

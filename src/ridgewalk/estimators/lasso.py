@@ -43,7 +43,8 @@ class LassoCV(Tuned):
 
     Args:
         alphas: The values to try. By default from the one that zeroes every coefficient down.
-        cv: A number of shuffled folds (five by default), a splitter or a list of splits.
+        cv: A number of shuffled folds (five by default), a share such as 0.2 to hold out once, a
+            splitter or a list of splits.
         one_se: Take the largest alpha within one standard error of the best.
     """
 

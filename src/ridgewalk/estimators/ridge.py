@@ -92,7 +92,7 @@ class RidgeCV(Tuned):
     Args:
         alphas: The values to try. By default a grid from the data, refined around its best.
         cv: None or "loo" for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
-            scikit-learn splitter or a list of splits.
+            share such as 0.2 to hold out once, a scikit-learn splitter or a list of splits.
         alpha_per_target: Choose for each target by itself.
         one_se: Take the largest alpha within one standard error of the best.
         random_state: Seeds the shuffle.

@@ -2,6 +2,7 @@
 
 import functools
 import heapq
+import math
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -30,7 +31,7 @@ class Splits:
 
     @property
     def name(self) -> str:
-        return f"{self.count} splits"
+        return f"{self.count} splits" if self.count > 1 else "one split"
 
     def listed(self, rows: Rows) -> "Splits":
         return self
@@ -106,10 +107,37 @@ def by_time(sample: Any, count: int) -> Folds:
     return Folds(name, len(cuts) + 1, lambda block: np.searchsorted(cuts, block.tags), forward=True)
 
 
+def one_split(rows: Rows, share: float, groups: Any = None, seed: int = 0) -> Folds:
+    """A share of the rows, or of the groups, held out.
+
+    They are those that scikit-learn's `train_test_split`, or its `GroupShuffleSplit`, holds out
+    with this `test_size` and `random_state`, so that anyone can draw the same rows.
+    """
+    codes = None if groups is None else group_codes(rows, groups)
+    count, unit = (rows.count, "sample") if codes is None else (int(codes.max()) + 1, "group")
+    if (held := math.ceil(share * count)) >= count:
+        raise InputError(
+            f"Holding out {share:g} of {count} {unit}(s) leaves none to train on. Hold fewer out."
+        )
+    shuffle = np.random.RandomState(check_count(seed, "seed", least=0, most=2**32 - 1))
+    fold = np.full(count, -1, np.int8)
+    fold[shuffle.permutation(count)[:held]] = 0
+    labels = fold if codes is None else fold[codes]
+    name = f"{100 * (1 - share):g}/{100 * share:g} split"
+    return Folds(name, 1, lambda block: labels[block.position].astype(np.intp))
+
+
 def splits_of(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds | Splits:
-    """Folds from a number, a scikit-learn splitter or a list of splits."""
+    """Folds from a number, a share to hold out, a scikit-learn splitter or a list of splits."""
     if isinstance(cv, numbers.Real):
-        count = check_count(cv, "cv", least=2)
+        if 0 < float(cv) < 1:
+            return one_split(rows, float(cv), groups, seed)
+        if not (float(cv) >= 2 and float(cv).is_integer()):
+            raise InputError(
+                f"cv is {cv!r}. Give a whole number of folds, at least 2, or a share to hold "
+                "out, such as 0.2."
+            )
+        count = round(float(cv))
         if count > rows.count:
             raise InputError(f"{count} folds need more than {rows.count} sample(s). Use fewer.")
         if groups is None:
@@ -118,8 +146,8 @@ def splits_of(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds |
         return _looked_up(from_groups, codes)
     if not (isinstance(rows, ArrayRows) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))):
         raise InputError(
-            f"cv is {cv!r}. Give 'loo', 'gcv', 'evidence', a number of folds or, for arrays in "
-            "memory, a splitter or a list of splits."
+            f"cv is {cv!r}. Give 'loo', 'gcv', 'evidence', a number of folds, a share to hold out "
+            "or, for arrays in memory, a splitter or a list of splits."
         )
     splits = _from_splitter(rows, cv, groups) if hasattr(cv, "split") else _from_list(rows, cv)
     splits = [(train, test) for train, test in splits if len(test)]
@@ -187,4 +215,5 @@ def _as_folds(splits: list[Split], rows: int) -> Folds | None:
         if not whole or (labels[test] >= 0).any():
             return None
         labels[test] = fold
-    return Folds(f"{len(splits)}-fold", len(splits), lambda block: labels[block.position])
+    name = f"{len(splits)}-fold" if len(splits) > 1 else "one split"
+    return Folds(name, len(splits), lambda block: labels[block.position])

@@ -1,13 +1,27 @@
-"""Default grids of penalties, taken from the data so that they suit any size and any units."""
+"""Grids of degrees and penalties. Default penalties come from the data, to suit any units."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.data.inputs import check_penalties
+from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.options import check_count
 from ridgewalk.selection.criteria import ridge_spectrum
 from ridgewalk.solve.lasso import solve_lasso
 from ridgewalk.solve.problem import Problem
+
+DEGREES = range(1, 11)
+
+
+def whole_numbers(values: Iterable[int], name: str) -> Indices:
+    """A caller's grid of degrees or sizes, checked."""
+    if not isinstance(values, Iterable):
+        raise InputError(f"{name} is {values!r}. Give several, such as range(1, 16).")
+    numbers = [check_count(n, f"One of the {name}") for n in np.ravel(list(values)).tolist()]
+    return check_penalties(numbers, name).astype(np.intp)
 
 
 def ridge_grid(problem: Problem, per_decade: int = 5) -> Array:
@@ -42,6 +56,15 @@ def lasso_grid(problem: Problem, decades: float = 3) -> Array:
             theta = solve_lasso(replace(objective, root=objective.root * free)).theta
         largest = max(largest, problem.cost_scale * np.abs(objective.smooth_gradient(theta)).max())
     return np.geomspace(largest / 10**decades, largest, 100) if largest else np.ones(1)
+
+
+def lasso_reach(problem: Problem) -> tuple[float, float]:
+    """How many decades below the first column the last may enter the lasso: for being in smaller
+    units, and for being correlated with the others."""
+    sd = problem.fitted_summary.sd[: problem.size] / problem.scales
+    by_units = float(np.ptp(np.log10(sd[sd > 0]))) if sd.any() else 0.0
+    condition = problem.policy.factor(problem.penalty.at(l1=1)).condition
+    return by_units, float(np.log10(np.clip(condition, 1, 1e6)))
 
 
 def around(grid: Array, best: int, count: int) -> Array:

@@ -85,11 +85,13 @@ class Holdout:
     Attributes:
         partition: The folds' summaries on the cheapest route.
         iterative: The rows are large and sparse, so each side and value takes a solve.
+        on_training: Score each fit on its own training side instead.
     """
 
     splits: Folds | Splits
     partition: Partition | None
     iterative: bool
+    on_training: bool = False
 
     @staticmethod
     def of(
@@ -114,13 +116,14 @@ class Holdout:
         if (folds := self.folds(policy, whole, penalty)) is None:
             return None
         squares, errors = errors_of(folds, values)
-        return over_folds(squares, [fold.test.weight for fold in folds], errors)
+        weights = [fold.test.weight for fold in folds]
+        return over_folds(squares, weights, errors, folds[0].test.count)
 
     def folds(self, policy: AccuracyPolicy, whole: Factor, penalty: Penalty) -> list[Fold] | None:
         def fold(sides: Sides) -> Fold | None:
             if (factor := policy.factor_of_part(sides[0], whole, penalty)) is None:
                 return None
-            test = sides[1]
+            test = sides[0] if self.on_training else sides[1]
             return LassoFold(factor, test, penalty) if penalty.l1 else RidgeFold(factor, test)
 
         def make() -> list[Fold] | None:
@@ -151,6 +154,7 @@ class Holdout:
         assert isinstance(rows, ArrayRows)
         for pair in self.splits.listed(rows).pairs:
             train, test = (SparseSummary.of_rows(rows, side) for side in pair)
+            test = train if self.on_training else test
             scales, fitted = penalty.scales(train), policy.as_fitted(train)
             theta, test = np.zeros((rows.targets, len(scales))), test.about(fitted.mean)
             squares, residuals = np.empty((2, len(alphas), rows.targets))
@@ -160,7 +164,8 @@ class Holdout:
                     theta[j], residuals[k, j] = solve_roughly(objective, theta[j], SCORES)
                 squares[k] = test.squared_error((theta / scales).T)
             results.append((squares, test.weight, residuals))
-        return over_folds(*map(np.array, zip(*results, strict=True)))
+        squares, weights, residuals = map(np.array, zip(*results, strict=True))
+        return over_folds(squares, weights, residuals, test.count)
 
 
 def errors_of(folds: Sequence[Fold], values: Array) -> Errors:

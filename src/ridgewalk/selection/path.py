@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from ridgewalk.data.inputs import check_penalties
 from ridgewalk.errors import AccuracyWarning, ConvergenceWarning, Note, warn
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.options import check_kind
-from ridgewalk.selection.grid import lasso_grid, ridge_grid
+from ridgewalk.selection.grid import lasso_grid, lasso_reach, ridge_grid
 from ridgewalk.selection.plan import check_varies
 from ridgewalk.solve.accuracy import COEFFICIENTS
 from ridgewalk.solve.lasso import lasso_path
@@ -40,7 +40,18 @@ class Path(Frozen):
     standardized_coef: Array
     theta: Array
     df: Array
+    problem: Problem
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    def shrinkage(self) -> Array:
+        """The shrinkage factor: the norm of the penalised coefficients over its value with this
+        penalty at 0. The norm is the penalty's own: ‖θ‖₁ for the lasso and ‖θ‖₂ for ridge."""
+        problem, order = self.problem, 1 if self.penalty == "l1" else 2
+        penalized = problem.penalty.at(l1=1).penalized(problem.size)
+        full = problem.with_penalty(**{self.penalty: 0.0}).solution.coef * problem.scales
+        norm, most = (np.linalg.norm(t * penalized, order, axis=-1) for t in (self.theta, full))
+        return np.asarray(norm / np.where(most > 0, most, 1))
 
     def __repr__(self) -> str:
         return (
@@ -62,9 +73,8 @@ def path(
 
 def path_of(problem: Problem, values: Array | None, varies: PenaltyName) -> Path:
     policy, p, mean = problem.policy, problem.size, problem.fitted_summary.mean.high
-    if values is None and varies == "l1":  # correlated columns enter the path late
-        condition = policy.factor(problem.penalty.at(l1=1)).condition
-        values = lasso_grid(problem, decades=min(2.5 + np.log10(condition), 8))
+    if values is None and varies == "l1":
+        values = lasso_grid(problem, decades=2.5 + sum(lasso_reach(problem)))
     values = ridge_grid(problem) if values is None else values
     coef, df, error, notes = (_lasso if varies == "l1" else _ridge)(problem, values)
     intercept = mean[p:] - coef @ mean[:p]
@@ -85,7 +95,7 @@ def path_of(problem: Problem, values: Array | None, varies: PenaltyName) -> Path
     if problem.one_target:
         coef, intercept = coef[:, 0], intercept[:, 0]
     forms = coef * problem.summary.sd[:p], coef * problem.scales
-    return Path(varies, problem.names, values, coef, intercept, *forms, df, tuple(notes))
+    return Path(varies, problem.names, values, coef, intercept, *forms, df, problem, tuple(notes))
 
 
 def _ridge(problem: Problem, alphas: Array) -> tuple[Array, Array, Array, list[Note]]:

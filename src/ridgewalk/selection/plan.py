@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.leave_one_out import leave_one_out
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.scores import Scores
+from ridgewalk.selection.training import training_error
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty, PenaltyName
 from ridgewalk.solve.problem import Problem
@@ -57,11 +58,13 @@ class ValidationPlan:
     Attributes:
         problem: The caller's; or its equal, with the summary that the folds' pass has made.
         method: A key of `CRITERIA`, or the splits.
+        on_training: Score each fit on the rows that it was fitted to; see `training`.
     """
 
     problem: Problem
     varies: PenaltyName
     method: str | Holdout
+    on_training: bool = False
 
     @staticmethod
     def of(
@@ -90,6 +93,13 @@ class ValidationPlan:
     @property
     def name(self) -> str:
         return CRITERIA[self.method] if isinstance(self.method, str) else self.method.splits.name
+
+    @property
+    def training(self) -> "ValidationPlan":
+        """The same fits, scored on their own training rows. GCV has one fit, to all the rows."""
+        method = self.method
+        method = method if isinstance(method, str) else replace(method, on_training=True)
+        return replace(self, method=method, on_training=True)
 
     @property
     def errors_name(self) -> str:
@@ -147,6 +157,9 @@ class ValidationPlan:
         def attempt(factor: Factor) -> tuple[Scores | None, float]:
             if isinstance(method, Holdout):
                 scores = method.scores(policy, factor, penalty, values)
+            elif self.on_training:
+                rows = policy.rows_of(factor) if self.errors_name == CRITERIA["loo"] else None
+                scores = training_error(policy.spectrum(factor), values, rows)
             elif self.errors_name == CRITERIA["gcv"]:
                 scores = gcv(policy.spectrum(factor), values)
             else:

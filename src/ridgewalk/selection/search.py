@@ -11,11 +11,13 @@ from ridgewalk.errors import AccuracyWarning, GridEdgeWarning, Note, warn
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.options import check_count, check_kind
-from ridgewalk.selection.grid import around, beyond, lasso_grid, ridge_grid
+from ridgewalk.selection.grid import around, beyond, lasso_grid, lasso_reach, ridge_grid
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.scores import Scores
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
+
+BESIDE_EDGE = 3  # steps of the lasso's grid, which is fine
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,8 +70,8 @@ def cross_validate(
     Args:
         alphas: The values to try. By default a grid from the data, refined around its best.
         cv: "loo" for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
-            scikit-learn splitter or a list of splits. By default "loo", or five folds for l1,
-            groups and large sparse data.
+            share such as 0.2 to hold out once, a scikit-learn splitter or a list of splits. By
+            default "loo", or five folds for l1, groups and large sparse data.
         penalty: "alpha" for ridge or "l1" for the lasso.
         groups: A label for each row; a number of folds then keeps equal labels together.
         seed: Of the shuffle.
@@ -130,7 +132,16 @@ def _own_grid(plan: ValidationPlan, per_target: bool) -> tuple[Array, Scores]:
     best = _best(scores, per_target, ours=True)
     if len(alphas) == 1:
         return alphas, scores
-    if best.min() == 0:
+    if lasso := plan.varies == "l1":
+        # The lasso's error has a dip for each column that enters, so one near the edge proves
+        # little. Go on while columns may yet enter, unless the error has clearly turned up.
+        by_units, by_correlation = lasso_reach(problem)
+        while (reached := np.log10(alphas[-1] / alphas[0])) < 2 + by_units + by_correlation:
+            turned = scores.mse[0].mean() > (scores.mse + scores.se)[best].mean()
+            if turned and reached >= 2 + by_units:
+                break
+            best = extend(beyond(alphas[0], -decades, further))
+    if best.min() <= (BESIDE_EDGE if lasso else 0):
         best = extend(beyond(alphas[0], -decades, further))
     if best.max() == len(alphas) - 1 and plan.varies == "alpha":
         best = extend(beyond(alphas[-1], 3, further // 3))

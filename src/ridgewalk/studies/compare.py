@@ -1,6 +1,6 @@
 """Closed forms and optimisers side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,8 +12,10 @@ from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
 from ridgewalk.descent.run import descend
 from ridgewalk.descent.trace import Trace
 from ridgewalk.display import Backend, Grid, Tabular, frame
+from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.options import check_kind
 from ridgewalk.selection.search import cross_validate
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
@@ -75,37 +77,48 @@ def compare(
         batch_sizes: Each optimiser runs at each; None is the full batch.
         options: For `descend`, such as `max_steps` or `stop`.
     """
-    plain = problem.with_penalty(0.0, 0.0)
-    models = [_model(plain, "alpha", value) for value in (() if alphas is None else alphas)]
-    models += [_model(plain, "l1", value) for value in l1s]
+    check_kind(problem, Problem, "problem")
+    plain, chosen = problem.with_penalty(0.0, 0.0), list(map(as_optimizer, _listed(optimizers)))
+    models = [_model(plain, "alpha", value) for value in _listed(() if alphas is None else alphas)]
+    models += [_model(plain, "l1", value) for value in _listed(l1s)]
+    sizes = _listed(batch_sizes)
     entries = []
     for name, posed in models or [(_name(problem), problem)]:
         reference, exact = QuadraticCost(posed, None).reference(truth), posed.solve()
         method = "coordinate descent" if posed.l1 else "closed form"
         status = "exact" if exact.converged else "not converged"
         found: list[tuple[str, str, Array, Trace | None]] = [(method, status, exact.theta, None)]
-        for optimizer in map(as_optimizer, optimizers):
+        for optimizer in chosen:
             searches = isinstance(optimizer, Optimizer) and optimizer.searches
-            for size in batch_sizes:
+            for size in sizes:
                 if not (searches and (posed.l1 or size)):
                     trace = descend(posed, optimizer, batch_size=size, **options)
                     found.append((trace.label, trace.status, trace.theta, trace))
         for method, status, theta, run in found:
             error, zeros = float(np.mean((theta - reference) ** 2)), int(np.sum(theta == 0))
-            steps, coef = run.steps if run else None, theta / posed.scales
+            steps, coef = run.steps if run else None, posed.split(theta)[1]
             entries.append(Entry(name, method, status, steps, error, zeros, coef, run))
     against = "each model's optimum" if truth is None else "the true coefficients"
     return Comparison(tuple(entries), against)
 
 
+def _listed(values: Any) -> list[Any]:
+    """One value stands for a list of one."""
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+
+
 def _model(plain: Problem, penalty: PenaltyName, value: Strength) -> tuple[str, Problem]:
+    if isinstance(value, str) and value != "tuned":
+        raise InputError(f"{penalty} is {value!r}. Give a number, or 'tuned'.")
     size = cross_validate(plain, penalty=penalty).alpha if isinstance(value, str) else value
     problem = plain.with_penalty(l1=size) if penalty == "l1" else plain.with_penalty(alpha=size)
     return _name(problem) + " (tuned)" * isinstance(value, str), problem
 
 
 def _name(problem: Problem) -> str:
-    ridge, lasso = f"alpha {problem.alphas[0]:.3g}", f"l1 {problem.l1:.3g}"
+    ridge, lasso = f"alpha {problem.stated.alphas[0]:.3g}", f"l1 {problem.l1:.3g}"
     if problem.alphas[0]:
         return f"elastic net, {ridge}, {lasso}" if problem.l1 else f"ridge, {ridge}"
     return f"lasso, {lasso}" if problem.l1 else "least squares"

@@ -1,4 +1,4 @@
-"""Training and validation error as the model, or the data, grows."""
+"""Training and validation error as the model, its penalty or the data grow."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,26 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.inputs import check_penalties
-from ridgewalk.errors import InputError
+from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array, Indices
-from ridgewalk.options import check_count
+from ridgewalk.options import check_count, check_kind
 from ridgewalk.selection.criteria import ridge_spectrum
-from ridgewalk.selection.folds import Splits, splits_of
-from ridgewalk.selection.grid import lasso_grid
-from ridgewalk.selection.plan import ValidationPlan, check_varies
-from ridgewalk.selection.scores import Scores
+from ridgewalk.selection.folds import Splits
+from ridgewalk.selection.grid import DEGREES, lasso_grid, whole_numbers
+from ridgewalk.selection.holdout import Holdout
+from ridgewalk.selection.plan import ValidationPlan
+from ridgewalk.selection.search import search
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.results import DegreeMap, ErrorCurve
-
-DEGREES = range(1, 11)
-
-
-def whole_numbers(values: Iterable[int], name: str) -> Indices:
-    if not isinstance(values, Iterable):
-        raise InputError(f"{name} is {values!r}. Give several, such as range(1, 16).")
-    numbers = [check_count(n, f"One of the {name}") for n in np.ravel(list(values)).tolist()]
-    return check_penalties(numbers, name).astype(np.intp)
 
 
 def degree_curve(
@@ -34,10 +26,25 @@ def degree_curve(
 ) -> ErrorCurve:
     """The errors at each degree, under the problem's penalty. `cv` is as in `cross_validate`."""
     values = whole_numbers(degrees, "degrees")
-    posed, cv = [problem.with_degree(degree) for degree in values.tolist()], _reusable(cv)
-    scores = [_held_out(each, cv, seed) for each in posed]
-    training = np.array([_training_error(each) for each in posed])
-    return ErrorCurve("degree", values, training, *_means(scores))
+    plans = _at_degrees(problem, values, cv, None, seed)
+    return _curve("degree", values, plans, [_variances(plans[0])])
+
+
+def penalty_curve(
+    problem: Problem,
+    alphas: ArrayLike | None = None,
+    cv: Any = 5,
+    *,
+    penalty: PenaltyName = "alpha",
+    seed: int = 0,
+) -> ErrorCurve:
+    """The errors at each value of one penalty. The arguments are as in `cross_validate`."""
+    plan = _plan(problem, cv, penalty, seed)
+    found = search(plan, None if alphas is None else check_penalties(alphas, "alphas"))
+    warn(found.notes)
+    training = plan.training.score(found.alphas).mse.mean(axis=1)
+    r2 = _r2(training, found.mse, [_variances(plan)])
+    return ErrorCurve(penalty, found.alphas, training, found.mse, found.se, *r2, plan.errors_name)
 
 
 def degree_map(
@@ -50,32 +57,25 @@ def degree_map(
     seed: int = 0,
 ) -> DegreeMap:
     """The errors at each degree and each value of one penalty; by default, one for each decade."""
-    values, cv = whole_numbers(degrees, "degrees"), _reusable(cv)
-    check_varies(problem, penalty)
+    values = whole_numbers(degrees, "degrees")
+    plans = _at_degrees(problem, values, cv, penalty, seed)
     if alphas is None:
-        highest = problem.with_degree(int(values.max()))
-        spectrum, decades = ridge_spectrum(highest), 10 if penalty == "alpha" else 6
-        size = spectrum.s[spectrum.free :].max(initial=0) ** 2 or 1.0
-        size = size if penalty == "alpha" else lasso_grid(highest)[-1]
-        alphas = 10.0 ** (np.arange(-decades, 1) + np.round(np.log10(size)))
+        alphas = _decades(plans[values.argmax()].problem, penalty)
     penalties = check_penalties(alphas, "alphas")
-    training, validation = [], []
-    for each in map(problem.with_degree, values.tolist()):
-        plan = ValidationPlan.of(each, cv, penalty, seed=seed)
-        validation.append(plan.score(penalties).mse.mean(axis=1))
-        training.append([_training_error(each.with_penalty(**{penalty: a})) for a in penalties])
-    return DegreeMap(penalty, values, penalties, np.array(training), np.array(validation))
+    training = np.array([plan.training.score(penalties).mse.mean(axis=1) for plan in plans])
+    validation = np.array([plan.score(penalties).mse.mean(axis=1) for plan in plans])
+    return DegreeMap(penalty, values, penalties, training, validation)
 
 
 def learning_curve(
     problem: Problem, sizes: Iterable[int] | None = None, cv: Any = 5, *, seed: int = 0
 ) -> ErrorCurve:
     """The errors when each training side is cut down to each number of rows."""
-    rows, rng = problem.rows, np.random.default_rng(seed)
     if isinstance(cv, str | None):
         raise InputError(f"cv is {cv!r}. A learning curve needs a number of folds, or splits.")
-    whole = splits_of(rows, cv, seed=seed).listed(rows)
-    splits = [(rng.permutation(train), test) for train, test in whole.pairs]
+    whole = _plan(problem, cv, None, seed)
+    rng = np.random.default_rng(int(seed))
+    splits = [(rng.permutation(train), test) for train, test in _pairs(whole)]
     most = min(len(train) for train, _ in splits)
     if sizes is None:
         least = min(max(2 * problem.size + 2, 5), max(most // 4, 1))
@@ -83,28 +83,76 @@ def learning_curve(
     values = whole_numbers(sizes, "sizes")
     if values.max() > most:
         raise InputError(f"A training side has only {most:,} rows. Give sizes up to that.")
-
-    def errors(size: int, held_out: bool) -> Scores:
-        cut = Splits([(train[:size], test if held_out else train[:size]) for train, test in splits])
-        return _held_out(problem, cut, seed)
-
-    training, _ = _means([errors(size, False) for size in values])
-    held_out = _means([errors(size, True) for size in values])
-    return ErrorCurve("training rows", values, training, *held_out)
+    cuts = (Splits([(train[:size], test) for train, test in splits]) for size in values)
+    plans = [ValidationPlan.of(problem, cut) for cut in cuts]
+    return _curve("training rows", values, plans, list(map(_variances, plans)), whole.name)
 
 
-def _reusable(cv: Any) -> Any:
-    """A generator of splits would be used up by the first degree."""
-    return list(cv) if hasattr(cv, "__next__") else cv
+def _plan(problem: Problem, cv: Any, penalty: PenaltyName | None, seed: int) -> ValidationPlan:
+    check_kind(problem, Problem, "problem")
+    return ValidationPlan.of(problem, cv, penalty, seed=check_count(seed, "seed", least=0))
 
 
-def _held_out(problem: Problem, cv: Any, seed: int) -> Scores:
-    return ValidationPlan.of(problem, cv, seed=seed).score_own()
+def _at_degrees(
+    problem: Problem, degrees: Indices, cv: Any, penalty: PenaltyName | None, seed: int
+) -> list[ValidationPlan]:
+    """All on the first one's splits: a splitter may draw others when it is asked again."""
+    check_kind(problem, Problem, "problem")
+    first, *others = map(problem.with_degree, degrees.tolist())
+    plan = _plan(first, cv, penalty, seed)
+    cv = plan.method.splits if isinstance(plan.method, Holdout) else cv
+    return [plan, *(_plan(each, cv, penalty, seed) for each in others)]
 
 
-def _training_error(problem: Problem) -> float:
-    return float(np.mean(problem.solution.rss) / problem.summary.weight)
+def _decades(problem: Problem, penalty: PenaltyName) -> Array:
+    """Powers of ten, up to about the penalty that shrinks everything."""
+    if penalty == "l1":
+        largest, count = lasso_grid(problem)[-1], 7
+    else:
+        spectrum, count = ridge_spectrum(problem), 10
+        largest = (spectrum.s[spectrum.free :].max(initial=0) ** 2 or 1.0) / problem.alpha_scale
+    return np.asarray(10.0 ** (np.arange(-count, 1) + np.round(np.log10(largest))))
 
 
-def _means(scores: list[Scores]) -> tuple[Array, Array]:
-    return np.array([s.mse.mean() for s in scores]), np.array([s.se.mean() for s in scores])
+def _curve(
+    variable: str,
+    values: Indices,
+    plans: list[ValidationPlan],
+    variances: list[Array],
+    method: str | None = None,
+) -> ErrorCurve:
+    """Each plan at its problem's own penalty, averaged over the targets."""
+    held_out = [plan.score_own() for plan in plans]
+    mse, se = np.array([(each.mse.mean(), each.se.mean()) for each in held_out]).T
+    training = np.array([plan.training.score_own().mse.mean() for plan in plans])
+    r2 = _r2(training, mse, variances)
+    return ErrorCurve(variable, values, training, mse, se, *r2, method or plans[0].errors_name)
+
+
+def _r2(training: Array, held_out: Array, variances: list[Array]) -> tuple[Array, Array]:
+    """Of both sides, from their errors; NaN where the target does not vary."""
+    first, second = np.where(np.greater(variances, 0), variances, np.nan).T
+    return 1 - training / first, 1 - held_out / second
+
+
+def _variances(plan: ValidationPlan) -> Array:
+    """The target's variance on the training sides, pooled, and on the held-out sides."""
+    problem = plan.problem
+    if not isinstance(plan.method, Holdout):
+        return np.full(2, np.mean(problem.summary.sd[problem.size :] ** 2))
+    rows = problem.rows
+    y = rows.collect(lambda block: block.y)
+    w = rows.collect(lambda block: block.weights) if rows.weighted else 1.0
+
+    def variance(side: tuple[Indices, ...]) -> float:
+        weights = w * sum(np.bincount(each, minlength=len(y)) for each in side)
+        shifted = y - y[side[0][0]]  # so that a constant gives exactly 0
+        centred = shifted - np.average(shifted, 0, weights)
+        return float(np.average(centred**2, 0, weights).mean())
+
+    return np.array([variance(side) for side in zip(*_pairs(plan), strict=True)])
+
+
+def _pairs(plan: ValidationPlan) -> list[tuple[Indices, Indices]]:
+    assert isinstance(plan.method, Holdout)
+    return plan.method.splits.listed(plan.problem.rows).pairs

@@ -5,11 +5,12 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ridgewalk.display import Backend, Grid, Tabular, frame
+from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.frozen import Frozen
 
@@ -32,11 +33,11 @@ class Pictured(Frozen, Tabular):
 
 
 class Curves(Pictured):
-    """Some errors against one whole number."""
+    """Some errors against one setting."""
 
     @abstractmethod
     def columns(self) -> Mapping[str, Any]:
-        """The number first."""
+        """The setting first."""
 
     def to_frame(self, backend: Backend = "polars") -> Any:
         return frame(self.columns(), backend)
@@ -49,28 +50,44 @@ class Curves(Pictured):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ErrorCurve(Curves):
-    """Mean squared errors on the rows fitted and on rows held out, by degree or by rows."""
+    """How well the same fits do on their training rows and on the rows held out from them.
+
+    Attributes:
+        variable: What `values` are: "degree", "alpha", "l1" or "training rows".
+        training: The mean squared error, pooled over the splits, as is `validation`.
+        se: The standard error of `validation`.
+        training_r2: 1 − `training` / the variance of those rows' targets; `validation_r2` likewise.
+        method: How rows were held out, such as "5-fold" or "80/20 split".
+    """
 
     variable: str
-    values: Indices
+    values: Array | Indices
     training: Array
     validation: Array
     se: Array
+    training_r2: Array
+    validation_r2: Array
+    method: str
 
     @property
-    def best(self) -> int:
+    def best(self) -> Any:
         """The value of least validation error."""
-        return int(self.values[self.validation.argmin()])
+        return self.values[self.validation.argmin()].item()
 
     def columns(self) -> dict[str, Any]:
         errors = dict(training=self.training, validation=self.validation, se=self.se)
-        return {self.variable: self.values, **errors}
+        r2 = {"training R²": self.training_r2, "validation R²": self.validation_r2}
+        return {self.variable: self.values, **errors, **r2}
 
-    def plot(self, ax: Axes | None = None) -> Axes:
+    def plot(self, ax: Axes | None = None, *, what: Literal["mse", "r2"] = "mse") -> Axes:
+        """Draw both sides' mean squared error, or their R²."""
         from ridgewalk.viz import complexity
 
-        best = self.best if self.variable == "degree" else None
-        return complexity.errors(self.columns(), best, ax)
+        if what not in ("mse", "r2"):
+            raise InputError(f"what is {what!r}. Give 'mse' or 'r2'.")
+        best = None if self.variable == "training rows" else self.best
+        draw = complexity.errors if what == "mse" else complexity.r_squared
+        return draw(self.columns(), self.method, best, ax)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,19 +120,20 @@ class DegreeMap(Pictured):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BiasVariance(Curves):
-    """The parts of the mean squared error on held-out rows, at each degree.
+    """The parts of the mean squared error on new targets, which add up to it.
 
     Attributes:
-        error: Averaged over the bootstrap fits.
-        bias2: The squared distance of their mean from the true function. If that is not known,
+        variable: What `values` are: "degree", "alpha" or "l1".
+        bias2: The squared distance of the mean fit from the true function. If that is not known,
             from the held-out targets, and it then includes the `noise`, which is None.
-        variance: Of the bootstrap fits around their mean.
-        exact_bias2: For least squares and ridge, over fresh noise at the same training inputs.
-            It needs the true function.
-        exact_variance: Likewise. Without the true function, the noise's size is estimated.
+        variance: Of the fits around their mean.
+        exact_bias2: `bias2` where it comes from a formula: for least squares and ridge, with the
+            true function.
+        exact_variance: For least squares and ridge, over fresh noise at the same training inputs.
     """
 
-    degrees: Indices
+    variable: str
+    values: Array | Indices
     error: Array
     bias2: Array
     variance: Array
@@ -123,20 +141,29 @@ class BiasVariance(Curves):
     exact_bias2: Array | None
     exact_variance: Array | None
 
+    @property
+    def degrees(self) -> Array | Indices:
+        """`values`, by the name that suits a study of the degree."""
+        return self.values
+
+    @property
+    def best(self) -> Any:
+        """The value of least error."""
+        return self.values[self.error.argmin()].item()
+
     def columns(self) -> dict[str, Any]:
         known = self.noise is not None
         columns = {
-            "degree": self.degrees,
+            self.variable: self.values,
             "error": self.error,
             "bias²" if known else "bias² + noise": self.bias2,
             "variance": self.variance,
-            "noise": np.full(len(self.degrees), self.noise) if known else None,
-            "exact bias²": self.exact_bias2,
-            "exact variance": self.exact_variance,
+            "noise": np.full(len(self.values), self.noise) if known else None,
+            "exact variance": None if known else self.exact_variance,
         }
         return {name: column for name, column in columns.items() if column is not None}
 
     def plot(self, ax: Axes | None = None) -> Axes:
         from ridgewalk.viz import complexity
 
-        return complexity.bias_variance(self.columns(), ax)
+        return complexity.bias_variance(self.columns(), self.best, ax)

@@ -78,6 +78,16 @@ def dotted(count: int) -> Style:
     return {"marker": "o", "markersize": 4} if count <= 20 else {}
 
 
+def penalty_axis(ax: Axes, alphas: Array, label: str) -> None:
+    """Logarithmic, with a linear stretch down to 0 if that is among the values."""
+    if alphas.all():
+        ax.set_xscale("log")
+    elif alphas.any():
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(alphas[alphas > 0].min())))
+    ax.set_xmargin(0.01)
+    ax.set_xlabel(label)
+
+
 def legend(ax: Axes, handles: Sequence[Artist] | None = None) -> Legend | None:
     """A legend of what is labelled, under the axes, where it hides nothing."""
     handles = ax.get_legend_handles_labels()[0] if handles is None else handles

@@ -1,5 +1,6 @@
 """The data, and what was fitted to them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ from matplotlib.axes import Axes
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.options import check_kind
 from ridgewalk.solve.problem import Problem
-from ridgewalk.viz.axes import DASHES, MARKERS, Style, axes, legend, literal, series
-from ridgewalk.viz.labels import labelled
-from ridgewalk.viz.palette import GREY
+from ridgewalk.viz.axes import DASHES, MARKERS, Style, axes, figure, legend, literal, series
+from ridgewalk.viz.labels import labelled, readable
+from ridgewalk.viz.palette import GREY, MIST
 from ridgewalk.viz.plane import position
 
 MOST_ROWS = 5000
@@ -26,14 +28,14 @@ def fit(
     Of more than 5,000 rows, a seeded sample is drawn.
 
     Args:
-        fits: Solutions, traces, problems or fitted estimators: one, a list, or a dict from label
-            to fit. By default the problem's own solution; `[]` shows the data alone.
+        fits: Solutions, traces, problems, fitted estimators or functions of X: one, a list, or a
+            dict from label to fit. By default the problem's own solution; `[]` shows no fit.
         feature: Draw the target against this feature, given by name or position.
     """
     X, y = _sample(problem)
     named = labelled(problem if fits is None else fits)
     column = None if feature is None else position(problem.names, feature)
-    ax = axes(ax)
+    ax, target = axes(ax), literal(problem.target_name, 50)
     dots: Style = {"markersize": 5 if len(y) <= 500 else 2.5, "markeredgewidth": 0, "alpha": 0.7}
 
     def scatter(across: Array) -> None:
@@ -44,12 +46,12 @@ def fit(
     if X.shape[1] > 1 and column is None:
         scatter(y)
         ax.axline((y[0], y[0]), slope=1, color=GREY, linewidth=1, zorder=1, label="exact")
-        ax.set(xlabel="observed", ylabel="predicted")
+        ax.set(xlabel=f"observed {target}", ylabel=f"predicted {target}")
     else:
         expand, column = problem.rows.feature_map, column or 0
         across = expand(X)[:, column]
         ax.plot(across, y, "o", color=GREY, label="data", **dots)
-        ax.set(xlabel=literal(problem.names[column], 60), ylabel="target")
+        ax.set(xlabel=literal(readable(problem.names)[column], 60), ylabel=target)
         if X.shape[1] > 1:
             scatter(across)
         else:
@@ -65,9 +67,64 @@ def fit(
     return ax
 
 
+def fitted_surface(
+    problem: Problem, fits: Any = None, *, ax: Sequence[Axes] | None = None
+) -> list[Axes]:
+    """For two columns: the data in three dimensions and, beside them, the surface of each fit.
+
+    Args:
+        fits: As for `fit`.
+        ax: 3D axes: one for the data, and one for each fit.
+
+    Returns:
+        Those axes. They share their limits and colours.
+    """
+    X, y = _sample(problem)
+    if X.shape[1] != 2:
+        raise InputError(f"A surface needs two columns, and X has {X.shape[1]}. Use rw.plot.fit.")
+    named = labelled(problem if fits is None else fits)
+    u, v = np.meshgrid(*np.linspace(X.min(axis=0), X.max(axis=0), 41).T)
+    grid = np.column_stack([u.ravel(), v.ravel()])
+    heights = [_predict(each, grid).reshape(u.shape) for each in named.values()]
+    count = 1 + len(named)
+    if ax is None:
+        ax = figure((4.8 * count, 4.4)).subplots(1, count, subplot_kw={"projection": "3d"})
+    panels: list[Any] = [axes(each, projection="3d") for each in np.ravel(np.array(ax, object))]
+    if len(panels) != count:
+        raise InputError(f"There are {len(panels)} axes for the data and each fit. Give {count}.")
+
+    # A fit may explode in a corner that has no rows; that must not flatten the rest.
+    every, reach = np.append(y, heights), np.ptp(y) / 2 or 1.0
+    low, high = max(every.min(), y.min() - reach), min(every.max(), y.max() + reach)
+    colours: Style = {"cmap": "viridis", "vmin": y.min(), "vmax": y.max()}
+    panels[0].scatter(*X.T, y, c=y, s=12 if len(y) <= 1000 else 3, depthshade=False, **colours)
+    titles = ["data" if len(y) == problem.rows.count else f"a sample of {len(y):,} rows"]
+    for panel, label, height in zip(panels[1:], named, heights, strict=True):
+        outside = (height < low) | (height > high)
+        panel.plot_surface(u, v, np.where(outside, np.nan, height), linewidth=0, **colours)
+        titles.append(literal(label, 40) + "\n(cut where it leaves the scale)" * int(outside.any()))
+    first, second, target = (literal(n, 24) for n in (*problem.names[:2], problem.target_name))
+    for panel, title in zip(panels, titles, strict=True):
+        panel.set(xlabel=first, ylabel=second, zlabel=target, title=title)
+        panel.set_zlim((low, high) if low < high else (low - 1, high + 1))
+        _face_the_slope(panel, X, y)
+    return panels
+
+
+def _face_the_slope(ax: Any, X: Array, y: Array) -> None:
+    """Look from the corner where the data are lowest, so that high ground hides the least."""
+    rising = (X - X.mean(axis=0)).T @ (y - y.mean()) > 0
+    corner = np.where(rising, -1, 1)
+    ax.view_init(elev=24, azim=np.degrees(np.arctan2(corner[1], corner[0])) + 15)
+    ax.set_box_aspect((1, 1, 0.75), zoom=0.88)  # layout engines leave no room for the labels
+    ax.locator_params(nbins=5)
+    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
+        axis.set_pane_color(MIST, alpha=0.35)
+        axis.line.set_color(GREY)
+
+
 def _sample(problem: Problem) -> tuple[Array, Array]:
-    if not isinstance(problem, Problem):
-        raise InputError(f"The data are a {type(problem).__name__}. Pass rw.Problem(X, y) first.")
+    check_kind(problem, Problem, "problem")
     rows = problem.rows
     problem.check_one_target()
     most = min(MOST_ROWS, MOST_CELLS // problem.size + 1)
@@ -79,9 +136,11 @@ def _sample(problem: Problem) -> tuple[Array, Array]:
 def _predict(fit: Any, X: Array) -> Array:
     if isinstance(fit, Problem | Trace):
         fit = fit.solution
-    if not hasattr(fit, "predict"):
+    if not callable(predict := getattr(fit, "predict", fit)):
         raise InputError(
             f"Cannot predict from a {type(fit).__name__}. "
-            "Pass solutions, traces, problems or fitted estimators."
+            "Pass solutions, traces, problems, fitted estimators or functions of X."
         )
-    return np.asarray(fit.predict(X), np.float64).reshape(len(X))
+    if (values := np.asarray(predict(X), np.float64)).size != len(X):
+        raise InputError(f"A fit gave {values.size} values for {len(X)} rows. Give one each.")
+    return values.reshape(len(X))

@@ -1,46 +1,92 @@
-"""What the penalty does to the coefficients and to the held-out error."""
+"""What the penalty and the degree do to the coefficients and to the held-out error."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
-from ridgewalk.options import check_number
-from ridgewalk.selection.path import Path
+from ridgewalk.options import check_kind, check_number
+from ridgewalk.selection.grid import DEGREES, whole_numbers
+from ridgewalk.selection.path import Path, path_of
 from ridgewalk.selection.search import Validation
-from ridgewalk.viz.axes import Style, axes, dotted, heat_map, legend, literal, number, series
+from ridgewalk.solve.problem import Problem
+from ridgewalk.viz.axes import (
+    Style,
+    axes,
+    dotted,
+    heat_map,
+    legend,
+    literal,
+    number,
+    penalty_axis,
+    series,
+)
+from ridgewalk.viz.labels import penalties, readable
 from ridgewalk.viz.palette import BLUE, GREY, INK, SERIES, VERMILION
 
 MOST_NAMED = 10  # lines in a legend
+MOST_POWERS = 21  # of one column, which are all named, since none is of less interest
 MOST_ROWS = 20  # of the penalty map
 
+Against = Literal["penalty", "df", "shrinkage"]
 
-def path(path: Path, mark: float | None = None, *, ax: Axes | None = None) -> Axes:
-    """The ridge or lasso trace: each standardised coefficient against the penalty.
+
+def path(
+    path: Path, mark: float | None = None, *, against: Against = "penalty", ax: Axes | None = None
+) -> Axes:
+    """The ridge or lasso trace: each standardised coefficient as the penalty varies.
 
     Of more than ten features the largest are named, and the rest are grey.
 
     Args:
         mark: A penalty to draw a line at, such as the one that validation chose.
+        against: The "penalty" itself, the effective degrees of freedom ("df"), or the
+            "shrinkage" factor: the coefficients' norm over that of least squares.
     """
+    check_kind(path, Path, "path")
     order = np.argsort(path.alphas)
-    alphas, coef = path.alphas[order], _one_target(path.standardized_coef)[order]
-    marks = [] if mark is None else [check_number(mark, "mark")]
+    coef, (across, label) = _one_target(path.standardized_coef), _across(path, against)
+    mark = None if mark is None else check_number(mark, "mark")
     ax = axes(ax)
-    _penalty_axis(ax, np.append(alphas, marks), path.penalty)
-    count = len(path.names)
-    named = _largest(coef, count if count <= MOST_NAMED else len(SERIES))
-    dots = dotted(len(alphas))
-    ax.axhline(0, color=GREY, linewidth=0.8)
-    for k, j in enumerate(named):
-        ax.plot(alphas, coef[:, j], label=literal(path.names[j], 24), **series(k), **dots)
-    if len(named) < count:
-        rest = np.delete(coef, named, axis=1)
-        lines = ax.plot(alphas, rest, color=GREY, linewidth=0.6, alpha=0.4, zorder=1.5)
-        lines[0].set_label(f"{len(lines):,} others")
-    for value in marks:
-        ax.axvline(value, color=INK, linestyle=":", label=f"{path.penalty} = {number(value)}")
-    ax.set_ylabel("standardised coefficient")
+    if against == "penalty":
+        penalty_axis(ax, np.append(across, [] if mark is None else mark), label)
+    _coefficient_lines(ax, across[order], coef[order], path.names, MOST_NAMED)
+    if mark is not None:
+        at, _ = _across(path_of(path.problem, np.array([mark]), path.penalty), against)
+        ax.axvline(at.item(), color=INK, linestyle=":", label=f"{path.penalty} = {number(mark)}")
+    ax.set(xlabel=label, ylabel="standardised coefficient")
+    legend(ax)
+    return ax
+
+
+def coefficients(
+    problem: Problem, degrees: Iterable[int] = DEGREES, *, ax: Axes | None = None
+) -> Axes:
+    """Each term's coefficient against the degree of the fit, under the problem's penalty.
+
+    The coefficients are those that the penalty acts on: standardised if the problem is. If they
+    grow a hundredfold, the axis is logarithmic on both sides of 0.
+    """
+    check_kind(problem, Problem, "problem")
+    problem.check_one_target()
+    values = np.unique(whole_numbers(degrees, "degrees"))
+    fits = [problem.with_degree(degree) for degree in values.tolist()]
+    theta = np.full((len(fits), fits[-1].size), np.nan)
+    for row, fit in zip(theta, fits, strict=True):  # a higher degree adds its terms at the end
+        row[: fit.size] = fit.solve().coef * fit.scales
+    ax, most = axes(ax), MOST_POWERS if problem.feature_map.width == 1 else MOST_NAMED
+    _coefficient_lines(ax, values, theta, fits[-1].names, most)
+    sizes = np.nanmax(np.abs(theta), axis=1)
+    if sizes.any() and sizes.max() > 100 * (typical := np.quantile(sizes[sizes > 0], 0.2)):
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
+        ax.autoscale(axis="y")
+    ax.xaxis.set_major_locator(MaxNLocator(nbins=16, integer=True))
+    label = "standardised coefficient" if problem.penalty.standardize else "coefficient"
+    ax.set(xlabel="degree", ylabel=label, title=penalties(problem).replace("least", "Least"))
     legend(ax)
     return ax
 
@@ -50,10 +96,11 @@ def validation(validation: Validation, *, ax: Axes | None = None) -> Axes:
 
     If each target has its own penalty, each has a curve with a dot at its best.
     """
+    check_kind(validation, Validation, "validation")
     order = np.argsort(validation.alphas)
     alphas, mse, se = validation.alphas[order], validation.mse[order], validation.se[order]
     ax = axes(ax)
-    _penalty_axis(ax, alphas, validation.penalty)
+    penalty_axis(ax, alphas, validation.penalty)
     if mse.ndim == 2:
         for k, (errors, best) in enumerate(zip(mse.T, validation.alpha, strict=True)):
             label = f"target {k}: {number(best)}" if mse.shape[1] <= MOST_NAMED else None
@@ -80,16 +127,46 @@ def penalty_map(path: Path, *, ax: Axes | None = None) -> Axes:
     The coefficients are those that the penalty acts on: standardised if the problem is.
     Of more than twenty features, those that change most are shown.
     """
+    check_kind(path, Path, "path")
     theta = _one_target(path.theta)
     departure = theta - theta.mean(axis=0)
     shown = _largest(departure, MOST_ROWS)
     ax = axes(ax, (8, max(3, 1.6 + 0.28 * len(shown))))
-    names = [path.names[j] for j in shown]
+    names = np.array(readable(path.names), object)[shown].tolist()
     heat_map(ax, departure.T[shown], path.alphas.tolist(), names, label="coefficient − its mean")
     ax.set(xlabel=path.penalty, ylabel="feature")
     if len(shown) < len(path.names):
         ax.set_title(f"The {len(shown)} of {len(path.names):,} coefficients that change most")
     return ax
+
+
+def _across(path: Path, against: Against) -> tuple[Array, str]:
+    """Where each of the path's penalties lies on the horizontal axis, and that axis's label."""
+    if against == "penalty":
+        return path.alphas, path.penalty
+    if against == "shrinkage":
+        norm = "‖θ‖₁" if path.penalty == "l1" else "‖θ‖₂"
+        return path.shrinkage, f"shrinkage factor: {norm} over its value at {path.penalty} = 0"
+    if against != "df":
+        raise InputError(f"against is {against!r}. Give 'penalty', 'df' or 'shrinkage'.")
+    if np.isnan(path.df).any():
+        raise InputError("Large sparse data have no degrees of freedom. Use against='shrinkage'.")
+    return path.df, "effective degrees of freedom"
+
+
+def _coefficient_lines(
+    ax: Axes, across: Array | Indices, coef: Array, names: Sequence[str], most: int
+) -> None:
+    """A line for each column. Of more than `most`, the largest are named and the rest are grey."""
+    named = _largest(coef, len(names) if len(names) <= most else len(SERIES))
+    labels, dots = readable(names), dotted(len(across))
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    for k, j in enumerate(named):
+        ax.plot(across, coef[:, j], label=literal(labels[j], 24), **series(k), **dots)
+    if len(named) < len(names):
+        faint: Style = {"color": GREY, "linewidth": 0.6, "alpha": 0.4, "zorder": 1.5}
+        lines = ax.plot(across, np.delete(coef, named, axis=1), **faint, **dots)
+        lines[0].set_label(f"{len(lines):,} others")
 
 
 def _one_target(coef: Array) -> Array:
@@ -100,14 +177,4 @@ def _one_target(coef: Array) -> Array:
 
 def _largest(columns: Array, count: int) -> Indices:
     """The columns that get furthest from zero, in their own order."""
-    return np.sort(np.argsort(-np.abs(columns).max(axis=0), kind="stable")[:count])
-
-
-def _penalty_axis(ax: Axes, alphas: Array, label: str) -> None:
-    """Logarithmic, with a linear stretch down to 0 if that is among the values."""
-    if alphas.all():
-        ax.set_xscale("log")
-    elif alphas.any():
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(alphas[alphas > 0].min())))
-    ax.set_xmargin(0.01)
-    ax.set_xlabel(label)
+    return np.sort(np.argsort(-np.nanmax(np.abs(columns), axis=0), kind="stable")[:count])
