@@ -23,7 +23,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     [
         ("experiment_a", 4, 0, "3.7636e-03"),
         ("experiment_b", 2, 2, "Not converged after 1,000 steps"),
-        ("runge_project", 7, 0, "n times too strongly"),
+        ("runge_project", 7, 0, "n times too weakly"),
     ],
 )
 def test_notebooks(name, figures, players, says, monkeypatch):

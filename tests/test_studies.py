@@ -116,6 +116,17 @@ def test_the_degree_map_matches_it_too(penalty, peer):
     assert found.best == (5, [0.003, 0.1][np.argmin(expected[1], axis=0)[1]])
 
 
+@pytest.mark.parametrize("penalty", ["alpha", "l1"])
+def test_the_default_map_goes_on_while_its_edge_is_best(penalty):
+    data = rw.datasets.runge(80, noise=0.02)
+    problem = rw.Problem(data.X, data.y, standardize=True)
+    found = rw.degree_map(problem, [4, 15], penalty=penalty)
+    further = rw.degree_map(
+        problem, [4, 15], found.alphas[0] * np.array([0.1, 1e-3]), penalty=penalty
+    )
+    assert found.validation.min() < 1.001 * further.validation.min()
+
+
 def test_the_learning_curve_closes_on_the_noise_from_both_sides():
     problem = rw.Problem(*exact.sample(600, 10, noise=1))
     curve = rw.learning_curve(problem, [16, 60, 480])
@@ -157,6 +168,7 @@ def test_a_study_of_something_else_says_what_to_give(study):
     [
         (lambda p: rw.degree_curve(p, seed="one"), "whole number"),
         (lambda p: rw.degree_curve(p, cv=1.5), "a share to hold out"),
+        (lambda p: rw.degree_curve(p, cv=([0, 1], [2, 3])), "not a list of splits"),
         (lambda p: rw.degree_curve(p, cv=0.999), "none to train on"),
         (lambda p: rw.degree_curve(p, [1]).plot(what="R2"), "'mse' or 'r2'"),
         (lambda p: rw.bias_variance(p, function=RUNGE.y), "Give a function"),

@@ -122,6 +122,22 @@ def test_the_fitted_surface_beside_the_data(monkeypatch):
     assert len({panel.get_zlim() for panel in panels}) == 1
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        plot.constraint,
+        plot.coefficients,
+        lambda p, ax: plot.path(rw.path(p), 1, against="shrinkage", ax=ax),
+    ],
+)
+def test_a_column_of_targets_is_drawn_as_a_vector_is(draw):
+    vector, column = (
+        draw(rw.Problem(RUNGE.X, y, 1, degree=2), ax=bare()) for y in (RUNGE.y, RUNGE.y[:, None])
+    )
+    for ours, theirs in zip(column.lines, vector.lines, strict=True):
+        assert_allclose(ours.get_xydata(), theirs.get_xydata())
+
+
 def test_one_column_is_called_x_unless_it_is_named():
     ax = plot.fit(rw.Problem(RUNGE.X, RUNGE.y, degree=2), ax=bare())
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("x", "y")

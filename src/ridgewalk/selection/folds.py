@@ -195,7 +195,10 @@ def _checked(splits: Any, count: int) -> list[Split]:
             )
         return np.asarray(side)
 
-    return [(rows(train), rows(test)) for train, test in splits]
+    pairs = [tuple(pair) if np.iterable(pair) else () for pair in splits]
+    if not all(len(pair) == 2 and all(np.ndim(side) == 1 for side in pair) for pair in pairs):
+        raise InputError("cv is not a list of splits. Give [(train, test)], each a list of rows.")
+    return [(rows(train), rows(test)) for train, test in pairs]
 
 
 def _from_list(rows: ArrayRows, splits: Any) -> list[Split]:

@@ -20,6 +20,8 @@ from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.results import DegreeMap, ErrorCurve
 
+MOST_DECADES = 20  # of a map: on data without noise, the error never stops falling
+
 
 def degree_curve(
     problem: Problem, degrees: Iterable[int] = DEGREES, cv: Any = 5, *, seed: int = 0
@@ -60,10 +62,10 @@ def degree_map(
     values = whole_numbers(degrees, "degrees")
     plans = _at_degrees(problem, values, cv, penalty, seed)
     if alphas is None:
-        alphas = _decades(plans[values.argmax()].problem, penalty)
-    penalties = check_penalties(alphas, "alphas")
-    training = np.array([plan.training.score(penalties).mse.mean(axis=1) for plan in plans])
-    validation = np.array([plan.score(penalties).mse.mean(axis=1) for plan in plans])
+        penalties, validation = _decades(plans, values.argmax())
+    else:
+        validation = _errors(plans, penalties := check_penalties(alphas, "alphas"))
+    training = _errors([plan.training for plan in plans], penalties)
     return DegreeMap(penalty, values, penalties, training, validation)
 
 
@@ -104,14 +106,29 @@ def _at_degrees(
     return [plan, *(_plan(each, cv, penalty, seed) for each in others)]
 
 
-def _decades(problem: Problem, penalty: PenaltyName) -> Array:
-    """Powers of ten, up to about the penalty that shrinks everything."""
-    if penalty == "l1":
+def _errors(plans: list[ValidationPlan], penalties: Array) -> Array:
+    """(plans, penalties), averaged over the targets."""
+    return np.array([plan.score(penalties).mse.mean(axis=1) for plan in plans])
+
+
+def _decades(plans: list[ValidationPlan], highest: np.intp) -> tuple[Array, Array]:
+    """Powers of ten, and the errors at them.
+
+    They run from about the penalty that shrinks everything at the highest degree, down to where
+    the least error has stopped falling.
+    """
+    problem = plans[highest].problem
+    if plans[highest].varies == "l1":
         largest, count = lasso_grid(problem)[-1], 7
     else:
         spectrum, count = ridge_spectrum(problem), 10
         largest = (spectrum.s[spectrum.free :].max(initial=0) ** 2 or 1.0) / problem.alpha_scale
-    return np.asarray(10.0 ** (np.arange(-count, 1) + np.round(np.log10(largest))))
+    penalties = 10.0 ** (np.arange(-count, 1) + np.round(np.log10(largest)))
+    errors = _errors(plans, penalties)
+    while len(penalties) < MOST_DECADES and errors[:, 0].min() < 0.999 * errors[:, 1:].min():
+        penalties = np.append(penalties[0] / 10, penalties)
+        errors = np.hstack([_errors(plans, penalties[:1]), errors])
+    return penalties, errors
 
 
 def _curve(

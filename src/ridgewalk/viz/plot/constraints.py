@@ -30,7 +30,7 @@ def constraint(problem: Problem, pair: Pair | None = None, *, ax: Axes | None = 
     problem.check_one_target()
     if problem.penalty.is_zero:
         raise InputError("Least squares has no constraint. Give the problem an alpha or an l1.")
-    theta = problem.solve().coef * problem.scales
+    theta = problem.solve().coef.ravel() * problem.scales
     chosen, objective = _pair(problem, theta, pair), problem.dense_objectives()[0]
     root, solution = objective.root[:, chosen], theta[chosen]
     _, s, directions = np.linalg.svd(root, full_matrices=False)

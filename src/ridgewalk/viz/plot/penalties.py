@@ -170,9 +170,9 @@ def _coefficient_lines(
 
 
 def _one_target(coef: Array) -> Array:
-    if coef.ndim == 3:
+    if coef.ndim == 3 and coef.shape[1] > 1:
         raise InputError(f"This draws one target, and y has {coef.shape[1]}. Pass one column.")
-    return coef
+    return coef.reshape(len(coef), -1)
 
 
 def _largest(columns: Array, count: int) -> Indices:
