@@ -33,6 +33,7 @@ nav:
       - figures.md
       - explorer.md
       - course.md
+      - check.md
   - Real data:
       - tables.md
       - inference.md

@@ -1,7 +1,10 @@
 """Model-written mistakes of the kind that students make, each with its true cause."""
 
+# One case to a line reads best.
+# ruff: noqa: E501
+
 import numpy as np
-from course import Case, shrink
+from check.course import Case, shrink
 from numpy.linalg import inv, solve
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -111,7 +114,7 @@ MISTAKES = [
     gradient("y added", lambda e, t: e.back(e.Z @ t + e.t) + e.pen(t), "target sign"),
     gradient("residuals squared", lambda e, t: e.back(e.r(t) ** 2) + e.pen(t), "squared residuals"),
     gradient("absolute residuals", lambda e, t: e.back(abs(e.r(t))) + e.pen(t), "absolute residuals"),
-    gradient("X left out", lambda e, t: e.w @ e.r(t) / e.n + e.pen(t), "missing features"),
+    gradient("X left out", lambda e, t: e.w @ e.r(t) / e.n + e.pen(t), "missing features | missing loss"),
     gradient("sum without an axis", lambda e, t: e.loss(t).sum() + e.pen(t), "summed gradient"),
     gradient("raw features", lambda e, t: on(e, e.V - e.mean, t), "not standardised", "scaled"),
     gradient("not centred", lambda e, t: e.back(e.V @ t - e.y, e.V) + e.pen(t), "no intercept", "-scaled"),
@@ -125,7 +128,7 @@ MISTAKES = [
     cost("no half", lambda e, t: 2 * e.cost(t), "factor of 2"),
     cost("no mean", lambda e, t: e.n * e.cost(t), "factor of n"),
     cost("loss alone", lambda e, t: e.half(e.r(t)), "missing penalty", "ridge"),
-    cost("square of the sum", lambda e, t: (e.w @ e.r(t)) ** 2 / (2 * e.n) + e.fine(t), "square of the sum"),
+    cost("square of the sum", lambda e, t: (e.w @ e.r(t)) ** 2 / (2 * e.n) + e.fine(t), "square of the sum | missing loss"),
     cost("absolute errors", lambda e, t: e.w @ abs(e.r(t)) / (2 * e.n) + e.fine(t), "absolute residuals"),
     cost("norm, not squared", lambda e, t: e.half(e.r(t)) + e.lam * np.linalg.norm(t) / (2 * e.n), "penalty not squared", "ridge -l1"),
     cost("root mean square", lambda e, t: np.sqrt(2 * e.half(e.r(t))) + e.fine(t), "square root"),

@@ -1,50 +1,45 @@
 """Checking coefficients: solve the problem again with each usual slip, and see which matches."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ridgewalk.data.inputs import as_numbers
 from ridgewalk.descent.cost import QuadraticCost
-from ridgewalk.descent.forecast import plain_descent
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Array
-from ridgewalk.solve.problem import Problem
-from ridgewalk.studies.check.finding import Check, Slips
+from ridgewalk.numerics.arrays import Array, to_host
+from ridgewalk.studies.check.descents import from_the_answer
+from ridgewalk.studies.check.finding import UNKNOWN, Check, Slips
+from ridgewalk.studies.check.forms import penalties
 from ridgewalk.studies.check.freedom import constants, free_part
+from ridgewalk.studies.check.setups import Data
 from ridgewalk.studies.check.slips import implied_penalties, slipped
 
 SUBJECT = "Your coefficients are"
+EXACT = 1e-11
 CLOSE = 1e-4  # what an honest stopping rule leaves
-HOVERING, CRAWLING = 0.03, 0.25  # excess costs, as shares of the cost of all zeros
-NEARBY = 0.15  # a relative distance: chatter across a steep valley costs much and goes little way
-GUESSES = (("not converged",), ("diverged",), ("unknown",))
+SURE = 1e-4  # a slip that leaves this share of the error unexplained is no coincidence
 
 
-def check_coefficients(problem: Problem, given: ArrayLike, *, standardized: bool) -> Check:
-    values, p = np.array(as_numbers(given, "coef"), np.float64).ravel(), problem.size
-    if len(values) not in (p, p + 1):
+def check_coefficients(data: Data, given: Any, *, standardized: bool) -> Check:
+    name, p = "theta" if standardized else "coef", data.problem.size
+    values = np.array(to_host(as_numbers(given, name)), np.float64)
+    if values.size not in (p, p + 1) or values.squeeze().ndim > 1:
         raise InputError(
-            f"There are {len(values)} coefficients. Give {p}, or {p + 1} with the intercept."
+            f"{name} has shape {values.shape}. Give {p} slopes, or {p + 1} with the intercept."
         )
-    cost = QuadraticCost(problem, None)
+    values, cost = values.ravel(), QuadraticCost(data.problem.standard, None)
     if not np.abs(values).max() < 1e150:
-        return Check(SUBJECT, ("diverged",), math.inf)
-    slack = _rounding(values)
-    readings = [(values, 0.0, 0.0)]
-    if len(values) > p:
-        readings = [(np.delete(values, at), values[at], slack[at]) for at in (0, p)]
+        return Check(SUBJECT, ("not finite",), math.inf)
     checks = []
-    for slopes, b, b_slack in readings:
-        found = _judge(cost, slopes, standardized)
-        carried = np.abs(slopes * problem.means)[constants(problem)].sum()
-        if found and (len(values) > p or carried > CLOSE * problem.summary.sd[-1]):
-            slips = _judge_intercept(cost, slopes, b, b_slack, standardized)
-            found = replace(found, slips=slips)
-        checks.append(found)
-    return min(checks, key=lambda c: (not c, c.slips in GUESSES, "unknown" in c.slips, c.error))
+    for at in (0, p) if len(values) > p else (None,):
+        checks.append(_judge(data, cost, values, at, standardized))
+        if checks[-1]:
+            break
+    return min(checks, key=lambda check: check.rank)
 
 
 def _rounding(values: Array) -> Array:
@@ -59,85 +54,161 @@ def _rounding(values: Array) -> Array:
     return slack
 
 
-def _judge(cost: QuadraticCost, values: Array, standardized: bool) -> Check:
-    problem, slack, ones = cost.problem, _rounding(values), np.ones(len(values))
-    asked, other = (ones, problem.scales) if standardized else (problem.scales, ones)
+@dataclass(frozen=True)
+class _Slopes:
+    """A student's slopes, and the factors that turn them into θ."""
 
-    def miss(theta: Array, units: Array = asked, order: int = 1, slack: Array = slack) -> float:
+    cost: QuadraticCost
+    values: Array
+    slack: Array
+    units: Array
+
+    @property
+    def theta(self) -> Array:
+        return self.values * self.units
+
+    def miss(self, theta: Array) -> float:
         """Relative to the size of `theta`, and less what rounding explains."""
-        given, slack = values[::order] * units, slack[::order] * units
-        free = free_part(problem, given, theta)
-        if free[~constants(problem)].any():  # taking it out spreads the rounding
-            slack = np.linalg.norm(slack) * ones
-        beyond = np.maximum(np.abs(given - free - theta) - slack, 0)
+        cost, slack = self.cost, self.slack * self.units
+        free = free_part(cost.problem, self.theta, theta)
+        if free[~constants(cost.problem)].any():  # taking it out spreads the rounding
+            slack = np.full_like(slack, np.linalg.norm(slack))
+        beyond = np.maximum(np.abs(self.theta - free - theta) - slack, 0)
         return float(cost.error(beyond) / (cost.error(theta) or 1))
 
-    error, shown = miss(cost.optimum), miss(cost.optimum, slack=0 * slack)
-    if error <= 1e-7:
-        return Check(SUBJECT, (), shown)
-    unit_slips: dict[Slips, Array] = {(): asked}
-    if problem.penalty.standardize:
-        unit_slips["data units" if standardized else "standardised units",] = other
-    # A small error is only put down to a slip that explains it to the last digits.
-    enough = min(CLOSE, error / 30) if error > CLOSE else 1e-11 * (not slack.any()) - 1e-300
-    explained = [
-        slips + wrong_units + wrong_order
-        for slips, theta in [((), cost.optimum), *slipped(problem, cost.optimum)]
-        for wrong_units, units in unit_slips.items()
-        for wrong_order, order in (((), 1), (("reversed order",), -1))
-        if miss(theta, units, order) <= enough
+    def misread(self, standardized: bool) -> dict[Slips, "_Slopes"]:
+        """As they are, and in the other units or order in which they may have been meant."""
+        scales = self.cost.problem.scales
+        found: dict[Slips, _Slopes] = {(): self}
+        if (scales != 1).any():
+            other = scales if standardized else np.ones_like(scales)
+            found["data units" if standardized else "standardised units",] = replace(
+                self, units=other
+            )
+            if not standardized:
+                found["multiplied by the scales",] = replace(self, units=1 / scales)
+        return found | {
+            (*slips, "reversed order"): replace(
+                each, values=self.values[::-1], slack=self.slack[::-1]
+            )
+            for slips, each in found.items()
+        }
+
+
+def _judge(
+    data: Data, cost: QuadraticCost, given: Array, at: int | None, standardized: bool
+) -> Check:
+    """With the intercept at this position, if there is one."""
+    problem, values = cost.problem, given if at is None else np.delete(given, at)
+    units = np.ones(problem.size) if standardized else problem.scales
+    slopes = _Slopes(cost, values, _rounding(values), units)
+    error, shown = slopes.miss(cost.optimum), replace(slopes, slack=0 * values).miss(cost.optimum)
+    miss, slips, note = (0.0, (), "") if error <= EXACT else _cause(data, slopes, standardized)
+    # A descent that stops early falls short, and a missing penalty overshoots: it needs less proof.
+    overshoots = slips == ("missing penalty",) and problem.size > 1 and 1e-9 < error <= CLOSE
+    if slips and miss <= (0.03 if overshoots else SURE) * min(error, 1):
+        return Check(SUBJECT, slips, shown, note)
+    if error <= CLOSE:
+        b, slack = (0.0, 0.0) if at is None else (given[at], _rounding(given)[at])
+        carried = np.abs(values * problem.means)[constants(problem)].sum()
+        if at is not None or carried > CLOSE * problem.summary.sd[-1]:
+            slips, off = _judge_intercept(data, slopes, b, slack, standardized)
+            if slips:
+                return Check(SUBJECT, slips, max(shown, off))
+        return Check(SUBJECT, (), shown, _untested(cost, shown))
+    evidence = from_the_answer(data.slopes, slopes.theta)
+    if at is not None and not evidence:  # a descent on features that were not centred
+        evidence = from_the_answer(data.raw.with_ones(at), np.insert(slopes.theta, at, given[at]))
+    if evidence:
+        return Check(SUBJECT, evidence[0], shown, evidence[1])
+    if miss <= min(CLOSE, error / 100):
+        return Check(SUBJECT, slips, shown, note)
+    scale = data.problem.cost_scale
+    note = (
+        f"Their cost is {scale * cost.objective.cost(slopes.theta):.6g}, and the least is "
+        f"{scale * cost.least:.6g}. If they came from a loop, check "
+        "rw.Trace.from_path(problem, path), whose steps show more."
+    )
+    return Check(SUBJECT, UNKNOWN, shown, note)
+
+
+def _cause(data: Data, slopes: _Slopes, standardized: bool) -> tuple[float, Slips, str]:
+    """The slips that come closest to the slopes, after what they leave unexplained."""
+    optimum, readings = slopes.cost.optimum, slopes.misread(standardized)
+    answers = [((), optimum), *slipped(data)]
+    misses = [
+        (each.miss(theta), slips + misread)
+        for (slips, theta), (misread, each) in product(answers, readings.items())
+        if slips + misread
     ]
-    if explained or error <= CLOSE:
-        return Check(SUBJECT, min(explained, key=len, default=()), shown)
-    for wrong_units, units in unit_slips.items():
-        for name, value in implied_penalties(problem, values * units * ~constants(problem)):
-            # A penalty fitted to the answer has to match it better than one named beforehand.
-            if miss(problem.with_penalty(**{name: value}).solution.theta, units) <= 1e-5 * error:
-                note = f"Yours fit {name} = {value:.4g}, not {getattr(problem, name):.4g}."
-                return Check(SUBJECT, ("another penalty", *wrong_units), shown, note)
-    theta = values * asked
-    slip = _unfinished(cost, theta - free_part(problem, theta, cost.optimum))
-    return Check(SUBJECT, (slip,), shown)
+    least = min(miss for miss, _ in misses)
+    near = [each for each in misses if each[0] <= 10 * least + 1e-14]
+    miss, slips = min(near, key=lambda each: len(each[1]))
+    # A penalty fitted to the answer has to match it better than one named beforehand.
+    enough = min(1e-5 * slopes.miss(optimum), 1e-5, miss / 1000)
+    for misread, each in readings.items() if miss > 1e-13 else ():
+        theta = each.theta * ~constants(slopes.cost.problem)
+        for name, value in implied_penalties(data.problem, theta):
+            other = data.problem.with_penalty(**{name: value}).standard
+            if each.miss(other.solution.theta.ravel()) <= enough:
+                note = f"Yours fit {name} = {value:.4g}, not {getattr(data.problem, name):.4g}."
+                return 0.0, ("another penalty", *misread), note
+    if miss > 1e-13 and (resting := _resting(data, slopes.theta)):
+        return 0.0, resting, ""
+    return miss, slips, ""
 
 
-def _unfinished(cost: QuadraticCost, theta: Array) -> str:
-    """Whether θ looks like the end of a descent that was cut short, hovers, or blew up."""
-    objective, curvature, offset = cost.objective, cost.problem.curvature, theta - cost.optimum
-    if objective.cost(theta) > 100 * cost.typical:
-        return "diverged"
-    # The excess cost leaves out the l1 term, in which even slight chatter around zero is dear.
-    bend = cost.curvature_along(theta, offset)
-    excess = bend / 2 / cost.typical
-    along_the_floor = bend < curvature.largest / 100 * (offset @ offset)
-    if excess < (CRAWLING if along_the_floor else HOVERING) or cost.error(offset) < NEARBY:
-        return "not converged"
-    if objective.cost(theta) >= cost.typical:
-        return "unknown"
-    shares = np.append(np.geomspace(1e-4, 0.3, 8), np.linspace(0.35, 0.99, 17))
-    rates = curvature.stable_rate * shares
-    ends = plain_descent(cost, rates, np.unique(np.geomspace(1, 1e9, 400).astype(int)))
-    on_the_path = np.linalg.norm(ends - theta, axis=-1).min() < 0.15 * np.linalg.norm(offset)
-    return "not converged" if on_the_path else "unknown"
+def _resting(data: Data, theta: Array) -> Slips:
+    """The wrong form of ridge's gradient, if any, under which a descent comes to rest here."""
+    setup, n = data.slopes, data.w.sum()
+    if setup.l1 or not setup.ridge or setup.size < 2:
+        return ()
+    loss, size = setup.back(setup.residuals(theta)), np.abs(setup.gradient(theta)).max()
+    (_, _, sign), *wrong = penalties("gradient", setup, theta[None])
+    forms: list[tuple[Slips, Array]] = [(("lasso for ridge",), sign)]
+    forms += [(slips, form) for slips, form, _ in wrong]
+    ridges = setup.ridge * np.array([[1], [2], [n], [2 * n]])
+    for slips, form in forms:
+        if np.abs(loss + ridges * form).max(axis=1).min() < SURE * size:
+            return ("forgotten identity",) if slips == ("summed penalty",) else slips
+    return ()
+
+
+def penalty_effect(cost: QuadraticCost) -> float:
+    """The relative distance from the answer to that of least squares."""
+    unpenalized = cost.problem.with_penalty(0, 0).solution.theta.ravel()
+    return float(cost.error(unpenalized - cost.optimum))
+
+
+def _untested(cost: QuadraticCost, error: float) -> str:
+    """Say so if the answer is too rough to show the penalty."""
+    if cost.problem.penalty.is_zero or error <= EXACT:
+        return ""
+    if (effect := penalty_effect(cost)) > 10 * error:
+        return ""
+    return (
+        f"The penalty moves the answer by only {effect:.0e}, so this does not test it. Check your "
+        "gradient, or use a larger penalty."
+    )
 
 
 def _judge_intercept(
-    cost: QuadraticCost, slopes: Array, b: float, slack: float, standardized: bool
-) -> Slips:
-    """On centred features, the target's mean or 0 is as right as the usual one."""
-    problem, carrier = cost.problem, constants(cost.problem)
+    data: Data, slopes: _Slopes, b: float, slack: float, standardized: bool
+) -> tuple[Slips, float]:
+    """The slips and the relative error. On centred features, y's mean or 0 is right too."""
+    problem, optimum = slopes.cost.problem, slopes.cost.optimum
     summary, means, level = problem.summary, problem.means, problem.fitted_summary.mean.high[-1]
-    units = 1 / problem.scales if standardized else 1
-    coef, slacks = slopes * units, _rounding(slopes) * units
-    free = free_part(problem, coef * problem.scales, cost.optimum) / problem.scales
-    intercept = problem.solution.intercept - means @ (free * ~carrier)
+    carrier, coef = constants(problem), slopes.theta / problem.scales
+    free = free_part(problem, slopes.theta, optimum) / problem.scales
+    intercept = float(np.ravel(problem.solution.intercept)[0] - means @ (free * ~carrier))
     b += float(means @ (coef * carrier))
-    slack += float(np.abs(means) @ (slacks * (free != 0)))
+    slack += float(np.abs(means) @ (slopes.slack * slopes.units / problem.scales * (free != 0)))
     terms = np.abs(means) @ np.abs(coef * ~carrier) + summary.sd[-1]
-
-    def near(*values: float) -> bool:
-        return any(abs(b - value) <= CLOSE * (terms + abs(value)) + slack for value in values)
-
-    if near(intercept, *([level, 0.0] * standardized)):
-        return ()
+    centred = standardized and not data.problem.descends_intercept
+    right = min([intercept, *[level, 0.0] * centred], key=lambda value: abs(b - value))
+    off, size = abs(b - right), terms + abs(right)
     lost = level * problem.alpha / (summary.weight + problem.alpha)
-    return ("penalised intercept",) if near(level - lost, intercept - lost) else ("intercept",)
+    visible = min(off, abs(lost))
+    if visible > 2 * slack + EXACT * size and abs(b + lost - level) <= SURE * visible + slack:
+        return ("penalised intercept",), off / size
+    return () if off <= CLOSE * size + slack else ("intercept",), off / (size or 1)

@@ -27,3 +27,10 @@ def free_part(problem: Problem, theta: Array, reference: Array) -> Array:
         return carried
     idle = unseen(problem, theta - reference)
     return carried + idle * (l1 @ np.abs(theta) <= (1 + 1e-6) * l1 @ np.abs(theta - idle))
+
+
+def spans_intercept(problem: Problem) -> bool:
+    """Whether columns add up to a constant at no cost, as a full set of indicators does."""
+    means = problem.means / problem.scales
+    left = np.linalg.norm(unseen(problem, means))
+    return not (problem.alpha or problem.l1) and bool(left > 1e-8 * (np.linalg.norm(means) + 1))

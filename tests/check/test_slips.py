@@ -41,13 +41,13 @@ def misfit(theta, Z=Z, y=T):
         (lambda t: misfit(t, X - X.mean(axis=0)) + ALPHA * t / N, ["not standardised"]),
         (lambda t: misfit(t, Z * np.sqrt(1 - 1 / N)) + ALPHA * t / N, ["sample sd"]),
         (lambda t: misfit(t)[::-1], ["unknown"]),
-        (lambda t: t * np.nan, ["unknown"]),
+        (lambda t: t * np.nan, ["not finite"]),
     ],
 )
 def test_planted_slips_in_a_gradient_are_named(gradient, slips):
     found = rw.check(PROBLEM, gradient)
     assert (list(found.slips), bool(found)) == (slips, not slips)
-    assert ("right" if found else "off by") in repr(found)
+    assert repr(found).startswith("Your gradient is right") == bool(found)
 
 
 def test_a_lasso_gradient_needs_its_sign_term():
@@ -127,7 +127,7 @@ def test_a_right_answer_is_never_accused(seed, alpha, standardize):
     ("gradient", "message"),
     [
         (lambda theta: np.ones((7, 7)) @ theta, "raised ValueError: matmul.*vector of 3 slopes"),
-        (lambda X, y, theta: theta, "Wrap it"),
+        (lambda theta, knob: theta, "'knob' is for. Wrap it"),
         (lambda theta: Z @ theta, r"returned shape \(40,\)"),
         (lambda theta: None, "returned None"),
         (lambda theta: (ONES @ theta).transposed, "AttributeError.*transposed"),
@@ -236,14 +236,16 @@ def test_l1_is_not_divided_by_n():
 @pytest.mark.parametrize("kind", ["batches", "rmsprop", "subgradient"])
 def test_a_right_descent_that_hovers_has_not_converged(kind):
     problem = FIFTH.with_penalty(0, 0.05) if kind == "subgradient" else FIFTH
-    rng, theta, squares = np.random.default_rng(0), np.zeros(5), 0
+    rng, theta, squares, path = np.random.default_rng(0), np.zeros(5), 0, []
     for _ in range(5000):
         rows = rng.choice(100, 10) if kind == "batches" else np.arange(100)
         slope = F[rows].T @ (F[rows] @ theta - CENTRED[rows]) / len(rows)
         slope += problem.alpha * theta / 100 + problem.l1 * np.sign(theta)
         squares = 0.9 * squares + 0.1 * slope**2
         theta -= 0.03 * slope / np.sqrt(squares + 1e-16) if kind == "rmsprop" else 0.05 * slope
-    found = rw.check(problem, theta=theta)
+        path.append(theta.copy())
+    assert rw.check(problem, theta=theta).slips == ("unknown",)  # one point shows no hovering
+    found = rw.check(problem, rw.Trace.from_path(problem, path))
     assert found.slips == ("not converged",)
     assert "falling rate" in repr(found)
 

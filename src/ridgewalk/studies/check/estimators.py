@@ -1,0 +1,117 @@
+"""Checking a fitted estimator by its coefficients, or a pipeline by its predictions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.descent.cost import QuadraticCost
+from ridgewalk.display import frame
+from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.studies.check.coefficients import check_coefficients, penalty_effect
+from ridgewalk.studies.check.finding import UNKNOWN, Check
+from ridgewalk.studies.check.setups import Data
+from ridgewalk.wording import reason
+
+
+def check_estimator(data: Data, model: Any) -> Check:
+    if isinstance(model, type):
+        raise InputError(f"{model.__name__} is a class. Make one, fit it, and pass that.")
+    model = getattr(model, "best_estimator_", model)
+    last = model.steps[-1][1] if hasattr(model, "steps") else model
+    if not any(name.endswith("_") for name in vars(last)):
+        raise InputError(
+            f"This {type(model).__name__} is not fitted. Fit it, or pass coefficients."
+        )
+    readings = _coefficients(data, model) if hasattr(model, "coef_") else _predicted(data, model)
+    checks = [_judge(data, last, *reading) for reading in readings]
+    if not checks:
+        return Check("Your model is", ("other features",), np.inf)
+    return min(checks, key=lambda check: check.rank[:2])
+
+
+def _judge(data: Data, last: Any, values: Array, standardized: bool) -> Check:
+    found = check_coefficients(data, values, standardized=standardized)
+    if found and _misses_the_penalty(data, last, found.error):
+        return replace(found, slips=UNKNOWN, note="That is small, but so is the penalty's effect.")
+    if found.slips != UNKNOWN:
+        return found
+    steps, most = np.max(getattr(last, "n_iter_", None) or 0), getattr(last, "max_iter", None)
+    trace = getattr(last, "trace_", None)
+    if (most and steps >= most) or (trace and trace.status == "max_steps"):
+        return replace(found, slips=("not converged",), note=f"It ran out of steps at {steps:,}.")
+    if (exact := _within_its_gap(data, last, values, standardized)) is not None:
+        meant = check_coefficients(data, exact, standardized=True)
+        note = meant.note or "That is within its own tol." * meant.ok
+        return replace(meant, error=found.error, note=note)
+    return replace(found, note="")
+
+
+def _misses_the_penalty(data: Data, last: Any, error: float) -> bool:
+    """A direct solve in float64 has no stopping rule to excuse an error of the penalty's size."""
+    direct = getattr(last, "n_iter_", None) is None and hasattr(last, "coef_")
+    if not direct or np.asarray(last.coef_).dtype != np.float64 or error < 1e-7:
+        return False
+    return 0 < penalty_effect(QuadraticCost(data.problem.standard, None)) < 100 * error
+
+
+def _within_its_gap(data: Data, last: Any, values: Array, standardized: bool) -> Array | None:
+    """A lasso stops once its duality gap is small. If that gap holds for these data too, it is
+    judged by the answer that it was heading for."""
+    if not all(hasattr(last, name) for name in ("dual_gap_", "alpha", "l1_ratio")):
+        return None
+    problem, l1 = data.problem.standard, last.alpha * last.l1_ratio
+    stated = problem.with_penalty((last.alpha - l1) * problem.summary.weight, l1)
+    theta = values[-problem.size :] * (1 if standardized else problem.scales)
+    excess = stated.cost(theta) - stated.cost(stated.solution.theta)
+    return stated.solution.theta if excess <= last.dual_gap_ else None
+
+
+def _coefficients(data: Data, model: Any) -> Iterator[tuple[Array, bool]]:
+    """It may have been fitted to the features as they came, or as the problem scales them."""
+    yield model.coef_, False
+    if data.problem.penalty.standardize:
+        yield model.coef_, True
+
+
+def _predicted(data: Data, model: Any) -> Iterator[tuple[Array, bool]]:
+    """The intercept and coefficients that give the model's predictions, whatever its steps."""
+    problem, failures = data.problem, []
+    if not data.has_rows:
+        raise InputError("This problem holds no rows to predict. Pass the model's coefficients.")
+    columns = problem.rows.collect(lambda block: block.X)
+    if len(columns) <= 2 * problem.size:  # too few rows to tell the coefficients from
+        rng, shape = np.random.default_rng(0), (2 * problem.size, columns.shape[1])
+        columns = np.vstack([columns, rng.uniform(columns.min(0), columns.max(0), shape)])
+    features = problem.feature_map(columns)
+    mean, sd = features.mean(axis=0), np.where(np.ptp(features, axis=0), features.std(axis=0), 1)
+    inputs = [columns] if columns.shape == features.shape else [columns, features]
+    for X in inputs:
+        try:
+            predicted = _predict(model, X)
+        except Exception as error:  # it may only be that it takes the other of the two
+            failures.append(error)
+            continue
+        Z, level = (features - mean) / sd, predicted.mean()
+        slopes = np.linalg.lstsq(Z, predicted - level)[0]
+        left = np.abs(Z @ slopes + level - predicted).max()
+        if left <= 1e-6 * np.ptp(predicted) + 1e-12 * abs(level):
+            coef = slopes / sd
+            if problem.alpha:  # of the coefficients that predict alike, ridge takes the shortest
+                scaled = (features - mean) / problem.scales
+                full = np.linalg.matrix_rank(Z) == problem.size
+                coef = coef if full else np.linalg.lstsq(scaled, Z @ slopes)[0] / problem.scales
+            yield np.append(level - mean @ coef, coef), False
+    if len(failures) == len(inputs):
+        raise InputError(
+            f"This {type(model).__name__} cannot predict the problem's rows: "
+            f"{reason(failures[0])}. Fit it to the problem's X."
+        ) from failures[0]
+
+
+def _predict(model: Any, X: Array) -> Array:
+    names = getattr(model, "feature_names_in_", None)
+    rows = X if names is None else frame(dict(zip(names, X.T, strict=True)), "polars")
+    return np.asarray(model.predict(rows), np.float64).reshape(len(X))
