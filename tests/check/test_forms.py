@@ -164,6 +164,7 @@ def test_a_small_alpha_hides_nothing(alpha):
         found = rw.check(problem, lambda t, f=penalty: general(Z, T, t) + alpha * f(t) / N)
         assert found.slips == (slip,)
     assert not rw.check(problem, lambda t: general(Z, T, t) + alpha * np.tanh(t) / N)
+    assert rw.check(problem, lambda t: general(Z, T, t, 7 * alpha)).slips == ("wrong penalty",)
 
 
 def nesterov(theta, velocity, X, y, lam, eta, gamma):
@@ -240,6 +241,23 @@ def test_a_path_shows_the_gradient_that_it_followed():
     assert rw.check(problem, rw.descend(problem.with_penalty(0))).slips == ("missing penalty",)
 
 
+def test_a_path_with_momentum_is_told_its_rate():
+    path = [np.zeros(3), np.zeros(3)]
+    for _ in range(20):
+        path.append(path[-1] + 0.9 * (path[-1] - path[-2]) - 0.01 * general(Z, T, path[-1], LAM))
+    assert "0.01, which is stable" in str(rw.check(PROBLEM, rw.Trace.from_path(PROBLEM, path[1:])))
+    assert rw.check(PROBLEM, path[0]).slips == ("all zeros",)
+
+
+def test_a_model_of_powers_may_have_its_own_ones_but_not_another_degree():
+    x = X[:, :1]
+    cubic = rw.Problem(x, Y, LAM, degree=3)
+    assert rw.check(cubic, Ridge(LAM).fit(PolynomialFeatures(3).fit_transform(x), Y))
+    for degree in (2, 4):
+        other = make_pipeline(PolynomialFeatures(degree), Ridge(LAM)).fit(x, Y)
+        assert rw.check(cubic, other).slips == ("other features",)
+
+
 def test_pipelines_are_judged_by_their_predictions():
     problem = rw.Problem(X, Y, LAM, standardize=True)
     table = pd.DataFrame(X, columns=["a", "b", "c"])
@@ -255,13 +273,16 @@ def test_pipelines_are_judged_by_their_predictions():
     assert rw.check(wide, powers.fit(X[:12], Y[:12]))
 
 
-def test_a_lasso_is_allowed_its_own_tolerance():
+def test_an_iterative_solver_is_allowed_its_own_tolerance():
     data = rw.datasets.runge()
     problem = rw.Problem(data.X, data.y, l1=1e-3, degree=6, standardize=True)
 
     def fitted(last):
         return make_pipeline(PolynomialFeatures(6), StandardScaler(), last).fit(data.X, data.y)
 
+    ridge = problem.with_penalty(0.5, 0)
+    assert rw.check(ridge, fitted(Ridge(0.5, solver="sag", random_state=0)))
+    assert not rw.check(ridge, fitted(Ridge(0.51, solver="sag", random_state=0)))
     found = rw.check(problem, fitted(Lasso(1e-3, max_iter=10**5)))
     assert found
     assert found.error > 1e-4
@@ -283,6 +304,7 @@ def test_a_lasso_is_allowed_its_own_tolerance():
         (lambda: rw.check(PROBLEM, cost=general), "return one number"),
         (lambda: rw.check(PROBLEM, lambda X, y: X.T @ y), "no parameter for θ"),
         (lambda: rw.check(PROBLEM, lambda theta: "theta"), "returned a str"),
+        (lambda: rw.check(PROBLEM, adam), "as step="),
         (lambda: rw.check(PROBLEM, Ridge), "is a class"),
         (lambda: rw.check(PROBLEM, make_pipeline(Ridge())), "not fitted"),
         (lambda: rw.check(PROBLEM, make_pipeline(Ridge()).fit(X[:, :2], Y)), "cannot predict"),

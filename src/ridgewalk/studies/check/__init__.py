@@ -65,7 +65,7 @@ def check(
     with np.errstate(all="ignore"):  # wrong code overflows, which the result then says
         if step is not None:
             return check_step(problem, step, optimizer)
-        if hasattr(work, "fit"):
+        if callable(getattr(work, "fit", None)):
             return check_estimator(Data(problem), work)
         if callable(work):
             return check_function(problem, work, None if cost is None else "cost")

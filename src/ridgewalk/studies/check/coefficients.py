@@ -103,6 +103,8 @@ def _judge(
     units = np.ones(problem.size) if standardized else problem.scales
     slopes = _Slopes(cost, values, _rounding(values), units)
     error, shown = slopes.miss(cost.optimum), replace(slopes, slack=0 * values).miss(cost.optimum)
+    if error > CLOSE and not values.any():
+        return Check(SUBJECT, ("all zeros",), shown)
     miss, slips, note = (0.0, (), "") if error <= EXACT else _cause(data, slopes, standardized)
     # A descent that stops early falls short, and a missing penalty overshoots: it needs less proof.
     overshoots = slips == ("missing penalty",) and problem.size > 1 and 1e-9 < error <= CLOSE

@@ -86,7 +86,7 @@ def from_the_path(data: Data, trace: Trace, end: Check) -> Check:
 
 
 def _from_plain_steps(data: Data, setups: list[Setup], trace: Trace) -> Evidence | None:
-    """If each step is one rate times a gradient, the path gives both away."""
+    """If each step is one rate times a gradient, with momentum or not, the path shows both."""
     single = np.flatnonzero(np.diff(trace.recorded) == 1)
     moves = trace.path[single] - trace.path[single + 1]
     lengths = np.abs(moves).max(axis=1)
@@ -105,9 +105,12 @@ def _from_plain_steps(data: Data, setups: list[Setup], trace: Trace) -> Evidence
         return ("stale gradient",), ""
     before = np.vstack([0 * moves[0], moves])[chosen]
     for setup in (each for each in setups if not each.slips):
-        (_, momentum), left = sample.fit([setup.gradient(sample.points), before])
+        (rate, momentum), left = sample.fit([setup.gradient(sample.points), before])
         if left < 1e-9 and momentum.near(1):
             return ("accumulated gradient",), ""
+        if left < 1e-9 and 0 < momentum.value < 1 and not setup.l1:  # the heavy ball
+            largest = np.linalg.eigvalsh(setup.hessian)[-1]
+            return _by_rate(rate.value, 2 * (1 + momentum.value) / largest)
     # In one direction, any rule that is linear in θ would fit some gradient.
     if np.linalg.matrix_rank(sample.values / sample.size, 1e-4) < 2:
         return None

@@ -15,21 +15,25 @@ from ridgewalk.studies.check.finding import UNKNOWN, Check
 from ridgewalk.studies.check.setups import Data
 from ridgewalk.wording import reason
 
+OWN_TOL = "That is what its own tol leaves."
+ITERATIVE = ("sag", "saga", "lsqr", "sparse_cg", "lbfgs")  # the solvers of Ridge that stop at a tol
+MODEL = "Your model is"
+
 
 def check_estimator(data: Data, model: Any) -> Check:
     if isinstance(model, type):
         raise InputError(f"{model.__name__} is a class. Make one, fit it, and pass that.")
     model = getattr(model, "best_estimator_", model)
     last = model.steps[-1][1] if hasattr(model, "steps") else model
-    if not any(name.endswith("_") for name in vars(last)):
+    if hasattr(last, "get_params") and not any(name.endswith("_") for name in vars(last)):
         raise InputError(
             f"This {type(model).__name__} is not fitted. Fit it, or pass coefficients."
         )
     readings = _coefficients(data, model) if hasattr(model, "coef_") else _predicted(data, model)
     checks = [_judge(data, last, *reading) for reading in readings]
     if not checks:
-        return Check("Your model is", ("other features",), np.inf)
-    return min(checks, key=lambda check: check.rank[:2])
+        return Check(MODEL, ("other features",), np.inf)
+    return min(checks, key=lambda check: check.rank)
 
 
 def _judge(data: Data, last: Any, values: Array, standardized: bool) -> Check:
@@ -44,14 +48,28 @@ def _judge(data: Data, last: Any, values: Array, standardized: bool) -> Check:
         return replace(found, slips=("not converged",), note=f"It ran out of steps at {steps:,}.")
     if (exact := _within_its_gap(data, last, values, standardized)) is not None:
         meant = check_coefficients(data, exact, standardized=True)
-        note = meant.note or "That is within its own tol." * meant.ok
+        note = meant.note or OWN_TOL * meant.ok
         return replace(meant, error=found.error, note=note)
+    if getattr(last, "solver", None) in ITERATIVE and found.error <= 100 * last.tol:
+        plain = data.problem.standard
+        if not plain.l1 and np.allclose(last.alpha, plain.alpha, rtol=1e-9, atol=0):
+            return replace(found, slips=(), note=OWN_TOL)
+    if _leaves_out_features(data, values):
+        return replace(found, subject=MODEL, slips=("other features",), note="")
     return replace(found, note="")
+
+
+def _leaves_out_features(data: Data, values: Array) -> bool:
+    problem = data.problem
+    found = np.ravel(values)[-problem.size :], problem.solution.coef.ravel()
+    theirs, right = (np.abs(coef) * problem.summary.sd[:-1] for coef in found)
+    return bool(((theirs < 1e-10 * theirs.max()) & (right > 1e-6 * right.max())).any())
 
 
 def _misses_the_penalty(data: Data, last: Any, error: float) -> bool:
     """A direct solve in float64 has no stopping rule to excuse an error of the penalty's size."""
     direct = getattr(last, "n_iter_", None) is None and hasattr(last, "coef_")
+    direct = direct and getattr(last, "solver", None) not in ITERATIVE
     if not direct or np.asarray(last.coef_).dtype != np.float64 or error < 1e-7:
         return False
     return 0 < penalty_effect(QuadraticCost(data.problem.standard, None)) < 100 * error
@@ -71,9 +89,12 @@ def _within_its_gap(data: Data, last: Any, values: Array, standardized: bool) ->
 
 def _coefficients(data: Data, model: Any) -> Iterator[tuple[Array, bool]]:
     """It may have been fitted to the features as they came, or as the problem scales them."""
-    yield model.coef_, False
+    coef = np.array(model.coef_, np.float64).ravel()
+    if len(coef) == data.problem.size + 1:  # PolynomialFeatures' ones share the intercept
+        coef[0] += np.sum(getattr(model, "intercept_", 0.0))
+    yield coef, False
     if data.problem.penalty.standardize:
-        yield model.coef_, True
+        yield coef, True
 
 
 def _predicted(data: Data, model: Any) -> Iterator[tuple[Array, bool]]:

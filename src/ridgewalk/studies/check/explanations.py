@@ -101,10 +101,7 @@ _DATA = {
     "other scaling": "the features are scaled by a range, as by MinMaxScaler or RobustScaler",
     "standardised target": "y was divided by its standard deviation. Multiply them by it",
     "missing weights": "the rows' weights are not used",
-    "other features": (
-        "its predictions cannot be made from the problem's features. Compare the degree and the "
-        "columns"
-    ),
+    "other features": "it does not use the problem's features. Compare the degree and the columns",
 }
 
 _ANSWER = {
@@ -126,6 +123,7 @@ _ANSWER = {
         "they are converted the wrong way. θ is divided by problem.scales to give the data's units"
     ),
     "intercept": "the slopes are right but the intercept is not. It is mean(y) − mean(X)·coef",
+    "all zeros": "they are all 0, as if they had never been updated or were shrunk away",
     "not finite": "there are values that are NaN, infinite or about to overflow",
     "not converged": "they are where a descent stood before it had converged",
     "diverged": "they have grown as those of a descent do when it diverges",

@@ -34,18 +34,14 @@ class Multiple(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """Attributes:
-    unusual: How many of its multiples are none that a usual slip gives.
-    multiples: Of the right loss, of ridge's term and of the lasso's.
-    """
-
     slips: Slips
-    unusual: int
-    multiples: tuple[Multiple, ...]
+    multiples: tuple[Multiple, ...]  # of the loss, of ridge's term and of the lasso's
+    unusual: int = 0  # how many multiples are none that a usual slip gives
+    unsaid: int = 0  # how many odd multiples are not reported, since their form is wrong anyway
 
     @property
     def complexity(self) -> float:
-        return len(self.slips) + 1.5 * self.unusual
+        return len(self.slips) + self.unsaid + 1.5 * self.unusual
 
 
 @dataclass(frozen=True)
@@ -123,8 +119,8 @@ def _name(
     whole, n = multiples[0], problem.summary.weight
     forms = setup.slips + in_loss + in_penalty
     if whole.near(0):
-        unusual = int(not multiples[1].near(0, setup.ridge))
-        return None if forms else Explanation(("missing loss",), unusual, multiples)
+        alone = not forms and multiples[1].over(setup.ridge or 1).near(0, 1, 2, n, 2 * n)
+        return Explanation(("missing loss",), multiples) if alone else None
     factor = _name_factor(problem, whole)
     if scaled:
         factor = ("sign",) * (whole.value < 0)
@@ -147,11 +143,13 @@ def _name(
     if unusual > 1 or (in_penalty and "missing penalty" in sizes):
         return None
     # A wrong form has no right size to be compared with.
+    odd = len(factor) + len(sizes)
     if in_loss:
         factor, sizes = (), [slip for slip in sizes if slip == "missing penalty"]
     elif in_penalty and in_penalty != ("penalised intercept",):
         sizes = []
-    return Explanation(tuple(dict.fromkeys((*forms, *factor, *sizes))), unusual, multiples)
+    slips = tuple(dict.fromkeys((*forms, *factor, *sizes)))
+    return Explanation(slips, multiples, unusual, odd - len(factor) - len(sizes))
 
 
 def _name_factor(problem: Problem, whole: Multiple) -> Slips:

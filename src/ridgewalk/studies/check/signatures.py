@@ -52,6 +52,10 @@ class Signature:
         if not required:
             first = inspect.Parameter("theta", inspect.Parameter.POSITIONAL_ONLY)
             return Signature(function, {"theta": first})
+        if what != "step" and {"gradient", "grad"} & {p.name for p in required}:
+            raise InputError(
+                "The function takes a gradient. If it is an optimiser, pass it as step=."
+            )
         roles = {"theta": required[0]} if len(required) == 1 else {}
         roles = _by_name(named, roles, what == "step", penalized)
         left = [p for p in required if p not in roles.values()]
