@@ -60,3 +60,20 @@ def page(browser):
     yield page
     page.close()
     assert not faults
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    """Open the explorer of a problem on the `page`."""
+    from explorer_page import NO_WEBGL, drawn
+
+    from ridgewalk import explore
+
+    def show(problem, webgl=False, fragment="", **options):
+        explore(problem, **options).save(tmp_path / "page.html")
+        if not webgl:
+            page.add_init_script(NO_WEBGL)
+        page.goto((tmp_path / "page.html").as_uri() + fragment)
+        drawn(page)
+
+    return show

@@ -2,17 +2,26 @@
 
 from base64 import b64encode
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 from plotly.offline import get_plotlyjs
 
+from ridgewalk.descent.cost import QuadraticCost
+from ridgewalk.descent.iteration import Iteration
+from ridgewalk.descent.optimizers import GradientDescent, Momentum
+from ridgewalk.descent.run import Run
+from ridgewalk.descent.trace import Trace
 from ridgewalk.display import render
+from ridgewalk.errors import warn
 from ridgewalk.files import StrPath, write_text
 from ridgewalk.solve.problem import Problem
-from ridgewalk.viz.explorer.scene import Json, describe, shorten
+from ridgewalk.viz.camera import checked_view
+from ridgewalk.viz.explorer.sample import Json
+from ridgewalk.viz.explorer.scene import MAX_STEPS, check_explorable, describe, shorten
+from ridgewalk.viz.page import Picture
 from ridgewalk.viz.plane import Pair
+from ridgewalk.viz.plot import landscape
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +30,7 @@ class Explorer:
 
     title: str
     scene: Json
+    traces: list[Trace]  # for the still picture
 
     def html(self) -> str:
         """The whole page."""
@@ -32,9 +42,9 @@ class Explorer:
         write_text(path, self.html())
 
     def _repr_html_(self) -> str:
-        # A frame keeps the page's styles and element ids apart from the notebook's.
-        content = f'title="{escape(self.title)}" srcdoc="{escape(self.html())}"'
-        return f'<iframe {content} style="width: 100%; height: 860px; border: 0"></iframe>'
+        pair = self.scene["pair"] if len(self.scene["pair"]) == 2 else None
+        still = Picture.of(lambda ax: landscape(self.traces, pair=pair, ax=ax), self.title, (7, 5))
+        return render("explorer", "notebook.html.j2", still=still, page=self.html())
 
     def __repr__(self) -> str:
         return f"Explorer({self.title!r}, features={len(self.scene['start'])})"
@@ -45,29 +55,38 @@ def explore(
     *,
     start: ArrayLike | None = None,
     pair: Pair | None = None,
+    view: tuple[float, float] | None = None,
     title: str | None = None,
-    target: str = "y",
+    target: str | None = None,
 ) -> Explorer:
     """Make a page on which to move the start, tune the optimisers and race them.
 
     Args:
         problem: With one target and at most 100 features.
         start: The first θ; zeros by default.
-        pair: The names or positions of two features whose coefficients span the contours. With
-            more than two features, the default is the plane in which the descents move most.
+        pair: The names or positions of the two features whose coefficients span the contours at
+            first. By default, those that have furthest to go.
+        view: The surface's (elevation, azimuth) in degrees. By default, one from which the path
+            is seen to go downhill.
         title: The page's heading.
-        target: What to call y.
+        target: What to call y; the problem's `target_name` by default.
 
     Examples:
         >>> explore(Problem([0, 1, 2, 3], [1, 2, 5, 10], degree=2), title="A parabola")
         Explorer('A parabola', features=2)
     """
-    scene = describe(problem, start, pair, target)
-    return Explorer(shorten(title or f"Fitting {target} by descent", 200), scene)
+    check_explorable(problem)
+    camera, problem = checked_view(view, "surface"), problem.densified()
+    warn(problem.solution.notes)  # those of the other alphas, which are only drawn, are passed over
+    cost, target = QuadraticCost(problem, start), str(target or problem.target_name)
+    runs = (Run(Iteration(cost, each), MAX_STEPS) for each in (GradientDescent(), Momentum()))
+    traces = [run.finish(progress=False) for run in runs]
+    scene = describe(cost, traces, pair, target) | {"view": camera}
+    return Explorer(shorten(str(title or f"Fitting {target} by descent"), 200), scene, traces)
 
 
 def _modules() -> dict[str, str]:
     """Each script as a data URL, so that an import map lets them import one another by name."""
-    scripts = Path(__file__).with_name("scripts").glob("*.js")
+    scripts = sorted(Path(__file__).with_name("scripts").glob("*.js"))
     prefix = "data:text/javascript;base64,"
     return {each.stem: prefix + b64encode(each.read_bytes()).decode() for each in scripts}

@@ -4,6 +4,7 @@ import { scene } from "scene";
 
 export const { ink, grey } = scene.colours;
 export const SLATE = "#8aa6bf";
+export const ABOVE = "cost above the least"; // the one height that every plot shows
 export const ARROWS = {
   ArrowLeft: [-1, 0],
   ArrowRight: [1, 0],
@@ -39,8 +40,8 @@ export function folded(text, most) {
 }
 
 /** `title` is a string, or an array of its lines. */
-export const axis = (title, more) => ({
-  title: { text: [title].flat().map(literal).join("<br>"), standoff: 6, font: { size: 14 } },
+export const axis = (title, more, size = 14) => ({
+  title: { text: [title].flat().map(literal).join("<br>"), standoff: 6, font: { size } },
   exponentformat: "e",
   gridcolor: "#edf0f3",
   zeroline: false,
@@ -69,4 +70,32 @@ export function draw(view, traces, layout, config) {
     showlegend: false,
   };
   Plotly.react(plot, traces, { ...base, ...layout }, { ...CONFIG, ...config });
+}
+
+/**
+ * Follow clicks and drags that begin on a plot with fixed margins. A place is a pair of shares,
+ * across and up. `grab(place, pixels)` gives the function to call with each later place, or null.
+ */
+export function watchPointer(view, margin, grab) {
+  const plot = plotOf(view);
+  const pixels = () =>
+    [plot.clientWidth - margin.l - margin.r, plot.clientHeight - margin.t - margin.b];
+  function place({ clientX, clientY }) {
+    const [box, [width, height]] = [plot.getBoundingClientRect(), pixels()];
+    return [(clientX - box.left - margin.l) / width, 1 - (clientY - box.top - margin.t) / height];
+  }
+  const inside = (event) => place(event).every((share) => share >= 0 && share <= 1);
+  let follow = null;
+  function move(event) {
+    if (inside(event)) follow?.(place(event), event.type);
+  }
+  // A press alone moves nothing: on a phone, that is also how scrolling begins.
+  plot.addEventListener("pointerdown", (event) => {
+    const primary = event.button === 0 && !event.ctrlKey && inside(event);
+    follow = primary ? grab(place(event), pixels()) : null;
+  });
+  plot.addEventListener("pointermove", move);
+  plot.addEventListener("pointerup", move);
+  for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (follow = null));
+  return { isHeld: () => follow !== null };
 }

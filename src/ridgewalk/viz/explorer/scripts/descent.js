@@ -1,18 +1,21 @@
 // The descent loop, and its rules for when to stop, as in ridgewalk.descent.
+//
+// A course is what all racers share: {objective, start, batch}. A null batch means every row.
 
+import { batchAt } from "data";
 import { lasso } from "objective";
 import { scene } from "scene";
-import { clamp, dot, minus, plus, scaled, zeros } from "vectors";
+import { dot, minus, norm, plus, scaled, softThreshold, zeros } from "vectors";
 
-const softThreshold = (value, by) => value - clamp(value, [-by, by]);
-
-/** θ at step 0, 1, 2 and so on, without end. */
-export function* walk(objective, optimizer, settings, start) {
+/** A function that takes θ and the step's number, and gives the next θ. */
+function stepper({ objective, start, batch }, optimizer, settings) {
   const memory = [zeros(start), zeros(start)];
-  let [theta, last] = [start, zeros(start)];
-  for (let t = 1; ; t++) {
-    yield theta;
-    const g = objective.gradient(optimizer.looksAhead ? plus(theta, last, settings.beta) : theta);
+  let last = zeros(start);
+  return (theta, t) => {
+    const point = optimizer.looksAhead ? plus(theta, last, settings.beta) : theta;
+    const g = batch
+      ? objective.batchGradient(point, batchAt(t - 1, batch))
+      : objective.gradient(point);
     const { step, size } = optimizer.update(g, last, memory, t, settings);
     last = step;
     if (optimizer.searches) {
@@ -22,29 +25,41 @@ export function* walk(objective, optimizer, settings, start) {
     if (lasso) {
       last = theta.map((now, j) => softThreshold(now + step[j], size[j] * scene.l1[j]) - now);
     }
-    theta = plus(theta, last);
-  }
+    return plus(theta, last);
+  };
 }
 
 /** A run, whose status is "converged", "diverged" or "max_steps". */
-export function descend(objective, optimizer, settings, start) {
+export function descend(course, optimizer, settings, maxSteps = scene.maxSteps) {
+  const { objective, start } = course;
+  const batch = optimizer.searches ? null : course.batch; // a line search needs every row
   const limit = optimizer.limit?.(objective, settings.beta);
   // Whether it must converge or must diverge; undefined where the curvature does not say.
-  const stable = limit === undefined || lasso ? undefined : settings.rate <= limit;
+  const stable = limit === undefined || lasso || batch ? undefined : settings.rate <= limit;
   const height = Math.max(objective.cost(start), objective.cost(zeros(start)));
   const patience = stable || optimizer.adaptive ? Infinity : stable === false ? 100 : 1e6;
+  const checkEvery = batch ? Math.ceil(scene.sample.of / batch) : 1;
+  const errorOf = (theta) => objective.error(minus(theta, objective.optimum));
+  const advance = stepper({ objective, start, batch }, optimizer, settings);
 
-  const [path, excess] = [[], []];
-  let error, cost;
-  for (const theta of walk(objective, optimizer, settings, start)) {
+  const [path, excess] = [[start], [objective.excess(start)]];
+  let exploded = false;
+  for (let t = 0; t < maxSteps && !exploded; t++) {
+    if (t % checkEvery === 0 && errorOf(path[t]) <= scene.tolerance) break;
+    const theta = advance(path[t], t + 1);
+    const above = objective.excess(theta);
+    const finite = above < 1e300;
+    exploded = !finite || objective.least + above > patience * height;
+    if (!finite) break;
     path.push(theta);
-    excess.push(objective.excess(theta));
-    [error, cost] = [objective.error(minus(theta, objective.optimum)), objective.least + excess.at(-1)];
-    if (error <= scene.tolerance || cost > patience * height || path.length > scene.maxSteps) break;
+    excess.push(above);
   }
-  const lost = stable === undefined ? cost > 100 * height : !stable;
+  const [error, distance] = [errorOf(path.at(-1)), norm(minus(path.at(-1), objective.optimum))];
+  const high = objective.least + excess.at(-1) > 100 * height;
+  const lost = exploded || (stable === undefined ? high : !stable);
   const status = error <= scene.tolerance ? "converged" : lost ? "diverged" : "max_steps";
-  return { optimizer, settings, limit, path, excess, error, status, steps: path.length - 1 };
+  const outcome = { error, distance, status, steps: path.length - 1 };
+  return { course, optimizer, settings, batch, limit, path, excess, ...outcome };
 }
 
 /** Where a run stands at this step of the race. One that has ended stays put. */

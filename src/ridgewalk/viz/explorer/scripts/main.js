@@ -1,18 +1,22 @@
 // Ties the page together: every change goes through `change`, and all views follow.
 
+import { readAddress, writeAddress } from "address";
 import { plotOf } from "charts";
+import { showCoefficients, watchCoefficients } from "coefficients";
 import { aspect, drawContours, watchStart } from "contours";
-import { showControls, watchControls } from "controls";
-import { drawFit } from "fit";
-import { isLine, moved } from "plane";
+import { showControls, showVerdict, watchControls } from "controls";
+import { drawFit, watchPoints } from "fit";
+import { drawMap, watchMap } from "map";
 import { showPlayback, watchPlayback } from "playback";
 import { drawCosts, drawDirections } from "progress";
-import { OPENING, viewOf } from "state";
+import { showPython, watchCopying } from "python";
+import { viewOf } from "state";
 import { drawSurface } from "surface";
 
-const plots = [drawContours, drawCosts, drawDirections, drawFit, ...(isLine ? [] : [drawSurface])];
+const ALWAYS = [showVerdict, drawContours, drawCosts, drawDirections, drawFit];
+const IF_OPEN = { surface: drawSurface, map: drawMap };
 
-let state = OPENING;
+let state = readAddress();
 let view;
 
 export const current = () => view;
@@ -20,21 +24,23 @@ export const current = () => view;
 function change(changes) {
   state = { ...state, ...changes };
   view = viewOf(state, aspect());
-  showControls(view);
-  showPlayback(view);
+  for (const show of [showControls, showPlayback, showCoefficients, showPython]) show(view);
+  writeAddress(state);
   // Changes may come faster than plots can be drawn; only the latest is.
   if (document.body.ariaBusy === "true") return;
   document.body.ariaBusy = "true";
   requestAnimationFrame(() => {
     document.body.ariaBusy = "false";
-    for (const draw of plots) draw(view);
+    for (const draw of ALWAYS) draw(view);
+    IF_OPEN[view.panel]?.(view);
   });
 }
 
-watchControls(current, change);
-watchPlayback(current, change);
-watchStart(current, (point) => change({ start: moved(view.start, point) }));
+for (const watch of [watchControls, watchPlayback, watchCoefficients]) watch(current, change);
+for (const watch of [watchStart, watchMap, watchPoints]) watch(current, change);
+watchCopying(current, change, () => state);
+addEventListener("hashchange", () => change(readAddress()));
 
-// An observer reports the first size too, and that draws the page.
-const resizes = new ResizeObserver(() => change({}));
-for (const name of ["contours", "costs", "directions", "fit"]) resizes.observe(plotOf(name));
+// An observer reports the first size too, and that draws the page. A hidden page waits.
+const resizes = new ResizeObserver(() => plotOf("contours").clientWidth && change({}));
+for (const name of ["contours", "map", "costs", "directions", "fit"]) resizes.observe(plotOf(name));

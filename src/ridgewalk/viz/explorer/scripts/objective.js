@@ -1,65 +1,105 @@
 // The objective at one alpha: J(θ) = ½‖root·θ − target‖² + floor + ½ Σ ridge·θ² + Σ l1·|θ|.
 
+import { weights } from "data";
 import { scene } from "scene";
-import { combine, dot, minus, norm, zeros } from "vectors";
+import { lassoMinimum, minimum, spectrum } from "solve";
+import { column, combine, dot, minus, norm, scaled, times, zeros } from "vectors";
 
-const { root, rootTarget, floor, l1, penalized, columnScales, directions } = scene;
+const { l1, costScale } = scene;
 
 export const lasso = l1.some((weight) => weight > 0);
 
-const misfit = (theta) => root.map((row, i) => dot(row, theta) - rootTarget[i]);
 const l1Cost = (theta) => dot(l1, theta.map(Math.abs));
 
 export class Objective {
-  constructor({ alpha, ridge, optimum, size, smallest, largest }) {
-    Object.assign(this, { alpha, optimum, size, smallest, largest });
-    this.ridge = penalized.map((is) => (is ? ridge : 0));
-    this.condition = largest / smallest;
-    this.least = this.cost(optimum);
-    this.slope = lasso ? this.gradient(optimum) : zeros(optimum);
+  #spectrum;
+
+  constructor(data, alpha) {
+    Object.assign(this, { data, alpha });
+    this.root = data.system.map((row) => row.slice(0, -1));
+    this.target = column(data.system, l1.length);
+    this.ridge = scaled(scene.ridgePerAlpha, alpha);
+    Object.assign(this, data.stops.find((stop) => stop.alpha === alpha) ?? this.solved());
+    this.condition = this.largest / this.smallest;
+    this.least = this.cost(this.optimum);
+    this.slope = lasso ? this.gradient(this.optimum) : zeros(l1);
   }
 
-  shrink(theta) {
-    return theta.map((value, j) => this.ridge[j] * value);
+  /** What Python gives for each stop of the slider. */
+  solved() {
+    const { system, columnScales, targetScale } = this.data;
+    const optimum = lasso
+      ? lassoMinimum(system, this.ridge, l1)
+      : minimum(this.spectrum, zeros(l1));
+    const size = norm(times(optimum, columnScales)) || targetScale || 1;
+    const values = column(this.spectrum, "value");
+    return { optimum, size, largest: values[0] ?? 1, smallest: values.at(-1) ?? 1 };
+  }
+
+  get spectrum() {
+    return (this.#spectrum ??= spectrum(this.data.system, this.ridge));
+  }
+
+  /** The Hessian's eigenvectors, steepest first, less those that dependent columns hide. */
+  get directions() {
+    return column(this.spectrum, "direction");
+  }
+
+  misfit(theta) {
+    return this.root.map((row, i) => dot(row, theta) - this.target[i]);
   }
 
   cost(theta) {
-    const residual = misfit(theta);
-    return (dot(residual, residual) + dot(theta, this.shrink(theta))) / 2 + floor + l1Cost(theta);
+    const residual = this.misfit(theta);
+    const squares = dot(residual, residual) + dot(theta, times(this.ridge, theta));
+    return squares / 2 + this.data.floor + l1Cost(theta);
   }
 
   /** The gradient of everything but the l1 term. */
   gradient(theta) {
-    return combine(this.shrink(theta), root, misfit(theta));
+    return combine(times(this.ridge, theta), this.root, this.misfit(theta));
+  }
+
+  /** The same, as estimated from these rows. */
+  batchGradient(theta, rows) {
+    const { features, y, offset } = this.data;
+    const share = costScale / rows.length;
+    const pulls = rows.map((i) => share * weights[i] * (dot(features[i], theta) - (y[i] - offset)));
+    const batch = rows.map((i) => features[i]);
+    return combine(times(this.ridge, theta), batch, pulls);
+  }
+
+  /** A bound on the curvature of a batch, which may hold the steepest row. */
+  batchCurvature(size) {
+    const rows = this.data.features.map((row, i) => costScale * weights[i] * dot(row, row));
+    return this.largest + Math.max(...rows) / (rows.length % size || size);
   }
 
   /** directionᵀ·Hessian·direction */
   bend(direction) {
-    const along = root.map((row) => dot(row, direction));
-    return dot(along, along) + dot(direction, this.shrink(direction));
+    let sum = dot(direction, times(this.ridge, direction));
+    for (const row of this.root) sum += dot(row, direction) ** 2;
+    return sum;
   }
 
   /** J(θ) − J(optimum), expanded about the optimum because the subtraction would cancel. */
   excess(theta) {
     const offset = minus(theta, this.optimum);
+    if (!lasso) return this.bend(offset) / 2;
     const corners = dot(l1, minus(theta.map(Math.abs), this.optimum.map(Math.abs)));
     return Math.max(this.bend(offset) / 2 + (dot(this.slope, offset) + corners), 0);
   }
 
   /** The relative length of an offset in column-scaled coordinates, by which a run converges. */
   error(offset) {
-    return norm(offset.map((value, j) => value * columnScales[j])) / this.size;
+    return norm(times(offset, this.data.columnScales)) / this.size;
   }
 
   /** The part of θ − optimum that the data can see: all of it, unless columns are dependent. */
   seen(theta) {
-    const offset = minus(theta, this.optimum);
-    return combine(
-      zeros(theta),
-      directions,
-      directions.map((direction) => dot(direction, offset)),
-    );
+    const { directions, optimum } = this;
+    const offset = minus(theta, optimum);
+    const lengths = directions.map((direction) => dot(direction, offset));
+    return combine(zeros(theta), directions, lengths);
   }
 }
-
-export const objectives = scene.stops.map((stop) => new Objective(stop));

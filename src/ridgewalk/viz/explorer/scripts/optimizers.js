@@ -3,7 +3,8 @@
 //   opening(objective, reach)  its settings until the reader sets them; `reach` is the way to go
 //   limit(objective, beta)     the rate above which it diverges, if there is one
 //   best(objective)            its fastest settings on a quadratic, if a formula gives them
-//   adaptive              its steps are about as long as its rate, whatever the gradient
+//   python(write, settings)    the same optimiser in Python
+//   adaptive                   its steps are about as long as its rate, whatever the gradient
 
 import { lasso } from "objective";
 import { scene } from "scene";
@@ -15,6 +16,7 @@ const all = {
   gd: {
     label: "Gradient descent",
     update: updates.plain,
+    python: (write, { rate }) => `GradientDescent(${write(rate)})`,
     // Close enough to the limit to zigzag.
     opening: ({ largest }) => ({ rate: 1.8 / largest }),
     limit: ({ largest }) => 2 / largest,
@@ -22,6 +24,8 @@ const all = {
   },
   momentum: {
     label: "Momentum",
+    hasMomentum: true,
+    python: (write, { rate, beta }) => `Momentum(${write(rate)}, momentum=${write(beta)})`,
     update: updates.momentum,
     // The momentum at which the flattest direction just fails to swing, up to the customary 0.9.
     opening: ({ largest, condition }) => ({
@@ -36,6 +40,8 @@ const all = {
   },
   nesterov: {
     label: "Nesterov",
+    hasMomentum: true,
+    python: (write, { rate, beta }) => `Nesterov(${write(rate)}, momentum=${write(beta)})`,
     update: updates.momentum,
     looksAhead: true,
     opening: ({ largest, condition }) => ({
@@ -50,24 +56,29 @@ const all = {
   },
   adagrad: {
     label: "AdaGrad",
+    python: (write, { rate }) => `AdaGrad(${write(rate)})`,
     update: updates.adagrad,
     adaptive: true,
     opening: (objective, reach) => ({ rate: 0.5 * reach }),
   },
   rmsprop: {
     label: "RMSProp",
+    python: (write, { rate }) => `RMSProp(${write(rate)})`,
     update: updates.rmsprop,
     adaptive: true,
     opening: (objective, reach) => ({ rate: 0.02 * reach }),
   },
   adam: {
     label: "Adam",
+    hasMomentum: true,
+    python: (write, { rate, beta }) => `Adam(${write(rate)}, beta1=${write(beta)})`,
     update: updates.adam,
     adaptive: true,
     opening: (objective, reach) => ({ rate: 0.1 * reach, beta: 0.9 }),
   },
   cg: {
     label: "Conjugate gradient",
+    python: () => "ConjugateGradient()",
     update: updates.conjugate,
     searches: true,
     opening: () => ({}),

@@ -1,28 +1,49 @@
 // The plane that the landscape is drawn in (a line, for one feature), and the part of it in view.
 
+import { number } from "format";
 import { scene } from "scene";
-import { column, combine, dot, extent, linspace, minus } from "vectors";
+import { column, combine, dot, extent, linspace, minus, unit, zeros } from "vectors";
 
-const { origin, axes } = scene.plane;
 const PADDING = 1.4;
 const GRID = 61;
 
-export const isLine = axes.length === 1;
+export const isLine = scene.start.length === 1;
 
-export function project(theta) {
-  const offset = minus(theta, origin);
-  return axes.map((axis) => dot(axis, offset));
+/** A direction by its two largest parts, such as "0.8 mass − 0.5 height …". */
+function mixture(axis) {
+  const order = [...axis.keys()].sort((a, b) => Math.abs(axis[b]) - Math.abs(axis[a]));
+  const term = (j) =>
+    `${axis[j] < 0 ? "−" : "+"} ${number(Math.abs(axis[j]), 2)} ${scene.names[j]}`;
+  return `${order.slice(0, 2).map(term).join(" ").replace(/^\+ /, "")} …`;
 }
 
-/** θ, moved parallel to the plane until it lies over this point. */
-export const moved = (theta, point) => combine(theta, axes, minus(point, project(theta)));
+export class Plane {
+  /** That of the coefficients at these positions, or with null, that of most motion. */
+  constructor(pair) {
+    this.origin = pair ? zeros(scene.start) : scene.motion.origin;
+    this.axes = pair ? pair.map((j) => unit(scene.start, j)) : scene.motion.axes;
+    this.labels = pair ? pair.map((j) => scene.labels[j]) : this.axes.map(mixture);
+  }
 
-/** The cost above the least, at a point of the slice through the optimum. */
-export const depth = (objective, point) => objective.excess(moved(objective.optimum, point));
+  project(theta) {
+    const offset = minus(theta, this.origin);
+    return this.axes.map((axis) => dot(axis, offset));
+  }
+
+  /** θ, moved parallel to the plane until it lies over this point. */
+  moved(theta, point) {
+    return combine(theta, this.axes, minus(point, this.project(theta)));
+  }
+
+  /** The cost above the least, at a point of the slice through the optimum. */
+  depth(objective, point) {
+    return objective.excess(this.moved(objective.optimum, point));
+  }
+}
 
 /** A range for each axis that holds the points and the optimum, then zoomed about the optimum. */
 export function frameAround(points, optimum, aspect, zoom) {
-  const extents = axes.map((_, k) => extent(column([...points, optimum], k)));
+  const extents = optimum.map((_, k) => extent(column([...points, optimum], k)));
   const shape = [aspect, 1];
   const spans = extents.map(([low, high], k) => (high - low) / shape[k]);
   const widest = Math.max(...spans) || Math.max(...optimum.map(Math.abs)) || 1;
@@ -36,8 +57,8 @@ export function frameAround(points, optimum, aspect, zoom) {
 }
 
 /** The depth on a grid over the frame: z[row][column] lies at (x[column], y[row]). */
-export function costGrid(objective, frame) {
+export function costGrid(objective, plane, frame) {
   const [x, y = [0]] = frame.map((range) => linspace(range, GRID));
-  const z = y.map((v) => x.map((u) => depth(objective, [u, v].slice(0, axes.length))));
+  const z = y.map((v) => x.map((u) => plane.depth(objective, [u, v].slice(0, frame.length))));
   return { x, y, z, highest: Math.max(...z.flat()) };
 }

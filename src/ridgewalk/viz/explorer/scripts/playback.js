@@ -1,6 +1,6 @@
 // Play, pause, step and scrub.
 
-import { control, showSlider } from "controls";
+import { control, showSlider } from "fields";
 
 // Steps a second. Playback gathers speed, because the late steps of a descent are small.
 const speed = (step) => 4 + 0.6 * step;
@@ -39,4 +39,5 @@ export function showPlayback({ step, steps, playing }) {
   control("play").textContent = playing ? "Pause" : "Play";
   control("step").max = steps;
   showSlider("step", step, `step ${step}`);
+  control("step-value").textContent = `step ${step}`;
 }

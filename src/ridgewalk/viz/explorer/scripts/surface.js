@@ -1,21 +1,24 @@
-// The landscape in three dimensions, with each path laid on it.
+// The landscape in three dimensions, with each path laid on it and its shadow on the floor.
 
-import { ARROWS, SLATE, draw, explain, folded, ink, plotOf } from "charts";
-import { depth, project } from "plane";
+import { chooseView, eyeAt } from "camera";
+import { ABOVE, ARROWS, SLATE, draw, explain, folded, ink, plotOf } from "charts";
+import { remembered } from "memo";
 import { scene } from "scene";
-import { clamp, column, linspace, minus, plus } from "vectors";
+import { clamp, column, minus, norm, plus } from "vectors";
 
 const TURN = Math.PI / 18;
 const DISTANCE = 2.6;
-const TITLE_LETTERS = 28; // a longer line would run off the plot
+const BOX = [1.3, 1.3, 0.95];
+const HEADROOM = 1.7; // the walls are cut off at this many times the start's height
+const BASEMENT = 0.55; // the floor lies this share of the walls' height below the optimum
+const LEVELS = 6;
+const TITLE_LETTERS = 24; // a longer line would run off the plot
 
 const plot = plotOf("surface");
 const hasWebGL = document.createElement("canvas").getContext("webgl") !== null;
 
-const thinned = (values) => values.filter((_, i) => i % 2 === 0);
-
 // WebGL labels know tags but not entities, so a zero-width space has to hide the tags.
-const axis = (title, range) => ({
+const axis = (title, range, more) => ({
   title: {
     text: folded(title, TITLE_LETTERS)
       .map((line) => line.replaceAll("<", "<\u200b"))
@@ -24,88 +27,120 @@ const axis = (title, range) => ({
   },
   range: [...range],
   tickfont: { size: 11 },
-  nticks: 5,
+  nticks: 4,
   exponentformat: "e",
   showspikes: false,
   zeroline: false,
+  ...more,
 });
 
-function eyeAt(around, up) {
-  // The field of view is set by the height, so a narrow plot needs the eye further away.
-  const distance = DISTANCE * Math.max(1, (1.2 * plot.clientHeight) / plot.clientWidth);
-  const radius = distance * Math.cos(up);
-  return { x: radius * Math.cos(around), y: radius * Math.sin(around), z: distance * Math.sin(up) };
+// The field of view is set by the height, so a narrow plot needs the eye further away.
+const eye = (up, around) =>
+  eyeAt(up, around, DISTANCE * Math.max(1, (1.2 * plot.clientHeight) / plot.clientWidth));
+
+function lifted(objective, plane, theta) {
+  const point = plane.project(theta);
+  return [...point, plane.depth(objective, point)];
 }
 
-/** Nearly along the valley, from the start's end, so that no wall hides the path. */
-function openingCamera(objective, start, frame) {
-  const [width, height] = frame.map(([low, high]) => high - low);
-  const centre = project(objective.optimum);
-  const [across, up] = minus(project(start), centre);
-  const towardsStart = Math.atan2(up / height, across / width);
-  const rim = (angle) =>
-    depth(objective, plus(centre, [width * Math.cos(angle), height * Math.sin(angle)]));
-  const angles = linspace([towardsStart - Math.PI / 2, towardsStart + Math.PI / 2], 37);
-  const [lowest] = angles.sort((a, b) => rim(a) - rim(b));
-  return { eye: eyeAt(lowest + 2 * TURN, 3.5 * TURN), center: { x: 0, y: 0, z: -0.25 } };
+/** The heights to show, and the angles to look from, for this run. */
+const stageOf = remembered(({ course: { objective }, path, status }, plane, frame, grid) => {
+  // A run that is lost has no way down of its own; the straight one stands in.
+  const thetas = [...(status === "diverged" ? path.slice(0, 1) : path), objective.optimum];
+  const points = thetas.map((theta) => lifted(objective, plane, theta));
+  const wanted = Math.max(HEADROOM * points[0][2], 1.05 * Math.max(...column(points, 2)));
+  const top = Math.min(wanted || Infinity, grid.highest) || 1;
+  const ranges = [...frame, [-BASEMENT * top, top]];
+  const boxed = (point) =>
+    ranges.map(([low, high], k) => ((point[k] - low) / (high - low) - 0.5) * BOX[k]);
+  function isUnder(inBox) {
+    if (inBox.some((value, k) => Math.abs(value) > BOX[k] / 2)) return false;
+    const shares = inBox.map((value, k) => value / BOX[k] + 0.5);
+    const [u, v, z] = ranges.map(([low, high], k) => low + shares[k] * (high - low));
+    const wall = plane.depth(objective, [u, v]);
+    return z < wall && wall < 2 * top;
+  }
+  const given = scene.view?.map((degrees) => (degrees * Math.PI) / 180);
+  return { ranges, angles: given ?? chooseView(points.map(boxed), isUnder) };
+});
+
+let chosenEye;
+
+/** The camera follows the path until the reader turns it. */
+function camera(angles) {
+  const now = plot.layout?.scene.camera;
+  const place = ({ x, y, z }) => [x, y, z];
+  if (now && norm(minus(place(now.eye), place(chosenEye))) > 1e-6) return now;
+  chosenEye = eye(...angles);
+  return { eye: { ...chosenEye }, center: { x: 0, y: 0, z: -0.3 } };
 }
 
-export function drawSurface({ objective, runs, step, start, frame, grid }) {
+export function drawSurface({ objective, plane, runs, tuned, step, start, frame, grid }) {
   if (!hasWebGL) {
     explain("surface", "The surface needs WebGL, which this browser has not got. The rest works.");
     return;
   }
-  function laid(thetas, style) {
-    const points = thetas.map(project);
-    // Lifted a little, or the surface would hide half of the line.
-    const z = points.map((point) => objective.least + depth(objective, point) + grid.highest / 200);
+  const { ranges, angles } = stageOf(tuned, plane, frame, grid);
+  const [floor, top] = ranges[2];
+  // Lifted a little, or what it lies on would hide half of the line.
+  function laid(thetas, style, height) {
+    const points = thetas.map((theta) => lifted(objective, plane, theta));
+    const z = points.map((point) => (height ?? point[2]) + top / 100);
     return { type: "scatter3d", x: column(points, 0), y: column(points, 1), z, ...style };
   }
-  const paths = runs.map(({ path, optimizer: { colour: color } }) => {
+  const paths = runs.flatMap(({ path, optimizer: { colour: color } }) => {
     const taken = path.slice(0, step + 1);
-    const size = taken.map((_, i) => (i === taken.length - 1 ? 12 : 0));
-    return laid(taken, { line: { color, width: 5 }, marker: { color, size, opacity: 1 } });
+    const size = taken.map((_, i) => (i === taken.length - 1 ? 10 : 0));
+    return [
+      laid(taken, { line: { color, width: 5 }, marker: { color, size, opacity: 1 } }),
+      laid(taken, { mode: "lines", line: { color, width: 2 }, opacity: 0.55 }, floor),
+    ];
   });
+  const spacing = { start: top / 100, end: top, size: top / LEVELS };
   const sheet = {
     type: "surface",
-    x: thinned(grid.x),
-    y: thinned(grid.y),
-    z: thinned(grid.z).map((row) => thinned(row).map((above) => objective.least + above)),
+    ...{ x: grid.x, y: grid.y, z: grid.z, cmin: 0, cmax: top },
     colorscale: [
-      [0, "#e4edf5"],
-      [0.15, "#bccfe0"],
+      [0, "#eef4f9"],
       [1, SLATE],
     ],
-    opacity: 0.8,
-    lighting: { ambient: 0.85, diffuse: 0.3, specular: 0 },
-    contours: { z: { show: true, color: "#5f7f9c" } },
+    opacity: 0.6,
+    lighting: { ambient: 0.9, diffuse: 0.2, specular: 0 },
+    contours: { z: { show: true, color: "#8ba3b9", project: { z: true }, ...spacing } },
     showscale: false,
   };
-  const optimum = laid([objective.optimum], { marker: { color: ink, size: 4, symbol: "diamond" } });
+  const marker = { color: ink, size: 4 };
+  const marks = [
+    laid([start], { marker, mode: "markers+text", text: ["start"], textposition: "top center" }),
+    laid([objective.optimum], { marker: { ...marker, symbol: "diamond" } }),
+  ];
+  const tick = Number((0.45 * top).toPrecision(1));
   const layout = {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     scene: {
-      xaxis: axis(scene.plane.labels[0], frame[0]),
-      yaxis: axis(scene.plane.labels[1], frame[1]),
-      zaxis: axis("cost", plus([objective.least, objective.least], [-0.02, 1], grid.highest)),
+      xaxis: axis(plane.labels[0], frame[0]),
+      yaxis: axis(plane.labels[1], frame[1]),
+      zaxis: axis(scene.motion ? `${ABOVE}, in this slice` : ABOVE, ranges[2], {
+        tickvals: [0, tick, 2 * tick],
+        showbackground: true,
+        backgroundcolor: "#f4f1ea",
+        showgrid: false,
+      }),
       aspectmode: "manual",
-      aspectratio: { x: 1.1, y: 1.1, z: 0.75 },
-      camera: plot.layout?.scene.camera ?? openingCamera(objective, start, frame),
+      aspectratio: { x: BOX[0], y: BOX[1], z: BOX[2] },
+      camera: camera(angles),
       dragmode: "turntable",
       hovermode: false,
     },
   };
-  draw("surface", [sheet, ...paths, optimum], layout, { scrollZoom: false });
+  draw("surface", [sheet, ...paths, ...marks], layout, { scrollZoom: false });
 }
 
 plot.addEventListener("keydown", (event) => {
   if (!(event.key in ARROWS && plot.layout)) return;
   event.preventDefault();
   const { x, y, z } = plot.layout.scene.camera.eye;
-  const [around, up] = plus(
-    [Math.atan2(y, x), Math.atan2(z, Math.hypot(x, y))],
-    ARROWS[event.key],
-    TURN,
-  );
-  Plotly.relayout(plot, { "scene.camera.eye": eyeAt(around, clamp(up, [-1.5, 1.5])) });
+  const angles = [Math.atan2(y, x), Math.atan2(z, Math.hypot(x, y))];
+  const [around, up] = plus(angles, ARROWS[event.key], TURN);
+  Plotly.relayout(plot, { "scene.camera.eye": eye(clamp(up, [-1.5, 1.5]), around) });
 });

@@ -1,0 +1,47 @@
+"""The rows that a page holds: to plot, and if all are there, to take batches of and to drag."""
+
+from base64 import b64encode
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.data.rows import Block
+from ridgewalk.descent.iteration import Batches
+from ridgewalk.numerics.arrays import Array, to_host
+from ridgewalk.solve.problem import Problem
+
+Json = dict[str, Any]
+
+SAMPLE_ROWS, SAMPLE_CELLS = 300, 12_000
+SEED = 0
+
+
+def sample(problem: Problem, max_steps: int) -> Json:
+    """Each row's y, weight and the features that θ multiplies; and its x, if X is one column."""
+    rows = problem.rows
+    count = min(rows.count, SAMPLE_ROWS, SAMPLE_CELLS // problem.size)
+    table = rows.take(np.random.default_rng(0).choice(rows.count, count, replace=False))
+    cells = table.collect(_cells)
+    X, y, weights = cells[:, :-2], cells[:, -2], cells[:, -1]
+    features = (rows.feature_map(X) - problem.means) / problem.scales
+    if problem.descends_intercept:
+        features = np.insert(features, 0, 1.0, axis=1)
+    held: Json = dict(of=rows.count, y=y.tolist(), weights=weights.tolist())
+    held["features"] = features.tolist()
+    if rows.feature_map.width == 1:
+        held["x"] = X[:, 0].tolist()
+    if count == rows.count:
+        held["orders"] = _orders(count, max_steps)
+    return held
+
+
+def _cells(block: Block) -> Array:
+    weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
+    return np.column_stack([to_host(block.X), to_host(block.y), weights])
+
+
+def _orders(rows: int, max_steps: int) -> str:
+    """The order of the rows in each epoch of `descend`, which is the same for any batch size."""
+    epochs = (max_steps + 1) // 2  # an epoch of minibatches has two steps or more
+    order, _ = Batches(rows, rows, SEED).plan(np.arange(epochs))
+    return b64encode(order.astype("<u2").tobytes()).decode()
