@@ -79,6 +79,8 @@ def test_nonsense_in_the_address_is_passed_over(page, show):
     show(valley(), fragment=f"#{nonsense}&momentum=1&zoom=0&step=-3&panel=%&gd=0.25")
     assert view(page, "v.runs[0].settings.rate") == 0.25
     page.wait_for_function("location.hash === '#gd=0.25'")
+    enter(page, "#rate-value", 1e100)
+    expect(page.locator("#verdict")).to_contain_text("diverged after 1 step")
 
 
 def test_the_map_shows_the_true_speed_and_sets_the_run(page, show):

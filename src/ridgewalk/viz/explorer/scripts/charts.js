@@ -1,6 +1,7 @@
 // What the views share.
 
 import { scene } from "scene";
+import { clamp, plus } from "vectors";
 
 export const { ink, grey } = scene.colours;
 export const SLATE = "#8aa6bf";
@@ -40,7 +41,7 @@ export function folded(text, most) {
 }
 
 /** `title` is a string, or an array of its lines. */
-export const axis = (title, more, size = 14) => ({
+export const axis = (title, more, size = [title].flat().length > 1 ? 12 : 14) => ({
   title: { text: [title].flat().map(literal).join("<br>"), standoff: 6, font: { size } },
   exponentformat: "e",
   gridcolor: "#edf0f3",
@@ -60,6 +61,14 @@ export const dots = (x, y, marker) => ({ x, y, mode: "markers", marker });
 
 export const head = (color) => ({ color, size: 12, line: { color: "white", width: 1.5 } });
 
+/** Markers that are far off the plot are brought nearer: SVG cannot place one beyond 1e38. */
+function placeable(trace, { xaxis, yaxis }) {
+  if (trace.mode !== "markers" || yaxis.type === "log") return trace;
+  const near = (values, { range }) =>
+    values.map((value) => clamp(value, plus(range, [-100, 100], range[1] - range[0])));
+  return { ...trace, x: near(trace.x, xaxis), y: near(trace.y, yaxis) };
+}
+
 export function draw(view, traces, layout, config) {
   const plot = plotOf(view);
   const base = {
@@ -69,7 +78,8 @@ export function draw(view, traces, layout, config) {
     font: { family: "system-ui, sans-serif", size: 13, color: ink },
     showlegend: false,
   };
-  Plotly.react(plot, traces, { ...base, ...layout }, { ...CONFIG, ...config });
+  const placed = traces.map((trace) => placeable(trace, layout));
+  Plotly.react(plot, placed, { ...base, ...layout }, { ...CONFIG, ...config });
 }
 
 /**

@@ -36,7 +36,7 @@ const axis = (title, range, more) => ({
 
 // The field of view is set by the height, so a narrow plot needs the eye further away.
 const eye = (up, around) =>
-  eyeAt(up, around, DISTANCE * Math.max(1, (1.2 * plot.clientHeight) / plot.clientWidth));
+  eyeAt(up, around, DISTANCE * Math.max(1, (1.35 * plot.clientHeight) / plot.clientWidth));
 
 function lifted(objective, plane, theta) {
   const point = plane.project(theta);
