@@ -27,6 +27,10 @@ class CostFunction:
     cost: Callable[[Array], float]
     gradient: Callable[[Array], ArrayLike]
 
+    def __post_init__(self) -> None:
+        if not (callable(self.cost) and callable(self.gradient)):
+            raise InputError("The cost and the gradient must be functions of θ, not their values.")
+
 
 @dataclass(frozen=True, eq=False)
 class Steps(Columns):
@@ -207,6 +211,8 @@ class UserCost(Cost):
 
     def measure(self, number: Indices, theta: Array) -> Steps:
         costs = np.array([self.function.cost(row.copy()) for row in theta], np.float64).ravel()
+        if len(costs) != len(theta):
+            raise InputError("The cost returns several numbers. Return one: their sum or mean.")
         slope = _lengths(np.array([self.gradient(row) for row in theta]))
         return Steps(number, theta, costs, slope, slope / (self.slope or 1.0))
 

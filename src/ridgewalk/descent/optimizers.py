@@ -256,9 +256,13 @@ def as_optimizer(optimizer: Optimizer | Stepper | str | None) -> Optimizer | Ste
     """An optimiser from an instance, a class, a name such as "adam", or a function."""
     chosen: Any = GradientDescent if optimizer is None else optimizer
     chosen = OPTIMIZERS.get(chosen) if isinstance(chosen, str) else chosen
-    made: Optimizer | Stepper = chosen() if chosen in OPTIMIZERS.values() else chosen
+    made: Optimizer | Stepper = (
+        chosen() if isinstance(chosen, type) and issubclass(chosen, Optimizer) else chosen
+    )
     if isinstance(made, Optimizer) or callable(made):
         return made
+    if isinstance(made, numbers.Real | Schedule):
+        raise InputError(f"{made!r} is a learning rate. Give rw.GradientDescent({made!r}).")
     raise InputError(
         f"There is no optimiser {optimizer!r}. Choose from {', '.join(OPTIMIZERS)}; "
         "a batch size makes any but cg stochastic."

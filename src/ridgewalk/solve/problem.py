@@ -88,7 +88,8 @@ class Problem(Formulation):
         rows = array_rows(X, y, sample_weight, degree, names=names)
         size = rows.feature_map.size
         small = rows.X.shape[0] * size <= SMALL_PROBLEM
-        free = tuple(check_count(j, "unpenalized", least=0, most=size - 1) for j in unpenalized)
+        listed: Any = unpenalized if np.iterable(unpenalized) else [unpenalized]
+        free = tuple(check_count(j, "unpenalized", least=0, most=size - 1) for j in listed)
         penalty = checked_penalty(alpha, l1, standardize, free)
         policy = AccuracyPolicy(rows.copy() if small else rows, bool(fit_intercept))
         self._pose(policy, penalty, y.ndim == 1, notation)
