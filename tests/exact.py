@@ -15,13 +15,14 @@ def spreads(X, w):
     return np.array([mp.sqrt(v) if v > 1e-200 else mp.mpf(1) for v in w @ centred**2 / w.sum()])
 
 
-def _solve(X, y, w, alpha, intercept, scales, l1=0):
+def _solve(X, y, w, alpha, intercept, scales, l1=0, v=None):
     x_mean, y_mean = (intercept * (w @ values) / w.sum() for values in (X, y))
     Z = X - x_mean
-    penalty = (mp.mpf(float(alpha)) or mp.mpf(10) ** -80) * scales**2  # the limit, at alpha 0
+    v = 1 if v is None or not (alpha or l1) else lift(np.maximum(v, 1e-50))
+    penalty = (mp.mpf(float(alpha)) or mp.mpf(10) ** -80) * v * scales**2  # the limit, at alpha 0
     system = Z.T @ (Z * w[:, None]) + np.diag(penalty)
     right = Z.T @ (w * (y - y_mean))
-    coef = _lasso(system, right, l1 * w.sum() * scales) if l1 else _inverse_times(system, right)
+    coef = _lasso(system, right, l1 * w.sum() * v * scales) if l1 else _inverse_times(system, right)
     return coef, y_mean - x_mean @ coef
 
 
@@ -55,16 +56,20 @@ def _inputs(X, y, w, degree):
     return X, lift(y), lift(np.ones(len(y)) if w is None else w)
 
 
-def fit(X, y, alpha=0, w=None, *, intercept=True, standardize=False, degree=1, free=(), l1=0):
+def fit(
+    X, y, alpha=0, w=None, *, intercept=True, standardize=False, degree=1, free=(), l1=0, v=None
+):
     """Slopes, intercept and fitted values. `degree` is for one column."""
     X, y, w = _inputs(X, y, w, degree)
     scales = spreads(X, w) if standardize else lift(np.ones(X.shape[1]))
     scales[list(free)] = mp.mpf(10) ** -25
-    coef, b = _solve(X, y, w, alpha, intercept, scales, l1)
+    coef, b = _solve(X, y, w, alpha, intercept, scales, l1, v)
     return coef.astype(float), float(b), (X @ coef + b).astype(float)
 
 
-def held_out_mse(X, y, alphas, w=None, splits=None, *, intercept=True, standardize=False, free=()):
+def held_out_mse(
+    X, y, alphas, w=None, splits=None, *, intercept=True, standardize=False, free=(), v=None
+):
     """With no splits, each row is left out in turn, and all rows set the scales."""
     X, y, w = _inputs(X, y, w, 1)
     rows, total, weight = np.arange(len(y)), np.zeros(len(alphas), object), 0
@@ -74,7 +79,7 @@ def held_out_mse(X, y, alphas, w=None, splits=None, *, intercept=True, standardi
         scales[list(free)] = mp.mpf(10) ** -25
         weight += w[test].sum()
         for k, alpha in enumerate(alphas):
-            coef, b = _solve(X[train], y[train], w[train], alpha, intercept, scales)
+            coef, b = _solve(X[train], y[train], w[train], alpha, intercept, scales, 0, v)
             total[k] += w[test] @ (y[test] - X[test] @ coef - b) ** 2
     return (total / weight).astype(float)
 

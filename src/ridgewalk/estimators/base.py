@@ -21,9 +21,10 @@ from ridgewalk.options import check_count, check_number
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import search
 from ridgewalk.solve.accuracy import AccuracyPolicy
+from ridgewalk.solve.arguments import checked_penalty
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.penalty import PenaltyName
-from ridgewalk.solve.problem import Problem, checked_penalty
+from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.solution import Solution
 
 
@@ -71,7 +72,8 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             y = as_numbers(y, "y")
             rows, one_target = array_rows(matrix, y, weights, self.degree, X), y.ndim == 1
         policy = AccuracyPolicy(rows, bool(self.fit_intercept))
-        return Problem.of(policy, checked_penalty(alpha, 0, self.standardize), one_target)
+        penalty = checked_penalty(rows.feature_map.size, alpha, 0, self.standardize)
+        return Problem.of(policy, penalty, one_target)
 
     def _match_columns(self, X: Any, matrix: Any, *, reset: bool) -> None:
         if reset and type(X) is np.ndarray:  # the common case, at a tenth of the cost

@@ -28,8 +28,9 @@ from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.plan import DEFAULT_FOLDS, ValidationPlan, uses_splits
 from ridgewalk.selection.search import Validation, search
 from ridgewalk.solve.accuracy import AccuracyPolicy
+from ridgewalk.solve.arguments import checked_penalty
 from ridgewalk.solve.notation import Notation
-from ridgewalk.solve.problem import Problem, checked_penalty
+from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.header import match_names
 
@@ -92,7 +93,8 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
             controls = match_names(options.unpenalized, encoding.columns, "The model")
             free = features.made_of([j for j, n in enumerate(encoding.sources) if n in controls])
             l1 = 0 if options.l1 == "auto" else options.l1
-            penalty = checked_penalty(options.alpha or 0.0, l1, options.standardize, free)
+            alpha = options.alpha or 0.0
+            penalty = checked_penalty(features.size, alpha, l1, options.standardize, free)
             own = rows if degree == 1 else rows.with_features(features)
             first_pass = partition.total() if partition else None
             policy = AccuracyPolicy(own, options.fit_intercept, first_pass, encoding.dependencies)

@@ -43,18 +43,20 @@ def ridge_grid(problem: Problem, per_decade: int = 5) -> Array:
 def _sparse_grid(problem: Problem) -> Array:
     """A decade apart, as each takes a solve, around the sums of squares of the columns."""
     summary = problem.fitted_summary
-    squares = summary.weight * (summary.sd[: problem.size] / problem.scales) ** 2
+    root = problem.penalty.at(1).ridge_root(problem.summary)
+    squares = summary.weight * (summary.sd[: problem.size][root > 0] / root[root > 0]) ** 2
     return (np.median(squares[squares > 0]) if squares.any() else 1.0) * np.logspace(-3, 2, 6)
 
 
 def lasso_grid(problem: Problem, decades: float = 3) -> Array:
     """Up to the least l1 at which every penalised coefficient is 0."""
     largest = 0.0
-    for objective in problem.with_penalty(l1=1).dense_objectives():
+    for objective in problem.with_penalty(l1=problem.cost_scale).dense_objectives():
         theta, free = np.zeros(problem.size), objective.l1 == 0
         if free.any():
             theta = solve_lasso(replace(objective, root=objective.root * free)).theta
-        largest = max(largest, problem.cost_scale * np.abs(objective.smooth_gradient(theta)).max())
+        entries = np.abs(objective.smooth_gradient(theta))[~free] / objective.l1[~free]
+        largest = max(largest, problem.cost_scale * entries.max(initial=0))
     return np.geomspace(largest / 10**decades, largest, 100) if largest else np.ones(1)
 
 
@@ -62,6 +64,8 @@ def lasso_reach(problem: Problem) -> tuple[float, float]:
     """How many decades below the first column the last may enter the lasso: for being in smaller
     units, and for being correlated with the others."""
     sd = problem.fitted_summary.sd[: problem.size] / problem.scales
+    weights = problem.penalty.at(l1=1).weights_of(problem.size)
+    sd /= np.where(weights > 0, weights, 1)
     by_units = float(np.ptp(np.log10(sd[sd > 0]))) if sd.any() else 0.0
     condition = problem.policy.factor(problem.penalty.at(l1=1)).condition
     return by_units, float(np.log10(np.clip(condition, 1, 1e6)))

@@ -63,8 +63,8 @@ class RidgeFold:
 
 
 class LassoFold:
-    def __init__(self, factor: Factor, test: Summary, penalty: Penalty) -> None:
-        self.scales, self.epsilon = factor.basis.scales, factor.epsilon
+    def __init__(self, factor: Factor, test: Summary, penalty: Penalty, scales: Array) -> None:
+        self.scales, self.epsilon = scales, factor.epsilon
         self.objectives = objectives_of(factor, penalty, self.scales)
         self.test = test.about(factor.summary.mean)
 
@@ -124,7 +124,9 @@ class Holdout:
             if (factor := policy.factor_of_part(sides[0], whole, penalty)) is None:
                 return None
             test = sides[0] if self.on_training else sides[1]
-            return LassoFold(factor, test, penalty) if penalty.l1 else RidgeFold(factor, test)
+            if penalty.l1:
+                return LassoFold(factor, test, penalty, penalty.scales(sides[0]))
+            return RidgeFold(factor, test)
 
         def make() -> list[Fold] | None:
             each: Any = threaded_map if not penalty.l1 and whole.rank > THREADED_RANK else map

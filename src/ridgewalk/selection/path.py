@@ -48,9 +48,9 @@ class Path(Frozen):
         """The shrinkage factor: the norm of the penalised coefficients over its value with this
         penalty at 0. The norm is the penalty's own: ‖θ‖₁ for the lasso and ‖θ‖₂ for ridge."""
         problem, order = self.problem, 1 if self.penalty == "l1" else 2
-        penalized = problem.penalty.at(l1=1).penalized(problem.size)
+        weights = problem.penalty.at(l1=1).weights_of(problem.size) ** (1 / order)
         full = problem.with_penalty(**{self.penalty: 0.0}).solution.coef * problem.scales
-        norm, most = (np.linalg.norm(t * penalized, order, axis=-1) for t in (self.theta, full))
+        norm, most = (np.linalg.norm(t * weights, order, axis=-1) for t in (self.theta, full))
         return np.asarray(norm / np.where(most > 0, most, 1))
 
     def __repr__(self) -> str:

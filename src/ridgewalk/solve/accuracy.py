@@ -175,7 +175,7 @@ class AccuracyPolicy:
     def split(self, penalty: Penalty) -> list[Indices]:
         """The positions of the penalty's alphas, in groups that one route serves."""
         alphas, features = penalty.alphas, self.source.feature_map
-        route = (alphas > 0) * (bool(penalty.unpenalized) or not isinstance(features, Identity))
+        route = (alphas > 0) * (penalty.weights is not None or not isinstance(features, Identity))
         if alphas.any() and not self.iterative:
             route = route + 2 * (alphas > self.factor(penalty).resolving_alpha)
         return [np.flatnonzero(route == each) for each in np.unique(route)]
@@ -214,7 +214,7 @@ class AccuracyPolicy:
         self, summary: Summary, penalty: Penalty, scales: Array | None = None
     ) -> Factor | None:
         """Any summary, scaled by its own spreads unless told otherwise."""
-        scales, p = penalty.scales(summary) if scales is None else scales, summary.features
+        scales, p = penalty.factor_scales(summary) if scales is None else scales, summary.features
         with blas_for(p):
             fitted = self.as_fitted(summary)
             return factorize(fitted, self.fit_intercept, scales, penalty.penalized(p))
@@ -267,7 +267,7 @@ class AccuracyPolicy:
             factor = self.factorize(self._summary(form, centred), penalty)
             return factor if factor is not None and self._dependencies_hold(factor) else None
 
-        return self.remember((form, centred, penalty.standardize, penalty.null_space), make)
+        return self.remember((form, centred, penalty.shape), make)
 
     def _dependencies_hold(self, factor: Factor) -> bool:
         """A Gram matrix cannot tell 1e-8 of independence from 0; a product with the rows can."""

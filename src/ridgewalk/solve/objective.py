@@ -111,9 +111,9 @@ def objectives_of(
 ) -> list[Objective]:
     """J for each target, as a function of θ = scales·coef."""
     summary = fitted.summary if isinstance(fitted, Factor) else fitted
-    penalized, weight, unit = penalty.penalized(len(scales)), summary.weight, summary.weight**-0.5
-    ridges = np.outer(np.broadcast_to(penalty.alphas, summary.targets) / weight, penalized)
-    l1 = penalty.l1 * np.where(penalized, 1.0, 0.0)
+    weights, weight, unit = penalty.weights_of(len(scales)), summary.weight, summary.weight**-0.5
+    ridges = np.outer(np.broadcast_to(penalty.alphas, summary.targets) / weight, weights)
+    l1 = penalty.l1 * weights
     if isinstance(fitted, Factor):
         root = np.ascontiguousarray(fitted.root * (unit / scales))
         each = zip(fitted.z.T * unit, fitted.rss / (2 * weight), ridges, strict=True)

@@ -18,8 +18,9 @@ from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.frozen import cached_property
-from ridgewalk.options import check_count, check_kind, check_number
+from ridgewalk.options import check_kind, check_number
 from ridgewalk.solve.accuracy import COEFFICIENTS, AccuracyPolicy, summarize_once
+from ridgewalk.solve.arguments import checked_penalty
 from ridgewalk.solve.curvature import Curvature
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.formulation import Formulation
@@ -49,7 +50,8 @@ class Problem(Formulation):
             no feature is centred. The fit is the same.
         degree: Expand X into polynomial features up to this degree.
         sample_weight: One for each row. A weight of 0 deletes the row.
-        unpenalized: Positions of features that neither penalty applies to.
+        penalty_weights: One for each feature, which multiplies both its penalties; 0 frees it.
+        unpenalized: Positions of features whose weight is 0.
         convention: The cost that alpha, l1, `cost`, `gradient` and learning rates refer to. With
             residuals r it is "mean": Σr²/2n + alpha·‖θ‖²/2, "mse": Σr²/n + alpha·‖θ‖², or
             "sum": Σr² + alpha·‖θ‖²; each plus l1·‖θ‖₁.
@@ -75,6 +77,7 @@ class Problem(Formulation):
         degree: int = 1,
         sample_weight: ArrayLike | None = None,
         *,
+        penalty_weights: ArrayLike | None = None,
         unpenalized: Sequence[int] = (),
         convention: Convention = "ridgewalk",
         names: Sequence[str] | None = None,
@@ -88,9 +91,7 @@ class Problem(Formulation):
         rows = array_rows(X, y, sample_weight, degree, names=names)
         size = rows.feature_map.size
         small = rows.X.shape[0] * size <= SMALL_PROBLEM
-        listed: Any = unpenalized if np.iterable(unpenalized) else [unpenalized]
-        free = tuple(check_count(j, "unpenalized", least=0, most=size - 1) for j in listed)
-        penalty = checked_penalty(alpha, l1, standardize, free)
+        penalty = checked_penalty(size, alpha, l1, standardize, unpenalized, penalty_weights)
         policy = AccuracyPolicy(rows.copy() if small else rows, bool(fit_intercept))
         self._pose(policy, penalty, y.ndim == 1, notation)
         if small:
@@ -135,7 +136,8 @@ class Problem(Formulation):
         """The problem on rows that are no longer at hand; see `summarize`."""
         check_kind(summary, Summary, "summary")
         policy = AccuracyPolicy(summary.to_qr(), bool(fit_intercept))
-        return cls.of(policy, checked_penalty(alpha, l1, standardize), summary.targets == 1)
+        penalty = checked_penalty(summary.features, alpha, l1, standardize)
+        return cls.of(policy, penalty, summary.targets == 1)
 
     def on(self, source: Rows | Summary, first_pass: Summary | None = None) -> Problem:
         return self._with(self.policy.on(source, first_pass), self.stated)
@@ -245,7 +247,7 @@ class Problem(Formulation):
         if self.descends_intercept or np.ptp(objective.ridge) > 0:
             return Curvature.of_root(objective)
         factor = self._factor_of_the_cost()
-        if not factor.penalized.all():  # what l1 leaves free makes no difference to the Hessian
+        if self.penalty.is_weighted:  # the weights are all in `objective.ridge`
             factor = self.policy.factor(self.penalty.at(0, 0), COEFFICIENTS, as_given=True)
         return Curvature.of(objective, self.policy.spectrum(factor), self.scales, self.cost_scale)
 
@@ -257,13 +259,6 @@ class Problem(Formulation):
             f"alpha={self.alpha}, l1={self.l1}, fit_intercept={intercept!r}, "
             f"standardize={self.penalty.standardize}{convention})"
         )
-
-
-def checked_penalty(
-    alpha: ArrayLike, l1: float, standardize: bool, unpenalized: tuple[int, ...] = ()
-) -> Penalty:
-    alphas = check_penalties(alpha, "alpha")
-    return Penalty(alphas, check_number(l1, "l1"), bool(standardize), unpenalized)
 
 
 def summarize(X: Any, y: Any, sample_weight: ArrayLike | None = None, degree: int = 1) -> Summary:

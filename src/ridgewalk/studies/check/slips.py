@@ -67,10 +67,10 @@ def _misposed(data: Data) -> Iterator[tuple[Slips, Array]]:
         yield ("lasso for ridge",), solved(0, data.problem.alpha)
     else:
         yield from ((("ridge for lasso",), solved(data.problem.l1 * k, 0)) for k in (1, n))
-    if problem.penalty.null_space:
-        yield ("penalised free slope",), solved(alpha, unpenalized=())
+    if problem.penalty.is_weighted:
+        yield ("penalised free slope",), solved(alpha, weights=None)
     elif problem.size > 1:
-        yield ("unpenalised slope",), solved(alpha, unpenalized=(0,))
+        yield ("unpenalised slope",), solved(alpha, weights=np.zeros(1))
     if not problem.penalty.standardize:
         yield ("standardised",), (theta := solved(alpha, standardize=True))
         yield ("standardised",), theta * sd[:-1]

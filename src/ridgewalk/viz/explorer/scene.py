@@ -144,7 +144,10 @@ def _arguments(problem: Problem) -> list[str]:
         "fit_intercept": (intercept, True),
         "standardize": (problem.penalty.standardize, False),
         "degree": (getattr(problem.feature_map, "degree", 1), 1),
-        "unpenalized": ([j for j in problem.penalty.unpenalized if j < problem.size], []),
+        "unpenalized": (
+            np.flatnonzero(~problem.penalty.at(1).penalized(problem.size)).tolist(),
+            [],
+        ),
         "convention": (problem.convention, "ridgewalk"),
     }
     return [f"{name}={value!r}" for name, (value, default) in given.items() if value != default]
