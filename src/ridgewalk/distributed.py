@@ -1,6 +1,8 @@
 """Rows in Dask partitions. Workers reduce their own and merge in a tree; no row comes back."""
 
 import functools
+import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +22,16 @@ FAN_IN = 4
 
 # (partition, feature_map, rows used before it, rows used in it) → its rows, on a worker
 Opener = Callable[[Any, FeatureMap, int, int], Rows]
+
+
+def _forget_threads() -> None:
+    """Dask's own pool would wait, in a forked child, for threads that only the parent has."""
+    if threaded := sys.modules.get("dask.threaded"):
+        vars(threaded)["default_pool"] = None
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)
 
 
 def _dask(module: str = "dask") -> Any:

@@ -1,18 +1,18 @@
 """The command: arguments in, text out. Nothing heavy is imported until a command runs."""
 
 import functools
-import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
 
 import typer
 
-from ridgewalk.cli import modelling, watching
+from ridgewalk.cli import modelling, process, watching
 from ridgewalk.cli.flags import GroupedHelp
 from ridgewalk.errors import DivergenceError, InputError, MissingExtraError, redirected
 from ridgewalk.wording import printable
+
+CLOSED_PIPE = 141  # the status of a command that SIGPIPE has ended
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 WATCHING = watching.animate, watching.explore, watching.sweep, watching.demo
@@ -44,13 +44,21 @@ def run(arguments: Sequence[str]) -> int:
     """Run the command, with each warning and any error as one line. Returns the exit status."""
     with redirected(functools.cache(lambda note: _say("warning", note))):  # each only once
         try:
-            return int(app(list(arguments) or ["--help"], "ridgewalk", standalone_mode=False) or 0)
+            status = app(list(arguments) or ["--help"], "ridgewalk", standalone_mode=False)
+            sys.stdout.flush()
+            return int(status or 0)
         except (InputError, DivergenceError, MissingExtraError) as error:
             _say("error", error)
-        except BrokenPipeError:  # the reader has what it wanted, and Python must not flush again
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:
+            return CLOSED_PIPE
+        except SystemExit as leaving:  # Typer's answer to a broken pipe within a command
+            if not isinstance(leaving.__context__, BrokenPipeError):
+                raise
+            return CLOSED_PIPE
         except OSError as error:
-            _say("error", f"{error}. Check the file, its permissions and the free space.")
+            cause = f"{error.strerror or error}".rstrip(".")
+            where = f"{error.filename}: " if error.filename else ""
+            _say("error", f"{where}{cause}. Check the file, its permissions and the free space.")
         except MemoryError:
             _say("error", "Out of memory. Use fewer columns, levels or powers.")
         except typer.TyperException as error:
@@ -60,7 +68,9 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a console's code page may lack ² or a name
-        sys.stdout.reconfigure(errors="backslashreplace")
+    process.prepare_streams()
+    process.end_on_signals()
     warnings.showwarning = lambda message, *_, **__: _say("warning", message)  # other libraries'
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    process.abandon_output()
+    sys.exit(status)

@@ -9,7 +9,7 @@ import typer
 from ridgewalk.cli import flags
 from ridgewalk.cli.flags import OUTPUT, Files, Target, flag, source, with_flags
 from ridgewalk.errors import InputError, warn
-from ridgewalk.files import check_writable
+from ridgewalk.files import check_writable, same_file, together
 from ridgewalk.model.options import Options
 
 
@@ -32,13 +32,13 @@ def fit(
     if output and report:
         check_writable(report, [output])
     outputs = tuple(filter(None, (output, report)))
-    with pose(source(files), Options(target, **options), outputs) as posed:
+    with pose(source(files), Options(target, **options), outputs) as posed, together():
         model, notes = fit_posed(posed)
         warn(notes)
         if report:
             model.report(report)
-    if output:
-        model.save(output)
+        if output:
+            model.save(output)
     print(json.dumps(model.to_dict(), indent=2) if as_json else model)
 
 
@@ -69,6 +69,8 @@ def predict(
     table = table_of(source(files), Format(**options))
     if output:
         check_writable(output, [model_file, *table.paths])
+    elif same_file(1, 0) or any(same_file(1, read) for read in (model_file, *table.paths)):
+        raise InputError("The output is redirected to one of the inputs. Choose another file.")
     predictions = Predictions(model.record, table, 0.95 if interval and level is None else level)
     decimal_comma = has_semicolons_and_commas(table, model.record.encoding)
     # Rows on the terminal are their own progress.

@@ -34,6 +34,7 @@ from ridgewalk.solve.problem import Problem
 
 MAX_STEPS = 100_000
 CONVERGED = Converged()
+INTERRUPTED = "Ctrl-C"
 # Loading the compiler takes about as long as this many steps of plain NumPy.
 WORTH_COMPILING = 50_000
 STRETCH_SECONDS = 0.02  # between looks at the clock, the progress bar and Ctrl-C
@@ -94,6 +95,13 @@ def descend(
     return run.finish(progress)
 
 
+def uninterrupted(trace: Trace) -> Trace:
+    """Ctrl-C ends a lone descent with a trace. If the descent is part of a job, it ends the job."""
+    if trace.reason == INTERRUPTED:
+        raise KeyboardInterrupt
+    return trace
+
+
 class Run:
     """`wanted` has steps that the record must hold."""
 
@@ -132,7 +140,7 @@ class Run:
             with progress_bar("Descending", progress) as show, np.errstate(all="ignore"), blas:
                 status, reason = self._walk(show)
         except KeyboardInterrupt:
-            status, reason = "stopped", "Ctrl-C"
+            status, reason = "stopped", INTERRUPTED
         steps, iteration = self.recorder.steps, self.iteration
         if steps.error[-1] <= self.tol and status != "diverged":
             status = "converged"

@@ -12,7 +12,7 @@ from ridgewalk.descent.forecast import plain_descent
 from ridgewalk.descent.held_out import HeldOut
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import GradientDescent, Optimizer, as_optimizer
-from ridgewalk.descent.run import Run
+from ridgewalk.descent.run import Run, uninterrupted
 from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array, Indices, Mask
@@ -155,9 +155,7 @@ def _errors(
 def _ends(iteration: Iteration, budgets: Indices) -> Array:
     """θ after each budget of one run; NaN where a run of that length would have diverged."""
     run = Run(iteration, int(budgets.max()), None, wanted=budgets.tolist())
-    trace = run.finish()
-    if trace.reason:
-        raise KeyboardInterrupt
+    trace = uninterrupted(run.finish())
     found = np.minimum(np.searchsorted(trace.recorded, budgets), len(trace.recorded) - 1)
     lost = (budgets > trace.steps) | (run.is_lost(trace.costs[found]) & (budgets > 0))
     return np.where(lost[:, None], np.nan, trace.path[found])

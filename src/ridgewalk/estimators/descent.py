@@ -8,7 +8,7 @@ from sklearn.utils.validation import column_or_1d
 
 from ridgewalk.data.inputs import is_dask
 from ridgewalk.descent.optimizers import ConjugateGradient, GradientDescent, Optimizer, Stepper
-from ridgewalk.descent.run import CONVERGED, descend
+from ridgewalk.descent.run import CONVERGED, descend, uninterrupted
 from ridgewalk.descent.stopping import Stop
 from ridgewalk.descent.trace import TOLERANCE
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
@@ -64,7 +64,7 @@ class DescentRegressor(LinearModel):
         seed = seed_of(self.random_state) if self.batch_size else 0
         own: Any = dict(max_steps=self.max_steps, batch_size=self.batch_size, tol=self.tol)
         trace = descend(problem, self.optimizer or default, stop=stop, seed=seed, **own)
-        if trace.status == "diverged":
+        if uninterrupted(trace).status == "diverged":
             raise DivergenceError(trace.verdict)
         if not trace.succeeded:
             warn([Note(trace.verdict, NotConvergedWarning)])

@@ -14,7 +14,7 @@ from ridgewalk.data.rows import Rows
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
-from ridgewalk.descent.run import Run
+from ridgewalk.descent.run import Run, uninterrupted
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
@@ -166,7 +166,7 @@ def _best_degree(candidates: Iterator[PosedTable]) -> PosedTable:
 def descend_on(problem: Problem, options: Options, start: ArrayLike | None = None) -> Trace:
     cost, optimizer = QuadraticCost(problem, start), _optimizer(options)
     iteration = Iteration(cost, optimizer, options.batch_size, options.seed)
-    return Run(iteration, options.max_steps).finish()
+    return uninterrupted(Run(iteration, options.max_steps).finish())
 
 
 def _optimizer(options: Options) -> Optimizer | Stepper:

@@ -19,8 +19,14 @@ Result = TypeVar("Result")
 
 THREADED_SIDE = 700  # on larger matrices, BLAS's own threads pay
 
-_limiting = threading.Lock()
+_lock = threading.Lock()
+_holders = 0  # how many are within `serial_blas`
 _allowed = 1
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from a thread that it lacks
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 # glibc returns freed memory to the system, so that each block's temporaries fault their pages in
 # again, until it has seen a larger allocation freed. This untouched one halves some passes' time.
@@ -36,19 +42,23 @@ def _blas() -> Any:
 def serial_blas() -> Iterator[int]:
     """Hold BLAS to one thread, and yield how many the user allowed it.
 
-    The limit is global, so of several overlapping fits only the first sets and lifts it.
+    The limit is the process's with OpenBLAS, but each thread's own with MKL or OpenMP. Either way
+    it is right for a thread to lower only the limits that it finds above one, and restore those.
     """
-    global _allowed
-    if not _limiting.acquire(blocking=False):
-        yield _allowed
-        return
+    global _allowed, _holders
+    with _lock:
+        counts = {library.filepath: library.num_threads for library in _blas().lib_controllers}
+        if not _holders:
+            _allowed = min(counts.values(), default=os.cpu_count() or 1)
+        threaded = [path for path, count in counts.items() if count > 1]
+        limit = _blas().select(filepath=threaded).limit(limits=1) if threaded else nullcontext()
+        _holders += 1
     try:
-        counts = [library.num_threads for library in _blas().lib_controllers]
-        _allowed = min(counts, default=os.cpu_count() or 1)
-        with _blas().limit(limits=1):
+        with limit:
             yield _allowed
     finally:
-        _limiting.release()
+        with _lock:
+            _holders -= 1
 
 
 def threaded_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -61,7 +71,7 @@ def threaded_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     with serial_blas() as workers, ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()
         for item in chain(first, remaining):
-            pending.append(pool.submit(function, item))
+            pending.append(pool.submit(serial_blas()(function), item))
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
-from ridgewalk.descent.run import descend
+from ridgewalk.descent.run import descend, uninterrupted
 from ridgewalk.descent.trace import Trace
 from ridgewalk.display import Backend, Grid, Tabular, frame
 from ridgewalk.errors import InputError
@@ -92,7 +92,7 @@ def compare(
             searches = isinstance(optimizer, Optimizer) and optimizer.searches
             for size in sizes:
                 if not (searches and (posed.l1 or size)):
-                    trace = descend(posed, optimizer, batch_size=size, **options)
+                    trace = uninterrupted(descend(posed, optimizer, batch_size=size, **options))
                     found.append((trace.label, trace.status, trace.theta, trace))
         for method, status, theta, run in found:
             error, zeros = float(np.mean((theta - reference) ** 2)), int(np.sum(theta == 0))

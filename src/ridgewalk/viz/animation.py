@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ridgewalk.descent.cost import CostFunction
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
-from ridgewalk.files import StrPath, atomic_path
+from ridgewalk.files import StrPath, output_file
 from ridgewalk.numerics.arrays import Indices
 from ridgewalk.options import check_count, check_number
 from ridgewalk.solve.problem import Problem
@@ -50,8 +50,8 @@ class Animation:
     def save(self, path: StrPath) -> Path:
         """Write a .gif, .mp4 or .html file, whole or not at all, and return its path."""
         write = writer(path)
-        with atomic_path(path) as scratch:
-            write(self.film, self.fps, scratch)
+        with output_file(path) as file:
+            write(self.film, self.fps, file)
         return Path(path)
 
     def html(self) -> str:
@@ -130,7 +130,7 @@ def check_options(frames: int, size: Any, fps: float | None) -> tuple[int, tuple
     return check_count(frames, "frames", most=MAX_FRAMES), size
 
 
-def writer(path: StrPath) -> Callable[[Film, float, Path], None]:
+def writer(path: StrPath) -> Callable[[Film, float, BinaryIO], None]:
     """For the format that the name ends in."""
     if not isinstance(path, str | PathLike):
         raise InputError(f"The path is {path!r}. Give a file name, as in 'descent.gif'.")

@@ -2,16 +2,18 @@
 
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
 from ridgewalk.errors import require
+from ridgewalk.files import cleanup
 from ridgewalk.numerics.arrays import Indices, Mask
 from ridgewalk.viz.film import Film
 from ridgewalk.viz.readouts import Pixels
@@ -67,23 +69,30 @@ def _quantize(packed: NDArray[np.uint32]) -> tuple[NDArray[np.uint8], Indices]:
     return palette, nearest[indices]
 
 
-def write_gif(film: Film, fps: float, path: Path) -> None:
+def write_gif(film: Film, fps: float, file: BinaryIO) -> None:
     # Pillow's own `save` would hold every frame and compare them all again.
     delay = 10 * round(100 / fps)
-    with path.open("wb") as file:
-        for k, (frame, changed) in enumerate(changes(film.frames())):
-            image, corner = patch(frame, changed)
-            options = {"transparency": CLEAR, "include_color_table": True}
-            if k == 0:
-                file.writelines(GifImagePlugin.getheader(image, info={"loop": 0})[0])
-                options = {}
-            duration = delay + FINAL_PAUSE * (k == len(film.steps) - 1)
-            data = GifImagePlugin.getdata(image, corner, duration=duration, disposal=1, **options)
-            file.writelines(data)
-        file.write(b";")
+    for k, (frame, changed) in enumerate(changes(film.frames())):
+        image, corner = patch(frame, changed)
+        options = {"transparency": CLEAR, "include_color_table": True}
+        if k == 0:
+            file.writelines(GifImagePlugin.getheader(image, info={"loop": 0})[0])
+            options = {}
+        duration = delay + FINAL_PAUSE * (k == len(film.steps) - 1)
+        data = GifImagePlugin.getdata(image, corner, duration=duration, disposal=1, **options)
+        file.writelines(data)
+    file.write(b";")
 
 
-def write_mp4(film: Film, fps: float, path: Path) -> None:
+def write_mp4(film: Film, fps: float, file: BinaryIO) -> None:
+    """By way of a file of its own, since ffmpeg goes back to put the index first."""
+    with tempfile.TemporaryDirectory(prefix="ridgewalk-") as folder:
+        _encode(film, fps, path := Path(folder, "film.mp4"))
+        with path.open("rb") as video:
+            shutil.copyfileobj(video, file)
+
+
+def _encode(film: Film, fps: float, path: Path) -> None:
     program = shutil.which("ffmpeg")
     if program is None:
         purpose = "With no ffmpeg on PATH, saving MP4"
@@ -91,12 +100,14 @@ def write_mp4(film: Film, fps: float, path: Path) -> None:
     source = "-f rawvideo -pix_fmt rgba -s {}x{} -r {} -i -".format(*film.size, fps)
     # Players want 4:2:0 colour, which needs even sides.
     codec = "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white -c:v libx264 -pix_fmt yuv420p -crf 18"
-    options = f"-y -loglevel error {source} {codec} -preset veryfast -movflags +faststart"
+    options = f"-xerror -loglevel error {source} {codec} -preset veryfast -movflags +faststart"
     command, pipe = [program, *options.split(), path], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stderr=pipe) as ffmpeg:
+    # With Python's signal settings, a limit on file size gives ffmpeg an error that it can report.
+    ffmpeg = subprocess.Popen(command, stdin=pipe, stderr=pipe, restore_signals=False)
+    with ffmpeg, cleanup(ffmpeg.kill):
         assert ffmpeg.stdin is not None
         with suppress(BrokenPipeError):  # ffmpeg's own message, below, says why it left
             ffmpeg.stdin.writelines(frame.data for frame in film.frames())
-        complaint = ffmpeg.communicate()[1].decode(errors="replace").strip()
+        complaint = ffmpeg.communicate()[1].decode(errors="replace").strip().partition("\n")[0]
     if ffmpeg.returncode:
         raise OSError(f"ffmpeg could not write the video ({complaint}). Save as .gif or .html.")

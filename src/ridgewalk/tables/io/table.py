@@ -16,6 +16,7 @@ from typing import IO, Any
 import polars as pl
 
 from ridgewalk.errors import InputError
+from ridgewalk.forking import check_polars
 from ridgewalk.tables.chunk import Chunk, Source
 from ridgewalk.tables.io.delimited import DelimitedFile
 from ridgewalk.tables.io.frames import TypedSource, frame_source, parquet_source
@@ -55,6 +56,7 @@ class Table:
 
         Columns whose spelling no longer matters are `plain`, and are parsed twice as fast.
         """
+        check_polars()
         done, offset = 0.0, 0
         for (source, order), share in zip(self._sources, self._shares, strict=True):
             file, last = source.label if len(self._sources) > 1 else "", 0
@@ -72,6 +74,7 @@ class Table:
 
 def open_table(source: Any, format: Format = DETECTED) -> Table:
     """Open a path, a glob, a list of them, "-" for standard input, a data frame or a dict."""
+    check_polars()
     if isinstance(source, Table):
         return source
     items = source if isinstance(source, list | tuple) else [source]

@@ -1,17 +1,21 @@
 """Writing tables, chunk by chunk, so that they are safe to open."""
 
+import functools
 import gzip
+import io
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
 from ridgewalk.errors import InputError
-from ridgewalk.files import StrPath, atomic_path
-from ridgewalk.wording import printable
+from ridgewalk.files import StrPath, output_file
+from ridgewalk.wording import printable, reason
 
+_gzip = functools.partial(gzip.compress, compresslevel=1)  # 7× as fast as 6, and a tenth larger
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _HARMLESS = r"^\s*[+-]?[$€£¥₹]?[0-9.,' \u00a0\u202f]*([eE][+-]?[0-9]+)?\s*[%$€£¥₹]?\s*$"
 
@@ -30,14 +34,13 @@ def write_table(
     name = Path(path).name.lower()
     if name.endswith((".xlsx", ".xls")):
         raise InputError(f"Cannot write a workbook, {printable(str(path))}. Use .csv or .parquet.")
-    with atomic_path(path) as scratch:
+    with output_file(path) as file:
         if name.endswith(".parquet"):
-            _write_parquet(chunks, scratch)
+            _write_parquet(chunks, file)
             return
         delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else separator
-        with scratch.open("wb") as file:
-            blocks = (text.encode() for text in _delimited(chunks, delimiter, decimal_comma))
-            file.writelines(map(gzip.compress, blocks) if name.endswith(".gz") else blocks)
+        blocks = (text.encode() for text in _delimited(chunks, delimiter, decimal_comma))
+        file.writelines(map(_gzip, blocks) if name.endswith(".gz") else blocks)
 
 
 def _delimited(
@@ -80,12 +83,16 @@ def _write_standard_output(blocks: Iterable[str]) -> None:
     sys.stdout.flush()
 
 
-def _write_parquet(chunks: Iterable[pl.DataFrame], path: Path) -> None:
+def _write_parquet(chunks: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     """Polars cannot append to Parquet, so the chunks wait on disk and are joined at the end."""
     with tempfile.TemporaryDirectory(prefix="ridgewalk-") as folder:
         parts = []
         for index, chunk in enumerate(chunks):
             part = Path(folder, f"{index}.parquet")
-            chunk.write_parquet(part, compression="lz4")
+            chunk.write_parquet(buffer := io.BytesIO(), compression="lz4")
+            part.write_bytes(buffer.getbuffer())
             parts.append(pl.scan_parquet(part, glob=False))
-        pl.concat(parts or [pl.LazyFrame()], how="vertical_relaxed").sink_parquet(path)
+        try:
+            pl.concat(parts or [pl.LazyFrame()], how="vertical_relaxed").sink_parquet(file)
+        except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
+            raise OSError(f"Cannot write Parquet ({reason(error)})") from error

@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import GradientDescent, Momentum
-from ridgewalk.descent.run import Run
+from ridgewalk.descent.run import Run, uninterrupted
 from ridgewalk.descent.trace import Trace
 from ridgewalk.display import render
 from ridgewalk.errors import warn
@@ -80,7 +80,7 @@ def explore(
     warn(problem.solution.notes)  # those of the other alphas, which are only drawn, are passed over
     cost, target = QuadraticCost(problem, start), str(target or problem.target_name)
     runs = (Run(Iteration(cost, each), MAX_STEPS) for each in (GradientDescent(), Momentum()))
-    traces = [run.finish(progress=False) for run in runs]
+    traces = [uninterrupted(run.finish(progress=False)) for run in runs]
     scene = describe(cost, traces, pair, target) | {"view": camera}
     return Explorer(shorten(str(title or f"Fitting {target} by descent"), 200), scene, traces)
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from ridgewalk.display import Grid, render
-from ridgewalk.files import StrPath, atomic_path
+from ridgewalk.files import StrPath, output_file
 from ridgewalk.viz.axes import SIZE, Size
 
 
@@ -47,8 +47,8 @@ def drawn(draw: Callable[..., object], size: Size = SIZE, projection: str | None
 
 
 def save(draw: Callable[..., object], path: StrPath) -> None:
-    with atomic_path(path) as scratch:
-        drawn(draw).savefig(scratch, format=Path(path).suffix[1:].lower(), dpi=150)
+    with output_file(path) as file:
+        drawn(draw).savefig(file, format=Path(path).suffix[1:].lower(), dpi=150)
 
 
 def png(figure: Figure, dpi: int = 140) -> bytes:

@@ -3,7 +3,7 @@
 import base64
 import io
 from collections.abc import Iterator
-from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from ridgewalk.viz.readouts import Pixels
 GAP = 40  # unchanged rows that split a patch: the path and the legend are far apart
 
 
-def write_html(film: Film, fps: float, path: Path) -> None:
-    path.write_text(player(film, fps, "page.html"), encoding="utf-8")
+def write_html(film: Film, fps: float, file: BinaryIO) -> None:
+    file.write(player(film, fps, "page.html").encode())
 
 
 def player(film: Film, fps: float, template: str = "player.html") -> str:
