@@ -3,8 +3,10 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from explorer_page import (
+    NO_WEBGL,
     VALLEY,
     X,
     Y,
@@ -21,6 +23,7 @@ from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
 import ridgewalk as rw
+from ridgewalk import cli
 
 
 def drag(page, start, end):
@@ -165,7 +168,7 @@ def test_a_race_of_seven_is_readable_at_each_width(page, show):
     show(valley(), fragment="#racing=gd,momentum,nesterov,adagrad,rmsprop,adam,cg&tuned=rmsprop")
     expect(page.locator("#racers .winner")).to_have_text(re.compile("Conjugate gradient1st2 steps"))
     above = view(page, "v.tuned.excess.at(-1)")
-    label, value = page.text_content("#costs figcaption span").split(" is at ")
+    label, value = page.text_content("#costs figcaption span").split(": ")
     assert (label, float(value)) == ("RMSProp", pytest.approx(above, rel=0.05))
     for width, height in (400, 800), (948, 900), (1280, 720):
         page.set_viewport_size({"width": width, "height": height})
@@ -186,3 +189,21 @@ def test_a_typed_alpha_has_pythons_optimum_among_close_columns(page, show, optio
     optimum, condition = view(page, "[v.objective.optimum, v.objective.condition]")
     assert_allclose(optimum, ridge.solve().theta, rtol=1e-8)
     assert condition == pytest.approx(ridge.curvature.condition)
+
+
+def test_the_python_of_a_table_makes_its_own_problem(page, tmp_path, monkeypatch):
+    # Code in a column's name must stay inside its quotes.
+    target, rows = "y')\nraise SystemExit #", range(len(Y))
+    table = pd.DataFrame({"a": X[:, 0], "kind": ["uvw"[i % 3] for i in rows], target: Y})
+    table.to_parquet(tmp_path / "t.parquet")
+    monkeypatch.chdir(tmp_path)
+    assert not cli.run(["explore", str(tmp_path / "t.parquet"), "--target", target, "--seed", "3"])
+    page.add_init_script(NO_WEBGL)
+    page.goto((tmp_path / "explore.html").as_uri() + "#panel=python&batch=16&racing=adam")
+    drawn(page)
+    assert len(page.input_value("#alpha-value").replace(".", "").strip("0")) <= 3
+    code = page.text_content("#code")
+    assert str(tmp_path) not in code
+    trace = run_code(code.replace("# problem", "problem"), None)
+    page.check("#with-data")
+    assert_allclose(assert_tuned_run_is_pythons(page, None).path, trace.path, atol=1e-10)

@@ -29,7 +29,7 @@ def test_names_are_text_and_the_surface_turns(page, show):
     ]
     # WebGL's labels are pixels. They take no entities, and a tag is broken by an invisible space.
     label = plot(page, "surface", "layout.scene.xaxis.title.text")
-    assert label.replace("<br>", " ").replace("\u200b", "") == f"coefficient of {name}"
+    assert label.replace("<br>", " ").replace("\u200b", "") == f"θ of {name}"
     assert "<b>" not in label
     page.locator("#fit .point").first.hover(force=True)
     expect(page.locator("#fit .hovertext")).to_have_text(re.compile(r"^\([-−\d., ]+\)$"))

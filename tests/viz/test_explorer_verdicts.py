@@ -146,6 +146,9 @@ def test_every_sentence_is_true_and_advice_helps(page, show, seed):
             assert nearer < 1 + 1e-8, run["code"]
             assert higher <= 1e-12 * after.costs[-1], run["code"]
             assert nearer < 0.9 or higher < 0, run["code"]
+            if trace.batch_size and after.status == trace.status:  # not by one lucky last step
+                late = [each.costs[-100:].mean() - problem.cost(optimum) for each in (after, trace)]
+                assert late[0] < 0.51 * late[1], run["code"]
     assert advised
 
 

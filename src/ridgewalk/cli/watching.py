@@ -122,7 +122,12 @@ def explore(
     with pose(source(files), Options(target, **options), (output,)) as posed:
         warn(posed.notes)
         chosen, name = None if pair is None else names(pair), posed.encoding.target
-        explore(posed.problem, start=_numbers(start), pair=chosen, target=name).save(output)
+        problem = posed.problem
+        if "alpha" not in options:  # the page shows every digit of the alpha that it runs
+            problem = problem.with_penalty(float(f"{problem.alpha:.3g}"))
+        page = explore(problem, start=_numbers(start), pair=chosen, target=name)
+        # A page is passed on, so it names the files without their folders.
+        page.of_table(source([Path(file).name for file in files]), name, options).save(output)
     print(printable(f"Wrote {output}"))
 
 

@@ -1,7 +1,8 @@
 """`explore`: put a scene, the scripts and Plotly into one page."""
 
 from base64 import b64encode
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -40,6 +41,12 @@ class Explorer:
     def save(self, path: StrPath) -> None:
         """Write the page, whole or not at all."""
         write_text(path, self.html())
+
+    def of_table(self, table: object, target: str, options: Mapping[str, object]) -> "Explorer":
+        """The same page, whose Python says that `problem` is that of `rw.fit` on this table."""
+        given = [repr(table), repr(target), *(f"{k}={value!r}" for k, value in options.items())]
+        source = f"rw.fit({', '.join(given)}).fit.problem"
+        return replace(self, scene=self.scene | {"source": source})
 
     def _repr_html_(self) -> str:
         pair = self.scene["pair"] if len(self.scene["pair"]) == 2 else None

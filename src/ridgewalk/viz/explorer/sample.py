@@ -17,7 +17,10 @@ SEED = 0
 
 
 def sample(problem: Problem, max_steps: int) -> Json:
-    """Each row's y, weight and the features that θ multiplies; and its x, if X is one column."""
+    """Each row's y, weight and the features that θ multiplies; and its x, if X is one column.
+
+    If no row is left out, also what batches and the copied Python need: their orders, and X.
+    """
     rows = problem.rows
     count = min(rows.count, SAMPLE_ROWS, SAMPLE_CELLS // problem.size)
     table = rows.take(np.random.default_rng(0).choice(rows.count, count, replace=False))
@@ -32,6 +35,8 @@ def sample(problem: Problem, max_steps: int) -> Json:
         held["x"] = X[:, 0].tolist()
     if count == rows.count:
         held["orders"] = _orders(count, max_steps)
+        if rows.feature_map.width > 1:
+            held["X"] = X.tolist()
     return held
 
 

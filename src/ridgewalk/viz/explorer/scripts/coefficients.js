@@ -63,8 +63,6 @@ export function showCoefficients({ objective, tuned, start, step, pair }) {
   control("equation").textContent = equation(objective);
   choosers.forEach((chooser, k) => (chooser.value = pair ? pair[k] : "motion"));
   if (scene.motion) {
-    control("slice").textContent = pair
-      ? "others at the optimum"
-      : "where the paths move most";
+    control("slice").textContent = pair ? "others at ★" : "of the paths";
   }
 }

@@ -19,7 +19,7 @@ import { isLine } from "plane";
 import { clamp, column, scaled } from "vectors";
 
 // Fixed margins, so that a pointer's position can be turned into a point.
-const MARGIN = { l: 80, r: 14, t: 8, b: 52, autoexpand: false };
+const MARGIN = { l: 86, r: 14, t: 8, b: 58, autoexpand: false };
 const LETTER = 7.6; // about the width of a title's character, in pixels
 const LEVELS = 16;
 const DOTTED_STEPS = 40; // later ones are too close to tell apart

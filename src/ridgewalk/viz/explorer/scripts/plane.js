@@ -23,6 +23,7 @@ export class Plane {
     this.origin = pair ? zeros(scene.start) : scene.motion.origin;
     this.axes = pair ? pair.map((j) => unit(scene.start, j)) : scene.motion.axes;
     this.labels = pair ? pair.map((j) => scene.labels[j]) : this.axes.map(mixture);
+    this.shortLabels = this.labels.map((label) => label.replace(/^(\w+ )?coefficient /, "θ "));
   }
 
   project(theta) {

@@ -54,21 +54,22 @@ export function drawCosts({ runs, tuned, winners, step, steps }) {
     won: winners.includes(run),
   }));
   const above = tuned.excess[Math.min(step, tuned.steps)];
-  caption("costs", `${tuned.optimizer.label} is at ${number(above, 2)}`);
+  caption("costs", `${tuned.optimizer.label}: ${number(above, 2)}`);
   drawSeries("costs", series, { step, steps, title: ABOVE, decades: 20 });
 }
 
 export function drawDirections({ objective, tuned, step }) {
   const { directions } = objective;
   const offsets = tuned.path.map((theta) => minus(theta, objective.optimum));
-  const count = Math.min(directions.length, RAMP.length);
+  const dependent = directions.length < objective.optimum.length;
+  const count = Math.min(directions.length, RAMP.length - dependent); // the legend holds four
   const spread = (items) => linspace([0, items.length - 1], count).map((k) => items[Math.round(k)]);
   const series = spread(directions).map((direction, k) => ({
     name: number(objective.bend(direction), 2),
     values: offsets.map((offset) => Math.abs(dot(offset, direction))),
     colour: spread(RAMP)[k],
   }));
-  if (directions.length < objective.optimum.length) {
+  if (dependent) {
     const values = tuned.path.map((theta, i) => norm(minus(offsets[i], objective.seen(theta))));
     series.push({ name: "unseen", values, colour: grey });
   }

@@ -9,12 +9,13 @@ const ROUNDING = "# Rounding decides any steps beyond one for each coefficient."
 
 const list = (values) => `[${values.map(exact).join(", ")}]`;
 
-/** The lines that make `problem` from the page's points, or else a reminder of what it is. */
+/** The lines that make `problem` from the page's rows, or else a reminder of what it is. */
 function posed({ x, y }, withData) {
   const weights = `sample_weight=${withData ? list(scene.sample.weights) : "weights"}`;
   const options = ["y", ...scene.arguments, ...(scene.form.weighted ? [weights] : [])].join(", ");
-  if (!withData) return [`# problem = rw.Problem(X, ${options})`];
-  return [`x = ${list(x)}`, `y = ${list(y)}`, `problem = rw.Problem(x, ${options})`];
+  if (!withData) return [`# problem = ${scene.source ?? `rw.Problem(X, ${options})`}`];
+  const rows = x ? list(x) : `[${scene.sample.X.map(list).join(", ")}]`;
+  return [`X = ${rows}`, `y = ${list(y)}`, `problem = rw.Problem(X, ${options})`];
 }
 
 const isDragged = ({ moves }) => Object.keys(moves).length > 0;

@@ -1,7 +1,7 @@
 // The landscape in three dimensions, with each path laid on it and its shadow on the floor.
 
 import { chooseView, eyeAt } from "camera";
-import { ABOVE, ARROWS, SLATE, draw, explain, folded, ink, plotOf } from "charts";
+import { ARROWS, SLATE, draw, explain, folded, ink, plotOf } from "charts";
 import { remembered } from "memo";
 import { scene } from "scene";
 import { clamp, column, minus, norm, plus } from "vectors";
@@ -12,7 +12,8 @@ const BOX = [1.3, 1.3, 0.95];
 const HEADROOM = 1.7; // the walls are cut off at this many times the start's height
 const BASEMENT = 0.55; // the floor lies this share of the walls' height below the optimum
 const LEVELS = 6;
-const TITLE_LETTERS = 24; // a longer line would run off the plot
+const TITLE_LETTERS = 16; // a longer title is folded
+const LINE_LETTERS = 20; // a longer line would run into the next axis's title
 
 const plot = plotOf("surface");
 const hasWebGL = document.createElement("canvas").getContext("webgl") !== null;
@@ -21,6 +22,7 @@ const hasWebGL = document.createElement("canvas").getContext("webgl") !== null;
 const axis = (title, range, more) => ({
   title: {
     text: folded(title, TITLE_LETTERS)
+      .map((line) => (line.length > LINE_LETTERS ? `${line.slice(0, LINE_LETTERS - 1)}…` : line))
       .map((line) => line.replaceAll("<", "<\u200b"))
       .join("<br>"),
     font: { size: 11 },
@@ -36,7 +38,7 @@ const axis = (title, range, more) => ({
 
 // The field of view is set by the height, so a narrow plot needs the eye further away.
 const eye = (up, around) =>
-  eyeAt(up, around, DISTANCE * Math.max(1, (1.35 * plot.clientHeight) / plot.clientWidth));
+  eyeAt(up, around, DISTANCE * Math.max(1, (1.45 * plot.clientHeight) / plot.clientWidth));
 
 function lifted(objective, plane, theta) {
   const point = plane.project(theta);
@@ -118,9 +120,9 @@ export function drawSurface({ objective, plane, runs, tuned, step, start, frame,
   const layout = {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     scene: {
-      xaxis: axis(plane.labels[0], frame[0]),
-      yaxis: axis(plane.labels[1], frame[1]),
-      zaxis: axis(scene.motion ? `${ABOVE}, in this slice` : ABOVE, ranges[2], {
+      xaxis: axis(plane.shortLabels[0], frame[0]),
+      yaxis: axis(plane.shortLabels[1], frame[1]),
+      zaxis: axis(scene.motion ? "excess cost in this slice" : "excess cost", ranges[2], {
         tickvals: [0, tick, 2 * tick],
         showbackground: true,
         backgroundcolor: "#f4f1ea",

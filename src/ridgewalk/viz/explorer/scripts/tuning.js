@@ -5,7 +5,9 @@ import { descend } from "descent";
 import { roundedSettings } from "format";
 import { lasso } from "objective";
 import { scene } from "scene";
-import { linspace, minus } from "vectors";
+import { linspace, minus, total } from "vectors";
+
+export const RECENT = 100; // steps, by which the end of a run is judged
 
 // A step costs about features² operations, so a large problem gets a coarser search.
 const FINE = scene.start.length <= 20;
@@ -41,15 +43,23 @@ export function rateRange(course, optimizer) {
 
 const RANK = { converged: 0, max_steps: 1, diverged: 2 };
 
+/** The excess cost at the end. With batches one step's is luck, so it is a mean of the last. */
+function ending({ excess, batch }) {
+  const late = excess.slice(batch ? -RECENT : -1);
+  return total(late) / late.length;
+}
+
 /** The better run first: the fewer steps to converge, and failing that the lower cost. */
 const byMerit = (a, b) =>
   RANK[a.status] - RANK[b.status] ||
-  (a.status === "converged" ? a.steps - b.steps : a.excess.at(-1) - b.excess.at(-1));
+  (a.status === "converged" ? a.steps - b.steps : ending(a) - ending(b));
 
 /** Better, and if unfinished, no further away. Rounding alone moves it along a hidden direction. */
 function improves(trial, run) {
   if (trial.status === "diverged" || byMerit(trial, run) >= 0) return false;
-  return trial.status === "converged" || trial.distance <= (1 + 1e-9) * run.distance;
+  if (trial.status === "converged") return true;
+  const lower = run.status === "diverged" || trial.excess.at(-1) <= run.excess.at(-1);
+  return lower && trial.distance <= (1 + 1e-9) * run.distance;
 }
 
 /** Finished, or plainly nearer or lower; and lower than it began. */
@@ -57,7 +67,8 @@ function helps(trial, run) {
   const [before, after] = [run.excess.at(-1), trial.excess.at(-1)];
   const lower = after < before / 2 && before > 1e-9 * run.excess[0];
   const plain = trial.status === "converged" || isNearer(trial, run) || lower;
-  return improves(trial, run) && plain && after < trial.excess[0];
+  const byLuck = run.batch && trial.status !== "converged" && ending(trial) > ending(run) / 2;
+  return improves(trial, run) && plain && !byLuck && after < trial.excess[0];
 }
 
 export const isNearer = (trial, run) => trial.distance <= 0.8 * run.distance;

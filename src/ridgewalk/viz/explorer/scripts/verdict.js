@@ -3,10 +3,8 @@
 import { exact, number, percent, steps } from "format";
 import { lasso } from "objective";
 import { scene } from "scene";
-import { isNearer } from "tuning";
+import { RECENT, isNearer } from "tuning";
 import { dot, extent, minus, norm } from "vectors";
-
-const RECENT = 100;
 
 /** For the list of racers. */
 export const outcome = (run) =>
