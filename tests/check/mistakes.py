@@ -124,7 +124,7 @@ MISTAKES = [
     gradient("l1 inside the mean", lambda e, t: e.smooth(t) + e.l1 * np.sign(t) / e.n, "l1 over n", "l1"),
     gradient("abs for sign", lambda e, t: e.smooth(t) + e.l1 * abs(t), "penalty not differentiated", "l1"),
     gradient("theta for sign", lambda e, t: e.smooth(t) + e.l1 * t, "ridge for lasso | missing penalty + wrong penalty", "l1"),
-    gradient("integer array", lambda e, t: e.grad(t).astype(int), "integers"),
+    gradient("integer array", lambda e, t: e.grad(t).astype(int), "integers | always zero"),
     cost("no half", lambda e, t: 2 * e.cost(t), "factor of 2"),
     cost("no mean", lambda e, t: e.n * e.cost(t), "factor of n"),
     cost("loss alone", lambda e, t: e.half(e.r(t)), "missing penalty", "ridge"),
@@ -187,7 +187,7 @@ MISTAKES = [
     closed("MinMaxScaler", lambda e: pipeline(e, Ridge(e.lam), MinMaxScaler), "other scaling", "ridge scaled -weights", "gradient"),
     closed("one degree more", lambda e: pipeline(e, Ridge(e.lam), degree=5), "other features", "powers", "gradient"),
     closed("Lasso for Ridge", lambda e: pipeline(e, Lasso(e.lam, tol=1e-12, max_iter=10**5)), "lasso for ridge | missing penalty + wrong penalty", "ridge powers", "gradient"),
-    closed("fit_intercept=False", lambda e: e.fit(Ridge(e.lam, fit_intercept=False)), "no intercept", "-scaled", "gradient"),
+    closed("fit_intercept=False", lambda e: e.fit(Ridge(e.lam, fit_intercept=False)), "no intercept", "-scaled -powers", "gradient"),
 ]
 
 
@@ -238,7 +238,7 @@ RIGHT = [
     Case("copied digits", "theta", lambda e: e.best.round(4)),
     closed("descent at rest", lambda e: e.loop(plain(e, 1))),
     closed("trace at rest", lambda e: e.trace(plain(e, 1), 3000)),
-    closed("Ridge", lambda e: e.fit(Ridge(e.lam)), "", "-scaled", "gradient"),
+    closed("Ridge", lambda e: e.fit(Ridge(e.lam)), "", "-scaled -powers", "gradient"),
     closed("Ridge on the features", lambda e: e.fit(Ridge(e.lam), e.Z), "", "", "gradient"),
     closed("Ridge pipeline", lambda e: pipeline(e, Ridge(e.lam)), "", "", "gradient"),
     Case("Lasso pipeline", "gradient", lambda e: pipeline(e, Lasso(e.l1)), "", "l1 -ridge"),

@@ -90,6 +90,8 @@ def _within_its_gap(data: Data, last: Any, values: Array, standardized: bool) ->
 def _coefficients(data: Data, model: Any) -> Iterator[tuple[Array, bool]]:
     """It may have been fitted to the features as they came, or as the problem scales them."""
     coef = np.array(model.coef_, np.float64).ravel()
+    if len(coef) - data.problem.size not in (0, 1):
+        return
     if len(coef) == data.problem.size + 1:  # PolynomialFeatures' ones share the intercept
         coef[0] += np.sum(getattr(model, "intercept_", 0.0))
     yield coef, False

@@ -54,6 +54,7 @@ _LOSS = {
         "Give both the same shape"
     ),
     "integers": "it is cut to whole numbers, as in an array of integers. Use one of floats",
+    "always zero": "it is 0 at every θ, as when it is never filled in or is cut to whole numbers",
     "not repeatable": "it gives different values for the same θ. Check it on all the rows at once",
 }
 
@@ -112,6 +113,7 @@ _ANSWER = {
     "missing inverse": "Xᵀy is multiplied by XᵀX, and not by its inverse. Use np.linalg.solve",
     "penalty outside the inverse": "alpha·I is added after XᵀX is inverted. Add it before",
     "penalty multiplied": "XᵀX is multiplied by 1 + alpha. Add alpha * np.eye(p) to it",
+    "alpha added to X": "alpha is added to X itself. Add alpha * np.eye(p) to XᵀX",
     "unsquared singular values": "the shrinkage is s/(s + alpha). Ridge's is s²/(s² + alpha)",
     "columns fitted apart": "only the diagonal of XᵀX is used, so each column is fitted by itself",
     "reversed order": "they are in reverse order, as in np.polyfit. Put the lowest power first",

@@ -68,8 +68,8 @@ def judge(calling: Calling, kind: Kind, function: Callable[[Array], Array]) -> C
         return Check(subject, (), error, _passed(calling, setup))
     if np.abs((function(sample.points[0]) - sample.values[0]) / sample.size).max() > LOOSE:
         return Check(subject, ("not repeatable",), error)
-    if np.array_equal(sample.values, np.trunc(expected)) and sample.values.any():
-        return Check(subject, ("integers",), error)
+    if np.array_equal(sample.values, np.trunc(expected)):
+        return Check(subject, ("integers" if sample.values.any() else "always zero",), error)
 
     # The smallest term sets the tolerance, unless the function's own rounding is larger.
     noise = _rounding(function, sample)
@@ -151,6 +151,10 @@ def _note(problem: Problem, kind: Kind, setup: Setup, cause: Explanation) -> str
     loss, ridge, lasso = cause.multiples
     if "factor" in cause.slips:
         sentences.append(f"Your squared errors' term is {loss.value:.4g} times that.")
+    n = problem.summary.weight
+    if "factor of 2" in cause.slips and setup.size == 2 and loss.near(0.5, n / 2):
+        divisor = "X.size" if loss.near(0.5) else "len(theta)"
+        sentences.append(f"With two coefficients, dividing by {divisor} in place of n does that.")
     if "wrong penalty" in cause.slips and setup.ridge and not ridge.near(setup.ridge):
         sentences.append(f"Your ridge term is {ridge.value / setup.ridge:.4g} times that.")
     if (
@@ -162,7 +166,6 @@ def _note(problem: Problem, kind: Kind, setup: Setup, cause: Explanation) -> str
         sentences.append(NO_HALF)
     sizes = {"factor of 2", "factor of n", "uneven factor", "penalty factor of 2"}
     if set(cause.slips) <= sizes | {"mean-scale penalty", "penalty over n"}:
-        n = problem.summary.weight
         for name in get_args(Convention):
             scale, alpha = Notation(name).cost_scale(n), Notation(name).alpha_scale(n)
             same = loss.near(scale / problem.cost_scale) and lasso.near(setup.l1)

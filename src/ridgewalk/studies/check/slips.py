@@ -117,6 +117,8 @@ def _closed_forms(data: Data, setup: Setup) -> Iterator[tuple[str, Array]]:
     yield "penalty sign", solve(gram - penalty, right)
     yield "penalty outside the inverse", solve(gram, right) + penalty @ right
     yield "penalty multiplied", solve(gram * (1 + alpha), right)
+    shifted = replace(setup, X=setup.X + alpha)
+    yield "alpha added to X", solve(shifted.gram, shifted.back(setup.y))
     squares, V = np.linalg.eigh(gram)
     root = V * np.sqrt(np.maximum(squares, 0)) @ V.T
     yield "unsquared singular values", solve(gram + alpha * root, right)
