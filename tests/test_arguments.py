@@ -1,6 +1,7 @@
 """A wrong kind of argument gets a sentence, from every public function of the workbench."""
 
 import inspect
+from functools import partial
 
 import numpy as np
 import pytest
@@ -94,3 +95,29 @@ def test_a_descents_setting_of_the_wrong_kind(given):
 def test_other_arguments_of_the_wrong_kind(call):
     with pytest.raises(InputError):
         call()
+
+
+CURVE = rw.degree_curve(PROBLEM, [1])
+CHOICES = [
+    (rw.animate, TRACE, "kind"),
+    (rw.animate, TRACE, "fit_curve"),
+    (rw.animate, TRACE, "cost_curve"),
+    (rw.plot.landscape, TRACE, "kind"),
+    (rw.plot.convergence, TRACE, "what"),
+    (rw.plot.convergence, TRACE, "against"),
+    (rw.plot.path, RESULTS[1], "against"),
+    (rw.path, PROBLEM, "penalty"),
+    (rw.cross_validate, PROBLEM, "penalty"),
+    (rw.penalty_curve, PROBLEM, "penalty"),
+    (partial(rw.degree_map, degrees=[1]), PROBLEM, "penalty"),
+    (partial(rw.bias_variance, alphas=[1]), PROBLEM, "penalty"),
+    (type(CURVE).plot, CURVE, "what"),
+    (rw.Trace.to_frame, TRACE, "backend"),
+]
+
+
+@pytest.mark.parametrize("wrong", [DATA.y, "bad", ["l1"]], ids=["array", "word", "list"])
+def test_a_choice_of_the_wrong_kind(wrong):
+    for function, first, name in CHOICES:
+        with pytest.raises(InputError, match=f"(?s)^{name} is .* Give .* or "):
+            function(first, **{name: wrong})

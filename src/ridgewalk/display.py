@@ -7,8 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
+from ridgewalk.options import check_choice
 from ridgewalk.wording import printable
 
 PATIENCE = 1.5  # seconds before a job counts as long
@@ -90,6 +91,7 @@ def frame(columns: Mapping[str, Any], backend: Backend) -> Any:
     """A data frame of the library that the user works with."""
     import narwhals
 
+    check_choice(backend, "backend", get_args(Backend))
     return narwhals.from_dict(dict(columns), backend=backend).to_native()
 
 

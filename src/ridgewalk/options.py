@@ -2,6 +2,8 @@
 
 import math
 import numbers
+import reprlib
+from collections.abc import Collection
 from dataclasses import field, fields
 from types import UnionType
 from typing import Any, NamedTuple, TypeVar, get_args
@@ -48,6 +50,20 @@ def check_kind(value: Any, kind: type | UnionType, name: str) -> None:
         wanted = [each.__name__ for each in ([kind] if isinstance(kind, type) else get_args(kind))]
         makers = " or ".join(_MADE_BY.get(each, f"a {each}") for each in wanted)
         raise InputError(f"{name} is of type {type(value).__name__}. Give {makers}.")
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
+    """Refuse anything but one of these words."""
+    if not (isinstance(value, str) and value in choices):
+        *others, last = map(repr, choices)
+        raise InputError(f"{name} is {reprlib.repr(value)}. Give {', '.join(others)} or {last}.")
+
+
+def check_switch(value: Any, name: str) -> bool:
+    """True or False, as NumPy's too."""
+    if str(value) not in ("True", "False", "1", "0", "None") or isinstance(value, str):
+        raise InputError(f"{name} is {reprlib.repr(value)}. Give True or False.")
+    return bool(value)
 
 
 def check_number(

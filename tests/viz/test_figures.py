@@ -5,60 +5,22 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from figures import BOWL, SINE, SPARSE, TEN, VALLEY, WALK, A, B, assert_tidy, bare, cost_of_b, line
 from matplotlib import pyplot as plt
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
 from ridgewalk.viz import plot
 from ridgewalk.viz.axes import literal
-from ridgewalk.viz.trail import Trail
 
-SINE, VALLEY, SPARSE = rw.datasets.sine(noise=0), rw.datasets.valley(), rw.datasets.sparse()
-B = rw.Problem(SINE.X, SINE.y, alpha=25, degree=2, fit_intercept=False)
-A = rw.Problem(VALLEY.X, VALLEY.y, degree=2, standardize=True)
-TEN = rw.Problem(SPARSE.X, SPARSE.y, fit_intercept=False)
-WALK = rw.descend(B, rw.GradientDescent(0.05), start=(4, -5))
 ALPHAS = [0, *np.logspace(-5, 0, 7)]
-BOWL = rw.CostFunction(lambda t: t @ t - 3, lambda t: 2 * t)
-
-
-def bare(projection=None, layout="constrained"):
-    figure = Figure(layout=layout)
-    FigureCanvasAgg(figure)
-    return figure.add_subplot(projection=projection)
-
-
-def line(ax, label):
-    (found,) = (each for each in ax.lines if each.get_label() == label)
-    return found.get_xydata()
-
-
-def cost_of_b(theta):
-    residuals = theta @ np.hstack([SINE.X, SINE.X**2]).T - SINE.y
-    return ((residuals**2).sum(axis=-1) + 25 * (theta**2).sum(axis=-1)) / 80
 
 
 def ridge_on_a(alpha):
     Z = np.hstack([VALLEY.X, VALLEY.X**2])
     Z = (Z - Z.mean(axis=0)) / Z.std(axis=0)
     return np.linalg.solve(Z.T @ Z + alpha * np.eye(2), Z.T @ VALLEY.y)
-
-
-def assert_tidy(ax):
-    """Everything is on the page, and the legend covers no part of the plot or its labels."""
-    figure = ax.figure
-    figure.canvas.draw()
-    assert ax.get_xlabel()
-    assert ax.get_ylabel()
-    for corner in figure.get_tightbbox().corners() * figure.dpi:
-        assert figure.bbox.padded(1).contains(*corner)
-    if ax.get_legend():
-        box = ax.get_legend().get_window_extent()
-        assert not box.overlaps(ax.bbox)
-        assert not box.overlaps(ax.xaxis.label.get_window_extent())
 
 
 FIGURES = {
@@ -205,88 +167,6 @@ def test_a_runaway_does_not_flatten_the_other_curves_and_labels_differ():
     ]
 
 
-def contour_points(ax):
-    """The level of the innermost contour, and its points."""
-    bands = ax.collections[0]
-    return bands.levels[1], bands.get_paths()[0].vertices
-
-
-def test_contours_follow_the_cost():
-    ax = plot.landscape(B, limits=((-5, 5), (-6, 3)), ax=bare())
-    assert (ax.get_xlim(), ax.get_ylim()) == ((-5, 5), (-6, 3))
-    level, points = contour_points(ax)
-    # Linear interpolation errs by at most curvature × cell² / 8, with both below 1 and 0.05.
-    np.testing.assert_allclose(cost_of_b(points), level, atol=0.05**2 / 8)
-    np.testing.assert_allclose(line(ax, "optimum"), [(-0.10942325, -0.18798997)], atol=1e-8)
-
-
-def test_lasso_contours_have_their_corners_on_the_axis():
-    X = SPARSE.X[:, [0, 2]]
-    ax = plot.landscape(rw.Problem(X, SPARSE.y, l1=2), ax=bare())
-    _, points = contour_points(ax)
-    assert line(ax, "optimum")[0, 1] == 0
-    assert points[points[:, 0].argmin(), 1] == points[points[:, 0].argmax(), 1] == 0
-
-
-def test_the_path_lies_on_the_surface_between_steps_too():
-    trace = rw.descend(B, rw.GradientDescent(1.5), start=(4, -5), max_steps=5)
-    ax = plot.landscape(trace, "surface")
-    *theta, height = ax.lines[0].get_data_3d()
-    assert len(height) > 50
-    np.testing.assert_allclose(height, cost_of_b(np.transpose(theta)))
-    assert 0 < ax.collections[-1].get_alpha() < 1
-    assert "(−0.1094, −0.188)" in ax.get_title()
-    assert_tidy(ax)
-
-
-def test_a_pair_is_a_slice_through_the_optimum():
-    trace = rw.descend(TEN, max_steps=20)
-    ax = plot.landscape(trace, "surface", pair=("x6", 1), ax=bare("3d"))
-    u, v, height = ax.lines[0].get_data_3d()
-    theta = np.tile(np.linalg.lstsq(SPARSE.X, SPARSE.y)[0], (len(u), 1))
-    theta[:, 6], theta[:, 1] = u, v
-    np.testing.assert_allclose(height, ((theta @ SPARSE.X.T - SPARSE.y) ** 2).mean(axis=1) / 2)
-    assert (ax.get_xlabel(), ax.get_ylabel()) == ("coefficient of x6", "coefficient of x1")
-    assert "principal direction" in plot.landscape(trace, ax=bare()).get_xlabel()
-
-
-UNSCALED = rw.Problem(SPARSE.X[:, :2] * [1, 1e4], SPARSE.y)
-AWKWARD = {
-    "narrow": rw.descend(rw.Problem(SPARSE.X[:, :2] @ [[1, 1], [0, 1e-4]], SPARSE.y), max_steps=9),
-    "unscaled": rw.descend(UNSCALED, max_steps=50),
-    "diverging": rw.descend(UNSCALED, rw.GradientDescent(1.0)),
-    "no steps": rw.descend(TEN, max_steps=0),
-    "at the optimum": rw.descend(B, start=B.solve().theta),
-    "one coefficient": rw.descend(rw.Problem(SINE.X, SINE.y), rw.GradientDescent(20)),
-    "constant column": rw.descend(rw.Problem(SPARSE.X[:, :2] * [1, 0], SPARSE.y)),
-    "zero target": rw.descend(rw.Problem(SPARSE.X[:, :2], 0 * SPARSE.y)),
-    "own cost": rw.descend(BOWL, rw.GradientDescent(0.1), start=(1, 2, 3)),
-}
-
-
-@pytest.mark.parametrize("name", AWKWARD)
-def test_awkward_runs_keep_start_and_optimum_well_inside(name):
-    ax = plot.landscape(AWKWARD[name], ax=bare())
-    assert_tidy(ax)
-    for mark in ax.lines:
-        if mark.get_label() in ("start", "optimum"):
-            place = ax.transLimits.transform(mark.get_xydata())
-            assert ((place > 0.04) & (place < 0.96)).all()
-
-
-def test_each_axis_is_scaled_to_its_column():
-    ax = plot.landscape(AWKWARD["diverging"], ax=bare())
-    assert 2e3 < np.ptp(ax.get_xlim()) / np.ptp(ax.get_ylim()) < 5e4
-
-
-def test_a_trail_is_cut_where_it_leaves_the_picture():
-    steps = np.array([(0.5, 0.5), (2.5, 1.0), (-1.5, 0.0), (-1e200, 5)])
-    trail = Trail.of(steps, np.array([(0.0, 1), (0, 1)]))
-    drawn = trail.points[~np.isnan(trail.points[:, 0])]
-    np.testing.assert_allclose(drawn[-3:], [(1, 0.625), (1, 0.625), (0, 0.375)])
-    assert np.isnan(trail.points[trail.at[1:]]).all()
-
-
 def test_many_long_names_stay_readable_and_stay_text():
     rng = np.random.default_rng(0)
     names = [rf"_$\nonsense$ and a great deal more about column {j}" for j in range(400)]
@@ -309,8 +189,8 @@ def test_many_long_names_stay_readable_and_stay_text():
         (lambda: plot.fit(B, feature="z"), "no feature 'z'"),
         (lambda: plot.path(rw.path(rw.Problem(SINE.X, SPARSE.X[:40]))), "one target"),
         (lambda: plot.convergence(), "This draws traces"),
-        (lambda: plot.convergence(WALK, what="loss"), "Choose from"),
-        (lambda: plot.convergence(AWKWARD["own cost"]), "what='cost'"),
+        (lambda: plot.convergence(WALK, what="loss"), "Give .*'cost'"),
+        (lambda: plot.convergence(rw.descend(BOWL, start=(1, 2, 3))), "what='cost'"),
         (lambda: plot.landscape(B, "heat"), "'contour' or 'surface'"),
         (lambda: plot.landscape(B, "surface", ax=bare()), "projection='3d'"),
         (lambda: plot.landscape(B, limits=((1, 0), (0, 1))), "low, high"),

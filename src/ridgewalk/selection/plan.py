@@ -11,6 +11,7 @@ from ridgewalk.data.gram import GramSummary
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.threads import blas_for
+from ridgewalk.options import check_choice
 from ridgewalk.selection.criteria import evidence, gcv, ridge_spectrum
 from ridgewalk.selection.folds import Folds, Splits, splits_of
 from ridgewalk.selection.holdout import Holdout
@@ -44,7 +45,8 @@ def uses_splits(cv: Any, *, lasso: bool, grouped: bool, sparse: bool = False) ->
 
 
 def check_varies(problem: Problem, varies: PenaltyName) -> None:
-    if varies not in ("alpha", "l1") or (varies == "alpha" and problem.l1):
+    check_choice(varies, "penalty", ("alpha", "l1"))
+    if varies == "alpha" and problem.l1:
         raise InputError(
             f"Cannot vary penalty={varies!r} with l1={problem.l1:g}. "
             "Vary 'alpha' on a problem with no l1, or vary 'l1'."
@@ -76,7 +78,8 @@ class ValidationPlan:
         partition: Partition | None = None,
     ) -> "ValidationPlan":
         """By default l1 varies if there is one. `partition` has the folds' summaries, if made."""
-        varies, policy = varies or ("l1" if problem.l1 else "alpha"), problem.policy
+        usual: PenaltyName = "l1" if problem.l1 else "alpha"
+        varies, policy = usual if varies is None else varies, problem.policy
         check_varies(problem, varies)
         sparse = policy.iterative and varies == "alpha"
         if not uses_splits(cv, lasso=varies == "l1", grouped=groups is not None, sparse=sparse):

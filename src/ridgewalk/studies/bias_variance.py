@@ -11,7 +11,7 @@ from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.inputs import as_numbers, check_finite, check_penalties
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
-from ridgewalk.options import check_count, check_kind, check_number
+from ridgewalk.options import check_choice, check_count, check_kind, check_number
 from ridgewalk.selection.folds import one_split
 from ridgewalk.selection.grid import DEGREES, whole_numbers
 from ridgewalk.solve.accuracy import summarize_once
@@ -87,8 +87,7 @@ def _models(
 
     They are on J's scale, so that a fit to fewer rows has the whole problem's penalty.
     """
-    if penalty not in ("alpha", "l1"):
-        raise InputError(f"penalty is {penalty!r}. Give 'alpha' or 'l1'.")
+    check_choice(penalty, "penalty", ("alpha", "l1"))
     if alphas is None:
         whole = whole_numbers(DEGREES if degrees is None else degrees, "degrees")
         return "degree", whole, [problem.standard.with_degree(d) for d in whole.tolist()]

@@ -19,6 +19,7 @@ from ridgewalk.options import check_kind
 from ridgewalk.selection.search import cross_validate
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
+from ridgewalk.viz.labels import run_settings
 
 Strength = float | Literal["tuned"]
 COLUMNS = ("model", "method", "status", "steps", "error", "zeros")
@@ -93,7 +94,8 @@ def compare(
             for size in sizes:
                 if not (searches and (posed.l1 or size)):
                     trace = uninterrupted(descend(posed, optimizer, batch_size=size, **options))
-                    found.append((trace.label, trace.status, trace.theta, trace))
+                    label = ", ".join(run_settings(trace))
+                    found.append((label, trace.status, trace.theta, trace))
         for method, status, theta, run in found:
             error, zeros = float(np.mean((theta - reference) ** 2)), int(np.sum(theta == 0))
             steps, coef = run.steps if run else None, posed.split(theta)[1]

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ridgewalk.display import Backend, Grid, Tabular, frame
-from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.options import check_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,8 +83,7 @@ class ErrorCurve(Curves):
         """Draw both sides' mean squared error, or their R²."""
         from ridgewalk.viz import complexity
 
-        if what not in ("mse", "r2"):
-            raise InputError(f"what is {what!r}. Give 'mse' or 'r2'.")
+        check_choice(what, "what", ("mse", "r2"))
         best = None if self.variable == "training rows" else self.best
         draw = complexity.errors if what == "mse" else complexity.r_squared
         return draw(self.columns(), self.method, best, ax)

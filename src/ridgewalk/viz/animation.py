@@ -14,7 +14,7 @@ from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, output_file
 from ridgewalk.numerics.arrays import Indices
-from ridgewalk.options import check_count, check_number
+from ridgewalk.options import check_count, check_number, check_switch
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.camera import checked_view
 from ridgewalk.viz.encoding import write_gif, write_mp4
@@ -101,6 +101,7 @@ def animate(
         problem: With this, an array of θ after each step can stand in for a trace.
     """
     frames, size = check_options(frames, size, fps)
+    panels = check_switch(cost_curve, "cost_curve"), check_switch(fit_curve, "fit_curve")
     size, camera = size or (WIDE if fit_curve else SQUARE), checked_view(view, kind)
     if not isinstance(title, str | None):
         raise InputError(f"title is {title!r}. Give text.")
@@ -114,7 +115,7 @@ def animate(
         raise InputError(f"There are {len(scene.traces)} traces. Give from 1 to {MAX_TRACES}.")
     if fit_curve:
         curve_problem(scene)
-    steps, panels = choose_steps(scene, frames), (bool(cost_curve), bool(fit_curve))
+    steps = choose_steps(scene, frames)
     film = Film(scene, projection(scene, kind), camera, steps, size, title, *panels)
     return Animation(film, float(fps or min(20, max(2, len(steps) // 5))))
 

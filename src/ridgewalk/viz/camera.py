@@ -31,7 +31,7 @@ SAMPLES = 40  # points of each path that a view is judged on
 def checked_view(view: Any, kind: str) -> View | None:
     if view is None:
         return None
-    if kind != "surface":
+    if str(kind) != "surface":
         raise InputError("A view places the camera of a surface. Make the kind 'surface' too.")
     if not isinstance(view, Sequence | np.ndarray) or np.shape(np.array(view, object)) != (2,):
         raise InputError(

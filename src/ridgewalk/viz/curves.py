@@ -12,6 +12,7 @@ from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import EPS, Array
+from ridgewalk.options import check_choice
 from ridgewalk.viz.axes import DASHES, MARKERS, Style
 from ridgewalk.viz.keys import room_under, stroke, wrapped
 from ridgewalk.viz.palette import GREY
@@ -30,10 +31,8 @@ def draw_curves(
     ax: Axes, traces: dict[str, Trace], what: Measure, against: Clock = "steps"
 ) -> list[Line2D]:
     """A line for each trace, on scales that suit them all, and arrows where they leave those."""
-    if str(what) not in get_args(Measure):
-        raise InputError(f"what is {what!r}. Choose from {', '.join(map(repr, LABELS))}.")
-    if str(against) not in get_args(Clock):
-        raise InputError(f"against is {against!r}. Give 'steps' or 'epochs'.")
+    check_choice(what, "what", get_args(Measure))
+    check_choice(against, "against", get_args(Clock))
     runs = list(traces.values())
     times = [_times(trace, against) for trace in runs]
     curves, floors = zip(*(_measure(trace, what) for trace in runs), strict=True)

@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.options import check_choice
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import MARKERS, Style, colour_bar, literal, number
 from ridgewalk.viz.camera import View, choose_view
@@ -78,8 +79,7 @@ class Drawing:
 
 def projection(scene: Scene, kind: Kind) -> str | None:
     """Of the axes that this picture needs."""
-    if str(kind) not in ("contour", "surface"):
-        raise InputError(f"kind is {kind!r}. Give 'contour' or 'surface'.")
+    check_choice(kind, "kind", ("contour", "surface"))
     return "3d" if kind == "surface" and len(scene.limits) == 2 else None
 
 

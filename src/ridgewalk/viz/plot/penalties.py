@@ -1,7 +1,7 @@
 """What the penalty and the degree do to the coefficients and to the held-out error."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
-from ridgewalk.options import check_kind, check_number
+from ridgewalk.options import check_choice, check_kind, check_number
 from ridgewalk.selection.grid import DEGREES, whole_numbers
 from ridgewalk.selection.path import Path, path_of
 from ridgewalk.selection.search import Validation
@@ -48,6 +48,7 @@ def path(
             "shrinkage" factor: the coefficients' norm over that of least squares.
     """
     check_kind(path, Path, "path")
+    check_choice(against, "against", get_args(Against))
     order = np.argsort(path.alphas)
     coef, (across, label) = _one_target(path.standardized_coef), _across(path, against)
     mark = None if mark is None else check_number(mark, "mark")
@@ -147,8 +148,6 @@ def _across(path: Path, against: Against) -> tuple[Array, str]:
     if against == "shrinkage":
         norm = "‖θ‖₁" if path.penalty == "l1" else "‖θ‖₂"
         return path.shrinkage, f"shrinkage factor: {norm} over its value at {path.penalty} = 0"
-    if against != "df":
-        raise InputError(f"against is {against!r}. Give 'penalty', 'df' or 'shrinkage'.")
     if np.isnan(path.df).any():
         raise InputError("Large sparse data have no degrees of freedom. Use against='shrinkage'.")
     return path.df, "effective degrees of freedom"
