@@ -4,7 +4,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from benchmarks import accuracy, descents, files, fits
+from benchmarks import accuracy, descents, files, fits, outputs
 
 JOBS = {
     "T1": fits.ridge,
@@ -18,6 +18,7 @@ JOBS = {
     "T9": fits.many_targets,
     "T10": files.csv_to_model,
     "T11": fits.small,
+    "T20-gzip": outputs.gzipped,
     "lasso": fits.lasso,
     "sparse": fits.large_sparse,
     "careful": fits.careful_route,

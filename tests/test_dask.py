@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from houses import houses, numbers
+from joins import columns, joined
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
@@ -125,6 +126,14 @@ def test_frames_go_to_the_estimators_and_come_back_lazily(table):
     )
     model = rw.fit(table, "price", features=columns)
     assert_allclose(model.predict(frame).compute(), model.predict(table), rtol=1e-15)
+
+
+def test_a_join_on_the_cluster_keeps_rows_together():
+    both, whole = joined()
+    fits = [rw.RidgeCV([1, 100], cv=4).fit(both[["a", "b"]], both.y, both.w) for _ in range(2)]
+    assert_allclose(fits[0].coef_, exact.fit(*columns(whole), 1, whole.w.to_numpy())[0])
+    assert_allclose(fits[0].cv_mse_, fits[1].cv_mse_, rtol=1e-12)
+    assert_allclose(rw.fit(both[["a", "b", "y"]], "y", alpha=0).coefficients["b"], 3, atol=0.1)
 
 
 def test_the_command_uses_a_running_scheduler(client, table, tmp_path, capsys):

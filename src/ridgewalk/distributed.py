@@ -2,23 +2,27 @@
 
 import functools
 import os
+import pickle
+import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import add
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from ridgewalk.data.array_rows import ArrayRows, check_rows_left, checked_features
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.data.inputs import as_columns, as_weights, column_names, is_dask
+from ridgewalk.data.inputs import is_dask
 from ridgewalk.data.rows import Map, Merge, Result, Rows
 from ridgewalk.errors import InputError, require
-from ridgewalk.solve.equation import Equation
 
 FAN_IN = 4
+LOCAL_SCHEDULERS = "dask.local", "dask.threaded", "dask.multiprocessing"
 
 # (partition, feature_map, rows used before it, rows used in it) → its rows, on a worker
 Opener = Callable[[Any, FeatureMap, int, int], Rows]
@@ -42,6 +46,10 @@ def delayed(function: Callable[..., Any]) -> Any:
     return _dask().delayed(function)
 
 
+def compute(tasks: Iterable[Any]) -> list[Any]:
+    return list(_dask().compute(*tasks))
+
+
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Send the work to the running cluster whose scheduler has this address."""
@@ -63,6 +71,7 @@ class PartitionedRows(Rows):
     feature_map: FeatureMap
     targets: int
     weighted: bool
+    groups: Any = None  # of the rows that are used, if an estimator was given any
 
     def __post_init__(self) -> None:
         *offsets, self.count = np.cumsum([0, *self.counts]).tolist()
@@ -85,51 +94,87 @@ def tree_reduce(tasks: list[Any], merge: Merge[Result]) -> Result:
     return cast(Result, tasks[0].compute())
 
 
-def dask_rows(X: Any, y: Any, sample_weight: Any, degree: int) -> PartitionedRows:
-    """Checked rows from Dask arrays or frames. y and the weights are cut as X is."""
-    dask, columns = _dask(), column_names(X)
-    X, y = _matrix(X), _matrix(y)
-    feature_map = checked_features(X, y, degree, columns)
-    arrays = [X.rechunk({1: -1}), y.rechunk((X.chunks[0], -1))]
-    counts = X.chunks[0]
-    if sample_weight is not None:
-        if not is_dask(sample_weight):
-            sample_weight = as_weights(sample_weight, X.shape[0])
-        weights = _matrix(sample_weight)
-        if weights.shape != (X.shape[0], 1):
-            raise InputError(f"There are {weights.size:,} weights. Give one for each row of X.")
-        arrays.append(weights.rechunk((X.chunks[0], -1)))
-        counts = dask.compute(*map(delayed(_positive), arrays[2].to_delayed().ravel()))
-    check_rows_left(sum(counts))
-    firsts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
-    partitions = list(zip(firsts, *(array.to_delayed().ravel() for array in arrays), strict=True))
-    return PartitionedRows(partitions, counts, _open, feature_map, y.shape[1], len(arrays) == 3)
+def is_frame(values: object) -> bool:
+    """Whether this is a Dask frame or series."""
+    return is_dask(values) and hasattr(values, "to_dask_array")
 
 
-def _matrix(values: Any) -> Any:
-    """A two-dimensional Dask array whose chunks have known sizes."""
-    if hasattr(values, "to_dask_array"):
-        values = values.to_dask_array(lengths=True)
-    array = _dask("dask.array").asarray(values if is_dask(values) else np.asarray(values))
-    if np.isnan(array.shape).any():
-        array = array.copy().compute_chunk_sizes()
-    return array[:, None] if array.ndim == 1 else array
+def shuffles(values: Any) -> frozenset[str]:
+    """The names of the shuffles behind a collection, such as a join's or a sort's.
+
+    Rows come out of one in the order in which they happened to arrive. Its tasks are those that
+    wait on a barrier, as do only those of an array's rechunking, which keeps the order.
+    """
+    if not is_dask(values):
+        return frozenset()
+    graph, core, name = dict(values.__dask_graph__()), _dask("dask.core"), _dask().utils.key_split
+    if not (barriers := {key for key in graph if name(key) in ("barrier", "shuffle-barrier")}):
+        return frozenset()
+    waiting = (key for key in graph if barriers & core.get_dependencies(graph, key))
+    return frozenset(str(key[0]) for key in waiting if "rechunk" not in name(key))
 
 
-def _positive(weights: Any) -> int:
-    as_weights(weights[:, 0], len(weights))  # refuses bad ones
-    return int(np.count_nonzero(weights))
+def is_sorted(values: Any) -> bool:
+    """Whether the user has put a frame's rows in an order."""
+    steps = values.expr.walk() if is_frame(values) else ()
+    return any(type(step).__name__ in ("SortValues", "SetIndex") for step in steps)
 
 
-def _open(partition: Any, feature_map: FeatureMap, offset: int, count: int) -> Rows:
-    first, X, y, *weights = partition
-    X, y = as_columns(X, "X"), as_columns(y, "y")
-    w = as_weights(weights[0][:, 0], len(y)) if weights else None
-    return ArrayRows(X, y, w, feature_map, row=first + np.arange(len(y)), offset=offset)
+def partitions_of(values: Any) -> list[Any]:
+    """Delayed runs of whole rows.
+
+    Optimising would give each selection of columns a shuffle of its own, with its own order.
+    """
+    optimize = not shuffles(values)
+    if is_frame(values):
+        return list(values.to_delayed(optimize_graph=optimize))
+    whole_rows = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))
+    return list(whole_rows.to_delayed(optimize_graph=optimize).ravel())
 
 
-def predict_lazily(equation: Equation, X: Any) -> Any:
-    """(rows, targets), as a Dask array that is computed where X is."""
-    X, targets = _matrix(X).rechunk({1: -1}), equation.coef.high.shape[1]
-    shape = dict(chunks=(X.chunks[0], (targets,)), meta=np.empty((0, 0)))
-    return X.map_blocks(lambda part: equation(as_columns(part, "X")), **shape)
+def steady_partitions(frame: Any) -> list[Any]:
+    """Partitions with the same rows in the same order on every pass, and in every run."""
+    parts = partitions_of(frame)
+    if not shuffles(frame):
+        return parts
+    return snapshot(parts if is_sorted(frame) else list(map(delayed(_in_content_order), parts)))
+
+
+def _in_content_order(part: Any) -> Any:
+    from pandas.util import hash_pandas_object
+
+    return part.take(hash_pandas_object(part, index=False, categorize=False).to_numpy().argsort())
+
+
+def snapshot(parts: list[Any]) -> list[Any]:
+    """Compute the parts once, together. A cluster keeps them; without one they wait on disk."""
+    scheduler = _dask("dask.base").get_scheduler(collections=parts)
+    if getattr(scheduler, "__module__", None) not in LOCAL_SCHEDULERS:
+        return list(_dask().persist(*map(delayed(lambda part: part), parts)))
+    shelf, numbers = _Shelf(), range(len(parts))
+    compute(map(delayed(shelf.put), numbers, parts))
+    return list(map(delayed(shelf.get), numbers))
+
+
+class _Shelf:
+    """Values in a private folder, which lasts as long as any task that reads them."""
+
+    def __init__(self) -> None:
+        self.folder = tempfile.mkdtemp(prefix="ridgewalk-")
+        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+
+    def put(self, number: int, value: Any) -> None:
+        Path(self.folder, str(number)).write_bytes(pickle.dumps(value, protocol=5))
+
+    def get(self, number: int) -> Any:
+        return pickle.loads(Path(self.folder, str(number)).read_bytes())
+
+
+def labelled_map(function: Callable[[Any], Any], frame: Any, row_shape: tuple[int, ...]) -> Any:
+    """An array for each partition, as a Dask series or frame. Unlike a Dask array, that stays
+    beside its rows through a shuffle."""
+    from pandas import DataFrame, Series
+
+    kind = DataFrame if row_shape else Series
+    meta = kind(np.empty((0, *row_shape)), index=frame._meta.index)
+    return frame.map_partitions(lambda part: kind(function(part), index=part.index), meta=meta)

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.data.inputs import as_columns, as_weights, column_names, float64, is_sparse
+from ridgewalk.data.inputs import as_columns, as_host, as_weights, column_names, float64, is_sparse
+from ridgewalk.data.labels import check_paired
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.precision import half_precision
-from ridgewalk.data.rows import Block, Map, Merge, Result, Rows
+from ridgewalk.data.rows import DEVICE_BLOCK_CELLS, Block, Map, Merge, Result, Rows
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Indices, Tensor, beside, on_device, take_rows
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
-
-DEVICE_BLOCK_CELLS = 2**24  # a device wants few, large launches
 
 
 @dataclass(eq=False)
@@ -95,8 +94,9 @@ def array_rows(
 ) -> ArrayRows:
     """Checked rows from what a user passed. `frame` is what X was made from, if it was."""
     frame = X if frame is None else frame
+    check_paired(frame, y=y, sample_weight=sample_weight)
     X, y = as_columns(X, "X"), as_columns(y, "y")
-    y = y.toarray() if is_sparse(y) else y
+    y = y if on_device(X) and on_device(y) else as_host(y, "y")
     columns = column_names(frame) if names is None else tuple(map(str, np.ravel(names)))
     if columns is not None and len(columns) != X.shape[1]:
         raise InputError(f"X has {X.shape[1]} columns and names {len(columns)}. Give one for each.")

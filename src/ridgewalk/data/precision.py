@@ -6,7 +6,8 @@ loses. Whole numbers, which it holds exactly, count as exact.
 
 import numpy as np
 
-from ridgewalk.numerics.arrays import Array, Mask, Tensor, namespace, on_device, to_host
+from ridgewalk.data.sampling import at_random
+from ridgewalk.numerics.arrays import Array, Mask, Tensor, namespace, on_device, take_rows, to_host
 
 SINGLE = 2.0**-23  # float32's epsilon
 CHANCE = 1e-3  # decimals count as printed float32 if other ones would look so at most this often
@@ -21,7 +22,7 @@ def half_precision(X: Tensor) -> float:
 def column_precision(X: Tensor, rows: int) -> Array | None:
     """SINGLE for each column that was rounded to float32, and 0 for the others; None if none was.
 
-    Up to `rows` rows are read, but a column is left as soon as it has shown what it is.
+    Up to `rows` rows are sampled, but a column is left as soon as it has shown what it is.
     """
     first = to_host(X[:1, :])
     undecided = np.flatnonzero((first.astype(np.float32) == first) | _has_digits(first, first, 9))
@@ -29,7 +30,8 @@ def column_precision(X: Tensor, rows: int) -> Array | None:
     if not len(undecided):
         return None
     for count in sorted({min(rows, 64), rows}):
-        possible, shown = _as_float32(to_host(X[: min(count, X.shape[0]), :])[:, undecided])
+        sample = X if count >= X.shape[0] else take_rows(X, at_random(X.shape[0], count))
+        possible, shown = _as_float32(to_host(sample)[:, undecided])
         precision[undecided[possible & shown]] = SINGLE
         undecided = undecided[possible & ~shown]
     return precision if precision.any() else None

@@ -11,6 +11,7 @@ import numpy as np
 
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.inputs import check_finite
+from ridgewalk.data.sampling import at_random, by_content, row_hashes
 from ridgewalk.numerics.arrays import Indices, Tensor, take_rows, to_host
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import cached_property
@@ -20,6 +21,7 @@ Map = Callable[["Block"], Result]
 Merge = Callable[[Result, Result], Result]
 
 BLOCK_CELLS = 200_000  # a block and its centred copy stay in a core's cache
+DEVICE_BLOCK_CELLS = 2**24  # a device wants few, large launches
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,12 @@ class Rows(ABC):
         rows = copy.copy(self)
         rows.feature_map = feature_map
         return rows
+
+    def sample(self, size: int) -> Indices:
+        """The positions of up to `size` rows. In memory, the rows' order has no say in which."""
+        if size >= self.count or not self.in_memory:
+            return at_random(self.count, size)
+        return by_content(self.collect(lambda block: row_hashes(block.X, block.y)), size)
 
     def take(self, positions: Indices) -> "Rows":
         """The rows at these positions; one that is named twice counts twice."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import as_numbers, check_finite
+from ridgewalk.data.inputs import as_host, check_finite
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import EPS, Array, Indices
 from ridgewalk.numerics.frozen import Columns, cached_property
@@ -107,7 +107,7 @@ class Cost(ABC):
 
 
 def _vector(values: ArrayLike, size: int | None, name: str = "start", of: str = "numbers") -> Array:
-    vector = np.array(as_numbers(values, name), np.float64, ndmin=1)
+    vector = np.array(as_host(values, name), np.float64, ndmin=1)
     vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
     if vector.shape != (size or len(vector),):
         raise InputError(f"{name} has shape {vector.shape}. Give {size or 'a vector'}: {of}.")

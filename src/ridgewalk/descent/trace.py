@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import as_columns, as_numbers, check_finite
+from ridgewalk.data.inputs import as_columns, as_host, check_finite
 from ridgewalk.descent.cost import LOST, Cost, CostFunction, QuadraticCost, Steps, UserCost
 from ridgewalk.descent.forecast import steps_to_converge
 from ridgewalk.descent.held_out import HeldOut
@@ -66,7 +66,7 @@ class Trace(Frozen):
     @staticmethod
     def from_path(problem: Problem | CostFunction, path: ArrayLike) -> "Trace":
         """A trace of your own loop's θ after each step, to judge or animate like any other."""
-        theta = as_numbers(path, "path")
+        theta = as_host(path, "path")
         theta = theta[..., 0] if theta.shape[2:] == (1,) else theta  # a column for each step
         theta = np.array(as_columns(theta, "path"), np.float64)
         if not len(theta):

@@ -7,15 +7,27 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
 
+from ridgewalk.dask_input import dask_rows, predict_lazily
 from ridgewalk.data.array_rows import array_rows
-from ridgewalk.data.inputs import as_columns, as_numbers, check_penalties, column_names, is_dask
+from ridgewalk.data.inputs import (
+    as_columns,
+    as_host,
+    as_numbers,
+    check_penalties,
+    column_names,
+    is_dask,
+    is_sparse,
+    unwrapped,
+)
+from ridgewalk.data.labels import check_paired
 from ridgewalk.data.polynomial import polynomial
-from ridgewalk.data.rows import Rows
-from ridgewalk.distributed import dask_rows, predict_lazily
+from ridgewalk.data.rows import Block, Rows
+from ridgewalk.distributed import PartitionedRows
 from ridgewalk.errors import InputError, warn
-from ridgewalk.numerics.arrays import on_device
+from ridgewalk.numerics.arrays import on_device, to_host
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import check_count, check_number
 from ridgewalk.selection.plan import ValidationPlan
@@ -41,9 +53,30 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         matrix = _checked(X)
         self._match_columns(X, matrix, reset=False)
-        equation = self._equation(matrix.shape[1])
-        fitted = predict_lazily(equation, X) if is_dask(X) else equation(as_columns(matrix, "X"))
-        return fitted[:, 0] if np.ndim(self.coef_) == 1 else fitted
+        equation, one_target = self._equation(matrix.shape[1]), np.ndim(self.coef_) == 1
+        if is_dask(X):
+            return predict_lazily(equation, X, one_target)
+        fitted = equation(as_columns(matrix, "X"))
+        return fitted[:, 0] if one_target else fitted
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², of whatever `fit` takes, with the rows paired as there."""
+        if not is_dask(X):
+            check_paired(X, y=y, sample_weight=sample_weight)
+            fitted, y = to_host(self.predict(X)), _on_host(y, "y")
+            weights = None if sample_weight is None else _on_host(sample_weight, "sample_weight")
+            return float(r2_score(y, fitted, sample_weight=weights))
+        check_is_fitted(self)
+        self._match_columns(X, _checked(X), reset=False)
+        equation = self._equation(X.shape[1])
+
+        def of_block(block: Block) -> list[tuple[Any, Any, Any]]:
+            weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
+            return [(to_host(block.y), to_host(equation(block.X)), weights)]
+
+        parts = dask_rows(X, y, sample_weight, None, 1).reduce(of_block)
+        y, fitted, weights = map(np.concatenate, zip(*parts, strict=True))
+        return float(r2_score(y, fitted, sample_weight=weights))
 
     def _equation(self, width: int) -> Equation:
         """The solution's, which has more digits, unless `coef_` or `intercept_` was changed."""
@@ -57,7 +90,9 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         whole = np.vstack([np.broadcast_to(intercept, slopes.shape[1]), slopes])
         return Equation(features, DoubleDouble.of(whole), exact=self.degree > 1)
 
-    def _problem(self, X: Any, y: Any, weights: Any, alpha: Any, reset: bool = True) -> Problem:
+    def _problem(
+        self, X: Any, y: Any, weights: Any, alpha: Any, reset: bool = True, groups: Any = None
+    ) -> Problem:
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -66,9 +101,10 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self._match_columns(X, matrix, reset=reset)
         rows: Rows
         if is_dask(X):
-            rows = dask_rows(X, y, weights, self.degree)
+            rows = dask_rows(X, y, weights, groups, self.degree)
             one_target = (y.ndim if is_dask(y) else np.ndim(y)) == 1
         else:
+            check_paired(X, y=y)
             y = as_numbers(y, "y")
             rows, one_target = array_rows(matrix, y, weights, self.degree, X), y.ndim == 1
         policy = AccuracyPolicy(rows, bool(self.fit_intercept))
@@ -105,9 +141,14 @@ def _checked(X: Any) -> Any:
         if X.ndim != 2:
             raise InputError("X is not a matrix. Reshape your data to one row a sample.")
         return X
+    X = X if is_sparse(X) else unwrapped(X, "X")
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X
     return check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+
+
+def _on_host(values: Any, name: str) -> Any:
+    return as_host(values.compute() if is_dask(values) else values, name)
 
 
 class Tuned(LinearModel):
@@ -122,7 +163,8 @@ class Tuned(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold."""
         ridge, varies = check_number(getattr(self, "ridge", 0), "ridge"), self._varies
-        problem = self._problem(X, y, sample_weight, ridge)
+        problem = self._problem(X, y, sample_weight, ridge, groups=groups)
+        groups = problem.rows.groups if isinstance(problem.rows, PartitionedRows) else groups
         each = getattr(self, "alpha_per_target", False) and not problem.one_target
         given = None if self.alphas is None else check_penalties(self.alphas, "alphas")
         seed = check_count(seed_of(self.random_state), "seed", least=0)

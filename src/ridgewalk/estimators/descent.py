@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from sklearn import exceptions
 from sklearn.utils.validation import column_or_1d
 
-from ridgewalk.data.inputs import is_dask
+from ridgewalk.data.inputs import is_dask, unwrapped
+from ridgewalk.data.labels import check_paired
 from ridgewalk.descent.optimizers import ConjugateGradient, GradientDescent, Optimizer, Stepper
 from ridgewalk.descent.run import CONVERGED, descend, uninterrupted
 from ridgewalk.descent.stopping import Stop
@@ -57,7 +58,8 @@ class DescentRegressor(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Descend from zero."""
         if not (y is None or is_dask(y) or on_device(y)):
-            y = column_or_1d(y, warn=True)
+            check_paired(X, y=y)
+            y = column_or_1d(unwrapped(y, "y"), warn=True)
         default = GradientDescent() if self.batch_size else ConjugateGradient(preconditioned=True)
         problem = self._problem(X, y, sample_weight, self.alpha)
         stop = CONVERGED if self.stop is None else CONVERGED | self.stop

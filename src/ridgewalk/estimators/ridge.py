@@ -3,10 +3,9 @@
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.inputs import is_dask
+from ridgewalk.data.inputs import as_host, is_dask
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.estimators.base import LinearModel, Tuned
@@ -35,7 +34,8 @@ class _Incremental(LinearModel):
             raise InputError(
                 "fit kept no summary of so many terms, or so few rows. Start with partial_fit."
             )
-        weightless = not (sample_weight is None or is_dask(sample_weight) or np.any(sample_weight))
+        at_hand = not (sample_weight is None or is_dask(sample_weight))
+        weightless = at_hand and not as_host(sample_weight, "sample_weight").any()
         if not first and weightless:
             return self
         batch = self._problem(X, y, sample_weight, self.alpha, reset=first)

@@ -39,6 +39,18 @@ class Influence(Columns):
         """The rows of greatest Cook's distance."""
         return self[np.argsort(-self.cooks_distance, kind="stable")[:count]]
 
+    def union(self, other: "Influence") -> "Influence":
+        return self + other[~np.isin(other.row, self.row)]
+
+    def extremes(self, count: int) -> "Influence":
+        """The `count` rows at each end of each measure that is drawn."""
+        kept = np.full(len(self), len(self) <= 2 * count)
+        if not kept.all():
+            for values in (self.fitted, self.residual, self.studentized, self.leverage):
+                for ordered in (values, -values):  # NaN sorts last either way
+                    kept[np.argpartition(ordered, count)[:count]] = True
+        return self[kept]
+
 
 @dataclass(frozen=True)
 class RowModel:
@@ -79,22 +91,25 @@ def all_rows(model: RowModel, rows: Rows) -> Influence:
 
 class Digest(NamedTuple):
     sample: Influence
+    extremes: Influence  # which a sample would miss
     largest: Influence
     pinned: Influence  # the rows of leverage 1, which have no Cook's distance
 
 
 def digest(model: RowModel, rows: Rows, sample: int, most: int) -> Digest:
-    """An even sample of the rows, and the `most` influential, in bounded memory."""
-    stride = -(-rows.count // sample)
+    """A sample of the rows, the `most` influential and the `most` at each extreme."""
+    sampled = rows.sample(sample)
 
     def of_block(block: Block) -> Digest:
         every = model.influence(block)
-        pinned = every[1 - every.leverage <= PINNED]
-        return Digest(every[block.position % stride == 0], every.largest(most), pinned)
+        drawn, pinned = every[np.isin(block.position, sampled)], every[1 - every.leverage <= PINNED]
+        return Digest(drawn, every.extremes(most), every.largest(most), pinned)
 
     def merge(a: Digest, b: Digest) -> Digest:
-        largest = (a.largest + b.largest).largest(most)
-        return Digest(a.sample + b.sample, largest, a.pinned + b.pinned)
+        extremes, largest = a.extremes + b.extremes, a.largest + b.largest
+        return Digest(
+            a.sample + b.sample, extremes.extremes(most), largest.largest(most), a.pinned + b.pinned
+        )
 
     return rows.reduce(of_block, merge)
 

@@ -10,6 +10,7 @@ import numpy as np
 from ridgewalk import datasets
 from ridgewalk.data.inputs import is_dask
 from ridgewalk.descent.trace import Trace
+from ridgewalk.distributed import labelled_map, shuffles
 from ridgewalk.errors import Note, NoveltyWarning, warn
 from ridgewalk.files import StrPath, check_writable, write_text
 from ridgewalk.inference.infer import Inference
@@ -75,8 +76,10 @@ class Model:
         are counted in a `NoveltyWarning`. `format` takes `rw.fit`'s options for reading a file.
         """
         if is_dask(table):
-            saved = Model(self.record)
-            return table.map_partitions(partial(saved.predict, **format), meta=np.empty(0))
+            predict = partial(Model(self.record).predict, **format)
+            if shuffles(table):
+                return labelled_map(predict, table, ())
+            return table.map_partitions(predict, meta=np.empty(0))
         return self._predict(table, None, format)[0]
 
     def prediction_interval(

@@ -12,7 +12,13 @@ from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import is_dask
 from ridgewalk.data.rows import Rows
 from ridgewalk.display import progress_bar
-from ridgewalk.distributed import PartitionedRows, connected, delayed, tree_reduce
+from ridgewalk.distributed import (
+    PartitionedRows,
+    connected,
+    delayed,
+    steady_partitions,
+    tree_reduce,
+)
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, check_writable
 from ridgewalk.model.options import Options
@@ -36,7 +42,7 @@ def open_reading(
     roles, format = options.only(Roles), options.only(Format)
     with connected(options.scheduler) if options.scheduler else contextlib.nullcontext():
         if is_dask(source):
-            yield ClusterReading(source.to_delayed(), roles, format, "the Dask frame", ())
+            yield ClusterReading(steady_partitions(source), roles, format, "the Dask frame", ())
             return
         table = open_table(source, format)
         for output in outputs:

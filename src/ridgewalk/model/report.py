@@ -30,11 +30,11 @@ def report(record: Record, fit: Fit | None) -> str:
         sections["The fit"].append("A saved model has no rows, so there are no residuals to show.")
     else:
         model = fit.inference.model if fit.inference else fitted_only(record.to_equation())
-        sample, top, pinned = digest(model, fit.problem.rows, ROWS_DRAWN, ROWS_LISTED)
+        sample, extremes, top, pinned = digest(model, fit.problem.rows, ROWS_DRAWN, ROWS_LISTED)
         findings += _row_findings(sample, top, pinned)
         sections["The penalty"] = _penalty(fit)
-        sections["Residuals"] = _residuals(sample, record.figures.rows_used)
-        sections["Influential rows"] = _influential(sample, top)
+        sections["Residuals"] = _residuals(sample, extremes, record.figures.rows_used)
+        sections["Influential rows"] = _influential(sample.union(extremes), top)
         if trace := fit.trace:
             excess = "How far the cost was above its least."
             curve = Picture.of(partial(plot.convergence, trace), excess)
@@ -80,14 +80,16 @@ def _penalty(fit: Fit) -> list[Part]:
     return [Picture.of(draw, caption, (5.6, 4.8)) for caption, draw in pictures.items()]
 
 
-def _residuals(sample: Influence, rows: int) -> list[Part]:
+def _residuals(sample: Influence, extremes: Influence, rows: int) -> list[Part]:
     caption = "A bend means a missing term; a funnel, noise that is not even."
-    parts: list[Part] = [Picture.of(partial(diagnostics.residuals, sample), caption)]
+    parts: list[Part] = [Picture.of(partial(diagnostics.residuals, sample, extremes), caption)]
     if np.isfinite(sample.studentized).any():
         caption = "The intervals assume normal noise, whose dots would lie on the line."
-        parts.append(Picture.of(lambda ax: diagnostics.quantiles(sample, ax), caption))
+        tails = np.sort(extremes.studentized[np.isfinite(extremes.studentized)])
+        ends = tails[:ROWS_LISTED], tails[-ROWS_LISTED:]
+        parts.append(Picture.of(partial(diagnostics.quantiles, sample, ends, rows), caption))
     if len(sample.row) < rows:
-        parts.append(f"The pictures show an even sample of {len(sample.row):,} rows.")
+        parts.append(f"The pictures show a sample of {len(sample):,} rows, and the most extreme.")
     return parts
 
 

@@ -27,24 +27,43 @@ def namespace(array: Tensor) -> Any:
     """The array-API functions that act on this array where it lives."""
     if isinstance(array, np.ndarray):
         return np
-    compat = require("array_api_compat", extra="device", purpose="An array on a device")
-    return compat.array_namespace(array)
+    return _compat().array_namespace(array)
+
+
+def _compat() -> Any:
+    return require("array_api_compat", extra="device", purpose="An array on a device")
+
+
+def holds_float64(array: Tensor) -> bool:
+    """Whether its device does. Apple's GPUs refuse it, and by default JAX rounds it to float32."""
+    try:
+        return str(beside(np.zeros(1), array).dtype).endswith("float64")
+    except (TypeError, ValueError, RuntimeError):
+        return False
 
 
 def beside(values: Tensor, like: Tensor) -> Tensor:
     """The values, on the device that holds `like`."""
     if isinstance(like, np.ndarray):
-        return values
-    if isinstance(values, np.ndarray):
-        values = np.array(values, order="C")  # PyTorch takes neither reversed nor read-only views
+        return values if isinstance(values, _HOST) else to_host(values)
+    if type(values) is not type(like):
+        values = np.array(to_host(values), order="C")  # PyTorch takes no reversed or read-only view
     return namespace(like).asarray(values, device=like.device)
 
 
 def to_host(array: Tensor) -> Array:
-    """A NumPy array of the same values. Only small results are ever moved."""
-    if isinstance(array, _HOST):
+    """A NumPy array of the same values."""
+    if isinstance(array, _HOST) or not on_device(array):
         return np.asarray(array)
-    return np.array(np.from_dlpack(array, device="cpu"))
+    compat, xp = _compat(), namespace(array)
+    if "bfloat16" in str(array.dtype):  # which NumPy lacks
+        array = xp.astype(array, xp.float32)
+    # DLPack cannot change device with older CuPy or PyTorch, nor gather what JAX has sharded.
+    if compat.is_torch_array(array):
+        return np.array(array.numpy(force=True))
+    if compat.is_cupy_array(array):
+        return np.asarray(array.get())
+    return np.array(array if compat.is_jax_array(array) else np.from_dlpack(array, device="cpu"))
 
 
 def column_squares(matrix: Array) -> Array:

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.labels import check_paired
 from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Indices, take_rows, to_host
+from ridgewalk.numerics.arrays import Indices, on_device, take_rows, to_host
 from ridgewalk.options import check_count
 
 Split = tuple[Indices, Indices]  # positions of the training rows, and of the held-out ones
@@ -65,17 +67,9 @@ def shuffled(count: int, seed: int = 0) -> Folds:
 def _deal(count: int, seed: int, block: Block) -> Indices:
     first = block.position[0] // count * count
     cards = np.arange(first, (block.position[-1] // count + 1) * count, dtype=np.uint64)
-    keys = _scramble(cards + _scramble(np.array([seed], np.uint64)))
+    keys = scramble(cards + scramble(np.array([seed], np.uint64)))
     folds: Indices = keys.reshape(-1, count).argsort(axis=1).ravel()
     return np.asarray(folds[block.position - first])
-
-
-def _scramble(values: Any) -> Any:
-    """SplitMix64: random bits that are a function of a counter."""
-    values = (values + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    values = (values ^ values >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ values >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return values ^ values >> np.uint64(31)
 
 
 def by_group(sample: Any, count: int) -> Folds:
@@ -158,7 +152,8 @@ def splits_of(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds |
 
 def group_codes(rows: Rows, groups: Any) -> Indices:
     """A whole number for the group of each row used."""
-    groups = np.asarray(groups)
+    check_paired(getattr(rows, "frame", None), groups=groups)
+    groups = to_host(groups)
     size, used = (rows.X.shape[0], rows.used) if isinstance(rows, ArrayRows) else (rows.count, None)
     if groups.shape != (size,):
         raise InputError(f"groups has shape {groups.shape}. Give one for each of {size:,} rows.")
@@ -178,6 +173,7 @@ def _from_splitter(rows: ArrayRows, splitter: Any, groups: Any) -> list[Split]:
         return _from_list(rows, splitter.split())
     if groups is not None:
         group_codes(rows, groups)  # refuses a wrong shape
+        groups = to_host(groups) if on_device(groups) else groups
     X, y = rows.X if rows.frame is None else rows.frame, to_host(rows.y)
     if (used := rows.used) is not None:
         X = X.take(used) if hasattr(X, "take") and X is rows.frame else take_rows(X, used)

@@ -6,10 +6,10 @@ import numpy as np
 
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.inputs import check_finite, float64, is_sparse
-from ridgewalk.data.rows import BLOCK_CELLS
+from ridgewalk.data.rows import BLOCK_CELLS, DEVICE_BLOCK_CELLS
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Indices, Tensor, beside, namespace, to_host
+from ridgewalk.numerics.arrays import Indices, Tensor, beside, namespace, on_device, to_host
 from ridgewalk.numerics.double_double import DoubleDouble, dot
 
 TOLERATED_CANCELLATION = 1e4  # float64 then still gives 12 digits
@@ -48,6 +48,7 @@ class Equation:
                 return fitted
         size = max(BLOCK_CELLS // self.feature_map.size, 4096 if self.exact else 256)
         size = min(size, max(1, 50 * BLOCK_CELLS // self.feature_map.size))
+        size = max(size, DEVICE_BLOCK_CELLS // self.feature_map.size) if on_device(X) else size
         parts = [self._block(X, i, min(i + size, rows)) for i in range(0, max(rows, 1), size)]
         return namespace(parts[0]).concat(parts, axis=0)
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.array_rows import array_rows
-from ridgewalk.data.inputs import as_numbers, check_penalties
+from ridgewalk.data.inputs import as_host, as_numbers, check_penalties
+from ridgewalk.data.labels import check_paired
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.sparse import SparseSummary
@@ -87,6 +88,7 @@ class Problem(Formulation):
             raise InputError(f"fit_intercept is {fit_intercept!r}. Give True, False or 'descend'.")
         target_name = str(target_name or getattr(y, "name", None) or "y")
         notation = Notation(convention, isinstance(fit_intercept, str), target_name)
+        check_paired(X, y=y)
         y = as_numbers(y, "y")
         rows = array_rows(X, y, sample_weight, degree, names=names)
         size = rows.feature_map.size
@@ -218,7 +220,7 @@ class Problem(Formulation):
     def _evaluate(
         self, function: Callable[[Objective, Array], Array], theta: ArrayLike, axis: int
     ) -> Array:
-        theta = np.asarray(as_numbers(theta, "theta"), np.float64)
+        theta = np.asarray(as_host(theta, "theta"), np.float64)
         p, each = self.size + self.descends_intercept, self._stated_objectives
         if self.one_target and p > 1 and theta.shape == (p, 1):  # a column, as textbooks write it
             value = function(each[0], theta[:, 0])

@@ -28,11 +28,12 @@ def _dots(ax: Axes, x: Array, y: Array) -> None:
     ax.plot(x, y, "o", color=BLUE, ms=4, mew=0, alpha=0.7 if len(x) < 300 else 0.35)
 
 
-def residuals(influence: Influence, ax: Axes | None = None) -> Axes:
-    """Residuals against fitted values, with their mean in each tenth of the rows."""
+def residuals(influence: Influence, extremes: Influence, ax: Axes | None = None) -> Axes:
+    """Residuals against fitted values, with their mean in each tenth of a sample of the rows."""
     ax = axes(ax)
     ax.axhline(0, color=GREY, linewidth=1)
-    _dots(ax, influence.fitted, influence.residual)
+    drawn = influence.union(extremes)
+    _dots(ax, drawn.fitted, drawn.residual)
     if len(influence.row) >= 50:
         tenths = [influence[part] for part in np.array_split(np.argsort(influence.fitted), 10)]
         means = np.array([(tenth.fitted.mean(), tenth.residual.mean()) for tenth in tenths])
@@ -42,11 +43,22 @@ def residuals(influence: Influence, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def quantiles(influence: Influence, ax: Axes | None = None) -> Axes:
-    """Studentised residuals against what normal noise would give."""
-    ax, found = axes(ax), np.sort(influence.studentized[np.isfinite(influence.studentized)])
+def quantiles(
+    sample: Influence, tails: tuple[Array, Array], rows: int, ax: Axes | None = None
+) -> Axes:
+    """Studentised residuals against what normal noise would give.
+
+    `tails` are the lowest and the highest of all the `rows`, sorted, whose ranks are known exactly.
+    """
+    ax, found = axes(ax), np.sort(sample.studentized[np.isfinite(sample.studentized)])
     ax.axline((0, 0), slope=1, color=GREY, linewidth=1)
-    _dots(ax, ndtri((np.arange(len(found)) + 0.5) / len(found)), found)
+    share = (np.arange(len(found)) + 0.5) / len(found)
+    if len(sample) < rows:
+        low, high = tails
+        ends, between = (np.arange(len(low)) + 0.5) / rows, (low[-1] < found) & (found < high[0])
+        share = np.concatenate([ends, share[between], 1 - ends[::-1]])
+        found = np.concatenate([low, found[between], high])
+    _dots(ax, ndtri(share), found)
     ax.set(xlabel="normal quantile", ylabel="studentised residual")
     return ax
 

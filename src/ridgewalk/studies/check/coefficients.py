@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.data.inputs import as_numbers
+from ridgewalk.data.inputs import as_host
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Array, to_host
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.studies.check.descents import from_the_answer
 from ridgewalk.studies.check.finding import UNKNOWN, Check, Slips
 from ridgewalk.studies.check.forms import penalties
@@ -26,7 +26,7 @@ SURE = 1e-4  # a slip that leaves this share of the error unexplained is no coin
 
 def check_coefficients(data: Data, given: Any, *, standardized: bool) -> Check:
     name, p = "theta" if standardized else "coef", data.problem.size
-    values = np.array(to_host(as_numbers(given, name)), np.float64)
+    values = np.array(as_host(given, name), np.float64)
     if values.size not in (p, p + 1) or values.squeeze().ndim > 1:
         raise InputError(
             f"{name} has shape {values.shape}. Give {p} slopes, or {p + 1} with the intercept."

@@ -23,7 +23,7 @@ def sample(problem: Problem, max_steps: int) -> Json:
     """
     rows = problem.rows
     count = min(rows.count, SAMPLE_ROWS, SAMPLE_CELLS // problem.size)
-    table = rows.take(np.random.default_rng(0).choice(rows.count, count, replace=False))
+    table = rows.take(rows.sample(count))
     cells = table.collect(_cells)
     X, y, weights = cells[:, :-2], cells[:, -2], cells[:, -1]
     features = (rows.feature_map(X) - problem.means) / problem.scales

@@ -25,7 +25,7 @@ def fit(
 ) -> Axes:
     """The data with fitted curves or, for several columns, predicted against observed.
 
-    Of more than 5,000 rows, a seeded sample is drawn.
+    Of more than 5,000 rows, a sample is drawn.
 
     Args:
         fits: Solutions, traces, problems, fitted estimators or functions of X: one, a list, or a
@@ -129,7 +129,7 @@ def _sample(problem: Problem) -> tuple[Array, Array]:
     problem.check_one_target()
     most = min(MOST_ROWS, MOST_CELLS // problem.size + 1)
     if rows.count > most:
-        rows = rows.take(np.random.default_rng(0).choice(rows.count, most, replace=False))
+        rows = rows.take(rows.sample(most))
     return rows.collect(lambda block: block.X), rows.collect(lambda block: block.y)[:, 0]
 
 
