@@ -130,8 +130,10 @@ def test_frames_go_to_the_estimators_and_come_back_lazily(table):
 
 def test_a_join_on_the_cluster_keeps_rows_together():
     both, whole = joined()
-    fits = [rw.RidgeCV([1, 100], cv=4).fit(both[["a", "b"]], both.y, both.w) for _ in range(2)]
-    assert_allclose(fits[0].coef_, exact.fit(*columns(whole), 1, whole.w.to_numpy())[0])
+    fits = [rw.RidgeCV(cv=4).fit(both[["a", "b"]], both.y, both.w) for _ in range(2)]
+    assert_allclose(
+        fits[0].coef_, exact.fit(*columns(whole), fits[0].alpha_, whole.w.to_numpy())[0]
+    )
     assert_allclose(fits[0].cv_mse_, fits[1].cv_mse_, rtol=1e-12)
     assert_allclose(rw.fit(both[["a", "b", "y"]], "y", alpha=0).coefficients["b"], 3, atol=0.1)
 
