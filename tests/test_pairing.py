@@ -56,6 +56,12 @@ def test_folds_by_position_repeat_and_follow_a_sort(tmp_path, monkeypatch):
     assert not list(tmp_path.glob("ridgewalk*"))
 
 
+def test_an_unused_column_of_lists_after_a_join():
+    frame = BOTH.map_partitions(lambda part: part.assign(tags=[[1]] * len(part)))
+    found = rw.fit(frame, "y", features=AB, alpha=0).coefficients
+    assert_allclose(list(found.values()), peers.LinearRegression().fit(*columns(WHOLE)).coef_)
+
+
 def test_predictions_after_a_join_stay_beside_their_rows():
     estimator, model = rw.Ridge().fit(WHOLE[AB], WHOLE.y), rw.fit(WHOLE, "y", features=AB)
     found = BOTH.assign(p=estimator.predict(BOTH[AB]), q=model.predict(BOTH)).compute()

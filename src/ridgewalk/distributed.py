@@ -8,7 +8,7 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from operator import add
 from pathlib import Path
@@ -19,6 +19,7 @@ import numpy as np
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import is_dask
 from ridgewalk.data.rows import Map, Merge, Result, Rows
+from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError, require
 
 FAN_IN = 4
@@ -143,7 +144,11 @@ def steady_partitions(frame: Any) -> list[Any]:
 def _in_content_order(part: Any) -> Any:
     from pandas.util import hash_pandas_object
 
-    return part.take(hash_pandas_object(part, index=False, categorize=False).to_numpy().argsort())
+    hashes = np.zeros(len(part), np.uint64)
+    for _, column in part.items():
+        with suppress(TypeError, ValueError, NotImplementedError):  # lists have no hash
+            hashes = scramble(hashes + hash_pandas_object(column, index=False).to_numpy())
+    return part.take(hashes.argsort())
 
 
 def snapshot(parts: list[Any]) -> list[Any]:

@@ -1,11 +1,11 @@
 """Writing tables, chunk by chunk, so that they are safe to open."""
 
-import functools
 import gzip
 import io
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,9 +13,10 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, output_file
+from ridgewalk.numerics.threads import threaded_map
 from ridgewalk.wording import printable, reason
 
-_gzip = functools.partial(gzip.compress, compresslevel=1)  # 7× as fast as 6, and a tenth larger
+_gzip = partial(gzip.compress, compresslevel=1)  # 7× as fast as 6, and a tenth larger
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _HARMLESS = r"^\s*[+-]?[$€£¥₹]?[0-9.,' \u00a0\u202f]*([eE][+-]?[0-9]+)?\s*[%$€£¥₹]?\s*$"
 
@@ -40,7 +41,7 @@ def write_table(
             return
         delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else separator
         blocks = (text.encode() for text in _delimited(chunks, delimiter, decimal_comma))
-        file.writelines(map(_gzip, blocks) if name.endswith(".gz") else blocks)
+        file.writelines(threaded_map(_gzip, blocks) if name.endswith(".gz") else blocks)
 
 
 def _delimited(
