@@ -18,6 +18,7 @@ JOBS = {
     "T9": fits.many_targets,
     "T10": files.csv_to_model,
     "T11": fits.small,
+    "T19": files.one_row_group,
     "T20-gzip": outputs.gzipped,
     "lasso": fits.lasso,
     "sparse": fits.large_sparse,

@@ -72,6 +72,23 @@ def csv_to_model():
         yield _grown("its time at ten times the rows", ours, longer)
 
 
+def one_row_group():
+    import pandas as pd
+
+    X, y = data(1_000_000, 79)
+    table = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_parquet(one := Path(folder, "one.parquet"))
+        table.to_parquet(small := Path(folder, "small.parquet"), row_group_size=20_000)
+        fits = [best(3, COMMAND, "fit", path, "--target", "y", "--json") for path in (one, small)]
+    (ours, memory, model), (theirs, _, same) = fits
+    agree(*(list(each["coefficients"].values()) for each in (model, same)), 1e-9)
+    job, peer = "Parquet of 1,000,000 × 80 in one row group", f"small groups {seconds(theirs)}"
+    ratio = ours / theirs
+    yield Row(job, seconds(ours), peer, f"{ratio:.2f}× as long", "≤ 1.3×", ratio <= 1.3)
+    yield limit("its peak memory", memory, 500, "{:.0f} MB".format)
+
+
 def _grown(job, short, long):
     return Row(job, seconds(long), "", f"{long / short:.1f}× as long", "≤ 12×", long <= 12 * short)
 

@@ -143,7 +143,7 @@ def test_no_command_overwrites_its_input(command, line):
 @pytest.mark.parametrize(
     ("module", "line", "extra"),
     [
-        ("fastexcel", "fit h.xlsx --target price", "excel"),
+        ("python_calamine", "fit h.xlsx --target price", "excel"),
         ("distributed", f"{FIT} --scheduler here", "dask"),
     ],
 )

@@ -199,7 +199,7 @@ def test_a_saved_model_predicts_bit_for_bit(tmp_path, options):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(version=2), "newer than this ridgewalk"),
+        (lambda m: m.update(version=3), "newer than this ridgewalk"),
         (lambda m: m.update(format="other"), "not a whole ridgewalk model"),
         (lambda m: m["equation"]["high"].pop(), "damaged"),
         (lambda m: m["equation"]["high"].__setitem__(0, float("nan")), "damaged"),

@@ -1,5 +1,7 @@
+import os
 from unittest import mock
 
+import dask.dataframe as dd
 import numpy as np
 import pytest
 from houses import houses, numbers
@@ -9,8 +11,9 @@ import ridgewalk as rw
 from ridgewalk.errors import InputError
 from ridgewalk.model import reading
 from ridgewalk.solve import closed_form
+from ridgewalk.tables import profile
 from ridgewalk.tables.io import delimited, frames
-from ridgewalk.tables.io.table import Table
+from ridgewalk.tables.io.table import Table, open_table
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +109,60 @@ def test_above_100_000_rows_ten_folds_replace_leave_one_out():
     table = houses(100_001)
     assert rw.fit(table, "price").to_dict()["cv"] == "10-fold"
     assert rw.fit(table[1:], "price", alpha=1).to_dict()["cv"] == "leave-one-out"
+
+
+@pytest.mark.parametrize("role", ["group", "time"])
+@pytest.mark.parametrize("most", [100_000, 12])
+def test_folds_do_not_follow_the_order_of_the_rows(table, role, most, monkeypatch):
+    monkeypatch.setattr(profile, "MAX_TAGS", most)
+    table = table[["area", "age", "price", "shop"]]
+    mixed, options = table.sample(frac=1, random_state=0), {role: "shop", "alpha": 1}
+    models = [rw.fit(table, "price", **options), streamed(mixed, **options)[0]]
+    models.append(
+        rw.fit(dd.from_pandas(table.sort_values("shop"), 7, sort=False), "price", **options)
+    )
+    errors = [model.to_dict()["cv_rmse"] for model in models]
+    assert_allclose(errors, errors[0], rtol=1e-9)
+
+
+@pytest.mark.parametrize("change", ["rewritten", "same size and time", "deleted"])
+def test_a_changed_file_is_refused(table, tmp_path, change):
+    table.to_csv(path := tmp_path / "t.csv", index=False)
+    model, before = streamed(path, cv=10)[0], path.stat()
+    if change == "deleted":
+        path.unlink()
+    else:
+        path.write_text(path.read_text().replace("7", "8" if "same" in change else "77"))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(InputError, match="has changed since it was first read"):
+        model.report()
+
+
+def test_a_file_that_grows_during_a_read_is_refused(table, tmp_path):
+    table.to_csv(path := tmp_path / "t.csv", index=False)
+    with mock.patch.object(delimited, "BLOCK_CELLS", 3000):
+        opened = open_table(path)
+    opened.on_progress = lambda done: path.write_text(path.read_text() + "\n")
+    with pytest.raises(InputError, match="changed"):
+        list(opened.chunks())
+
+
+def test_changed_arrays_are_refused(table):
+    columns = {name: table[name].to_numpy(copy=True) for name in ("area", "age", "price")}
+    model, _ = streamed(columns, cv=10)
+    columns["area"][[5, 6]] = columns["area"][[6, 5]]
+    with pytest.raises(InputError, match="has changed since it was first read"):
+        model.report()
+
+
+def test_dask_partitions_may_change_their_order_but_not_their_values(table):
+    frame = dd.from_pandas(table.astype({"district": "category"}), 3)
+    reordered = frame.map_partitions(lambda part: part.sample(frac=1))
+    assert rw.fit(reordered, "price", alpha=1).coefficients == pytest.approx(
+        rw.fit(table, "price", alpha=1).coefficients
+    )
+    noisy = frame.map_partitions(
+        lambda part: part.assign(z=np.random.default_rng().random(len(part)))
+    )
+    with pytest.raises(InputError, match="has changed since it was first read"):
+        rw.fit(noisy, "price")

@@ -132,8 +132,28 @@ def test_terms_have_distinct_names(learn):
     assert found.encoding.terms == ("c[a]", "c[missing]", "c[missing] (2)")
 
 
-def test_levels_that_look_alike_are_pointed_out(learn):
-    assert "'Bern' and 'bern'" in learn({"c": ["Bern", "bern", "Bern", "Bern"], "y": Y}).notes
+@pytest.mark.parametrize("typed", ["BERN", "bern", "Bern.", "Ｂｅｒｎ"])
+def test_a_word_is_one_level_however_it_is_typed(typed, learn):
+    found = learn({"c": [typed, "Bern", "Aarau", "Bern"], "y": Y})
+    assert found.columns == {"c[Bern]": [1, 1, 0, 1]}
+    assert f"read as one level: 'Bern' and '{typed}'" in found.notes
+
+
+@pytest.mark.parametrize("codes", ["AA Aa", "AABB aabb", "AaBb aaBB", "MPa mPa", "abc1X ABC1x"])
+def test_case_tells_codes_apart(codes, learn):
+    first, second = codes.split()
+    found = learn({"c": [first, second] * 2, "y": Y})
+    assert list(found.columns.values()) in ([[0, 1, 0, 1]], [[1, 0, 1, 0]])
+    assert "look alike, and were kept apart" in found.notes
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["1st", "2nd", "3rd"], ["< 1 year", "2 years", "3 years"], ["1A", "2B", "3C", "4D"]],
+)
+def test_labels_that_start_with_a_digit_are_levels(labels, learn):
+    (feature,) = learn({"c": labels * 3, "y": np.ones(3 * len(labels))}).encoding.features
+    assert set(feature.levels) == set(labels)
 
 
 @pytest.mark.parametrize("library", [dict, pd.DataFrame, pl.DataFrame, pa.table])

@@ -27,6 +27,9 @@ SAVED = {
     "cr": CLEAN.replace("\n", "\r"),
     "no final line end": CLEAN.rstrip(),
     "tabs": CLEAN.replace(",", "\t"),
+    "spaces and one tab": "x  town\ty\n1.5  Åre\t10\n-2  Bern\t20\n4  Åre\t35\n".replace(
+        "x  ", "k  x  "
+    ).replace("\n", "\n7  ", 3),
     "pipes": CLEAN.replace(",", "|"),
     "aligned with spaces": "  " + CLEAN.replace(",", "   "),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
@@ -59,12 +62,16 @@ REFUSED = {
     "": "is empty",
     "x,y\n": "no rows of data",
     "x,x,y\n1,2,3\n": "more than one column named 'x'",
-    CLEAN + "5,40\n6,Bern,1\n": "Row 5 .* has 2 cells where 3",
-    CLEAN + "5,5,Bern,40\n": "Row 5 .* has 4 cells where 3",
+    CLEAN + "5,40\n6,Bern,1\n": "Row 5 .* has 2 cells where the header has 3",
+    CLEAN + "5,5,Bern,40\n": "Row 5 .* has 4 cells where the header has 3",
     CLEAN + "Source: scan\n": "Row 5 .* 'Source: scan'",
     CLEAN + '5,Bern,"40\n6,Bern,1\n': "Row 5 .* quotation mark",
     "x,y\n1,2,3\n1,5,6\n": "Row 2 .* '3' beyond its 2 named columns",
     "town,x,y\na,1,2\nb,2,3\nTotal,3,5\n": "'Total' in row 4, which looks like a row of totals",
+    "year,y\n2001,2,3\n2002,5,6\n": "Give every column a name in the header",
+    b"BZh91AY&SY": "compressed binary file",
+    b"ARROW1\0\0": "Feather",
+    b"\x89HDF\r\n\x1a\n\0\0\x08\x04": "is a binary file",
     "7,Åre,2\n" + BODY: "--no-header",
     BODY: "--no-header",
     "x,y\n1,5,2,5\n2,5,3,5\n": "rows above it have too few cells",
@@ -112,6 +119,38 @@ def test_quotes_protect_delimiters_and_line_ends(save):
     assert [row for chunk in chunks for row in chunk.row] == [2, 3, 4, 5]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("padding", ["", " "])
+def test_quoted_cells_are_kept_to_the_letter(end, padding, save):
+    cells = ["a\r\nb", "c\rd\n", 'say "e" ', '"f" ,g', 'h" \r\n"i" ', " j\t", "k" * 200_000]
+    rows = ['{0}"{1}"{0},1'.format(padding, cell.replace('"', '""')) for cell in cells]
+    for written, read in ((rows, cells), (rows[:1] + rows[2:], cells[:1] + cells[2:])):
+        chunks = open_table(save(end.join(["a,b", *written, ""]))).chunks()
+        assert pl.concat(chunk.frame for chunk in chunks).rows() == [(cell, "1") for cell in read]
+
+
+def test_a_blank_last_name_shifts_nothing(save, learn):
+    found = learn(save("year,y,\n2001,2,7\n2002,5,6\n"))
+    assert (found.columns, found.y) == ({"year": [2001, 2002], "column_3": [7, 6]}, [2, 5])
+
+
+def test_merged_cells_fill_their_rows(tmp_path, learn):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("B1:D2", "A title")
+        sheet.write_row("B3", ["c", "x", "y"])
+        sheet.merge_range("B4:B5", "north")
+        sheet.merge_range("B6:B7", "south")
+        sheet.write_column("C4", [2, 4, None, 6])
+        sheet.write_column("D4", [1, 2, 3, 4])
+    expected = {
+        "c[south]": [0, 0, 1, 1],
+        "x": pytest.approx([2, 4, 4, 6]),
+        "x[missing]": [0, 0, 1, 0],
+    }
+    assert learn(path).columns == expected
+
+
 def test_names_are_never_patterns(save, learn):
     found = learn(save("*,^a$,y\n1,5,1\n,,\n2,7,\n3,9,2\n"))
     assert found.columns == {"*": [1, 3], "^a$": [5, 9]}
@@ -129,8 +168,10 @@ def test_several_files_are_matched_by_name(save, learn, tmp_path):
 
     with pytest.raises(InputError, match=r"'ten' in row 2 of .*bad\.csv"):
         learn([first, second, save("x,town,y\nten,Bern,1\n", "bad.csv")])
-    with pytest.raises(InputError, match="has a column 'z'"):
-        open_table([first, save("x,town,y,z\n1,a,2,3\n", "more.csv")])
+    uneven = [first, save("x,town,y,z\n1,a,2,3\n", "more.csv")]
+    with pytest.raises(InputError, match=r"part1\.csv has no column 'z'"):
+        learn(uneven)
+    assert learn(uneven, exclude="z").y == [10, 2]
 
 
 def test_a_name_with_brackets_is_that_file(save, learn, tmp_path):
@@ -176,10 +217,10 @@ def test_times_in_a_workbook_are_days(tmp_path, learn):
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["at", "took", "y"])
         sheet.write_column(1, 0, [time(6), time(18)], book.add_format({"num_format": "hh:mm"}))
-        sheet.write_column(1, 1, [0.5, 1.5], book.add_format({"num_format": "[h]:mm"}))
+        sheet.write_column(1, 1, [60.5, 400.25], book.add_format({"num_format": "[h]:mm"}))
         sheet.write_column(1, 2, [1, 2])
     found = learn(path)
-    assert found.columns == {"at": [0.25, 0.75], "took": [0.5, 1.5]}
+    assert found.columns == {"at": [0.25, 0.75], "took": [60.5, 400.25]}
     assert found.notes == "Read times as days, so that 06:00 is 0.25: 'at', 'took'."
 
 

@@ -152,17 +152,13 @@ def test_batches_are_bounded(monkeypatch):
     assert {b.X.shape for b in Scan(table, Roles("y"))} == {(20, 50)}
 
 
-def test_pandas_needs_no_pyarrow_and_files_need_no_pandas(save):
+def test_text_needs_neither_arrow_nor_pandas(save):
     script = """
 import sys
-sys.modules["pyarrow"] = None
 from ridgewalk.tables.options import Roles
 from ridgewalk.tables.profile import profile_of
 profile_of(sys.argv[1], Roles("y")).encoding()
-assert not {"pandas", "sklearn"} & set(sys.modules)
-import pandas as pd
-frame = pd.DataFrame({"c": ["a", None, "a"], "y": [1, 2, 3]})
-assert profile_of(frame, Roles("y")).encoding().terms == ("c[missing]",)
+assert not {"pandas", "pyarrow", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, save("x,y\n1,2\n2,3\n")], check=True)
 

@@ -98,7 +98,7 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
     intercept, terms = _terms(solution, inference, options.fit_intercept)
     record = Record(
         format="ridgewalk-model",
-        version=1,
+        version=2,
         source=listed(path.name for path in reading.paths) or reading.label,
         encoding=posed.encoding,
         weights=options.weights,
@@ -122,7 +122,7 @@ def _about_roles(posed: PosedTable) -> list[str]:
     first = [f"{f.name}[{f.levels[0]}]" for f in features if f.kind == "category" and f.reference]
     weights, group, time = (quoted(name or "") for name in (roles.weights, roles.group, roles.time))
     said = [
-        (first, f"Levels are measured against the one that sorts first: {listed(first)}."),
+        (first, f"Levels are measured against the first: {listed(first)}."),
         (roles.weights, f"Weighted the rows by {weights}; the residual sd is for weight 1."),
         (roles.group, f"Kept the rows of each {group} in one fold."),
         (roles.time, f"Predicted each fold from its past, by {time}."),

@@ -17,7 +17,7 @@ from ridgewalk.options import MAX_DEGREE
 from ridgewalk.tables.columns import Stored
 from ridgewalk.wording import printable
 
-NEWEST_VERSION = {MODEL_FORMAT: 1, SUMMARY_FORMAT: 2}
+NEWEST_VERSION = {MODEL_FORMAT: 2, SUMMARY_FORMAT: 2}
 Sizes = tuple[Annotated[float, Field(ge=0)], ...]
 
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import is_dask
 from ridgewalk.data.rows import Rows
@@ -22,12 +20,15 @@ from ridgewalk.distributed import (
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, check_writable
 from ridgewalk.model.options import Options
-from ridgewalk.model.reading import LocalReading, Reading, TableRows, feature_map_of, tag_stride
+from ridgewalk.model.reading import LocalReading, Reading, TableRows, feature_map_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.tables.encoding import Encoding
-from ridgewalk.tables.io.table import open_table
+from ridgewalk.tables.io.table import Table, open_table
 from ridgewalk.tables.options import Format, Roles
 from ridgewalk.tables.profile import TableProfile, profile_of, read_until_settled
+
+Checksums = dict[tuple[str, ...], int]
+Part = tuple[Any, Checksums]
 
 
 @contextlib.contextmanager
@@ -47,13 +48,12 @@ def open_reading(
         table = open_table(source, format)
         for output in outputs:
             check_writable(output, table.paths)
-        if options.scheduler and not table.paths:
+        if options.scheduler and not 0 < len(table.paths) == len(table.files):
             raise InputError(
                 "Workers need files that they can open, or a Dask frame. Save the table."
             )
         if options.scheduler:
-            files = [str(path.resolve()) for path in table.paths]
-            yield ClusterReading(files, roles, format, table.label, table.paths)
+            yield ClusterReading(table.files, roles, format, table.label, table.paths)
             return
         try:
             with progress_bar("Reading") as table.on_progress:
@@ -64,6 +64,8 @@ def open_reading(
 
 @dataclass(eq=False)
 class ClusterReading(Reading):
+    """Files or Dask partitions. Each travels with the checksums of its first read."""
+
     partitions: Sequence[Any]
     roles: Roles
     format: Format
@@ -71,32 +73,36 @@ class ClusterReading(Reading):
     paths: tuple[Path, ...]
 
     def __post_init__(self) -> None:
+        self._parts: list[Part] = [(partition, {}) for partition in self.partitions]
         self.profile = read_until_settled(self._read, self.label)
 
     def _read(self, earlier: TableProfile | None) -> tuple[TableProfile, bool]:
         roles, format, hints = self.roles, self.format, earlier.hints if earlier else None
 
-        def scan(partition: Any) -> tuple[TableProfile, list[int]]:
-            found = profile_of(partition, roles, format, hints)
-            return found, [found.rows_used]
+        def scan(part: Part) -> tuple[TableProfile, list[tuple[int, Checksums]]]:
+            found = profile_of(table := _open(part, format), roles, format, hints)
+            return found, [(found.rows_used, table.checksums)]
 
-        tasks = list(map(delayed(scan), self.partitions))
-        profile, self._counts = tree_reduce(tasks, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
+        tasks = list(map(delayed(scan), self._parts))
+        profile, found = tree_reduce(tasks, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
+        self._counts, checksums = zip(*found, strict=True)
+        self._parts = list(zip(self.partitions, checksums, strict=True))
         return profile, True
 
     def rows(self, encoding: Encoding) -> Rows:
         roles, format = self.roles, self.format
 
-        def opener(partition: Any, feature_map: FeatureMap, offset: int, count: int) -> Rows:
-            table = open_table(partition, format)
-            return TableRows(table, roles, encoding, feature_map, count, offset)
+        def opener(part: Part, feature_map: FeatureMap, offset: int, count: int) -> Rows:
+            return TableRows(_open(part, format), roles, encoding, feature_map, count, offset)
 
         weighted = roles.weights is not None
         features = feature_map_of(encoding)
-        rows = PartitionedRows(self.partitions, self._counts, opener, features, 1, weighted)
+        rows = PartitionedRows(self._parts, self._counts, opener, features, 1, weighted)
         rows.tagged = roles.group is not None
         return rows
 
-    def tags(self, rows: Rows) -> Any:
-        stride = tag_stride(rows.count)
-        return np.concatenate(rows.reduce(lambda block: [block.tags[block.position % stride == 0]]))
+
+def _open(part: Part, format: Format) -> Table:
+    table = open_table(part[0], format)
+    table.checksums.update(part[1])
+    return table

@@ -125,7 +125,7 @@ def _encode(reading: Reading, options: Options) -> Encoding:
 
 def _folds(reading: Reading, rows: Rows, options: Options, count: int) -> Folds | None:
     if options.group or options.time:
-        return (by_group if options.group else by_time)(reading.tags(rows), count)
+        return (by_group if options.group else by_time)(*reading.tags(), count)
     if options.cv == count > rows.count:
         raise InputError(f"{count} folds need more than {rows.count} row(s). Use fewer.")
     if rows.count == 1 and (options.tuned or options.degree == "auto"):

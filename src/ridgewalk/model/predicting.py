@@ -40,9 +40,12 @@ class Predictions:
         return (*self.remarks, *self.novelty.notes)
 
     def __iter__(self) -> Iterator[tuple[pl.DataFrame, list[Array]]]:
+        return self._chunks(whole=False)
+
+    def _chunks(self, *, whole: bool) -> Iterator[tuple[pl.DataFrame, list[Array]]]:
         equation, width = self.record.to_equation(), len(self.record.encoding.terms)
         encoding, weight_term = self._with_weights()
-        for chunk, X, novelty in encoding.encode(self.table):
+        for chunk, X, novelty in encoding.encode(self.table, whole=whole):
             self.novelty += novelty
             fitted = equation(X[:, :width])[:, 0]
             if self.covariance is None or self.level is None or self.record.spread is None:
@@ -78,6 +81,6 @@ class Predictions:
         if suffix:
             new = quoted(NAMES[0] + suffix)
             self.remarks.append(f"The table has predictions already; the new ones are {new}.")
-        for chunk, columns in self:
+        for chunk, columns in self._chunks(whole=True):
             named = zip(NAMES, columns, strict=False)
             yield chunk.hstack([pl.Series(name + suffix, column) for name, column in named])

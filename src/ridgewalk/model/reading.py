@@ -44,17 +44,14 @@ class Reading(ABC):
     @abstractmethod
     def rows(self, encoding: Encoding) -> Rows: ...
 
-    @abstractmethod
-    def tags(self, rows: Rows) -> Any:
-        """The group or time of every `tag_stride`-th row, to plan folds on."""
+    def tags(self) -> tuple[Any, Any]:
+        """Groups or times to plan folds on, and the number of rows of each."""
+        assert self.profile.tags is not None
+        return self.profile.tags["tag"].to_numpy(), self.profile.tags["rows"].to_numpy()
 
     def partition(self, encoding: Encoding) -> Partition | None:
         """The summaries of the folds that were asked for, if the first read has made them."""
         return None
-
-
-def tag_stride(rows: int) -> int:
-    return 1 << (max(rows - 1, 0) // LARGE_ROWS).bit_length()
 
 
 def feature_map_of(encoding: Encoding, degree: int = 1) -> FeatureMap:
@@ -130,9 +127,6 @@ class LocalReading(Reading):
         whole = Batch(X, *map(column, ("y", "weights", "row", "group", "time")))
         return _batch_rows(whole, feature_map, 0)
 
-    def tags(self, rows: Rows) -> Any:
-        return self._first.tags
-
     def partition(self, encoding: Encoding) -> Partition | None:
         if self._first.partition is None:
             return None
@@ -148,12 +142,10 @@ class _FirstRead:
         self.folds, self.hold = folds, hold
         self.held: list[Batch] | None = []
         self.partition: Partition | None = None
-        self.tags: Any = None
         self.count = self.summarised = self.width = 0
         self.log_weight = 0.0
 
     def add(self, batch: Batch) -> None:
-        self._sample_tags(batch.time if batch.group is None else batch.group, len(batch.y))
         self.count += len(batch.y)
         if batch.weights is not None:
             self.log_weight += float(np.log(batch.weights).sum())
@@ -164,13 +156,6 @@ class _FirstRead:
         if self.held is None:
             for part in waiting:
                 self._summarise(part)
-
-    def _sample_tags(self, tags: Any, rows: int) -> None:
-        if tags is None:
-            return
-        before, after = tag_stride(self.count), tag_stride(self.count + rows)
-        earlier = tags[:0] if self.tags is None else self.tags[:: after // before]
-        self.tags = np.concatenate([earlier, tags[-self.count % after :: after]])
 
     def _summarise(self, batch: Batch) -> None:
         width = batch.X.shape[1]

@@ -88,7 +88,7 @@ class FitStatistics(Stored):
 
 class Record(Stored):
     format: Literal["ridgewalk-model"]
-    version: Literal[1]
+    version: Literal[1, 2]
     source: str
     encoding: Encoding
     weights: str | None

@@ -72,9 +72,10 @@ def _deal(count: int, seed: int, block: Block) -> Indices:
     return np.asarray(folds[block.position - first])
 
 
-def by_group(sample: Any, count: int) -> Folds:
-    """Folds of like size that keep rows with one tag together, planned on a sample of the tags."""
-    groups, sizes = np.unique(sample, return_counts=True)
+def by_group(groups: Any, sizes: Any, count: int) -> Folds:
+    """Folds of like size that keep rows with one tag together, planned on some tags' sizes."""
+    order = np.argsort(groups)
+    groups, sizes = groups[order], sizes[order]
     if len(groups) < 2:
         raise InputError("All rows are in one group, so none can be held out. Give 2 or more.")
     count = min(count, len(groups))
@@ -91,10 +92,12 @@ def by_group(sample: Any, count: int) -> Folds:
     return Folds(f"{count}-fold by group", count, label)
 
 
-def by_time(sample: Any, count: int) -> Folds:
+def by_time(times: Any, sizes: Any, count: int) -> Folds:
     """`count` periods, each predicted from all that came before. Equal times stay together."""
-    cuts = np.unique(np.quantile(sample, np.arange(1, count + 1) / (count + 1), method="lower"))
-    cuts = cuts[cuts < np.max(sample)]
+    order = np.argsort(times)
+    ranks = np.arange(1, count + 1) * (int(sizes.sum()) - 1) // (count + 1)
+    cuts = np.unique(times[order][np.searchsorted(sizes[order].cumsum(), ranks, side="right")])
+    cuts = cuts[cuts < np.max(times)]
     if not len(cuts):
         raise InputError("Nearly all rows have the same time, so there is no future to predict.")
     name = f"{len(cuts)}-fold forward in time"
@@ -136,8 +139,9 @@ def splits_of(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds |
             raise InputError(f"{count} folds need more than {rows.count} sample(s). Use fewer.")
         if groups is None:
             return shuffled(count, seed)
-        from_groups = by_group(codes := group_codes(rows, groups), count)
-        return _looked_up(from_groups, codes)
+        codes = group_codes(rows, groups)
+        distinct, sizes = np.unique(codes, return_counts=True)
+        return _looked_up(by_group(distinct, sizes, count), codes)
     if not (isinstance(rows, ArrayRows) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))):
         raise InputError(
             f"cv is {cv!r}. Give 'loo', 'gcv', 'evidence', a number of folds, a share to hold out "

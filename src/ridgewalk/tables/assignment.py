@@ -1,18 +1,22 @@
 """The roles, matched to the columns of one table."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.io.header import ROW_LABELS, match_names
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Roles
 from ridgewalk.wording import quoted
 
+_ROW_LABELS = r"|Unnamed: 0|__index_level_\d+__"  # what R and pandas call an index without a name
+
 
 @dataclass(frozen=True)
 class Selection:
-    """Roles in a table's own names. `named` says that the user listed the features."""
+    """Roles in a table's own names. `named` says that the user listed the features.
+
+    `columns` are all that a fit reads, and `first` is the one that may label a row as totals.
+    """
 
     target: str
     features: tuple[str, ...]
@@ -23,25 +27,23 @@ class Selection:
     time: str | None
     missing: str
     row_labels: tuple[str, ...]
+    columns: tuple[str, ...]
+    first: str
 
     @classmethod
     def of(cls, table: Table, roles: Roles) -> "Selection":
-        def every(names: Sequence[str]) -> list[str]:
-            return match_names(names, table.names, table.label)
-
-        def one(name: str | None) -> str | None:
-            return None if name is None else every((name,))[0]
-
-        (target,) = every((str(roles.target),))
-        weights, group, time = one(roles.weights), one(roles.group), one(roles.time)
-        excluded, categorical = set(every(roles.exclude)), set(every(roles.categorical))
-        row_labels: tuple[str, ...] = ()
-        if roles.features is None:
-            others = excluded | {target, weights, group, time}
-            row_labels = tuple(n for n in table.names if n in ROW_LABELS and n not in others)
-            features = set(table.names) - others - set(row_labels)
-        else:
-            features = set(every(roles.features)) - excluded
+        given = (roles.weights, roles.group, roles.time)
+        (target,) = table.match([str(roles.target)])
+        weights, group, time = (None if n is None else table.match([n])[0] for n in given)
+        excluded = {table.written[name] for name in table.match(roles.exclude, used=False)}
+        categorical = frozenset(table.match(roles.categorical, used=False))
+        others, named = {target, weights, group, time}, roles.features is not None
+        wanted = (
+            table.match(roles.features or (), used=False) if named else set(table.names) - others
+        )
+        features = {name for name in wanted if table.written[name] not in excluded}
+        labels = tuple(name for name in features if not named and re.fullmatch(_ROW_LABELS, name))
+        ordered = tuple(table.match(n for n in table.names if n in features and n not in labels))
         if target in features | categorical | {weights}:
             raise InputError(
                 f"{quoted(target)} is the target, so it cannot also be a feature, a category or "
@@ -49,10 +51,11 @@ class Selection:
             )
         if clash := categorical & {weights, time}:
             raise InputError(f"{quoted(min(clash))} cannot be both a category and weights or time.")
-        ordered = tuple(name for name in table.names if name in features)
-        codes = frozenset(categorical | (set(table.categorical) - {target, weights, time}))
-        named = roles.features is not None
-        return cls(target, ordered, named, codes, weights, group, time, roles.missing, row_labels)
+        first = table.names[0]
+        read = {*others, *ordered, None if table.typed else first}
+        columns = tuple(name for name in table.names if name in read)
+        roles_given = weights, group, time, roles.missing
+        return cls(target, ordered, named, categorical, *roles_given, labels, columns, first)
 
     @property
     def measured(self) -> tuple[str, ...]:

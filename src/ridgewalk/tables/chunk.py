@@ -1,8 +1,9 @@
 """Consecutive rows of a table, which remember where they came from."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ class Cell(NamedTuple):
     row: int
     place: str
     text: str
+    skipped_by: str = ""  # the flags that skip its row, if that may belong to the header
 
     def __str__(self) -> str:
         return f"{quoted(self.text)} in {self.place}"
@@ -30,11 +32,13 @@ class Cell(NamedTuple):
 class Chunk:
     """Rows as they were saved, and their numbers within their file.
 
-    Where a table has several files, `file` names this one and `offset` counts the rows before it.
+    `heading` has the rows from the header down to the first that holds a number. Where a table
+    has several files, `file` names this one and `offset` counts the rows before it.
     """
 
     frame: pl.DataFrame
     row: Integers
+    heading: range = range(0)
     file: str = ""
     offset: int = 0
 
@@ -50,19 +54,27 @@ class Chunk:
         return f"row {self.row[index]}" + (f" of {self.file}" if self.file else "")
 
     def cell(self, column: pl.Series, index: int) -> Cell:
-        row, value = int(self.row[index]), column[index]
-        return Cell(self.offset + row, self.place(index), "" if value is None else str(value))
+        row, value, heading = int(self.row[index]), column[index], self.heading
+        flags = f"--header-row {heading.start} --skip-rows {len(heading) - 1}" * (row in heading)
+        return Cell(self.offset + row, self.place(index), str(value) * (value is not None), flags)
 
 
-class Source(Protocol):
-    """One file or data frame, which can be read any number of times."""
+Chunks = Iterator[tuple[Chunk, float]]  # each with the fraction of its source that is then done
+
+
+class Source(ABC):
+    """One file or data frame, which can be read any number of times. Its `names` may repeat."""
 
     label: str
     names: Sequence[str]
-    notes: Sequence[str]
+    notes: Sequence[str] = ()
+    delimiter: str | None = None
+    typed = True  # as opposed to rows of cells below a header
 
-    def read(self, plain: Callable[[str], bool]) -> Iterator[tuple[Chunk, float]]:
-        """Yield each chunk, and the fraction of the source that is done with it.
+    @abstractmethod
+    def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
+        """Those columns. One that is `plain` at the time may come as floats, and not as text."""
 
-        A column that is `plain` at the time may come as floats, and not as the text of them.
-        """
+    def checksum(self, columns: Sequence[int]) -> int:
+        """Of the values, if they are in memory that others can write to."""
+        return 0

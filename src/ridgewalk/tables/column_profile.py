@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -10,14 +11,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ridgewalk.tables.chunk import Cell, Floats
-from ridgewalk.tables.parse.cells import MISSING, Cells, Measure
-from ridgewalk.tables.parse.conventions import Clues
+from ridgewalk.tables.chunk import Floats
+from ridgewalk.tables.parse.cells import Cells, Measure, is_declared
+from ridgewalk.tables.parse.conventions import MAX_UNITS, WORD_UNIT, Clues
+from ridgewalk.tables.parse.levels import MISSING, positions, read_levels
 from ridgewalk.tables.parse.spelling import read_numbers
 
 MAX_LEVELS = 2000
 MEASURES: tuple[Measure, ...] = ("number", "date", "boolean")
 _SKETCH = 4096  # hashes kept: distinct values are counted exactly up to here, then to 2%
+_TAIL = 3
+_NO_LEVELS = pl.DataFrame(schema={"name": pl.String, "key": pl.String, "weight": pl.Float64})
 _ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")
 
 Kind = Measure | Literal["empty", "category", "identifier"]
@@ -25,93 +29,126 @@ Kind = Measure | Literal["empty", "category", "identifier"]
 
 @dataclass(frozen=True)
 class ValueStatistics:
-    """The count, total weight, weighted mean and range of some values."""
+    """The count, total weight, weighted mean and plain sum of some values.
+
+    `tails` counts the three least and the three greatest distinct values, in order.
+    """
 
     count: int = 0
     weight: float = 0.0
     mean: float = 0.0
-    low: float = np.inf
-    high: float = -np.inf
+    total: float = 0.0
+    tails: Mapping[float, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None) -> "ValueStatistics":
-        if not len(values):
-            return cls()
-        low, high = float(values.min()), float(values.max())
-        if np.isnan(low):  # which spares a full column the search for gaps
-            kept = ~np.isnan(values)
-            return cls.of(values[kept], None if weights is None else weights[kept])
-        weight = float(len(values) if weights is None else weights.sum())
-        with np.errstate(invalid="ignore"):  # infinities are reported with their row, later
+        with np.errstate(invalid="ignore", over="ignore"):  # infinities are reported later
+            total = float(values.sum())
+            if np.isnan(total) and (gaps := np.isnan(values)).any():
+                return cls.of(values[~gaps], None if weights is None else weights[~gaps])
+            if not len(values):
+                return cls()
+            weight = float(len(values) if weights is None else weights.sum())
             mean = float((values * ((1.0 if weights is None else weights) / weight)).sum())
-        return cls(len(values), weight, min(max(mean, low), high), low, high)
+        # No value of the tails lies inside those of any part, which spares sorting them all.
+        inner = np.unique(values[:500])
+        low, high = inner[:_TAIL][-1], inner[-_TAIL:][0]
+        outer, counts = np.unique(values[(values <= low) | (values >= high)], return_counts=True)
+        ends = np.r_[: min(_TAIL, len(outer)), max(_TAIL, len(outer) - _TAIL) : len(outer)]
+        tails = dict(zip(outer[ends].tolist(), counts[ends].tolist(), strict=True))
+        return cls(len(values), weight, min(max(mean, min(tails)), max(tails)), total, tails)
 
     def merge(self, other: "ValueStatistics") -> "ValueStatistics":
         if not (self.count and other.count):
             return self if self.count else other
-        weight = self.weight + other.weight
+        both = sorted((Counter(self.tails) + Counter(other.tails)).items())
+        tails, weight = dict(both[:_TAIL] + both[-_TAIL:]), self.weight + other.weight
         mean = self.mean + (other.mean - self.mean) * (other.weight / weight)
-        low, high = min(self.low, other.low), max(self.high, other.high)
-        count = self.count + other.count
-        return ValueStatistics(count, weight, min(max(mean, low), high), low, high)
+        mean, total = min(max(mean, min(tails)), max(tails)), self.total + other.total
+        return ValueStatistics(self.count + other.count, weight, mean, total, tails)
 
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """Counts for a column, which merge in any order.
+    """Counts for a column, which merge with those of the rows below.
 
-    `levels` has the weight of each level, or is None past MAX_LEVELS. Counting levels is slow, so
-    a chunk of nothing but numbers or dates skips it unless asked, and is then `uncounted`.
-    Its `hashes` are then kept only if the column is named like an identifier.
-    `firsts` has the first cell that is "missing", and the first that is not of each measure.
+    Attributes:
+        firsts: The first cell that is "missing", the first that is not of each measure, and the
+            first that is "NA" or "empty".
+        levels: The `name`, `key` and `weight` of each, or None past MAX_LEVELS.
+        hashes: The least hashes of the keys.
+        uncounted: Counting levels is slow, so a chunk of nothing but numbers or dates skips it
+            unless asked. It then has `hashes` only if the column is named like an identifier.
+        declared: The categorical types that the column came in.
+        last: The number in the last row, or 0.
     """
 
     present: int = 0
     missing: int = 0
+    worded: int = 0
+    last: float = 0.0
     measures: dict[Measure, ValueStatistics] = field(default_factory=dict)
     firsts: Clues = field(default_factory=Clues)
     clues: Clues = field(default_factory=Clues)
-    levels: Counter[str] | None = field(default_factory=Counter)
+    levels: pl.DataFrame | None = field(default_factory=lambda: _NO_LEVELS)
     hashes: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
     uncounted: bool = False
+    declared: tuple[pl.DataType, ...] = ()
 
     @classmethod
     def of(cls, cells: Cells, weights: Floats | None, *, count_levels: bool) -> "ColumnProfile":
+        if not len(cells.blank):
+            return cls()
         missing = int(np.count_nonzero(cells.blank))
-        present = len(cells.blank) - missing
+        present, numbers = len(cells.blank) - missing, cells.values.get("number")
+        last = 0.0 if numbers is None or cells.blank[-1] else float(numbers[-1])
         measures = {m: ValueStatistics.of(values, weights) for m, values in cells.values.items()}
         firsts = Clues()
         firsts.add("missing", cells.first(cells.blank))
         for measure in MEASURES:
             firsts.add(measure, cells.stray(measure))
-        if present and not count_levels and any(s.count == present for s in measures.values()):
-            column = cls(present, missing, measures, firsts, cells.clues, uncounted=True)
-            if named_like_id(cells.name) and "number" in cells.values:
-                numbers = pl.Series(cells.values["number"]).drop_nans()
-                return replace(column, hashes=_sketch(numbers))
-            return column
+        column = cls(present, missing, cells.worded, last, measures, firsts, cells.clues)
+        measured = present and any(s.count == present for s in measures.values())
+        if measured and not (count_levels or cells.worded):
+            if named_like_id(cells.name) and numbers is not None:
+                column = replace(column, hashes=_sketch(pl.Series(numbers).drop_nans()))
+            return replace(column, uncounted=True)
 
-        names, codes = cells.levels
-        hashes = _sketch(names.filter(names != MISSING))
-        levels = None
-        if len(hashes) <= MAX_LEVELS:
-            levels = Counter[str]()
-            for name, weight in zip(names, np.bincount(codes, weights).tolist(), strict=True):
-                levels[name] += weight
-        return cls(present, missing, measures, firsts, cells.clues, levels, hashes)
+        (names, codes), keys = cells.levels, cells.keys
+        for trait, mark in (("NA", "NA"), ("empty", MISSING)) if missing else ():
+            firsts.add(
+                trait, cells.first(cells.blank & (cells.spellings[0] == mark).to_numpy()[codes])
+            )
+        hashes = _sketch(keys.filter(keys != MISSING))
+        levels = pl.DataFrame(
+            {"name": names, "key": keys, "weight": 1.0 * np.bincount(codes, weights)}
+        )
+        declared = (cells.dtype,) if is_declared(cells.dtype) else ()
+        # A real NA is missing among numbers, so it was misread if the column proves to be text.
+        uncounted = bool((cells.blank & (names != MISSING).to_numpy()[codes]).any())
+        column = replace(column, hashes=hashes, uncounted=uncounted, declared=declared)
+        return replace(column, levels=_added(_NO_LEVELS, levels, len(hashes)))
 
     def merge(self, other: "ColumnProfile") -> "ColumnProfile":
-        hashes, levels = self.hashes, None
-        if len(other.hashes):
-            hashes = np.union1d(hashes, other.hashes)[:_SKETCH]
-        if self.levels is not None and other.levels is not None and len(hashes) <= MAX_LEVELS:
-            levels = self.levels + other.levels
-        present, missing = self.present + other.present, self.missing + other.missing
+        if not (self.present + self.missing and other.present + other.missing):
+            return self if self.present + self.missing else other
+        hashes = (
+            np.union1d(self.hashes, other.hashes)[:_SKETCH] if len(other.hashes) else self.hashes
+        )
         both = self.measures | other.measures
-        measures = {m: self.statistics(m).merge(other.statistics(m)) for m in both}
-        firsts, clues = self.firsts.merge(other.firsts), self.clues.merge(other.clues)
-        uncounted = self.uncounted or other.uncounted
-        return ColumnProfile(present, missing, measures, firsts, clues, levels, hashes, uncounted)
+        return ColumnProfile(
+            self.present + other.present,
+            self.missing + other.missing,
+            self.worded + other.worded,
+            other.last,
+            {m: self.statistics(m).merge(other.statistics(m)) for m in both},
+            self.firsts.merge(other.firsts),
+            self.clues.merge(other.clues),
+            _added(self.levels, other.levels, len(hashes)),
+            hashes,
+            self.uncounted or other.uncounted,
+            self.declared + tuple(dtype for dtype in other.declared if dtype not in self.declared),
+        )
 
     def statistics(self, measure: Measure) -> ValueStatistics:
         return self.measures.get(measure) or ValueStatistics()
@@ -124,14 +161,15 @@ class ColumnProfile:
         return min(self.present, round((_SKETCH - 1) * 2.0**64 / float(self.hashes[-1])))
 
     @property
-    def example(self) -> Cell:
-        """The first cell that is not a number."""
-        return self.firsts["number"]
+    def measure(self) -> Measure:
+        """That of the most cells. Numbers such as 20240131 are dates if nearly all can be."""
+        return max(MEASURES, key=lambda m: self.statistics(m).count * (1.1 if m == "date" else 1))
 
     @property
     def wordy(self) -> bool:
-        """Whether no measure accounts for half of the cells."""
-        return 2 * max((s.count for s in self.measures.values()), default=0) < self.present
+        """Whether it is declared a category, or no measure plainly accounts for half of it."""
+        plain = self.statistics(self.measure).count - self.worded * (self.measure == "number")
+        return 2 * plain < self.present or bool(self.declared)
 
     @cached_property
     def kind(self) -> Kind:
@@ -139,22 +177,55 @@ class ColumnProfile:
         if not self.present:
             return "empty"
         if not self.wordy:
-            return max(self.measures, key=lambda measure: (self.measures[measure].count, measure))
-        if self.uncounted:
+            return self.measure
+        if self.uncounted or self.declared:
             return "category"
-        if self.statistics("number").count and self.levels:  # such as prices, with "-" in most rows
-            numbers = read_numbers(pl.Series(list(self.levels)))
-            if 2 * numbers["."].fill_null(numbers[","]).count() > self.distinct:
+        if 2 * self.worded > self.present and len(self.clues.units) <= MAX_UNITS:
+            regular = len(self.clues.units) == 1 and "number" not in self.firsts
+            if regular or self.distinct > min(20, self.present / 2):  # unlike 1st, 2nd and 3rd
                 return "number"
+        if self.statistics("number").count and self.levels is not None:
+            read = read_numbers(self.levels["name"]).filter(~pl.col("unit").str.contains(WORD_UNIT))
+            if 2 * read["."].fill_null(read[","]).count() > self.distinct:
+                return "number"  # such as prices, with "-" in most rows
         share = self.distinct / self.present
         if (self.distinct > 2 and share >= 0.9) or (self.distinct > 20 and share > 0.5):
             return "identifier"
         return "category"
 
+    @property
+    def na_among_codes(self) -> bool:
+        """Whether NA was read as missing, though it looks like the levels, such as EU and AS."""
+        return (
+            "NA" in self.firsts and self.merged_levels["name"].str.contains("^([A-Z]{2})?$").all()
+        )
+
+    @cached_property
+    def merged_levels(self) -> pl.DataFrame:
+        """A row for each key, with its `names` from the commonest down, and its `weight`.
+
+        They are in the declared order, if the parts of the table agree on one. Otherwise codes
+        come first, by value, and then words. The missing level is last.
+        """
+        levels = _NO_LEVELS if self.levels is None else self.levels
+        levels = levels.sort("weight", "name", descending=[True, False])
+        merged = levels.group_by("key").agg(pl.first("name"), pl.sum("weight"), names="name")
+        name = merged["name"]
+        rank = name.str.extract(r"^(-?[0-9]+(?:\.[0-9]+)?)$").cast(pl.Float64)
+        if len(self.declared) == 1 and isinstance(order := self.declared[0], pl.Enum):
+            rank = pl.Series(positions(name, read_levels(order.categories))).replace(-1, None)
+        return merged.sort(pl.lit(name == MISSING), pl.lit(rank), "name", nulls_last=True)
+
 
 def named_like_id(name: str) -> bool:
     """Such as id, order_id, Order ID or orderId."""
     return bool(_ID.search(name))
+
+
+def _added(a: pl.DataFrame | None, b: pl.DataFrame | None, distinct: int) -> pl.DataFrame | None:
+    if a is None or b is None or distinct > MAX_LEVELS:
+        return None
+    return pl.concat([a, b]).group_by("name", "key", maintain_order=True).sum() if len(b) else a
 
 
 def _sketch(values: pl.Series) -> NDArray[np.uint64]:

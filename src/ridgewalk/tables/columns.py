@@ -4,11 +4,13 @@ from math import isclose
 from typing import Annotated, Literal, Self
 
 import numpy as np
+import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ridgewalk.tables.batch import TermMatrix
 from ridgewalk.tables.novelty import Novelty
-from ridgewalk.tables.parse.cells import MISSING, Cells
+from ridgewalk.tables.parse.cells import Cells, Measure
+from ridgewalk.tables.parse.levels import MISSING, level_keys, level_values, positions, read_levels
 
 
 class Stored(BaseModel):
@@ -26,6 +28,7 @@ class Quantity(Stored):
     low: float
     high: float
     missing_share: float = Field(ge=0, le=1)
+    unit: str = ""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -39,7 +42,9 @@ class Quantity(Stored):
         return (None,) * (self.low < self.high) + (MISSING,) * (self.missing_share > 0)
 
     def write(self, cells: Cells, matrix: TermMatrix, first: int, novelty: Novelty) -> None:
-        values = cells.as_(self.kind, advice="")
+        indicator = self.kind == "number" and (self.low, self.high) == (0, 1)
+        measures: list[Measure] = [self.kind, "boolean"] if indicator else [self.kind]
+        values = cells.as_(*measures, advice="")
         for term, slot in enumerate(self.slots, first):
             filled = np.where(cells.blank, self.mean, values) if slot is None else cells.blank
             matrix.put(term, filled)
@@ -50,7 +55,8 @@ class Quantity(Stored):
 class Category(Stored):
     """Levels and their shares of the weight. The level "" stands for a missing value.
 
-    With `reference`, the first level has no indicator.
+    With `reference`, the first level has no indicator. With `any_spelling`, a cell that is no
+    level's name is matched by its key, and failing that by its value.
     """
 
     kind: Literal["category"] = "category"
@@ -58,6 +64,7 @@ class Category(Stored):
     levels: tuple[str, ...] = Field(min_length=2)
     shares: tuple[Annotated[float, Field(ge=0, le=1)], ...]
     reference: bool
+    any_spelling: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -73,14 +80,18 @@ class Category(Stored):
         return self.levels[self.reference :]
 
     def write(self, cells: Cells, matrix: TermMatrix, first: int, novelty: Novelty) -> None:
-        names, codes = cells.levels
-        positions = {level: position for position, level in enumerate(self.levels)}
-        position = np.array([positions.get(name, -1) for name in names], dtype=np.int64)[codes]
+        known = read_levels(pl.Series(self.levels))
+        names, codes = cells.named(real=known), cells.spellings[1]
+        found = positions(names, known)
+        for form in (level_keys, level_values) if self.any_spelling and (found < 0).any() else ():
+            found = np.where(found < 0, positions(form(names), form(known)), found)
+        position, blank = found[codes], (names == MISSING).to_numpy()[codes]
         matrix.indicate(np.where(position >= self.reference, first + position - self.reference, -1))
         unknown = position < 0
-        matrix.patch(unknown, first, np.array(self.shares[self.reference :]))
-        unseen = unknown & ~cells.blank
-        novelty.record(self.name, unseen=unseen, missing=cells.blank)
+        if unknown.any():
+            matrix.patch(unknown, first, np.array(self.shares[self.reference :]))
+        unseen = unknown & ~blank
+        novelty.record(self.name, unseen=unseen, missing=blank)
         if cell := cells.first(unseen):
             novelty.examples[self.name] = cell.text
 

@@ -15,7 +15,6 @@ from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Floats
 from ridgewalk.tables.columns import Category, Column, Quantity, Stored
-from ridgewalk.tables.io.header import match_names
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.novelty import Novelty
 from ridgewalk.tables.options import Format, Roles
@@ -88,28 +87,32 @@ class Encoding(Stored):
         codes = frozenset(categorical - {*selection.measured})
         selection = replace(selection, features=needed, categorical=codes)
         hints = Hints(self.ways, spared=frozenset(self.spared))
-        for chunk in table.chunks():
+        for chunk in table.chunks(selection.columns):
             if rows := UsedRows(chunk, selection, self._format(table), hints).complete():
                 cells = {name: rows.cells[own] for name, own in names.items()}
                 yield from rows.batches(self._matrix(cells, len(rows))[0])
 
-    def encode(self, table: Table) -> Iterator[tuple[pl.DataFrame, Floats, Novelty]]:
+    def encode(
+        self, table: Table, *, whole: bool = True
+    ) -> Iterator[tuple[pl.DataFrame, Floats, Novelty]]:
         """Yield every row as it was given, its terms, and findings that add up to the table's.
 
+        Unless it is wanted `whole`, a row has only the model's columns.
         A table without rows gives one empty chunk, so that its header can be written.
         """
         names, format = self._match(table), self._format(table)
         categorical = {names[f.name] for f in self.features if isinstance(f, Category)}
         ways = {names[name]: str(way) for name, way in self.ways.items() if name in names}
-        seen = {f.name: Clues() for f in self.features if isinstance(f, Quantity)}
+        units = {f.name: f.unit for f in self.features if isinstance(f, Quantity)}
+        seen = {name: Clues() for name in units}
         chunk = None
-        for chunk in table.chunks():
+        for chunk in table.chunks(() if whole else list(names.values())):
             read = read_cells(chunk, names.values(), categorical, format, ways)
             clues = {name: seen[name].merge(read[names[name]].clues) for name in seen}
             conventions = self._settle(clues, table)
             ways = {names[c.name]: c.way for c in conventions if c.way}
             for convention in conventions:
-                convention.check()
+                convention.check(unit=units[convention.name])
                 name, own = convention.name, names[convention.name]
                 if replace(convention, clues=seen[name]).misread:  # too late to take back
                     raise convention.doubt()
@@ -142,7 +145,7 @@ class Encoding(Stored):
 
     def _match(self, table: Table) -> dict[str, str]:
         """The table's own name for each column."""
-        own = match_names(self.columns, table.names, table.label)
+        own = table.match(self.columns)
         if shared := [name for name, uses in Counter(own).items() if uses > 1]:
             raise InputError(
                 f"Column {quoted(shared[0])} of {table.label} matches more than one of the "

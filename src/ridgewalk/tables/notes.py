@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+
+import polars as pl
 
 from ridgewalk.tables.column_profile import named_like_id
 from ridgewalk.wording import counted, listed, quoted, rows_by_column
@@ -31,8 +32,9 @@ def _left_out(profile: TableProfile) -> Iterator[str]:
         if names := [name for name, why in profile.left_out.items() if why == reason]:
             yield f"Left out as {reason}: {listed(map(quoted, names))}."
     if names := [name for name, why in profile.left_out.items() if why == "identifier"]:
-        columns = {n: (profile.undropped or profile.columns)[n] for n in names}
-        shown = (f"{quoted(n)} (such as {quoted(t.example.text, 30)})" for n, t in columns.items())
+        cells = {n: (profile.undropped or profile.columns)[n].firsts for n in names}
+        examples = {n: (cell.get("number") or cell["date"]).text for n, cell in cells.items()}
+        shown = (f"{quoted(n)} (such as {quoted(text, 30)})" for n, text in examples.items())
         yield f"Left out as text that differs in most rows, like an identifier: {listed(shown)}."
 
 
@@ -71,12 +73,20 @@ def _categories(profile: TableProfile) -> Iterator[str]:
         sizes = (f"{quoted(name)} ({counted(t.distinct, 'level')})" for name, t in columns.items())
         yield f"Read as categories: {listed(sizes)}."
     for name, column in columns.items():
-        alike: dict[str, list[str]] = {}
-        for level in sorted(column.levels or ()):
-            key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
-            alike.setdefault(key, []).append(quoted(level))
-        if twins := listed(" and ".join(levels) for levels in alike.values() if len(levels) > 1):
+        levels = column.merged_levels
+        alike = levels.group_by(pl.col("key").str.to_lowercase(), maintain_order=True).agg("name")
+        if merged := _pairs(levels["names"]):
+            yield f"{quoted(name)} has spellings that were read as one level: {merged}."
+        if twins := _pairs(alike["name"]):
             yield f"{quoted(name)} has levels that look alike, and were kept apart: {twins}."
+        if column.na_among_codes:
+            yield f"Read 'NA' in {quoted(name)} as missing. If it is a level, give --not-na NA."
+
+
+def _pairs(groups: pl.Series) -> str:
+    return listed(
+        " and ".join(map(quoted, group)) for group in groups.filter(groups.list.len() > 1)
+    )
 
 
 def _gaps(profile: TableProfile) -> Iterator[str]:

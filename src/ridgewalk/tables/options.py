@@ -1,12 +1,12 @@
 """What a user can say about a table: how it was saved, and what each column is for."""
 
 import io
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from ridgewalk.errors import InputError
-from ridgewalk.options import option
+from ridgewalk.options import check_count, option
 from ridgewalk.wording import quoted
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -22,13 +22,23 @@ class Format:
     decimal: str | None = option(None, "MARK", "The decimal mark: . or ,")
     encoding: str | None = option(None, "NAME", "If it is not UTF-8, such as cp1252.")
     header: bool = option(True, None, "The first row is data; columns are column_1, column_2…")
+    header_row: int | None = option(None, "N", "The row of column names, counted from 1.")
+    skip_rows: int = option(0, "N", "Rows to skip under the header, such as one of units.")
     sheet: str | int | None = option(None, "NAME", "Of a workbook, by name or number from 1.")
     na: Sequence[str] = option((), "A,B", "Further marks for a missing value.")
+    not_na: Sequence[str] = option((), "A,B", "Real values that look missing, such as NA or 999.")
     dates: str | None = option(None, "dmy|mdy", "Whether the day or the month comes first.")
 
     def __post_init__(self) -> None:
-        marks = (self.na,) if isinstance(self.na, str) else self.na
-        object.__setattr__(self, "na", tuple(str(mark).strip() for mark in marks))
+        for name in ("na", "not_na"):
+            given = getattr(self, name)
+            marks = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+            object.__setattr__(self, name, tuple(str(mark).strip() for mark in marks))
+        object.__setattr__(self, "skip_rows", check_count(self.skip_rows, "--skip-rows", least=0))
+        if self.header_row is not None:
+            object.__setattr__(self, "header_row", check_count(self.header_row, "--header-row"))
+            if not self.header:
+                raise InputError("--no-header leaves no row for --header-row. Give --skip-rows.")
         if self.delimiter is not None:
             delimiter = _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
             if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':

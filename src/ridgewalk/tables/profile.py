@@ -1,14 +1,15 @@
 """What is known about a table, or a part of one, and what that makes each column."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
+from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.chunk import Cell, Chunk
@@ -18,12 +19,11 @@ from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table, open_table
 from ridgewalk.tables.notes import describe
 from ridgewalk.tables.options import DETECTED, Format, Roles
-from ridgewalk.tables.parse.cells import MISSING
 from ridgewalk.tables.parse.conventions import WAYS, Convention, settle
 from ridgewalk.tables.refusals import check_usable
-from ridgewalk.tables.totals import LastRow
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
+MAX_TAGS = 100_000
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean)\s*:?\s*$"
 _MAX_READS = 6  # each read settles at least one of four things, so more means a changing file
 
@@ -34,6 +34,7 @@ class TableProfile:
 
     With missing="drop", `undropped` profiles the rows before that rule, since a column that will
     be left out must cost no rows; `spared` has the columns that were in fact treated so.
+    `tags` has the rows of each group or time, or else of the MAX_TAGS whose hashes are least.
     """
 
     selection: Selection
@@ -45,7 +46,8 @@ class TableProfile:
     dropped: Counter[str] = field(default_factory=Counter)
     rows_used: int = 0
     totals: tuple[Cell, ...] = ()
-    last_row: LastRow = field(default_factory=LastRow)
+    last_row: str = ""
+    tags: pl.DataFrame | None = None
 
     @classmethod
     def empty(cls, table: Table, roles: Roles) -> Self:
@@ -66,8 +68,8 @@ class TableProfile:
         columns = profiled(rows)
         undropped = columns if rows is weighted else profiled(weighted)
         part = replace(self, columns=columns, dropped=rows.dropped, rows_used=len(rows))
-        last_row = LastRow.of(weighted, undropped)
-        part = replace(part, totals=self._totals(rows.chunk), last_row=last_row)
+        last_row = weighted.chunk.place(-1) if weighted else ""
+        part = replace(part, totals=self._totals(rows.chunk), last_row=last_row, tags=_tags(rows))
         if self.undropped:
             spared = +Counter({name: undropped[name].missing for name in hints.spared})
             part = replace(part, undropped=undropped, spared=spared)
@@ -77,6 +79,10 @@ class TableProfile:
         """This part and the one below it."""
         if self.columns.keys() != other.columns.keys():
             raise InputError("The parts of the table have different columns. Make them alike.")
+        tags = other.tags if self.tags is None else self.tags
+        if self.tags is not None and other.tags is not None:
+            both = pl.concat([self.tags, other.tags])
+            tags = both.group_by("tag", "hash").sum().bottom_k(MAX_TAGS, by="hash")
         return replace(
             self,
             columns={name: t.merge(other.columns[name]) for name, t in self.columns.items()},
@@ -85,7 +91,8 @@ class TableProfile:
             dropped=self.dropped + other.dropped,
             rows_used=self.rows_used + other.rows_used,
             totals=tuple(sorted(self.totals + other.totals)[:2]),
-            last_row=self.last_row.then(other.last_row),
+            last_row=other.last_row or self.last_row,
+            tags=tags,
         )
 
     @property
@@ -125,7 +132,7 @@ class TableProfile:
         spared = +Counter({name: self.undropped[name].missing for name in self.hints.spared})
         columns = (*self.columns.values(), *self.undropped.values())
         misread = any(convention.misread for convention in self.conventions)
-        uncounted = any(column.uncounted and column.kind == "category" for column in columns)
+        uncounted = any(c.uncounted and c.kind == "category" for c in columns)
         return spared != self.spared or misread or uncounted
 
     @cached_property
@@ -162,16 +169,23 @@ class TableProfile:
         column, kind = self.columns[name], self.kinds[name]
         if kind == "number" or kind == "date":
             statistics = column.statistics(kind)
-            span = dict(mean=statistics.mean, low=statistics.low, high=statistics.high)
+            span: Any = dict(
+                mean=statistics.mean, low=min(statistics.tails), high=max(statistics.tails)
+            )
+            unit = Convention(name, kind, column.clues, None, given=False).unit
             share = column.missing / self.rows_used
-            return Quantity(kind=kind, name=name, missing_share=share, **span)
-        weights = column.levels or Counter()
-        levels, total = sorted(weights, key=_level_order), weights.total()
-        shares = tuple(weights[level] / total for level in levels)
+            return Quantity(kind=kind, name=name, missing_share=share, unit=unit, **span)
+        levels, weights = column.merged_levels["name"], column.merged_levels["weight"].to_numpy()
+        shares = tuple((weights / weights.sum()).tolist())
         first = len(levels) == 2 or name in reference
-        return Category(name=name, levels=tuple(levels), shares=shares, reference=first)
+        return Category(
+            name=name, levels=tuple(levels), shares=shares, reference=first, any_spelling=True
+        )
 
     def _kind(self, name: str, column: ColumnProfile) -> Kind:
+        if name in self.selection.measured and column.present:
+            dated = name == self.selection.time or "number" in column.firsts
+            return column.measure if dated else "number"
         asked_for = self.selection.named or name in self.selection.categorical
         return "category" if asked_for and column.kind == "identifier" else column.kind
 
@@ -179,15 +193,12 @@ class TableProfile:
         kind = self._kind(name, column)
         if kind in ("empty", "identifier"):
             return kind
-        if kind == "category":
-            varies = column.distinct > 1
-        else:
-            varies = column.statistics(kind).low < column.statistics(kind).high
+        varies = (column.distinct if kind == "category" else len(column.statistics(kind).tails)) > 1
         return None if varies or column.missing else "constant"
 
     def _totals(self, chunk: Chunk) -> tuple[Cell, ...]:
         """Rows labelled as totals. Two are enough to show that the word is a level."""
-        column = chunk.frame.to_series(0)
+        column = chunk.frame.get_column(self.selection.first, default=pl.Series())
         if column.dtype != pl.String or column.name in self.selection.categorical:
             return ()
         return tuple(chunk.cell(column, i) for i in column.str.contains(_TOTAL).arg_true()[:2])
@@ -199,9 +210,8 @@ def profile_of(
     """Profile one part of a table, with the hints of an earlier read of the whole."""
     table = open_table(frame, format)
     whole = TableProfile.empty(table, roles)
-    for chunk in table.chunks():
-        whole, rows = whole.read(chunk, hints or Hints())
-        rows.folds()
+    for chunk in table.chunks(whole.selection.columns):
+        whole, _ = whole.read(chunk, hints or Hints())
     return whole
 
 
@@ -223,8 +233,9 @@ def read_until_settled(
     raise InputError(f"{label} changes from one read to the next. Copy it.")
 
 
-def _level_order(level: str) -> tuple[int, float, str]:
-    """Codes by value, then words, then the missing level."""
-    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", level):
-        return 0, float(level), level
-    return 1 + (level == MISSING), 0.0, level
+def _tags(rows: UsedRows) -> pl.DataFrame | None:
+    if not rows or (each := rows.tags[1] if rows.tags[0] is None else rows.tags[0]) is None:
+        return None
+    tags, counts = np.unique(each + 0, return_counts=True)  # adding 0 makes −0.0 into 0.0
+    frame = pl.DataFrame({"tag": tags, "hash": scramble(tags.view(np.uint64)), "rows": counts})
+    return frame.bottom_k(MAX_TAGS, by="hash")

@@ -1,17 +1,19 @@
 """One read that both learns a table's columns and delivers its numbers."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ridgewalk.tables.batch import Batch, TermMatrix
+from ridgewalk.tables.chunk import Integers
 from ridgewalk.tables.column_profile import Kind
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Roles
-from ridgewalk.tables.parse.cells import MISSING
+from ridgewalk.tables.parse.levels import MISSING, level_keys, positions
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.tables.refusals import MAX_INDICATORS
 from ridgewalk.tables.used_rows import Hints, UsedRows
@@ -38,7 +40,7 @@ class Scan:
         def is_plain(name: str) -> bool:
             return name in plain
 
-        for chunk in self._table.chunks(is_plain):
+        for chunk in self._table.chunks(profile.selection.columns, is_plain):
             grown, rows = profile.read(chunk, hints)
             if earlier is None:
                 hints = grown.hints
@@ -57,7 +59,11 @@ class Scan:
         from scipy.sparse import csr_array  # a prediction does not need it
 
         index, entries = self._terms.index, []
-        slots = [(feature, slot) for feature in encoding.features for slot in feature.slots]
+        slots = [
+            (f, slot)
+            for f in encoding.features
+            for slot in (f.slots if isinstance(f, Quantity) else level_keys(pl.Series(f.slots)))
+        ]
         for term, (feature, slot) in enumerate(slots):
             entries.append((index[feature.name, slot], term, 1.0))
             if isinstance(feature, Quantity) and slot is None and MISSING in feature.slots:
@@ -69,12 +75,13 @@ class Scan:
 
 
 class _Terms:
-    """The provisional terms: a position for each column's value (None) or level."""
+    """The provisional terms: a position for each column's value (None) or level's key."""
 
     def __init__(self) -> None:
         self.index: dict[tuple[str, str | None], int] = {}
         self.fills: dict[str, float] = {}
         self._kinds: dict[str, Kind] = {}
+        self._levels: dict[str, tuple[pl.Series, Integers]] = {}  # the same keys and positions
 
     def extend(self, profile: TableProfile, earlier: TableProfile | None) -> bool:
         """Append the terms that the rows so far need. False if the batches have become void."""
@@ -101,8 +108,8 @@ class _Terms:
                     matrix.put(self.index[name, MISSING], cells.blank)
                 matrix.put(self.index[name, None], np.asarray(values))
             elif kind != "identifier":
-                levels, codes = cells.levels
-                matrix.indicate(np.array([self.index[name, level] for level in levels])[codes])
+                keys, terms = self._levels[name]
+                matrix.indicate(terms[positions(cells.keys, keys)][cells.levels[1]])
         return matrix
 
     def _follow(self, name: str, profile: TableProfile, guide: TableProfile) -> bool:
@@ -118,9 +125,11 @@ class _Terms:
             self._kinds[name] = "identifier"
             return sum(source == name for source, _ in self.index) <= _MAX_DEAD_TERMS
         self._kinds[name] = kind
-        self._append(name, sorted(column.levels))
-        return before in ("empty", kind) and not column.uncounted
+        keys, terms = self._levels.get(name, (pl.Series(dtype=pl.String), np.empty(0, np.int64)))
+        new = column.levels["key"].filter(positions(column.levels["key"], keys) < 0).unique().sort()
+        added = np.array(self._append(name, new), np.int64)
+        self._levels[name] = pl.concat([keys, new]), np.concatenate([terms, added])
+        return before in ("empty", kind) and not (column.uncounted and kind == "category")
 
-    def _append(self, name: str, slots: Collection[str | None]) -> None:
-        for slot in slots:
-            self.index.setdefault((name, slot), len(self.index))
+    def _append(self, name: str, slots: Iterable[str | None]) -> list[int]:
+        return [self.index.setdefault((name, slot), len(self.index)) for slot in slots]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from hashlib import blake2b
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -14,7 +14,8 @@ from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats, Mask
 from ridgewalk.tables.options import Format
-from ridgewalk.tables.parse.cells import Cells, read_cells
+from ridgewalk.tables.parse.cells import Cells, is_declared, read_cells
+from ridgewalk.tables.parse.levels import level_hashes
 from ridgewalk.wording import quoted
 
 
@@ -50,10 +51,7 @@ class UsedRows:
             self._drop(weights == 0, "with a weight of zero")
             self.weights = self.cells[selection.weights].as_("number", advice="")
         self.cells |= self._read(name for name in selection.features if name not in self.cells)
-
         target = self.cells[selection.target]
-        if target.stray("number"):
-            target.read_booleans()
         self.y = target.as_("number", "boolean", advice="; a target must be numeric")
 
     def __len__(self) -> int:
@@ -71,7 +69,8 @@ class UsedRows:
         rows.dropped = self.dropped + Counter({"with a missing feature": int(incomplete.sum())})
         return rows
 
-    def folds(self) -> tuple[NDArray[np.uint64] | None, Floats | None]:
+    @cached_property
+    def tags(self) -> tuple[NDArray[np.uint64] | None, Floats | None]:
         """Each row's group and time, where the roles name them."""
         if self._selection.time is None:
             return self._groups(), None
@@ -79,7 +78,7 @@ class UsedRows:
         return self._groups(), cells.as_("number", "date", advice="; --time takes numbers or dates")
 
     def batches(self, matrix: TermMatrix) -> Iterator[Batch]:
-        (group, time), row = self.folds(), self.chunk.row + self.chunk.offset
+        (group, time), row = self.tags, self.chunk.row + self.chunk.offset
         for part, X in matrix.slices():
             columns = self.y, self.weights, row, group, time
             yield Batch(X, *cast(Any, [each if each is None else each[part] for each in columns]))
@@ -90,13 +89,17 @@ class UsedRows:
             return None
         if name not in self.cells:
             self.cells |= read_cells(self.chunk, [name], [name], self._format, {})
-        levels, codes = self._present(name, "a group").levels
-        digests = b"".join(blake2b(level.encode(), digest_size=8).digest() for level in levels)
-        return np.frombuffer(digests, dtype="<u8")[codes]
+        cells = self._present(name, "a group")
+        return level_hashes(cells.keys)[cells.levels[1]]
 
     def _read(self, names: Iterable[str]) -> dict[str, Cells]:
-        categorical = self._selection.categorical
-        return read_cells(self.chunk, names, categorical, self._format, self._hints.ways)
+        selection, frame, names = self._selection, self.chunk.frame, list(names)
+        declared = {name for name in names if is_declared(frame[name].dtype)}
+        categorical = selection.categorical | (declared - {*selection.measured})
+        cells = read_cells(self.chunk, names, categorical, self._format, self._hints.ways)
+        for name in cells.keys() & self._hints.text if self._format.not_na else ():
+            cells[name].read_as_levels()
+        return cells
 
     def _drop(self, unwanted: Mask, why: str) -> None:
         if unwanted.any():

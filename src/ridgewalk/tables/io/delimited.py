@@ -1,68 +1,90 @@
 """Delimited text, plain or gzipped, read in blocks of whole rows."""
 
-import csv
 import gzip
+import io
 import math
 import re
 import zlib
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any
 
 import polars as pl
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.chunk import Chunk
-from ridgewalk.tables.io.header import SAMPLE_ROWS, extent, find_header, has_number, usual
-from ridgewalk.tables.io.lines import Lines
+from ridgewalk.tables.chunk import Chunks, Source
+from ridgewalk.tables.io.header import (
+    ELSEWHERE,
+    extent,
+    find_header,
+    has_number,
+    sample_size,
+    usual,
+)
 from ridgewalk.tables.options import Format
 from ridgewalk.wording import counted, quoted, reason
 
 BLOCK_CELLS = 1 << 20
 _DELIMITERS = "\t;|,"  # the comma loses a tie, because it may be a decimal mark
+_MAX_CELL_LINES = 100_000  # a quote that is open for longer was never closed
+_CLOSING = re.compile(r'(?:[^"]|"")*+"')
 
 
-class DelimitedFile:
+class DelimitedFile(Source):
     """A CSV or TSV file. Cells are kept as text, unless they are known to be plain numbers."""
 
+    delimiter: str
+    typed = False
+
     def __init__(self, path: Path, label: str, format: Format, *, gzipped: bool) -> None:
-        self.label = label
-        self._path, self._gzipped, self._encoding = path, gzipped, format.encoding
-        with self._open(1 << 16) as (text, _):
-            lines = list(islice(text, SAMPLE_ROWS))
-        if lines and "\0" in lines[0]:
+        self.label, self._path, self._gzipped = label, path, gzipped
+        self._encoding = format.encoding
+        with self._open(decoded=True) as (text, _):
+            top = list(islice(text, sample_size(format)))
+        if top and "\0" in top[0]:
             raise self._not_text()
-        declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
-        if declared:
-            lines[0] = "\n"
+        lines = [top[0].removeprefix("\ufeff"), *top[1:]] if top else [""]
+        declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])
+        above = max(
+            (format.header_row or 1) - 1 if format.header else format.skip_rows, bool(declared)
+        )
+        lines = ["" if i < above else line for i, line in enumerate(lines)]
         self.delimiter = format.delimiter or (declared[1] if declared else _detect(lines))
-        sample = _sample(lines, self.delimiter)
-        self._header = find_header(sample, label, named=format.header)
-        self._skip = max(self._header.skip, bool(declared))
-        self.names: Sequence[str] = self._header.names
-        self.notes: Sequence[str] = self._header.notes
+        sample = list(_split(lines, self.delimiter, strict=False))
+        self._header = find_header(sample, label, format, r=_like_r(lines, self.delimiter))
+        self.names, self.notes = self._header.names, self._header.notes
+        self._skip = max(self._header.skip, above)
+        list(islice(_split(rest := iter(lines), self.delimiter, strict=False), self._skip))
+        self._prefix = "".join(top[: len(lines) - len(list(rest))])
+        # Decoding a block only to encode it again takes as long as parsing it.
+        self._decoded = bool(format.encoding) or any(line.endswith("\r") for line in top)
         self._width = max(len(self.names), usual(map(len, sample[self._skip :])))
         # Memory goes by the cell. Each column costs a little per block, so wide files take more.
         bytes_a_cell = min(16, sum(map(len, lines)) / sum(map(len, sample)))
-        self._block_bytes = math.ceil(BLOCK_CELLS * bytes_a_cell * (1 + self._width // 2000))
+        self._block_size = math.ceil(BLOCK_CELLS * bytes_a_cell * (1 + self._width // 2000))
 
-    def read(self, plain: Callable[[str], bool]) -> Iterator[tuple[Chunk, float]]:
-        size = self._path.stat().st_size
-        with self._open(self._block_bytes) as (text, raw):
-            list(islice(_split(text, self.delimiter, strict=False), self._skip))
-            row = self._skip + 1
-            while block := text.peek():
-                numeric = {i for i, name in enumerate(self.names) if plain(name)}
+    def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
+        size, row = self._path.stat().st_size, self._skip + 1
+        with self._open(decoded=self._decoded) as (stream, raw):
+
+            def lines(least: int) -> bytes:
+                block = stream.read(least) + stream.readline()
+                return block.encode() if isinstance(block, str) else bytes(block)
+
+            stream.read(len(self._prefix if self._decoded else self._prefix.encode()))
+            while block := lines(self._block_size):
+                numeric = set(filter(plain, columns))
                 cells = self._regular(block, numeric) if numeric else None
                 if cells is None:
                     cells = self._regular(block, ())
                 if cells is None:
-                    cells = self._row_by_row(text, text.position + len(block), row)
-                else:
-                    text.advance(len(block))
-                yield self._header.body(cells, row, self.label), raw.tell() / size
+                    cells = self._row_by_row(block, lines, row)
+                chunk = self._header.body(cells, row, self.label)
+                yield replace(chunk, frame=chunk.frame[:, list(columns)]), raw.tell() / size
                 row += cells.height
 
     def _regular(self, block: bytes, numeric: Collection[int]) -> pl.DataFrame | None:
@@ -70,6 +92,10 @@ class DelimitedFile:
         delimiter, has_quotes = self.delimiter, b'"' in block
         if delimiter == " " or (has_quotes and _loosely_quoted(block, delimiter)):
             return None
+        if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
+            if has_quotes:
+                return None
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         schema = {str(i): pl.Float64 if i in numeric else pl.String for i in range(self._width)}
         try:
             cells = pl.read_csv(block, has_header=False, separator=delimiter, schema=schema)
@@ -85,47 +111,76 @@ class DelimitedFile:
                 return None
         return cells
 
-    def _row_by_row(self, text: Lines, stop: int, first_row: int) -> pl.DataFrame:
+    def _row_by_row(self, block: bytes, more: Callable[[int], bytes], first: int) -> pl.DataFrame:
         """Split an irregular block, reading on if it ends inside quotes, or name the bad row."""
-        count = len(self.names)
+        count, waiting = len(self.names), deque(block.splitlines(keepends=True))
         rows: list[list[str | None]] = []
+
+        def lines() -> Iterator[str]:
+            while waiting:
+                yield waiting.popleft().decode()
+                if not waiting:
+                    waiting.extend(more(0).splitlines(keepends=True))
+
         try:
-            for cells in _split(text, self.delimiter, strict=True):
+            for cells in _split(lines(), self.delimiter, strict=True):
                 if extent(cells) and not (extent(cells) <= count <= len(cells)):
                     raise InputError(
-                        f"Row {first_row + len(rows)} of {self.label} has "
-                        f"{counted(len(cells), 'cell')} where {count} are expected: "
+                        f"Row {first + len(rows)} of {self.label} has "
+                        f"{counted(len(cells), 'cell')} where the header has {count}: "
                         f"{quoted(self.delimiter.join(cells))}. Mend or delete it, put quotes "
-                        "around cells that contain the delimiter, or give --delimiter."
+                        f"around cells that contain the delimiter, or give --delimiter.{ELSEWHERE}"
                     )
-                kept = [cell or ("" if count == 1 else None) for cell in cells[:count]]
-                rows.append(kept + [None] * (count - len(kept)))
-                if text.position >= stop:
+                empty = "" if count == 1 and cells else None
+                rows.append(
+                    [cell or empty for cell in cells[:count]] + [None] * (count - len(cells))
+                )
+                if not waiting:
                     break
-        except csv.Error as error:
+        except _UnclosedQuoteError:
             raise InputError(
-                f"Row {first_row + len(rows)} of {self.label} has a quotation mark that is not "
-                f"closed at the end of its cell ({reason(error)}). Close or remove it."
+                f"Row {first + len(rows)} of {self.label} has a quotation mark that is not "
+                "closed at the end of its cell. Close or remove it."
             ) from None
         columns = zip(*rows, strict=True)
         return pl.DataFrame([pl.Series(str(i), c, pl.String) for i, c in enumerate(columns)])
 
     @contextmanager
-    def _open(self, size: int) -> Iterator[tuple[Lines, BinaryIO]]:
+    def _open(self, *, decoded: bool) -> Iterator[tuple[IO[Any], IO[bytes]]]:
         try:
             with self._path.open("rb") as raw:
-                stream = gzip.GzipFile(fileobj=raw) if self._gzipped else raw
-                yield Lines(stream, self._encoding, size), raw
+                stream: Any = gzip.GzipFile(fileobj=raw) if self._gzipped else raw
+                if decoded:
+                    stream = io.TextIOWrapper(stream, self._encoding or "utf-8", newline="")
+                yield stream, raw
         except UnicodeError:
             raise self._not_text() from None
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"Cannot read {self.label}: {reason(error)}.") from error
 
     def _not_text(self) -> InputError:
+        with self._open(decoded=False) as (stream, _):
+            start = stream.read(4096)
+        if re.search(rb"[\x02-\x08\x0e-\x19]", start) and start[:2] not in (
+            b"\xff\xfe",
+            b"\xfe\xff",
+        ):
+            return unreadable(self.label, "a binary file")
         return InputError(
             f"{self.label} is not {self._encoding or 'UTF-8'} text. Name its encoding with "
             "--encoding (Excel saves cp1252, or utf-16 for 'Unicode text'), or save it as UTF-8."
         )
+
+
+def unreadable(label: str, what: str) -> InputError:
+    return InputError(
+        f"{label} is {what}, in a format that ridgewalk does not read. Save the table as CSV "
+        "(plain or gzipped), Parquet or .xlsx."
+    )
+
+
+class _UnclosedQuoteError(Exception):
+    pass
 
 
 def _loosely_quoted(block: bytes, delimiter: str) -> bool:
@@ -135,26 +190,44 @@ def _loosely_quoted(block: bytes, delimiter: str) -> bool:
 
 
 def _split(lines: Iterable[str], delimiter: str, *, strict: bool) -> Iterator[list[str]]:
-    if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    else:
-        padding = re.compile(f'(?<=[^{re.escape(delimiter)} ]") +(?={re.escape(delimiter)}|$)')
-        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    """Rows of cells. Unlike in the csv module, spaces may stand on both sides of a quoted cell."""
+    spaced, lines = delimiter == " ", iter(lines)
+    gap, pad = (" \t", "[ \t]*") if spaced else (re.escape(delimiter), " *")
+    value = rf'{pad}"((?:[^"]|"")*+)"|(?!{pad}"){pad * spaced}([^{gap}\r\n]*)'
+    cell = re.compile(rf"(?:{value}){pad}?(?:{pad}[\r\n]*\Z|([{gap}]))")
+    for line in lines:
+        cells, start = list[str](), 0
+        if '"' not in line:
+            text = line.rstrip("\r\n")
+            yield text.split(None if spaced else delimiter) if text else []
+            continue
+        while True:
+            if not (found := cell.match(line, start)):
+                if not _CLOSING.match(line, line.find('"', start) + 1):
+                    line += "".join(_through_closing_quote(lines))
+                found = cell.match(line, start)
+            if not found and strict:
+                raise _UnclosedQuoteError
+            if found:
+                cells.append(found[2] if found[1] is None else found[1].replace('""', '"'))
+            if not (found and found[3]):
+                break
+            start = found.end()
+        yield cells if found else [*cells, line[start:]]
 
 
-def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
-    rows: list[list[str]] = []
-    with suppress(csv.Error):  # the read proper reports it, with its row
-        rows.extend(_split(lines, delimiter, strict=False))
-    return rows
+def _through_closing_quote(lines: Iterator[str]) -> Iterator[str]:
+    for line in islice(lines, _MAX_CELL_LINES):
+        yield line
+        if _CLOSING.match(line):
+            return
 
 
 def _detect(lines: list[str]) -> str:
     """The delimiter that gives the most rows the same number of cells."""
 
     def agreement(delimiter: str) -> int:
-        rows = [row for row in _sample(lines, delimiter) if extent(row)]
+        rows = [row for row in _split(lines, delimiter, strict=False) if extent(row)]
         width = usual(map(len, rows))
         lone_column = width == 2 and len(rows[0]) == 1 and has_number(rows[1])  # x, then 1,5
         if width < 2 or lone_column or (delimiter == " " and not any(map(has_number, rows))):
@@ -163,4 +236,12 @@ def _detect(lines: list[str]) -> str:
 
     scores = {delimiter: agreement(delimiter) for delimiter in _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
-    return " " if not scores[best] and agreement(" ") else best
+    # Numbers that spaces alone keep apart show that the tabs are white space too.
+    aligned = best == "\t" and re.search(r"(?m)(^|\t) *-?(\d+  |\d*\.\d* ) *-?\d", "".join(lines))
+    return " " if (aligned or not scores[best]) and agreement(" ") >= (scores[best] or 1) else best
+
+
+def _like_r(lines: list[str], delimiter: str) -> bool:
+    """R puts quotes around its row labels, or else counts from 1 with white space after."""
+    first = next((line for line in lines[1:] if line.strip()), "")
+    return first.startswith('"') or (delimiter.isspace() and first.startswith(f"1{delimiter}"))

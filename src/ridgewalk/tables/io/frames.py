@@ -1,6 +1,8 @@
 """Tables whose columns have types: Parquet files and data frames."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -8,111 +10,110 @@ import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.chunk import Chunk
-from ridgewalk.tables.io.header import column_names
-from ridgewalk.wording import quoted, reason
+from ridgewalk.tables.chunk import Chunk, Chunks, Source
+from ridgewalk.tables.io.series import declared_categories, from_arrow, to_series
+from ridgewalk.wording import listed, quoted, reason
 
 CHUNK_CELLS = 2 << 20
 
 
-class TypedSource:
-    """Rows that can be fetched by position, through `rows(start, count)`."""
+class ParquetFile(Source):
+    """Read a page at a time, so that memory does not depend on the size of the row groups."""
 
-    def __init__(self, label: str, height: int, rows: Callable[[int, int], pl.DataFrame]) -> None:
-        self.label, self._height, self._rows = label, height, rows
-        schema = rows(0, 0).schema
-        self.names: Sequence[str] = column_names(schema.names(), label)
-        self.notes: Sequence[str] = ()
-        each = zip(self.names, schema.dtypes(), strict=True)
-        self.categorical = tuple(name for name, dtype in each if dtype in (pl.Categorical, pl.Enum))
+    def __init__(self, path: Path, label: str) -> None:
+        self.label, self._path = label, path
+        with self._open() as file:
+            self._schema, self._height = file.schema_arrow, file.metadata.num_rows
+        # pandas saves an evenly spaced index as its start and step, and not as a column.
+        index = (self._schema.pandas_metadata or {}).get("index_columns", ())
+        ranges = [each for each in index if isinstance(each, dict) and each["name"] is not None]
+        self._ranges = [each for each in ranges if each["name"] not in self._schema.names]
+        self.names = [*self._schema.names, *(str(each["name"]) for each in self._ranges)]
 
-    def read(self, plain: Callable[[str], bool]) -> Iterator[tuple[Chunk, float]]:
-        # Each column costs a little per chunk, so very wide tables take larger chunks.
-        count = max(1, CHUNK_CELLS // min(len(self.names), 2000))
-        for start in range(0, self._height, count):
-            frame = self._rows(start, count)
-            frame.columns = list(self.names)
-            stop = start + frame.height
-            yield Chunk(frame, np.arange(start + 1, stop + 1, dtype=np.int64)), stop / self._height
+    def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
+        schema, declared, start = self._schema, declared_categories(self._schema), 0
+        stored = [schema.field(i) for i in columns if i < len(schema)]
+        with self._open() as file:
+            names = [field.name for field in stored]
+            for batch in file.iter_batches(_chunk_rows(columns), columns=names, use_threads=False):
+                row = np.arange(start, start := start + len(batch))
+                read = {f.name: from_arrow(batch[f.name], f, f.name in declared) for f in stored}
+                for index in self._ranges:
+                    read[str(index["name"])] = pl.Series(index["start"] + index["step"] * row)
+                frame = pl.DataFrame({str(i): read[self.names[i]] for i in columns})
+                yield Chunk(frame, row + 1), start / self._height
 
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        from pyarrow import ArrowException, parquet  # text does not need it
 
-def parquet_source(path: Path, label: str) -> TypedSource:
-    """One query per chunk, so that nothing is read ahead or stays mapped."""
-    scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-
-    def collect(query: pl.LazyFrame) -> pl.DataFrame:
         try:
-            return query.collect()
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise InputError(f"Cannot read {label} as Parquet: {reason(error)}.") from error
-
-    height = collect(scan.select(pl.len())).item()
-    return TypedSource(label, height, lambda start, count: collect(scan.slice(start, count)))
+            with parquet.ParquetFile(self._path, buffer_size=1 << 16, pre_buffer=False) as file:
+                yield file
+        except (ArrowException, OSError, KeyError) as error:
+            raise InputError(f"Cannot read {self.label} as Parquet: {reason(error)}.") from error
 
 
-def frame_source(data: Any) -> TypedSource:
-    """A pandas, Polars or Arrow table, or a mapping from names to columns."""
+class Frame(Source):
+    """A pandas, Polars or Arrow table, or a dict. A column is converted when it is first read."""
+
     label = "The table"
-    if isinstance(data, Mapping):
-        return _array_source({name: _array(name, data[name]) for name in data}, label)
-    import narwhals as nw  # reading a file does not need it
 
-    try:
-        frame = nw.from_native(data, eager_only=True)
-    except TypeError:
-        raise InputError(
-            f"Cannot read a table from a {type(data).__name__}. Give a path, a pandas, Polars or "
-            "Arrow table (collect a lazy one first), or a dict of columns."
-        ) from None
-    except nw.exceptions.DuplicateError:
-        raise InputError(f"{label} has columns with the same name. Rename them.") from None
-    if not frame.implementation.is_pandas_like():
-        return TypedSource(label, len(frame), frame.to_polars().slice)
-    # Polars converts pandas through pyarrow, which may be absent, so these go through NumPy.
-    columns = list(frame.iter_columns())
-    source = _array_source({column.name: column.to_numpy() for column in columns}, label)
-    each = zip(source.names, columns, strict=True)
-    source.categorical = tuple(n for n, column in each if column.dtype in (nw.Categorical, nw.Enum))
-    return source
-
-
-def _array_source(columns: Mapping[Any, Any], label: str) -> TypedSource:
-    names = column_names(map(str, columns), label)
-    arrays = dict(zip(names, columns.values(), strict=True))
-    height = len(arrays[names[0]])
-    for name, array in arrays.items():
-        if len(array) != height:
+    def __init__(self, data: Any) -> None:
+        columns: list[tuple[Any, Any]]
+        if isinstance(data, Mapping):
+            columns = list(data.items())
+        elif isinstance(data, pl.DataFrame):
+            columns = [(column.name, column) for column in data.clone()]
+        elif hasattr(data, "iloc") and data.ndim == 2:
+            index = data.index
+            named = {n: i for i, n in enumerate(index.names) if n is not None and n not in data}
+            columns = [*((n, index.get_level_values(i)) for n, i in named.items()), *data.items()]
+            if named:
+                self.notes = [f"Read the index as columns: {listed(map(quoted, map(str, named)))}."]
+        elif hasattr(data, "column_names") and hasattr(data, "schema"):
+            declared = declared_categories(data.schema)
+            each = zip(data.columns, data.schema, strict=True)
+            columns = [(f.name, partial(from_arrow, c, f, f.name in declared)) for c, f in each]
+        else:
             raise InputError(
-                f"Column {quoted(name)} has {len(array):,} values and {quoted(names[0])} has "
-                f"{height:,}. Give columns of one length."
+                f"Cannot read a table from a {type(data).__name__}. Give a path, a pandas, Polars "
+                "or Arrow table (collect a lazy one first), or a dict of columns."
             )
+        self.names = names = [str(name) for name, _ in columns]
+        self._values = values = [column for _, column in columns]
+        self._series = cache(lambda i: to_series(names[i], values[i]))
 
-    def rows(start: int, count: int) -> pl.DataFrame:
-        try:
-            return pl.DataFrame({n: _series(a[start : start + count]) for n, a in arrays.items()})
-        except UnicodeEncodeError as error:
-            raise InputError(
-                f"{label} has {quoted(error.object)}, which is not valid Unicode. Correct it, or "
-                "load the data again with the encoding that it was saved in."
-            ) from None
+    def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
+        frame, count = self._frame(columns), _chunk_rows(columns)
+        for start in range(0, frame.height, count):
+            stop = min(start + count, frame.height)
+            yield Chunk(frame[start:stop], np.arange(start, stop) + 1), stop / frame.height
 
-    return TypedSource(label, height, rows)
+    def checksum(self, columns: Sequence[int]) -> int:
+        """The order of the rows does not count, since Dask does not keep it after a join."""
+        flat = [column for column in self._frame(columns) if not column.dtype.is_nested()]
+        return int(pl.DataFrame(flat).hash_rows().to_numpy().sum()) if flat else 0
+
+    def _frame(self, columns: Sequence[int]) -> pl.DataFrame:
+        first, indexed = columns[0], [i for i in columns if hasattr(self._values[i], "iloc")]
+        for i in columns:
+            if len(self._series(i)) != len(self._series(first)):
+                raise InputError(
+                    f"Column {quoted(self.names[i])} has {len(self._series(i)):,} values and "
+                    f"{quoted(self.names[first])} has {len(self._series(first)):,}. Give columns "
+                    "of one length."
+                )
+        for i in indexed:
+            if not self._values[i].index.equals(self._values[indexed[0]].index):
+                raise InputError(
+                    f"Column {quoted(self.names[i])} has another index than "
+                    f"{quoted(self.names[indexed[0]])}. Give pandas.DataFrame(columns) to pair "
+                    "the rows by index, or each column's .to_numpy() to pair them by position."
+                )
+        return pl.DataFrame({str(i): self._series(i) for i in columns})
 
 
-def _array(name: object, values: Any) -> Any:
-    try:
-        array = np.asarray(values)
-    except ValueError:  # nested lists of several lengths
-        array = None
-    if array is None or array.ndim != 1:
-        raise InputError(f"Column {quoted(str(name))} must be a flat list or array of values.")
-    return array
-
-
-def _series(array: Any) -> pl.Series:
-    kind = array.dtype.kind
-    if kind in "mM":
-        return pl.Series(array.astype(f"{kind}8[us]"))
-    if kind in "biuf":
-        return pl.Series(array.astype(np.float64, copy=False) if kind == "f" else array)
-    return pl.Series([None if value is None else str(value) for value in array], dtype=pl.String)
+def _chunk_rows(columns: Sequence[int]) -> int:
+    """Each column costs a little per chunk, so very wide tables take larger chunks."""
+    return max(1, CHUNK_CELLS // min(len(columns), 2000))

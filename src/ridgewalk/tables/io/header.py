@@ -12,10 +12,10 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunk, Mask
+from ridgewalk.tables.options import Format
 from ridgewalk.wording import counted, listed, quoted
 
-SAMPLE_ROWS = 200
-ROW_LABELS = ("", "Unnamed: 0", "__index_level_0__")  # what R and pandas call their index
+ELSEWHERE = " If the names are in another row, give its number with --header-row."
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 
 Row = Sequence[str]
@@ -28,18 +28,20 @@ class Header:
     names: tuple[str, ...]
     skip: int
     notes: tuple[str, ...] = ()
+    heading: range = range(0)  # see `Chunk`
 
     def body(self, cells: pl.DataFrame, first_row: int, label: str) -> Chunk:
-        """Name the columns of rows of text, and remove blank rows and trailing separators."""
+        """Number some rows, and remove the blank ones and any trailing separators."""
         row = np.arange(first_row, first_row + cells.height, dtype=np.int64)
         columns = cells.get_columns()
         for extra in columns[len(self.names) :]:
             if (filled := ~_blank(extra)).any():
                 index = int(filled.argmax())
                 raise InputError(
-                    f"Row {row[index]} of {label} has {quoted(extra[index])} beyond its "
-                    f"{counted(len(self.names), 'named column')}. Name that column, put quotes "
-                    "around cells that contain the delimiter, or give --delimiter."
+                    f"Row {row[index]} of {label} has {quoted(str(extra[index]))} beyond its "
+                    f"{counted(len(self.names), 'named column')}. Give every column a name in "
+                    "the header, put quotes around cells that contain the delimiter, or give "
+                    f"--delimiter.{ELSEWHERE}"
                 )
         # With one column, "" is how a missing value is told from a blank line.
         blank = _blank(columns[0]) if len(self.names) > 1 else columns[0].is_null().to_numpy()
@@ -47,64 +49,68 @@ class Header:
             if not blank.any():
                 break
             blank = blank & _blank(column)
-        return Chunk(pl.DataFrame(dict(zip(self.names, columns, strict=False))), row).only(~blank)
+        return Chunk(cells, row, self.heading).only(~blank)
 
 
-def find_header(sample: Sequence[Row], label: str, *, named: bool) -> Header:
-    """Find the header among the first rows, below any title."""
-    rows = {i: [cell.strip() for cell in row] for i, row in enumerate(sample) if extent(row)}
+def sample_size(format: Format) -> int:
+    """The number of rows that `find_header` needs."""
+    return (format.header_row or 0) + format.skip_rows + 200
+
+
+def find_header(sample: Sequence[Row], label: str, format: Format, *, r: bool = False) -> Header:
+    """Find the header among the first rows, below any title.
+
+    `r` says that the rows begin as R's write.table begins them: with a label that has no name.
+    """
+    top = format.header_row - 1 if format.header_row else 0 if format.header else format.skip_rows
+    rows = {i: [c.strip() for c in row] for i, row in enumerate(sample) if i >= top and extent(row)}
+    if top not in rows and (format.header_row or (top and not rows)):
+        raise InputError(f"Row {top + 1} of {label} is empty. Count the rows from 1, blanks too.")
     if not rows:
         raise InputError(f"{label} is empty. Check that the export finished.")
     width = usual(map(extent, rows.values()))
-    if not named:
+    if not format.header:
         count = max(usual(map(len, rows.values())), *map(extent, rows.values()))
-        return Header(column_names([f"column_{i + 1}" for i in range(count)], label), 0)
+        return Header(tuple(f"column_{i + 1}" for i in range(count)), top)
 
-    position = _position(rows, width)
-    names, below = rows[position], [row for i, row in rows.items() if i > position]
+    position = top if format.header_row else _position(rows, width)
+    skip = position + 1 + format.skip_rows
+    names, below = rows[position], {i: row for i, row in rows.items() if i >= skip}
     names = names[1:] if names[0] == "#" and len(names) > width else names  # numpy.savetxt
-    names = [names[0].removeprefix("# "), *names[1 : extent(names)]]
+    filled = max(map(extent, [names, *below.values()]))  # a blank name may have cells below it
+    names = [names[0].removeprefix("# "), *names[1:filled]]
 
     notes = []
     if above := sum(i < position for i in rows):
         notes.append(f"Skipped {counted(above, 'row')} above the header of {label}.")
-    if _has_row_labels(names, below):
+    if r and _has_row_labels(names, list(below.values())):
         names = ["", *names]
         notes.append(f"The header of {label} is one name short: its first column is row labels.")
-    elif below and _is_data(names, below[0]):
+    elif below and not format.header_row and _is_data(names, below[min(below)]):
         raise InputError(
             f"Row {position + 1} of {label} looks like data, not column names: "
-            f"{listed(map(quoted, names), 4)}. Give --no-header if the file has no header."
+            f"{listed(map(quoted, names), 4)}. Give --no-header if the file has no header, or "
+            "else the number of its row with --header-row."
             + (" The rows above it have too few cells to be one." if above else "")
         )
     if all(has_number([name]) for name in names[1:]) and len(names) > 1:
         notes.append(f"Took the numbers in row {position + 1} of {label} for column names.")
-    return Header(column_names(names, label), position + 1, tuple(notes))
+    data = next((i for i, row in below.items() if has_number(row)), skip + 1)
+    return Header(tuple(names), skip, tuple(notes), range(position + 1, data + 1))
 
 
-def column_names(cells: Iterable[str], label: str) -> tuple[str, ...]:
-    """Trim the names and number the nameless, except a first one, which heads row labels."""
-    names = [cell.strip() or (f"column_{i + 1}" if i else "") for i, cell in enumerate(cells)]
-    if not names:
-        raise InputError(f"{label} has no columns.")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(
-            f"{label} has more than one column named {listed(map(quoted, repeated))}. "
-            "Rename them, or give --no-header if the first row is data."
-        )
-    return tuple(names)
-
-
-def match_names(wanted: Iterable[str], names: Sequence[str], label: str) -> list[str]:
+def match_names(
+    wanted: Iterable[str], names: Sequence[str], label: str, remedy: str = ""
+) -> list[str]:
     """The columns that are meant, whatever the letter case and padding."""
     exact, folded = set(names), dict[str, list[str]]()
     for name in names:
-        folded.setdefault(_fold(name), []).append(name)
+        folded.setdefault(fold(name), []).append(name)
 
     def match(name: str) -> str:
         if name in exact:
             return name
-        found = folded.get(_fold(name)) or folded.get(f"column_{name}", [])
+        found = folded.get(fold(name)) or folded.get(f"column_{name}", [])
         if len(found) == 1:
             return found[0]
         if found:
@@ -112,15 +118,15 @@ def match_names(wanted: Iterable[str], names: Sequence[str], label: str) -> list
                 f"{quoted(name)} could be {' or '.join(map(quoted, found))} in {label}. "
                 "Spell it exactly."
             )
-        near = [folded[key][0] for key in get_close_matches(_fold(name), folded)]
-        advice = f"The nearest: {listed(map(quoted, near))}."
-        if not near:
-            advice = f"Its columns: {listed(map(quoted, names))}."
-        if has_number(names):
+        near = [folded[key][0] for key in get_close_matches(fold(name), folded)]
+        advice = (
+            f"{'The nearest' if near else 'Its columns'}: {listed(map(quoted, near or names))}."
+        )
+        if remedy and has_number(names):
             advice += " Give --no-header if the first row is data."
-        elif len(names) == 1:
+        elif remedy and len(names) == 1:
             advice += " Give --delimiter if it should have more."
-        raise InputError(f"{label} has no column {quoted(name)}. {advice}")
+        raise InputError(f"{label} has no column {quoted(name)}. {advice}{remedy}")
 
     return [match(str(name)) for name in wanted]
 
@@ -153,7 +159,7 @@ def _position(rows: Mapping[int, Row], width: int) -> int:
 
 
 def _has_row_labels(names: Row, below: Sequence[Row]) -> bool:
-    """R's write.table gives no name to its first column, in which every row differs."""
+    """Whether every row is one cell longer than the header, and has a first cell of its own."""
     labels = {row[0] for row in below if row[0].isdigit() or not has_number(row[:1])}
     longer = all(len(row) == len(names) + 1 and row[-1] for row in below)
     return len(labels) == len(below) > 1 and longer
@@ -178,5 +184,5 @@ def _blank(column: pl.Series) -> Mask:
     return (column.fill_null("").str.strip_chars() == "").to_numpy()
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())

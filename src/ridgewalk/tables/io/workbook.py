@@ -1,91 +1,77 @@
 """One sheet of an Excel workbook."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from ridgewalk.errors import InputError, require
-from ridgewalk.tables.chunk import Chunk
-from ridgewalk.tables.io.header import SAMPLE_ROWS, find_header
+from ridgewalk.tables.chunk import Chunks, Source
+from ridgewalk.tables.io.header import find_header, sample_size
+from ridgewalk.tables.io.series import from_objects
 from ridgewalk.tables.options import Format
-from ridgewalk.tables.parse.spelling import MICROSECONDS_A_DAY
-from ridgewalk.wording import listed, quoted, reason
-
-_DAY_ZERO = datetime(1899, 12, 31)  # the date that a time of day or a duration comes with
+from ridgewalk.wording import counted, listed, quoted, reason
 
 
-class Worksheet:
-    """A sheet as text, so that the rules of CSV apply. Unlike CSV, it is held in memory."""
+class Worksheet(Source):
+    """A sheet, held in memory. Cells are read as in CSV, unless their column is all numbers."""
+
+    typed = False
 
     def __init__(self, path: Path, label: str, format: Format) -> None:
-        fastexcel = require("fastexcel", extra="excel", purpose="Reading a workbook")
+        calamine = require("python_calamine", extra="excel", purpose="Reading a workbook")
         try:
-            book = fastexcel.read_excel(path.read_bytes())
-            sheets = book.sheet_names
-            if format.sheet is None:
-                shown = (s for s in sheets if book.load_sheet(s, n_rows=0).visible == "visible")
-                sheet = next(shown, sheets[0])
-            else:
-                sheet = _choose(sheets, format.sheet, label)
-            load = partial(book.load_sheet, sheet, header_row=None, skip_rows=0)
-            views = [load(dtypes=dtype).to_polars() for dtype in ("string", "float", "boolean")]
-        except fastexcel.FastExcelError as error:
+            with path.open("rb") as file, calamine.load_workbook(file) as book:
+                sheets, visible = book.sheet_names, calamine.SheetVisibleEnum.Visible
+                shown = [each.name for each in book.sheets_metadata if each.visible == visible]
+                name = _choose(sheets, format.sheet, label) or (shown or sheets)[0]
+                sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        except calamine.CalamineError as error:
             raise InputError(
                 f"Cannot read {label} as a workbook: {reason(error)}. If it is a zip archive, "
-                "unpack it first."
+                "unpack it first; if it is another kind of spreadsheet, save it as .xlsx."
             ) from error
-        if len(sheets) > 1:  # messages then show the way to the other sheets
-            label = f"{label} (--sheet {quoted(sheet)})"
-        cells = pl.DataFrame([_exact_text(*column) for column in zip(*views, strict=True)])
-        sample = cells.head(SAMPLE_ROWS).fill_null("").rows()
-        header = find_header(sample, label, named=format.header)
-        self.label = label
-        self.names: Sequence[str] = header.names
-        self.notes: Sequence[str] = header.notes
+        # Messages show the way to the other sheets.
+        self.label = label = f"{label} (--sheet {quoted(name)})" if len(sheets) > 1 else label
+        margin = sheet.start[1] if sheet.start else 0
+        rows = [list(map(_value, row)) for row in sheet.to_python(skip_empty_area=False)]
+        top = rows[: sample_size(format)]
+        sample = [["" if cell is None else str(cell) for cell in row[margin:]] for row in top]
+        header = find_header(sample, label, format)
+        self.names, self.notes = header.names, list(header.notes)
         if format.sheet is None and len(sheets) > 1:
-            self.notes = (f"Read {label}, the first visible sheet of several.", *self.notes)
-        self._chunk = header.body(cells.slice(header.skip), header.skip + 1, label)
-        if times := [days for c in self._chunk.frame if (days := _times(c)) is not None]:
-            self._chunk = replace(self._chunk, frame=self._chunk.frame.with_columns(times))
-            names = listed(quoted(column.name) for column in times)
-            self.notes = (*self.notes, f"Read times as days, so that 06:00 is 0.25: {names}.")
+            self.notes.insert(0, f"Read {label}, the first visible sheet of several.")
+        # A value that is merged downwards belongs to each of its rows.
+        tall = [(a, b) for a, b in sheet.merged_cell_ranges if header.skip <= a[0] < b[0]]
+        for (first, column), (last, _) in tall:
+            for row in rows[first + 1 : last + 1]:
+                row[column : column + 1] = rows[first][column : column + 1]
+        if tall:
+            self.notes.append(f"Gave each row of {counted(len(tall), 'merged cell')} its value.")
+        columns = [column[header.skip :] for column in zip(*rows, strict=False)][margin:]
+        cells = pl.DataFrame({str(i): from_objects(column) for i, column in enumerate(columns)})
+        self._chunk = header.body(cells, header.skip + 1, label)
 
-    def read(self, plain: Callable[[str], bool]) -> Iterator[tuple[Chunk, float]]:
-        yield self._chunk, 1.0
+    def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
+        yield replace(self._chunk, frame=self._chunk.frame[:, list(columns)]), 1.0
 
 
-def _choose(sheets: Sequence[str], wanted: str | int, label: str) -> str:
+def _choose(sheets: Sequence[str], wanted: str | int | None, label: str) -> str | None:
     keys = {str(number): sheet for number, sheet in enumerate(sheets, start=1)}
     keys |= {sheet.strip().casefold(): sheet for sheet in sheets}
     key = str(wanted).strip().casefold()
-    if key not in keys:
+    if wanted is not None and key not in keys:
         raise InputError(
             f"{label} has no sheet {quoted(str(wanted))}. "
             f"Give --sheet one of {listed(map(quoted, sheets))}."
         )
-    return keys[key]
+    return None if wanted is None else keys[key]
 
 
-def _times(column: pl.Series) -> pl.Series | None:
-    """A column of times of day or durations, respelt in days. None for any other column."""
-    text = column.alias("cell")
-    if not text.str.starts_with(f"{_DAY_ZERO.date()} ").any():
-        return None
-    moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-    days = (moments - _DAY_ZERO).dt.total_microseconds() / MICROSECONDS_A_DAY
-    if (days > 366).any():  # dates, of which one is a zero
-        return None
-    return days.cast(pl.String).zip_with(days.is_not_null(), text).alias(column.name)
-
-
-def _exact_text(text: pl.Series, number: pl.Series, truth: pl.Series) -> pl.Series:
-    """Respell numeric cells, which fastexcel's text rounds to nine decimals.
-
-    Only numeric and boolean cells have a truth value, which tells 7 from the text "007".
-    """
-    numeric = truth.is_not_null() & ~text.is_in(["true", "false"]).fill_null(True)
-    return number.cast(pl.String).str.strip_suffix(".0").zip_with(numeric, text)
+def _value(cell: Any) -> Any:
+    """A cell as it is shown: None if it is empty, and a whole number without a point."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return None if cell == "" else cell

@@ -10,14 +10,15 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Cell, Chunk, Floats, Integers, Mask
+from ridgewalk.tables.io.series import to_text
 from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse import spelling
-from ridgewalk.tables.parse.conventions import Clues, Ways
-from ridgewalk.tables.parse.spelling import MICROSECONDS_A_DAY, read_levels, read_numbers
+from ridgewalk.tables.parse.conventions import MAX_UNITS, WORD_UNIT, Clues, Ways
+from ridgewalk.tables.parse.levels import MISSING, level_keys, positions, read_levels
+from ridgewalk.tables.parse.spelling import MICROSECONDS_A_DAY
 from ridgewalk.wording import quoted
 
 Measure = Literal["number", "date", "boolean"]
-MISSING = ""  # the level of a missing value
 
 _DOUBTFUL = r"^\s*[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$"  # 1.234 may mean 1234
 _GLANCE = 8  # cells that usually show enough to spare a search of the whole column
@@ -29,13 +30,15 @@ class Cells:
 
     `values` has an array for each measure that some cell is, with NaN in the other cells.
     A cell that can be read two ways is read the given `way`, and `clues` records that it did.
+    `worded` counts the numbers that might be labels, such as 2nd, 12 kg or 06:00.
     """
 
     def __init__(self, chunk: Chunk, name: str, format: Format, way: str | None) -> None:
-        self.name, self._chunk, self._na = name, chunk, tuple(format.na)
+        self.name, self._chunk, self._na, self._real = name, chunk, tuple(format.na), format.not_na
         self._decimal = "," if (way or format.decimal) == "," else "."
         self._order = "mdy" if (way or format.dates) == "mdy" else "dmy"
-        self._column = _simplified(chunk.frame.get_column(name)).alias("cell")
+        self._column = _checked(chunk.frame.get_column(name)).alias("cell")
+        self.dtype, self.worded = self._column.dtype, 0
         self.values: dict[Measure, Floats] = {}
         self.clues = Clues()
         self.blank: Mask = np.zeros(len(chunk), dtype=bool)
@@ -51,12 +54,19 @@ class Cells:
 
     def as_(self, *measures: Measure, advice: str) -> Floats:
         """The values in whichever of the measures most cells are, provided that all are."""
+        if "boolean" in measures and self.stray("number"):
+            levels, codes = self.levels
+            truth = levels.replace_strict({"false": 0.0, "true": 1.0}, default=np.nan)
+            self.values["boolean"] = truth.to_numpy()[codes]
         empty = np.full(len(self.blank), np.nan)
         measure = min(measures, key=lambda m: np.isnan(self.values.get(m, empty)).sum())
         values = self.values.get(measure, empty)
         if cell := self.stray(measure):
             # One word throughout may be the mark of a missing value. Several are not.
-            if np.isnan(values).all() and self._column.filter(~self.blank).n_unique() > 1:
+            if (
+                np.isnan(values).all()
+                and self.levels[0].filter(self.levels[0] != MISSING).len() > 1
+            ):
                 raise InputError(
                     f"Column {quoted(self.name)} has {cell}, which is not {_NOUNS[measure]}, nor "
                     f"are the cells below it{advice}. Check that it is the column you mean."
@@ -65,27 +75,44 @@ class Cells:
         return values
 
     @cached_property
+    def spellings(self) -> tuple[pl.Series, Integers]:
+        """The name of each distinct value, and which each cell has. Only those become text."""
+        column = self._column
+        distinct = column.drop_nulls().unique()
+        codes = positions(column.to_physical(), distinct.to_physical()) % (len(distinct) + 1)
+        names = read_levels(to_text(distinct).extend_constant(MISSING, int(column.has_nulls())))
+        return names.set(names.is_in(_marks(self._na)[0]), MISSING), codes
+
+    def named(self, real: pl.Series) -> pl.Series:
+        """The level of each spelling, where marks such as NA are missing unless they are `real`."""
+        names = self.spellings[0]
+        marked = names.is_in(spelling.MISSING_MARKS) & ~names.is_in(real.implode())
+        return names.set(marked, MISSING)
+
+    @cached_property
     def levels(self) -> tuple[pl.Series, Integers]:
-        """The level of each distinct spelling, and which spelling each cell has."""
-        text = self._column.cast(pl.String).fill_null(MISSING)
-        spellings = text.unique()
-        codes = text.replace_strict(spellings, np.arange(len(spellings)), return_dtype=pl.Int64)
-        levels = read_levels(spellings)
-        return levels.set(levels.is_in(_marks(self._na)[0]), MISSING), np.asarray(codes, np.int64)
+        """As `spellings`, with the missing ones so named. A declared level is always real."""
+        names, codes = self.spellings
+        real = names if is_declared(self.dtype) else pl.Series(self._real, dtype=pl.String)
+        return self.named(real), codes
+
+    @cached_property
+    def keys(self) -> pl.Series:
+        """Of the `levels`."""
+        return level_keys(self.levels[0])
 
     def read_as_levels(self) -> None:
         levels, codes = self.levels
         self.blank = (levels == MISSING).to_numpy()[codes]
 
-    def read_booleans(self) -> None:
-        levels, codes = self.levels
-        truth = levels.replace_strict({"false": 0.0, "true": 1.0}, default=np.nan)
-        self.values["boolean"] = truth.to_numpy()[codes]
-
     def castable(self) -> pl.Series:
         """The column in the form that lets a cast read most of its numbers."""
+        if not (self.dtype.is_float() or self.dtype.is_integer() or self.dtype.is_temporal()):
+            self._column = self._column.cast(pl.String)
         column = self._column
-        if column.dtype != pl.String:
+        if self.dtype in (pl.Time, pl.Duration):
+            return column.cast(pl.Duration("us")).dt.total_microseconds()
+        if column.dtype != pl.String or self.dtype.is_decimal():
             return column
         if any(text and text != text.strip() for text in column.head(_GLANCE).to_list()):
             column = column.str.strip_chars()
@@ -100,22 +127,32 @@ class Cells:
             self.values["date"] = column.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
             self.blank = column.is_null().to_numpy()
             return
+        if self.dtype in (pl.Time, pl.Duration):
+            plain = plain / MICROSECONDS_A_DAY
+            for trait in ("time", "unit day"):
+                self.clues.add(trait, self.first(~np.isnan(plain)))
         self.values["number"], self.blank = plain, np.isnan(plain)
-        if column.dtype == pl.String:
-            self._read_text(plain)
-        if self._na:
-            marked = np.isin(self.values["number"], _marks(self._na)[1])
-            self.values["number"] = np.where(marked, np.nan, self.values["number"])
-            self.blank = self.blank | marked
+        marks = np.array(_marks(self._na)[1], np.float32 if self.dtype == pl.Float32 else None)
+        if column.dtype == pl.String and not self.dtype.is_decimal():
+            self._read_text(plain, self.blank | np.isin(plain, marks) if len(marks) else self.blank)
+        numbers = self.values["number"]
+        if len(marks):
+            self.blank = self.blank | np.isin(numbers, marks)
+            self.values["number"] = numbers = np.where(self.blank, np.nan, numbers)
+        if (
+            len(numbers)
+            and spelling.like_compact_date(numbers[self.blank.argmin() :][:_GLANCE]).any()
+        ):
+            dates = spelling.read_compact_dates(numbers)
+            self.values["date"] = np.fmin(dates, self.values.get("date", dates))
 
-    def _read_text(self, plain: Floats) -> None:
-        odd = np.isnan(plain) | np.isin(plain, _marks(self._na)[1])
+    def _read_text(self, plain: Floats, odd: Mask) -> None:
         self._note_plain(~odd, plain)
         if not odd.any():
             return
         index = np.flatnonzero(odd)
         text = self._column.gather(index).fill_null("").str.strip_chars()
-        missing = text.is_in(_marks(self._na)[0]).to_numpy()
+        missing = text.is_in([*spelling.MISSING_MARKS, *_marks(self._na)[0]]).to_numpy()
         self.blank = np.zeros_like(odd)
         self.blank[index[missing]] = True
         self.values["number"] = np.where(odd, np.nan, plain)
@@ -123,9 +160,12 @@ class Cells:
         if not len(index):
             return
         dated = text.str.contains(spelling.DATE_PATTERN).to_numpy()
-        numeric = text.str.contains("^[^A-DF-Za-df-z:/]+$").to_numpy() & ~dated
-        if numeric.any():
-            self._read_numbers(index[numeric], text.filter(numeric))
+        timed = text.str.contains(spelling.TIME_PATTERN).to_numpy()
+        numeric = text.str.contains(r"^[^\p{L}:/]*[0-9][^:]*$").to_numpy() & ~dated
+        for some, read in ((numeric, spelling.read_numbers), (timed, spelling.read_times)):
+            if some.any():
+                self._read_numbers(index[some], text.filter(some), read(text.filter(some)))
+        self._note("time", index[timed])
         if dated.any():
             self._read_dates(index[dated], text.filter(dated))
 
@@ -147,17 +187,17 @@ class Cells:
                 self.clues.add("leading zero", self.first(plain & zero & (values >= 1)))
         self.clues.add(mark, self.first(telling))
 
-    def _read_numbers(self, index: Integers, text: pl.Series) -> None:
-        table = read_numbers(text)
+    def _read_numbers(self, index: Integers, text: pl.Series, table: pl.DataFrame) -> None:
         readings = {mark: table[mark].to_numpy() for mark in ".,"}
         values, doubtful = self._choose(index, readings, self._decimal)
         self.values["number"][index] = values
         has_comma = text.str.contains(",", literal=True).to_numpy()
         self._note("1,234", index[doubtful & has_comma])
         self._note("1.234", index[doubtful & ~has_comma])
-        for unit in table["unit"].unique():
-            written = (table["unit"] == unit).to_numpy() & ~np.isnan(values)
-            self._note(f"unit {unit}", index[written])
+        index, units = index[~np.isnan(values)], table["unit"].filter(~np.isnan(values))
+        self.worded += int(units.str.contains(WORD_UNIT).sum())
+        for unit in units.unique().sort().head(MAX_UNITS + 2):
+            self._note(f"unit {unit}", index[(units == unit).to_numpy()])
 
     def _read_dates(self, index: Integers, text: pl.Series) -> None:
         day_first, month_first, short = spelling.read_dates(text).T
@@ -202,32 +242,31 @@ def read_cells(
 def stray_error(name: str, measure: Measure, cell: Cell, advice: str) -> InputError:
     infinite = re.fullmatch(r"(?i)\s*[+-]?(inf|infinity|[\d.]+e\+?\d{3,})\s*", cell.text)
     fault = "infinite" if infinite else f"not {_NOUNS[measure]}"
-    return InputError(
-        f"Column {quoted(name)} has {cell}, which is {fault}. Correct it, or give "
-        f"--na {quoted(cell.text.strip())} if it marks a missing value{advice}."
-    )
+    remedy = f"Correct it, or give --na {quoted(cell.text.strip())} if it marks a missing value"
+    if cell.skipped_by:
+        remedy, advice = f"If that row is part of the header, give {cell.skipped_by}. {remedy}", ""
+    if cell.text.strip() == name:
+        remedy, advice = "If that row repeats the header, delete it", ""
+    return InputError(f"Column {quoted(name)} has {cell}, which is {fault}. {remedy}{advice}.")
 
 
-def _simplified(column: pl.Series) -> pl.Series:
-    """The column as text, numbers or dates."""
-    dtype = column.dtype
-    if dtype in (pl.String, pl.Date, pl.Datetime) or dtype.is_float() or dtype.is_integer():
-        return column
-    if dtype == pl.Duration:
-        return column.dt.total_microseconds() / MICROSECONDS_A_DAY
-    if dtype.is_decimal():
-        return column.cast(pl.String).cast(pl.Float64)
-    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+def is_declared(dtype: pl.DataType) -> bool:
+    """Whether the type says that the column is a category."""
+    return dtype in (pl.Categorical, pl.Enum)
+
+
+def _checked(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         raise InputError(
-            f"Column {quoted(column.name)} holds {dtype.base_type()} values, which a model cannot "
-            "use. Leave it out with --exclude."
+            f"Column {quoted(column.name)} holds {column.dtype.base_type()} values, which a model "
+            "cannot use. Leave it out with --exclude."
         )
-    return column.cast(pl.String)
+    return column.cast(pl.String) if column.dtype == pl.Null else column
 
 
 @lru_cache
 def _marks(na: tuple[str, ...]) -> tuple[list[str], list[float]]:
-    """The marks of a missing value as text, and those that are numbers, such as -999."""
+    """The user's marks of a missing value as text, and those that are numbers, such as -999."""
     given = pl.Series(na, dtype=pl.String)
     numbers = given.cast(pl.Float64, strict=False).drop_nulls()
-    return [*spelling.MISSING_MARKS, *na, *read_levels(given)], numbers.to_list()
+    return [*na, *read_levels(given)], numbers.to_list()

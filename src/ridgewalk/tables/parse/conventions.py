@@ -1,5 +1,6 @@
 """Settling the decimal mark and the order of dates from the clues that cells give."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from ridgewalk.wording import quoted
 
 Ways = Mapping[str, str]  # for some columns, the decimal mark or the order of dates
 WAYS = {"number": (".", ","), "date": ("dmy", "mdy")}
+MAX_UNITS = 3  # with more, such as 12A to 12F, the cells are labels
+WORD_UNIT = "[^%$€£¥₹]"
 _MEANINGS = {".": "a decimal point", ",": "a decimal comma"}
 _MEANINGS |= {"dmy": "the day first", "mdy": "the month first"}
 _FLAGS = {"number": "--decimal . or --decimal ,", "date": "--dates dmy or --dates mdy"}
@@ -20,7 +23,7 @@ class Clues(dict[str, Cell]):
 
     The traits: ".", ",", "dmy" or "mdy" for a cell that reads only that way; "1,234", "1.234" or
     "01/02" for one that reads both ways, with "guessed WAY"; "short year"; "leading zero";
-    and "unit SIGN".
+    "time" for a time of day or a duration; and "unit NAME".
     """
 
     def add(self, trait: str, cell: Cell | None) -> None:
@@ -32,6 +35,11 @@ class Clues(dict[str, Cell]):
         for trait, cell in other.items():
             merged.add(trait, cell)
         return merged
+
+    @property
+    def units(self) -> dict[str, Cell]:
+        """Where "" is that of a bare number."""
+        return {trait[5:]: self[trait] for trait in sorted(self) if trait.startswith("unit ")}
 
 
 @dataclass(frozen=True)
@@ -50,8 +58,8 @@ class Convention:
         others = [way for way in WAYS[self.measure] if way != self.way]
         return self.way is not None and any(f"guessed {way}" in self.clues for way in others)
 
-    def check(self, advice: str = "") -> None:
-        """Refuse a column whose cells contradict each other or leave a doubt."""
+    def check(self, advice: str = "", unit: str | None = None) -> None:
+        """Refuse a column whose cells leave a doubt, or contradict each other or a known unit."""
         clues, column = self.clues, f"Column {quoted(self.name)}"
         shown = [way for way in WAYS[self.measure] if way in clues]
         if len(shown) == 2:
@@ -69,10 +77,21 @@ class Convention:
             )
         if self.way is None and clues.keys() & {"1,234", "1.234", "01/02"}:
             raise self.doubt()
-        units = {trait[5:]: cell for trait, cell in clues.items() if trait.startswith("unit ")}
-        if len(units.keys() - {""}) > 1 or units.keys() >= {"", "%"}:
-            both = " and ".join(str(units[unit]) for unit in sorted(units)[-2:])
-            raise InputError(f"{column} mixes units: {both}. Write it in one unit.")
+        units = clues.units  # only a currency goes without saying
+        if len(units) > 1 + ("" in units and bool(units.keys() & set("$€£¥₹"))):
+            both = " and ".join(map(str, list(units.values())[-2:]))
+            raise InputError(f"{column} mixes units: {both}. Write it in one unit{advice}.")
+        if unit is not None and self.unit not in ("", unit) and (unit or self.worded):
+            known = f"the unit {quoted(unit)}" if unit else "numbers without a unit"
+            raise InputError(f"{column} has {units[max(units)]}, but was fitted with {known}.")
+
+    @property
+    def worded(self) -> bool:
+        return "time" not in self.clues and bool(re.match(WORD_UNIT, self.unit))
+
+    @property
+    def unit(self) -> str:
+        return max(self.clues.units, default="").replace("h:mm", "day")
 
     def doubt(self) -> InputError:
         cell = min(self.clues[trait] for trait in self.clues.keys() & {"1,234", "1.234", "01/02"})
@@ -92,6 +111,10 @@ class Convention:
             yield "Read with commas between thousands"
         if "unit %" in self.clues:
             yield "Read percentages as fractions, so that 5% is 0.05"
+        if "time" in self.clues:
+            yield "Read times as days, so that 06:00 is 0.25"
+        elif self.worded:
+            yield f"Read as numbers in the unit {quoted(self.unit)}"
         if self.measure == "date":
             order = f", with {_MEANINGS[self.way]}" if self.way and "01/02" in self.clues else ""
             yield f"Read dates as days since 1970-01-01{order}"

@@ -1,4 +1,4 @@
-"""The ways in which people write numbers, dates and levels."""
+"""The ways in which people write numbers, times and dates."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from ridgewalk.tables.chunk import Floats
+from ridgewalk.tables.chunk import Floats, Mask
 
 MISSING_MARKS = (
-    *("", "?", "NA", "na", "N/A", "n/a", "N/a", "#N/A", "<NA>"),
+    *("", ".", "?", "NA", "na", "N/A", "n/a", "N/a", "#N/A", "<NA>"),
     *("NaN", "nan", "-nan", "NAN", "NaT", "NULL", "null"),
     # A workbook's error cells, as they stand in the CSV that is saved from it.
     *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
@@ -17,6 +17,8 @@ MISSING_MARKS = (
 MICROSECONDS_A_DAY = 86_400e6
 
 _UNIT = "[%$€£¥₹]"
+_WORD_UNIT = r"[0-9]\s*([\p{L}°][\p{L}°/²³]*|[a-z]?m[23])\.?$"
+TIME_PATTERN = r"^(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::(\d\d\.?\d*))? ?([AaPp][Mm])?$"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -24,21 +26,32 @@ _MONTH_NUMBERS = {
     for number, name in enumerate(_MONTHS.split(), start=1)
     for length in (3, 4, len(name))
 }
+# Other forms of ISO 8601, and pandas's periods, which stand for their first day.
+_ISO_FORMS = {
+    r"^([0-9]{4})([0-9]{2})([0-9]{2})[T ]([0-9]{2}):?([0-9]{2})": "${1}-${2}-${3}T${4}:${5}",
+    r"(T[0-9]{2}:[0-9]{2})([0-9]{2})": "${1}:${2}",
+    r"^([0-9-]{10})/[0-9-]{10}$": "${1}",
+    **{rf"^([0-9]{{4}})[- ]?Q{q}$": f"${{1}}-{3 * q - 2:02}" for q in (1, 2, 3, 4)},
+}
+_RARE = r"^[0-9]{8}[T ][0-9]{2}:?[0-9]{2}|^[0-9-]{10}/[0-9-]{10}$|^[0-9]{4}[- ]?Q[1-4]$"
 _DAY = (
     r"[0-9]{4}-[0-9]{2}|[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}"
     r"|[0-9]{1,2}[-/. ]+[A-Za-z]{3,9}[-/., ]+[0-9]{2,4}"
     r"|[A-Za-z]{3,9}[-/. ]+(?:[0-9]{1,2}[-/., ]+)?[0-9]{4}"
 )
 _CLOCK = r"([0-9]{1,2})(:[0-9:.]+) ?([AaPp][Mm])? ?(?:UTC|GMT)?(Z|[+-][0-9:]+)?"
-DATE_PATTERN = rf"^({_DAY})(?:(?:T|,? +){_CLOCK})?$"
-_DATE = re.compile(DATE_PATTERN)
+_DATE = re.compile(rf"^({_DAY})(?:(?:T|,? +){_CLOCK})?$")
+DATE_PATTERN = f"{_DATE.pattern}|{_RARE}"
 
 
 def read_numbers(text: pl.Series) -> pl.DataFrame:
     """Each text's value with a decimal point and with a decimal comma, if any, and its unit."""
-    unit = text.str.extract(f"({_UNIT})").fill_null("")
+    word = text.str.extract(_WORD_UNIT).str.replace(r"^(\p{L}{3,})s$", "${1}")  # 1 day, 2 days
+    unit = word.fill_null(text.str.extract(f"({_UNIT})")).fill_null("")
     bare = text.str.replace_all("[−–]", "-")
-    if (unit != "").any():
+    if word.count():
+        bare = bare.str.replace(_WORD_UNIT.replace("[0-9]", "([0-9])", 1), "${1}")
+    if (word.is_null() & (unit != "")).any():
         bare = bare.str.replace(rf"^([(+-]?)\s*{_UNIT}\s*|\s*{_UNIT}(\)?)$", "${1}${2}")
     bare = bare.str.replace(r"^\((.*[0-9.])\)$", "-${1}")  # as accountants write a loss
     # An exponent in the text, unlike a division, keeps a percentage correctly rounded.
@@ -58,12 +71,50 @@ def read_numbers(text: pl.Series) -> pl.DataFrame:
     return cells.select(value(".", ","), value(",", "."), "unit")
 
 
+def read_times(text: pl.Series) -> pl.DataFrame:
+    """Times of day and durations in days, as `read_numbers` gives numbers.
+
+    12:30 may be minutes and seconds, so it counts as another unit than 0:12:30.
+    """
+    parts = text.str.extract_groups(TIME_PATTERN).struct.unnest()
+    days, _, hours, minutes, seconds, _ = parts.cast(pl.Float64, strict=False)
+    hours = (hours % 12 + 12 * parts[:, 5].str.contains("[Pp]").cast(int)).fill_null(hours)
+    clock = (3600 * hours + 60 * minutes + seconds.fill_null(0)).to_numpy()
+    value = (
+        86_400 * days.fill_null(0).to_numpy() + np.where(parts[:, 1] == "-", -clock, clock)
+    ) / 86_400
+    return pl.DataFrame(
+        {".": value, ",": value, "unit": np.where(seconds.is_null(), "h:mm", "day")}
+    )
+
+
+def read_moments(text: pl.Series) -> pl.Series:
+    """ISO 8601 timestamps in UTC. They differ in every row, so they must not be left to Python."""
+    stamps = text.str.extract("^([0-9]{4}-.*)").str.replace(" ", "T", literal=True)
+    moments = pl.Series(dtype=pl.Datetime("us")).extend_constant(None, len(text))
+    for form in ("%FT%T%.f", "%F", "%FT%T%.f%#z", "%FT%R", "%FT%R%#z"):
+        if moments.count() < stamps.count():
+            read = stamps.str.to_datetime(form, time_unit="us", strict=False)
+            moments = moments.fill_null(read.dt.replace_time_zone(None))
+    return moments
+
+
+def read_compact_dates(numbers: Floats) -> Floats:
+    """Days since 1970 for each number that is a date such as 20240131."""
+    whole = pl.Series(numbers).cast(pl.Int64, strict=False)
+    dates = whole.cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(pl.Float64)
+    return np.where((numbers == whole.to_numpy()) & like_compact_date(numbers), dates, np.nan)
+
+
+def like_compact_date(numbers: Floats) -> Mask:
+    return (numbers > 1900_00_00) & (numbers < 2100_00_00)
+
+
 def read_dates(text: pl.Series) -> Floats:
     """A row each: days since 1970 read day first, and month first, and 1 for a short year."""
-    # Timestamps differ in every row, so their usual form must not be left to Python.
-    stamps = text.str.extract(r"^([0-9]{4}-.*?)(Z|\+00:?00)?$").str.replace(" ", "T", literal=True)
-    moments = stamps.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
-    days = moments.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
+    for pattern, form in _ISO_FORMS.items() if text.str.contains(_RARE).any() else ():
+        text = text.str.replace(pattern, form)
+    days = read_moments(text).dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
     dates = np.column_stack([days, days, np.zeros_like(days)])
     if others := text.filter(np.isnan(days)).to_list():
         distinct = {spelling: _read_date(spelling) for spelling in set(others)}
@@ -101,15 +152,3 @@ def _days(year: str, month: str, day: str, clock: str) -> float | None:
     except ValueError:
         return None
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(days=1)
-
-
-def read_levels(text: pl.Series) -> pl.Series:
-    """One spelling for each level: 1.0 is 1, TRUE is true, and accents and spaces are uniform."""
-    return (
-        text.str.strip_chars()
-        .str.normalize("NFC")
-        .str.replace_all(r"\s{2,}|[^\S ]", " ")
-        .str.replace(r"^(-?[0-9]+)(\.0+|,00?)$", "${1}")
-        .str.replace("(?i)^true$", "true")
-        .str.replace("(?i)^false$", "false")
-    )

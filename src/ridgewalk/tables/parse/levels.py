@@ -1,0 +1,65 @@
+"""When two cells are the same level. Each function works on a column's distinct values at once."""
+
+from string import ascii_lowercase
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ridgewalk.data.sampling import scramble
+from ridgewalk.tables.chunk import Integers
+from ridgewalk.tables.parse.spelling import read_moments
+
+MISSING = ""  # the level of a missing value
+
+# Case means nothing in a word, but it does in a code such as Aa, mPa, x7Qk or the genotype AABB.
+_WORD = r"\b(\p{L}*(\p{Ll}{3}|\p{Lu}{3})\p{L}*|\p{Lu}\p{Ll}{2})\b|^(?i:no)$"
+_GENOTYPE = f"^({'|'.join(2 * letter for letter in ascii_lowercase)})+$"
+
+
+def read_levels(text: pl.Series) -> pl.Series:
+    """The name of each level: 1.0 is 1, TRUE is true, and accents, spaces and times are uniform."""
+    names = (
+        text.str.strip_chars()
+        .str.normalize("NFC")
+        .str.replace_all(r"\s{2,}|[^\S ]", " ")
+        .str.replace(r"^(-?[0-9]+)(\.0+|,00?)$|^([0-9]{2}:[0-9]{2}):00(\.0+)?$", "${1}${3}")
+        .str.replace("(?i)^true$", "true")
+        .str.replace("(?i)^false$", "false")
+    )
+    if names.str.contains("^[0-9-]{10}[T ]").any():
+        moments = read_moments(names).dt.to_string("%F %T%.f").str.strip_suffix(" 00:00:00")
+        names = moments.fill_null(names)
+    return names
+
+
+def level_keys(names: pl.Series) -> pl.Series:
+    """Names with one key are one level, such as Bern, BERN, Bern. and Ｂｅｒｎ, or true and 1."""
+    text = names.str.normalize("NFKC").str.replace(r"(\p{L})\.$", "${1}")
+    lower = text.str.to_lowercase()
+    word = text.str.contains(_WORD) & ~lower.str.contains(_GENOTYPE)
+    return lower.zip_with(word, text).replace({"true": "1", "false": "0"})
+
+
+def level_values(names: pl.Series) -> pl.Series:
+    """The number that each name is, if a float holds it: a reader may have made 007 into 7."""
+    values = names.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return values.set(values.abs() >= 2**53, None)
+
+
+def positions(values: pl.Series, among: pl.Series) -> Integers:
+    """Where each value is found, or −1 if that is nowhere or in more than one place."""
+    places = (among.is_unique() & among.is_not_null()).arg_true()
+    found = values.replace_strict(among.gather(places), places, default=-1, return_dtype=pl.Int64)
+    return np.asarray(found, np.int64)
+
+
+def level_hashes(keys: pl.Series) -> NDArray[np.uint64]:
+    """Zobrist's hash of keys that are not empty. Polars's own may differ between its versions."""
+    lengths = keys.str.len_bytes().to_numpy().astype(np.int64)
+    data, starts = (
+        np.frombuffer(keys.str.join().item().encode(), np.uint8),
+        lengths.cumsum() - lengths,
+    )
+    places = np.arange(len(data)) - starts.repeat(lengths)
+    return np.asarray(np.add.reduceat(scramble((256 * places + data).view(np.uint64)), starts))

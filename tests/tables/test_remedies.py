@@ -1,0 +1,122 @@
+"""An ambiguous table is refused, and what the message advises gives the right model."""
+
+import json
+import re
+import shlex
+
+import numpy as np
+import pytest
+import xlsxwriter
+
+import ridgewalk as rw
+from ridgewalk.cli import run
+from ridgewalk.errors import InputError
+from ridgewalk.tables.options import Format
+
+BODY = "".join(f"{i},{2 * i}\n" for i in range(1, 21))
+REGIONS = "x,c,y\n" + "".join(
+    f"{i},{c},{2 * i + 9 * (c == 'NA')}\n" for i, c in enumerate(["EU", "NA", "AS", ""] * 3)
+)
+
+# The table, the pattern of the advice, and the arguments if the advice cannot know them.
+CASES = {
+    "units": ("x,y\ncm,kg\n" + BODY, "--header-row 1 --skip-rows 1", None),
+    "title and two rows of units": (
+        "Log\n\nx,y\nlength,mass\ncm,kg\n" + BODY,
+        r"--header-row 3 --skip-rows 2",
+        None,
+    ),
+    "long prose": (
+        'He said, "well\n' + "Some words; more\n" * 250 + "x,y\n" + BODY,
+        "--header-row",
+        "--header-row 252",
+    ),
+    "details like data": ("Site,7\nHeight,12\nx,y\n" + BODY, "--header-row", "--header-row 3"),
+    "repeated group names": ("a,a\n1,1\nx,y\n" + BODY, "--header-row", "--header-row 3"),
+    "code for missing": ("x,y\n" + BODY + "-200,5\n-200,9\n", "--na -200", None),
+    "code in the target": ("x,y\n" + BODY + "5,999.9\n6,999.9\n", "--na 999.9", None),
+    "a real far value": (
+        "x,y\n" + BODY + "900,1800\n900,1800\n",
+        "--not-na 1800",
+        "--not-na 900,1800",
+    ),
+    "a real NA": (REGIONS, "--not-na NA", None),
+}
+
+
+def keywords(arguments):
+    pairs = zip(arguments[::2], arguments[1::2], strict=True)
+    return {k[2:].replace("-", "_"): v.split(",") if "na" in k else int(v) for k, v in pairs}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_advice_works(case, save, capsys):
+    text, advice, filled_in = CASES[case]
+    path, arguments = save(text), shlex.split(filled_in or advice)
+    with pytest.raises(InputError, match=re.escape(advice)):
+        rw.fit(path, "y")
+    assert rw.fit(path, "y", alpha=0, **keywords(arguments)).coefficients["x"] == pytest.approx(2)
+    assert not run(["fit", str(path), "--target", "y", "--alpha", "0", "--json", *arguments])
+    assert json.loads(capsys.readouterr().out)["r2"] > 0.99
+
+
+def test_a_header_row_is_counted_alike_in_a_workbook_and_in_a_prediction(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("B3", ["x", "cm", 1, 2, 4])
+        sheet.write_column("C3", ["y", "kg", 2, 4, 8])
+    with pytest.raises(InputError, match="--header-row 3 --skip-rows 1"):
+        rw.fit(path, "y")
+    model = rw.fit(path, "y", alpha=0, header_row=3, skip_rows=1)
+    assert model.predict(path, header_row=3, skip_rows=1) == pytest.approx([2, 4, 8])
+    with pytest.raises(InputError, match=r"Row 2 of .* is empty"):
+        rw.fit(path, "y", header_row=2)
+
+
+def test_a_real_na_is_still_missing_among_numbers(save, learn, any_chunking):
+    path = save("x,c,y\nNA,NA,1\n1,EU,2\n3,,3\n2,NA,4\n5,EU,4\n")
+    found = learn(path, format=Format(not_na="NA"), missing="drop")
+    assert found.columns == {"x": [1, 2, 5], "c[NA]": [0, 1, 0]}
+
+
+SPREAD = np.linspace(20, 90, 30).tolist()
+
+
+@pytest.mark.parametrize(
+    ("others", "codes"),
+    [
+        (SPREAD, [9999]),
+        (SPREAD, [-9999, 9999]),
+        ([1000 * value for value in SPREAD], [-999]),
+        ([20 * value for value in SPREAD], [-200]),
+        ([1, 2, 3, 4, 5], [99]),
+        ([0, 1], [-9]),
+    ],
+)
+def test_codes_for_missing_are_refused(others, codes, learn, any_chunking):
+    x = codes + others + codes
+    with pytest.raises(InputError, match=f"{codes[-1]} in 2 rows, far from its other values"):
+        learn({"x": x, "y": np.ones(len(x))})
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        [0] * 50 + [1000 + value for value in SPREAD],
+        [*SPREAD, 99, 99, 99],
+        [*SPREAD, 9999],
+        [1, 10, 100, 1000] * 3,
+        [-10, 0, 10, 20, 30, 40] * 2,
+        [2000, 2019, 2020, 2021, 2022] * 2,
+        [-1, 0, 1] * 3,
+    ],
+)
+def test_zeros_caps_designs_and_one_outlier_are_data(x, learn):
+    assert learn({"x": x, "y": np.ones(len(x))}).columns == {"x": x}
+
+
+def test_a_prediction_must_be_in_the_units_of_the_fit():
+    model = rw.fit({"x": ["1 kg", "2 kg", "4 kg"], "y": [2, 4, 8]}, "y", alpha=0)
+    assert [*model.predict({"x": ["3kg"]}), *model.predict({"x": [3]})] == pytest.approx([6, 6])
+    with pytest.raises(InputError, match="'3 lb' in row 1, but was fitted with the unit 'kg'"):
+        model.predict({"x": ["3 lb"]})
