@@ -18,6 +18,7 @@ import exact
 import numpy as np
 import pandas as pd
 import pytest
+import stacked
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
@@ -41,18 +42,37 @@ class Case:
     intercept: bool = True
     free: tuple = ()
     l1: float = 0.0
+    general: tuple = ()  # which of `shape`'s arguments it has
+
+    @functools.cached_property
+    def shape(self):
+        p = self.X.shape[1] * self.degree
+        unit = 1 / exact.spreads(*exact.features(self.X, self.degree)).astype(float)
+        every = {
+            "penalty_weights": np.resize([0.5, 8 if "bounds" in self.general else 1e6, 0, 3], p),
+            "penalty_matrix": np.diff(np.eye(p), axis=0),
+            "prior": np.resize([0.5, -1], p) * unit,
+            "positive": True,
+            "bounds": (np.resize([-0.3, -np.inf, 0.05], p) * unit, 0.4 * unit),
+        }
+        return {name: every[name] for name in self.general}
 
     def problem(self, X=None):
         X = self.X if X is None else X
         settings = self.l1, self.intercept, self.standardize, self.degree, self.w
-        return rw.Problem(X, self.y, self.alpha, *settings, unpenalized=self.free)
+        return rw.Problem(X, self.y, self.alpha, *settings, unpenalized=self.free, **self.shape)
 
     def estimator(self):
         if self.l1:
-            return rw.Lasso(self.l1, self.intercept, self.standardize, self.degree, self.alpha)
+            settings = self.intercept, self.standardize, self.degree, self.alpha
+            return rw.Lasso(self.l1, *settings, **self.shape)
         if not (self.alpha or self.standardize):
-            return rw.LinearRegression(self.intercept, self.degree)
-        return rw.Ridge(self.alpha, self.intercept, self.standardize, self.degree)
+            return rw.LinearRegression(self.intercept, self.degree, **self.shape)
+        return rw.Ridge(self.alpha, self.intercept, self.standardize, self.degree, **self.shape)
+
+    def tuned(self, cv):
+        settings = self.intercept, self.standardize, self.degree
+        return rw.RidgeCV([self.alpha], cv, False, *settings, **self.shape)
 
     def parts(self, *cuts):
         for rows in np.split(np.arange(len(self.y)), cuts):
@@ -107,6 +127,16 @@ PENALTIES = {
     "no intercept": {"alpha": 2.5, "intercept": False},
     "unpenalised": {"alpha": 2.5, "standardize": True, "free": (0,)},
     "elastic net": {"alpha": 2.5, "standardize": True, "l1": 0.05},
+    "weights, prior": {"alpha": 2.5, "standardize": True, "general": ("penalty_weights", "prior")},
+    "matrix, prior": {"alpha": 2.5, "standardize": True, "general": ("penalty_matrix", "prior")},
+    "bounds": {"alpha": 2.5, "standardize": True, "general": ("bounds",)},
+    "positive": {"general": ("positive",)},
+    "all at once": {
+        "alpha": 2.5,
+        "standardize": True,
+        "l1": 0.05,
+        "general": ("penalty_weights", "penalty_matrix", "prior", "bounds"),
+    },
 }
 
 
@@ -115,6 +145,8 @@ def cases():
         for kind, penalty in PENALTIES.items():
             # Under a penalty on plain powers, years beyond the cube are refused their digits aloud.
             lower = {"degree": 3} if case.degree > 1 and kind in ("ridge", "no intercept") else {}
+            # Bounds are on the plain powers too.
+            lower = {"degree": 2} if case.degree > 1 and kind == "positive" else lower
             yield f"{name}, {kind}", replace(case, **penalty, **lower)
 
 
@@ -150,9 +182,13 @@ def is_not_plain_ridge(case):
     return bool(case.free or case.l1)
 
 
-def has_free_powers(case):
+def is_not_a_tables(case):
     """A table frees a column with its powers, and a problem one feature."""
-    return bool(case.free) and case.degree > 1
+    return bool(case.general or (case.free and case.degree > 1))
+
+
+def is_bounded(case):
+    return not {"positive", "bounds"}.isdisjoint(case.general)
 
 
 @route(FITS)
@@ -189,7 +225,8 @@ def without_rows(case):
 
 def from_summaries(summaries, case):
     total = functools.reduce(operator.add, summaries)
-    problem = rw.Problem.from_summary(total, case.alpha, case.l1, case.intercept, case.standardize)
+    settings = case.alpha, case.l1, case.intercept, case.standardize
+    problem = rw.Problem.from_summary(total, *settings, **case.shape)
     return of_solution(problem.solve(), case)
 
 
@@ -238,7 +275,7 @@ def estimator(case):
 
 @route(FITS, unless=is_not_plain_ridge)
 def tuned_estimator(case):
-    model = rw.RidgeCV([case.alpha], 3, False, case.intercept, case.standardize, case.degree)
+    model = case.tuned(3)
     with rw.errors.quietly():  # the errors of so few rows are not the subject
         return of_estimator(model.fit(case.X, case.y, case.w), case)
 
@@ -252,7 +289,7 @@ def small_sparse(case):
 def as_large_sparse(case):
     with mock.patch.object(accuracy, "DENSE_WORK", 0):
         problem = case.problem(sparse.csr_array(case.X))
-        assert problem.policy.iterative
+        assert problem.policy.iterative != (is_bounded(case) or "penalty_matrix" in case.general)
         yield problem
 
 
@@ -280,31 +317,31 @@ def dask_arrays(case):
     return of_estimator(model, case)
 
 
-@route(FITS, unless=has_free_powers)
+@route(FITS, unless=is_not_a_tables)
 def frame(case):
     return of_model(rw.fit(case.table, "y", **case.options), case)
 
 
-@route(FITS, unless=has_free_powers)
+@route(FITS, unless=is_not_a_tables)
 def dask_frame(case):
     with dask.config.set(scheduler="sync"):
         return of_model(rw.fit(dd.from_pandas(case.table, 2), "y", **case.options), case)
 
 
-@route(FITS, unless=has_free_powers)
+@route(FITS, unless=is_not_a_tables)
 def parquet_file(case):
     case.table.to_parquet("t.parquet")
     return of_model(rw.fit("t.parquet", "y", **case.options), case)
 
 
-@route(FITS, unless=has_free_powers)
+@route(FITS, unless=is_not_a_tables)
 def streamed_csv_file(case):
     case.table.astype(float).to_csv("t.csv", index=False)
     with mock.patch.object(reading, "HELD_CELLS", 0):
         return of_model(rw.fit("t.csv", "y", cv=3, **case.options), case)
 
 
-@route(FITS, unless=has_free_powers)
+@route(FITS, unless=is_not_a_tables)
 def saved_model(case):
     rw.fit(case.table, "y", **case.options).save("m.json")
     return of_model(rw.load(Path("m.json")), case)
@@ -340,6 +377,11 @@ def large_sparse_descent(case):
 
 @functools.cache
 def answer(case):
+    if case.general:
+        settings = {"degree": case.degree, "standardize": case.standardize, **case.shape}
+        coef, b = stacked.fit(case.truth, case.y, case.alpha, case.l1, case.w, **settings)
+        fitted = exact.features(case.truth, case.degree)[0] @ coef + b
+        return np.where(abs(coef) < 1e-50, 0, coef).astype(float), float(b), fitted.astype(float)
     settings = {"intercept": case.intercept, "standardize": case.standardize, "l1": case.l1}
     free = case.free if case.alpha else ()
     return exact.fit(
@@ -378,17 +420,17 @@ def beside_others(case, cv, problem=None, **more):
     return rw.cross_validate(problem or case.problem(), [1e7, case.alpha], cv, **more).mse[1]
 
 
-@route(VALIDATIONS)
+@route(VALIDATIONS, unless=is_bounded)
 def leave_one_out(case):
     return beside_others(case, "loo"), None
 
 
-@route(VALIDATIONS)
+@route(VALIDATIONS, unless=is_bounded)
 def leave_one_out_alone(case):
     return rw.cross_validate(case.problem(), [case.alpha]).mse[0], None
 
 
-@route(VALIDATIONS)
+@route(VALIDATIONS, unless=is_bounded)
 def the_evidences_errors(case):
     return beside_others(case, "evidence"), None
 
@@ -432,7 +474,7 @@ def one_split_of_large_sparse(case):
 
 @route(VALIDATIONS, unless=has_free)
 def one_split_on_dask(case):
-    model = rw.RidgeCV([case.alpha], 0.25, False, case.intercept, case.standardize, case.degree)
+    model = case.tuned(0.25)
     with dask.config.set(scheduler="sync"):
         return model.fit(da.from_array(case.X, (4, -1)), case.y, case.w).cv_mse_[0], a_quarter(case)
 
@@ -463,19 +505,19 @@ def large_sparse_folds(case):
         return beside_others(case, KFold(3), problem), splits(case, KFold(3))
 
 
-@route(VALIDATIONS, unless=has_free)
+@route(VALIDATIONS, unless=lambda case: has_free(case) or is_bounded(case))
 def dask_leave_one_out(case):
-    model = rw.RidgeCV([case.alpha], None, False, case.intercept, case.standardize, case.degree)
+    model = case.tuned(None)
     with dask.config.set(scheduler="sync"):
         return model.fit(da.from_array(case.X, (4, -1)), case.y, case.w).cv_mse_[0], None
 
 
-@route(VALIDATIONS, unless=has_free_powers)
+@route(VALIDATIONS, unless=is_not_a_tables)
 def a_tables_error(case):
     return rw.fit(case.table, "y", **case.options).to_dict()["cv_rmse"] ** 2, None
 
 
-@route(VALIDATIONS, unless=lambda case: case.alpha or case.l1)
+@route(VALIDATIONS, unless=lambda case: case.alpha or case.l1 or case.general)
 def a_streamed_ridges_least_squares_error(case):
     with mock.patch.object(reading, "HELD_CELLS", 0), rw.errors.quietly():
         model = rw.fit(case.table, "y", **case.options | {"alpha": 1e12, "cv": "loo"})
@@ -487,6 +529,9 @@ def refitted(case, each):
     settings = {"intercept": case.intercept, "standardize": case.standardize}
     each = each and [tuple(map(np.array, pair)) for pair in each]
     X = exact.features(case.truth, case.degree)[0]
+    if case.general:
+        settings = {"standardize": case.standardize, **case.shape}
+        return stacked.held_out_mse(X, case.y, case.alpha, 0, case.w, each, **settings)
     return exact.held_out_mse(X, case.y, [case.alpha], case.w, each, free=case.free, **settings)[0]
 
 
@@ -499,7 +544,9 @@ def test_every_validation_gives_the_error_of_refits(validate, case):
     assert found == pytest.approx(refitted(case, each), rel=100 * case.tolerance)
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if not case.l1])
+@pytest.mark.parametrize(
+    "name", [name for name, case in CASES.items() if not (case.l1 or case.general)]
+)
 def test_gcv_is_that_of_the_exact_hat_matrix(name):
     case = CASES[name]
     settings = {"intercept": case.intercept, "standardize": case.standardize, "free": case.free}

@@ -34,6 +34,14 @@ def row_by_row_gradient(cost: Squares, state: Array, order: Indices, start: int,
     A, p = cost.A, state.shape[1]
     for j in range(p):
         state[GRADIENT, j] = cost.ridge[j] * state[POINT, j]
+    for j in range(len(cost.pull)):
+        state[GRADIENT, j] -= cost.pull[j]
+    for i in range(len(cost.B)):
+        term = 0.0
+        for j in range(p):
+            term += cost.B[i, j] * state[POINT, j]
+        for j in range(p):
+            state[GRADIENT, j] += term * cost.B[i, j]
     for k in range(start, stop):
         if k + AHEAD < len(order) and len(A) > 1000:
             later = order[k + AHEAD]
@@ -57,7 +65,7 @@ def coordinate_move(update: Update) -> Move:
     def move(rules: Rules, state: Array, t: int, rate: float) -> None:
         for j in range(state.shape[1]):
             carried = state[THETA, j], state[GRADIENT, j], state[LAST, j], state[M, j], state[V, j]
-            after = advance(carried, rules.l1[j], t, rate, rules)
+            after = advance(carried, (rules.l1[j], rules.lower[j], rules.upper[j]), t, rate, rules)
             state[THETA, j], state[LAST, j], state[M, j], state[V, j], state[POINT, j] = after
 
     return move

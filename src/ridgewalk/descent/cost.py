@@ -14,6 +14,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import EPS, Array, Indices
 from ridgewalk.numerics.frozen import Columns, cached_property
 from ridgewalk.options import check_kind
+from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.problem import Problem
 
@@ -54,6 +55,7 @@ class Cost(ABC):
     scales: Array  # θ = scales·coef
     names: tuple[str, ...]
     optimum: Array | None = None
+    bounds: Bounds | None = None  # of θ
     rows = 0
     first_slope = 0  # 1 if θ begins with the intercept
 
@@ -128,13 +130,15 @@ class QuadraticCost(Cost):
         if problem.descends_intercept:  # nothing is centred, and the first column is all ones
             sd = np.append(1.0, np.hypot(sd, problem.summary.mean.high))
             self.scales = np.append(1.0, self.scales)
-        self.start = np.zeros(p) if start is None else _vector(start, p, of=problem.theta_is)
-        self.optimum = problem.solution.theta.reshape(p)
+        start = np.zeros(p) if start is None else _vector(start, p, of=problem.theta_is)
+        self.start, self.bounds = self.objective.nearest(start), self.objective.bounds
+        self.optimum, self._penalty = problem.solution.theta.reshape(p), problem.penalty
         self.column_scales = np.where(sd[:p] > 0, sd[:p] / self.scales, 1.0)
         # An optimum of zero, or of pure rounding, has no size of its own; the target's stands in.
         slope_at_zero = self.objective.gradient(np.zeros(p)) / self.column_scales
         self.size = float(np.linalg.norm(self.optimum * self.column_scales))
-        if np.abs(slope_at_zero).max() <= 64 * EPS * sd[p] * problem.cost_scale or self.size == 0:
+        level = np.abs(slope_at_zero).max() <= 64 * EPS * sd[p] * problem.cost_scale
+        if self.size == 0 or (level and not self.objective.nearest(np.zeros(p)).any()):
             self.size = sd[p] or float(np.linalg.norm(self.start * self.column_scales)) or 1.0
 
     @property
@@ -160,12 +164,26 @@ class QuadraticCost(Cost):
         cost.least, cost._problem = self.least, None
         return cost
 
+    def coef(self, theta: Array) -> Array:
+        return self._penalty.coef(theta[..., self.first_slope :], self.scales[self.first_slope :])
+
     def gradient(self, theta: Array) -> Array:
-        return self.objective.gradient(theta)
+        return self.objective.projected_gradient(theta)
+
+    def offset(self, theta: Array) -> Array:
+        """From the optimum. Under bounds no descent keeps to the least norm, so where dependent
+        columns leave many optima, only what the cost sees of it counts."""
+        offset = theta - self.optimum
+        if self.bounds is None or self.l1.any():
+            return offset
+        seen = self.problem.curvature.directions
+        if self.problem.curvature.flat or seen.shape[1] == len(seen):
+            return offset
+        return offset @ seen @ seen.T + (theta - self.bounds.clip(theta))
 
     def measure(self, number: Indices, theta: Array) -> Steps:
         cost, slope = self.objective.cost(theta), _lengths(self.gradient(theta))
-        return Steps(number, theta, cost, slope, self.error(theta - self.optimum))
+        return Steps(number, theta, cost, slope, self.error(self.offset(theta)))
 
     def curvature_along(self, theta: Array, direction: Array) -> float:
         along = self.objective.root @ direction
@@ -189,7 +207,8 @@ class QuadraticCost(Cost):
 
     @property
     def typical(self) -> float:
-        return float(max(self.origin.cost[0], self.objective.cost(0 * self.start)))
+        J = self.objective
+        return float(max(self.origin.cost[0], J.cost(J.nearest(0 * self.start))))
 
 
 class UserCost(Cost):

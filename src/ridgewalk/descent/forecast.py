@@ -30,9 +30,9 @@ def plain_descent(cost: QuadraticCost, rates: Array, steps: Indices) -> Array:
 def steps_to_converge(cost: QuadraticCost, optimizer: Optimizer, tol: float) -> int | None:
     """For plain descent and momentum at a constant rate; None otherwise, or if it never does."""
     rate = optimizer.constant_rate
-    if not isinstance(optimizer, GradientDescent | Momentum) or rate is None or cost.l1.any():
+    if not isinstance(optimizer, GradientDescent | Momentum) or rate is None:
         return None
-    if not cost.problem.curvature.complete:
+    if not (cost.objective.is_quadratic and cost.problem.curvature.complete):
         return None
     values, parts = _modes(cost)
     decay, beta = rate * values, getattr(optimizer, "momentum", 0.0)

@@ -1,6 +1,7 @@
 """An optimiser applied to a cost: prepares the loop's inputs, and advances it on request."""
 
 import copy
+import functools
 import math
 from typing import Any
 
@@ -11,12 +12,21 @@ from ridgewalk.descent.cost import Cost, QuadraticCost, UserCost
 from ridgewalk.descent.loop import Loop, Rules, Squares, StepPlan, make_loop, vector_move
 from ridgewalk.descent.optimizers import ConjugateGradient, Geometry, Optimizer, Stepper
 from ridgewalk.descent.schedules import LineSearch, Rate, rates
-from ridgewalk.descent.updates import GRADIENT, POINT, THETA, Change, Update, with_line_search
+from ridgewalk.descent.updates import (
+    GRADIENT,
+    POINT,
+    THETA,
+    Change,
+    Update,
+    with_bounded_search,
+    with_line_search,
+)
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, Mask
 from ridgewalk.options import check_count
+from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.conjugate_gradient import least_norm_diagonal
-from ridgewalk.solve.objective import SparseObjective
+from ridgewalk.solve.objective import Objective, SparseObjective
 
 
 class Batches:
@@ -71,9 +81,17 @@ class Iteration:
                     "Use a learning rate with another optimiser."
                 )
             theta = self.state[THETA]  # a view, which follows the steps
-            self.update = with_line_search(self.update, lambda d: cost.curvature_along(theta, d))
+            along = functools.partial(cost.curvature_along, theta)
+            if cost.bounds is None:
+                self.update = with_line_search(self.update, along)
+            else:
+                self.update = with_bounded_search(self.update, along, theta, cost.bounds)
         self.optimizer = optimizer
-        self.rules = Rules(settings, lookahead, cost.l1, lasso and proximal, lasso and not proximal)
+        region = cost.bounds or Bounds.none(len(cost.start))
+        corners = cost.l1, lasso and proximal, lasso and not proximal
+        self.rules = Rules(
+            settings, lookahead, *corners, bool(cost.bounds), region.lower, region.upper
+        )
 
     @property
     def built_in(self) -> bool:
@@ -117,7 +135,7 @@ class Iteration:
             rows = np.einsum("ij,ij->i", A, A) if isinstance(A, np.ndarray) else A.row_squares()
             steepest = (self.squares.w * rows).max()
             largest += steepest / (self.batches.rows % self.batches.size or self.batches.size)
-        smooth = isinstance(cost, QuadraticCost) and not cost.l1.any()
+        smooth = isinstance(cost, QuadraticCost) and cost.objective.is_quadratic
         # In a long valley the optimum is far, but a stride of that length would climb the walls.
         first_step = float(cost.origin.gradient_norm[0]) / cost.curvatures.largest
         distance = min(cost.distance, 10 * first_step or math.inf)
@@ -162,7 +180,8 @@ def _batches(
     objective, problem = cost.objective, cost.problem
     # Copies are writable, as the data's rows are: Numba would compile once more for read-only ones.
     ridge, target, root = objective.ridge.copy(), objective.target.copy(), objective.root
-    whole = Squares(copy.copy(root), target, np.full(len(target), float(len(target))), ridge)
+    weights = np.full(len(target), float(len(target)))
+    whole = Squares(copy.copy(root), target, weights, ridge, *_penalty_terms(objective, 0))
     if size is None or size >= problem.summary.count:
         return None, whole
     if isinstance(objective, SparseObjective):  # whose root is the rows
@@ -173,6 +192,13 @@ def _batches(
     y = rows.collect(lambda block: block.y[:, 0]) - mean.high - mean.low
     w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(rows.count)
     A = np.ascontiguousarray(problem.features)
-    return Batches(rows.count, size, seed), Squares(
-        A, y, w * (problem.cost_scale / w.mean()), ridge
-    )
+    penalty = ridge, *_penalty_terms(objective, objective.penalty_rows)
+    squares = Squares(A, y, w * (problem.cost_scale / w.mean()), *penalty)
+    return Batches(rows.count, size, seed), squares
+
+
+def _penalty_terms(J: Objective, rows: int) -> tuple[Array, Array]:
+    """`Squares`' B and pull, where B is so many of the last rows of the objective's root."""
+    if rows:
+        return J.root[-rows:].copy(), J.target[-rows:] @ J.root[-rows:]
+    return np.empty((0, len(J.ridge))), J.ridge * J.prior if np.any(J.prior) else np.empty(0)

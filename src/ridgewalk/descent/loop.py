@@ -11,7 +11,7 @@ from ridgewalk.solve.objective import soft_threshold
 
 
 class Squares(NamedTuple):
-    """A cost of the form mean over rows of ½·w·(A·θ − y)², plus ½ Σ ridge·θ².
+    """A cost of the form mean over rows of ½·w·(A·θ − y)², plus ½ Σ ridge·θ² + ½‖B·θ‖² − pull·θ.
 
     The rows are the data's for minibatches, and the objective's few for a full batch.
     """
@@ -20,6 +20,8 @@ class Squares(NamedTuple):
     y: Array
     w: Array
     ridge: Array
+    B: Array  # a penalty matrix's rows, unless they are among A's
+    pull: Array  # towards the prior; empty if there is neither that nor B
 
 
 class Rules(NamedTuple):
@@ -30,6 +32,9 @@ class Rules(NamedTuple):
     l1: Array
     proximal: bool
     subgradient: bool
+    projected: bool  # each step is clipped to lower and upper
+    lower: Array
+    upper: Array
 
 
 class StepPlan(NamedTuple):
@@ -63,20 +68,25 @@ def make_loop(gradient: Gradient, move: Move) -> Loop:
 
 
 def make_advance(update: Update) -> Callable[..., tuple[Real, ...]]:
-    """A rule with what all rules share: the l1 term, and where the next gradient is taken.
+    """A rule with what all rules share: the l1 term, bounds, and the next gradient's point.
 
     From θ, the gradient, the last step, m and v, the result makes the next θ, step, m, v and
-    point, for vectors or for one coordinate.
+    point, for vectors or for one coordinate. `own` is its l1, and its lower and upper bound.
     """
 
-    def advance(carried: tuple[Real, ...], l1: Real, t: int, rate: float, rules: Rules) -> Any:
+    def advance(carried: tuple[Real, ...], own: Any, t: int, rate: float, rules: Rules) -> Any:
         theta, g, last, m, v = carried
+        l1, lower, upper = own
         if rules.subgradient:
             g = g + l1 * np.sign(theta + rules.lookahead * last)
         step, size, m, v = update(g, last, m, v, t, rate, rules.settings)
         if rules.proximal:
             step = soft_threshold(theta + step, size * l1) - theta
-        theta = theta + step
+        if rules.projected:
+            inside = np.minimum(np.maximum(theta + step, lower), upper)
+            theta, step = inside, inside - theta
+        else:
+            theta = theta + step
         return theta, step, m, v, theta + rules.lookahead * step if rules.lookahead else theta
 
     return advance
@@ -88,7 +98,7 @@ def vector_move(update: Update) -> Move:
 
     def move(rules: Rules, state: Array, t: int, rate: float) -> None:
         carried = state[THETA], state[GRADIENT], state[LAST], state[M], state[V]
-        after = advance(carried, rules.l1, t, rate, rules)
+        after = advance(carried, (rules.l1, rules.lower, rules.upper), t, rate, rules)
         state[THETA], state[LAST], state[M], state[V], state[POINT] = after
 
     return move
@@ -100,3 +110,5 @@ def squares_gradient(cost: Squares, state: Array, order: Indices, start: int, st
         rows = order[start:stop]
         A, y, w = A[rows], y[rows], w[rows]
     state[GRADIENT] = (w * (A @ point - y)) @ A / (len(y) or 1) + cost.ridge * point
+    if len(cost.pull):
+        state[GRADIENT] += (cost.B @ point) @ cost.B - cost.pull

@@ -25,7 +25,7 @@ class Geometry(NamedTuple):
     largest: float  # L; for minibatches, that of a batch
     distance: float  # how far a coordinate has to travel
     noisy: bool  # minibatches
-    smooth: bool  # a quadratic with no l1 term
+    smooth: bool  # a quadratic with no l1 term and no bounds
 
     def rate(self, initial: float) -> Rate:
         """Under noise, only a falling rate gets to the optimum."""

@@ -63,7 +63,7 @@ def descend(
         max_steps: The most updates to make; 100,000 by default.
         stop: A rule, a function of the `State`, or None to run all the steps. With minibatches,
             the built-in rules are checked after each epoch.
-        start: The first θ; zeros by default.
+        start: The first θ; zeros by default. Under bounds it is clipped to them, as each step is.
         batch_size: Rows per step, in a new random order each epoch. By default all of them.
         epochs: In place of `max_steps`: passes over the rows.
         seed: Of the rows' order.
@@ -224,7 +224,7 @@ def _is_stable(iteration: Iteration) -> bool | None:
     optimizer, cost = iteration.optimizer, iteration.cost
     if not (isinstance(optimizer, Optimizer) and isinstance(cost, QuadraticCost)):
         return None
-    if iteration.batches or cost.l1.any() or optimizer.constant_rate is None:
+    if iteration.batches or not cost.objective.is_quadratic or optimizer.constant_rate is None:
         return None
     limit = optimizer.stable_rate(cost.curvatures.largest)
     return None if limit is None else optimizer.constant_rate <= limit

@@ -128,7 +128,8 @@ def _ends_at_rates(
     seed: int,
 ) -> Array:
     """(rates, budgets, θ)."""
-    plain = isinstance(optimizer, GradientDescent) and batch_size is None and not cost.l1.any()
+    plain = isinstance(optimizer, GradientDescent) and batch_size is None
+    plain = plain and isinstance(cost, QuadraticCost) and cost.objective.is_quadratic
     if plain and isinstance(cost, QuadraticCost) and cost.problem.curvature.complete:
         theta = plain_descent(cost, rates, budgets)
         theta[(rates > cost.problem.curvature.stable_rate)[:, None] & (budgets > 0)] = np.nan

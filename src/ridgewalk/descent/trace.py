@@ -38,6 +38,7 @@ class Trace(Frozen):
             by Ctrl-C, out of "max_steps", or "diverged".
         recorded: The number of each recorded step.
         path: θ, in the descent's coordinates.
+        gradient_norms: Under bounds, without what only presses θ against them.
         held_out: With `EarlyStopping`, the mean squared error on its rows.
     """
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import EPS, Array
+from ridgewalk.solve.bounds import Bounds
 
 Real = Any  # a vector, or one coordinate of it
 Change = tuple[Real, Real, Real, Real]
@@ -27,6 +28,32 @@ def with_line_search(update: Update, curvature_along: Callable[[Array], float]) 
         step, size, m, v = update(g, *rest)
         curvature = curvature_along(step)
         return step * (-(g @ step) / curvature if curvature > 0 else 0.0), size, m, v
+
+    return searched
+
+
+def with_bounded_search(
+    update: Update, curvature_along: Callable[[Array], float], theta: Array, bounds: Bounds
+) -> Update:
+    """The same within bounds, for a θ that follows the steps.
+
+    The rule sees only the slopes that θ can follow, and forgets its direction when those change.
+    A step that would leave the region is clipped, or ends at the first bound if that is lower.
+    """
+    face = np.zeros(len(theta), bool)
+
+    def searched(g: Array, last: Array, m: Array, *rest: Any) -> Change:
+        downhill = bounds.allowed(theta, -g)
+        if ((held := bounds.touched(theta) & (downhill == 0)) != face).any():
+            face[:], last, m = held, 0 * last, 0 * m
+        step, size, m, v = update(-downhill, last, m, *rest)
+        step = bounds.allowed(theta, np.where(face, 0, step * np.sign(downhill @ step)))
+        curvature = curvature_along(step)
+        step = step * (downhill @ step / curvature if curvature > 0 else 0.0)
+        if (reach := bounds.reach(theta, step).min()) < 1:
+            tried = step * reach * (1 + 4 * EPS), bounds.clip(theta + step) - theta
+            step, m = min(tried, key=lambda d: g @ d + curvature_along(d) / 2), 0 * m
+        return step, size, m, v
 
     return searched
 

@@ -16,6 +16,7 @@ from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.forecast import steps_to_converge
 from ridgewalk.descent.optimizers import Geometry, GradientDescent, Momentum, Optimizer
 from ridgewalk.descent.trials import Trials, as_printed
+from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.problem import Problem
 from ridgewalk.wording import counted
 
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from ridgewalk.descent.trace import Trace
 
 STEPS_AFTER_DIVERGING = 100  # of a trial, as the run itself may have ended after one
+NOT_LEAST_NORM = (
+    "The columns are dependent: this fits as well, but is not the answer of least norm."
+)
 
 
 def verdict(trace: Trace) -> str:
@@ -30,7 +34,7 @@ def verdict(trace: Trace) -> str:
     if trace.status == "diverged":
         return " ".join([f"Diverged after {steps}: {_why_diverged(trace)}.", *_recovery(trace)])
     if trace.status == "converged":
-        return f"Converged after {steps}: {_where(trace)}."
+        return " ".join([f"Converged after {steps}: {_where(trace)}.", *_on_bounds(trace)])
     if trace.stopped_early:
         return _best_step(trace)
     opening = f"Not converged after {steps}: {_where(trace)}."
@@ -45,11 +49,20 @@ def _where(trace: Trace) -> str:
     if not isinstance(cost := trace.cost, QuadraticCost):
         first, last = trace.gradient_norms[[0, -1]]
         return f"the gradient's norm is {last:.2g}, from {first:.2g}"
-    offset = trace.theta - cost.optimum
+    offset = cost.offset(trace.theta)
     where = f"{np.linalg.norm(offset):.2g} from the optimum"
     if np.ptp(np.log10(cost.column_scales)) > 1 and trace.status != "converged":
         where += f" (a relative {cost.error(offset):.2g} on scaled columns)"
     return where
+
+
+def _on_bounds(trace: Trace) -> Iterator[str]:
+    if not isinstance(cost := trace.cost, QuadraticCost) or cost.bounds is None:
+        return
+    if held := int(np.count_nonzero(cost.bounds.touched(trace.theta))):
+        yield f"It has {counted(held, 'coefficient')} on a bound."
+    if cost.error(trace.theta - cost.optimum) > 100 * trace.tol:
+        yield NOT_LEAST_NORM
 
 
 def _best_step(trace: Trace) -> str:
@@ -97,11 +110,13 @@ def _recovery(trace: Trace) -> Iterator[str]:
 
 
 def _why_slow(trace: Trace, cost: QuadraticCost) -> Iterator[str]:
+    if cost.bounds is not None:
+        yield from _why_unsettled(trace, cost, cost.bounds)
     curvature, offset = cost.problem.curvature, trace.theta - cost.optimum
     seen = curvature.directions @ (offset @ curvature.directions)
-    unpenalized = curvature.complete and not curvature.flat and not cost.l1.any()
+    unpenalized = curvature.complete and not curvature.flat and cost.objective.is_quadratic
     if unpenalized and cost.error(seen) <= trace.tol:
-        yield "The columns are dependent: this fits as well, but is not the answer of least norm."
+        yield NOT_LEAST_NORM
         return
     condition = f"The condition number is {_rounded(curvature.condition)} for this cost"
     forecasts = list(_forecasts(trace, cost))
@@ -112,6 +127,15 @@ def _why_slow(trace: Trace, cost: QuadraticCost) -> Iterator[str]:
         yield f"The optimum has {counted(zeros[0], 'exact zero')}, and this has {zeros[1]}."
     if isinstance(trace.optimizer, Optimizer) and trace.remaining_steps is None:
         yield from _tried(trace, trace.optimizer, cost)
+
+
+def _why_unsettled(trace: Trace, cost: QuadraticCost, bounds: Bounds) -> Iterator[str]:
+    if outside := int(np.count_nonzero(bounds.clip(trace.theta) != trace.theta)):
+        yield f"It has {counted(outside, 'coefficient')} outside the bounds: clip after each step."
+    if isinstance(optimizer := trace.optimizer, Optimizer):
+        rate, limit = optimizer.constant_rate, optimizer.stable_rate(cost.curvatures.largest)
+        if rate and limit and rate > limit:
+            yield f"The rate is {rate:.4g}, and without bounds the largest stable is {limit:.4g}."
 
 
 def _forecasts(trace: Trace, cost: QuadraticCost) -> Iterator[str]:

@@ -33,7 +33,7 @@ from ridgewalk.options import check_count, check_number
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import search
 from ridgewalk.solve.accuracy import AccuracyPolicy
-from ridgewalk.solve.arguments import checked_penalty
+from ridgewalk.solve.arguments import Sides, checked_penalty
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
@@ -47,6 +47,15 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     fit_intercept: bool
     standardize: bool
     degree: int
+    penalty_weights: ArrayLike | None = None
+    penalty_matrix: Any = None
+    prior: ArrayLike | None = None
+    positive: bool = False
+    bounds: Sides | None = None
+
+    def _shape(self, *given: Any) -> None:
+        """Keep the parameters that shape the penalty, unchecked until `fit`."""
+        self.penalty_weights, self.penalty_matrix, self.prior, self.positive, self.bounds = given
 
     def predict(self, X: Any) -> Any:
         """Fitted values: lazy for Dask input, and on the same device for a device array."""
@@ -91,7 +100,14 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return Equation(features, DoubleDouble.of(whole), exact=self.degree > 1)
 
     def _problem(
-        self, X: Any, y: Any, weights: Any, alpha: Any, reset: bool = True, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        alpha: Any,
+        l1: float = 0.0,
+        reset: bool = True,
+        groups: Any = None,
     ) -> Problem:
         if y is None:
             raise InputError(
@@ -108,7 +124,8 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             y = as_numbers(y, "y")
             rows, one_target = array_rows(matrix, y, weights, self.degree, X), y.ndim == 1
         policy = AccuracyPolicy(rows, bool(self.fit_intercept))
-        penalty = checked_penalty(rows.feature_map.size, alpha, 0, self.standardize)
+        shape = self.penalty_weights, self.penalty_matrix, self.prior, self.positive, self.bounds
+        penalty = checked_penalty(rows.feature_map.size, alpha, l1, self.standardize, (), *shape)
         return Problem.of(policy, penalty, one_target)
 
     def _match_columns(self, X: Any, matrix: Any, *, reset: bool) -> None:
@@ -163,7 +180,7 @@ class Tuned(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold."""
         ridge, varies = check_number(getattr(self, "ridge", 0), "ridge"), self._varies
-        problem = self._problem(X, y, sample_weight, ridge, groups=groups)
+        problem = self._problem(X, y, sample_weight, ridge, float(varies == "l1"), groups=groups)
         groups = problem.rows.groups if isinstance(problem.rows, PartitionedRows) else groups
         each = getattr(self, "alpha_per_target", False) and not problem.one_target
         given = None if self.alphas is None else check_penalties(self.alphas, "alphas")

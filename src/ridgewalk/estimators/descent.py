@@ -15,6 +15,7 @@ from ridgewalk.descent.trace import TOLERANCE
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.estimators.base import LinearModel, seed_of
 from ridgewalk.numerics.arrays import on_device
+from ridgewalk.solve.arguments import Sides
 
 
 class NotConvergedWarning(ConvergenceWarning, exceptions.ConvergenceWarning):  # type: ignore[misc]
@@ -32,6 +33,7 @@ class DescentRegressor(LinearModel):
         random_state: Seeds the order of the rows, if there is a `batch_size`.
         max_steps: As in `descend`, like `batch_size` and `tol`.
         stop: A rule to stop by before the optimum is reached.
+        penalty_weights: As in `Problem`, like `penalty_matrix`, `prior`, `positive` and `bounds`.
 
     Attributes:
         trace_: The `Trace` of the run.
@@ -50,7 +52,14 @@ class DescentRegressor(LinearModel):
         batch_size: int | None = None,
         tol: float = TOLERANCE,
         stop: Stop | None = None,
+        *,
+        penalty_weights: ArrayLike | None = None,
+        penalty_matrix: Any = None,
+        prior: ArrayLike | None = None,
+        positive: bool = False,
+        bounds: Sides | None = None,
     ) -> None:
+        self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
         self.alpha, self.optimizer, self.random_state = alpha, optimizer, random_state
         self.fit_intercept, self.standardize, self.degree = fit_intercept, standardize, degree
         self.max_steps, self.batch_size, self.tol, self.stop = max_steps, batch_size, tol, stop

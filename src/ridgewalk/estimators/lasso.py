@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from ridgewalk.estimators.base import LinearModel, Tuned
 from ridgewalk.options import check_number
+from ridgewalk.solve.arguments import Sides
 
 
 class Lasso(LinearModel):
@@ -14,6 +15,8 @@ class Lasso(LinearModel):
     Args:
         alpha: As in scikit-learn's `Lasso`. Everywhere else in ridgewalk this penalty is `l1`.
         ridge: A ridge penalty as well, on the scale of `Ridge`'s alpha: the elastic net.
+        penalty_weights: As in `Problem`, like `penalty_matrix`, `prior`, `positive` and `bounds`.
+            The matrix and the prior shape the `ridge` penalty.
 
     Attributes:
         dual_gap_: How far the cost can be above its minimum.
@@ -26,14 +29,21 @@ class Lasso(LinearModel):
         standardize: bool = False,
         degree: int = 1,
         ridge: float = 0.0,
+        *,
+        penalty_weights: ArrayLike | None = None,
+        penalty_matrix: Any = None,
+        prior: ArrayLike | None = None,
+        positive: bool = False,
+        bounds: Sides | None = None,
     ) -> None:
+        self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
         self.alpha, self.fit_intercept, self.standardize = alpha, fit_intercept, standardize
         self.degree, self.ridge = degree, ridge
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit by coordinate descent, and warn if the duality gap has not closed."""
         ridge, l1 = check_number(self.ridge, "ridge"), check_number(self.alpha, "alpha")
-        self._keep(self._problem(X, y, sample_weight, ridge).with_penalty(l1=l1).solve())
+        self._keep(self._problem(X, y, sample_weight, ridge, l1).solve())
         self.dual_gap_ = self.solution_.gap or 0.0
         return self
 
@@ -60,7 +70,14 @@ class LassoCV(Tuned):
         ridge: float = 0.0,
         one_se: bool = False,
         random_state: int | None = 0,
+        *,
+        penalty_weights: ArrayLike | None = None,
+        penalty_matrix: Any = None,
+        prior: ArrayLike | None = None,
+        positive: bool = False,
+        bounds: Sides | None = None,
     ) -> None:
+        self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
         self.alphas, self.cv, self.fit_intercept = alphas, cv, fit_intercept
         self.standardize, self.degree, self.ridge = standardize, degree, ridge
         self.one_se, self.random_state = one_se, random_state

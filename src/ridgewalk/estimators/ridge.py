@@ -10,6 +10,7 @@ from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.estimators.base import LinearModel, Tuned
 from ridgewalk.solve.accuracy import summarize_once
+from ridgewalk.solve.arguments import Sides
 
 MAX_KEPT_FEATURES = 500  # `fit` keeps its summary, for `partial_fit` to go on from, up to 2 MB
 
@@ -53,6 +54,8 @@ class LinearRegression(_Incremental):
 
     Args:
         degree: Expand X into polynomial features; `coef_` has an entry for each.
+        positive: No coefficient may be negative.
+        bounds: (lower, upper) for `coef_`: each None, a number, or one for each feature.
 
     Examples:
         >>> LinearRegression().fit([[0], [1], [2]], [1, 3, 5]).coef_
@@ -61,8 +64,16 @@ class LinearRegression(_Incremental):
 
     alpha, standardize = 0.0, False
 
-    def __init__(self, fit_intercept: bool = True, degree: int = 1) -> None:
+    def __init__(
+        self,
+        fit_intercept: bool = True,
+        degree: int = 1,
+        *,
+        positive: bool = False,
+        bounds: Sides | None = None,
+    ) -> None:
         self.fit_intercept, self.degree = fit_intercept, degree
+        self.positive, self.bounds = positive, bounds
 
 
 class Ridge(_Incremental):
@@ -73,6 +84,7 @@ class Ridge(_Incremental):
         standardize: Penalise the coefficients of standardised features. `coef_` is in the data's
             own units either way.
         degree: Expand X into polynomial features; `coef_` has an entry for each.
+        penalty_weights: As in `Problem`, like `penalty_matrix`, `prior`, `positive` and `bounds`.
     """
 
     def __init__(
@@ -81,7 +93,14 @@ class Ridge(_Incremental):
         fit_intercept: bool = True,
         standardize: bool = False,
         degree: int = 1,
+        *,
+        penalty_weights: ArrayLike | None = None,
+        penalty_matrix: Any = None,
+        prior: ArrayLike | None = None,
+        positive: bool = False,
+        bounds: Sides | None = None,
     ) -> None:
+        self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
         self.alpha, self.fit_intercept = alpha, fit_intercept
         self.standardize, self.degree = standardize, degree
 
@@ -96,6 +115,8 @@ class RidgeCV(Tuned):
         alpha_per_target: Choose for each target by itself.
         one_se: Take the largest alpha within one standard error of the best.
         random_state: Seeds the shuffle.
+        penalty_weights: As in `Problem`, like `penalty_matrix`, `prior`, `positive` and `bounds`.
+            Under bounds, `cv` is five folds by default.
 
     Attributes:
         alpha_: The penalty chosen.
@@ -114,7 +135,14 @@ class RidgeCV(Tuned):
         degree: int = 1,
         one_se: bool = False,
         random_state: int | None = 0,
+        *,
+        penalty_weights: ArrayLike | None = None,
+        penalty_matrix: Any = None,
+        prior: ArrayLike | None = None,
+        positive: bool = False,
+        bounds: Sides | None = None,
     ) -> None:
+        self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
         self.alphas, self.cv, self.alpha_per_target = alphas, cv, alpha_per_target
         self.fit_intercept, self.standardize, self.degree = fit_intercept, standardize, degree
         self.one_se, self.random_state = one_se, random_state

@@ -113,5 +113,7 @@ def _with_unseen(problem: Problem, spectrum: Spectrum, root: Array, variance: fl
     # The posterior under a prior of variance 1, as the data become overwhelming.
     scales = factor.basis.scales
     data, prior = factor.root / scales * (1e5 / least), np.diag(factor.penalized + 1e-30)
+    if factor.penalty_root is not None:
+        prior = factor.penalty_root / scales
     unseen = invert(triangle(np.vstack([data, prior]))) / scales[:, None]
     return triangle(np.hstack([root, math.sqrt(variance) * unseen]).T).T

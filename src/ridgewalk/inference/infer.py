@@ -17,6 +17,7 @@ from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.options import check_kind
 from ridgewalk.selection.folds import group_codes
+from ridgewalk.solve.basis import MatrixBasis
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
@@ -122,6 +123,11 @@ def inference_of(
         raise InputError(
             "The lasso has no standard errors. Refit the chosen columns, or use ridge."
         )
+    if problem.penalty.bounds:
+        raise InputError(
+            "A fit under bounds has no standard errors, as its coefficients are not normal. "
+            "Leave the bounds out, or resample the rows."
+        )
     if problem.size > MAX_FEATURES:
         raise InputError(
             f"Standard errors need a matrix of {problem.size:,}² numbers; "
@@ -142,6 +148,10 @@ def inference_of(
     unknown = np.einsum("ij,ij->i", rows @ sandwich.pinned, rows) > 1e-8 * classical
     if not ridge:
         unknown |= _undetermined(factor)
+    elif isinstance(basis := factor.basis, MatrixBasis):
+        unknown |= np.append(
+            factor.summary.mean.high[: problem.size][basis.undetermined].any(), basis.undetermined
+        )
     shown = slice(0 if factor.intercept else 1, None)
     coef = np.append(solution.intercept, solution.coef)[shown]
     se = np.where(unknown, np.nan, np.sqrt(np.maximum(variance, 0)))[shown]

@@ -49,6 +49,11 @@ def alpha_for_df(problem: Problem, df: float) -> float:
     from scipy.optimize import brentq
 
     check_kind(problem, Problem, "problem")
+    if problem.penalty.bounds:
+        raise InputError(
+            "Under bounds the degrees of freedom jump as alpha varies, so no one alpha has them. "
+            "Read them from rw.path(problem).df."
+        )
     spectrum, df = ridge_spectrum(problem, COEFFICIENTS), check_number(df, "df")
     if not (free := spectrum.free) < df <= len(spectrum.s):
         raise InputError(f"df is {df:g}. Give more than {free} and at most {len(spectrum.s)}.")

@@ -10,6 +10,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.options import check_count
 from ridgewalk.selection.criteria import ridge_spectrum
+from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.lasso import solve_lasso
 from ridgewalk.solve.problem import Problem
 
@@ -49,13 +50,16 @@ def _sparse_grid(problem: Problem) -> Array:
 
 
 def lasso_grid(problem: Problem, decades: float = 3) -> Array:
-    """Up to the least l1 at which every penalised coefficient is 0."""
+    """Up to the least l1 at which every penalised coefficient is 0, or as near as it may be."""
     largest = 0.0
     for objective in problem.with_penalty(l1=problem.cost_scale).dense_objectives():
-        theta, free = np.zeros(problem.size), objective.l1 == 0
+        theta, free = objective.nearest(np.zeros(problem.size)), objective.l1 == 0
+        region = objective.bounds or Bounds.none(problem.size)
         if free.any():
-            theta = solve_lasso(replace(objective, root=objective.root * free)).theta
-        entries = np.abs(objective.smooth_gradient(theta))[~free] / objective.l1[~free]
+            held = Bounds(np.where(free, region.lower, theta), np.where(free, region.upper, theta))
+            theta = solve_lasso(replace(objective, bounds=held)).theta
+        pull = region.allowed(theta, -objective.smooth_gradient(theta))
+        entries = np.abs(pull)[~free] / objective.l1[~free]
         largest = max(largest, problem.cost_scale * entries.max(initial=0))
     return np.geomspace(largest / 10**decades, largest, 100) if largest else np.ones(1)
 

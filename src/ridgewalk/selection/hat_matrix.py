@@ -21,7 +21,7 @@ class HatMatrix:
         self.alphas, self.weight = alphas, summary.weight
         squares = summary.squares[summary.features :]
         self.unit = np.sqrt(np.where(squares > 0, squares, 1))
-        self.z = spectrum.z / self.unit
+        self.z, self.z_of_y = spectrum.z / self.unit, (spectrum.z + spectrum.z_of_prior) / self.unit
         self.shrinkage = spectrum.shrinkage(spectrum.positive(alphas))
         self.y_mean, self.intercept = summary.mean[summary.features :], factor.intercept
         self.rounding_error = spectrum.rounding_error(alphas)
@@ -51,4 +51,4 @@ class HatMatrix:
         weights = xp.ones_like(block.y[:, 0]) if block.weights is None else block.weights
         y = block.weighted(block.y - y_mean.high - y_mean.low) / beside(self.unit, Q)
         m = 1 - weights * (self.intercept / self.weight) - xp.vecdot(Q, Q)
-        return Q, y - Q @ beside(self.z, Q), m, weights / self.weight
+        return Q, y - Q @ beside(self.z_of_y, Q), m, weights / self.weight

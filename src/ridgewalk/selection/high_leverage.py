@@ -12,6 +12,7 @@ import numpy as np
 
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import Block, Rows
+from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, beside, namespace, to_host
 from ridgewalk.numerics.frozen import Columns
 from ridgewalk.selection.folds import Folds
@@ -81,6 +82,13 @@ def to_refit(hat: HatMatrix, factor: Factor, squares: Array, error: Array, rest:
     chosen = np.sort(np.argsort(-harm)[: max(affordable, ALWAYS_AFFORDABLE)])
     helps = harm[chosen].sum() > max(SCORES, harm.sum() / 2)
     # An m that was taken for 0 may be too small to see, which matters if the penalty is as small.
+    if hat.saturated and hat.shrinkage.size and not hat.shrinkage.any():
+        if len(harm) > len(chosen):
+            raise InputError(
+                "What the penalty leaves free fits every row exactly, so leave-one-out has no "
+                "closed form. Give a number of folds, or penalise more."
+            )
+        return chosen
     blind = hat.shrinkage.max(axis=0, initial=0).min() < 1e-12 and not hat.saturated
     return chosen if helps or (blind and len(harm) <= affordable) else chosen[:0]
 

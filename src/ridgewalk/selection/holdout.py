@@ -20,7 +20,7 @@ from ridgewalk.selection.scores import Scores, over_folds
 from ridgewalk.solve.accuracy import MAX_CELLS, SCORES, AccuracyPolicy
 from ridgewalk.solve.conjugate_gradient import solve_roughly
 from ridgewalk.solve.factor import Factor
-from ridgewalk.solve.lasso import lasso_path
+from ridgewalk.solve.lasso import bounded_path, lasso_path
 from ridgewalk.solve.objective import SparseObjective, objectives_of
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.spectrum import Spectrum
@@ -46,15 +46,23 @@ class RidgeFold:
     def __init__(self, factor: Factor, test: Summary) -> None:
         self.spectrum = spectrum = Spectrum.of(factor)
         test = test.about(factor.summary.mean)
-        if factor.method == "kernel":
-            self.test = test.mapped(factor.basis.restrict)
-        else:
-            self.test = test.mapped(lambda X: X @ spectrum.directions)
+        factor, prior = spectrum.factor, spectrum.factor.prior
+
+        def rotated(X: Array) -> Array:
+            """Along the spectrum's directions; then the prior's fit, whose coefficient is 1."""
+            X_new = (
+                factor.basis.restrict(X) if factor.method == "kernel" else X @ spectrum.directions
+            )
+            return X_new if prior is None else np.column_stack([X_new, X @ prior])
+
+        self.test = test.mapped(rotated)
 
     def errors(self, values: Array) -> Errors:
         spectrum, test, z = self.spectrum, self.test, self.spectrum.z
         batches = np.array_split(values, min(len(values), 1 + len(values) * z.size // 10**6))
         coordinates = (spectrum.gain(batch).T[..., None] * z for batch in batches)
+        if spectrum.factor.prior is not None:
+            coordinates = (np.insert(each, len(z), 1.0, axis=1) for each in coordinates)
         squares = np.vstack([test.squared_error(each) for each in coordinates])
         cancellation = ratio(test.squares[test.features :], squares)
         error = spectrum.rounding_error(values)[:, None] * (1 + np.sqrt(cancellation))
@@ -62,14 +70,17 @@ class RidgeFold:
         return squares, error + subtraction
 
 
-class LassoFold:
+class ActiveSetFold:
+    """For the lasso, whose l1 the values multiply; or for ridge under bounds, at those alphas."""
+
     def __init__(self, factor: Factor, test: Summary, penalty: Penalty, scales: Array) -> None:
-        self.scales, self.epsilon = scales, factor.epsilon
-        self.objectives = objectives_of(factor, penalty, self.scales)
+        self.scales, self.epsilon, self.penalty = scales, factor.epsilon, penalty
+        self.objectives = objectives_of(factor, penalty.at(None if penalty.l1 else 1), scales)
         self.test = test.about(factor.summary.mean)
 
     def errors(self, values: Array) -> Errors:
-        paths = [lasso_path(objective, values) for objective in self.objectives]
+        along = lasso_path if self.penalty.l1 else bounded_path
+        paths = [along(objective, values) for objective in self.objectives]
         theta = np.array([[fit.theta for fit in path] for path in paths]).transpose(1, 2, 0)
         squares = self.test.squared_error(theta / self.scales[:, None])
         cancellation = ratio(self.test.squares[self.test.features :], squares)
@@ -124,12 +135,12 @@ class Holdout:
             if (factor := policy.factor_of_part(sides[0], whole, penalty)) is None:
                 return None
             test = sides[0] if self.on_training else sides[1]
-            if penalty.l1:
-                return LassoFold(factor, test, penalty, penalty.scales(sides[0]))
+            if not penalty.is_linear:
+                return ActiveSetFold(factor, test, penalty, penalty.scales(sides[0]))
             return RidgeFold(factor, test)
 
         def make() -> list[Fold] | None:
-            each: Any = threaded_map if not penalty.l1 and whole.rank > THREADED_RANK else map
+            each: Any = threaded_map if penalty.is_linear and whole.rank > THREADED_RANK else map
             made = list(each(fold, self._sides(policy, whole)))
             return None if None in made else made
 

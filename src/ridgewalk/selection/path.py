@@ -13,7 +13,9 @@ from ridgewalk.options import check_kind
 from ridgewalk.selection.grid import lasso_grid, lasso_reach, ridge_grid
 from ridgewalk.selection.plan import check_varies
 from ridgewalk.solve.accuracy import COEFFICIENTS
-from ridgewalk.solve.lasso import lasso_path
+from ridgewalk.solve.active_set import degrees_of_freedom
+from ridgewalk.solve.lasso import bounded_path, lasso_path
+from ridgewalk.solve.objective import objectives_of
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.solvers import FEW_DIGITS
@@ -29,7 +31,7 @@ class Path(Frozen):
         standardized_coef: `coef` times each feature's standard deviation.
         theta: `coef` in the coordinates of the cost and the descent.
         df: Effective degrees of freedom of the slopes; for the lasso, how many are not 0.
-            NaN for ridge on large sparse data.
+            A coefficient on a bound has none. NaN for ridge on large sparse data.
     """
 
     penalty: PenaltyName
@@ -47,10 +49,9 @@ class Path(Frozen):
     def shrinkage(self) -> Array:
         """The shrinkage factor: the norm of the penalised coefficients over its value with this
         penalty at 0. The norm is the penalty's own: ‖θ‖₁ for the lasso and ‖θ‖₂ for ridge."""
-        problem, order = self.problem, 1 if self.penalty == "l1" else 2
-        weights = problem.penalty.at(l1=1).weights_of(problem.size) ** (1 / order)
-        full = problem.with_penalty(**{self.penalty: 0.0}).solution.coef * problem.scales
-        norm, most = (np.linalg.norm(t * weights, order, axis=-1) for t in (self.theta, full))
+        problem = self.problem
+        both = self.coef, problem.with_penalty(**{self.penalty: 0.0}).solution.coef
+        norm, most = (problem.penalty.norm(self.penalty, coef, problem.scales) for coef in both)
         return np.asarray(norm / np.where(most > 0, most, 1))
 
     def __repr__(self) -> str:
@@ -76,7 +77,8 @@ def path_of(problem: Problem, values: Array | None, varies: PenaltyName) -> Path
     if values is None and varies == "l1":
         values = lasso_grid(problem, decades=2.5 + sum(lasso_reach(problem)))
     values = ridge_grid(problem) if values is None else values
-    coef, df, error, notes = (_lasso if varies == "l1" else _ridge)(problem, values)
+    along = _lasso if varies == "l1" else _bounded if problem.penalty.bounds else _ridge
+    coef, df, error, notes = along(problem, values)
     intercept = mean[p:] - coef @ mean[:p]
 
     # Where the whole path at once is not accurate enough, solve as `Problem.solve` does.
@@ -114,10 +116,26 @@ def _ridge(problem: Problem, alphas: Array) -> tuple[Array, Array, Array, list[N
     return coef, df, error, []
 
 
+def _bounded(problem: Problem, alphas: Array) -> tuple[Array, Array, Array, list[Note]]:
+    """Fewer columns are no worse conditioned, so the error without bounds stands for the error."""
+    coef, df, error, _ = _ridge(problem, alphas)
+    penalty, df = problem.penalty.at(alphas * problem.alpha_scale), np.zeros(len(df))
+    factor = problem.policy.factor(penalty.at(penalty.alphas.min()), COEFFICIENTS, as_given=True)
+    factor = problem.policy.resolved(factor, penalty)
+    for k, unit in enumerate(units := objectives_of(factor, penalty.at(1), problem.scales)):
+        for i, fit in enumerate(bounded_path(unit, penalty.alphas)):
+            coef[i, k] = penalty.coef(fit.theta, problem.scales)
+            df[i] += degrees_of_freedom(unit.with_ridge_times(penalty.alphas[i]), fit.theta)
+            error[i] = error[i] if fit.converged else np.inf
+    return coef, df / len(units), error, []
+
+
 def _lasso(problem: Problem, l1s: Array) -> tuple[Array, Array, Array, list[Note]]:
     fits = [lasso_path(unit, l1s) for unit in problem.with_penalty(l1=1).dense_objectives()]
-    coef = np.array([[fit.theta for fit in each] for each in fits]).swapaxes(0, 1) / problem.scales
+    theta = np.array([[fit.theta for fit in each] for each in fits]).swapaxes(0, 1)
+    coef, bounds = problem.penalty.coef(theta, problem.scales), problem.penalty.bounds
+    moving = coef if bounds is None else coef * ~bounds.touched(coef)
     note = "Part of the lasso path has not converged. Standardise or lower the degree."
     done = all(fit.converged for each in fits for fit, l1 in zip(each, l1s, strict=True) if l1)
-    df, error = np.count_nonzero(coef, axis=2).mean(axis=1), np.where(l1s > 0, 0, np.inf)
+    df, error = np.count_nonzero(moving, axis=2).mean(axis=1), np.where(l1s > 0, 0, np.inf)
     return coef, df, error, [] if done else [Note(note, ConvergenceWarning)]

@@ -28,12 +28,15 @@ DEFAULT_FOLDS = 5  # where leave-one-out has no closed form
 INACCURATE = 1e-3  # a score with more relative rounding error than this is not to be relied on
 
 
-def uses_splits(cv: Any, *, lasso: bool, grouped: bool, sparse: bool = False) -> bool:
+def uses_splits(
+    cv: Any, *, lasso: bool, grouped: bool, sparse: bool = False, bounded: bool = False
+) -> bool:
     """Whether `cv` stands for folds or splits. None does where no closed form applies."""
     obstacles = {
         f"The lasso cannot be validated by {cv}.": lasso,
         f"cv={cv} would ignore the groups or times.": grouped,
         f"Large sparse data cannot be validated by {cv}.": sparse,
+        f"A fit under bounds cannot be validated by {cv}.": bounded,
     }
     if not isinstance(cv, str):
         return cv is not None or any(obstacles.values())
@@ -82,7 +85,10 @@ class ValidationPlan:
         varies, policy = usual if varies is None else varies, problem.policy
         check_varies(problem, varies)
         sparse = policy.iterative and varies == "alpha"
-        if not uses_splits(cv, lasso=varies == "l1", grouped=groups is not None, sparse=sparse):
+        grouped, bounded = groups is not None, problem.penalty.bounds is not None
+        if not uses_splits(
+            cv, lasso=varies == "l1", grouped=grouped, sparse=sparse, bounded=bounded
+        ):
             return ValidationPlan(problem, varies, cv or "loo")
         splits: Folds | Splits = cv
         if not isinstance(cv, Folds | Splits):

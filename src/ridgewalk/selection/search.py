@@ -71,7 +71,7 @@ def cross_validate(
         alphas: The values to try. By default a grid from the data, refined around its best.
         cv: "loo" for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
             share such as 0.2 to hold out once, a scikit-learn splitter or a list of splits. By
-            default "loo", or five folds for l1, groups and large sparse data.
+            default "loo", or five folds for l1, bounds, groups and large sparse data.
         penalty: "alpha" for ridge or "l1" for the lasso.
         groups: A label for each row; a number of folds then keeps equal labels together.
         seed: Of the shuffle.

@@ -16,17 +16,17 @@ from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.inputs import is_sparse
 from ridgewalk.data.qr import QRSummary
-from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.rows import Rows
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Array, Indices, beside, namespace, ratio, to_host
+from ridgewalk.numerics.arrays import Array, Indices, ratio
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty
-from ridgewalk.solve.rank import DEPENDENT, factorize
+from ridgewalk.solve.rank import confirms_dependencies, factorize
 from ridgewalk.solve.spectrum import Spectrum
 
 Result = TypeVar("Result")
@@ -149,9 +149,9 @@ class AccuracyPolicy:
         wherever alpha is large enough to make that harmless. Otherwise the same factor."""
         if factor.resolving_alpha == math.inf or penalty.alphas.min() <= factor.resolving_alpha:
             return factor
-        shape = self.fit_intercept, factor.basis.scales, factor.penalized
-        exact = self.remember(factor, lambda: factorize(factor.summary, *shape, exact_input=True))
-        return exact or factor
+        shape = factor.summary, self.fit_intercept, factor.basis.scales, factor.penalized
+        exact = self.remember(factor, lambda: factorize(*shape, exact_input=True))
+        return self.remember((exact, "under"), lambda: exact.under(penalty)) if exact else factor
 
     def spectrum(self, factor: Factor) -> Spectrum:
         return self.remember((factor, "spectrum"), lambda: Spectrum.of(factor))
@@ -175,7 +175,7 @@ class AccuracyPolicy:
     def split(self, penalty: Penalty) -> list[Indices]:
         """The positions of the penalty's alphas, in groups that one route serves."""
         alphas, features = penalty.alphas, self.source.feature_map
-        route = (alphas > 0) * (penalty.weights is not None or not isinstance(features, Identity))
+        route = (alphas > 0) * (not (penalty.is_uniform and isinstance(features, Identity)))
         if alphas.any() and not self.iterative:
             route = route + 2 * (alphas > self.factor(penalty).resolving_alpha)
         return [np.flatnonzero(route == each) for each in np.unique(route)]
@@ -207,8 +207,8 @@ class AccuracyPolicy:
     def factor_of_part(self, part: Summary, whole: Factor, penalty: Penalty) -> Factor | None:
         """Of a training side, on the route of the whole; None if that route cannot serve it."""
         factor = self.factorize(part, penalty)
-        unconfirmed = factor is None or factor.nullity > whole.nullity
-        return None if unconfirmed or _changes_least_norm(factor) else factor
+        serves = factor and factor.nullity <= whole.nullity and not factor.changes_least_norm
+        return factor if serves else None
 
     def factorize(
         self, summary: Summary, penalty: Penalty, scales: Array | None = None
@@ -216,28 +216,31 @@ class AccuracyPolicy:
         """Any summary, scaled by its own spreads unless told otherwise."""
         scales, p = penalty.factor_scales(summary) if scales is None else scales, summary.features
         with blas_for(p):
-            fitted = self.as_fitted(summary)
-            return factorize(fitted, self.fit_intercept, scales, penalty.penalized(p))
+            factor = factorize(
+                self.as_fitted(summary), self.fit_intercept, scales, penalty.penalized(p)
+            )
+        return factor and factor.under(penalty)
 
     def summary_behind(self, factor: Factor) -> Summary:
         """What the factor was made of, to keep when the rows are let go."""
         return self._summary(type(factor.summary), factor.centred)
 
     def _within(self, factor: Factor, penalty: Penalty, tolerance: float) -> bool:
-        """Only moments have a better route. The bound at alpha 0 needs no spectrum."""
+        """Only moments have a better route. With no matrix, alpha 0's bound spares a spectrum."""
         if factor.method != "moments" or tolerance == math.inf:
             return True
-        if factor.rounding_error(1 + factor.inflation) <= tolerance:
+        if factor.penalty_root is None and factor.rounding_error(1 + factor.inflation) <= tolerance:
             return True
         return bool(self.spectrum(factor).rounding_error(penalty.alphas).max() <= tolerance)
 
     def _centres(self, penalty: Penalty) -> bool:
-        """With an intercept and no penalty, powers about the mean give the same fit."""
+        """With an intercept and no penalty or bounds, powers about the mean give the same fit."""
         if type(self.source.feature_map) is Identity or not self.fit_intercept:
             return False
-        if not penalty.is_zero or self._features(centred=True).centre is None:
+        if not penalty.is_zero or penalty.bounds or self._features(centred=True).centre is None:
             return False
-        return not _changes_least_norm(next(self._factors(penalty, centred=True), None))
+        factor = next(self._factors(penalty, centred=True), None)
+        return factor is None or not factor.changes_least_norm
 
     def _features(self, centred: bool) -> FeatureMap:
         features = self.source.feature_map
@@ -271,15 +274,8 @@ class AccuracyPolicy:
 
     def _dependencies_hold(self, factor: Factor) -> bool:
         """A Gram matrix cannot tell 1e-8 of independence from 0; a product with the rows can."""
-        mean, null = factor.summary.mean[: factor.summary.features], factor.null
-        if factor.nullity <= self.dependencies * self.fit_intercept:
-            return True
-
-        def leftover(block: Block) -> Array:
-            rest = block.weighted(block.centred(mean) @ beside(null, block.X))
-            return to_host(namespace(rest).sum(rest * rest, axis=0))
-
-        return self.has_rows and self.rows_of(factor).reduce(leftover).max() <= (DEPENDENT / 4) ** 2
+        known = factor.nullity <= self.dependencies * self.fit_intercept
+        return known or (self.has_rows and confirms_dependencies(self.rows_of(factor), factor))
 
 
 def summarize_once(rows: Rows) -> QRSummary:
@@ -293,13 +289,6 @@ def summarize_once(rows: Rows) -> QRSummary:
                 rows = rows.with_features(features.about(tuple(mean[: features.width].tolist())))
     summary: Summary = rows.reduce(QRSummary.of)
     return summary.to_qr()
-
-
-def _changes_least_norm(factor: Factor | None) -> bool:
-    """Whether centred powers are exactly dependent. Their least norm is then not the user's."""
-    if factor is None or not factor.centred or factor.truncation:
-        return False
-    return bool(factor.dependent.max(initial=0) >= factor.summary.feature_map.linear)
 
 
 def _check_size(rows: Rows) -> None:

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import solve_triangular
 
 from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, column_squares
+from ridgewalk.solve.penalty_matrix import rowwise_qr
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,24 @@ class RowBasis:
         return (X / self.scales) @ self.rows.T @ self.combine
 
 
-Basis = ColumnBasis | RowBasis
+@dataclass(frozen=True, eq=False)
+class MatrixBasis:
+    """Under a penalty matrix, for which it is the penalty itself that equals ‖u[penalized]‖²."""
+
+    scales: Array
+    vectors: Array  # (p, r)
+    penalized: Mask  # (r,)
+    undetermined: Mask  # (p,): the coefficients that neither the data nor the penalty fix
+    groups: tuple[Indices, ...] = ()
+
+    def expand(self, u: Array) -> Array:
+        return self.vectors @ u
+
+    def restrict(self, X: Array) -> Array:
+        return X @ self.vectors
+
+
+Basis = ColumnBasis | RowBasis | MatrixBasis
 
 
 def combinations(trapezoid: Array, inverse: Array, tolerance: Callable[[Array], Array]) -> Array:
@@ -139,12 +157,10 @@ def _least_norm_basis(
     for base, extra in _groups(C != 0):
         members = np.concatenate([base, extra])
         span = np.vstack([np.eye(base.sum()), C[np.ix_(base, extra)].T]) * size[members, None]
-        # Householder QR is accurate row by row if the rows are sorted and the columns pivoted.
-        order = np.argsort(-np.abs(span).max(axis=1), kind="stable")
-        Q, R, pivots = qr(span[order], mode="economic", pivoting=True, check_finite=False)
+        Q, R, pivots = rowwise_qr(span)
         T[np.flatnonzero(base)[pivots], done : done + len(R)] = R.T
         mix[row : row + len(Q), done - plain : done - plain + len(R)] = Q
-        groups.append(columns[members][order])
+        groups.append(columns[members])
         row, done = row + len(Q), done + len(R)
     mixed = np.concatenate([columns[:0], *groups])
     single, mix = columns[:rank][alone], mix[:row]

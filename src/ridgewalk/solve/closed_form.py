@@ -13,7 +13,7 @@ from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
-from ridgewalk.solve.normal_equations import NormalEquations
+from ridgewalk.solve.normal_equations import Equations, NormalEquations
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.refinement import at_origin, refine, refine_quickly
 
@@ -47,7 +47,7 @@ def solve_in_closed_form(policy: AccuracyPolicy, penalty: Penalty) -> ClosedForm
 def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> ClosedForm:
     factor = policy.resolved(policy.factor(penalty), penalty)
     system = NormalEquations(factor, float(penalty.alphas[0]), targets)
-    estimate = _corrected(system, policy.rows_of(factor) if policy.has_rows else None)
+    estimate = corrected(system, policy.rows_of(factor) if policy.has_rows else None)
     estimate = replace(estimate, error=estimate.error + system.inherent_error(estimate.rss))
     equation = Equation.of(estimate.coef, factor.summary, targets)
     overall = estimate.overall_digits()
@@ -61,7 +61,7 @@ def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) ->
     return ClosedForm(estimate, equation, overall, factor)
 
 
-def _corrected(system: NormalEquations, rows: Rows | None) -> Estimate:
+def corrected(system: Equations, rows: Rows | None) -> Estimate:
     """The solution from the summary, refined from the rows if that is cheap or needed."""
     factor, summary, targets = system.factor, system.factor.summary, system.targets
     p, theta = summary.features, system.theta
@@ -74,7 +74,7 @@ def _corrected(system: NormalEquations, rows: Rows | None) -> Estimate:
     coef = DoubleDouble.of(np.empty((1 + p, len(targets))))
     coef.high[0], coef.high[1:] = summary.mean.high[p + targets], theta
     coef.low[0] = summary.mean.low[p + targets] - system.mean.low @ theta
-    rss = factor.rss[targets] + column_squares(factor.z[:, targets] - factor.R @ system.u)
+    rss = factor.rss[targets] + column_squares(system.misfit())
     size, residual = system.size_of_terms, np.sqrt(rss)
     error = system.rounding_error(residual)
     estimate = Estimate(at_origin(coef, system.mean.high), error, rss, scale)

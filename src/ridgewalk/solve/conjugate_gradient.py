@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import EPS, Array
 from ridgewalk.numerics.threads import serial_blas
 from ridgewalk.solve.factor import summation_error
 from ridgewalk.solve.objective import SparseObjective
@@ -74,6 +74,9 @@ def conjugate_gradient(
 
 def solve_roughly(J: SparseObjective, start: Array, tolerance: float) -> tuple[Array, float]:
     """θ and its relative residual, with no bound on the error. Only a penalty makes that unique."""
+    if np.any(J.prior):
+        theta, residual = solve_roughly(J.about_prior(), start - J.prior, tolerance)
+        return theta + J.prior, residual
     rhs_norm = _length(J, J.target @ J.root)
     if not (rhs_norm and J.ridge[J.varies].all()):
         return solve_iteratively(J)[:2]
@@ -83,6 +86,9 @@ def solve_roughly(J: SparseObjective, start: Array, tolerance: float) -> tuple[A
 
 def solve_iteratively(J: SparseObjective) -> IterativeFit:
     """The minimiser; with dependent columns and no penalty on them, the one of least norm."""
+    if np.any(J.prior):
+        fit = solve_iteratively(J.about_prior())
+        return fit._replace(theta=fit.theta + J.prior, error=fit.error + EPS * np.abs(J.prior))
     diagonal, theta, n = _jacobi(J), np.zeros(len(J.ridge)), len(J.target)
     if not (rhs_norm := _length(J, J.target @ J.root)):
         return IterativeFit(theta, 0.0, theta, True)

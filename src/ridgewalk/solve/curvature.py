@@ -17,20 +17,24 @@ class Curvature(Frozen):
     """The eigenvalues of J's Hessian, largest first, and their directions as columns.
 
     Directions that the data do not see (dependent columns) are left out: a descent from zero
-    never moves along them. Their curvature is `flat`, the penalty's alone. A large sparse problem
-    has only the largest, an estimate of the smallest, and no directions.
+    never moves along them, unless a prior or bounds make it `stray`. Their curvature is `flat`, the
+    penalty's alone. A large sparse problem has only the largest, an estimate of the smallest, and
+    no directions.
     """
 
     values: Array  # (rank,)
     directions: Array  # (features, rank)
     flat: float
+    stray: bool = False
 
     @staticmethod
     def of(objective: Objective, spectrum: Spectrum, scales: Array, times: float) -> "Curvature":
         """Where ridge treats all directions alike. The objective is J `times` a constant."""
         flat = float(objective.ridge[0])
         values = times * spectrum.s**2 / spectrum.factor.summary.weight + flat
-        return Curvature(values, spectrum.directions * scales[:, None], flat)
+        pushed = objective.bounds is not None or np.any(objective.prior)
+        stray = bool(pushed and flat and len(values) < len(scales))
+        return Curvature(values, spectrum.directions * scales[:, None], flat, stray)
 
     @staticmethod
     def of_root(objective: Objective) -> "Curvature":
@@ -38,7 +42,9 @@ class Curvature(Frozen):
         penalty = np.diag(np.sqrt(objective.ridge))[objective.ridge > 0]
         _, s, Vt = np.linalg.svd(np.vstack([objective.root, penalty]), full_matrices=False)
         # The data's root has full rank. Under it, the penalty's rows may repeat what it says.
-        rank = max(len(objective.root), np.count_nonzero(s > len(s) * EPS * s[0]))
+        rank = max(
+            len(objective.root) - objective.penalty_rows, np.count_nonzero(s > len(s) * EPS * s[0])
+        )
         return Curvature(np.maximum(s[:rank], EPS**2 * s[0]) ** 2, Vt[:rank].T, 0.0)
 
     @staticmethod
@@ -48,6 +54,7 @@ class Curvature(Frozen):
 
         p, values = len(objective.ridge), []
         seen = np.random.default_rng(0).standard_normal(len(objective.target)) @ objective.root
+        seen += objective.ridge * objective.prior
         if seen.any():
             hessian = LinearOperator((p, p), objective.hessian_times, dtype=float)
             values = [eigsh(hessian, 1, v0=seen, tol=1e-9)[0][0]]
@@ -67,6 +74,8 @@ class Curvature(Frozen):
     @property
     def smallest(self) -> float:
         """μ."""
+        if self.stray:
+            return self.flat
         return float(self.values[-1]) if len(self.values) else self.largest
 
     @property

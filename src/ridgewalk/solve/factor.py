@@ -1,16 +1,17 @@
 """A summary reduced to a small triangular problem of full rank."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, null_space
 
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask, column_norms, invert, triangle
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.solve.basis import Basis
+from ridgewalk.solve.penalty import Penalty
 
 
 def summation_error(rows: int) -> float:
@@ -26,7 +27,8 @@ def summation_error(rows: int) -> float:
 class Factor:
     """‖y − Xθ‖² = ‖z − R·u‖² + rss for θ = basis.expand(u), with X and y centred and weighted.
 
-    The ridge penalty is alpha·‖u[basis.penalized]‖².
+    The ridge penalty is alpha·‖u[basis.penalized]‖². If there is a `penalty_root` or a `prior`, it
+    is alpha·‖penalty_root·(θ − prior)‖² instead, until `standard_form` has changed the variables.
     """
 
     method: Literal["moments", "qr", "kernel"]
@@ -47,6 +49,9 @@ class Factor:
     truncation: float = 0.0  # relative size of what was dropped as dependent, if not exactly so
     input_rounding: float = 0.0  # the same, of what was dropped as the rounding of float32 values
     resolving_alpha: float = math.inf  # above this, that rounding does no harm if it is kept
+    penalty_root: Array | None = None  # (rows, features), in the data's units
+    theta_scales: Array | float = 1.0  # those in which θ has the least norm under `penalty_root`
+    prior: Array | None = None  # (features,), in the data's units
 
     @property
     def rank(self) -> int:
@@ -67,12 +72,42 @@ class Factor:
         return self.summary.feature_map.centre is not None
 
     @property
+    def changes_least_norm(self) -> bool:
+        """Whether centred powers are exactly dependent. Their least norm is then not the user's."""
+        exact = self.centred and not self.truncation
+        return exact and bool(self.dependent.max(initial=0) >= self.summary.feature_map.linear)
+
+    @property
     def root(self) -> Array:
         """(rank, features), such that ‖y − Xθ‖² = ‖z − root·θ‖² + rss for any θ."""
         if self.coupled_root is not None:
             return self.coupled_root
         # The basis is orthonormal under the penalty's scales, so its transpose inverts it.
         return self.basis.expand(self.R.T).T * self.basis.scales**2
+
+    @cached_property
+    def fit_of_prior(self) -> Array:
+        """(rank, 1): the part of z that the prior accounts for."""
+        return np.zeros((self.rank, 1)) if self.prior is None else self.root @ self.prior[:, None]
+
+    def under(self, penalty: Penalty) -> "Factor":
+        """With the penalty's matrix and prior, which take no part in the factorisation."""
+        if penalty.matrix is None and penalty.prior is None:
+            return self
+        p = self.summary.features
+        factor = replace(self, prior=penalty.prior_of(p) if penalty.has_prior else None)
+        if not penalty.has_matrix:
+            return factor
+        scales = self.basis.scales / np.sqrt(np.where(self.penalized, penalty.weights_of(p), 1))
+        root, resolving = penalty.root_rows(scales, self.penalized), self.resolving_alpha
+        if resolving < math.inf:  # by how much the matrix penalises the weakest dependency
+            null = null_space(self.root / self.basis.scales)
+            s = np.linalg.svd(root / self.basis.scales @ null, compute_uv=False)
+            seen = (
+                len(s) == null.shape[1] and s.min() > 1e-4 * np.abs(root / self.basis.scales).max()
+            )
+            resolving = resolving / s.min() ** 2 if seen else math.inf
+        return replace(factor, penalty_root=root, theta_scales=scales, resolving_alpha=resolving)
 
     @cached_property
     def norms(self) -> Array:

@@ -125,7 +125,7 @@ class Formulation(Frozen):
     def split(self, theta: Array) -> tuple[Array, Array]:
         """The intercept and coefficients, in the data's units, of θ or a stack of them."""
         self.check_one_target()
-        coef = theta[..., -self.size :] / self.scales
+        coef = self.penalty.coef(theta[..., -self.size :], self.scales)
         best = self.origin.high[-1] - coef @ self.means
         return theta[..., 0] if self.descends_intercept else best, coef
 

@@ -5,41 +5,85 @@ wrong by at most e·√Pⱼⱼ, by Cauchy and Schwarz.
 """
 
 import math
+from abc import ABC, abstractmethod
 
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.numerics.arrays import Array, Indices, column_norms, column_squares, invert
+from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms, column_squares, invert
+from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.solve.basis import ColumnBasis
 from ridgewalk.solve.factor import Factor
 
 
-class NormalEquations:
+class Equations(ABC):
     """Factorised once. Errors come as (1 + features, targets), the intercept first.
 
     Attributes:
-        u: (rank, targets): the solution, in the coordinates of the factor's basis.
-        theta: (features, targets): the same as coefficients.
+        theta: (features, targets): the solution, in the data's units.
+        penalty: (features, 1): the penalty's diagonal.
         root: P = root·rootᵀ. Wide data has none.
         sensitivity: √Pⱼⱼ.
         inflation: The sum of the variance inflation factors at this alpha.
     """
+
+    factor: Factor
+    alpha: float
+    targets: Indices
+    mean: DoubleDouble
+    theta: Array
+    penalty: Array
+    root: Array
+    sensitivity: Array
+    inflation: float
+
+    @property
+    def size_of_terms(self) -> Array:
+        """‖y‖ + ‖(θⱼ·‖xⱼ‖)‖: what relative errors in the columns are multiplied by."""
+        factor, summary = self.factor, self.factor.summary
+        y = np.sqrt(summary.squares[summary.features + self.targets])
+        size = y + column_norms(self.theta * factor.norms[:, None])
+        return size if factor.prior is None else size + np.linalg.norm(factor.prior * factor.norms)
+
+    def input_error(self, rss: Array) -> Array:
+        """A bound for the rounding of float32 columns that were taken to be dependent."""
+        size = self.size_of_terms + math.sqrt(self.inflation) * np.sqrt(rss)
+        return self.sensitivity * (self.factor.input_rounding * size)
+
+    @abstractmethod
+    def misfit(self) -> Array:
+        """(rank, targets): the part of the factor's z that the solution leaves."""
+
+    @abstractmethod
+    def penalty_gradient(self, slopes: DoubleDouble) -> DoubleDouble:
+        """Half that of the penalty."""
+
+    @abstractmethod
+    def rounding_error(self, residual: Array) -> Array:
+        """From the summary's own rounding, to first order, given the length of the residuals."""
+
+
+class NormalEquations(Equations):
+    """For a penalty with no matrix. u is the solution, less any prior, in the factor's basis."""
 
     def __init__(self, factor: Factor, alpha: float, targets: Indices) -> None:
         self.factor, self.alpha, self.targets = factor, alpha, targets
         basis, p = factor.basis, factor.summary.features
         self.penalty = (alpha * factor.penalized * basis.scales**2)[:, None]
         self.mean = factor.summary.mean[:p]
+        z = factor.z[:, targets]
+        if factor.prior is not None:
+            z = z - factor.fit_of_prior
         if isinstance(basis, ColumnBasis):
             alphas = np.where(basis.penalized, alpha, 0.0) if alpha else None
-            self._inverse, self.u = _triangular_solution(factor.R, factor.z[:, targets], alphas)
+            self._inverse, self.u = _triangular_solution(factor.R, z, alphas)
             self.root = basis.expand(self._inverse)
             variance, at_origin = column_squares(self.root.T), self.mean.high @ self.root
             self.inflation = 1 + float(variance @ factor.summary.squares[:p])
         else:
             s = factor.R.diagonal()
             inverse = 1 / (s**2 + alpha)
-            self.u = factor.z[:, targets] * (s * inverse)[:, None]
+            self.u = z * (s * inverse)[:, None]
             # An error in `rank` directions has rank / p of its square in a feature, on average.
             # The 16 allows four standard deviations.
             share = min(1, 16 * factor.rank / p) * (factor.summary.sd[:p] > 0)
@@ -47,27 +91,35 @@ class NormalEquations:
             at_origin = basis.restrict(self.mean.high[None])[0] * np.sqrt(inverse)
             self.inflation = float(inverse.max() / inverse.min())
         self.theta, self._share = basis.expand(self.u), factor.intercept / factor.summary.weight
+        if factor.prior is not None:
+            self.theta += factor.prior[:, None]
+        self._z = z
         variances = np.concatenate(([self._share + at_origin @ at_origin], variance))
         self.sensitivity = np.sqrt(variances)[:, None]
 
+    def misfit(self) -> Array:
+        return self._z - self.factor.R @ self.u
+
     @property
-    def size_of_terms(self) -> Array:
-        """‖y‖ + ‖(θⱼ·‖xⱼ‖)‖: what relative errors in the columns are multiplied by."""
-        summary = self.factor.summary
-        y = np.sqrt(summary.squares[summary.features + self.targets])
-        return y + column_norms(self.theta * self.factor.norms[:, None])
+    def _dominated(self) -> bool:
+        """Whether some column's penalty is more than its own sum of squares."""
+        factor = self.factor
+        return isinstance(factor.basis, ColumnBasis) and bool(
+            (self.penalty[:, 0] > factor.norms**2).any()
+        )
+
+    def penalty_gradient(self, slopes: DoubleDouble) -> DoubleDouble:
+        prior = self.factor.prior
+        return (slopes if prior is None else slopes + -prior[:, None]) * self.penalty
 
     def rounding_error(self, residual: Array) -> Array:
-        """From the summary's own rounding, to first order, given the length of the residuals r.
-
-        An error E in the rows moves θ by P·Eᵀr − P·XᵀE·θ, of energy ε·(κ·‖r‖ + size). An error E
-        in XᵀX moves it by P·E·θ, of energy ε·κ·size. Here κ² is the inflation.
-        """
+        """An error E in the rows moves θ by P·Eᵀr − P·XᵀE·θ, of energy ε·(κ·‖r‖ + size). An error
+        E in XᵀX moves it by P·E·θ, of energy ε·κ·size. Here κ² is the inflation."""
         size = self.size_of_terms
         factor, kappa = self.factor, math.sqrt(self.inflation)
         by_gradient, by_rows = (size, 0 * size) if factor.squared else (residual, size)
         error = self.sensitivity * (kappa * by_gradient + by_rows)
-        if isinstance(factor.basis, ColumnBasis) and (self.penalty[:, 0] > factor.norms**2).any():
+        if self._dominated:
             # A column that the penalty dominates is moved far less than that allows, so take the
             # lengths of the rows of P and of P·Xᵀ themselves.
             root = np.vstack([self.mean.high @ self.root, self.root])
@@ -76,11 +128,6 @@ class NormalEquations:
             error = np.outer(from_gradient, by_gradient) + np.outer(from_rows, by_rows)
             error[0] += math.sqrt(self._share) * size
         return factor.epsilon * error
-
-    def input_error(self, rss: Array) -> Array:
-        """The same bound for the rounding of float32 columns that were taken to be dependent."""
-        size = self.size_of_terms + math.sqrt(self.inflation) * np.sqrt(rss)
-        return self.sensitivity * (self.factor.input_rounding * size)
 
     def inherent_error(self, rss: Array) -> Array | float:
         """What no correction removes: rounded scales, and the rounded basis of a dependency.
@@ -92,10 +139,21 @@ class NormalEquations:
         if self.alpha and (basis.scales != 1).any():
             energy = factor.epsilon * math.sqrt(self.alpha) * column_norms(u[basis.penalized])
             error = self.sensitivity * energy
+            if self._dominated:  # term by term, as the energy is almost all in the other columns
+                P = np.vstack([self.mean.high @ self.root, self.root]) @ self.root.T
+                pull = self.penalty * np.abs(basis.expand(u))
+                error = np.minimum(error, 2 * factor.epsilon * np.abs(P) @ pull)
         if isinstance(basis, ColumnBasis) and len(basis.mixed):
             slopes = np.zeros((len(basis.scales), u.shape[1]))
             slopes[basis.mixed] = self._sharing_error(basis, u, np.sqrt(rss))
             slopes /= basis.scales[:, None]
+            error = error + np.vstack([np.abs(self.mean.high) @ slopes, slopes])
+        if factor.prior is not None:  # adding it rounds, also in directions that the data miss
+            slopes = (
+                EPS
+                * np.abs(self.theta)
+                * np.isin(range(len(self.theta)), factor.dependent)[:, None]
+            )
             error = error + np.vstack([np.abs(self.mean.high) @ slopes, slopes])
         return error
 

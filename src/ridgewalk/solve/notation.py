@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.objective import Objective, SparseObjective
 
 Convention = Literal["ridgewalk", "mean", "mse", "sum"]
@@ -64,4 +65,9 @@ def with_intercept(J: Objective, means: Array, target_mean: float) -> Objective:
         )
     root = np.vstack([np.append(1.0, means), np.pad(J.root, [(0, 0), (1, 0)])])
     free = np.append(0.0, J.ridge), np.append(0.0, J.l1)
-    return Objective(root, np.append(target_mean, J.target), J.floor, *free)
+    prior = np.append(0.0, J.prior * np.ones(len(means)))
+    bounds = J.bounds and Bounds(
+        np.append(-np.inf, J.bounds.lower), np.append(np.inf, J.bounds.upper)
+    )
+    rest: dict[str, Any] = dict(prior=prior, penalty_rows=J.penalty_rows, bounds=bounds)
+    return Objective(root, np.append(target_mean, J.target), J.floor, *free, **rest)

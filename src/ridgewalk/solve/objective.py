@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.data.sparse import SparseSummary
-from ridgewalk.numerics.arrays import Array, Mask, column_squares
+from ridgewalk.numerics.arrays import Array, Mask, column_norms, column_squares
 from ridgewalk.numerics.frozen import Frozen, cached_property
+from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty
+from ridgewalk.solve.penalty_matrix import PenaltyMatrix
 
 
 @dataclass(frozen=True, eq=False)
 class Objective(Frozen):
-    """J(θ) = ½‖root·θ − target‖² + floor + ½ Σ ridge·θ² + Σ l1·|θ|, for one target.
+    """J(θ) = ½‖root·θ − target‖² + floor + ½ Σ ridge·(θ − prior)² + Σ l1·|θ|, for one target.
 
-    This is [Σw(y − b − x·θ)² + alpha·‖θ‖²] / (2Σw) + l1·‖θ‖₁ with b at its best. Written as a
-    sum of squares, it does not cancel near the optimum. Methods take θ with any leading axes.
+    This is `Problem`'s J with b at its best. Written as a sum of squares, it does not cancel near
+    the optimum. Methods take θ with any leading axes, and inside or outside the `bounds`.
     """
 
     root: Any  # (rank, features)
@@ -27,29 +29,70 @@ class Objective(Frozen):
     ridge: Array  # (features,)
     l1: Array  # (features,)
     shared: "Objective | None" = None  # one with the same Hessian, which is then formed only once
+    prior: Array | float = 0.0
+    penalty_rows: int = 0  # so many of the last rows of `root` are a penalty's, and not the data's
+    bounds: Bounds | None = None
+
+    def with_penalty_rows(self, rows: Array, target: Array) -> "Objective":
+        root, count = np.vstack([self.root, rows]), self.penalty_rows + len(rows)
+        return replace(self, root=root, target=np.append(self.target, target), penalty_rows=count)
 
     def with_l1(self, l1: Array) -> "Objective":
         return replace(self, l1=l1, shared=self.shared or self)
+
+    def with_ridge_times(self, by: float) -> "Objective":
+        rows = np.ones(len(self.target))
+        rows[len(rows) - self.penalty_rows :] = np.sqrt(by)
+        root = self.root * rows[:, None] if self.penalty_rows else self.root
+        return replace(self, root=root, target=self.target * rows, ridge=self.ridge * by)
 
     @property
     def wide(self) -> bool:
         """Whether the Hessian would be much larger than its root."""
         return len(self.ridge) > 2 * len(self.root)
 
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether it has neither the corners of an l1 term nor bounds."""
+        return self.bounds is None and not self.l1.any()
+
+    @cached_property
+    def unpenalized(self) -> Mask:
+        """The coefficients that only the rows of `root` act on."""
+        return np.asarray((self.l1 == 0) & (self.ridge == 0))
+
+    @cached_property
+    def size(self) -> float:
+        """The length of the residuals at θ = 0."""
+        return float(np.sqrt(self.target @ self.target + 2 * self.floor))
+
+    @cached_property
+    def lengths(self) -> Array:
+        """Of the root's columns."""
+        return self.shared.lengths if self.shared else column_norms(self.root)
+
+    def nearest(self, theta: Array) -> Array:
+        """The nearest θ that is allowed."""
+        return theta if self.bounds is None else self.bounds.clip(theta)
+
     def loss(self, theta: Array) -> Array:
         """Half the mean squared error."""
-        residual = theta @ self.root.T - self.target
+        return self._of_rows(theta, len(self.target) - self.penalty_rows)
+
+    def _of_rows(self, theta: Array, rows: int) -> Array:
+        residual = theta @ self.root[:rows].T - self.target[:rows]
         return np.asarray(np.einsum("...i,...i", residual, residual) / 2 + self.floor)
 
     def smooth_cost(self, theta: Array) -> Array:
-        return self.loss(theta) + theta**2 @ self.ridge / 2
+        return self._of_rows(theta, len(self.target)) + (theta - self.prior) ** 2 @ self.ridge / 2
 
     def cost(self, theta: Array) -> Array:
         return self.smooth_cost(theta) + np.abs(theta) @ self.l1
 
     def smooth_gradient(self, theta: Array) -> Array:
         """The gradient of everything but the l1 term."""
-        return np.asarray((theta @ self.root.T - self.target) @ self.root + self.ridge * theta)
+        slope = (theta @ self.root.T - self.target) @ self.root
+        return np.asarray(slope + self.ridge * (theta - self.prior))
 
     def gradient(self, theta: Array) -> Array:
         """The gradient; at a corner of the l1 term, the shortest subgradient."""
@@ -58,6 +101,11 @@ class Objective(Frozen):
             return smooth
         corner = soft_threshold(smooth, self.l1)
         return np.where(theta == 0, corner, smooth + self.l1 * np.sign(theta))
+
+    def projected_gradient(self, theta: Array) -> Array:
+        """The gradient without what only presses θ against its bounds. It is 0 at the optimum."""
+        gradient = self.gradient(theta)
+        return gradient if self.bounds is None else -self.bounds.allowed(theta, -gradient)
 
     @cached_property
     def diagonal(self) -> Array:
@@ -78,12 +126,16 @@ class SparseObjective(Objective):
     variances: Array  # the sum of squares of each column of the root; 0 for a constant
     input_rounding: Array  # of each column, over its length; 0 unless the values were float32
 
-    def loss(self, theta: Array) -> Array:
+    def about_prior(self) -> "SparseObjective":
+        """The same as a function of θ − prior."""
+        return replace(self, target=self.target - self.root @ self.prior, prior=0.0)
+
+    def _of_rows(self, theta: Array, rows: int) -> Array:
         return _each(lambda one: np.sum((self.root @ one - self.target) ** 2) / 2, theta)
 
     def smooth_gradient(self, theta: Array) -> Array:
         slope = _each(lambda one: (self.root @ one - self.target) @ self.root, theta)
-        return slope + self.ridge * theta
+        return slope + self.ridge * (theta - self.prior)
 
     def hessian_times(self, direction: Array) -> Array:
         return np.asarray(self.root.gram_times(direction) + self.ridge * direction)
@@ -114,12 +166,26 @@ def objectives_of(
     weights, weight, unit = penalty.weights_of(len(scales)), summary.weight, summary.weight**-0.5
     ridges = np.outer(np.broadcast_to(penalty.alphas, summary.targets) / weight, weights)
     l1 = penalty.l1 * weights
+    priors: Any = [0.0] * len(ridges)
+    if penalty.has_prior:
+        priors = penalty.prior_of(len(scales)) * scales * (ridges > 0)
     if isinstance(fitted, Factor):
         root = np.ascontiguousarray(fitted.root * (unit / scales))
-        each = zip(fitted.z.T * unit, fitted.rss / (2 * weight), ridges, strict=True)
-        return [Objective(root, *parts, l1) for parts in each]
+        bounds = penalty.bounds and penalty.bounds.times(scales)
+        each = zip(fitted.z.T * unit, fitted.rss / (2 * weight), ridges, priors, strict=True)
+        found = [Objective(root, z, c, r, l1, prior=m, bounds=bounds) for z, c, r, m in each]
+        return found if penalty.matrix is None else [_under(penalty.matrix, J) for J in found]
     sd = fitted.sd[: len(scales)]
     rows = replace(fitted.Z, left=fitted.Z.left * unit, right=(sd > 0) / scales)
     own: dict[str, Any] = {"variances": (sd / scales) ** 2, "input_rounding": fitted.input_rounding}
-    targets = zip(fitted.y.T * unit, ridges, strict=True)
-    return [SparseObjective(rows, y, 0.0, ridge, l1, **own) for y, ridge in targets]
+    targets = zip(fitted.y.T * unit, ridges, priors, strict=True)
+    return [SparseObjective(rows, y, 0.0, r, l1, prior=prior, **own) for y, r, prior in targets]
+
+
+def _under(matrix: PenaltyMatrix, J: Objective) -> Objective:
+    """With ‖L·√ridge·(θ − prior)‖² in place of the diagonal ridge term."""
+    if not J.ridge.any():
+        return J
+    rows = matrix.root * np.sqrt(J.ridge)
+    plain = replace(J, ridge=0 * J.ridge, prior=0.0)
+    return plain.with_penalty_rows(rows, np.sum(rows * J.prior, axis=1))

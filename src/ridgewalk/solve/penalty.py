@@ -1,28 +1,33 @@
-"""What is added to the squared errors."""
+"""What is added to the squared errors, and where the coefficients may lie."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.summary import Summary
+from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Mask
-from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.numerics.frozen import Frozen, cached_property
+from ridgewalk.solve.bounds import Bounds
+from ridgewalk.solve.penalty_matrix import PenaltyMatrix
 
 PenaltyName = Literal["alpha", "l1"]
 
 
 @dataclass(frozen=True, eq=False)
 class Penalty(Frozen):
-    """alpha·Σ vⱼθⱼ² and l1·Σ vⱼ|θⱼ|, where θ = scales·coef and v are the `weights`.
+    """alpha·‖L·√v·(θ − θ₀)‖² and l1·Σ vⱼ|θⱼ|, where θ = scales·coef and v are the `weights`.
 
     Attributes:
         alphas: One; or one for each target; or a grid of them to be tried.
         standardize: The scales are the features' standard deviations, and otherwise 1.
         weights: One for each feature, or None for all 1. A weight of 0 frees its feature.
         unscaled: The features that keep scale 1 under `standardize`.
+        matrix: L, or None for the identity. It has no entries for the features that are free.
+        prior: θ₀ in the data's units, as the `bounds` are; with no axis, one for all features.
     """
 
     alphas: Array
@@ -30,16 +35,20 @@ class Penalty(Frozen):
     standardize: bool = False
     weights: Array | None = None
     unscaled: tuple[int, ...] = ()
+    matrix: PenaltyMatrix | None = None
+    prior: Array | None = None
+    bounds: Bounds | None = None
 
     def at(self, alpha: ArrayLike | None = None, l1: float | None = None) -> "Penalty":
         """The same penalty at another strength."""
         alphas = self.alphas if alpha is None else np.array(alpha, np.float64, ndmin=1)
         l1 = self.l1 if l1 is None else l1
-        return Penalty(alphas, l1, self.standardize, self.weights, self.unscaled)
+        rest = self.standardize, self.weights, self.unscaled, self.matrix, self.prior, self.bounds
+        return Penalty(alphas, l1, *rest)
 
-    @property
+    @cached_property
     def is_zero(self) -> bool:
-        """Whether this is least squares."""
+        """Whether this is least squares, with or without bounds."""
         return not (self.l1 or np.count_nonzero(self.alphas))
 
     @property
@@ -48,10 +57,33 @@ class Penalty(Frozen):
         return self.weights is not None and not self.is_zero
 
     @property
+    def is_uniform(self) -> bool:
+        """Whether ridge is alpha·‖θ‖² at every alpha."""
+        return self.weights is None and self.matrix is None and self.prior is None
+
+    @property
+    def has_matrix(self) -> bool:
+        """The matrix and the prior shape the ridge penalty, and so apply only if there is one."""
+        return self.matrix is not None and bool(self.alphas.any())
+
+    @property
+    def has_prior(self) -> bool:
+        return self.prior is not None and bool(self.alphas.any())
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the fit is linear in y, but for a constant, and so has a hat matrix."""
+        return not self.l1 and self.bounds is None
+
+    @cached_property
     def shape(self) -> Hashable:
         """Equal for penalties that one factor serves."""
-        weights = self.weights.tobytes() if self.weights is not None and self.is_weighted else None
-        return self.standardize and (self.unscaled,), weights
+        scaled = self.standardize and (self.unscaled,)
+        if self.is_uniform or self.is_zero:
+            return scaled
+        arrays = self.weights, self.prior if self.has_prior else None
+        matrix = self.matrix if self.has_matrix else None
+        return scaled, matrix, *(None if each is None else each.tobytes() for each in arrays)
 
     def weights_of(self, features: int) -> Array:
         """At another degree, the terms that are present keep their weights and new ones get 1."""
@@ -61,7 +93,17 @@ class Penalty(Frozen):
         return weights
 
     def penalized(self, features: int) -> Mask:
-        return self.weights_of(features) > 0
+        return self.weights_of(features) > 0 if self.is_weighted else np.ones(features, bool)
+
+    def prior_of(self, features: int) -> Array:
+        """In the data's units; 0 where it has no effect."""
+        if self.prior is None or not self.has_prior:
+            return np.zeros(features)
+        return self.prior * self.penalized(features)
+
+    def coef(self, theta: Array, scales: Array) -> Array:
+        """θ, or a stack of them, in the data's units."""
+        return theta / scales if self.bounds is None else self.bounds.coef(theta, scales)
 
     def scales(self, summary: Summary) -> Array:
         """θ's, for the rows of this summary. A constant feature keeps scale 1."""
@@ -73,7 +115,10 @@ class Penalty(Frozen):
         return scales
 
     def ridge_root(self, summary: Summary) -> Array:
-        """r such that the ridge penalty is alpha·‖r·coef‖², in the data's units; 0 where free."""
+        """r such that the ridge penalty is alpha·‖r·coef‖², in the data's units; 0 where free.
+
+        With a matrix or a prior, it is alpha·‖L·r·(coef − prior)‖².
+        """
         return self.scales(summary) * np.sqrt(self.weights_of(summary.features))
 
     def factor_scales(self, summary: Summary) -> Array:
@@ -82,3 +127,40 @@ class Penalty(Frozen):
             return self.scales(summary)
         root = self.ridge_root(summary)
         return np.where(root > 0, root, self.scales(summary))
+
+    def root_rows(self, scales: Array, moving: Mask) -> Array:
+        """L·r for θ of these scales. Of the identity, only the rows of the `moving` features."""
+        root = scales * np.sqrt(self.weights_of(len(scales))) * self.alphas.any()
+        if self.matrix is not None and self.has_matrix:
+            return self.matrix.root * root
+        chosen = np.flatnonzero(moving & (root > 0))
+        return np.equal.outer(chosen, np.arange(len(root))) * root
+
+    def norm(self, name: PenaltyName, coef: Array, scales: Array) -> Array:
+        """What l1 multiplies, or the root of what alpha does, for a stack of coefficients."""
+        unit = self.at(1.0)
+        weights = unit.weights_of(len(scales))
+        if name == "l1":
+            return np.abs(coef * scales) @ weights
+        terms = (coef - unit.prior_of(len(scales))) * scales * np.sqrt(weights)
+        terms = terms if self.matrix is None else terms @ self.matrix.root.T
+        return np.asarray(np.linalg.norm(terms, axis=-1))
+
+    def check_plain(self, subject: str) -> None:
+        """Refuse all that goes beyond alpha, l1 and unpenalised features."""
+        weights = None if self.weights is None or np.isin(self.weights, (0, 1)).all() else True
+        given = {"penalty_weights other than 0 and 1": weights, "a penalty_matrix": self.matrix}
+        for name, value in (given | {"a prior": self.prior, "bounds": self.bounds}).items():
+            if value is not None:
+                raise InputError(f"{subject} does not take a problem with {name}. Pose it without.")
+
+    def check_size(self, features: int) -> None:
+        """Refuse another number of features than the matrix, the prior or the bounds were for."""
+        sized: dict[str, Any] = {"penalty_matrix": self.matrix and self.matrix.root}
+        sized |= {"prior": self.prior, "bounds": self.bounds and self.bounds.lower}
+        for name, value in sized.items():
+            if value is not None and value.shape[-1:] not in ((), (features,)):
+                raise InputError(
+                    f"You gave {name} for {value.shape[-1]:,} features, and another degree has "
+                    f"{features:,}. Pose a problem of its own for each degree."
+                )

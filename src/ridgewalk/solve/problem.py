@@ -21,7 +21,7 @@ from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.options import check_kind, check_number
 from ridgewalk.solve.accuracy import COEFFICIENTS, AccuracyPolicy, summarize_once
-from ridgewalk.solve.arguments import checked_penalty
+from ridgewalk.solve.arguments import Sides, checked_penalty
 from ridgewalk.solve.curvature import Curvature
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.formulation import Formulation
@@ -42,6 +42,8 @@ class Problem(Formulation):
     is always at its best. A problem cannot be changed: `with_penalty` and `with_degree` make new
     ones. Over a million cells, or sparse, X and y are not copied, so leave them as they are.
 
+    In full, the ridge term is alpha·‖L·√v·(θ − θ₀)‖² and the lasso's l1·Σ vⱼ|θⱼ|.
+
     Args:
         X: (rows, columns), or a vector for one column. NumPy, SciPy sparse or a device array.
         y: (rows,), or (rows, targets).
@@ -51,8 +53,13 @@ class Problem(Formulation):
             no feature is centred. The fit is the same.
         degree: Expand X into polynomial features up to this degree.
         sample_weight: One for each row. A weight of 0 deletes the row.
-        penalty_weights: One for each feature, which multiplies both its penalties; 0 frees it.
+        penalty_weights: v: one for each feature, which multiplies both its penalties; 0 frees it.
         unpenalized: Positions of features whose weight is 0.
+        penalty_matrix: L, dense or sparse, with a column for each feature. It may be singular.
+        prior: The coefficients that ridge shrinks towards, in the data's units.
+        positive: No coefficient may be negative.
+        bounds: (lower, upper) for the coefficients, in the data's units. Each is None, a number,
+            or one for each feature. The intercept has none.
         convention: The cost that alpha, l1, `cost`, `gradient` and learning rates refer to. With
             residuals r it is "mean": Σr²/2n + alpha·‖θ‖²/2, "mse": Σr²/n + alpha·‖θ‖², or
             "sum": Σr² + alpha·‖θ‖²; each plus l1·‖θ‖₁.
@@ -80,6 +87,10 @@ class Problem(Formulation):
         *,
         penalty_weights: ArrayLike | None = None,
         unpenalized: Sequence[int] = (),
+        penalty_matrix: Any = None,
+        prior: ArrayLike | None = None,
+        positive: bool = False,
+        bounds: Sides | None = None,
         convention: Convention = "ridgewalk",
         names: Sequence[str] | None = None,
         target_name: str | None = None,
@@ -93,7 +104,8 @@ class Problem(Formulation):
         rows = array_rows(X, y, sample_weight, degree, names=names)
         size = rows.feature_map.size
         small = rows.X.shape[0] * size <= SMALL_PROBLEM
-        penalty = checked_penalty(size, alpha, l1, standardize, unpenalized, penalty_weights)
+        shape = unpenalized, penalty_weights, penalty_matrix, prior, positive, bounds
+        penalty = checked_penalty(size, alpha, l1, standardize, *shape)
         policy = AccuracyPolicy(rows.copy() if small else rows, bool(fit_intercept))
         self._pose(policy, penalty, y.ndim == 1, notation)
         if small:
@@ -112,6 +124,8 @@ class Problem(Formulation):
                 f"There are {len(penalty.alphas)} alphas for {targets} target(s). "
                 "Give one alpha, or one for each target."
             )
+        if (penalty.bounds or penalty.matrix) and policy.iterative:  # iteration serves neither
+            policy = replace(policy, dense=True)
         fields = dict(policy=policy, stated=penalty, notation=notation, solved=solved)
         self.__setstate__(fields | {"one_target": one})
         return self
@@ -134,12 +148,17 @@ class Problem(Formulation):
         l1: float = 0.0,
         fit_intercept: bool = True,
         standardize: bool = False,
+        **penalty: Any,
     ) -> Problem:
-        """The problem on rows that are no longer at hand; see `summarize`."""
+        """The problem on rows that are no longer at hand; see `summarize`.
+
+        It takes `penalty_weights`, `unpenalized`, `penalty_matrix`, `prior`, `positive` and
+        `bounds` too.
+        """
         check_kind(summary, Summary, "summary")
         policy = AccuracyPolicy(summary.to_qr(), bool(fit_intercept))
-        penalty = checked_penalty(summary.features, alpha, l1, standardize)
-        return cls.of(policy, penalty, summary.targets == 1)
+        stated = checked_penalty(summary.features, alpha, l1, standardize, **penalty)
+        return cls.of(policy, stated, summary.targets == 1)
 
     def on(self, source: Rows | Summary, first_pass: Summary | None = None) -> Problem:
         return self._with(self.policy.on(source, first_pass), self.stated)
@@ -161,9 +180,10 @@ class Problem(Formulation):
         return self._with(self.policy, penalty)
 
     def with_degree(self, degree: int) -> Problem:
-        """The same rows and penalty at another degree. Unpenalised terms stay so where present."""
+        """The same rows and penalty at another degree. New terms have a penalty weight of 1."""
         now = self.feature_map
         features = polynomial(now.width, now.columns, degree, getattr(now, "raised", None))
+        self.stated.check_size(features.size)
         return self.on(self.rows.with_features(features))
 
     def without_rows(self) -> Problem:
@@ -180,12 +200,12 @@ class Problem(Formulation):
             return self
         return self._with(replace(self.policy, dense=True), self.stated)
 
-    def _factor_of_the_cost(self) -> Factor:
+    def factor_of_the_cost(self) -> Factor:
         factor = self.policy.factor(self.penalty, COEFFICIENTS, as_given=True)
         return self.policy.resolved(factor, self.penalty)
 
     def dense_objectives(self) -> list[Objective]:
-        return objectives_of(self._factor_of_the_cost(), self.penalty, self.scales)
+        return objectives_of(self.factor_of_the_cost(), self.penalty, self.scales)
 
     @cached_property
     def objectives(self) -> list[Objective]:
@@ -246,10 +266,10 @@ class Problem(Formulation):
         """The Hessian's eigenvalues, the stable limit, and the best rate and momentum."""
         if isinstance(objective := self.objective, SparseObjective):
             return Curvature.of_sparse(objective)
-        if self.descends_intercept or np.ptp(objective.ridge) > 0:
+        if self.descends_intercept or objective.penalty_rows or np.ptp(objective.ridge) > 0:
             return Curvature.of_root(objective)
-        factor = self._factor_of_the_cost()
-        if self.penalty.is_weighted:  # the weights are all in `objective.ridge`
+        factor = self.factor_of_the_cost()
+        if not self.penalty.is_uniform:  # all that it adds to the Hessian is in `objective.ridge`
             factor = self.policy.factor(self.penalty.at(0, 0), COEFFICIENTS, as_given=True)
         return Curvature.of(objective, self.policy.spectrum(factor), self.scales, self.cost_scale)
 

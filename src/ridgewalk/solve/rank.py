@@ -11,6 +11,7 @@ from scipy.linalg import lapack, qr
 
 from ridgewalk.data.gram import GRAM_RESOLUTION, GramSummary
 from ridgewalk.data.qr import QRSummary
+from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics import arrays
 from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask, column_norms, column_squares
@@ -52,6 +53,17 @@ def factorize(
     if found is None:
         return None
     return Factor(summary=summary, intercept=intercept, penalized=penalized, **found)
+
+
+def confirms_dependencies(rows: Rows, factor: Factor) -> bool:
+    """Whether the factor's null vectors leave no more than rounding of these rows."""
+    mean, null = factor.summary.mean[: factor.summary.features], factor.null
+
+    def leftover(block: Block) -> Array:
+        rest = block.weighted(block.centred(mean) @ arrays.beside(null, block.X))
+        return arrays.to_host(arrays.namespace(rest).sum(rest * rest, axis=0))
+
+    return bool(rows.reduce(leftover).max() <= (DEPENDENT / 4) ** 2)
 
 
 def _cholesky(

@@ -13,14 +13,14 @@ from ridgewalk.numerics import arrays
 from ridgewalk.numerics.arrays import EPS, Array, Indices, beside, column_squares, to_host
 from ridgewalk.numerics.double_double import DoubleDouble, SlicedMatrix, join, slice_bits, two_sum
 from ridgewalk.solve.estimate import ALL_DIGITS, Estimate
-from ridgewalk.solve.normal_equations import NormalEquations
+from ridgewalk.solve.normal_equations import Equations, NormalEquations
 
 MAX_CORRECTIONS = 12
 ENOUGH = 1e-14  # for the quick step's bound, which is about a hundred times its error
 
 
 def refine(
-    system: NormalEquations, rows: Rows, coef: DoubleDouble, floor: Array, scale: Array
+    system: Equations, rows: Rows, coef: DoubleDouble, floor: Array, scale: Array
 ) -> Estimate:
     """From `coef`, whose row 0 is the fitted value at the mean, to an error of energy `floor`.
 
@@ -35,7 +35,7 @@ def refine(
         sums = rows.reduce(functools.partial(_residual_sums, coef, mean.high, targets), _Sums.merge)
         total, slopes = sums.products.high[0] * system.factor.intercept, sums.products[1:]
         if system.alpha:
-            slopes -= coef[1:] * system.penalty
+            slopes -= system.penalty_gradient(coef[1:])
         whitened = system.root.T @ (slopes.high - mean.low[:, None] * total)
         step, energy = system.root @ whitened, np.sqrt(column_squares(whitened) + total**2 / weight)
         coef += np.concatenate([[total / weight - mean.low @ step], step])
@@ -81,12 +81,14 @@ def _residual_sums(coef: DoubleDouble, mean: Array, targets: Indices, block: Blo
     return _Sums(matrix.transpose_times(weighted).to_host(), squares)
 
 
-def refine_quickly(system: NormalEquations, rows: Rows | None, scale: Array) -> Estimate | None:
+def refine_quickly(system: Equations, rows: Rows | None, scale: Array) -> Estimate | None:
     """One step in about 75 bits, at a quarter of the cost; None unless that applies and is enough.
 
     The solution is first rounded to so few bits that its product with the leading bits of the
     rows is exact. The Newton step from there restores the rest.
     """
+    if not isinstance(system, NormalEquations) or system.factor.prior is not None:
+        return None
     if not isinstance(rows, ArrayRows) or rows.weighted or rows.targets > 1:
         return None
     on_host = isinstance(rows.X, np.ndarray) and isinstance(rows.y, np.ndarray)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,15 +12,18 @@ from ridgewalk.errors import AccuracyWarning, ConvergenceWarning, Note
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.double_double import DoubleDouble, join
 from ridgewalk.numerics.threads import blas_for
-from ridgewalk.solve.closed_form import solve_in_closed_form
+from ridgewalk.solve.active_set import MANY
+from ridgewalk.solve.closed_form import ClosedForm, solve_in_closed_form
 from ridgewalk.solve.conjugate_gradient import solve_iteratively
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
-from ridgewalk.solve.lasso import lasso_error, pinned, solve_lasso
+from ridgewalk.solve.lasso import LassoFit, lasso_error, pinned, solve_lasso
 from ridgewalk.solve.objective import SparseObjective
 from ridgewalk.solve.refinement import at_origin
 from ridgewalk.solve.solution import Solution
+from ridgewalk.solve.stacked import solve_on_active_set
+from ridgewalk.solve.wide_bounds import solve_on_free_columns
 from ridgewalk.wording import listed
 
 if TYPE_CHECKING:
@@ -30,17 +35,40 @@ FEW_DIGITS = 6
 def solve(problem: Problem) -> Solution:
     """Minimise J."""
     with blas_for(problem.size):
-        if problem.l1:
+        if not problem.penalty.is_linear:
             return _by_coordinate_descent(problem)
-        return (
-            _by_conjugate_gradient(problem)
-            if problem.policy.iterative
-            else _in_closed_form(problem)
-        )
+        if problem.policy.iterative:
+            return _by_conjugate_gradient(problem)
+        if problem.penalty.has_matrix:
+            return _exactly(problem, _stacked(problem))
+        return _exactly(problem, solve_in_closed_form(problem.policy, problem.penalty))
 
 
-def _in_closed_form(problem: Problem) -> Solution:
-    estimate, equation, overall, factor = solve_in_closed_form(problem.policy, problem.penalty)
+def _stacked(problem: Problem, fits: Sequence[LassoFit] = ()) -> ClosedForm:
+    """Under bounds, each target's fit says which of them are active."""
+    policy, scales, parts = problem.policy, problem.scales, []
+    factor = problem.factor_of_the_cost()
+    # The rows would correct it towards float32 columns that the cost takes to be dependent.
+    rows = policy.rows if policy.has_rows and not factor.input_rounding else None
+    for k, alpha in enumerate(np.broadcast_to(problem.alphas, policy.source.targets)):
+        penalty, coef, doubtful = problem.penalty.at(alpha), 0 * scales, scales < 0
+        if fits:
+            coef, doubtful = penalty.coef(fits[k].theta, scales), fits[k].unpressed
+        wide = np.count_nonzero(doubtful) > max(MANY, factor.rank)
+        if wide and penalty.bounds and not penalty.has_matrix:
+            parts.append(solve_on_free_columns(factor, penalty, scales, k, coef, penalty.bounds))
+        else:
+            parts.append(solve_on_active_set(factor, rows, penalty, scales, k, coef, doubtful))
+    estimate = Estimate.side_by_side(parts, np.arange(len(parts)))
+    overall = estimate.overall_digits()
+    if factor.input_rounding:  # as in closed form, it lowers `digits` but does not warn
+        doubt = factor.input_rounding * np.sqrt(factor.inflation) * estimate.scale
+        estimate = replace(estimate, error=estimate.error + doubt)
+    return ClosedForm(estimate, Equation.of(estimate.coef, factor.summary), overall, factor)
+
+
+def _exactly(problem: Problem, found: ClosedForm) -> Solution:
+    estimate, equation, overall, factor = found
     digits, notes = float(estimate.digits().min()), []
     if factor.rank < problem.size and np.count_nonzero(problem.alphas) < len(problem.alphas):
         notes.append(_rank_note(problem, factor))
@@ -50,7 +78,8 @@ def _in_closed_form(problem: Problem) -> Solution:
         digits = 0.0 if judged else digits
         cause = "dependent to within rounding" if judged else "nearly dependent"
         notes.append(_accuracy_note(problem, overall, digits, cause))
-    method = factor.method + ", refined" * estimate.refined
+    method = factor.method + ", active set" * bool(problem.penalty.bounds)
+    method += ", refined" * estimate.refined
     return build_solution(problem, estimate, method, equation, digits=digits, notes=tuple(notes))
 
 
@@ -60,10 +89,10 @@ def _rank_note(problem: Problem, factor: Factor) -> str:
         names = listed(problem.names[j] for j in factor.dependent)
         cause = f"of constant or dependent columns ({names})"
         cause += ", to the precision that their values came in" * bool(factor.input_rounding)
-    return (
-        f"The rank is {factor.rank:,} of {problem.size:,}, because {cause}. "
-        "Many coefficients fit equally well; these have the least norm."
-    )
+    choice = "Many coefficients fit equally well; these have the least norm."
+    if problem.penalty.bounds:
+        choice = "Of the best fits within the bounds, this has the least norm."
+    return f"The rank is {factor.rank:,} of {problem.size:,}, because {cause}. {choice}"
 
 
 def _accuracy_note(problem: Problem, overall: Array, digits: float, cause: str) -> Note:
@@ -80,12 +109,15 @@ def _by_coordinate_descent(problem: Problem) -> Solution:
     objectives = list(map(pinned, problem.dense_objectives()))
     epsilon = problem.policy.factor(problem.penalty).epsilon
     fits = [solve_lasso(objective) for objective in objectives]
+    if not problem.l1 and all(fit.converged for fit in fits):
+        return _exactly(problem, _stacked(problem, fits))
     errors = [lasso_error(o, fit.theta, epsilon) for o, fit in zip(objectives, fits, strict=True)]
     estimate = estimate_at(problem, np.array([fit.theta for fit in fits]), np.array(errors))
     outcome: dict[str, Any] = {"gap": problem.cost_scale * max(fit.gap for fit in fits)}
     if not all(fit.converged for fit in fits):
         note = (
-            f"The lasso has not converged: its cost may be {outcome['gap']:.2g} above the minimum. "
+            f"The {'lasso' if problem.l1 else 'bounded fit'} has not converged: its cost may be "
+            f"{outcome['gap']:.2g} above the minimum. "
             "Standardise, lower the degree or use a larger penalty."
         )
         outcome |= {"converged": False, "digits": 0.0, "notes": (Note(note, ConvergenceWarning),)}
@@ -112,7 +144,8 @@ def _by_conjugate_gradient(problem: Problem) -> Solution:
 def estimate_at(problem: Problem, theta: Array, error: Array) -> Estimate:
     """Of the coefficients θ (targets, features), each within `error`, with the best intercept."""
     summary, p, scales = problem.fitted_summary, problem.size, problem.scales
-    slopes, mean, bound = DoubleDouble.of((theta / scales).T), summary.mean, (error / scales).T
+    slopes = DoubleDouble.of(problem.penalty.coef(theta, scales).T)
+    mean, bound = summary.mean, (error / scales).T
     coef = at_origin(join([mean[None, p:] - mean.low[:p] @ slopes.high, slopes], 0), mean.high[:p])
     losses = [each.loss(row) for each, row in zip(problem.objectives, theta, strict=True)]
     error = np.vstack([np.abs(mean.high[:p]) @ bound, bound])  # b = ȳ − x̄·coef

@@ -11,6 +11,7 @@ from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.rank import TRUSTED_INFLATION
+from ridgewalk.solve.standard_form import standard_form
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,8 @@ class Spectrum:
     """factor.R·V = U·diag(s) with U orthogonal, and z = Uᵀ·factor.z.
 
     The first `free` directions span the penalty's null space, and have s = 1. The others are the
-    singular vectors of what those leave unexplained, with s descending.
+    singular vectors of what those leave unexplained, with s descending. The factor is in
+    `standard_form`, so under a prior the directions, and z, are measured from that.
     """
 
     factor: Factor
@@ -26,19 +28,15 @@ class Spectrum:
     V: Array  # (rank, rank)
     z: Array  # (rank, targets)
     free: int = 0
+    z_of_prior: Array | float = 0.0  # (rank, 1): z plus this is Uᵀ·y
 
     @staticmethod
     def of(factor: Factor) -> "Spectrum":
         with blas_for(factor.rank):
-            if not (k := int(np.count_nonzero(~factor.basis.penalized))):
-                return Spectrum(factor, *_svd(factor.R, factor.z, factor))
-            order = np.argsort(factor.basis.penalized, kind="stable")
-            Q, R = np.linalg.qr(factor.R[:, order])
-            s, V, z = _svd(R[k:, k:], Q[:, k:].T @ factor.z, factor)
-            top = lapack.dtrtrs(R[:k, :k], np.hstack([np.eye(k), -R[:k, k:] @ V]))[0]
-            V = np.block([[top], [np.zeros((len(s), k)), V]])
-            s, z = np.append(np.ones(k), s), np.vstack([Q[:, :k].T @ factor.z, z])
-            return Spectrum(factor, s, V[np.argsort(order)], z, k)
+            if (factor := standard_form(factor)).prior is None:
+                return Spectrum(factor, *_decomposed(factor, factor.z))
+            s, V, z, free = _decomposed(factor, np.hstack([factor.z, factor.fit_of_prior]))
+            return Spectrum(factor, s, V, z[:, :-1], free, z[:, -1:])
 
     @cached_property
     def directions(self) -> Array:
@@ -65,7 +63,8 @@ class Spectrum:
         coordinates = self.gain(alphas)[:, :, None] * self.z[:, None, :]
         shape = len(alphas), self.z.shape[1]
         u = self.V @ coordinates.reshape(len(self.s), math.prod(shape))
-        return self.factor.basis.expand(u).T.reshape(*shape, -1)
+        coef = self.factor.basis.expand(u).T.reshape(*shape, -1)
+        return coef if self.factor.prior is None else coef + self.factor.prior
 
     def df(self, alphas: Array) -> Array:
         """Effective degrees of freedom of the slopes: Σ s² / (s² + α)."""
@@ -99,6 +98,18 @@ class Spectrum:
     def positive(self, alphas: Array) -> Array:
         """The alphas with 0 replaced by one too small to matter, so that 0/0 becomes its limit."""
         return np.maximum(alphas, 1e-40 * (self.s[-1] ** 2 if len(self.s) else 1))
+
+
+def _decomposed(factor: Factor, right: Array) -> tuple[Array, Array, Array, int]:
+    """s, V, Uᵀ·right, and the number of free directions."""
+    if not (k := int(np.count_nonzero(~factor.basis.penalized))):
+        return *_svd(factor.R, right, factor), 0
+    order = np.argsort(factor.basis.penalized, kind="stable")
+    Q, R = np.linalg.qr(factor.R[:, order])
+    s, V, z = _svd(R[k:, k:], Q[:, k:].T @ right, factor)
+    top = lapack.dtrtrs(R[:k, :k], np.hstack([np.eye(k), -R[:k, k:] @ V]))[0]
+    V = np.block([[top], [np.zeros((len(s), k)), V]])
+    return np.append(np.ones(k), s), V[np.argsort(order)], np.vstack([Q[:, :k].T @ right, z]), k
 
 
 def _svd(R: Array, z: Array, factor: Factor) -> tuple[Array, Array, Array]:

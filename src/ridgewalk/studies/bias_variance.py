@@ -36,8 +36,8 @@ def bias_variance(
 
     With the true `function`, the inputs are kept and the noise is drawn again, as in a textbook:
     error = bias² + variance + noise. That is exact for least squares and ridge, and simulated for
-    the lasso. Without it, bootstrap samples of the training rows are fitted and scored on the test
-    rows, and the noise cannot be told from the bias.
+    the lasso and under bounds. Without it, bootstrap samples of the training rows are fitted and
+    scored on the test rows, and the noise cannot be told from the bias.
 
     Args:
         degrees: By default 1 to 10.
@@ -64,7 +64,7 @@ def bias_variance(
         parts = [_over_noise(model, data, truth, variance, resamples, seed) for model in models]
         bias2, spread = np.transpose(parts)
         floor = data.mean(variance / data.w)
-        exact = (None, None) if any(model.l1 for model in models) else (bias2, spread)
+        exact = (bias2, spread) if all(m.penalty.is_linear for m in models) else (None, None)
         return BiasVariance(variable, values, bias2 + spread + floor, bias2, spread, floor, *exact)
 
     ((train, test),) = one_split(problem.rows, share, seed=seed).listed(problem.rows).pairs
@@ -139,7 +139,7 @@ def _over_noise(
     model: Problem, data: _Sample, truth: Array, variance: float, draws: int, seed: int
 ) -> tuple[float, float]:
     """The bias² and variance at the rows' own inputs. Every model gets the same draws."""
-    if model.l1:
+    if not model.penalty.is_linear:
         noise = np.random.default_rng(seed).standard_normal((draws, len(truth)))
         targets = truth + noise * np.sqrt(variance / data.w)
         return data.parts(_predict(data.pose(model, targets.T), data.X), truth)
@@ -151,8 +151,8 @@ def _over_noise(
 def _exact_variance(
     models: list[Problem], train: _Sample, test: _Sample, variance: float | None
 ) -> Array | None:
-    """Over fresh noise at the training inputs. The lasso has no formula for it."""
-    if any(model.l1 for model in models):
+    """Over fresh noise at the training inputs. The lasso and bounds have no formula for it."""
+    if not all(model.penalty.is_linear for model in models):
         return None
     gains, estimates = zip(*(_noise_gain(train.pose(m), test.X) for m in models), strict=True)
     variance = float(min(estimates)) if variance is None else variance

@@ -40,7 +40,8 @@ def labelled_traces(traces: Traces) -> dict[str, Trace]:
 def penalties(problem: Problem) -> str:
     """Such as "least squares" or "alpha = 25"."""
     given = {"alpha": problem.stated.alphas[0], "l1": problem.l1}
-    return ", ".join(f"{k} = {value:.4g}" for k, value in given.items() if value) or "least squares"
+    said = ", ".join(f"{k} = {value:.4g}" for k, value in given.items() if value) or "least squares"
+    return f"{said} within bounds" if problem.stated.bounds else said
 
 
 def _label(result: object) -> str:

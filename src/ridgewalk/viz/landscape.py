@@ -20,6 +20,7 @@ from ridgewalk.viz.camera import View, choose_view
 from ridgewalk.viz.keys import room_under, stroke, wrapped
 from ridgewalk.viz.labels import penalties
 from ridgewalk.viz.palette import GREY, INK, MIST
+from ridgewalk.viz.region import draw_region
 from ridgewalk.viz.scene import Scene
 from ridgewalk.viz.trail import Trail
 
@@ -100,6 +101,7 @@ def draw(ax: Axes, scene: Scene, view: View | None = None) -> Drawing:
 
     trails = [trail(scene.plane.project(trace.path)) for trace in scene.traces.values()]
     floor = _surface(ax, scene, trails, view) if drape else 0.0
+    bounds = draw_region(ax, scene, limits, floor)
     labels = [literal(label, 40 if drape else 56) for label in scene.plane.labels]
     if drape:  # long labels would meet at the near corner
         roomy = min(ax.bbox.size) > 3.5 * ax.figure.dpi
@@ -131,7 +133,7 @@ def draw(ax: Axes, scene: Scene, view: View | None = None) -> Drawing:
         marks.append(artist(best, label="optimum", zorder=7, **star))  # over the runs that reach it
         if drape:
             artist(np.append(best[:, :2], [[floor]], axis=1), zorder=3, marker="+", color=INK)
-    return Drawing(routes, marks, keys + marks)
+    return Drawing(routes, marks, keys + marks + bounds)
 
 
 def title(scene: Scene) -> str:

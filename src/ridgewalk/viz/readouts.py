@@ -62,7 +62,7 @@ def legend_with_gaps(
     scale = 1 if LETTER * max(map(len, endings)) + HANDLE + beside + ASIDE <= room else SMALL
     for key, label, width in zip(runs, endings, widths, strict=True):
         key.set_label(f"{wrapped(label, room / scale - beside)}:  {BLANK * width}")
-    keys = [*runs, *drawing.marks, Line2D([], [], linestyle="none", label=BLANK * digits)]
+    keys = [*drawing.keys, Line2D([], [], linestyle="none", label=BLANK * digits)]
     columns, counter = legend_columns(keys, room / scale), len(keys) - 1
     # Rather than make one long column, stand the short entries beside the runs.
     padded = keys + [Line2D([], [], linestyle="none", label=" ")] * (2 * len(runs) - len(keys))

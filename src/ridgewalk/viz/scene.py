@@ -11,6 +11,7 @@ from ridgewalk.descent.cost import Cost, CostFunction, QuadraticCost
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Mask, column_squares
+from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import number
@@ -30,6 +31,7 @@ class Scene:
         limits: A row of (low, high) for each axis of the plane.
         creases: For each axis, whether an l1 penalty folds the cost where that coordinate is 0.
         optimum: In the plane's coordinates; None if it is not in the plane, or not known.
+        region: A row of (lower, upper) for each axis, if the problem has bounds.
     """
 
     problem: Problem | CostFunction
@@ -39,6 +41,7 @@ class Scene:
     limits: Array
     creases: Mask
     optimum: Array | None
+    region: Array | None = None
 
     @staticmethod
     def of(subject: Problem | Traces, limits: ArrayLike | None, pair: Pair | None) -> "Scene":
@@ -55,6 +58,8 @@ class Scene:
         held = [trace.path[: _held(trace)] for trace in traces.values()]
 
         if isinstance(cost, QuadraticCost):
+            if pair is None and cost.bounds and len(cost.names) > 2:
+                pair = _bounded_pair(cost, cost.bounds, held)
             end = _stalled_end(cost, held) if pair is None else None
             plane = _quadratic_plane(cost, held, pair, end)
             height, curvature = _section(cost.objective, plane)
@@ -73,7 +78,11 @@ class Scene:
             optimum, points = None, plane.project(np.vstack(held))
             natural = np.ptp(points, axis=0).max() / 2
         window = _window(points, optimum, natural) if limits is None else _given(limits, plane)
-        return Scene(problem, traces, plane, height, window, _creases(cost, plane), optimum)
+        region = None
+        if cost.bounds:  # each axis is then a coefficient
+            bounds = cost.bounds[plane.axes.argmax(axis=0)]
+            region = np.column_stack([bounds.lower, bounds.upper])
+        return Scene(problem, traces, plane, height, window, _creases(cost, plane), optimum, region)
 
     def ticks(self, count: int) -> list[Array]:
         """Even steps along each axis, and one on any crease, so that it comes out sharp."""
@@ -128,6 +137,17 @@ def _plane(names: tuple[str, ...], centre: Array, paths: list[Array], pair: Pair
     return choose_plane(names, centre, paths, pair)
 
 
+def _bounded_pair(cost: QuadraticCost, bounds: Bounds, paths: list[Array]) -> Pair:
+    """The two coefficients that move most; or, in place of the second, one that runs into a bound.
+
+    On a slanted plane, the shadow of a path could fall outside that plane's part of the region.
+    """
+    motion = np.ptp(np.vstack([cost.start, cost.optimum, *paths]), axis=0) * cost.column_scales
+    first, *others = np.argsort(-motion, kind="stable").tolist()
+    stopped = bounds.touched(cost.optimum) & (motion > 0)
+    return sorted([first, others[0 if stopped[first] else stopped[others].argmax()]])
+
+
 def _stalled_end(cost: QuadraticCost, paths: list[Array]) -> Array | None:
     """The best point reached, if a plane through the optimum would pass far from every path."""
     if len(cost.names) <= 2 or not paths:
@@ -164,6 +184,7 @@ def _section(objective: Objective, plane: Plane) -> tuple[Height, Array]:
     frame = np.column_stack([plane.axes, plane.origin])
     misfit = objective.root @ frame
     misfit[:, -1] -= objective.target
+    frame[:, -1] -= objective.prior
     R = np.linalg.qr(np.vstack([misfit, np.sqrt(objective.ridge)[:, None] * frame])).R
 
     def height(points: Array) -> Array:

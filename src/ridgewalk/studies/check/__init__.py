@@ -61,6 +61,7 @@ def check(
         if function is not None and not callable(function):
             raise InputError(f"{name} is of type {type(function).__name__}. Give your function.")
     problem.check_one_target()
+    problem.penalty.check_plain("check")
     problem, work = problem.densified(), given[0]
     with np.errstate(all="ignore"):  # wrong code overflows, which the result then says
         if step is not None:

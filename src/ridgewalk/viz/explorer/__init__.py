@@ -83,6 +83,7 @@ def explore(
         Explorer('A parabola', features=2)
     """
     check_explorable(problem)
+    problem.penalty.check_plain("explore")
     camera, problem = checked_view(view, "surface"), problem.densified()
     warn(problem.solution.notes)  # those of the other alphas, which are only drawn, are passed over
     cost, target = QuadraticCost(problem, start), str(target or problem.target_name)

@@ -28,6 +28,7 @@ def constraint(problem: Problem, pair: Pair | None = None, *, ax: Axes | None = 
     """
     check_kind(problem, Problem, "problem")
     problem.check_one_target()
+    problem.penalty.check_plain("The picture of the constraint")
     if problem.penalty.is_zero:
         raise InputError("Least squares has no constraint. Give the problem an alpha or an l1.")
     theta = problem.solve().coef.ravel() * problem.scales
