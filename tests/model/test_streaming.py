@@ -79,6 +79,17 @@ def test_several_parquet_files_are_one_table(table, tmp_path):
     assert_allclose(numbers(model), numbers(rw.fit(table, "price", cv=10)), rtol=1e-9)
 
 
+def test_a_long_parquet_file_with_few_usable_rows(table, tmp_path, monkeypatch):
+    """Its length stops the rows being held, and the model is that of the rows in memory."""
+    table = table.assign(price=table["price"].where(table.index % 3 == 0))
+    table.to_parquet(tmp_path / "t.parquet")
+    monkeypatch.setattr(reading, "LARGE_ROWS", 1200)
+    monkeypatch.setattr(reading, "MAX_EARLY_TERMS", 50)
+    model, held = rw.fit(tmp_path / "t.parquet", "price"), rw.fit(table, "price")
+    assert (model.fit.problem.rows.in_memory, held.fit.problem.rows.in_memory) == (False, True)
+    assert_allclose(numbers(model), numbers(held), rtol=1e-9)
+
+
 def test_an_ill_conditioned_stream_is_read_again_for_all_its_digits(table):
     table = table.assign(twin=table["day"] + 1e-7 * np.sin(np.arange(3000)))
     model, _ = streamed(table, alpha=0, cv=10, missing="drop")

@@ -72,6 +72,7 @@ REFUSED = {
     b"BZh91AY&SY": "compressed binary file",
     b"ARROW1\0\0": "Feather",
     b"\x89HDF\r\n\x1a\n\0\0\x08\x04": "is a binary file",
+    "day,y\n2024-01-05,2\n2024-01-06,3\nTotal,5\n": "looks like a row of totals",
     "7,Åre,2\n" + BODY: "--no-header",
     BODY: "--no-header",
     "x,y\n1,5,2,5\n2,5,3,5\n": "rows above it have too few cells",

@@ -195,7 +195,9 @@ def test_the_parts_of_a_folder_are_in_order(tmp_path, learn):
     dd.from_pandas(pd.DataFrame({"y": range(12)}), 12).to_parquet(
         tmp_path, write_metadata_file=True
     )
-    assert learn(tmp_path).y == list(range(12))
+    found = learn(tmp_path)
+    assert (found.y, found.columns) == (list(range(12)), {})
+    assert sorted(learn(str(tmp_path / "*")).y) == found.y
 
 
 def test_a_column_that_is_not_used_causes_no_error(tmp_path, save):

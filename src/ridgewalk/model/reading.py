@@ -102,8 +102,11 @@ class LocalReading(Reading):
     def __init__(
         self, table: Table, roles: Roles, folds: Folds | None, *, hold: bool = False
     ) -> None:
+        # Rows are held in case the table proves small, which a Parquet file may rule out at once.
+        most = LARGE_ROWS if table.least_rows < 2 * LARGE_ROWS else 2 * MAX_EARLY_TERMS
+
         def read(earlier: TableProfile | None) -> tuple[TableProfile, bool]:
-            self._scan, self._first = Scan(table, roles, earlier), _FirstRead(folds, hold)
+            self._scan, self._first = Scan(table, roles, earlier), _FirstRead(folds, hold, most)
             for batch in self._scan:
                 self._first.add(batch)
             return self._scan.profile, self._scan.usable
@@ -138,8 +141,8 @@ class LocalReading(Reading):
 
 
 class _FirstRead:
-    def __init__(self, folds: Folds | None, hold: bool) -> None:
-        self.folds, self.hold = folds, hold
+    def __init__(self, folds: Folds | None, hold: bool, most_rows: int) -> None:
+        self.folds, self.hold, self.most_rows = folds, hold, most_rows
         self.held: list[Batch] | None = []
         self.partition: Partition | None = None
         self.count = self.summarised = self.width = 0
@@ -151,7 +154,8 @@ class _FirstRead:
             self.log_weight += float(np.log(batch.weights).sum())
         waiting = [*(self.held or ()), batch]
         cells = self.count * batch.X.shape[1]
-        fits = cells <= MAX_CELLS if self.hold else self.count <= LARGE_ROWS and cells <= HELD_CELLS
+        small = self.count <= self.most_rows and cells <= HELD_CELLS
+        fits = cells <= MAX_CELLS if self.hold else small
         self.held = waiting if fits and self.held is not None else None
         if self.held is None:
             for part in waiting:

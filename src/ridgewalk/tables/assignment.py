@@ -8,7 +8,8 @@ from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Roles
 from ridgewalk.wording import quoted
 
-_ROW_LABELS = r"|Unnamed: 0|__index_level_\d+__"  # what R and pandas call an index without a name
+# What R, pandas and Dask call an index without a name.
+_ROW_LABELS = r"|Unnamed: 0|__index_level_\d+__|__null_dask_index__"
 
 
 @dataclass(frozen=True)

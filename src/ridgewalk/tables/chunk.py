@@ -69,6 +69,7 @@ class Source(ABC):
     names: Sequence[str]
     notes: Sequence[str] = ()
     delimiter: str | None = None
+    height = 0  # the number of rows, if a read is not needed to know it
     typed = True  # as opposed to rows of cells below a header
 
     @abstractmethod

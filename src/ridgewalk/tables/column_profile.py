@@ -49,13 +49,15 @@ class ValueStatistics:
             if not len(values):
                 return cls()
             weight = float(len(values) if weights is None else weights.sum())
-            mean = float((values * ((1.0 if weights is None else weights) / weight)).sum())
+            mean = total / weight
+            if weights is not None or not np.isfinite(total):
+                mean = float((values * ((1.0 if weights is None else weights) / weight)).sum())
         # No value of the tails lies inside those of any part, which spares sorting them all.
-        inner = np.unique(values[:500])
+        inner = np.unique(values[:300])
         low, high = inner[:_TAIL][-1], inner[-_TAIL:][0]
         outer, counts = np.unique(values[(values <= low) | (values >= high)], return_counts=True)
-        ends = np.r_[: min(_TAIL, len(outer)), max(_TAIL, len(outer) - _TAIL) : len(outer)]
-        tails = dict(zip(outer[ends].tolist(), counts[ends].tolist(), strict=True))
+        ends = [*range(len(outer))[:_TAIL], *range(len(outer))[-_TAIL:]]
+        tails = {float(outer[i]): int(counts[i]) for i in ends}
         return cls(len(values), weight, min(max(mean, min(tails)), max(tails)), total, tails)
 
     def merge(self, other: "ValueStatistics") -> "ValueStatistics":
@@ -105,11 +107,11 @@ class ColumnProfile:
         measures = {m: ValueStatistics.of(values, weights) for m, values in cells.values.items()}
         firsts = Clues()
         firsts.add("missing", cells.first(cells.blank))
-        for measure in MEASURES:
+        whole = {m for m, s in measures.items() if s.count == present and np.isfinite(s.total)}
+        for measure in {*MEASURES} - whole:
             firsts.add(measure, cells.stray(measure))
         column = cls(present, missing, cells.worded, last, measures, firsts, cells.clues)
-        measured = present and any(s.count == present for s in measures.values())
-        if measured and not (count_levels or cells.worded):
+        if present and whole and not (count_levels or cells.worded):
             if named_like_id(cells.name) and numbers is not None:
                 column = replace(column, hashes=_sketch(pl.Series(numbers).drop_nans()))
             return replace(column, uncounted=True)

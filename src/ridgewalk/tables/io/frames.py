@@ -14,7 +14,7 @@ from ridgewalk.tables.chunk import Chunk, Chunks, Source
 from ridgewalk.tables.io.series import declared_categories, from_arrow, to_series
 from ridgewalk.wording import listed, quoted, reason
 
-CHUNK_CELLS = 2 << 20
+CHUNK_CELLS = 1_250_000
 
 
 class ParquetFile(Source):
@@ -23,7 +23,7 @@ class ParquetFile(Source):
     def __init__(self, path: Path, label: str) -> None:
         self.label, self._path = label, path
         with self._open() as file:
-            self._schema, self._height = file.schema_arrow, file.metadata.num_rows
+            self._schema, self.height = file.schema_arrow, file.metadata.num_rows
         # pandas saves an evenly spaced index as its start and step, and not as a column.
         index = (self._schema.pandas_metadata or {}).get("index_columns", ())
         ranges = [each for each in index if isinstance(each, dict) and each["name"] is not None]
@@ -41,7 +41,7 @@ class ParquetFile(Source):
                 for index in self._ranges:
                     read[str(index["name"])] = pl.Series(index["start"] + index["step"] * row)
                 frame = pl.DataFrame({str(i): read[self.names[i]] for i in columns})
-                yield Chunk(frame, row + 1), start / self._height
+                yield Chunk(frame, row + 1), start / self.height
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
@@ -116,4 +116,4 @@ class Frame(Source):
 
 def _chunk_rows(columns: Sequence[int]) -> int:
     """Each column costs a little per chunk, so very wide tables take larger chunks."""
-    return max(1, CHUNK_CELLS // min(len(columns), 2000))
+    return max(1, CHUNK_CELLS // min(len(columns), 1200))

@@ -21,6 +21,7 @@ from ridgewalk.tables.io.workbook import Worksheet
 from ridgewalk.tables.options import Format
 from ridgewalk.wording import printable, quoted
 
+_NOT_DATA = ("_SUCCESS", "_metadata", "_common_metadata")  # left beside a table's parts
 _UNREAD = {
     rb"BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd|7z\xbc\xaf|Rar!\x1a": "a compressed binary file",
     rb"ARROW1\0|FEA1\0": "a binary Arrow or Feather file",
@@ -90,7 +91,8 @@ def _expand(name: str) -> list[str]:
             f"{printable(name)} is a URL, and ridgewalk fetches nothing. Download the file first."
         )
     if matches := sorted(glob.glob(os.path.expanduser(name), recursive=True)):  # noqa: PTH111, PTH207
-        return list(dict.fromkeys(file for match in matches for file in _expand(match)))
+        data = [match for match in matches if Path(match).name not in _NOT_DATA] or matches
+        return list(dict.fromkeys(file for match in data for file in _expand(match)))
     raise InputError(f"There is no file {quoted(name, 400)}. Check the name and the folder.")
 
 

@@ -36,6 +36,7 @@ class Table:
         self.notes = tuple(note for source in sources for note in source.notes)
         self.files, self.paths = files, tuple(file.path for file in files if not file.spool)
         self.format, self.typed = replace(format, delimiter=first.delimiter), first.typed
+        self.least_rows = sum(source.height for source in sources)
         self.checksums: dict[tuple[str, ...], int] = {}
         self.on_progress: Callable[[float], None] | None = None
         self._parts = [_Part(source, file) for source, file in zip_longest(sources, files)]
