@@ -69,6 +69,7 @@ REFUSED = {
     "x,y\n1,2,3\n1,5,6\n": "Row 2 .* '3' beyond its 2 named columns",
     "town,x,y\na,1,2\nb,2,3\nTotal,3,5\n": "'Total' in row 4, which looks like a row of totals",
     "year,y\n2001,2,3\n2002,5,6\n": "Give every column a name in the header",
+    '"id","y"\n"1","2","3"\n"2","5","6"\n': "'3' beyond its 2 named columns",
     b"BZh91AY&SY": "compressed binary file",
     b"ARROW1\0\0": "Feather",
     b"\x89HDF\r\n\x1a\n\0\0\x08\x04": "is a binary file",

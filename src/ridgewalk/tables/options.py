@@ -58,6 +58,11 @@ class Format:
                 "Usual ones are utf-8, cp1252 and utf-16."
             ) from None
 
+    @property
+    def rows_above(self) -> int:
+        """The rows at the top that the user has said are neither header nor data."""
+        return (self.header_row or 1) - 1 if self.header else self.skip_rows
+
 
 DETECTED = Format()
 

@@ -1,5 +1,6 @@
 """Delimited text, plain or gzipped, read in blocks of whole rows."""
 
+import codecs
 import gzip
 import io
 import math
@@ -49,15 +50,14 @@ class DelimitedFile(Source):
             raise self._not_text()
         lines = [top[0].removeprefix("\ufeff"), *top[1:]] if top else [""]
         declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])
-        above = max(
-            (format.header_row or 1) - 1 if format.header else format.skip_rows, bool(declared)
-        )
+        above = max(format.rows_above, bool(declared))
         lines = ["" if i < above else line for i, line in enumerate(lines)]
         self.delimiter = format.delimiter or (declared[1] if declared else _detect(lines))
         sample = list(_split(lines, self.delimiter, strict=False))
-        self._header = find_header(sample, label, format, r=_like_r(lines, self.delimiter))
+        self._header = find_header(sample, label, format, like_r=_like_r(lines, self.delimiter))
         self.names, self.notes = self._header.names, self._header.notes
         self._skip = max(self._header.skip, above)
+        # The text above the data is as many lines as splitting its rows consumes.
         list(islice(_split(rest := iter(lines), self.delimiter, strict=False), self._skip))
         self._prefix = "".join(top[: len(lines) - len(list(rest))])
         # Decoding a block only to encode it again takes as long as parsing it.
@@ -132,9 +132,8 @@ class DelimitedFile(Source):
                         f"around cells that contain the delimiter, or give --delimiter.{ELSEWHERE}"
                     )
                 empty = "" if count == 1 and cells else None
-                rows.append(
-                    [cell or empty for cell in cells[:count]] + [None] * (count - len(cells))
-                )
+                kept = [cell or empty for cell in cells[:count]]
+                rows.append(kept + [None] * (count - len(kept)))
                 if not waiting:
                     break
         except _UnclosedQuoteError:
@@ -161,10 +160,8 @@ class DelimitedFile(Source):
     def _not_text(self) -> InputError:
         with self._open(decoded=False) as (stream, _):
             start = stream.read(4096)
-        if re.search(rb"[\x02-\x08\x0e-\x19]", start) and start[:2] not in (
-            b"\xff\xfe",
-            b"\xfe\xff",
-        ):
+        utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if not utf16 and re.search(rb"[\x02-\x08\x0e-\x19]", start):
             return unreadable(self.label, "a binary file")
         return InputError(
             f"{self.label} is not {self._encoding or 'UTF-8'} text. Name its encoding with "
@@ -199,7 +196,7 @@ def _split(lines: Iterable[str], delimiter: str, *, strict: bool) -> Iterator[li
         cells, start = list[str](), 0
         if '"' not in line:
             text = line.rstrip("\r\n")
-            yield text.split(None if spaced else delimiter) if text else []
+            yield re.findall(r"[^ \t]+", text) if spaced or not text else text.split(delimiter)
             continue
         while True:
             if not (found := cell.match(line, start)):
@@ -242,6 +239,8 @@ def _detect(lines: list[str]) -> str:
 
 
 def _like_r(lines: list[str], delimiter: str) -> bool:
-    """R puts quotes around its row labels, or else counts from 1 with white space after."""
-    first = next((line for line in lines[1:] if line.strip()), "")
-    return first.startswith('"') or (delimiter.isspace() and first.startswith(f"1{delimiter}"))
+    """R quotes its row labels but not its numbers, or else counts from 1 before white space."""
+    rows = [line for line in lines[1:] if line.strip()] or [""]
+    first, last = rows[0], rows[-1]
+    quoted_label = last.startswith('"') and bool(re.search(r"\d", re.sub('"[^"]*"', "", last)))
+    return quoted_label or (delimiter.isspace() and first.startswith(f"1{delimiter}"))

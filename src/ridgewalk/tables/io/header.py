@@ -57,12 +57,14 @@ def sample_size(format: Format) -> int:
     return (format.header_row or 0) + format.skip_rows + 200
 
 
-def find_header(sample: Sequence[Row], label: str, format: Format, *, r: bool = False) -> Header:
+def find_header(
+    sample: Sequence[Row], label: str, format: Format, *, like_r: bool = False
+) -> Header:
     """Find the header among the first rows, below any title.
 
-    `r` says that the rows begin as R's write.table begins them: with a label that has no name.
+    Rows that are `like_r`'s write.table may begin with a label that has no name.
     """
-    top = format.header_row - 1 if format.header_row else 0 if format.header else format.skip_rows
+    top = format.rows_above
     rows = {i: [c.strip() for c in row] for i, row in enumerate(sample) if i >= top and extent(row)}
     if top not in rows and (format.header_row or (top and not rows)):
         raise InputError(f"Row {top + 1} of {label} is empty. Count the rows from 1, blanks too.")
@@ -83,7 +85,7 @@ def find_header(sample: Sequence[Row], label: str, format: Format, *, r: bool = 
     notes = []
     if above := sum(i < position for i in rows):
         notes.append(f"Skipped {counted(above, 'row')} above the header of {label}.")
-    if r and _has_row_labels(names, list(below.values())):
+    if like_r and _has_row_labels(names, list(below.values())):
         names = ["", *names]
         notes.append(f"The header of {label} is one name short: its first column is row labels.")
     elif below and not format.header_row and _is_data(names, below[min(below)]):

@@ -63,10 +63,7 @@ class Cells:
         values = self.values.get(measure, empty)
         if cell := self.stray(measure):
             # One word throughout may be the mark of a missing value. Several are not.
-            if (
-                np.isnan(values).all()
-                and self.levels[0].filter(self.levels[0] != MISSING).len() > 1
-            ):
+            if np.isnan(values).all() and self._column.filter(~self.blank).n_unique() > 1:
                 raise InputError(
                     f"Column {quoted(self.name)} has {cell}, which is not {_NOUNS[measure]}, nor "
                     f"are the cells below it{advice}. Check that it is the column you mean."
@@ -139,10 +136,8 @@ class Cells:
         if len(marks):
             self.blank = self.blank | np.isin(numbers, marks)
             self.values["number"] = numbers = np.where(self.blank, np.nan, numbers)
-        if (
-            len(numbers)
-            and spelling.like_compact_date(numbers[self.blank.argmin() :][:_GLANCE]).any()
-        ):
+        start = self.blank.argmin() if len(numbers) else 0
+        if spelling.like_compact_date(numbers[start : start + _GLANCE]).any():
             dates = spelling.read_compact_dates(numbers)
             self.values["date"] = np.fmin(dates, self.values.get("date", dates))
 
