@@ -36,6 +36,7 @@ nav:
       - check.md
   - Real data:
       - tables.md
+      - terms.md
       - inference.md
       - scale.md
       - scikit-learn.md

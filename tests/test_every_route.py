@@ -347,6 +347,16 @@ def saved_model(case):
     return of_model(rw.load(Path("m.json")), case)
 
 
+@route(FITS, unless=lambda case: is_not_a_tables(case) or not case.intercept)
+def absorbed_levels(case):
+    """The rows twice at half their weight, in two levels that have different intercepts."""
+    table = case.table.assign(w=0.5 if case.w is None else case.w / 2)
+    both = pd.concat([table.assign(level="a"), table.assign(level="b", y=table.y + 1)])
+    model = rw.fit(both, "y", absorb="level", **case.options | {"weights": "w"})
+    coef, digits = list(model.coefficients.values()), model.to_dict()["digits"]
+    return coef, model.predict(table.assign(level="a")), digits
+
+
 def converged(problem, case):
     optimizer = rw.Nesterov() if case.l1 else rw.ConjugateGradient(preconditioned=True)
     trace = rw.descend(problem, optimizer, tol=1e-9 if case.unrounded is None else 1e-8)

@@ -3,7 +3,7 @@
 import math
 import numbers
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import field, fields
 from types import UnionType
 from typing import Any, NamedTuple, TypeVar, get_args
@@ -64,6 +64,14 @@ def check_switch(value: Any, name: str) -> bool:
     if str(value) not in ("True", "False", "1", "0", "None") or isinstance(value, str):
         raise InputError(f"{name} is {reprlib.repr(value)}. Give True or False.")
     return bool(value)
+
+
+def as_names(value: Any, name: str) -> tuple[str, ...]:
+    """One column's name, or several."""
+    if isinstance(value, bool):
+        raise InputError(f"{name} is {value}. Give the name of a column, or a list of them.")
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    return () if value is None else tuple(value) if several else (value,)
 
 
 def check_number(

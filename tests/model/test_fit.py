@@ -27,7 +27,7 @@ def coef(model):
     "kind", [lambda t: t, pl.from_pandas, pa.Table.from_pandas, lambda t: t.to_dict("list")]
 )
 def test_a_table_gives_tuned_standardised_ridge(kind):
-    model = rw.fit(kind(TABLE), target="price")
+    model = rw.fit(kind(TABLE), target="price", bands=False)
     slopes, intercept, fitted = exact.fit(X, Y, model.alpha, standardize=True)
     assert list(model.coefficients) == [
         "area",
@@ -41,8 +41,22 @@ def test_a_table_gives_tuned_standardised_ridge(kind):
     assert_allclose(model.predict(kind(TABLE[TABLE.columns[::-1]])), fitted, rtol=1e-12)
 
 
+@pytest.mark.parametrize("solver", ["exact", "gd"])
+def test_a_tuned_category_is_a_band_of_plain_indicators(solver):
+    table = TABLE.assign(noise=np.resize(list("abcdefg"), 120))
+    model, levels = rw.fit(table, "price", solver=solver), np.eye(7)[np.arange(120) % 7]
+    bands = np.array([0, 0, 1, 1, 1, 0, *[2] * 7])
+    scales = np.where(bands, 1, np.c_[X, levels].std(axis=0))
+    peer = rw.RidgeCV(bands=bands).fit(np.c_[X, levels] / scales, Y)
+    found = model.to_dict()["bands"]
+    assert [band["column"] for band in found] == ["", "district", "noise"]
+    assert_allclose([band["alpha"] for band in found], peer.alpha_, 1e-5)
+    assert_allclose(coef(model), peer.coef_ / scales, 1e-5, 1e-5)
+    assert f"{peer.alpha_[1]:.4g}" in model.summary()
+
+
 def test_the_reported_errors_are_those_of_refits():
-    found = rw.fit(TABLE[:25], "price").to_dict()
+    found = rw.fit(TABLE[:25], "price", bands=False).to_dict()
     alphas = [found["alpha"], 0, found["alpha"] * 1.1, found["alpha"] / 1.1]
     errors = np.sqrt(exact.held_out_mse(X[:25], Y[:25], alphas, standardize=True))
     assert_allclose([found["cv_rmse"], found["ols_cv_rmse"]], errors[:2])
@@ -60,7 +74,7 @@ def test_the_nested_error_chooses_alpha_without_the_rows_it_scores(by_folds):
             X[train], y[train], groups=groups
         )
         total += np.sum((inner.predict(X[test]) - y[test]) ** 2)
-    assert rw.fit(table, "price", **options).to_dict()["nested_rmse"] == pytest.approx(
+    assert rw.fit(table, "price", bands=False, **options).to_dict()["nested_rmse"] == pytest.approx(
         np.sqrt(total / len(y))
     )
 
@@ -139,7 +153,7 @@ def test_folds_in_time_only_look_back():
 def test_other_ways_to_set_the_penalty():
     assert rw.fit(TABLE, "price", df=3.5).to_dict()["df"] == pytest.approx(3.5)
     for cv in ("gcv", "evidence", 5):
-        assert rw.fit(TABLE, "price", cv=cv).alpha == pytest.approx(
+        assert rw.fit(TABLE, "price", cv=cv, bands=False).alpha == pytest.approx(
             rw.RidgeCV(cv=cv, standardize=True).fit(X, Y).alpha_
         )
     assert rw.fit(TABLE, "price", one_se=True).alpha > rw.fit(TABLE, "price").alpha

@@ -80,13 +80,13 @@ def test_several_parquet_files_are_one_table(table, tmp_path):
 
 
 def test_a_long_parquet_file_with_few_usable_rows(table, tmp_path, monkeypatch):
-    """Its length stops the rows being held, and the model is that of the rows in memory."""
+    """Its length stops the first read holding the rows, and a second one gathers them."""
     table = table.assign(price=table["price"].where(table.index % 3 == 0))
     table.to_parquet(tmp_path / "t.parquet")
     monkeypatch.setattr(reading, "LARGE_ROWS", 1200)
     monkeypatch.setattr(reading, "MAX_EARLY_TERMS", 50)
     model, held = rw.fit(tmp_path / "t.parquet", "price"), rw.fit(table, "price")
-    assert (model.fit.problem.rows.in_memory, held.fit.problem.rows.in_memory) == (False, True)
+    assert (model.fit.problem.rows.in_memory, held.fit.problem.rows.in_memory) == (True, True)
     assert_allclose(numbers(model), numbers(held), rtol=1e-9)
 
 

@@ -34,21 +34,25 @@ def any_chunking(request, monkeypatch):
 def learn():
     """Scan a table as a fit does, and check that a second read gives the same matrix."""
 
-    def run(source, target="y", *, format=None, reference=False, **roles):
+    def run(source, target="y", *, format=None, **roles):
         table, roles = open_table(source, format or Format()), Roles(target, **roles)
         done = []
 
         def read(earlier):
             scan = Scan(table, roles, earlier)
             done.append((scan, list(scan)))
-            return scan.profile, scan.usable
+            return scan.profile
 
-        encoding = read_until_settled(read, table.label).encoding(reference)
+        encoding = read_until_settled(read, table.label).encoding()
         (scan, batches), reads = done[-1], len(done)
-        T = scan.conversion(encoding)
-        X = np.vstack([batch.X @ T[: batch.X.shape[1]] for batch in batches])
-        again = np.vstack([batch.X for batch in encoding.batches(table, roles)])
-        np.testing.assert_allclose(X, again, rtol=1e-14, atol=1e-14)
+        final = list(encoding.batches(table, roles))
+        again = np.vstack([batch.X for batch in final])
+        if scan.usable:
+            T = scan.conversion(encoding)
+            X = np.vstack([batch.X @ T[: batch.X.shape[1]] for batch in batches])
+            np.testing.assert_allclose(X, again, rtol=1e-14, atol=1e-14)
+        else:
+            batches, reads = final, reads + 1
 
         def joined(field):
             parts = [getattr(batch, field) for batch in batches]

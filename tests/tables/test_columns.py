@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import ridgewalk as rw
 from ridgewalk.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("any_chunking")
@@ -16,16 +17,18 @@ pytestmark = pytest.mark.usefixtures("any_chunking")
 Y = [1, 2, 3, 4]
 
 
-def test_reference_levels(learn):
+@pytest.mark.filterwarnings("ignore::ridgewalk.errors.RidgewalkWarning")
+def test_reference_levels():
     data = {"c": ["b", "a", "c", "a"], "d": [10, 2, 2, 3], "e": ["u", "v", "u", "u"], "y": Y}
 
-    def encoding(reference):
-        return learn(data, categorical=["d"], reference=reference).encoding
+    def encoding(**options):
+        return rw.fit(data, "y", categorical=["d"], **options).record.encoding
 
-    assert encoding(False).terms == ("c[a]", "c[b]", "c[c]", "d[2]", "d[3]", "d[10]", "e[v]")
-    assert encoding(True).terms == ("c[b]", "c[c]", "d[3]", "d[10]", "e[v]")
-    assert encoding({"d"}).sources == ("c", "c", "c", "d", "d", "e")
-    assert [encoding(r).dependencies for r in (False, {"d"}, True)] == [2, 1, 0]
+    full, partly, none = encoding(alpha=1), encoding(alpha=1, unpenalized="d"), encoding(alpha=0)
+    assert full.terms == ("c[a]", "c[b]", "c[c]", "d[2]", "d[3]", "d[10]", "e[v]")
+    assert none.terms == ("c[b]", "c[c]", "d[3]", "d[10]", "e[v]")
+    assert partly.sources == ("c", "c", "c", "d", "d", "e")
+    assert [each.dependencies for each in (full, partly, none)] == [2, 1, 0]
 
 
 def test_missing_features_keep_their_rows(learn):

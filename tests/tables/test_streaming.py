@@ -32,7 +32,7 @@ def merged(parts, roles):
     def read(earlier):
         hints = earlier and pickle.loads(pickle.dumps(earlier.hints))
         profiles = [pickle.loads(pickle.dumps(profile_of(p, roles, hints=hints))) for p in parts]
-        return reduce(TableProfile.merge, profiles), True
+        return reduce(TableProfile.merge, profiles)
 
     whole = read_until_settled(read, "the parts")
     return whole.encoding(), whole.notes
@@ -125,12 +125,11 @@ def test_a_column_of_another_kind_is_not_taken_for_missing_marks(column, role, l
     assert "--na" not in str(caught.value)
 
 
-def test_too_many_levels_are_refused_before_any_batch():
+def test_a_large_category_never_becomes_provisional_terms():
     table = open_table({"c": [f"k{i % 3000}" for i in range(9000)], "y": np.ones(9000)})
     scan = Scan(table, Roles("y"))
-    assert all(b.X.size == 0 for b in scan)
-    with pytest.raises(InputError, match=r"3,000 levels.*72 MB"):
-        read_until_settled(lambda earlier: (scan.profile, scan.usable), table.label)
+    assert not list(scan)
+    assert (scan.usable, scan.profile.columns["c"].distinct) == (False, 3000)
 
 
 def test_a_table_that_never_settles_is_refused():
@@ -140,7 +139,7 @@ def test_a_table_that_never_settles_is_refused():
         cells = next(spellings)
         parts = [{"x": [cell], "y": [k]} for k, cell in enumerate(cells)]
         found = [profile_of(part, Roles("y"), hints=earlier and earlier.hints) for part in parts]
-        return reduce(TableProfile.merge, found), True
+        return reduce(TableProfile.merge, found)
 
     with pytest.raises(InputError, match="changes from one read to the next"):
         read_until_settled(read, "live.csv")

@@ -119,7 +119,11 @@ def explore(
     from ridgewalk.model.posing import pose
     from ridgewalk.viz.explorer import explore
 
-    with pose(source(files), Options(target, **options), (output,)) as posed:
+    if options.get("smooth"):
+        raise InputError("The explorer has one alpha, and a curve needs its own. Give --degree.")
+    with pose(
+        source(files), Options(target, **options | dict[str, Any](bands=False)), (output,)
+    ) as posed:
         warn(posed.notes)
         chosen, name = None if pair is None else names(pair), posed.encoding.target
         problem = posed.problem

@@ -57,6 +57,12 @@ class FeatureMap(ABC):
         """The features in double-double."""
         return DoubleDouble.of(self(X))
 
+    def centred(self, X: Tensor, mean: DoubleDouble, *, exact: bool = False) -> Tensor:
+        """The features less their mean. With `exact`, no digit is lost to forming them first."""
+        centred = self(X) - mean.high
+        centred -= mean.low
+        return centred
+
     def about(self, centre: tuple[float, ...] | None) -> "FeatureMap":
         """Features that span the same functions, and are better conditioned near the centre.
 

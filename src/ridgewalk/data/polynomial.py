@@ -94,6 +94,9 @@ class Polynomial(FeatureMap):
             levels.append(below * DoubleDouble(_take(base.high, columns), _take(base.low, columns)))
         return join(levels, axis=1)
 
+    def centred(self, X: Tensor, mean: DoubleDouble, *, exact: bool = False) -> Tensor:
+        return (self.exactly(X) - mean).high if exact else super().centred(X, mean)
+
     def about(self, centre: tuple[float, ...] | None) -> FeatureMap:
         return self if centre == self.centre else replace(self, centre=centre)
 

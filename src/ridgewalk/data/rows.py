@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ridgewalk.data.features import FeatureMap, Identity
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import check_finite
 from ridgewalk.data.sampling import at_random, by_content, row_hashes
 from ridgewalk.numerics.arrays import Indices, Tensor, take_rows, to_host
@@ -53,12 +53,7 @@ class Block:
 
     def centred(self, mean: DoubleDouble, *, exact: bool = False) -> Tensor:
         """The features less their mean, with powers formed in double-double if `exact`."""
-        mean = mean.beside(self.X)
-        if exact and not isinstance(self.feature_map, Identity):
-            return (self.feature_map.exactly(self.X) - mean).high
-        centred = self.feature_map(self.X) - mean.high
-        centred -= mean.low
-        return centred
+        return self.feature_map.centred(self.X, mean.beside(self.X), exact=exact)
 
     def check_finite(self) -> None:
         check_finite(to_host(self.X), "X", self.row)

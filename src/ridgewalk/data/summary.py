@@ -108,6 +108,11 @@ class Summary(Frozen, ABC):
         return np.where(sd > EPS * np.abs(self.mean.high), sd, 0.0)
 
     @property
+    def spread(self) -> Array:
+        """What standardising divides by."""
+        return self.sd
+
+    @property
     def input_rounding(self) -> Array:
         """For each feature that is a float32 column: the length of its rounding over its own."""
         features, rounding = self.feature_map, np.zeros(self.features)

@@ -31,7 +31,7 @@ from ridgewalk.numerics.arrays import on_device, to_host
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import check_count, check_number
 from ridgewalk.selection.plan import ValidationPlan
-from ridgewalk.selection.search import search
+from ridgewalk.selection.search import Validation, search
 from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.arguments import Sides, checked_penalty
 from ridgewalk.solve.equation import Equation
@@ -175,6 +175,9 @@ class Tuned(LinearModel):
     cv: Any
     one_se: bool
     random_state: Any
+    validation_: Validation | None
+    alphas_: Any
+    cv_mse_: Any
     _varies: PenaltyName = "alpha"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -182,9 +185,12 @@ class Tuned(LinearModel):
         ridge, varies = check_number(getattr(self, "ridge", 0), "ridge"), self._varies
         problem = self._problem(X, y, sample_weight, ridge, float(varies == "l1"), groups=groups)
         groups = problem.rows.groups if isinstance(problem.rows, PartitionedRows) else groups
+        return self._tune(problem, groups, check_count(seed_of(self.random_state), "seed", least=0))
+
+    def _tune(self, problem: Problem, groups: Any, seed: int) -> Self:
+        varies = self._varies
         each = getattr(self, "alpha_per_target", False) and not problem.one_target
         given = None if self.alphas is None else check_penalties(self.alphas, "alphas")
-        seed = check_count(seed_of(self.random_state), "seed", least=0)
         plan = ValidationPlan.of(problem, self.cv, varies, groups=groups, seed=seed)
         warn((validation := search(plan, given, each)).notes)
         chosen = validation.choice(self.one_se)

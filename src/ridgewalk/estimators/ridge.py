@@ -7,10 +7,13 @@ from numpy.typing import ArrayLike
 
 from ridgewalk.data.inputs import as_host, is_dask
 from ridgewalk.data.summary import Summary
-from ridgewalk.errors import InputError
+from ridgewalk.errors import InputError, warn
 from ridgewalk.estimators.base import LinearModel, Tuned
+from ridgewalk.selection.choice import choose, labelled_bands
+from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.solve.accuracy import summarize_once
 from ridgewalk.solve.arguments import Sides
+from ridgewalk.solve.problem import Problem
 
 MAX_KEPT_FEATURES = 500  # `fit` keeps its summary, for `partial_fit` to go on from, up to 2 MB
 
@@ -117,9 +120,12 @@ class RidgeCV(Tuned):
         random_state: Seeds the shuffle.
         penalty_weights: As in `Problem`, like `penalty_matrix`, `prior`, `positive` and `bounds`.
             Under bounds, `cv` is five folds by default.
+        bands: A label for each feature. Each band gets an alpha of its own, chosen by the evidence.
+            With a `cv`, `one_se` or groups, those alphas are then scaled alike by validation.
 
     Attributes:
-        alpha_: The penalty chosen.
+        alpha_: The penalty chosen. With bands, an array in the order of `bands_`.
+        bands_, df_: The bands' labels in sorted order, and the degrees of freedom of each.
         alphas_: The grid.
         cv_mse_: The weighted mean squared held-out error at each of `alphas_`.
         validation_: All of these as a `Validation`, with standard errors, for `rw.plot`.
@@ -141,8 +147,28 @@ class RidgeCV(Tuned):
         prior: ArrayLike | None = None,
         positive: bool = False,
         bounds: Sides | None = None,
+        bands: ArrayLike | None = None,
     ) -> None:
         self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
         self.alphas, self.cv, self.alpha_per_target = alphas, cv, alpha_per_target
         self.fit_intercept, self.standardize, self.degree = fit_intercept, standardize, degree
-        self.one_se, self.random_state = one_se, random_state
+        self.one_se, self.random_state, self.bands = one_se, random_state, bands
+
+    def _tune(self, problem: Problem, groups: Any, seed: int) -> Self:
+        if self.bands is None:
+            return super()._tune(problem, groups, seed)
+        if self.alphas is not None or self.alpha_per_target:
+            raise InputError(
+                "Bands are chosen from no grid, and for all the targets together. Leave out alphas "
+                "and alpha_per_target; MultiOutputRegressor fits each target by itself."
+            )
+        self.bands_, bands = labelled_bands(self.bands, problem.penalty, problem.size)
+        validate = self.cv not in (None, "evidence") or self.one_se or groups is not None
+        cv = self.cv if validate else "evidence"
+        plan = ValidationPlan.of(problem.densified(), cv, "alpha", groups, seed)
+        choice = choose(plan, bands, validate=validate, one_se=self.one_se)
+        found = self.validation_ = choice.validation
+        self.alphas_, self.cv_mse_ = (found.alphas, found.mse) if found else (None, None)
+        self.alpha_, self.df_ = choice.alphas, choice.degrees_of_freedom()
+        warn(found.notes if found else ())
+        return self._keep(choice.plan.problem.solve())

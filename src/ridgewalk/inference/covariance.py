@@ -36,8 +36,15 @@ class Covariance(Frozen):
 
     def whiten(self, X: Array) -> Array:
         """Rows q, the intercept's entry first, such that the fit's variance is sigma²·‖q‖²."""
-        centred = (self.feature_map.exactly(to_host(X)) - self.mean).high
-        return np.column_stack([np.full(len(centred), math.sqrt(self.share)), centred @ self.root])
+        share, centred = self._centred(to_host(X))
+        q = np.empty((len(centred), 1 + self.root.shape[1]))
+        q[:, 0] = np.sqrt(share)
+        np.matmul(centred, self.root, out=q[:, 1:])
+        return q
+
+    def _centred(self, X: Array) -> tuple[Array | float, Array]:
+        """The `share` of the point that each row is measured from, and the features from there."""
+        return self.share, self.feature_map.centred(X, self.mean, exact=True)
 
     def coefficients(self) -> Array:
         """The same for the intercept and the coefficients of plain powers, one row each."""
@@ -74,12 +81,13 @@ def covariance_of(problem: Problem, spectrum: Spectrum) -> Covariance:
     return Covariance(summary.feature_map, summary.mean[: problem.size], root, share, sigma, dof)
 
 
-def over_alphas(fixed: Covariance, problem: Problem, spectrum: Spectrum) -> Covariance:
+def over_alphas(fixed: Covariance, problem: Problem) -> Covariance:
     """The posterior's covariance around the problem's fit, when alpha is unknown too.
 
     Taking a tuned alpha as known makes intervals vanish where it is huge, and the noise vanish
     where it is tiny. Here every number of degrees of freedom is equally likely beforehand.
     """
+    spectrum = problem.policy.spectrum_for_variances(problem.penalty)
     alpha, free = problem.alphas, spectrum.free
     s, z, count = spectrum.s, spectrum.z[:, 0], spectrum.null_model_dof
     if len(s) == free or not z.any() or count < 1:

@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc, stdtr
 
 from ridgewalk.data.inputs import as_columns, float64, is_sparse
+from ridgewalk.data.rows import Rows
+from ridgewalk.data.summary import Summary
 from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError, warn
 from ridgewalk.inference.covariance import Covariance, covariance_of, over_alphas, quantile
-from ridgewalk.inference.influence import Influence, RowModel, Sandwich, all_rows, clustered, hc3
+from ridgewalk.inference.influence import Influence, RowModel, all_rows
+from ridgewalk.inference.sandwich import Sandwich, classical, clustered, hc3
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.options import check_kind
@@ -46,6 +49,7 @@ class Inference(Frozen, Tabular):
     problem: Problem
     model: RowModel
     covariance: Covariance
+    sandwich: Sandwich
     errors: str
     level: float
     names: tuple[str, ...]
@@ -77,6 +81,18 @@ class Inference(Frozen, Tabular):
         X = float64(to_host(X.toarray() if is_sparse(X) else X))
         fitted, half = self.model.equation(X)[:, 0], self.covariance.half_width(X, self.level)
         return fitted - half, fitted + half
+
+    def wald(self, contrasts: Array, values: Array | float = 0.0) -> tuple[int, float]:
+        """How many of the constraints contrasts @ [intercept, *slopes] = values are independent,
+        and their F. It is NaN if the data, or too few clusters, cannot test them."""
+        rows, solution = contrasts @ self.covariance.coefficients(), self.problem.solution
+        gap = contrasts @ np.append(solution.intercept, solution.coef) - values
+        lengths = np.maximum(np.linalg.norm(rows, axis=1), 1e-300)
+        U, s, Vt = np.linalg.svd(rows / lengths[:, None], full_matrices=False)
+        count = int(np.count_nonzero(s > 1e-10))
+        z, basis = U[:, :count].T @ (gap / lengths) / s[:count], Vt[:count]
+        meat, pinned = (basis @ each @ basis.T for each in self.sandwich[1:3])
+        return count, _f(z, meat, pinned)
 
     def grid(self) -> Grid:
         ridge, percent = self.errors == "posterior", f"{100 * self.level:g}%"
@@ -133,19 +149,37 @@ def inference_of(
             f"Standard errors need a matrix of {problem.size:,}² numbers; "
             f"the limit is {MAX_FEATURES:,} terms. Use fewer."
         )
-    spectrum, solution = problem.policy.spectrum_for_variances(problem.penalty), problem.solution
-    factor, df = spectrum.factor, spectrum.df(problem.alphas).item()
-    model = RowModel(solution.equation, covariance_of(problem, spectrum), df + factor.intercept)
-    covariance = model.covariance
-    covariance = over_alphas(covariance, problem, spectrum) if ridge and tuned else covariance
-    identity = np.eye(covariance.root.shape[1] + 1)
-    sandwich = Sandwich(covariance.sigma**2 * identity, 0 * identity, covariance.dof)
-    sandwich = sandwich if errors == "classical" else _robust(model, problem, errors, groups)
+    model = row_model(problem)
+    covariance = over_alphas(model.covariance, problem) if ridge and tuned else model.covariance
+    sandwich = (
+        classical(covariance) if errors == "classical" else _robust(model, problem, errors, groups)
+    )
+    policy = problem.policy
+    return tabulate(problem, policy.source, model, covariance, sandwich, level)
 
+
+def row_model(problem: Problem) -> RowModel:
+    spectrum = problem.policy.spectrum_for_variances(problem.penalty)
+    parameters = spectrum.df(problem.alphas).item() + spectrum.factor.intercept
+    return RowModel(problem.solution.equation, covariance_of(problem, spectrum), parameters)
+
+
+def tabulate(
+    problem: Problem,
+    source: Rows | Summary,
+    model: RowModel,
+    covariance: Covariance,
+    sandwich: Sandwich,
+    level: float,
+) -> Inference:
+    """The figures of the problem's own terms. The `model` of its `source` may have levels too."""
+    spectrum, solution = problem.policy.spectrum_for_variances(problem.penalty), problem.solution
+    factor, ridge = spectrum.factor, bool(problem.alphas.any())
+    df = model.parameters - factor.intercept
     rows = covariance.coefficients()
     variance = np.einsum("ij,ij->i", rows @ sandwich.meat, rows)
-    classical = np.einsum("ij,ij->i", rows, rows)
-    unknown = np.einsum("ij,ij->i", rows @ sandwich.pinned, rows) > 1e-8 * classical
+    plain = np.einsum("ij,ij->i", rows, rows)
+    unknown = np.einsum("ij,ij->i", rows @ sandwich.pinned, rows) > 1e-8 * plain
     if not ridge:
         unknown |= _undetermined(factor)
     elif isinstance(basis := factor.basis, MatrixBasis):
@@ -161,17 +195,17 @@ def inference_of(
     adjusted = 1 - (1 - r2) * (left + df) / left if left > 0 else math.nan
     # For ridge: the sampling variance of each slope, over what it would be alone and unpenalised.
     gain = spectrum.gain(problem.alphas)[:, 0]
-    sampling = spectrum.directions**2 @ gain**2 if ridge else classical[1:]
+    sampling = spectrum.directions**2 @ gain**2 if ridge else plain[1:]
     inflation = sampling * problem.fitted_summary.squares[: problem.size]
     found: Any = dict(coef=coef, standard_errors=se, lower=coef - half, upper=coef + half)
     found |= dict(df=df, dof=sandwich.dof, sigma=covariance.sigma, r2=r2, adjusted_r2=adjusted)
     if not ridge:
         with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite t
             found |= dict(t=(t := coef / se), p=2 * stdtr(sandwich.dof, -np.abs(t)))
-        found |= _overall(problem, spectrum, model, sandwich)
+        found |= _overall(source, spectrum, model, sandwich)
     names, vif = ("intercept", *problem.names)[shown], np.where(unknown[1:], np.nan, inflation)
-    kind = "posterior" if ridge else errors
-    return Inference(problem, model, covariance, kind, level, names, vif=vif, **found)
+    kind = "posterior" if ridge else sandwich.kind
+    return Inference(problem, model, covariance, sandwich, kind, level, names, vif=vif, **found)
 
 
 def _robust(model: RowModel, problem: Problem, errors: Errors, groups: Any) -> Sandwich:
@@ -195,15 +229,22 @@ def _undetermined(factor: Factor) -> Any:
     return unknown
 
 
-def _overall(problem: Problem, spectrum: Spectrum, model: RowModel, sandwich: Sandwich) -> Any:
+def _f(z: Array, meat: Array, pinned: Array) -> float:
+    """For whitened estimates z."""
+    testable = len(z) > 0 and np.isfinite(meat).all() and pinned.trace() < 1e-8
+    if not (testable and np.linalg.matrix_rank(meat) == len(z)):
+        return math.nan
+    return float(z @ np.linalg.solve(meat, z)) / len(z)
+
+
+def _overall(
+    source: Rows | Summary, spectrum: Spectrum, model: RowModel, sandwich: Sandwich
+) -> Any:
     """The F test of all the slopes, and the information criteria."""
-    count, rank, covariance = problem.summary.count, spectrum.factor.rank, model.covariance
-    z, meat = spectrum.z[:, 0], sandwich.meat[1:, 1:]
-    with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite F
-        testable = rank > 0 and np.isfinite(meat).all() and not sandwich.pinned.any()
-        testable = testable and np.linalg.matrix_rank(meat) == rank
-        f = float(z @ np.linalg.solve(meat, z)) / rank if testable else math.nan
-        log_weight = problem.rows.log_weight if problem.policy.has_rows else 0.0
+    count, rank, covariance = source.count, spectrum.factor.rank, model.covariance
+    f = _f(spectrum.z[:, 0], sandwich.meat[1:, 1:], sandwich.pinned[1:, 1:])
+    with np.errstate(divide="ignore"):  # an exact fit has infinite likelihood
+        log_weight = source.log_weight if isinstance(source, Rows) else 0.0
         variance = covariance.sigma**2 * covariance.dof / count  # the most likely one
         deviance = count * (np.log(2 * np.pi * variance) + 1) - log_weight
     aic, bic = (float(deviance + price * model.parameters) for price in (2, math.log(count)))

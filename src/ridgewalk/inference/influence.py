@@ -1,19 +1,19 @@
 """What each row does to the fit: residuals, leverage, Cook's distance, and robust variances."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ridgewalk.data.features import Identity
 from ridgewalk.data.rows import Block, Rows
-from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.numerics.arrays import Array, Indices, to_host
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Columns
+from ridgewalk.solve.elimination import LevelEquation
 from ridgewalk.solve.equation import Equation
 
-_GroupSums = tuple[Any, Array]  # groups, and a row of sums for each
 PINNED = 1e-10  # a row with 1 − leverage below this is fitted exactly, whatever its target
 
 
@@ -56,7 +56,7 @@ class Influence(Columns):
 class RowModel:
     """The fit, as much of it as a pass over the rows needs."""
 
-    equation: Equation
+    equation: Equation | LevelEquation
     covariance: Covariance
     parameters: float
 
@@ -77,12 +77,15 @@ class RowModel:
         return Influence(block.row.copy(), fitted, unweighted, studentized, leverage, cook)
 
 
-def fitted_only(equation: Equation) -> RowModel:
+def fitted_only(equation: Equation | LevelEquation) -> RowModel:
     """For a fit with no covariance, such as the lasso: residuals, and NaN for what needs more."""
-    size = equation.feature_map.size
-    mean, root = DoubleDouble.of(np.zeros(size)), np.empty((size, 0))
-    unknown = Covariance(equation.feature_map, mean, root, np.nan, np.nan, np.nan)
-    return RowModel(equation, unknown, np.nan)
+    mean, root = DoubleDouble.of(np.zeros(1)), np.empty((1, 0))
+    return RowModel(equation, _Unknown(Identity(1), mean, root, np.nan, np.nan, np.nan), np.nan)
+
+
+class _Unknown(Covariance):
+    def whiten(self, X: Array) -> Array:
+        return np.full((len(X), 1), np.nan)
 
 
 def all_rows(model: RowModel, rows: Rows) -> Influence:
@@ -112,56 +115,3 @@ def digest(model: RowModel, rows: Rows, sample: int, most: int) -> Digest:
         )
 
     return rows.reduce(of_block, merge)
-
-
-class Sandwich(NamedTuple):
-    """The covariance of whitened coefficients, from the residuals themselves."""
-
-    meat: Array
-    pinned: Array  # Σ q·qᵀ over rows of leverage 1, whose residuals say nothing of their noise
-    dof: float
-
-
-def hc3(model: RowModel, rows: Rows) -> Sandwich:
-    """Each row has a variance of its own (MacKinnon and White's HC3)."""
-
-    def of_block(block: Block) -> Array:
-        _, residual, q = model.parts(block)
-        complement = 1 - np.sum(q * q, axis=1)
-        scores = q * (residual / np.where(complement > PINNED, complement, np.inf))[:, None]
-        pinned = q[complement <= PINNED]
-        return np.array([scores.T @ scores, pinned.T @ pinned])
-
-    meat, pinned = rows.reduce(of_block)
-    return Sandwich(meat, pinned, model.covariance.dof)
-
-
-def clustered(model: RowModel, rows: Rows, codes: Indices | None) -> Sandwich:
-    """Rows of one group may be correlated. The groups are `codes`, or else the rows' tags."""
-
-    def of_block(block: Block) -> tuple[list[_GroupSums], Array]:
-        _, residual, q = model.parts(block)
-        groups = block.tags if codes is None else codes[block.position]
-        pinned = q[1 - np.sum(q * q, axis=1) <= PINNED]
-        return [_summed([(groups, q * residual[:, None])])], pinned.T @ pinned
-
-    def merge(left: list[_GroupSums], right: list[_GroupSums]) -> list[_GroupSums]:
-        # Summing only when the parts have doubled keeps many groups from costing their square.
-        parts = left + right
-        doubled = sum(len(groups) for groups, _ in parts) > 2 * len(parts[0][0])
-        return [_summed(parts)] if doubled else parts
-
-    parts, pinned = rows.reduce(of_block, lambda a, b: (merge(a[0], b[0]), a[1] + b[1]))
-    _, scores = _summed(parts)
-    if (count := len(scores)) < 2:
-        raise InputError("Clustered standard errors need at least 2 groups, and there is one.")
-    correction = count / (count - 1) * (rows.count - 1) / model.covariance.dof
-    meat = correction * scores.T @ scores
-    return Sandwich(meat, pinned, count - 1)
-
-
-def _summed(parts: list[_GroupSums]) -> _GroupSums:
-    groups, index = np.unique(np.concatenate([g for g, _ in parts]), return_inverse=True)
-    sums = np.zeros((len(groups), parts[0][1].shape[1]))
-    np.add.at(sums, index, np.vstack([scores for _, scores in parts]))
-    return groups, sums

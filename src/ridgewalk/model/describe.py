@@ -3,19 +3,22 @@
 import html
 
 from ridgewalk.display import Grid
-from ridgewalk.model.record import Record, Term
+from ridgewalk.model.record import Band, Record, Term
 from ridgewalk.wording import counted, listed, printable, quoted
 
 HIGH_VIF = 10
+FEW_LEVELS = 5  # a category with no more is never cut to one line
 EXACT_R2 = 0.99999
+NO_DF = 0.005  # a band with fewer degrees of freedom has been shrunk away
 
 
 def title(record: Record) -> str:
     figures = record.figures
     kind = {(0, 0): "Least squares", (1, 0): "Ridge", (0, 1): "Lasso", (1, 1): "Elastic net"}
     degree = f", degree {record.degree}" * (record.degree > 1)
-    name = kind[figures.alpha > 0, figures.l1 > 0]
-    return f"{name} fit of {record.encoding.target}{degree}"
+    name, curves = kind[figures.alpha > 0, figures.l1 > 0], len(record.curves)
+    smooth = f", with {counted(curves, 'smooth curve')}" * (curves > 0)
+    return f"{name} fit of {record.encoding.target}{degree}{smooth}"
 
 
 def subtitle(record: Record) -> str:
@@ -25,9 +28,26 @@ def subtitle(record: Record) -> str:
 
 
 def largest(record: Record, most: int) -> list[Term]:
-    """The terms of greatest standardised effect, in their own order."""
-    order = sorted(range(len(record.terms)), key=lambda j: -abs(record.terms[j].standardized or 0))
-    return [record.terms[j] for j in sorted(order[:most])]
+    """The terms of greatest standardised effect, in their own order, but for `long_categories`."""
+    long = long_categories(record, most)
+    terms = [term for term in record.terms if term.column not in long]
+    order = sorted(range(len(terms)), key=lambda j: -abs(terms[j].standardized or 0))
+    return [terms[j] for j in sorted(order[:most])]
+
+
+def long_categories(record: Record, most: int) -> dict[str, list[Term]]:
+    """Those that get one line, from the longest down, so that `most` lines hold the rest."""
+    levels: dict[str, list[Term]] = {
+        f.name: [] for f in record.encoding.features if f.kind == "category"
+    }
+    for term in record.terms:
+        if term.column in levels:
+            levels[term.column].append(term)
+    long, left = {}, len(record.terms)
+    for name in sorted(levels, key=lambda name: -len(levels[name])):
+        if left > most and len(levels[name]) > FEW_LEVELS:
+            long[name], left = levels[name], left - len(levels[name])
+    return long
 
 
 def coefficients(record: Record, most: int) -> Grid:
@@ -47,9 +67,29 @@ def coefficients(record: Record, most: int) -> Grid:
     terms = [*filter(None, [record.intercept]), *largest(record, most)]
     shown = [key for key in columns if any(getattr(term, key) is not None for term in terms)]
     rows = [[t.name, *(_number(getattr(t, k), columns[k][1]) for k in shown)] for t in terms]
-    if len(record.terms) > most:
-        rows.append([f"({len(record.terms) - most:,} smaller terms)", *[""] * len(shown)])
+    smaller = len(record.terms) - len(terms) + bool(record.intercept)
+    for name, levels in long_categories(record, most).items():
+        low, high = (pick(term.coefficient for term in levels) for pick in (min, max))
+        span = f"{_number(low, 3)} to {_number(high, 3)}"
+        rows.append([f"{name} ({len(levels):,} terms)", span, *[""] * (len(shown) - 1)])
+        smaller -= len(levels)
+    if smaller:
+        rows.append([f"({counted(smaller, 'smaller term')})", *[""] * len(shown)])
     return Grid(["term", *(columns[key][0] for key in shown)], rows)
+
+
+def bands(record: Record) -> Grid | None:
+    """A curve's degrees of freedom are beside those of its straight term."""
+    levels = {f.name: len(f.levels) for f in record.encoding.features if f.kind == "category"}
+
+    def row(band: Band) -> list[str]:
+        names = {"terms": "other terms", "curve": f"s({band.column})"}
+        name = names.get(band.kind) or f"{band.column} ({levels.get(band.column, 0):,} levels)"
+        gone = {"curve": "straight"}.get(band.kind, "no effect") * (band.df < NO_DF)
+        return [name, _number(band.alpha), f"{band.df:.2f}", gone]
+
+    rows = [row(band) for band in sorted(record.bands, key=lambda band: band.kind == "terms")]
+    return Grid(["band", "alpha", "degrees of freedom", ""], rows) if rows else None
 
 
 def _number(value: float | None, digits: int = 4) -> str:
@@ -69,11 +109,19 @@ def facts(record: Record) -> list[tuple[str, str]]:
     adjusted = f" (adjusted: {n(f.adjusted_r2)})" if f.adjusted_r2 is not None else ""
     nested = f"{n(f.nested_rmse)} (penalty chosen without the rows it is tested on)"
     solved = f"{f.method} (rank {f.rank:,}, {condition}, at least {int(f.digits)} digits)"
+    alpha = f"{n(f.alpha)} ({scale if f.l1 else how})" if f.alpha else "0"
+    if record.bands and not f.chosen_by:
+        alpha += "; each curve's is chosen by the evidence"
+    elif record.bands:
+        together = f", and scaled together by {f.chosen_by}" * (f.chosen_by != "evidence")
+        alpha = f"one for each band, chosen by the evidence{together}"
+    terms = len(record.terms) + sum(spline.size for spline in record.splines)
     known = [
-        ("alpha", True, f"{n(f.alpha)} ({scale if f.l1 else how})" if f.alpha else "0"),
+        ("alpha", True, alpha),
         ("l1", f.l1 or None, f"{n(f.l1)} ({how})"),
-        ("degrees of freedom", True, f"{n(f.df)} of {len(record.terms):,}"),
+        ("degrees of freedom", True, f"{n(f.df)} of {terms:,}"),
         ("R²", True, n(f.r2) + adjusted),
+        ("within R²", f.within_r2, f"{n(f.within_r2)} (of what the absorbed levels leave)"),
         (f"{f.cv} RMSE", f.cv_rmse, n(f.cv_rmse) + plain),
         ("nested RMSE", f.nested_rmse, nested),
         ("residual sd", f.sigma, n(f.sigma)),
@@ -94,7 +142,7 @@ def findings(record: Record) -> list[str]:
     f, target, said = record.figures, quoted(record.encoding.target), []
     said.append(
         f"The model accounts for {max(f.r2, 0):.0%} of the variation of {target}"
-        f"{'' if record.intercept else ' about zero'}."
+        f"{'' if record.intercept or record.encoding.absorbed else ' about zero'}."
     )
     if (error := f.cv_rmse if f.nested_rmse is None else f.nested_rmse) is not None:
         typical = _number(error, 3)
@@ -126,7 +174,8 @@ def findings(record: Record) -> list[str]:
             f"Read these together, since other terms nearly repeat them "
             f"(VIF over {HIGH_VIF}): {listed(tangled)}."
         )
-    if record.encoding.dependencies and (f.alpha or f.l1):
+    full = any(c.kind == "category" and not c.reference for c in record.encoding.features)
+    if full and (f.alpha or f.l1):
         said.append("A category has a term for each level, so read the differences between them.")
     if f.l1:
         kept = f"{f.df:.0f} of {len(record.terms):,} terms"
@@ -143,7 +192,8 @@ class Description:
     """A model's summary: text when it is printed, and a table in a notebook."""
 
     def __init__(self, record: Record, most: int) -> None:
-        self._record, self._table = record, coefficients(record, most)
+        self._record = record
+        self._tables = list(filter(None, [coefficients(record, most), bands(record)]))
         self._notes = [*record.notes, *cautions(record)]
 
     def __repr__(self) -> str:
@@ -151,7 +201,7 @@ class Description:
         width = max(len(label) for label, _ in figures)
         parts = [
             printable(title(record)) + "\n" + printable(subtitle(record)),
-            self._table.text(),
+            *(table.text() for table in self._tables),
             "\n".join(printable(f"{label:<{width}}  {text}") for label, text in figures),
             "\n".join(f"- {printable(note)}" for note in self._notes),
         ]
@@ -165,6 +215,6 @@ class Description:
         notes = "".join(f"<li>{html.escape(note)}</li>" for note in self._notes)
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(title(record))}</b><br>'
-            f"{html.escape(subtitle(record))}</p>{self._table.html()}"
+            f"{html.escape(subtitle(record))}</p>{''.join(t.html() for t in self._tables)}"
             f"{Grid(['', ''], facts(record), labels=2).html()}<ul>{notes}</ul></div>"
         )

@@ -1,5 +1,6 @@
 """A fitted table model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
@@ -13,12 +14,15 @@ from ridgewalk.descent.trace import Trace
 from ridgewalk.distributed import labelled_map, shuffles
 from ridgewalk.errors import Note, NoveltyWarning, warn
 from ridgewalk.files import StrPath, check_writable, write_text
+from ridgewalk.inference.effect import Effect
 from ridgewalk.inference.infer import Inference
 from ridgewalk.model.describe import Description
+from ridgewalk.model.effects import columns_with_effects, effect_of
 from ridgewalk.model.posing import PosedTable
 from ridgewalk.model.predicting import Predictions
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.options import as_names
 from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.io.table import Table, open_table
 from ridgewalk.tables.options import Format
@@ -95,6 +99,14 @@ class Model:
         warn(Note(note, NoveltyWarning) for note in predictions.notes)
         return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
+    def effects(self, columns: str | Sequence[str] | None = None) -> dict[str, Effect]:
+        """What each column adds to the prediction; by default each that is not absorbed."""
+        names = (
+            columns_with_effects(self.record) if columns is None else as_names(columns, "columns")
+        )
+        found = (effect_of(self.record, name) for name in names)
+        return {effect.column: effect for effect in found}
+
     def summary(self, terms: int = TERMS_SHOWN) -> Description:
         """The coefficients, at most the largest `terms` of them, and the fit in figures."""
         return Description(self.record, terms)
@@ -111,6 +123,7 @@ class Model:
             "coefficients": self.coefficients,
             "standard_errors": self.standard_errors,
             "terms": [term.model_dump() for term in (record.intercept, *terms) if term],
+            "bands": [band.model_dump() for band in record.bands],
             "notes": [*record.notes, *record.warnings],
         }
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import is_dask
@@ -20,7 +20,8 @@ from ridgewalk.distributed import (
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, check_writable
 from ridgewalk.model.options import Options
-from ridgewalk.model.reading import LocalReading, Reading, TableRows, feature_map_of
+from ridgewalk.model.reading import LocalReading, Reading, TableRows
+from ridgewalk.model.terms import feature_map_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table, open_table
@@ -76,7 +77,7 @@ class ClusterReading(Reading):
         self._parts: list[Part] = [(partition, {}) for partition in self.partitions]
         self.profile = read_until_settled(self._read, self.label)
 
-    def _read(self, earlier: TableProfile | None) -> tuple[TableProfile, bool]:
+    def _read(self, earlier: TableProfile | None) -> TableProfile:
         roles, format, hints = self.roles, self.format, earlier.hints if earlier else None
 
         def scan(part: Part) -> tuple[TableProfile, list[tuple[int, Checksums]]]:
@@ -87,7 +88,7 @@ class ClusterReading(Reading):
         profile, found = tree_reduce(tasks, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
         self._counts, checksums = zip(*found, strict=True)
         self._parts = list(zip(self.partitions, checksums, strict=True))
-        return profile, True
+        return cast(TableProfile, profile)
 
     def rows(self, encoding: Encoding) -> Rows:
         roles, format = self.roles, self.format

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from ridgewalk.errors import InputError
-from ridgewalk.options import MAX_DEGREE, check_count, check_number, option
+from ridgewalk.options import MAX_DEGREE, as_names, check_count, check_number, option
 from ridgewalk.tables.options import Format, Roles
 
 if TYPE_CHECKING:
@@ -38,6 +38,10 @@ class ModelOptions:
     fit_intercept: bool = option(True, None, "Fit through the origin.")
     standardize: bool = option(True, None, "Penalise and descend on unscaled terms.")
     unpenalized: Sequence[str] = option((), "A,B", "Control columns, which no penalty shrinks.")
+    smooth: Sequence[str] = option(
+        (), "A,B", "Columns to give a smooth curve; auto for all with enough distinct values."
+    )
+    bands: bool = option(True, None, "Tune one alpha for all terms, not one for each category.")
     seed: int = option(0, "N", "Of the folds and the batches; 0 by default.")
 
 
@@ -60,8 +64,8 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
     def __post_init__(self) -> None:
         Format.__post_init__(self)
         Roles.__post_init__(self)
-        names = (self.unpenalized,) if isinstance(self.unpenalized, str) else self.unpenalized
-        object.__setattr__(self, "unpenalized", tuple(names))
+        for role in ("unpenalized", "smooth"):
+            object.__setattr__(self, role, as_names(getattr(self, role), role))
         check_number(0 if self.alpha is None else self.alpha, "alpha")
         check_number(0 if self.l1 == "auto" else self.l1, "l1")
         check_count(1 if self.degree in (None, "auto") else self.degree, "degree", most=MAX_DEGREE)
@@ -70,6 +74,13 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
         steps = (self.learning_rate, self.max_steps, self.batch_size) != (None,) * 3
         if self.df is not None and (self.alpha is not None or self.l1):
             raise InputError("df sets alpha, so it goes with neither alpha nor l1. Drop one.")
+        if self.smooth and (self.l1 or self.df is not None or self.errors != "classical"):
+            raise InputError(
+                "A curve has a ridge penalty of its own, which goes with neither l1, df nor robust "
+                "errors. Drop them, or use degree in place of smooth."
+            )
+        if self.absorb and self.batch_size is not None:
+            raise InputError("Absorbed levels need all their rows in each step. Drop batch_size.")
         if self.errors != "classical" and not self.least_squares:
             raise InputError(f"errors={self.errors} is for least squares. Set alpha to 0 as well.")
         if self.errors == "cluster" and not self.group:
@@ -87,6 +98,17 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
     @property
     def least_squares(self) -> bool:
         return self.alpha == 0 and not self.l1
+
+    @property
+    def banded(self) -> bool:
+        """Whether each category of more than two levels has an alpha of its own."""
+        return self.bands and self.tuned and not self.l1
+
+    @property
+    def validates(self) -> bool:
+        """Whether the user has said how rows are to be held out, for bands to be scaled by."""
+        said = self.cv not in (None, "evidence") or self.one_se or self.group or self.time
+        return bool(said)
 
     @property
     def tuned(self) -> bool:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ridgewalk import datasets
 from ridgewalk.data.rows import Rows
+from ridgewalk.data.summary import Summary
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
@@ -18,21 +19,25 @@ from ridgewalk.descent.run import Run, uninterrupted
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
+from ridgewalk.model.curves import splines_of
 from ridgewalk.model.opening import open_reading
 from ridgewalk.model.options import Options
-from ridgewalk.model.reading import LARGE_ROWS, Reading, feature_map_of
+from ridgewalk.model.reading import LARGE_ROWS, Reading
+from ridgewalk.model.terms import Terms, encode, mean_row
 from ridgewalk.numerics.frozen import cached_property
+from ridgewalk.selection.choice import Choice, choose
 from ridgewalk.selection.criteria import alpha_for_df
 from ridgewalk.selection.folds import Folds, by_group, by_time, shuffled
+from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.plan import DEFAULT_FOLDS, ValidationPlan, uses_splits
-from ridgewalk.selection.search import Validation, search
+from ridgewalk.selection.search import Validation
 from ridgewalk.solve.accuracy import AccuracyPolicy
-from ridgewalk.solve.arguments import checked_penalty
+from ridgewalk.solve.elimination import Elimination
 from ridgewalk.solve.notation import Notation
+from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.encoding import Encoding
-from ridgewalk.tables.io.header import match_names
 
 TABLE_FOLDS = 10  # for ridge, whose folds cost little
 MAX_AUTO_DEGREE, MAX_AUTO_TERMS = 15, 1000
@@ -43,12 +48,28 @@ DEGREES_WITHOUT_GAIN = 3  # an even function gains only at every second one
 class PosedTable:
     reading: Reading
     options: Options
-    encoding: Encoding
-    folds: Folds | None  # None if there are too few rows, as is `plan`
-    partition: Partition | None  # the folds' summaries, if the first read has made them
-    problem: Problem  # at the penalty given or chosen
-    plan: ValidationPlan | None
-    validation: Validation | None  # if the penalty was chosen by one
+    terms: Terms
+    rows: Rows
+    folds: Folds | None  # None if there are too few rows, as is `choice`
+    partition: Partition[Summary] | None  # the folds' summaries, if the first read has made them
+    problem: Problem  # at the penalty given or chosen, and without any eliminated category
+    choice: Choice | None
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.terms.encoding
+
+    @property
+    def plan(self) -> ValidationPlan | None:
+        return self.choice.plan if self.choice else None
+
+    @property
+    def validation(self) -> Validation | None:
+        return self.choice.validation if self.choice else None
+
+    @property
+    def levels(self) -> Elimination | None:
+        return self.plan.levels if isinstance(self.plan, LevelPlan) else None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -80,29 +101,39 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
     count = count if isinstance(options.cv, str | None) else int(options.cv)
     _optimizer(options)  # refuses a wrong one before the table is read
 
-    early = shuffled(count, options.seed) if degree == 1 and not grouped else None
+    plain = degree == 1 and not (grouped or options.smooth or options.absorb)
+    early = shuffled(count, options.seed) if plain else None
     with open_reading(example.table if example else source, options, early, outputs) as reading:
         reading.label = source if example else reading.label
-        encoding = _encode(reading, options)
+        encoding = encode(reading.profile, options)
         rows, partition = reading.rows(encoding), reading.partition(encoding)
         folds = _folds(reading, rows, options, count)
         cv = folds if by_folds or (options.cv is None and rows.count > LARGE_ROWS) else options.cv
+        splines = splines_of(rows, encoding, options)
 
         def at_degree(degree: int) -> PosedTable:
-            features = feature_map_of(encoding, degree)
-            controls = match_names(options.unpenalized, encoding.columns, "The model")
-            free = features.made_of([j for j, n in enumerate(encoding.sources) if n in controls])
-            l1 = 0 if options.l1 == "auto" else options.l1
-            alpha = options.alpha or 0.0
-            penalty = checked_penalty(features.size, alpha, l1, options.standardize, free)
-            own = rows if degree == 1 else rows.with_features(features)
+            terms = Terms(encoding, options, degree, splines)
+            own = rows if degree == 1 and not splines else rows.with_features(terms.feature_map)
             first_pass = partition.total() if partition else None
             policy = AccuracyPolicy(own, options.fit_intercept, first_pass, encoding.dependencies)
-            problem = Problem.of(policy, penalty, notation=Notation(target_name=encoding.target))
-            varies: Any = "l1" if options.l1 else "alpha"
-            plan = ValidationPlan.of(problem, cv, varies, partition=partition) if folds else None
-            tuned = _tune(plan.problem if plan else problem, plan, options)
-            return PosedTable(reading, options, encoding, folds, partition, *tuned)
+            notation = Notation(target_name=encoding.target)
+            problem, choice = Problem.of(policy, terms.penalty, notation=notation), None
+            if folds:
+                varies: PenaltyName = "l1" if options.l1 else "alpha"
+                if encoding.coded:
+                    y = reading.profile.columns[encoding.target].statistics("number").mean
+                    origin = np.array([*mean_row(encoding), y])
+                    plan: ValidationPlan = LevelPlan.on(
+                        problem, varies, folds, terms.level_penalty, origin
+                    )
+                else:
+                    plan = ValidationPlan.of(problem, cv, varies, partition=partition)
+                choice = _choose(plan, terms)
+                problem = choice.plan.problem
+            if terms.bands and options.solver != "exact":  # their alphas may be decades apart
+                penalty = problem.penalty.preconditioned(problem.fitted_summary)
+                problem = Problem.of(problem.policy, penalty, notation=notation)
+            return PosedTable(reading, options, terms, own, folds, partition, problem, choice)
 
         if isinstance(degree, str):
             yield _best_degree(map(at_degree, _degrees(encoding, rows.count)))
@@ -110,17 +141,12 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
             yield at_degree(int(degree))
 
 
-def _encode(reading: Reading, options: Options) -> Encoding:
-    """A penalty treats all levels alike only if each has an indicator. Without a penalty, one is
-    the reference; unless there is no intercept, when the first such column stands in for it."""
-    full = reading.profile.encoding(False)
-    if not full.features:
-        notes = " ".join(reading.profile.notes)
-        raise InputError(f"No column is left to predict from. {notes}".strip())
-    controls = match_names(options.unpenalized, full.columns, "The model")
-    free = [f for f in full.features if options.least_squares or f.name in controls]
-    many = [f.name for f in free if f.kind == "category" and len(f.slots) > 2]
-    return reading.profile.encoding(many[not options.fit_intercept :])
+def _choose(plan: ValidationPlan, terms: Terms) -> Choice:
+    options, bands = terms.options, terms.bands
+    if options.df is not None:
+        return Choice(plan.at(plan.problem.penalty.at(alpha_for_df(plan.problem, options.df))))
+    validate = options.tuned and (not bands or options.validates)
+    return choose(plan, bands, validate=validate, one_se=options.one_se)
 
 
 def _folds(reading: Reading, rows: Rows, options: Options, count: int) -> Folds | None:
@@ -128,20 +154,9 @@ def _folds(reading: Reading, rows: Rows, options: Options, count: int) -> Folds 
         return (by_group if options.group else by_time)(*reading.tags(), count)
     if options.cv == count > rows.count:
         raise InputError(f"{count} folds need more than {rows.count} row(s). Use fewer.")
-    if rows.count == 1 and (options.tuned or options.degree == "auto"):
+    if rows.count == 1 and (options.tuned or options.df or options.degree == "auto"):
         raise InputError("One row cannot be validated. Give more rows, or an alpha and a degree.")
     return shuffled(min(count, rows.count), options.seed) if rows.count > 1 else None
-
-
-def _tune(
-    problem: Problem, plan: ValidationPlan | None, options: Options
-) -> tuple[Problem, ValidationPlan | None, Validation | None]:
-    validation = search(plan) if plan and options.tuned else None
-    if validation:
-        problem = problem.with_penalty(**{validation.penalty: validation.choice(options.one_se)})
-    elif options.df is not None:
-        problem = problem.with_penalty(alpha_for_df(problem, options.df))
-    return problem, plan and replace(plan, problem=problem), validation
 
 
 def _degrees(encoding: Encoding, rows: int) -> list[int]:

@@ -43,18 +43,19 @@ class Predictions:
         return self._chunks(whole=False)
 
     def _chunks(self, *, whole: bool) -> Iterator[tuple[pl.DataFrame, list[Array]]]:
-        equation, width = self.record.to_equation(), len(self.record.encoding.terms)
+        equation, width = self.record.to_equation(), self.record.encoding.width
         encoding, weight_term = self._with_weights()
         for chunk, X, novelty in encoding.encode(self.table, whole=whole):
             self.novelty += novelty
-            fitted = equation(X[:, :width])[:, 0]
+            own = X if X.shape[1] == width else np.delete(X, weight_term or 0, axis=1)
+            fitted = equation(own)[:, 0]
             if self.covariance is None or self.level is None or self.record.spread is None:
                 yield chunk, [fitted]
                 continue
             average = self.record.spread.mean_weight
             given = np.zeros(1) if weight_term is None else X[:, weight_term]
             weights = np.where(given > 0, given, average)
-            half = self.covariance.half_width(X[:, :width], self.level, weights)
+            half = self.covariance.half_width(own, self.level, weights)
             yield chunk, [fitted, fitted - half, fitted + half]
 
     def _with_weights(self) -> tuple[Encoding, int | None]:
@@ -71,7 +72,9 @@ class Predictions:
             return encoding, encoding.terms.index(name)
         span: Any = dict(mean=spread.mean_weight, low=0, high=1e300, missing_share=0)
         column = Quantity(kind="number", name=name, **span)
-        return encoding.model_copy(update={"features": (*encoding.features, column)}), -1
+        return encoding.model_copy(update={"features": (*encoding.features, column)}), len(
+            encoding.terms
+        )
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """The table's own columns, and the predictions beside them."""

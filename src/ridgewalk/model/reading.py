@@ -17,8 +17,9 @@ import numpy as np
 from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.gram import GramSummary
-from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.rows import Map, Merge, Result, Rows
+from ridgewalk.data.summary import Summary
+from ridgewalk.model.terms import feature_map_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
 from ridgewalk.solve.accuracy import MAX_CELLS
@@ -49,15 +50,9 @@ class Reading(ABC):
         assert self.profile.tags is not None
         return self.profile.tags["tag"].to_numpy(), self.profile.tags["rows"].to_numpy()
 
-    def partition(self, encoding: Encoding) -> Partition | None:
+    def partition(self, encoding: Encoding) -> Partition[Summary] | None:
         """The summaries of the folds that were asked for, if the first read has made them."""
         return None
-
-
-def feature_map_of(encoding: Encoding, degree: int = 1) -> FeatureMap:
-    """Only numbers and dates are raised to powers."""
-    raised = np.flatnonzero(encoding.continuous).tolist()
-    return polynomial(len(encoding.terms), encoding.terms, degree, raised)
 
 
 def _batch_rows(batch: Batch, feature_map: FeatureMap, offset: int) -> ArrayRows:
@@ -105,23 +100,32 @@ class LocalReading(Reading):
         # Rows are held in case the table proves small, which a Parquet file may rule out at once.
         most = LARGE_ROWS if table.least_rows < 2 * LARGE_ROWS else 2 * MAX_EARLY_TERMS
 
-        def read(earlier: TableProfile | None) -> tuple[TableProfile, bool]:
+        def read(earlier: TableProfile | None) -> TableProfile:
             self._scan, self._first = Scan(table, roles, earlier), _FirstRead(folds, hold, most)
             for batch in self._scan:
                 self._first.add(batch)
-            return self._scan.profile, self._scan.usable
+            return self._scan.profile
 
         self.table, self.roles, self.label, self.paths = table, roles, table.label, table.paths
         self.profile = read_until_settled(read, table.label)
 
     def rows(self, encoding: Encoding) -> Rows:
-        feature_map, held = feature_map_of(encoding), self._first.held
-        if held is None:
-            rows = TableRows(self.table, self.roles, encoding, feature_map, self.profile.rows_used)
-            rows.log_weight = self._first.log_weight
+        feature_map, held, count = (
+            feature_map_of(encoding),
+            self._first.held,
+            self.profile.rows_used,
+        )
+        if held is not None and self._converts(encoding):
+            convert = self._scan.conversion(encoding)
+            held = [replace(batch, X=batch.X @ convert[: batch.X.shape[1]]) for batch in held]
+        elif self._holds(encoding):
+            held = list(encoding.batches(self.table, self.roles))
+        else:
+            rows = TableRows(self.table, self.roles, encoding, feature_map, count)
+            if self._scan.usable:
+                rows.log_weight = self._first.log_weight
             return rows
-        convert = self._scan.conversion(encoding)
-        X = np.vstack([batch.X @ convert[: batch.X.shape[1]] for batch in held])
+        X = np.vstack([batch.X for batch in held])
 
         def column(name: str) -> Any:
             parts = [getattr(batch, name) for batch in held]
@@ -130,8 +134,8 @@ class LocalReading(Reading):
         whole = Batch(X, *map(column, ("y", "weights", "row", "group", "time")))
         return _batch_rows(whole, feature_map, 0)
 
-    def partition(self, encoding: Encoding) -> Partition | None:
-        if self._first.partition is None:
+    def partition(self, encoding: Encoding) -> Partition[Summary] | None:
+        if self._first.partition is None or not self._converts(encoding):
             return None
         convert = self._scan.conversion(encoding)
         partition = self._first.partition.mapped(lambda X: X @ convert[: X.shape[1]])
@@ -139,12 +143,28 @@ class LocalReading(Reading):
         named = {k: replace(part, feature_map=features) for k, part in partition.parts.items()}
         return Partition(named)
 
+    def _converts(self, encoding: Encoding) -> bool:
+        """Whether what the first read made of the rows can be put in these terms."""
+        return self._scan.usable and not encoding.coded
+
+    def _holds(self, encoding: Encoding) -> bool:
+        """A large frame is in memory anyway, so it is encoded once if it must be read again."""
+        count, cells = self.profile.rows_used, self.profile.rows_used * encoding.width
+        again = not (self.table.files or (self._first.partition and self._converts(encoding)))
+        return _fits(count, cells, self._first.hold, LARGE_ROWS) or (
+            again and cells <= 2 * HELD_CELLS
+        )
+
+
+def _fits(rows: int, cells: int, hold: bool, most_rows: int) -> bool:
+    return cells <= MAX_CELLS if hold else rows <= most_rows and cells <= HELD_CELLS
+
 
 class _FirstRead:
     def __init__(self, folds: Folds | None, hold: bool, most_rows: int) -> None:
         self.folds, self.hold, self.most_rows = folds, hold, most_rows
         self.held: list[Batch] | None = []
-        self.partition: Partition | None = None
+        self.partition: Partition[Summary] | None = None
         self.count = self.summarised = self.width = 0
         self.log_weight = 0.0
 
@@ -153,9 +173,7 @@ class _FirstRead:
         if batch.weights is not None:
             self.log_weight += float(np.log(batch.weights).sum())
         waiting = [*(self.held or ()), batch]
-        cells = self.count * batch.X.shape[1]
-        small = self.count <= self.most_rows and cells <= HELD_CELLS
-        fits = cells <= MAX_CELLS if self.hold else small
+        fits = _fits(self.count, self.count * batch.X.shape[1], self.hold, self.most_rows)
         self.held = waiting if fits and self.held is not None else None
         if self.held is None:
             for part in waiting:

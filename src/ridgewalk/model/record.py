@@ -1,15 +1,20 @@
 """What a model file holds. It is plain JSON, validated as it is read, and has none of the rows."""
 
+from collections.abc import Sized
 from typing import Final, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.splines import Spline
 from ridgewalk.inference.covariance import Covariance
-from ridgewalk.model.reading import feature_map_of
+from ridgewalk.inference.levels import LevelCovariance
+from ridgewalk.model.terms import feature_map_of
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import MAX_DEGREE
+from ridgewalk.solve.elimination import LevelEquation
 from ridgewalk.solve.equation import Equation
 from ridgewalk.tables.columns import Stored
 from ridgewalk.tables.encoding import Encoding
@@ -43,6 +48,41 @@ class StoredCovariance(Stored):
     sigma: float = Field(ge=0)
     dof: float = Field(gt=0)
     mean_weight: float = Field(gt=0)
+    meat: tuple[Numbers, ...] | None = None
+    meat_dof: float | None = Field(None, gt=0)
+    level_shifts: Numbers | None = None
+    level_variances: Numbers | None = None
+
+    def sandwich(self) -> tuple[Array, float]:
+        """The covariance of the whitened coefficients under the fit's own errors, and its dof."""
+        plain = self.sigma**2 * np.eye(len(self.root[0]) + 1 if self.root else 1)
+        return np.array(self.meat) if self.meat else plain, self.meat_dof or self.dof
+
+
+class Band(Stored):
+    """Terms that share an alpha: the ordinary ones, a category's levels or a column's splines."""
+
+    kind: Literal["terms", "category", "curve"]
+    column: str
+    alpha: float = Field(gt=0)
+    df: float = Field(ge=0)
+
+
+class Curve(Stored):
+    """See `Spline`."""
+
+    column: int = Field(ge=0)
+    knots: Numbers = Field(min_length=3)
+    values: tuple[Numbers, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        knots = len(self.knots)
+        if [len(row) for row in self.values] != [knots - 2] * knots or min(
+            np.diff(self.knots)
+        ) <= 0:
+            raise ValueError("a curve needs knots in order, and a row of values for each")
+        return self
 
 
 class Term(Stored):
@@ -55,6 +95,7 @@ class Term(Stored):
     t: float | None = None
     p: float | None = None
     vif: float | None = None
+    column: str | None = None
 
 
 class FitStatistics(Stored):
@@ -84,6 +125,7 @@ class FitStatistics(Stored):
     f_p: float | None = None
     aic: float | None = None
     bic: float | None = None
+    within_r2: float | None = None
 
 
 class Record(Stored):
@@ -101,26 +143,52 @@ class Record(Stored):
     figures: FitStatistics
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    level: float = Field(default=0.95, gt=0, lt=1)
+    bands: tuple[Band, ...] = ()
+    curves: tuple[Curve, ...] = ()
+    level_effects: Numbers | None = None
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
-        feature_map = feature_map_of(self.encoding, self.degree)
-        size, stored = feature_map.size, [(self.equation, feature_map.size + 1)]
-        agree = len(self.terms) == size > 0
-        if spread := self.spread:
+        encoding, spread = self.encoding, self.spread
+        if any(curve.column >= len(encoding.terms) for curve in self.curves):
+            raise ValueError("a curve is of a column that the model lacks")
+        size, width = self.feature_map.size, self.feature_map.width
+        levels = len(coded.levels) + 1 if (coded := encoding.coded) else 0
+        listed = size - sum(spline.size for spline in self.splines)
+        listed -= sum(source in encoding.absorbed for source in encoding.sources)
+        listed += levels - 1 - coded.reference if coded and not encoding.absorbed else 0
+        sizes: list[tuple[Sized | None, int]] = [(self.terms, listed), (self.level_effects, levels)]
+        stored = [(self.equation, size + 1)]
+        if spread:
+            rank = len(spread.root[0]) if spread.root else 0
             stored.append((spread.mean, size))
-            agree &= len(spread.root) == size and len(set(map(len, spread.root))) == 1
+            sizes += [(spread.root, size), *((row, rank) for row in spread.root)]
+            sizes += [(spread.level_shifts, levels * size), (spread.level_variances, levels)]
+            sizes += [(row, rank + 1) for row in (spread.meat, *spread.meat)] if spread.meat else []
         for pairs, length in stored:
-            agree &= len(pairs.high) == len(pairs.low) == length
-            agree &= pairs.centre is None or len(pairs.centre) == feature_map.width
-        if not agree:
-            raise ValueError(f"its arrays do not all have the sizes that {size} terms need")
+            sizes += [(pairs.high, length), (pairs.low, length)]
+            sizes += [] if pairs.centre is None else [(pairs.centre, width)]
+        if not listed or any(len(values or ()) != length for values, length in sizes):
+            raise ValueError(f"its arrays do not all have the sizes that {listed} terms need")
         return self
 
-    def _feature_map(self, pairs: Pairs) -> FeatureMap:
-        return feature_map_of(self.encoding, self.degree).about(pairs.centre)
+    @property
+    def splines(self) -> tuple[Spline, ...]:
+        return tuple(Spline(curve.column, curve.knots, curve.values) for curve in self.curves)
 
-    def to_equation(self) -> Equation:
+    @property
+    def feature_map(self) -> FeatureMap:
+        return feature_map_of(self.encoding, self.degree, self.splines)
+
+    def _feature_map(self, pairs: Pairs) -> FeatureMap:
+        return self.feature_map.about(pairs.centre)
+
+    def to_equation(self) -> Equation | LevelEquation:
+        plain, effects = self.equation_of_columns(), self.level_effects
+        return LevelEquation(plain, np.array(effects)) if effects else plain
+
+    def equation_of_columns(self) -> Equation:
         # Always in double-double: its sums have one order, so every machine gets the same bits.
         coef = self.equation.values()[:, None]
         return Equation(self._feature_map(self.equation), coef, exact=True)
@@ -129,5 +197,9 @@ class Record(Stored):
         if (spread := self.spread) is None:
             return None
         feature_map, mean = self._feature_map(spread.mean), spread.mean.values()
-        root = np.array(spread.root)
-        return Covariance(feature_map, mean, root, spread.share, spread.sigma, spread.dof)
+        root = np.array(spread.root, ndmin=2)[: feature_map.size]
+        shared = feature_map, mean, root, spread.share, spread.sigma, spread.dof
+        if not (variances := spread.level_variances):
+            return Covariance(*shared)
+        shifts = np.reshape(spread.level_shifts or (), (len(variances), len(root)))
+        return LevelCovariance(*shared, shifts, np.array(variances))

@@ -3,36 +3,46 @@
 from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from ridgewalk.display import Grid
+from ridgewalk.inference.effect import Effect
 from ridgewalk.inference.influence import Influence, digest, fitted_only
 from ridgewalk.model import describe
+from ridgewalk.model.effects import columns_with_effects, effect_of
 from ridgewalk.model.model import Fit
 from ridgewalk.model.record import Record
 from ridgewalk.selection.path import path_of
 from ridgewalk.selection.search import search
 from ridgewalk.viz import diagnostics, plot
 from ridgewalk.viz.page import Part, Picture, page
-from ridgewalk.wording import counted, listed
+from ridgewalk.viz.plot.columns import draw_effect
+from ridgewalk.wording import counted, listed, quoted
 
 TERMS_LISTED, TERMS_DRAWN, ROWS_DRAWN, ROWS_LISTED = 500, 25, 2000, 8
+EFFECTS_DRAWN = 12
 
 
 def report(record: Record, fit: Fit | None) -> str:
     sections: dict[str, list[Part]] = {
         "Findings": [],
         "What was done to the data": [_preparation(record)],
-        "Coefficients": [describe.coefficients(record, TERMS_LISTED), _coefficient_picture(record)],
+        "Coefficients": [
+            describe.coefficients(record, TERMS_LISTED),
+            *_coefficient_picture(record),
+        ],
+        "Effects": _effects(record),
         "The fit": [Grid(["measure", "value"], describe.facts(record), labels=2)],
+        "The penalty": [bands] if (bands := describe.bands(record)) else [],
     }
     findings = [*describe.findings(record), *describe.cautions(record)]
     if fit is None:
         sections["The fit"].append("A saved model has no rows, so there are no residuals to show.")
     else:
         model = fit.inference.model if fit.inference else fitted_only(record.to_equation())
-        sample, extremes, top, pinned = digest(model, fit.problem.rows, ROWS_DRAWN, ROWS_LISTED)
+        sample, extremes, top, pinned = digest(model, fit.posed.rows, ROWS_DRAWN, ROWS_LISTED)
         findings += _row_findings(sample, top, pinned)
-        sections["The penalty"] = _penalty(fit)
+        sections["The penalty"] += _penalty(fit)
         sections["Residuals"] = _residuals(sample, extremes, record.figures.rows_used)
         sections["Influential rows"] = _influential(sample.union(extremes), top)
         if trace := fit.trace:
@@ -55,21 +65,54 @@ def _preparation(record: Record) -> list[str]:
     return said
 
 
-def _coefficient_picture(record: Record) -> Picture:
-    terms = describe.largest(record, TERMS_DRAWN)
+def _coefficient_picture(record: Record) -> list[Part]:
+    if not (terms := describe.largest(record, TERMS_DRAWN)):
+        return []
     values = np.array([term.standardized for term in terms], float)
     coef, upper = np.array([(term.coefficient or np.nan, term.upper) for term in terms], float).T
     half = np.abs((upper - coef) * values / coef)
-    cut = len(record.terms) > TERMS_DRAWN
-    which = f"The {TERMS_DRAWN} largest standardised" if cut else "Standardised"
+    cut = len(record.terms) > len(terms)
+    which = f"The {len(terms)} largest standardised" if cut else "Standardised"
     errors = record.figures.errors
     kind = f", with 95%{' posterior' * (errors == 'posterior')} intervals" if errors else ""
     draw = partial(diagnostics.coefficients, [term.name for term in terms], values, half)
-    return Picture.of(draw, f"{which} coefficients{kind}.", size=(10, 1.2 + 0.26 * len(terms)))
+    return [Picture.of(draw, f"{which} coefficients{kind}.", size=(10, 1.2 + 0.26 * len(terms)))]
+
+
+def _effects(record: Record) -> list[Part]:
+    """Curves first, then the columns of largest effect."""
+    curved = {band.column for band in record.bands if band.kind == "curve" and band.df > 0.5}
+    sizes = dict.fromkeys(columns_with_effects(record), 0.0)
+    for term in record.terms:
+        if term.column in sizes:
+            sizes[term.column] += (term.standardized or 0) ** 2
+    chosen = sorted(sizes, key=lambda name: (name not in curved, -sizes[name]))[:EFFECTS_DRAWN]
+    found = [effect_of(record, name) for name in sizes if name in chosen]
+    low = min((np.fmin(effect.lower, effect.value).min() for effect in found), default=0)
+    high = max((np.fmax(effect.upper, effect.value).max() for effect in found), default=0)
+
+    def picture(effect: Effect) -> Picture:
+        def draw(ax: Axes) -> None:
+            draw_effect(effect, ax).update_datalim([(0, low), (0, high)], updatex=False)
+            ax.autoscale_view()
+
+        return Picture.of(draw, f"The effect of {quoted(effect.column)}.", (5.0, 3.2))
+
+    band = f", and their {record.level:.0%} intervals" * any(
+        np.isfinite(e.lower).any() for e in found
+    )
+    some = f" These are {len(found)} of {len(sizes):,} columns." * (len(found) < len(sizes))
+    lead = f"What each column adds to the prediction with the others held fixed{band}.{some}"
+    return [lead, *map(picture, found)] if found else []
 
 
 def _penalty(fit: Fit) -> list[Part]:
-    if fit.posed.plan is None:
+    if (
+        fit.posed.plan is None
+        or fit.posed.terms.bands
+        or fit.posed.plan.costly
+        or fit.posed.options.least_squares
+    ):
         return []
     validation = fit.posed.validation or search(fit.posed.plan)
     trace = path_of(fit.problem, validation.alphas, validation.penalty)

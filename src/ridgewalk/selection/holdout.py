@@ -15,7 +15,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, ratio
 from ridgewalk.numerics.threads import threaded_map
 from ridgewalk.selection.folds import Folds, Splits
-from ridgewalk.selection.partition import Partition, Sides
+from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.scores import Scores, over_folds
 from ridgewalk.solve.accuracy import MAX_CELLS, SCORES, AccuracyPolicy
 from ridgewalk.solve.conjugate_gradient import solve_roughly
@@ -26,6 +26,7 @@ from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.spectrum import Spectrum
 
 THREADED_RANK = 50  # threads pay only where LAPACK, not Python, takes the time
+Sides = tuple[Summary, Summary]  # training, held out
 Errors = tuple[Array, Array]  # sums of squares, and their relative rounding errors
 
 
@@ -100,13 +101,16 @@ class Holdout:
     """
 
     splits: Folds | Splits
-    partition: Partition | None
+    partition: Partition[Summary] | None
     iterative: bool
     on_training: bool = False
 
     @staticmethod
     def of(
-        policy: AccuracyPolicy, splits: Folds | Splits, partition: Partition | None, iterative: bool
+        policy: AccuracyPolicy,
+        splits: Folds | Splits,
+        partition: Partition[Summary] | None,
+        iterative: bool,
     ) -> "Holdout":
         if iterative:
             return Holdout(splits, None, True)
@@ -146,7 +150,7 @@ class Holdout:
 
         return policy.remember((self, whole, penalty.l1 and penalty.alphas.tobytes()), make)
 
-    def partition_on(self, policy: AccuracyPolicy, whole: Factor) -> Partition:
+    def partition_on(self, policy: AccuracyPolicy, whole: Factor) -> Partition[Summary]:
         """The folds' summaries on the route of this factor."""
         form, folds = type(whole.summary), self.splits
         assert isinstance(folds, Folds)

@@ -1,62 +1,94 @@
 """An estimate of the error that is not flattered by the choice of the penalty."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from ridgewalk.data.summary import Summary
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.holdout import Holdout
+from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.plan import ValidationPlan
-from ridgewalk.selection.search import search
 from ridgewalk.solve.accuracy import IllConditionedError
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
 
-MAX_INNER_WORK = 3e9  # inner fits × features³; beyond it, fewer outer folds are used
+MAX_INNER_WORK = 1e10  # inner fits × features³: some seconds
 MAX_ROW_WORK = 2e8  # rows × features²; beyond it, the inner choice is by folds and needs no rows
+
+Choose = Callable[[ValidationPlan], ValidationPlan]  # gives the plan at the penalty it chose
 
 
 def nested_mse(
-    plan: ValidationPlan, folds: Folds, partition: Partition | None, *, one_se: bool
+    plan: ValidationPlan,
+    folds: Folds,
+    partition: Partition[Summary] | None,
+    choose: Choose,
+    *,
+    validates: bool,
 ) -> float | None:
-    """Choose the penalty as the plan does on each training side, and score it on the other side.
+    """Choose the penalty again on each training side, and score it on the other side.
 
-    The plan's problem has the penalty that was chosen on all the rows.
-    Returns None if there are too few rows or folds to do that.
+    `validates` says that the choice holds rows out in its turn. Returns None if there are too few
+    rows for that, or if doing it in every fold would take too long.
     """
-    if plan.problem.rows.count < 4:
+    problem, p = plan.problem, plan.problem.size
+    work = folds.count ** (1 + validates) * p * min(p, problem.summary.count) ** 2
+    if isinstance(plan, LevelPlan):
+        work += folds.count ** (1 + 2 * validates) * plan.levels.summary.means.size * p
+    if problem.summary.count < 4 or work > MAX_INNER_WORK:
         return None
+    if isinstance(plan, LevelPlan):
+        return _with_levels(plan, choose, validates)
     by_folds = isinstance(plan.method, Holdout)
-    outer = plan if by_folds else ValidationPlan.of(plan.problem, folds, partition=partition)
+    outer = plan if by_folds else ValidationPlan.of(problem, folds, partition=partition)
     problem, policy, holdout = outer.problem, outer.problem.policy, outer.method
     assert isinstance(holdout, Holdout)
-    rows, p = problem.rows, problem.size
-    by_rows = not by_folds and rows.in_memory and rows.count * p * min(rows.count, p) < MAX_ROW_WORK
-    labels = rows.collect(folds.label) if by_rows else None
-    penalty = problem.penalty.at(l1=1) if plan.varies == "l1" else problem.penalty
+    rows = problem.rows
+    cheap = rows.in_memory and rows.count * p * min(rows.count, p) < MAX_ROW_WORK
+    labels = rows.collect(folds.label) if validates and cheap and not by_folds else None
 
-    def inner_plan(label: int, rest: Partition, whole: Factor) -> ValidationPlan:
+    def inner_plan(label: int, rest: Partition[Summary], whole: Factor) -> ValidationPlan:
         if labels is not None:
             return replace(plan, problem=problem.on(rows.take(np.flatnonzero(labels != label))))
         side = replace(policy.on(rest.total()), dependencies=whole.nullity)
         training = Problem.of(side, problem.penalty)
-        return ValidationPlan.of(training, folds, plan.varies, partition=rest)
+        cv = folds if len(rest.parts) > 1 else "gcv"  # a first period has no folds within it
+        return ValidationPlan.of(training, cv, plan.varies, partition=rest)
 
     def attempt(whole: Factor) -> tuple[list[tuple[float, float]] | None, float]:
-        if (fitted := holdout.folds(policy, whole, penalty)) is None:
-            return None, 0
         parts, found = holdout.partition_on(policy, whole), []
-        affordable = int(MAX_INNER_WORK // (len(fitted) * p * min(p, rows.count) ** 2))
-        for label, fold in list(zip(parts.tested, fitted, strict=True))[-max(3, affordable) :]:
-            if len((rest := parts.training(label)).parts) < 2:
-                continue
+        for label in parts.tested:
+            rest, test = parts.training(label), parts.parts[label]
+            if len(rest.parts) < 2 and (plan.varies == "l1" or rest.total().count < 2):
+                return [], 0
             try:
-                chosen = search(inner_plan(label, rest, whole)).choice(one_se)
+                found.append(_error(choose(inner_plan(label, rest, whole)).problem, test))
             except IllConditionedError:
                 return None, 0
-            found.append((float(fold.errors(np.array([chosen]))[0].mean()), fold.test.weight))
         return found, 0
 
-    found = policy.reliable(penalty, attempt)
+    return _mean(policy.reliable(problem.penalty.at(l1=float(plan.varies == "l1")), attempt))
+
+
+def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> float | None:
+    found = []
+    for label in plan.partition.tested:
+        if validates and len(plan.partition.training(label).parts) < 2:
+            return None
+        chosen = choose(plan.without(label))
+        assert isinstance(chosen, LevelPlan)
+        found.append(_error(chosen.problem, chosen.levels.held_out(plan.partition.parts[label])))
+    return _mean(found)
+
+
+def _error(fitted: Problem, test: Summary) -> tuple[float, float]:
+    """The held-out sum of squares, and the weight of its rows."""
+    centred = test.about(fitted.fitted_summary.mean)
+    return centred.squared_error(fitted.solution.coef[:, None]).item(), test.weight
+
+
+def _mean(found: list[tuple[float, float]]) -> float | None:
     return sum(squares for squares, _ in found) / sum(w for _, w in found) if found else None

@@ -6,43 +6,45 @@ import functools
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
+from ridgewalk.data.levels import LevelSummary
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.summary import LinearMap, Summary
 from ridgewalk.errors import InputError
 from ridgewalk.selection.folds import Folds
 
-Sides = tuple[Summary, Summary]  # training, held out
+Part = TypeVar("Part", Summary, LevelSummary)
 
 
 @dataclass(frozen=True)
-class Partition:
-    parts: dict[int, Summary]
+class Partition(Generic[Part]):
+    parts: dict[int, Part]
     forward: bool = False
 
     @staticmethod
-    def of_block(block: Block, folds: Folds, form: type[Summary]) -> Partition:
+    def of_block(block: Block, folds: Folds, form: type[Summary]) -> Partition[Summary]:
         labels = folds.label(block)
         order = np.argsort(labels, kind="stable")
         runs = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
         return Partition({int(labels[r[0]]): form.of(block.take(r)) for r in runs}, folds.forward)
 
     @staticmethod
-    def of(rows: Rows, folds: Folds, form: type[Summary]) -> Partition:
+    def of(rows: Rows, folds: Folds, form: type[Summary]) -> Partition[Summary]:
         return rows.reduce(lambda block: Partition.of_block(block, folds, form), scale=folds.count)
 
-    def __add__(self, other: Partition) -> Partition:
+    def __add__(self, other: Partition[Part]) -> Partition[Part]:
         parts = self.parts | other.parts
         parts |= {k: self.parts[k] + other.parts[k] for k in self.parts.keys() & other.parts.keys()}
         return Partition(parts, self.forward)
 
-    def mapped(self, times: LinearMap) -> Partition:
+    def mapped(self: Partition[Summary], times: LinearMap) -> Partition[Summary]:
         return Partition({k: part.mapped(times) for k, part in self.parts.items()}, self.forward)
 
     @property
-    def form(self) -> type[Summary]:
+    def form(self) -> type[Part]:
         return type(next(iter(self.parts.values())))
 
     @property
@@ -50,16 +52,16 @@ class Partition:
         """The folds that are held out, in order."""
         return sorted(label for label in self.parts if label >= 0)[self.forward :]
 
-    def total(self) -> Summary:
+    def total(self) -> Part:
         return _merged([self.parts[label] for label in sorted(self.parts)])
 
-    def training(self, fold: int) -> Partition:
+    def training(self, fold: int) -> Partition[Part]:
         """The folds that this one is predicted from."""
         keep = operator.lt if self.forward else operator.ne
         return Partition({k: part for k, part in self.parts.items() if keep(k, fold)}, self.forward)
 
-    def sides(self) -> Iterator[Sides]:
-        """Both sides for each fold in `tested`."""
+    def sides(self) -> Iterator[tuple[Part, Part]]:
+        """The training side and the held-out one, for each fold in `tested`."""
         if len(self.parts) < 2:
             raise InputError("All rows fell in one fold, so none can be held out. Give more rows.")
         held_out = [self.parts[label] for label in self.tested]
@@ -68,7 +70,7 @@ class Partition:
         return _complements(held_out, [self.parts[-1]] if -1 in self.parts else [])
 
 
-def _complements(parts: list[Summary], rest: list[Summary]) -> Iterator[Sides]:
+def _complements(parts: list[Part], rest: list[Part]) -> Iterator[tuple[Part, Part]]:
     """Each part against all others, in k·log k merges. Subtracting from the total would cancel."""
     if len(parts) == 1:
         yield rest[0], parts[0]
@@ -78,5 +80,5 @@ def _complements(parts: list[Summary], rest: list[Summary]) -> Iterator[Sides]:
     yield from _complements(right, [_merged(rest + left)])
 
 
-def _merged(parts: list[Summary]) -> Summary:
+def _merged(parts: list[Part]) -> Part:
     return functools.reduce(operator.add, parts)

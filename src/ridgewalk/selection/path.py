@@ -96,7 +96,7 @@ def path_of(problem: Problem, values: Array | None, varies: PenaltyName) -> Path
         notes.append(Note(note, AccuracyWarning))
     if problem.one_target:
         coef, intercept = coef[:, 0], intercept[:, 0]
-    forms = coef * problem.summary.sd[:p], coef * problem.scales
+    forms = coef * problem.summary.spread[:p], coef * problem.scales
     return Path(varies, problem.names, values, coef, intercept, *forms, df, problem, tuple(notes))
 
 

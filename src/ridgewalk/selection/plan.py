@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.data.gram import GramSummary
+from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.options import check_choice
 from ridgewalk.selection.criteria import evidence, gcv, ridge_spectrum
+from ridgewalk.selection.evidence import Bands, DenseEvidence, Evidence
 from ridgewalk.selection.folds import Folds, Splits, splits_of
+from ridgewalk.selection.grid import ridge_grid
 from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.leave_one_out import leave_one_out
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.scores import Scores
 from ridgewalk.selection.training import training_error
+from ridgewalk.solve.accuracy import SCORES
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty, PenaltyName
 from ridgewalk.solve.problem import Problem
@@ -78,7 +82,7 @@ class ValidationPlan:
         varies: PenaltyName | None = None,
         groups: Any = None,
         seed: int = 0,
-        partition: Partition | None = None,
+        partition: Partition[Summary] | None = None,
     ) -> "ValidationPlan":
         """By default l1 varies if there is one. `partition` has the folds' summaries, if made."""
         usual: PenaltyName = "l1" if problem.l1 else "alpha"
@@ -102,6 +106,28 @@ class ValidationPlan:
     @property
     def name(self) -> str:
         return CRITERIA[self.method] if isinstance(self.method, str) else self.method.splits.name
+
+    @property
+    def costly(self) -> bool:
+        """Whether each value of alpha takes a solve of its own in each fold."""
+        return self.problem.policy.iterative
+
+    def at(self, penalty: Penalty) -> "ValidationPlan":
+        """For the same rows under another penalty."""
+        own = self.problem
+        return replace(self, problem=Problem.of(own.policy, penalty, own.one_target, own.notation))
+
+    def with_bands(self, bands: Bands, alphas: Array) -> "ValidationPlan":
+        return self.at(bands.penalty(self.problem.penalty, alphas))
+
+    def grid(self, per_decade: int) -> Array:
+        """The values of alpha that a search starts with."""
+        return ridge_grid(self.problem, per_decade)
+
+    def evidence(self, bands: Bands) -> Evidence:
+        problem = self.problem
+        least = bands.penalty(problem.penalty, np.full(bands.count, np.finfo(float).tiny))
+        return DenseEvidence(problem.policy.factor(least, SCORES), problem.scales, bands)
 
     @property
     def training(self) -> "ValidationPlan":

@@ -11,7 +11,7 @@ from ridgewalk.errors import AccuracyWarning, GridEdgeWarning, Note, warn
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.options import check_count, check_kind
-from ridgewalk.selection.grid import around, beyond, lasso_grid, lasso_reach, ridge_grid
+from ridgewalk.selection.grid import around, beyond, lasso_grid, lasso_reach
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.scores import Scores
 from ridgewalk.solve.penalty import PenaltyName
@@ -117,9 +117,9 @@ def _own_grid(plan: ValidationPlan, per_target: bool) -> tuple[Array, Scores]:
     problem, score = plan.problem, plan.score
     if plan.varies == "l1":
         alphas, (decades, further, finer) = lasso_grid(problem), (3, 20, 4)
-    else:  # on large sparse data, each penalty costs a solve for each fold
-        alphas = ridge_grid(problem, 10 if per_target else 5)
-        decades, further, finer = (3, 3, 4) if problem.policy.iterative else (10, 30, 24)
+    else:
+        alphas = plan.grid(10 if per_target else 5)
+        decades, further, finer = (3, 3, 4) if plan.costly else (10, 30, 24)
     scores = score(alphas)
 
     def extend(more: Array) -> Indices:

@@ -170,7 +170,7 @@ class AccuracyPolicy:
         """How many accurate passes over the rows are too cheap to economise on."""
         rows = self.source
         in_memory = isinstance(rows, Rows) and rows.in_memory
-        return int(CHEAP_CELLS / (rows.count * rows.feature_map.size)) if in_memory else 0
+        return int(CHEAP_CELLS / (rows.count * max(rows.feature_map.size, 1))) if in_memory else 0
 
     def split(self, penalty: Penalty) -> list[Indices]:
         """The positions of the penalty's alphas, in groups that one route serves."""
@@ -203,6 +203,23 @@ class AccuracyPolicy:
                 if result is not None and (error <= SCORES or factor.method != "moments"):
                     return result
         raise IllConditionedError
+
+    def without_corrections(
+        self, summarize: Callable[[type[Summary]], tuple[Result, "AccuracyPolicy"]]
+    ) -> Result:
+        """For a fit that is made from a summary of the caller's own and never corrected.
+
+        `summarize` makes one of a form, and gives it with the policy for it. Moments serve where
+        QR is costly, if they are accurate enough and find no dependency but those known.
+        """
+        if self.form is GramSummary and not self.affordable_passes:
+            result, policy = summarize(GramSummary)
+            factor = policy.factor(Penalty(np.zeros(1)))
+            varying = np.count_nonzero(factor.norms)
+            accurate = factor.rounding_error(1 + factor.inflation) <= COEFFICIENTS
+            if accurate and factor.rank + self.dependencies >= varying:
+                return result
+        return summarize(QRSummary)[0]
 
     def factor_of_part(self, part: Summary, whole: Factor, penalty: Penalty) -> Factor | None:
         """Of a training side, on the route of the whole; None if that route cannot serve it."""

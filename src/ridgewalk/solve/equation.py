@@ -46,9 +46,10 @@ class Equation:
             fitted = X @ self.coef.high[1:] + self.coef.high[0]
             if np.isfinite(fitted).all():  # else the blocks below name the cell
                 return fitted
-        size = max(BLOCK_CELLS // self.feature_map.size, 4096 if self.exact else 256)
-        size = min(size, max(1, 50 * BLOCK_CELLS // self.feature_map.size))
-        size = max(size, DEVICE_BLOCK_CELLS // self.feature_map.size) if on_device(X) else size
+        features = max(self.feature_map.size, 1)  # a table may have only its levels
+        size = max(BLOCK_CELLS // features, 4096 if self.exact else 256)
+        size = min(size, max(1, 50 * BLOCK_CELLS // features))
+        size = max(size, DEVICE_BLOCK_CELLS // features) if on_device(X) else size
         parts = [self._block(X, i, min(i + size, rows)) for i in range(0, max(rows, 1), size)]
         return namespace(parts[0]).concat(parts, axis=0)
 
@@ -56,7 +57,7 @@ class Equation:
         X = rows[start:stop, :]
         X = float64(X.toarray() if is_sparse(X) else X)
         with np.errstate(all="ignore"):
-            if self.exact:
+            if self.exact and X.shape[1]:
                 coef = self.coef.beside(X)
                 fitted = (dot(self.feature_map.exactly(X), coef[1:, :]) + coef[:1, :]).high
             else:

@@ -76,7 +76,7 @@ class NormalEquations(Equations):
             z = z - factor.fit_of_prior
         if isinstance(basis, ColumnBasis):
             alphas = np.where(basis.penalized, alpha, 0.0) if alpha else None
-            self._inverse, self.u = _triangular_solution(factor.R, z, alphas)
+            self._inverse, self.u = triangular_solution(factor.R, z, alphas)
             self.root = basis.expand(self._inverse)
             variance, at_origin = column_squares(self.root.T), self.mean.high @ self.root
             self.inflation = 1 + float(variance @ factor.summary.squares[:p])
@@ -178,7 +178,7 @@ class NormalEquations(Equations):
         return np.asarray(error)
 
 
-def _triangular_solution(R: Array, z: Array, alphas: Array | None) -> tuple[Array, Array]:
+def triangular_solution(R: Array, z: Array, alphas: Array | None) -> tuple[Array, Array]:
     """T⁻¹ for the triangle T of [R; diag(√alphas)], and the u of least ‖z − Ru‖² + Σ alphas·u²."""
     rank = len(R)
     if alphas is None or not rank:

@@ -1,7 +1,7 @@
 """What is added to the squared errors, and where the coefficients may lie."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -26,6 +26,7 @@ class Penalty(Frozen):
         standardize: The scales are the features' standard deviations, and otherwise 1.
         weights: One for each feature, or None for all 1. A weight of 0 frees its feature.
         unscaled: The features that keep scale 1 under `standardize`.
+        units: The scales themselves, if they are not to come from the rows.
         matrix: L, or None for the identity. It has no entries for the features that are free.
         prior: θ₀ in the data's units, as the `bounds` are; with no axis, one for all features.
     """
@@ -38,13 +39,14 @@ class Penalty(Frozen):
     matrix: PenaltyMatrix | None = None
     prior: Array | None = None
     bounds: Bounds | None = None
+    units: Array | None = None
 
     def at(self, alpha: ArrayLike | None = None, l1: float | None = None) -> "Penalty":
         """The same penalty at another strength."""
         alphas = self.alphas if alpha is None else np.array(alpha, np.float64, ndmin=1)
         l1 = self.l1 if l1 is None else l1
         rest = self.standardize, self.weights, self.unscaled, self.matrix, self.prior, self.bounds
-        return Penalty(alphas, l1, *rest)
+        return Penalty(alphas, l1, *rest, self.units)
 
     @cached_property
     def is_zero(self) -> bool:
@@ -78,7 +80,9 @@ class Penalty(Frozen):
     @cached_property
     def shape(self) -> Hashable:
         """Equal for penalties that one factor serves."""
-        scaled = self.standardize and (self.unscaled,)
+        scaled = (
+            self.standardize and (self.unscaled,) if self.units is None else self.units.tobytes()
+        )
         if self.is_uniform or self.is_zero:
             return scaled
         arrays = self.weights, self.prior if self.has_prior else None
@@ -107,9 +111,11 @@ class Penalty(Frozen):
 
     def scales(self, summary: Summary) -> Array:
         """θ's, for the rows of this summary. A constant feature keeps scale 1."""
+        if self.units is not None:
+            return self.units
         if not self.standardize:
             return np.ones(summary.features)
-        sd = summary.sd[: summary.features]
+        sd = summary.spread[: summary.features]
         scales = np.where(sd > 0, sd, 1.0)
         scales[[j for j in self.unscaled if j < len(scales)]] = 1
         return scales
@@ -120,6 +126,13 @@ class Penalty(Frozen):
         With a matrix or a prior, it is alpha·‖L·r·(coef − prior)‖².
         """
         return self.scales(summary) * np.sqrt(self.weights_of(summary.features))
+
+    def preconditioned(self, summary: Summary) -> "Penalty":
+        """The same ridge penalty, on a θ along each entry of which J has curvature 1."""
+        squares = self.ridge_root(summary) ** 2
+        curvature = summary.sd[: summary.features] ** 2 + self.alphas * squares / summary.weight
+        curvature[curvature == 0] = 1
+        return replace(self, weights=squares / curvature, units=np.sqrt(curvature))
 
     def factor_scales(self, summary: Summary) -> Array:
         """`ridge_root`, but free features have θ's scales, in which they take the least norm."""

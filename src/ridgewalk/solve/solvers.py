@@ -72,7 +72,7 @@ def _exactly(problem: Problem, found: ClosedForm) -> Solution:
     digits, notes = float(estimate.digits().min()), []
     if factor.rank < problem.size and np.count_nonzero(problem.alphas) < len(problem.alphas):
         notes.append(_rank_note(problem, factor))
-    if overall.min() < FEW_DIGITS:
+    if (overall < FEW_DIGITS).any():
         # If columns were judged dependent, the answer hangs on that judgement and not on rounding.
         judged = factor.rank < problem.size and factor.residual_dof > 0
         digits = 0.0 if judged else digits
@@ -173,7 +173,7 @@ def build_solution(
     return Solution(
         names=problem.names,
         coef=coef,
-        standardized_coef=coef * summary.sd[:p],
+        standardized_coef=coef * summary.spread[:p],
         theta=problem.join(more["intercept"], coef),
         method=method,
         rank=factor.rank if factor else None,

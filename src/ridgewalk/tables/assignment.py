@@ -30,6 +30,7 @@ class Selection:
     row_labels: tuple[str, ...]
     columns: tuple[str, ...]
     first: str
+    absorbed: tuple[str, ...]
 
     @classmethod
     def of(cls, table: Table, roles: Roles) -> "Selection":
@@ -37,12 +38,13 @@ class Selection:
         (target,) = table.match([str(roles.target)])
         weights, group, time = (None if n is None else table.match([n])[0] for n in given)
         excluded = {table.written[name] for name in table.match(roles.exclude, used=False)}
-        categorical = frozenset(table.match(roles.categorical, used=False))
+        absorbed = tuple(table.match(roles.absorb))
+        categorical = frozenset([*table.match(roles.categorical, used=False), *absorbed])
         others, named = {target, weights, group, time}, roles.features is not None
         wanted = (
             table.match(roles.features or (), used=False) if named else set(table.names) - others
         )
-        features = {name for name in wanted if table.written[name] not in excluded}
+        features = {name for name in wanted if table.written[name] not in excluded} | {*absorbed}
         labels = tuple(name for name in features if not named and re.fullmatch(_ROW_LABELS, name))
         ordered = tuple(table.match(n for n in table.names if n in features and n not in labels))
         if target in features | categorical | {weights}:
@@ -56,7 +58,9 @@ class Selection:
         read = {*others, *ordered, None if table.typed else first}
         columns = tuple(name for name in table.names if name in read)
         roles_given = weights, group, time, roles.missing
-        return cls(target, ordered, named, categorical, *roles_given, labels, columns, first)
+        return cls(
+            target, ordered, named, categorical, *roles_given, labels, columns, first, absorbed
+        )
 
     @property
     def measured(self) -> tuple[str, ...]:

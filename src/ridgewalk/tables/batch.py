@@ -31,11 +31,11 @@ class TermMatrix:
 
     def __init__(self, height: int, width: int) -> None:
         self._height, self._width = height, width
-        self._values: list[tuple[int, Floats | Mask]] = []
+        self._values: list[tuple[int, Floats | Integers | Mask]] = []
         self._indicators: list[Integers] = []
         self._patches: list[tuple[Mask, slice, Floats]] = []
 
-    def put(self, term: int, values: Floats | Mask) -> None:
+    def put(self, term: int, values: Floats | Integers | Mask) -> None:
         self._values.append((term, values))
 
     def indicate(self, terms: Integers) -> None:

@@ -17,7 +17,7 @@ from ridgewalk.tables.parse.conventions import MAX_UNITS, WORD_UNIT, Clues
 from ridgewalk.tables.parse.levels import MISSING, positions, read_levels
 from ridgewalk.tables.parse.spelling import read_numbers
 
-MAX_LEVELS = 2000
+MAX_LEVELS = 100_000
 MEASURES: tuple[Measure, ...] = ("number", "date", "boolean")
 _SKETCH = 4096  # hashes kept: distinct values are counted exactly up to here, then to 2%
 _TAIL = 3
@@ -129,7 +129,7 @@ class ColumnProfile:
         # A real NA is missing among numbers, so it was misread if the column proves to be text.
         uncounted = bool((cells.blank & (names != MISSING).to_numpy()[codes]).any())
         column = replace(column, hashes=hashes, uncounted=uncounted, declared=declared)
-        return replace(column, levels=_added(_NO_LEVELS, levels, len(hashes)))
+        return replace(column, levels=_added(_NO_LEVELS, levels))
 
     def merge(self, other: "ColumnProfile") -> "ColumnProfile":
         if not (self.present + self.missing and other.present + other.missing):
@@ -146,7 +146,7 @@ class ColumnProfile:
             {m: self.statistics(m).merge(other.statistics(m)) for m in both},
             self.firsts.merge(other.firsts),
             self.clues.merge(other.clues),
-            _added(self.levels, other.levels, len(hashes)),
+            _added(self.levels, other.levels),
             hashes,
             self.uncounted or other.uncounted,
             self.declared + tuple(dtype for dtype in other.declared if dtype not in self.declared),
@@ -155,11 +155,13 @@ class ColumnProfile:
     def statistics(self, measure: Measure) -> ValueStatistics:
         return self.measures.get(measure) or ValueStatistics()
 
-    @property
+    @cached_property
     def distinct(self) -> int:
         """The number of levels. Among n uniform hashes, the k-th smallest is near k / n."""
         if len(self.hashes) < _SKETCH:
             return len(self.hashes)
+        if self.levels is not None and not self.uncounted:
+            return self.levels["key"].n_unique() - (MISSING in self.levels["key"])
         return min(self.present, round((_SKETCH - 1) * 2.0**64 / float(self.hashes[-1])))
 
     @property
@@ -224,10 +226,11 @@ def named_like_id(name: str) -> bool:
     return bool(_ID.search(name))
 
 
-def _added(a: pl.DataFrame | None, b: pl.DataFrame | None, distinct: int) -> pl.DataFrame | None:
-    if a is None or b is None or distinct > MAX_LEVELS:
+def _added(a: pl.DataFrame | None, b: pl.DataFrame | None) -> pl.DataFrame | None:
+    if a is None or b is None:
         return None
-    return pl.concat([a, b]).group_by("name", "key", maintain_order=True).sum() if len(b) else a
+    both = pl.concat([a, b]).group_by("name", "key", maintain_order=True).sum() if len(b) else a
+    return both if len(both) <= MAX_LEVELS + 1 or both["key"].n_unique() <= MAX_LEVELS + 1 else None
 
 
 def _sketch(values: pl.Series) -> NDArray[np.uint64]:

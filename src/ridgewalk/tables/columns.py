@@ -56,7 +56,8 @@ class Category(Stored):
     """Levels and their shares of the weight. The level "" stands for a missing value.
 
     With `reference`, the first level has no indicator. With `any_spelling`, a cell that is no
-    level's name is matched by its key, and failing that by its value.
+    level's name is matched by its key, and failing that by its value. If `coded`, it
+    has no terms, and X's last column has each row's level by number: −1 if it is unknown.
     """
 
     kind: Literal["category"] = "category"
@@ -65,6 +66,7 @@ class Category(Stored):
     shares: tuple[Annotated[float, Field(ge=0, le=1)], ...]
     reference: bool
     any_spelling: bool = False
+    coded: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -77,7 +79,10 @@ class Category(Stored):
     @property
     def slots(self) -> tuple[str | None, ...]:
         """The level that each term indicates."""
-        return self.levels[self.reference :]
+        return () if self.coded else self.levels[self.reference :]
+
+    def term(self, level: str) -> str:
+        return f"{self.name}[{level or 'missing'}]"
 
     def write(self, cells: Cells, matrix: TermMatrix, first: int, novelty: Novelty) -> None:
         known = read_levels(pl.Series(self.levels))
@@ -86,9 +91,12 @@ class Category(Stored):
         for form in (level_keys, level_values) if self.any_spelling and (found < 0).any() else ():
             found = np.where(found < 0, positions(form(names), form(known)), found)
         position, blank = found[codes], (names == MISSING).to_numpy()[codes]
-        matrix.indicate(np.where(position >= self.reference, first + position - self.reference, -1))
-        unknown = position < 0
-        if unknown.any():
+        unknown, term = position < 0, position - self.reference
+        if self.coded:
+            matrix.put(-1, position)
+        else:
+            matrix.indicate(np.where(term >= 0, first + term, -1))
+        if unknown.any() and not self.coded:
             matrix.patch(unknown, first, np.array(self.shares[self.reference :]))
         unseen = unknown & ~blank
         novelty.record(self.name, unseen=unseen, missing=blank)

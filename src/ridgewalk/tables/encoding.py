@@ -37,6 +37,7 @@ class Encoding(Stored):
     delimiter: str | None = None
     na: tuple[str, ...] = ()
     spared: tuple[str, ...] = ()
+    absorbed: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -74,9 +75,18 @@ class Encoding(Stored):
         return tuple(slot is None for feature in self.features for slot in feature.slots)
 
     @property
+    def coded(self) -> Category | None:
+        return next((f for f in self.features if isinstance(f, Category) and f.coded), None)
+
+    @property
+    def width(self) -> int:
+        """Of X."""
+        return len(self.sources) + bool(self.coded)
+
+    @property
     def dependencies(self) -> int:
         """How many sets of indicators are full, and so add up to the intercept's column."""
-        return sum(isinstance(f, Category) and not f.reference for f in self.features)
+        return sum(isinstance(f, Category) and not (f.reference or f.coded) for f in self.features)
 
     def batches(self, table: Table, roles: Roles) -> Iterator[Batch]:
         """Read the training table again: the rows that the fit used, in these terms."""
@@ -124,7 +134,7 @@ class Encoding(Stored):
                 yield chunk.frame[part], X, novelty if part.start == 0 else Novelty()
         if chunk is None:
             nothing = pl.DataFrame(schema=dict.fromkeys(table.names, pl.String))
-            yield nothing, np.empty((0, len(self.sources))), Novelty()
+            yield nothing, np.empty((0, self.width)), Novelty()
 
     def _settle(self, clues: Mapping[str, Clues], table: Table) -> list[Convention]:
         """Dates keep their order. The decimal mark is kept if the file looks as in training."""
@@ -137,7 +147,7 @@ class Encoding(Stored):
         return settle({name: (kinds[name], clues[name]) for name in clues}, table.format, known)
 
     def _matrix(self, cells: Mapping[str, Cells], height: int) -> tuple[TermMatrix, Novelty]:
-        matrix, novelty, first = TermMatrix(height, len(self.sources)), Novelty(), 0
+        matrix, novelty, first = TermMatrix(height, self.width), Novelty(), 0
         for feature in self.features:
             feature.write(cells[feature.name], matrix, first, novelty)
             first += len(feature.slots)

@@ -76,6 +76,7 @@ class Roles:
     features: Sequence[str] | None = option(None, "A,B", "The columns to use, if not all others.")
     exclude: Sequence[str] = option((), "A,B", "Columns to leave out.")
     categorical: Sequence[str] = option((), "A,B", "Columns of codes, to treat as categories.")
+    absorb: Sequence[str] = option((), "A,B", "Categories to fit freely, and not list.")
     weights: str | None = option(None, "COL", "The column of row weights; 0 deletes a row.")
     group: str | None = option(None, "COL", "Keep rows with equal values in one fold.")
     time: str | None = option(None, "COL", "Predict each fold from its past only.")
@@ -90,7 +91,7 @@ class Roles:
                     f"{role} takes the name of a column, not its values ({type(name).__name__}). "
                     "Put them in the table, and give that column's name."
                 )
-        for role in ("features", "exclude", "categorical"):
+        for role in ("features", "exclude", "categorical", "absorb"):
             if (names := getattr(self, role)) is not None:
                 object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))
         if self.missing not in ("keep", "drop", "error"):

@@ -1,7 +1,7 @@
 """What is known about a table, or a part of one, and what that makes each column."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -152,12 +152,12 @@ class TableProfile:
         """The first cell that does not fit a column of numbers or dates."""
         return self.columns[name].firsts.get(self.kinds[name])
 
-    def encoding(self, reference: bool | Collection[str] = False) -> Encoding:
-        """The terms. `reference` drops the first level of every category, or of those named."""
-        chosen = (self.used if reference else ()) if isinstance(reference, bool) else reference
-        features = tuple(self._feature(name, set(chosen)) for name in self.used)
+    def encoding(self) -> Encoding:
+        """With a term for each level of a category, unless it has only two."""
+        features = tuple(map(self._feature, self.used))
         written: Any = dict(ways=dict(self.hints.ways), delimiter=self.format.delimiter)
         written |= dict(na=self.format.na, spared=tuple(sorted(self.hints.spared)))
+        written["absorbed"] = tuple(name for name in self.used if name in self.selection.absorbed)
         return Encoding(target=self.selection.target, features=features, **written)
 
     @property
@@ -165,7 +165,7 @@ class TableProfile:
         """What was done to the data, in plain sentences."""
         return tuple(describe(self))
 
-    def _feature(self, name: str, reference: Collection[str]) -> Quantity | Category:
+    def _feature(self, name: str) -> Quantity | Category:
         column, kind = self.columns[name], self.kinds[name]
         if kind == "number" or kind == "date":
             statistics = column.statistics(kind)
@@ -177,7 +177,7 @@ class TableProfile:
             return Quantity(kind=kind, name=name, missing_share=share, unit=unit, **span)
         levels, weights = column.merged_levels["name"], column.merged_levels["weight"].to_numpy()
         shares = tuple((weights / weights.sum()).tolist())
-        first = len(levels) == 2 or name in reference
+        first = len(levels) == 2
         return Category(
             name=name, levels=tuple(levels), shares=shares, reference=first, any_spelling=True
         )
@@ -216,20 +216,17 @@ def profile_of(
 
 
 def read_until_settled(
-    read: Callable[[TableProfile | None], tuple[TableProfile, bool]], label: str
+    read: Callable[[TableProfile | None], TableProfile], label: str
 ) -> TableProfile:
     """Read a table again for as long as late rows overturn what early ones were read with.
 
-    `read` is given the last read's profile. It returns its own, and whether what else it made of
-    the rows can be used.
+    `read` is given the last read's profile.
     """
     profile = None
     for _ in range(_MAX_READS):
-        profile, usable = read(profile)
-        if not profile.stale:
+        if not (profile := read(profile)).stale:
             check_usable(profile)
-            if usable:
-                return profile
+            return profile
     raise InputError(f"{label} changes from one read to the next. Copy it.")
 
 

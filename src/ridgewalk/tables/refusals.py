@@ -18,8 +18,6 @@ from ridgewalk.wording import counted, listed, quoted
 if TYPE_CHECKING:
     from ridgewalk.tables.profile import TableProfile
 
-MAX_INDICATORS = 5000
-
 
 def check_usable(profile: "TableProfile") -> None:
     if not profile.rows_used:
@@ -112,15 +110,9 @@ def _codes(numbers: ValueStatistics) -> Iterator[float]:
 
 
 def _check_size(profile: "TableProfile") -> None:
-    categories = (name for name in profile.used if profile.kinds[name] == "category")
-    levels = {name: profile.columns[name].distinct for name in categories}
-    total = sum(count for count in levels.values() if count > 2)
-    name = max(levels, key=levels.__getitem__, default=None)
-    if name is None or (levels[name] <= MAX_LEVELS and total <= MAX_INDICATORS):
-        return
-    raise InputError(
-        f"Column {quoted(name)} has about {levels[name]:,} levels. The table's {total:,} "
-        f"indicators would take {8 * total**2 / 1e6:,.0f} MB for each copy of their moments; "
-        f"the limit is {MAX_LEVELS:,} a column and {MAX_INDICATORS:,} in all. Leave it out "
-        "with --exclude, use it as --group, or merge its rare levels."
-    )
+    for name in (name for name in profile.used if profile.kinds[name] == "category"):
+        if profile.columns[name].levels is None:
+            raise InputError(
+                f"Column {quoted(name)} has about {profile.columns[name].distinct:,} levels, and "
+                f"the limit is {MAX_LEVELS:,}. Give --exclude, or merge its rare levels."
+            )

@@ -15,17 +15,16 @@ from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Roles
 from ridgewalk.tables.parse.levels import MISSING, level_keys, positions
 from ridgewalk.tables.profile import TableProfile
-from ridgewalk.tables.refusals import MAX_INDICATORS
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
-_MAX_DEAD_TERMS = 100  # carrying more to the end of the table costs more than reading it again
+MANY_LEVELS = 100  # a category with more gets no provisional terms, as it may need none at all
 
 
 class Scan:
     """Iterate for batches in provisional terms, then ask for the `profile` and the conversion.
 
     Provisional terms are only ever appended, and are 0 in the batches before them. If late rows
-    overturn a decision, they are not `usable`, and a new scan starts from this one's profile.
+    overturn a decision, they are not `usable`, and the table must be read again.
     """
 
     def __init__(self, table: Table, roles: Roles, earlier: TableProfile | None = None) -> None:
@@ -90,8 +89,7 @@ class _Terms:
         if earlier is None and profile.stale:
             return False
         guide, features = earlier or profile, profile.selection.features
-        most = MAX_INDICATORS + _MAX_DEAD_TERMS + 3 * len(features)
-        return all(self._follow(n, profile, guide) for n in features) and len(self.index) <= most
+        return all(self._follow(name, profile, guide) for name in features)
 
     def cover(self, profile: TableProfile) -> bool:
         """Whether every feature has been delivered as what it turned out to be."""
@@ -121,9 +119,9 @@ class _Terms:
             self.fills.setdefault(name, guide.columns[name].statistics(kind).mean)
             self._append(name, (None, MISSING) if column.missing else (None,))
             return before == kind and kind not in column.firsts
-        if kind == "identifier" or column.levels is None:
+        if kind == "identifier" or column.levels is None or column.distinct > MANY_LEVELS:
             self._kinds[name] = "identifier"
-            return sum(source == name for source, _ in self.index) <= _MAX_DEAD_TERMS
+            return kind == "identifier"
         self._kinds[name] = kind
         keys, terms = self._levels.get(name, (pl.Series(dtype=pl.String), np.empty(0, np.int64)))
         new = column.levels["key"].filter(positions(column.levels["key"], keys) < 0).unique().sort()

@@ -1,6 +1,7 @@
 """Figures. Each takes `ax=None`, returns the axes, and leaves Matplotlib's global style alone."""
 
 from ridgewalk.viz.plot.budgets import early_stopping, sweep
+from ridgewalk.viz.plot.columns import effect, effects
 from ridgewalk.viz.plot.constraints import constraint
 from ridgewalk.viz.plot.descents import convergence, landscape
 from ridgewalk.viz.plot.fits import fit, fitted_surface
@@ -11,6 +12,8 @@ __all__ = [
     "constraint",
     "convergence",
     "early_stopping",
+    "effect",
+    "effects",
     "fit",
     "fitted_surface",
     "landscape",

@@ -1,0 +1,92 @@
+"""Variances when a category is eliminated, and the figures of its levels."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ridgewalk.data.levels import split_levels
+from ridgewalk.inference.covariance import Covariance
+from ridgewalk.numerics.arrays import Array, column_squares
+from ridgewalk.solve.elimination import Elimination
+from ridgewalk.solve.solution import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class LevelCovariance(Covariance):
+    """X's last column has each row's level. `shifts` and `variances` are an `Elimination`'s."""
+
+    shifts: Array
+    variances: Array
+    source: Elimination | None = None  # which a saved model does not keep
+
+    def _centred(self, X: Array) -> tuple[Array | float, Array]:
+        columns, levels = split_levels(X)
+        centred = super()._centred(columns)[1]
+        centred -= self.shifts.take(levels, axis=0)
+        return self.variances[levels], centred
+
+
+def residual_squares(levels: Elimination, solution: Solution) -> float:
+    """The reduced problem's include the penalty on the levels."""
+    penalty = levels.alphas @ levels.effects(solution)[:-1] ** 2
+    return max(float(solution.rss - penalty), 0.0)
+
+
+def level_df(levels: Elimination, root: Array) -> float:
+    """The levels' degrees of freedom beside the intercept's, for a `Covariance`'s root."""
+    if levels.absorbed:
+        return len(levels.kept) - 1
+    means = (levels.summary.means - levels.centre)[:, :-1]
+    leverage = levels.between * (levels.centre_variance + column_squares((means @ root).T))
+    return float(levels.kept @ (1 - leverage))
+
+
+def with_levels(
+    reduced: Covariance, levels: Elimination, solution: Solution, df: float
+) -> LevelCovariance:
+    """From the reduced problem's covariance and solution, and the df of all the terms."""
+    if not levels.absorbed:
+        left = levels.summary.count - levels.intercept - df
+        sigma = math.sqrt(residual_squares(levels, solution) / left) if left > 0 else math.nan
+        reduced = replace(reduced, sigma=sigma, dof=left if left > 0 else math.nan)
+    shared: dict[str, Any] = vars(reduced) | {"share": levels.centre_variance}
+    return LevelCovariance(
+        **shared, shifts=levels.shifts[:, :-1], variances=levels.variances, source=levels
+    )
+
+
+class LevelTerms(NamedTuple):
+    """The intercept and then each level, as they would be with a column for each."""
+
+    coef: Array
+    variances: Array  # over σ²
+
+
+def level_terms(
+    levels: Elimination, solution: Solution, covariance: Covariance | None, reference: bool
+) -> LevelTerms:
+    """With a `reference`, the first level is the intercept."""
+    effects = levels.effects(solution)[:-1]
+    if levels.absorbed:
+        each = solution.intercept + effects
+        coef = np.append(each[0], each - each[0]) if reference else np.append(0, each)
+    else:
+        coef = np.append(solution.intercept, effects)
+    if not (isinstance(covariance, LevelCovariance) and covariance.source):
+        return LevelTerms(coef, np.full(len(coef), np.nan))
+    levels = covariance.source  # at the alphas that the variances are for
+    shifts, own = covariance.shifts[:-1] @ covariance.root, covariance.variances[:-1]
+    at_origin = -covariance.coefficients()[0, 1:]
+    if not levels.absorbed:
+        # Adding one number to every level means nothing, so its variance is left out.
+        common = levels.intercept / levels.alphas.sum()
+        own = own + (2 * levels.kept - 1) * covariance.share
+        variances = np.append(
+            covariance.share + at_origin @ at_origin, own + column_squares(shifts.T)
+        )
+        return LevelTerms(coef, np.maximum(variances - common, 0))
+    each = own + column_squares((shifts + at_origin).T)
+    against_first = own + own[0] + column_squares((shifts - shifts[0]).T)
+    return LevelTerms(coef, np.append(each[0], against_first if reference else each))

@@ -1,0 +1,59 @@
+"""Which columns get a curve, and where its knots are."""
+
+import numpy as np
+
+from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.sampling import scramble
+from ridgewalk.data.splines import Spline
+from ridgewalk.errors import InputError
+from ridgewalk.model.options import Options
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.tables.columns import Quantity
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.io.header import match_names
+from ridgewalk.wording import quoted
+
+KNOTS = 10
+ENOUGH_VALUES = 10  # for smooth="auto"; a column that is named needs three
+SAMPLE = 4096  # distinct values, on whose quantiles the knots are put
+
+
+def splines_of(rows: Rows, encoding: Encoding, options: Options) -> tuple[Spline, ...]:
+    if not options.smooth:
+        return ()
+    numeric = {encoding.sources[j]: j for j in np.flatnonzero(encoding.continuous).tolist()}
+    auto = options.smooth == ("auto",)
+    named = list(numeric) if auto else match_names(options.smooth, encoding.columns, "The model")
+    columns = [j for name, j in numeric.items() if name in named]
+
+    def of_block(block: Block) -> list[Array]:
+        return [_sampled(block.X[:, j]) for j in columns]
+
+    def merge(left: list[Array], right: list[Array]) -> list[Array]:
+        return [_sampled(np.append(a, b)) for a, b in zip(left, right, strict=True)]
+
+    samples = dict(zip(columns, rows.reduce(of_block, merge, scale=10), strict=True))
+    spans = {f.name: (f.low, f.high) for f in encoding.features if isinstance(f, Quantity)}
+    splines = []
+    for name in (name for name in encoding.columns if name in named):
+        sample = samples[numeric[name]] if name in numeric else np.empty(0)
+        if len(sample) >= (ENOUGH_VALUES if auto else 3):
+            splines.append(Spline.on(numeric[name], _knots(sample, *spans[name]), sample))
+        elif not auto:
+            raise InputError(
+                f"A curve needs a column of numbers or dates with three values or more, and "
+                f"{quoted(name)} is not one. Take it out of smooth."
+            )
+    return tuple(splines)
+
+
+def _sampled(values: Array) -> Array:
+    """The distinct values of least hash, which the order of the rows cannot change."""
+    keys = scramble(np.ascontiguousarray(values + 0.0).view(np.uint64))
+    return np.unique(values[keys <= np.unique(keys)[:SAMPLE][-1]])
+
+
+def _knots(sample: Array, low: float, high: float) -> Array:
+    knots = np.quantile(sample, np.linspace(0, 1, min(KNOTS, len(sample))))
+    knots[[0, -1]] = low, high
+    return knots

@@ -1,0 +1,189 @@
+"""The figures of a fitted table: of each term, of each band, and of the whole."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import fdtrc, stdtr
+
+from ridgewalk.descent.trace import Trace
+from ridgewalk.inference.covariance import quantile
+from ridgewalk.inference.infer import Inference
+from ridgewalk.inference.levels import level_terms, residual_squares
+from ridgewalk.model.posing import PosedTable
+from ridgewalk.model.record import Band, FitStatistics, Term
+from ridgewalk.model.uncertainty import row_model_of
+from ridgewalk.numerics.arrays import Array, column_squares
+from ridgewalk.selection.choice import choose
+from ridgewalk.selection.nested import nested_mse
+from ridgewalk.selection.plan import ValidationPlan
+from ridgewalk.solve.solution import Solution
+
+Figures = dict[str, Array]  # by field of `Term`: a value for the intercept, then for each term
+
+
+def terms_of(
+    posed: PosedTable, solution: Solution, inference: Inference | None
+) -> tuple[Term | None, tuple[Term, ...]]:
+    """The intercept and the terms that are listed, in the order of their columns."""
+    encoding, terms = posed.encoding, posed.terms
+    figures = _own_figures(solution, inference, posed.problem.policy.fit_intercept)
+    intercept, *own = _rows(["intercept", *solution.names], [None, *terms.columns], figures)
+    listed = [term for term, shown in zip(own, terms.listed, strict=True) if shown]
+    if (coded := encoding.coded) and not encoding.absorbed:
+        names = ["intercept", *(coded.term(level) for level in coded.levels)]
+        columns = [None, *[coded.name] * len(coded.levels)]
+        intercept, *levels = _rows(names, columns, _level_figures(posed, solution, inference))
+        before = encoding.columns[: encoding.columns.index(coded.name)]
+        at = sum(source in before for source in encoding.sources)
+        listed[at:at] = levels[coded.reference :]
+    shown = posed.options.fit_intercept and not encoding.absorbed
+    return intercept if shown else None, tuple(listed)
+
+
+def _own_figures(solution: Solution, inference: Inference | None, intercept: bool) -> Figures:
+    figures = {"coefficient": np.append(solution.intercept, solution.coef)}
+    figures["standardized"] = np.append(np.nan, solution.standardized_coef)
+    if inference is not None:
+        measured = {key: getattr(inference, key) for key in ("lower", "upper", "t", "p")}
+        for name, values in (measured | {"standard_error": inference.standard_errors}).items():
+            if values is not None:
+                figures[name] = np.append([np.nan] * (not intercept), values)
+        figures["vif"] = np.append(np.nan, inference.vif)
+    return figures
+
+
+def _level_figures(posed: PosedTable, solution: Solution, inference: Inference | None) -> Figures:
+    """Robust errors would need a pass for each level, so levels have classical ones or none."""
+    levels = posed.levels
+    assert levels
+    coded = posed.encoding.coded
+    assert coded
+    usable = inference and inference.errors in ("classical", "posterior")
+    determined = not (posed.problem.penalty.is_zero and solution.dependent)
+    covariance = inference.covariance if inference and usable and determined else None
+    coef, variances = level_terms(levels, solution, covariance, coded.reference)
+    share = levels.summary.weights / levels.summary.weight
+    sd = np.append(np.nan, np.sqrt(share * (1 - share)))
+    figures = {"coefficient": coef, "standardized": coef * sd}
+    if inference and covariance:
+        se = covariance.sigma * np.sqrt(variances)
+        half = quantile(inference.level, inference.dof) * se
+        figures |= {"standard_error": se, "lower": coef - half, "upper": coef + half}
+        if inference.errors == "classical":
+            with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite t
+                figures |= {"t": (t := coef / se), "p": 2 * stdtr(inference.dof, -np.abs(t))}
+            figures["vif"] = variances * sd**2 * levels.summary.weight
+    return figures
+
+
+def _rows(names: list[str], columns: list[str | None], figures: Figures) -> list[Term]:
+    values = (np.ma.masked_invalid(each).tolist() for each in figures.values())  # None if masked
+    keys = ("name", "column", *figures)
+    rows = zip(names, columns, *values, strict=True)
+    return [Term(**dict(zip(keys, row, strict=True))) for row in rows]
+
+
+def bands_of(posed: PosedTable) -> tuple[Band, ...]:
+    if not (choice := posed.choice) or (alphas := choice.alphas) is None:
+        return ()
+    df = choice.degrees_of_freedom()
+    each = zip(posed.terms.band_names, alphas.tolist(), df.tolist(), strict=True)
+    return tuple(Band(**name._asdict(), alpha=alpha, df=df) for name, alpha, df in each)
+
+
+def statistics_of(
+    posed: PosedTable, solution: Solution, inference: Inference | None, trace: Trace | None
+) -> FitStatistics:
+    problem, options, plan = posed.problem, posed.options, posed.plan
+    tests = ("sigma", "adjusted_r2", "f", "f_p", "aic", "bic")
+    measured: dict[str, Any] = {name: getattr(inference, name, None) for name in tests}
+    measured |= {"r2": solution.r2, "df": _df(posed, solution, inference)}
+    if posed.levels:
+        measured |= _with_levels(posed, solution, inference)
+    error, plain, nested, chosen_by = posed.error, posed.error, None, None
+    if plan and not problem.penalty.is_zero:
+        plain = replace(plan.at(problem.penalty.at(0, 0)), varies="alpha").own_error()
+    if plan and (options.tuned or posed.terms.bands):
+        nested = _nested(posed, plan)
+    if plan and options.tuned:
+        chosen_by = plan.name if posed.validation else "evidence"
+        chosen_by += ", one standard error" * options.one_se
+    return FitStatistics(
+        rows_read=posed.reading.profile.rows_read,
+        rows_used=posed.reading.profile.rows_used,
+        alpha=problem.alpha if options.alpha is None else float(options.alpha),
+        l1=problem.l1,
+        chosen_by="degrees of freedom" if options.df else chosen_by,
+        cv=plan.errors_name if plan else None,
+        cv_rmse=math.sqrt(error[0]) if error else None,
+        ols_cv_rmse=math.sqrt(plain[0]) if plain else None,
+        nested_rmse=nested and math.sqrt(nested),
+        method=solution.method,
+        rank=(solution.rank or 0)
+        + (len(posed.levels.kept) - options.fit_intercept if posed.levels else 0),
+        condition=solution.condition or 1.0,
+        digits=math.floor(10 * solution.digits) / 10,
+        converged=solution.converged,
+        verdict=trace.verdict if trace else None,
+        errors=inference.errors if inference else None,
+        **{name: _finite(value) for name, value in measured.items()},
+    )
+
+
+def _finite(value: Any) -> Any:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def _df(posed: PosedTable, solution: Solution, inference: Inference | None) -> float:
+    """Of the listed terms and the curves."""
+    problem, levels, policy = posed.problem, posed.levels, posed.problem.policy
+    unlisted = np.count_nonzero(posed.terms.absorbed)
+    if problem.l1:
+        return float(np.count_nonzero(solution.coef[~posed.terms.absorbed]))
+    if posed.encoding.absorbed or not (inference or levels):
+        spectrum = policy.spectrum(policy.factor(problem.penalty))
+        return max(spectrum.df(problem.alphas).item() - unlisted, 0)
+    model = inference.model if inference else row_model_of(problem, posed.plan)
+    return model.parameters - posed.options.fit_intercept
+
+
+def _with_levels(
+    posed: PosedTable, solution: Solution, inference: Inference | None
+) -> dict[str, float]:
+    """The figures that the reduced problem has wrong, since it does not see the levels."""
+    levels = posed.levels
+    assert levels
+    summary, intercept = levels.summary, posed.problem.policy.fit_intercept
+    rss, mean = residual_squares(levels, solution), summary.mean[-1] + summary.origin.high[-1]
+    centred = posed.options.fit_intercept or bool(posed.encoding.absorbed)
+    total = summary.squares[-1] + (not centred) * summary.weight * mean**2
+    found = {"r2": 1 - rss / (total or math.inf)}
+    if posed.encoding.absorbed:
+        reduced, others = levels.reduced, posed.terms.absorbed
+        fitted = reduced.R[:, others] @ np.linalg.lstsq(reduced.R[:, others], reduced.qty, 1e-10)[0]
+        within = (reduced.rss + column_squares(reduced.qty - fitted)).item()
+        found["within_r2"] = 1 - rss / (within or math.inf)
+    if inference and (left := summary.count - intercept - inference.df) > 0:
+        found["adjusted_r2"] = 1 - (1 - found["r2"]) * (summary.count - centred) / left
+        if inference.f is not None:
+            count, f = inference.df + intercept - centred, math.nan
+            if posed.encoding.absorbed:
+                count, f = inference.wald(np.eye(len(others) + 1)[1:][~others])
+            elif inference.errors == "classical":
+                f = (total - rss) / count / (rss / left or math.nan)
+            found |= {"f": f, "f_p": fdtrc(count, inference.dof, f)}
+    return found
+
+
+def _nested(posed: PosedTable, plan: ValidationPlan) -> float | None:
+    options, bands = posed.options, posed.terms.bands
+    start = posed.choice.likeliest if posed.choice else None
+    assert posed.folds
+
+    def again(side: ValidationPlan) -> ValidationPlan:
+        return choose(side, bands, start, validate=validates, one_se=options.one_se).plan
+
+    validates = posed.validation is not None
+    return nested_mse(plan, posed.folds, posed.partition, again, validates=validates)

@@ -1,0 +1,86 @@
+"""The choice of a penalty that may have bands: by the evidence, by a search, or by both."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ridgewalk.errors import InputError
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.selection.evidence import FREE, Bands, Evidence
+from ridgewalk.selection.plan import ValidationPlan
+from ridgewalk.selection.search import Validation, search
+from ridgewalk.solve.penalty import Penalty
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """A penalty, and how it was come by.
+
+    Attributes:
+        plan: At the penalty given or chosen.
+        validation: The search for it, if there was one.
+        likeliest: The bands' alphas by the `evidence`, if there are bands.
+        multiple: By which the validation then scaled them.
+    """
+
+    plan: ValidationPlan
+    validation: Validation | None = None
+    evidence: Evidence | None = None
+    likeliest: Array | None = None
+    multiple: float = 1.0
+
+    @property
+    def alphas(self) -> Array | None:
+        return None if self.likeliest is None else self.likeliest * self.multiple
+
+    def degrees_of_freedom(self) -> Array:
+        assert self.evidence
+        assert self.alphas is not None
+        return np.maximum(self.evidence.degrees_of_freedom(self.alphas), 0)
+
+    def typical_alphas(self) -> Array:
+        assert self.evidence
+        assert self.likeliest is not None
+        return self.evidence.typical(self.likeliest) * self.multiple
+
+
+def labelled_bands(labels: Any, penalty: Penalty, size: int) -> tuple[Any, Bands]:
+    """A user's labels in sorted order, and the bands that they make of `size` features."""
+    if np.shape(labels) != (size,):
+        raise InputError(
+            f"bands has shape {np.shape(labels)}. Give a label for each of {size:,} features."
+        )
+    if penalty.matrix is not None or penalty.bounds is not None:
+        raise InputError(
+            "The evidence for bands allows neither a penalty_matrix nor bounds. Leave them out, or "
+            "give the bands' alphas to Ridge as penalty_weights."
+        )
+    distinct, codes = np.unique(labels, return_inverse=True)
+    weights = penalty.at(1.0).weights_of(size)
+    of_feature, within = np.where(weights > 0, codes, FREE), np.where(weights > 0, weights, 1)
+    return distinct, Bands(of_feature, len(distinct), weights=within)
+
+
+def choose(
+    plan: ValidationPlan,
+    bands: Bands | None,
+    start: Array | None = None,
+    *,
+    validate: bool,
+    one_se: bool = False,
+) -> Choice:
+    """The evidence gives each band its alpha. It takes the rows to be independent, so where the
+    user has groups, times or a validation in mind, a search then scales all the alphas alike."""
+    evidence = likeliest = None
+    if bands:
+        evidence = plan.evidence(bands)
+        likeliest = evidence.maximize(start)
+        plan = plan.with_bands(bands, likeliest)
+    problem = plan.problem
+    if not validate:
+        return Choice(plan, None, evidence, likeliest)
+    validation = search(plan)
+    chosen = validation.choice(one_se)
+    plan = plan.at(problem.with_penalty(**{validation.penalty: chosen}).penalty)
+    return Choice(plan, validation, evidence, likeliest, chosen / problem.alpha if bands else 1.0)
