@@ -3,11 +3,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from ridgewalk.model.notes import notes_on
+from ridgewalk.model.reading import read_until_settled
+from ridgewalk.model.scan import Scan
 from ridgewalk.tables.io import delimited, frames
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.options import Format, Roles
-from ridgewalk.tables.profile import read_until_settled
-from ridgewalk.tables.scan import Scan
 
 
 @pytest.fixture
@@ -64,7 +65,7 @@ def learn():
             columns=dict(zip(encoding.terms, again.T.tolist(), strict=True)),
             encoding=encoding,
             scan=scan,
-            notes=" ".join(scan.profile.notes),
+            notes=" ".join(notes_on(scan.profile)),
             reads=reads,
         )
 

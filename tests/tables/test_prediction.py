@@ -10,10 +10,11 @@ import pytest
 from pydantic import ValidationError
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.encoding import Encoding, has_semicolons_and_commas
+from ridgewalk.model.new_rows import encode_rows, has_semicolons_and_commas
+from ridgewalk.model.novelty import Novelty
+from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.io.writing import write_table
-from ridgewalk.tables.novelty import Novelty
 from ridgewalk.tables.options import Format
 from ridgewalk.wording import printable
 
@@ -26,7 +27,7 @@ def encoding(save, learn):
 
 
 def encode(encoding, source):
-    chunks, matrices, novelties = zip(*encoding.encode(open_table(source)), strict=True)
+    chunks, matrices, novelties = zip(*encode_rows(encoding, open_table(source)), strict=True)
     return pl.concat(chunks), np.vstack(matrices).tolist(), sum(novelties, Novelty())
 
 

@@ -13,12 +13,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ridgewalk.errors import InputError
+from ridgewalk.model.notes import notes_on
+from ridgewalk.model.reading import read_until_settled
+from ridgewalk.model.scan import Scan
 from ridgewalk.tables import batch
 from ridgewalk.tables.io import frames
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.options import Roles
-from ridgewalk.tables.profile import TableProfile, profile_of, read_until_settled
-from ridgewalk.tables.scan import Scan
+from ridgewalk.tables.profile import TableProfile, profile_of
 
 
 @pytest.fixture
@@ -35,7 +37,7 @@ def merged(parts, roles):
         return reduce(TableProfile.merge, profiles)
 
     whole = read_until_settled(read, "the parts")
-    return whole.encoding(), whole.notes
+    return whole.encoding(), tuple(notes_on(whole))
 
 
 ROWS = st.tuples(
@@ -107,12 +109,12 @@ def test_a_late_identifier_takes_no_terms(small_chunks):
     assert not first.usable
     scan = Scan(table, Roles("y"), first.profile)
     assert {b.X.shape[1] for b in scan} == {0}
-    assert "identifier: 'id'" in scan.profile.notes[0]
+    assert "identifier: 'id'" in next(notes_on(scan.profile))
 
 
 def test_a_long_numeric_identifier_is_pointed_out(small_chunks, learn):
     rows = np.arange(20_000)
-    notes = learn({"id": rows, "pair_id": rows // 2, "y": rows % 7}).scan.profile.notes
+    notes = notes_on(learn({"id": rows, "pair_id": rows // 2, "y": rows % 7}).scan.profile)
     assert [note.split()[0] for note in notes] == ["'id'"]
 
 

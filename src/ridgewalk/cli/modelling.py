@@ -58,8 +58,8 @@ def predict(
     from ridgewalk.display import progress_bar
     from ridgewalk.model.loading import load
     from ridgewalk.model.model import Model, table_of
+    from ridgewalk.model.new_rows import has_semicolons_and_commas
     from ridgewalk.model.predicting import Predictions
-    from ridgewalk.tables.encoding import has_semicolons_and_commas
     from ridgewalk.tables.io.writing import write_table
     from ridgewalk.tables.options import Format
 

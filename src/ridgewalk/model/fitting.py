@@ -15,6 +15,7 @@ from ridgewalk.inference.infer import MAX_FEATURES, Inference
 from ridgewalk.inference.levels import LevelCovariance
 from ridgewalk.model.measuring import bands_of, statistics_of, terms_of
 from ridgewalk.model.model import Fit, Model
+from ridgewalk.model.notes import notes_on
 from ridgewalk.model.options import Options
 from ridgewalk.model.posing import PosedTable, descend_on, pose
 from ridgewalk.model.record import (
@@ -115,7 +116,7 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
         intercept=intercept,
         terms=terms,
         figures=statistics_of(posed, solution, inference, trace),
-        notes=(*reading.profile.notes, *_about_roles(posed)),
+        notes=(*notes_on(reading.profile), *_about_roles(posed)),
         warnings=tuple(map(str, notes)),
         bands=bands_of(posed),
         curves=tuple(

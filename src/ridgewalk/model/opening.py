@@ -20,13 +20,13 @@ from ridgewalk.distributed import (
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, check_writable
 from ridgewalk.model.options import Options
-from ridgewalk.model.reading import LocalReading, Reading, TableRows
+from ridgewalk.model.reading import LocalReading, Reading, TableRows, read_until_settled
 from ridgewalk.model.terms import feature_map_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table, open_table
 from ridgewalk.tables.options import Format, Roles
-from ridgewalk.tables.profile import TableProfile, profile_of, read_until_settled
+from ridgewalk.tables.profile import TableProfile, profile_of
 
 Checksums = dict[tuple[str, ...], int]
 Part = tuple[Any, Checksums]

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
+from ridgewalk.model.new_rows import encode_rows
+from ridgewalk.model.novelty import Novelty
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
-from ridgewalk.tables.novelty import Novelty
 from ridgewalk.wording import quoted
 
 NAMES = ("prediction", "prediction_lower", "prediction_upper")
@@ -45,7 +46,7 @@ class Predictions:
     def _chunks(self, *, whole: bool) -> Iterator[tuple[pl.DataFrame, list[Array]]]:
         equation, width = self.record.to_equation(), self.record.encoding.width
         encoding, weight_term = self._with_weights()
-        for chunk, X, novelty in encoding.encode(self.table, whole=whole):
+        for chunk, X, novelty in encode_rows(encoding, self.table, whole=whole):
             self.novelty += novelty
             own = X if X.shape[1] == width else np.delete(X, weight_term or 0, axis=1)
             fitted = equation(own)[:, 0]

@@ -6,7 +6,7 @@ terms that are converted afterwards, so that a tuned model usually needs no seco
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from operator import add
 from pathlib import Path
@@ -19,6 +19,8 @@ from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.rows import Map, Merge, Result, Rows
 from ridgewalk.data.summary import Summary
+from ridgewalk.errors import InputError
+from ridgewalk.model.scan import Scan
 from ridgewalk.model.terms import feature_map_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
@@ -27,12 +29,13 @@ from ridgewalk.tables.batch import Batch
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Roles
-from ridgewalk.tables.profile import TableProfile, read_until_settled
-from ridgewalk.tables.scan import Scan
+from ridgewalk.tables.profile import TableProfile
+from ridgewalk.tables.refusals import check_usable
 
 LARGE_ROWS = 100_000  # above this, folds replace leave-one-out and the rows are not held
 HELD_CELLS = 20_000_000
 MAX_EARLY_TERMS = 2000  # wider summaries wait for the final terms
+_MAX_READS = 6  # each read settles at least one of four things, so more means a changing file
 
 
 class Reading(ABC):
@@ -53,6 +56,21 @@ class Reading(ABC):
     def partition(self, encoding: Encoding) -> Partition[Summary] | None:
         """The summaries of the folds that were asked for, if the first read has made them."""
         return None
+
+
+def read_until_settled(
+    read: Callable[[TableProfile | None], TableProfile], label: str
+) -> TableProfile:
+    """Read a table again for as long as late rows overturn what early ones were read with.
+
+    `read` is given the last read's profile.
+    """
+    profile = None
+    for _ in range(_MAX_READS):
+        if not (profile := read(profile)).stale:
+            check_usable(profile)
+            return profile
+    raise InputError(f"{label} changes from one read to the next. Copy it.")
 
 
 def _batch_rows(batch: Batch, feature_map: FeatureMap, offset: int) -> ArrayRows:

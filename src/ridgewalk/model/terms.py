@@ -10,7 +10,9 @@ from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.splines import Curved, Spline
 from ridgewalk.errors import InputError
+from ridgewalk.model.notes import notes_on
 from ridgewalk.model.options import Options
+from ridgewalk.model.scan import MANY_LEVELS
 from ridgewalk.numerics.arrays import Mask
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.selection.evidence import FREE, Bands
@@ -21,7 +23,6 @@ from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.header import match_names
 from ridgewalk.tables.profile import TableProfile
-from ridgewalk.tables.scan import MANY_LEVELS
 from ridgewalk.wording import quoted
 
 MAX_LEVELS_AS_COLUMNS, MAX_INDICATORS = 2000, 5000
@@ -56,7 +57,8 @@ def encode(profile: TableProfile, options: Options) -> Encoding:
     the reference; unless there is no intercept, when the first such column stands in for it."""
     plain = profile.encoding()
     if not set(plain.columns) - set(plain.absorbed):
-        raise InputError(f"No column is left to predict from. {' '.join(profile.notes)}".strip())
+        notes = " ".join(notes_on(profile))
+        raise InputError(f"No column is left to predict from. {notes}".strip())
     controls = {*match_names(options.unpenalized, plain.columns, "The model"), *plain.absorbed}
     categories = {f.name: f for f in plain.features if isinstance(f, Category)}
     many = [name for name, category in categories.items() if len(category.levels) > 2]

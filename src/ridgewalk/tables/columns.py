@@ -8,9 +8,11 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ridgewalk.tables.batch import TermMatrix
-from ridgewalk.tables.novelty import Novelty
+from ridgewalk.tables.chunk import Mask
 from ridgewalk.tables.parse.cells import Cells, Measure
 from ridgewalk.tables.parse.levels import MISSING, level_keys, level_values, positions, read_levels
+
+Findings = dict[Literal["unseen", "outside", "missing"], Mask]  # of each row of a column
 
 
 class Stored(BaseModel):
@@ -41,15 +43,14 @@ class Quantity(Stored):
         """What each term stands for: None for the value, or else the level that it indicates."""
         return (None,) * (self.low < self.high) + (MISSING,) * (self.missing_share > 0)
 
-    def write(self, cells: Cells, matrix: TermMatrix, first: int, novelty: Novelty) -> None:
+    def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
         indicator = self.kind == "number" and (self.low, self.high) == (0, 1)
         measures: list[Measure] = [self.kind, "boolean"] if indicator else [self.kind]
         values = cells.as_(*measures, advice="")
         for term, slot in enumerate(self.slots, first):
             filled = np.where(cells.blank, self.mean, values) if slot is None else cells.blank
             matrix.put(term, filled)
-        outside = (values < self.low) | (values > self.high)
-        novelty.record(self.name, outside=outside, missing=cells.blank)
+        return {"outside": (values < self.low) | (values > self.high), "missing": cells.blank}
 
 
 class Category(Stored):
@@ -84,7 +85,7 @@ class Category(Stored):
     def term(self, level: str) -> str:
         return f"{self.name}[{level or 'missing'}]"
 
-    def write(self, cells: Cells, matrix: TermMatrix, first: int, novelty: Novelty) -> None:
+    def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
         known = read_levels(pl.Series(self.levels))
         names, codes = cells.named(real=known), cells.spellings[1]
         found = positions(names, known)
@@ -98,10 +99,7 @@ class Category(Stored):
             matrix.indicate(np.where(term >= 0, first + term, -1))
         if unknown.any() and not self.coded:
             matrix.patch(unknown, first, np.array(self.shares[self.reference :]))
-        unseen = unknown & ~blank
-        novelty.record(self.name, unseen=unseen, missing=blank)
-        if cell := cells.first(unseen):
-            novelty.examples[self.name] = cell.text
+        return {"unseen": unknown & ~blank, "missing": blank}
 
 
 Column = Annotated[Quantity | Category, Field(discriminator="kind")]

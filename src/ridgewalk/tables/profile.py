@@ -1,7 +1,7 @@
 """What is known about a table, or a part of one, and what that makes each column."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -17,15 +17,12 @@ from ridgewalk.tables.column_profile import ColumnProfile, Kind
 from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table, open_table
-from ridgewalk.tables.notes import describe
 from ridgewalk.tables.options import DETECTED, Format, Roles
 from ridgewalk.tables.parse.conventions import WAYS, Convention, settle
-from ridgewalk.tables.refusals import check_usable
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
 MAX_TAGS = 100_000
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean)\s*:?\s*$"
-_MAX_READS = 6  # each read settles at least one of four things, so more means a changing file
 
 
 @dataclass(frozen=True)
@@ -160,11 +157,6 @@ class TableProfile:
         written["absorbed"] = tuple(name for name in self.used if name in self.selection.absorbed)
         return Encoding(target=self.selection.target, features=features, **written)
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What was done to the data, in plain sentences."""
-        return tuple(describe(self))
-
     def _feature(self, name: str) -> Quantity | Category:
         column, kind = self.columns[name], self.kinds[name]
         if kind == "number" or kind == "date":
@@ -213,21 +205,6 @@ def profile_of(
     for chunk in table.chunks(whole.selection.columns):
         whole, _ = whole.read(chunk, hints or Hints())
     return whole
-
-
-def read_until_settled(
-    read: Callable[[TableProfile | None], TableProfile], label: str
-) -> TableProfile:
-    """Read a table again for as long as late rows overturn what early ones were read with.
-
-    `read` is given the last read's profile.
-    """
-    profile = None
-    for _ in range(_MAX_READS):
-        if not (profile := read(profile)).stale:
-            check_usable(profile)
-            return profile
-    raise InputError(f"{label} changes from one read to the next. Copy it.")
 
 
 def _tags(rows: UsedRows) -> pl.DataFrame | None:

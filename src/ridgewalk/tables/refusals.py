@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from math import isclose, isfinite
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,13 +12,11 @@ from ridgewalk.errors import InputError
 from ridgewalk.tables.column_profile import MAX_LEVELS, ValueStatistics
 from ridgewalk.tables.parse.cells import stray_error
 from ridgewalk.tables.parse.levels import level_values
+from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import counted, listed, quoted
 
-if TYPE_CHECKING:
-    from ridgewalk.tables.profile import TableProfile
 
-
-def check_usable(profile: "TableProfile") -> None:
+def check_usable(profile: TableProfile) -> None:
     if not profile.rows_used:
         why = listed(f"{counted(n, 'row')} {why}" for why, n in sorted(profile.dropped.items()))
         raise InputError(f"No rows are left to fit: it has {why or 'no rows of data'}.")
@@ -52,7 +49,7 @@ def check_usable(profile: "TableProfile") -> None:
     _check_marks(profile)
 
 
-def _totalled(profile: "TableProfile") -> list[str]:
+def _totalled(profile: TableProfile) -> list[str]:
     """The columns that the last row adds up, or none if that could well be chance."""
     columns, found, digits, towering = profile.undropped or profile.columns, [], 0, False
     filled = {n: c for n, c in columns.items() if c.last and isfinite(c.last)}
@@ -69,7 +66,7 @@ def _totalled(profile: "TableProfile") -> list[str]:
     return found if broad and (digits >= 4 or towering) else []
 
 
-def _check_marks(profile: "TableProfile") -> None:
+def _check_marks(profile: TableProfile) -> None:
     """Refuse values that may or may not mean "missing", until the user has said which."""
     said = level_values(pl.Series(profile.format.not_na, dtype=pl.String)).drop_nulls().to_numpy()
     for name in (profile.selection.target, *profile.used):
@@ -109,7 +106,7 @@ def _codes(numbers: ValueStatistics) -> Iterator[float]:
             yield code
 
 
-def _check_size(profile: "TableProfile") -> None:
+def _check_size(profile: TableProfile) -> None:
     for name in (name for name in profile.used if profile.kinds[name] == "category"):
         if profile.columns[name].levels is None:
             raise InputError(

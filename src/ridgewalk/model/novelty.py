@@ -1,11 +1,13 @@
 """What the rows to be predicted hold that the training rows did not."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ridgewalk.tables.chunk import Mask
+from ridgewalk.tables.columns import Findings
+from ridgewalk.tables.parse.cells import Cells
 from ridgewalk.wording import listed, quoted, rows_by_column
 
 
@@ -18,11 +20,16 @@ class Novelty:
     missing: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
 
-    def record(self, name: str, **findings: Mask) -> None:
-        """Count a column's rows under the fields that the keywords name."""
-        for finding, rows in findings.items():
-            if rows.any():
-                getattr(self, finding)[name] += int(np.count_nonzero(rows))
+    @classmethod
+    def of(cls, findings: Mapping[str, Findings], cells: Mapping[str, Cells]) -> "Novelty":
+        novelty = cls()
+        for name, found in findings.items():
+            for what, rows in found.items():
+                if count := int(np.count_nonzero(rows)):
+                    getattr(novelty, what)[name] = count
+            if "unseen" in found and (cell := cells[name].first(found["unseen"])):
+                novelty.examples[name] = cell.text
+        return novelty
 
     def __add__(self, other: "Novelty") -> "Novelty":
         counts = self.unseen + other.unseen, self.outside + other.outside

@@ -1,20 +1,15 @@
-"""What was done to the data, in plain sentences."""
-
-from __future__ import annotations
+"""What a fit did to its table, in plain sentences."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from ridgewalk.tables.column_profile import named_like_id
+from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import counted, listed, quoted, rows_by_column
 
-if TYPE_CHECKING:
-    from ridgewalk.tables.profile import TableProfile
 
-
-def describe(profile: TableProfile) -> Iterator[str]:
+def notes_on(profile: TableProfile) -> Iterator[str]:
     yield from profile.table_notes
     for why, count in sorted(profile.dropped.items()):
         yield f"Dropped {counted(count, 'row')} {why}."

@@ -1,0 +1,81 @@
+"""Rows to be predicted, read as the training rows were."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ridgewalk.model.novelty import Novelty
+from ridgewalk.tables.chunk import Floats
+from ridgewalk.tables.columns import Category, Quantity
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.io.table import Table
+from ridgewalk.tables.parse.cells import read_cells
+from ridgewalk.tables.parse.conventions import Clues, Convention, settle
+
+
+def encode_rows(
+    encoding: Encoding, table: Table, *, whole: bool = True
+) -> Iterator[tuple[pl.DataFrame, Floats, Novelty]]:
+    """Yield every row as it was given, its terms, and findings that add up to the table's.
+
+    Unless it is wanted `whole`, a row has only the model's columns.
+    A table without rows gives one empty chunk, so that its header can be written.
+    """
+    names, format = encoding.match(table), encoding.format_of(table)
+    categorical = {names[f.name] for f in encoding.features if isinstance(f, Category)}
+    ways = {names[name]: str(way) for name, way in encoding.ways.items() if name in names}
+    units = {f.name: f.unit for f in encoding.features if isinstance(f, Quantity)}
+    seen = {name: Clues() for name in units}
+    chunk = None
+    for chunk in table.chunks(() if whole else list(names.values())):
+        read = read_cells(chunk, names.values(), categorical, format, ways)
+        clues = {name: seen[name].merge(read[names[name]].clues) for name in seen}
+        conventions = _settle(encoding, clues, table)
+        ways = {names[c.name]: c.way for c in conventions if c.way}
+        for convention in conventions:
+            convention.check(unit=units[convention.name])
+            name, own = convention.name, names[convention.name]
+            if replace(convention, clues=seen[name]).misread:  # too late to take back
+                raise convention.doubt()
+            if convention.misread:
+                read |= read_cells(chunk, [own], (), format, ways)
+            seen[name] = seen[name].merge(read[own].clues)
+        cells = {name: read[own] for name, own in names.items()}
+        matrix, findings = encoding.matrix(cells, len(chunk))
+        novelty = Novelty.of(findings, cells)
+        for part, X in matrix.slices():
+            yield chunk.frame[part], X, novelty if part.start == 0 else Novelty()
+    if chunk is None:
+        nothing = pl.DataFrame(schema=dict.fromkeys(table.names, pl.String))
+        yield nothing, np.empty((0, encoding.width)), Novelty()
+
+
+def _settle(encoding: Encoding, clues: Mapping[str, Clues], table: Table) -> list[Convention]:
+    """Dates keep their order. The decimal mark is kept if the file looks as in training."""
+    kinds = {feature.name: feature.kind for feature in encoding.features}
+    marks = {n: way for n, way in encoding.ways.items() if kinds.get(n) == "number"}
+    delimiter = table.format.delimiter
+    alike = delimiter == encoding.delimiter or (delimiter is not None and len(table.names) == 1)
+    alike &= not any({".": ",", ",": "."}[mark] in clues[n] for n, mark in marks.items())
+    known = {name: way for name, way in encoding.ways.items() if alike or name not in marks}
+    return settle({name: (kinds[name], clues[name]) for name in clues}, table.format, known)
+
+
+def has_semicolons_and_commas(table: Table, encoding: Encoding) -> bool:
+    """Judge by the first chunk, so that a copy can be written as the rest is read.
+
+    Every column has a say, since those that the model does not use are copied too.
+    """
+    if table.format.delimiter != ";":
+        return False
+    if table.format.decimal:
+        return table.format.decimal == ","
+    chunk = next(table.chunks(), None)
+    columns = read_cells(chunk, table.names, (), table.format, {}) if chunk else {}
+    shown = Counter(clue for cells in columns.values() for clue in cells.clues)
+    if shown[","] != shown["."]:
+        return shown[","] > shown["."]
+    return bool(shown[","] or shown["1,234"]) and "," in encoding.ways.values()
