@@ -8,7 +8,6 @@ from ridgewalk.data.splines import Spline
 from ridgewalk.errors import InputError
 from ridgewalk.model.options import Options
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.header import match_names
 from ridgewalk.wording import quoted
@@ -33,12 +32,11 @@ def splines_of(rows: Rows, encoding: Encoding, options: Options) -> tuple[Spline
         return [_sampled(np.append(a, b)) for a, b in zip(left, right, strict=True)]
 
     samples = dict(zip(columns, rows.reduce(of_block, merge, scale=10), strict=True))
-    spans = {f.name: (f.low, f.high) for f in encoding.features if isinstance(f, Quantity)}
     splines = []
     for name in (name for name in encoding.columns if name in named):
         sample = samples[numeric[name]] if name in numeric else np.empty(0)
         if len(sample) >= (ENOUGH_VALUES if auto else 3):
-            splines.append(Spline.on(numeric[name], _knots(sample, *spans[name]), sample))
+            splines.append(Spline.on(numeric[name], _knots(sample), sample))
         elif not auto:
             raise InputError(
                 f"A curve needs a column of numbers or dates with three values or more, and "
@@ -53,7 +51,8 @@ def _sampled(values: Array) -> Array:
     return np.unique(values[keys <= np.unique(keys)[:SAMPLE][-1]])
 
 
-def _knots(sample: Array, low: float, high: float) -> Array:
-    knots = np.quantile(sample, np.linspace(0, 1, min(KNOTS, len(sample))))
-    knots[[0, -1]] = low, high
-    return knots
+def _knots(sample: Array) -> Array:
+    """The outermost values are left to the straight ends, or a curve would swing to meet them."""
+    outer = max(1, len(sample) // 200) * (len(sample) >= 2 * KNOTS)
+    inner = sample[outer : len(sample) - outer]
+    return np.quantile(inner, np.linspace(0, 1, min(KNOTS, len(inner))))

@@ -183,7 +183,7 @@ def _nested(posed: PosedTable, plan: ValidationPlan) -> float | None:
     assert posed.folds
 
     def again(side: ValidationPlan) -> ValidationPlan:
-        return choose(side, bands, start, validate=validates, one_se=options.one_se).plan
+        return choose(side, bands, start, validate=posed.terms.searched, one_se=options.one_se).plan
 
-    validates = posed.validation is not None
+    validates = posed.terms.searched or bool(bands and bands.may_leave_one)
     return nested_mse(plan, posed.folds, posed.partition, again, validates=validates)

@@ -145,8 +145,7 @@ def _choose(plan: ValidationPlan, terms: Terms) -> Choice:
     options, bands = terms.options, terms.bands
     if options.df is not None:
         return Choice(plan.at(plan.problem.penalty.at(alpha_for_df(plan.problem, options.df))))
-    validate = options.tuned and (not bands or options.validates)
-    return choose(plan, bands, validate=validate, one_se=options.one_se)
+    return choose(plan, bands, validate=terms.searched, one_se=options.one_se)
 
 
 def _folds(reading: Reading, rows: Rows, options: Options, count: int) -> Folds | None:

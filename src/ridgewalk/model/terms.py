@@ -194,7 +194,14 @@ class Terms:
         of_feature = np.array([names.index(b) if b else FREE for b in self._band_of_feature], int)
         alpha = self.options.alpha
         given = {0: alpha} if alpha and names[0].kind == "terms" else {}
-        return Bands(of_feature, len(names), given)
+        curves = (k for k, name in enumerate(names) if name.kind == "curve")
+        optional = tuple(curves) if self.options.smooth == ("auto",) else ()
+        return Bands(of_feature, len(names), given, optional=optional)
+
+    @property
+    def searched(self) -> bool:
+        """Whether the penalty is chosen on held-out rows. Bands need not be."""
+        return self.options.tuned and (not self.bands or self.options.validates)
 
     @cached_property
     def penalty(self) -> Penalty:

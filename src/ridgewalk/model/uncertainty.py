@@ -54,7 +54,7 @@ def _over_bands(posed: PosedTable) -> Covariance:
     choice, bands = posed.choice, posed.terms.bands
     assert choice
     assert bands
-    plan = choice.plan.with_bands(bands, choice.typical_alphas())
+    plan = choice.plan.with_bands(bands, choice.cautious_alphas())
     return row_model_of(plan.problem, plan).covariance
 
 

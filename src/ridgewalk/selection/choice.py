@@ -39,10 +39,10 @@ class Choice:
         assert self.alphas is not None
         return np.maximum(self.evidence.degrees_of_freedom(self.alphas), 0)
 
-    def typical_alphas(self) -> Array:
+    def cautious_alphas(self) -> Array:
         assert self.evidence
         assert self.likeliest is not None
-        return self.evidence.typical(self.likeliest) * self.multiple
+        return self.evidence.cautious(self.likeliest) * self.multiple
 
 
 def labelled_bands(labels: Any, penalty: Penalty, size: int) -> tuple[Any, Bands]:
@@ -77,6 +77,8 @@ def choose(
         evidence = plan.evidence(bands)
         likeliest = evidence.maximize(start)
         plan = plan.with_bands(bands, likeliest)
+        # With no band left but the first, this is plain ridge, and is chosen as that is.
+        validate |= bands.may_leave_one and evidence.is_off(likeliest)[1:].all()
     problem = plan.problem
     if not validate:
         return Choice(plan, None, evidence, likeliest)

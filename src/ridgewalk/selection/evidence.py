@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ridgewalk.data.levels import LevelSummary
-from ridgewalk.numerics.arrays import Array, Indices, column_squares, triangle
+from ridgewalk.numerics.arrays import Array, Indices, Mask, column_squares, triangle
 from ridgewalk.solve.elimination import Elimination, LevelPenalty
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.normal_equations import triangular_solution
@@ -50,12 +50,19 @@ class Bands:
         count: Of bands. An eliminated category is the last, and has no features.
         given: The alphas that are not to be chosen.
         weights: Of the features within their bands, if they are not all 1.
+        optional: The bands that are switched off unless the evidence for them is strong.
     """
 
     of_feature: Indices
     count: int
     given: Mapping[int, float] = field(default_factory=dict)
     weights: Array | float = 1.0
+    optional: tuple[int, ...] = ()
+
+    @property
+    def may_leave_one(self) -> bool:
+        """Whether all are optional but the first, whose alpha is to be chosen."""
+        return not self.given and self.optional == tuple(range(1, self.count)) != ()
 
     def penalty(self, like: Penalty, alphas: Array) -> Penalty:
         """The first band's alpha is the penalty's own, and the others' are multiples of it."""
@@ -70,6 +77,7 @@ class Evidence(ABC):
         self.bands, self.count, self.given = bands.of_feature, bands.count, dict(bands.given)
         self.eigenvalues = np.array([_typical(root[:, self.bands == k]) for k in range(self.count)])
         self._negligible = NEGLIGIBLE * column_squares(root) + 1e-300
+        self.optional = bands.optional
         self._size, self._dof = min(root.shape), dof
 
     @abstractmethod
@@ -120,30 +128,50 @@ class Evidence(ABC):
             return round(self._score(t)[0], 4), t  # of two ways to one peak, the first wins
 
         t = min(map(search, firsts), key=lambda found: found[0])[1]
+        while weak := self._weak(t):
+            low[weak] = high[weak] = LEAST_T
+            t = search(t)[1]
         alphas = self._alphas(t)
         alphas[list(self.given)] = list(self.given.values())
         return alphas
 
+    def _weak(self, t: Array) -> list[int]:
+        """The optional band that adds least to the evidence, if that is too little."""
+        on, score = [k for k in self.optional if t[k] > LEAST_T], self._score(t)[0]
+        gains = {k: self._score(_with(t, k, LEAST_T))[0] - score for k in on}
+        return sorted(
+            (k for k in on if gains[k] < _needed(len(self.optional), self._dof)),
+            key=gains.__getitem__,
+        )[:1]
+
+    def is_off(self, alphas: Array) -> Mask:
+        return np.asarray(self.eigenvalues / alphas < 2 * LEAST_T)
+
     def degrees_of_freedom(self, alphas: Array) -> Array:
         return self._by_band(self._point(alphas).df)[:-1]
 
-    def typical(self, best: Array) -> Array:
-        """The alphas at which each band has the df that it is expected to have, if every df is
-        equally likely beforehand. The most likely alpha may be infinite; these never are."""
-        peak, typical = np.log1p(self.eigenvalues / best), best.copy()
+    def cautious(self, best: Array) -> Array:
+        """Alphas for variances, which allow for the doubt about the alphas themselves.
+
+        Each band gets its expected df plus one standard deviation, if every df is equally likely
+        beforehand, and at least its own. The most likely alpha may be infinite; these never are.
+        """
+        peak = np.log1p(self.eigenvalues / best)
+        cautious = peak.copy()
         for band in set(range(self.count)) - set(self.given):
             t, score, df = self._profile(peak, band)
             if df[-1] - df[0] > 1e-6:
                 belief = np.exp((score.min() - score) / 2) * np.gradient(df)
-                expected = np.interp(belief @ df / belief.sum(), df, t)
-                typical[band] = self.eigenvalues[band] / math.expm1(expected)
-        return typical
+                mean = np.average(df, weights=belief)
+                sd = math.sqrt(np.average((df - mean) ** 2, weights=belief))
+                cautious[band] = max(np.interp(mean + sd, df, t), peak[band])
+        return self._alphas(cautious)
 
     def _profile(self, peak: Array, band: int) -> Array:
         """t, the criterion and the df along one band, for as far as the evidence allows."""
 
         def at(value: float) -> tuple[float, float, float]:
-            score, _, df = self._score(np.where(np.arange(self.count) == band, value, peak))
+            score, _, df = self._score(_with(peak, band, value))
             return value, score, df[band]
 
         found = [at(peak[band])]
@@ -153,6 +181,19 @@ class Evidence(ABC):
                 if found[-1][1] > found[0][1] + 15 or found[-1][0] == LEAST_T:
                     break
         return np.unique(found, axis=0).T
+
+
+def _needed(candidates: int, dof: int) -> float:
+    """By how much one of so many optional bands must lower the criterion.
+
+    Chance gives 4 once in forty times, and the logarithm allows for trying several. The factor
+    was set by trial on real tables: on few rows, a curve often follows one or two of them.
+    """
+    return (4 + 2 * math.log(candidates)) * (1 + candidates * (50 / dof) ** 2)
+
+
+def _with(t: Array, band: int, value: float) -> Array:
+    return np.where(np.arange(len(t)) == band, value, t)
 
 
 def _typical(columns: Array) -> float:
