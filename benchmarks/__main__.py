@@ -4,7 +4,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from benchmarks import accuracy, descents, files, fits, outputs
+from benchmarks import accuracy, descents, files, fits, outputs, terms
 
 JOBS = {
     "T1": fits.ridge,
@@ -18,6 +18,9 @@ JOBS = {
     "T9": fits.many_targets,
     "T10": files.csv_to_model,
     "T11": fits.small,
+    "T16": terms.large_category,
+    "T17": terms.absorbed,
+    "T18": terms.curves,
     "T19": files.one_row_group,
     "T20-gzip": outputs.gzipped,
     "lasso": fits.lasso,
@@ -27,9 +30,11 @@ JOBS = {
 }
 
 warnings.simplefilter("ignore")
-names = sys.argv[1:] or [*JOBS, "accuracy"]
-if unknown := set(names) - {*JOBS, "accuracy"}:
-    sys.exit(f"There is no benchmark {min(unknown)}. Choose from {', '.join(JOBS)}, accuracy.")
+TABLES = {"accuracy": accuracy.table, "errors": terms.errors_table}
+
+names = sys.argv[1:] or [*JOBS, *TABLES]
+if unknown := set(names) - {*JOBS, *TABLES}:
+    sys.exit(f"There is no benchmark {min(unknown)}. Choose from {', '.join([*JOBS, *TABLES])}.")
 libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
 print(
     f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, "
@@ -40,5 +45,5 @@ if timed := [name for name in names if name in JOBS]:
 for name in timed:
     for row in JOBS[name]():
         print(f"| {name} {row}", flush=True)
-if "accuracy" in names:
-    print(accuracy.table())
+for name in (name for name in names if name in TABLES):
+    print(f"\n{TABLES[name]()}")

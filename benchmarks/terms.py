@@ -59,7 +59,14 @@ def large_category():
     many, few = table(1000), table(10)
     (ours, _), (small, _) = side_by_side(lambda: rw.fit(many, "y"), lambda: rw.fit(few, "y"))
     job, ratio = "default fit, 20,000 rows, 1,000 levels", ours / small
-    yield Row(job, seconds(ours), f"10 levels {seconds(small)}", f"{ratio:.1f}× as long", "≤ 3×", ratio <= 3)
+    yield Row(
+        job,
+        seconds(ours),
+        f"10 levels {seconds(small)}",
+        f"{ratio:.1f}× as long",
+        "≤ 3×",
+        ratio <= 3,
+    )
     with tempfile.TemporaryDirectory() as folder:
         many.to_parquet(path := f"{folder}/t.parquet")
         peak = int(subprocess.check_output([sys.executable, "-c", PEAK.format(path)])) / 1e3
@@ -80,12 +87,16 @@ def absorbed():
 
     table, formula = panel(), "y ~ x0 + x1 + x2 + x3 + x4 | firm + year"
     (ours, model), (theirs, peer) = side_by_side(
-        lambda: rw.fit(table, "y", absorb=["firm", "year"], group="firm", errors="cluster", alpha=0),
+        lambda: rw.fit(
+            table, "y", absorb=["firm", "year"], group="firm", errors="cluster", alpha=0
+        ),
         lambda: pyfixest.feols(formula, table, vcov={"CRV1": "firm"}),
     )
     agree(list(model.coefficients.values()), peer.coef(), 1e-7)
     agree(list(model.standard_errors.values()), peer.se(), 1e-7)
-    yield race("1,000,000 × 5, 50,000 and 20 levels absorbed, clustered", ours, "pyfixest", theirs, 1.5)
+    yield race(
+        "1,000,000 × 5, 50,000 and 20 levels absorbed, clustered", ours, "pyfixest", theirs, 1.5
+    )
 
 
 def curved(rows=200_000):
@@ -130,7 +141,11 @@ def real_tables():
         yield name, getattr(sm.datasets, name).load_pandas().data, target
     if folder := os.environ.get("RIDGEWALK_REFERENCE_DATA"):
         for name, target in REFERENCE.items():
-            yield name, pd.read_csv(f"{folder}/tables/{name}.csv", sep=None, engine="python"), target
+            yield (
+                name,
+                pd.read_csv(f"{folder}/tables/{name}.csv", sep=None, engine="python"),
+                target,
+            )
 
 
 def held_out_errors(table):
@@ -142,7 +157,11 @@ def held_out_errors(table):
         return lambda train: rw.fit(table[train], "y", **options).predict(table[~train])
 
     def boosted(train):
-        return HistGradientBoostingRegressor(random_state=0).fit(X[train], table.y[train]).predict(X[~train])
+        return (
+            HistGradientBoostingRegressor(random_state=0)
+            .fit(X[train], table.y[train])
+            .predict(X[~train])
+        )
 
     for predict in ours(), ours(bands=False), ours(smooth="auto"), boosted:
         yield sum(np.sum((predict(fold != k) - table.y[fold == k]) ** 2) for k in range(5))
@@ -151,7 +170,7 @@ def held_out_errors(table):
 
 
 def errors_table():
-    lines = ["| table | rows × columns | one alpha | `smooth=\"auto\"` | boosting | mgcv |"]
+    lines = ['| table | rows × columns | one alpha | `smooth="auto"` | boosting | mgcv |']
     lines, ratios = [*lines, "|---" * 6 + "|"], []
     for name, table, target in real_tables():
         table = table.dropna().reset_index(drop=True)
