@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.groups import distinct
 from ridgewalk.numerics.arrays import Array, Indices, column_squares, triangle
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen, cached_property
@@ -44,7 +45,7 @@ class LevelSummary(Frozen):
 
     def __add__(self, other: "LevelSummary") -> "LevelSummary":
         """A level that both have adds a row for the gap between its means (Chan's update)."""
-        levels = np.union1d(self.levels, other.levels)
+        levels = distinct(self.levels, other.levels)
         own, theirs = np.searchsorted(levels, self.levels), np.searchsorted(levels, other.levels)
         weights, means = np.zeros(len(levels)), np.zeros((len(levels), self.means.shape[1]))
         weights[own], means[own] = self.weights, self.means

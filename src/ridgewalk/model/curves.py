@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ridgewalk.data.groups import distinct
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.sampling import scramble
 from ridgewalk.data.splines import Spline
@@ -48,7 +49,7 @@ def splines_of(rows: Rows, encoding: Encoding, options: Options) -> tuple[Spline
 def _sampled(values: Array) -> Array:
     """The distinct values of least hash, which the order of the rows cannot change."""
     keys = scramble(np.ascontiguousarray(values + 0.0).view(np.uint64))
-    return np.unique(values[keys <= np.unique(keys)[:SAMPLE][-1]])
+    return np.unique(values[keys <= distinct(keys)[:SAMPLE][-1]])
 
 
 def _knots(sample: Array) -> Array:

@@ -1,7 +1,10 @@
 """The standard errors of a posed table."""
 
+from typing import Any
+
 import numpy as np
 
+from ridgewalk.data.groups import distinct
 from ridgewalk.data.levels import split_levels
 from ridgewalk.data.rows import Block
 from ridgewalk.inference import sandwich
@@ -10,7 +13,6 @@ from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import level_df, with_levels
 from ridgewalk.model.posing import PosedTable
-from ridgewalk.numerics.arrays import Indices
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.solve.elimination import LevelEquation
@@ -74,13 +76,13 @@ def _is_nested(posed: PosedTable, category: Category) -> bool:
         return True
     own = np.flatnonzero(np.array(posed.encoding.sources) == category.name)
 
-    def pairs(block: Block) -> Indices:
+    def pairs(block: Block) -> Any:
         numbered = block.X[:, own] @ np.arange(1, len(own) + 1)
         levels = split_levels(block.X)[1] if category.coded else numbered.astype(np.intp)
         # The tags are hashes, so two pairs all but never have one sum.
-        return np.unique(block.tags + levels.astype(np.uint64))[: len(category.levels) + 1]
+        return distinct(block.tags + levels.astype(np.uint64))[: len(category.levels) + 1]
 
-    def merge(left: Indices, right: Indices) -> Indices:
-        return np.union1d(left, right)[: len(category.levels) + 1]
+    def merge(left: Any, right: Any) -> Any:
+        return distinct(left, right)[: len(category.levels) + 1]
 
     return len(posed.rows.reduce(pairs, merge, scale=10)) == len(category.levels)

@@ -78,7 +78,7 @@ def choose(
         likeliest = evidence.maximize(start)
         plan = plan.with_bands(bands, likeliest)
         # With no band left but the first, this is plain ridge, and is chosen as that is.
-        validate |= bands.may_leave_one and evidence.is_off(likeliest)[1:].all()
+        validate |= bands.may_leave_one and bool(evidence.is_off(likeliest)[1:].all())
     problem = plan.problem
     if not validate:
         return Choice(plan, None, evidence, likeliest)
