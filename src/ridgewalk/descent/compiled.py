@@ -13,7 +13,7 @@ from ridgewalk.descent.updates import GRADIENT, LAST, POINT, THETA, M, Update, V
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.solve.objective import soft_threshold
 
-AHEAD = 4  # rows; a shuffled row comes from main memory, which takes about this many to answer
+AHEAD = 8  # rows; a shuffled row comes from main memory, which takes about this many to answer
 
 
 def _prefetch(context: Any, address: Any) -> Any:
@@ -29,53 +29,76 @@ def _prefetch(context: Any, address: Any) -> Any:
 prefetch = intrinsic(_prefetch)
 
 
+def row_residual(cost: Squares, state: Array, order: Indices, k: int) -> float:
+    """The weighted residual of row order[k]. It also asks memory for a row that comes later."""
+    A, p = cost.A, state.shape[1]
+    i, later = np.uintp(order[k]), order[min(k + AHEAD, len(order) - 1)]
+    prefetch(cost.y.ctypes.data + np.uintp(8 * later))
+    prefetch(cost.w.ctypes.data + np.uintp(8 * later))
+    for j in range(0, p + 7, 8):
+        prefetch(A.ctypes.data + np.uintp(8 * (later * p + j)))
+    fitted = 0.0
+    for j in range(p):
+        fitted += (A[i, j] - cost.centre[j]) * state[POINT, j]
+    residual: float = (fitted - cost.y[i]) * cost.w[i]
+    return residual
+
+
 def row_by_row_gradient(cost: Squares, state: Array, order: Indices, start: int, stop: int) -> None:
     """`squares_gradient`, without copying the batch."""
     A, p = cost.A, state.shape[1]
-    for j in range(p):
-        state[GRADIENT, j] = cost.ridge[j] * state[POINT, j]
+    if stop - start == 1:  # in one sweep of the gradient, which saves a third of such a step
+        i, residual = np.uintp(order[start]), row_residual(cost, state, order, start)
+        for j in range(p):
+            of_row = residual * (A[i, j] - cost.centre[j])
+            state[GRADIENT, j] = cost.ridge[j] * state[POINT, j] + of_row
+    else:
+        for j in range(p):
+            state[GRADIENT, j] = cost.ridge[j] * state[POINT, j]
+        for k in range(start, stop):
+            i, residual = np.uintp(order[k]), row_residual(cost, state, order, k) / (stop - start)
+            for j in range(p):
+                state[GRADIENT, j] += residual * (A[i, j] - cost.centre[j])
     for j in range(len(cost.pull)):
         state[GRADIENT, j] -= cost.pull[j]
-    for i in range(len(cost.B)):
+    for b in range(len(cost.B)):
         term = 0.0
         for j in range(p):
-            term += cost.B[i, j] * state[POINT, j]
+            term += cost.B[b, j] * state[POINT, j]
         for j in range(p):
-            state[GRADIENT, j] += term * cost.B[i, j]
-    for k in range(start, stop):
-        if k + AHEAD < len(order) and len(A) > 1000:
-            later = order[k + AHEAD]
-            prefetch(cost.y.ctypes.data + np.uintp(8 * later))
-            prefetch(cost.w.ctypes.data + np.uintp(8 * later))
-            for j in range(0, p + 7, 8):
-                prefetch(A.ctypes.data + np.uintp(8 * (later * p + j)))
-        i = order[k]
-        residual = -cost.y[i]
-        for j in range(p):
-            residual += A[i, j] * state[POINT, j]
-        residual *= cost.w[i] / (stop - start)
-        for j in range(p):
-            state[GRADIENT, j] += residual * A[i, j]
+            state[GRADIENT, j] += term * cost.B[b, j]
 
 
 def coordinate_move(update: Update) -> Move:
     """`vector_move`, one coordinate at a time."""
     advance = compilable(make_advance(compilable(update)))
 
-    def move(rules: Rules, state: Array, t: int, rate: float) -> None:
+    @compilable  # type: ignore[untyped-decorator]
+    def each(rules: Rules, state: Array, t: int, rate: float) -> None:
         for j in range(state.shape[1]):
             carried = state[THETA, j], state[GRADIENT, j], state[LAST, j], state[M, j], state[V, j]
             after = advance(carried, (rules.l1[j], rules.lower[j], rules.upper[j]), t, rate, rules)
-            state[THETA, j], state[LAST, j], state[M, j], state[V, j], state[POINT, j] = after
+            state[M, j], state[V, j] = after[2:4]  # first, so that unchanged ones cost no store
+            state[THETA, j], state[LAST, j], state[POINT, j] = after[0], after[1], after[4]
+
+    def move(rules: Rules, state: Array, t: int, rate: float) -> None:
+        if rules.proximal or rules.subgradient or rules.projected or rules.lookahead:
+            each(rules, state, t, rate)
+        else:  # with these as constants the loop has no branch, and is compiled to vector code
+            settings, _, l1, _, _, _, lower, upper = rules
+            each(Rules(settings, 0.0, l1, False, False, False, lower, upper), state, t, rate)
 
     return move
 
 
 # Nothing in the loop allocates, so it can do without reference counts, which would triple its time.
+# Its parts are inlined, since passing a cost's arrays takes as long as a step on 100 features.
 OPTIONS = {"error_model": "numpy", "_nrt": False}
 compilable = register_jitable(forceinline=True, **OPTIONS)
 compilable(soft_threshold)
-register_jitable(fastmath={"reassoc", "contract"}, **OPTIONS)(row_by_row_gradient)
+reordered = register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, **OPTIONS)
+reordered(row_residual)
+reordered(row_by_row_gradient)
 
 
 @cache

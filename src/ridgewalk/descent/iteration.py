@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.features import Identity
+from ridgewalk.data.rows import BLOCK_CELLS
 from ridgewalk.descent import loop
 from ridgewalk.descent.cost import Cost, QuadraticCost, UserCost
 from ridgewalk.descent.loop import Loop, Rules, Squares, StepPlan, make_loop, vector_move
@@ -22,11 +25,12 @@ from ridgewalk.descent.updates import (
     with_line_search,
 )
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Array, Indices, Mask
+from ridgewalk.numerics.arrays import Array, Indices, Mask, column_squares
 from ridgewalk.options import check_count
 from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.conjugate_gradient import least_norm_diagonal
 from ridgewalk.solve.objective import Objective, SparseObjective
+from ridgewalk.solve.problem import Problem
 
 
 class Batches:
@@ -39,14 +43,18 @@ class Batches:
 
     def plan(self, t: Indices) -> tuple[Indices, Indices]:
         """`order` and `bounds` for these consecutive steps."""
-        epoch = t // self.per_epoch
-        held = self._orders
-        epochs, shuffle = range(epoch[0], epoch[-1] + 1), self._rng.permutation
+        first, last = int(t[0]) // self.per_epoch, int(t[-1]) // self.per_epoch
+        held, shuffle = self._orders, self._rng.permutation
+        epochs = range(first, last + 1)
         self._orders = {e: held[e] if e in held else shuffle(self.rows) for e in epochs}
-        within, before = (t - epoch * self.per_epoch) * self.size, (epoch - epoch[0]) * self.rows
-        orders = list(self._orders.values())
-        order = orders[0] if len(orders) == 1 else np.concatenate(orders)
-        return order, before + np.array([within, np.minimum(within + self.size, self.rows)])
+        orders, steps = list(self._orders.values()), t - first * self.per_epoch
+        if first == last:
+            start = steps * self.size
+            return orders[0], np.array([start, np.minimum(start + self.size, self.rows)])
+        epoch = steps // self.per_epoch
+        start = (steps - epoch * self.per_epoch) * self.size
+        bounds = np.array([start, np.minimum(start + self.size, self.rows)])
+        return np.concatenate(orders), bounds + epoch * self.rows
 
 
 class Iteration:
@@ -61,13 +69,14 @@ class Iteration:
         batch_size = None if batch_size is None else check_count(batch_size, "batch_size")
         seed = None if seed is None else check_count(seed, "seed", least=0)
         self.cost, self.seed, self.done = cost, seed, 0
-        self.state = np.zeros((GRADIENT + 1, len(cost.start)))
+        self.state = _aligned_zeros(GRADIENT + 1, len(cost.start))
         self.state[[THETA, POINT]] = cost.start
         self.batches, self.squares = _batches(cost, batch_size, seed)
         self.rate: Rate = 1.0
         lasso = bool(cost.l1.any())
         if isinstance(optimizer, Optimizer):
-            optimizer = optimizer.completed(self._geometry())
+            if not optimizer.is_complete:
+                optimizer = optimizer.completed(self._geometry())
             self.update: Update = optimizer.update
             self.rate = optimizer.learning_rate or 1.0
             settings, lookahead = self._settings(optimizer), optimizer.lookahead
@@ -131,9 +140,7 @@ class Iteration:
         cost = self.cost
         smallest, largest = cost.curvatures
         if self.batches and self.squares:  # a batch may hold the steepest row
-            A = self.squares.A
-            rows = np.einsum("ij,ij->i", A, A) if isinstance(A, np.ndarray) else A.row_squares()
-            steepest = (self.squares.w * rows).max()
+            steepest = (self.squares.w * _row_squares(self.squares)).max()
             largest += steepest / (self.batches.rows % self.batches.size or self.batches.size)
         smooth = isinstance(cost, QuadraticCost) and cost.objective.is_quadratic
         # In a long valley the optimum is far, but a stride of that length would climb the walls.
@@ -169,6 +176,12 @@ class Iteration:
         return update
 
 
+def _aligned_zeros(rows: int, columns: int) -> Array:
+    """From the start of a cache line, so that the compiled loop's stores seldom straddle two."""
+    space = np.zeros(rows * columns + 8)
+    return space[-space.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
+
+
 def _batches(
     cost: Cost, size: int | None, seed: int | None
 ) -> tuple[Batches | None, Squares | None]:
@@ -181,7 +194,8 @@ def _batches(
     # Copies are writable, as the data's rows are: Numba would compile once more for read-only ones.
     ridge, target, root = objective.ridge.copy(), objective.target.copy(), objective.root
     weights = np.full(len(target), float(len(target)))
-    whole = Squares(copy.copy(root), target, weights, ridge, *_penalty_terms(objective, 0))
+    zero = np.zeros(len(ridge))
+    whole = Squares(copy.copy(root), zero, target, weights, ridge, *_penalty_terms(objective, 0))
     if size is None or size >= problem.summary.count:
         return None, whole
     if isinstance(objective, SparseObjective):  # whose root is the rows
@@ -191,10 +205,30 @@ def _batches(
         raise InputError("Minibatches need the rows in memory. Use a full batch, which needs none.")
     y = rows.collect(lambda block: block.y[:, 0]) - mean.high - mean.low
     w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(rows.count)
-    A = np.ascontiguousarray(problem.features)
+    X = _features_in_place(problem)
+    A, centre = (np.ascontiguousarray(problem.features), zero) if X is None else (X, problem.means)
     penalty = ridge, *_penalty_terms(objective, objective.penalty_rows)
-    squares = Squares(A, y, w * (problem.cost_scale / w.mean()), *penalty)
+    squares = Squares(A, centre, y, w * (problem.cost_scale / w.mean()), *penalty)
     return Batches(rows.count, size, seed), squares
+
+
+def _features_in_place(problem: Problem) -> Array | None:
+    """The user's X, if it is the features but for their means, and is stored row by row."""
+    rows = problem.rows
+    if not (isinstance(rows, ArrayRows) and type(rows.X) is np.ndarray and rows.used is None):
+        return None
+    plain = isinstance(rows.feature_map, Identity) and not problem.descends_intercept
+    stored = rows.X.dtype == np.float64 and rows.X.flags.carray
+    # The mean is taken off in float64 alone, so its rounding must be small beside the spread.
+    near = (np.abs(problem.means) <= 1e3 * problem.summary.sd[: problem.size]).all()
+    return rows.X if plain and stored and near and (problem.scales == 1).all() else None
+
+
+def _row_squares(cost: Squares) -> Array:
+    if not isinstance(cost.A, np.ndarray):
+        return np.asarray(cost.A.row_squares())
+    blocks = np.array_split(cost.A, 1 + cost.A.size // BLOCK_CELLS)
+    return np.concatenate([column_squares((block - cost.centre).T) for block in blocks])
 
 
 def _penalty_terms(J: Objective, rows: int) -> tuple[Array, Array]:

@@ -11,12 +11,14 @@ from ridgewalk.solve.objective import soft_threshold
 
 
 class Squares(NamedTuple):
-    """A cost of the form mean over rows of ½·w·(A·θ − y)², plus ½ Σ ridge·θ² + ½‖B·θ‖² − pull·θ.
+    """A cost of the form mean over rows of ½·w·((A − centre)·θ − y)², plus a penalty.
 
-    The rows are the data's for minibatches, and the objective's few for a full batch.
+    That is ½ Σ ridge·θ² + ½‖B·θ‖² − pull·θ. The rows are the data's for minibatches, and the
+    objective's few for a full batch.
     """
 
     A: Any  # an array, or a `CentredMatrix`
+    centre: Array  # 0 unless A is the user's own X, which is then not copied
     y: Array
     w: Array
     ridge: Array
@@ -109,6 +111,7 @@ def squares_gradient(cost: Squares, state: Array, order: Indices, start: int, st
     if stop - start < len(y):
         rows = order[start:stop]
         A, y, w = A[rows], y[rows], w[rows]
+        A = A - cost.centre if isinstance(A, np.ndarray) else A
     state[GRADIENT] = (w * (A @ point - y)) @ A / (len(y) or 1) + cost.ridge * point
     if len(cost.pull):
         state[GRADIENT] += (cost.B @ point) @ cost.B - cost.pull

@@ -61,6 +61,10 @@ class Optimizer:
         return replace(self, learning_rate=geometry.rate(1 / geometry.largest))
 
     @property
+    def is_complete(self) -> bool:
+        return all(getattr(self, field.name) is not None for field in fields(self))
+
+    @property
     def settings(self) -> Array:
         return np.array([getattr(self, field.name) for field in fields(self)[1:]], np.float64)
 

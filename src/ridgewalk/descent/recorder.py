@@ -22,7 +22,7 @@ class Recorder:
             self.stride *= 2
 
     def keeps(self, number: Indices) -> Mask:
-        kept: Mask = (number <= self.room // 10) | (number % self.stride == 0)
+        kept: Mask = (number <= self.room // 10) | (number & (self.stride - 1) == 0)
         return kept | np.isin(number, self.wanted) if len(self.wanted) else kept
 
     def add(self, steps: Steps) -> None:
