@@ -1,14 +1,13 @@
 """What the estimators share: scikit-learn's contract for input, and prediction."""
 
 import copy
-import numbers
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import r2_score
-from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
+from sklearn.metrics import check_scoring, r2_score
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ridgewalk.dask_input import dask_rows, predict_lazily
 from ridgewalk.data.array_rows import array_rows
@@ -27,6 +26,7 @@ from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.distributed import PartitionedRows
 from ridgewalk.errors import InputError, warn
+from ridgewalk.estimators.settings import applied_settings, routed, router, seed_of
 from ridgewalk.numerics.arrays import on_device, to_host
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import check_count, check_number
@@ -168,6 +168,15 @@ def _on_host(values: Any, name: str) -> Any:
     return as_host(values.compute() if is_dask(values) else values, name)
 
 
+class Request(NamedTuple):
+    """What a call of `fit` says about the validation."""
+
+    cv: Any
+    groups: Any
+    seed: int
+    for_scorer: dict[str, Any]  # metadata, with an entry for each row of X
+
+
 class Tuned(LinearModel):
     """An estimator that chooses its own penalty."""
 
@@ -180,18 +189,27 @@ class Tuned(LinearModel):
     cv_mse_: Any
     _varies: PenaltyName = "alpha"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold."""
-        ridge, varies = check_number(getattr(self, "ridge", 0), "ridge"), self._varies
-        problem = self._problem(X, y, sample_weight, ridge, float(varies == "l1"), groups=groups)
-        groups = problem.rows.groups if isinstance(problem.rows, PartitionedRows) else groups
-        return self._tune(problem, groups, check_count(seed_of(self.random_state), "seed", least=0))
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
+        """Choose alpha, then fit all the rows. Rows of one of the `groups` stay in one fold.
 
-    def _tune(self, problem: Problem, groups: Any, seed: int) -> Self:
+        Under scikit-learn's metadata routing, `params` go to the splitter and the scorer.
+        """
+        cv, groups, for_scorer = routed(self, sample_weight, groups, params)
+        ridge, varies = check_number(getattr(self, "ridge", 0), "ridge"), self._varies
+        with applied_settings(self):
+            l1 = float(varies == "l1")
+            problem = self._problem(X, y, sample_weight, ridge, l1, groups=groups)
+            groups = problem.rows.groups if isinstance(problem.rows, PartitionedRows) else groups
+            seed = check_count(seed_of(self.random_state), "seed", least=0)
+            return self._tune(problem, Request(cv, groups, seed, for_scorer))
+
+    def _tune(self, problem: Problem, request: Request) -> Self:
         varies = self._varies
         each = getattr(self, "alpha_per_target", False) and not problem.one_target
         given = None if self.alphas is None else check_penalties(self.alphas, "alphas")
-        plan = ValidationPlan.of(problem, self.cv, varies, groups=groups, seed=seed)
+        plan = ValidationPlan.of(problem, request.cv, varies, request.groups, request.seed)
         warn((validation := search(plan, given, each)).notes)
         chosen = validation.choice(self.one_se)
         self._keep(plan.problem.with_penalty(**{varies: chosen}).solve())
@@ -199,9 +217,8 @@ class Tuned(LinearModel):
         self.validation_ = validation
         return self
 
-
-def seed_of(random_state: Any) -> int:
-    """A seed from scikit-learn's `random_state`: a number, a generator, or None for a new one."""
-    if isinstance(random_state, numbers.Integral):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))
+    def get_metadata_routing(self) -> Any:
+        """As a `MetadataRouter`, for scikit-learn's pipelines and searches."""
+        scoring = getattr(self, "scoring", None)
+        scorer = None if scoring is None else check_scoring(self, scoring)
+        return router(self, super().get_metadata_routing(), scorer)

@@ -13,7 +13,8 @@ from ridgewalk.descent.run import CONVERGED, descend, uninterrupted
 from ridgewalk.descent.stopping import Stop
 from ridgewalk.descent.trace import TOLERANCE
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
-from ridgewalk.estimators.base import LinearModel, seed_of
+from ridgewalk.estimators.base import LinearModel
+from ridgewalk.estimators.settings import seed_of
 from ridgewalk.numerics.arrays import on_device
 from ridgewalk.solve.arguments import Sides
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ridgewalk.data.inputs import as_host, is_dask
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError, warn
-from ridgewalk.estimators.base import LinearModel, Tuned
+from ridgewalk.estimators.base import LinearModel, Request, Tuned
 from ridgewalk.selection.choice import choose, labelled_bands
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.solve.accuracy import summarize_once
@@ -154,9 +154,10 @@ class RidgeCV(Tuned):
         self.fit_intercept, self.standardize, self.degree = fit_intercept, standardize, degree
         self.one_se, self.random_state, self.bands = one_se, random_state, bands
 
-    def _tune(self, problem: Problem, groups: Any, seed: int) -> Self:
+    def _tune(self, problem: Problem, request: Request) -> Self:
         if self.bands is None:
-            return super()._tune(problem, groups, seed)
+            return super()._tune(problem, request)
+        groups, seed = request.groups, request.seed
         if self.alphas is not None or self.alpha_per_target:
             raise InputError(
                 "Bands are chosen from no grid, and for all the targets together. Leave out alphas "
@@ -164,7 +165,7 @@ class RidgeCV(Tuned):
             )
         self.bands_, bands = labelled_bands(self.bands, problem.penalty, problem.size)
         validate = self.cv not in (None, "evidence") or self.one_se or groups is not None
-        cv = self.cv if validate else "evidence"
+        cv = request.cv if validate else "evidence"
         plan = ValidationPlan.of(problem.densified(), cv, "alpha", groups, seed)
         choice = choose(plan, bands, validate=validate, one_se=self.one_se)
         found = self.validation_ = choice.validation

@@ -61,6 +61,15 @@ def serial_blas() -> Iterator[int]:
             _holders -= 1
 
 
+def at_most(threads: int) -> AbstractContextManager[object]:
+    """Hold BLAS, and so our own pools, to so many threads. −1 is all cores, −2 all but one."""
+    threads = threads if threads > 0 else max((os.cpu_count() or 1) + 1 + threads, 1)
+    with _lock:
+        above = [each.filepath for each in _blas().lib_controllers if each.num_threads > threads]
+        limit: AbstractContextManager[object] = _blas().select(filepath=above).limit(limits=threads)
+    return limit
+
+
 def threaded_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, in order, with only a few items in memory at a time."""
     remaining = iter(items)

@@ -151,7 +151,22 @@ def splits_of(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds |
     splits = [(train, test) for train, test in splits if len(test)]
     if not splits or not all(len(train) for train, _ in splits):
         raise InputError("A split has no rows to train on or none to hold out. Change the splits.")
+    if groups is not None and ignores_groups(cv):
+        codes = group_codes(rows, groups)
+        if any(np.isin(codes[test], codes[train]).any() for train, test in splits):
+            raise InputError(
+                "cv takes no notice of the groups, and has rows of one group on both sides of a "
+                "split. Give a number of folds or a splitter such as GroupKFold, or no groups."
+            )
     return _as_folds(splits, rows.count) or Splits(splits)
+
+
+def ignores_groups(cv: Any) -> bool:
+    """Whether this is a list of splits, or one of scikit-learn's splitters that reads no groups."""
+    if not hasattr(cv, "split"):
+        return hasattr(cv, "__iter__")
+    theirs = type(cv).__module__.startswith("sklearn.")
+    return theirs and not cv.get_metadata_routing().split.requests.get("groups")
 
 
 def group_codes(rows: Rows, groups: Any) -> Indices:
@@ -178,6 +193,7 @@ def _from_splitter(rows: ArrayRows, splitter: Any, groups: Any) -> list[Split]:
     if groups is not None:
         group_codes(rows, groups)  # refuses a wrong shape
         groups = to_host(groups) if on_device(groups) else groups
+    groups = None if ignores_groups(splitter) else groups  # it would warn
     X, y = rows.X if rows.frame is None else rows.frame, to_host(rows.y)
     if (used := rows.used) is not None:
         X = X.take(used) if hasattr(X, "take") and X is rows.frame else take_rows(X, used)
