@@ -73,6 +73,14 @@ def read_until_settled(
     raise InputError(f"{label} changes from one read to the next. Copy it.")
 
 
+def _joined(batches: list[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    fields = zip(*(vars(batch).values() for batch in batches), strict=True)
+    joined: list[Any] = [None if parts[0] is None else np.concatenate(parts) for parts in fields]
+    return Batch(*joined)
+
+
 def _batch_rows(batch: Batch, feature_map: FeatureMap, offset: int) -> ArrayRows:
     tags = batch.time if batch.group is None else batch.group
     return ArrayRows(batch.X, batch.y[:, None], batch.weights, feature_map, tags, batch.row, offset)
@@ -128,12 +136,11 @@ class LocalReading(Reading):
         self.profile = read_until_settled(read, table.label)
 
     def rows(self, encoding: Encoding) -> Rows:
-        feature_map, held, count = (
-            feature_map_of(encoding),
-            self._first.held,
-            self.profile.rows_used,
-        )
-        if held is not None and self._converts(encoding):
+        feature_map, count = feature_map_of(encoding), self.profile.rows_used
+        held, only, self._scan.only = self._first.held, self._scan.only, None
+        if only and self._holds(encoding):
+            held = list(only.batches(encoding.matrix(only.cells, len(only))[0], whole=True))
+        elif held is not None and self._converts(encoding):
             convert = self._scan.conversion(encoding)
             held = [replace(batch, X=batch.X @ convert[: batch.X.shape[1]]) for batch in held]
         elif self._holds(encoding):
@@ -143,14 +150,7 @@ class LocalReading(Reading):
             if self._scan.usable:
                 rows.log_weight = self._first.log_weight
             return rows
-        X = np.vstack([batch.X for batch in held])
-
-        def column(name: str) -> Any:
-            parts = [getattr(batch, name) for batch in held]
-            return None if parts[0] is None else np.concatenate(parts)
-
-        whole = Batch(X, *map(column, ("y", "weights", "row", "group", "time")))
-        return _batch_rows(whole, feature_map, 0)
+        return _batch_rows(_joined(held), feature_map, 0)
 
     def partition(self, encoding: Encoding) -> Partition[Summary] | None:
         if self._first.partition is None or not self._converts(encoding):

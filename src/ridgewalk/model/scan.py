@@ -24,12 +24,14 @@ class Scan:
     """Iterate for batches in provisional terms, then ask for the `profile` and the conversion.
 
     Provisional terms are only ever appended, and are 0 in the batches before them. If late rows
-    overturn a decision, they are not `usable`, and the table must be read again.
+    overturn a decision, they are not `usable`, and the table must be read again. A table of one
+    chunk never is: its parsed rows are kept as `only`.
     """
 
     def __init__(self, table: Table, roles: Roles, earlier: TableProfile | None = None) -> None:
         self._table, self._earlier, self._terms = table, earlier, _Terms()
         self.profile, self.usable = TableProfile.empty(table, roles), False
+        self.only: UsedRows | None = None
 
     def __iter__(self) -> Iterator[Batch]:
         profile, earlier, terms = self.profile, self._earlier, self._terms
@@ -45,6 +47,7 @@ class Scan:
                 hints = grown.hints
                 if sound and grown.stale:  # perhaps only this chunk was read on a wrong guess
                     grown, rows = profile.read(chunk, hints)
+            self.only = None if profile.rows_read else rows
             profile, plain = grown, grown.plain - hints.text
             # Once the batches are void, read on all the same: the next read then knows everything.
             if sound and rows:

@@ -46,8 +46,8 @@ class TermMatrix:
         """Give the rows the same values in consecutive terms."""
         self._patches.append((rows, slice(first_term, first_term + len(values)), values))
 
-    def slices(self) -> Iterator[tuple[slice, Floats]]:
-        step = max(1, BATCH_BYTES // (8 * max(1, self._width)))
+    def slices(self, *, whole: bool = False) -> Iterator[tuple[slice, Floats]]:
+        step = max(1, self._height if whole else BATCH_BYTES // (8 * max(1, self._width)))
         for start in range(0, self._height, step):
             part = slice(start, min(start + step, self._height))
             X = np.zeros((part.stop - start, self._width), order="F")

@@ -1,5 +1,7 @@
 """How one column becomes terms of a model."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from math import isclose
 from typing import Annotated, Literal, Self
 
@@ -47,9 +49,9 @@ class Quantity(Stored):
         indicator = self.kind == "number" and (self.low, self.high) == (0, 1)
         measures: list[Measure] = [self.kind, "boolean"] if indicator else [self.kind]
         values = cells.as_(*measures, advice="")
+        filled = np.where(cells.blank, self.mean, values) if cells.blank.any() else values
         for term, slot in enumerate(self.slots, first):
-            filled = np.where(cells.blank, self.mean, values) if slot is None else cells.blank
-            matrix.put(term, filled)
+            matrix.put(term, filled if slot is None else cells.blank)
         return {"outside": (values < self.low) | (values > self.high), "missing": cells.blank}
 
 
@@ -86,20 +88,31 @@ class Category(Stored):
         return f"{self.name}[{level or 'missing'}]"
 
     def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
-        known = read_levels(pl.Series(self.levels))
-        names, codes = cells.named(real=known), cells.spellings[1]
-        found = positions(names, known)
-        for form in (level_keys, level_values) if self.any_spelling and (found < 0).any() else ():
-            found = np.where(found < 0, positions(form(names), form(known)), found)
-        position, blank = found[codes], (names == MISSING).to_numpy()[codes]
-        unknown, term = position < 0, position - self.reference
+        names, codes = cells.named(real=_known(self.levels)), cells.spellings[1]
+        found = positions(names, _known(self.levels))
+        for form in (level_keys, level_values) if self.any_spelling else ():
+            if (found < 0).any():
+                found = np.where(
+                    found < 0, positions(form(names), _known(self.levels, form)), found
+                )
+        unknown, blank = (found < 0)[codes], (names == MISSING).to_numpy()[codes]
         if self.coded:
-            matrix.put(-1, position)
+            matrix.put(-1, found[codes])
         else:
-            matrix.indicate(np.where(term >= 0, first + term, -1))
+            matrix.indicate(
+                np.where(found < self.reference, -1, first + found - self.reference)[codes]
+            )
         if unknown.any() and not self.coded:
             matrix.patch(unknown, first, np.array(self.shares[self.reference :]))
         return {"unseen": unknown & ~blank, "missing": blank}
+
+
+@lru_cache
+def _known(
+    levels: tuple[str, ...], form: Callable[[pl.Series], pl.Series] | None = None
+) -> pl.Series:
+    """A model's levels as names, keys or values: worked out once, and not for each chunk."""
+    return form(_known(levels)) if form else read_levels(pl.Series(levels))
 
 
 Column = Annotated[Quantity | Category, Field(discriminator="kind")]

@@ -77,9 +77,9 @@ class UsedRows:
         cells = self._present(self._selection.time, "a time")
         return self._groups(), cells.as_("number", "date", advice="; --time takes numbers or dates")
 
-    def batches(self, matrix: TermMatrix) -> Iterator[Batch]:
+    def batches(self, matrix: TermMatrix, *, whole: bool = False) -> Iterator[Batch]:
         (group, time), row = self.tags, self.chunk.row + self.chunk.offset
-        for part, X in matrix.slices():
+        for part, X in matrix.slices(whole=whole):
             columns = self.y, self.weights, row, group, time
             yield Batch(X, *cast(Any, [each if each is None else each[part] for each in columns]))
 

@@ -14,7 +14,7 @@ from ridgewalk.tables.chunk import Chunk, Chunks, Source
 from ridgewalk.tables.io.series import declared_categories, from_arrow, to_series
 from ridgewalk.wording import listed, quoted, reason
 
-CHUNK_CELLS = 1_250_000
+CHUNK_CELLS = 10_000_000  # of a frame, which is in memory anyway; a file's chunk has an eighth
 
 
 class ParquetFile(Source):
@@ -35,7 +35,8 @@ class ParquetFile(Source):
         stored = [schema.field(i) for i in columns if i < len(schema)]
         with self._open() as file:
             names = [field.name for field in stored]
-            for batch in file.iter_batches(_chunk_rows(columns), columns=names, use_threads=False):
+            count = _chunk_rows(CHUNK_CELLS // 8, columns)
+            for batch in file.iter_batches(count, columns=names, use_threads=False):
                 row = np.arange(start, start := start + len(batch))
                 read = {f.name: from_arrow(batch[f.name], f, f.name in declared) for f in stored}
                 for index in self._ranges:
@@ -85,10 +86,10 @@ class Frame(Source):
         self._series = cache(lambda i: to_series(names[i], values[i]))
 
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
-        frame, count = self._frame(columns), _chunk_rows(columns)
+        frame, count = self._frame(columns), _chunk_rows(CHUNK_CELLS, columns)
         for start in range(0, frame.height, count):
             stop = min(start + count, frame.height)
-            yield Chunk(frame[start:stop], np.arange(start, stop) + 1), stop / frame.height
+            yield Chunk(frame[start:stop], np.arange(start + 1, stop + 1)), stop / frame.height
 
     def checksum(self, columns: Sequence[int]) -> int:
         """The order of the rows does not count, since Dask does not keep it after a join."""
@@ -114,6 +115,6 @@ class Frame(Source):
         return pl.DataFrame({str(i): self._series(i) for i in columns})
 
 
-def _chunk_rows(columns: Sequence[int]) -> int:
+def _chunk_rows(cells: int, columns: Sequence[int]) -> int:
     """Each column costs a little per chunk, so very wide tables take larger chunks."""
-    return max(1, CHUNK_CELLS // min(len(columns), 1200))
+    return max(1, cells // min(len(columns), 1200))

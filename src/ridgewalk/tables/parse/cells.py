@@ -14,7 +14,7 @@ from ridgewalk.tables.io.series import to_text
 from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse import spelling
 from ridgewalk.tables.parse.conventions import MAX_UNITS, WORD_UNIT, Clues, Ways
-from ridgewalk.tables.parse.levels import MISSING, level_keys, positions, read_levels
+from ridgewalk.tables.parse.levels import MISSING, factorize, level_keys, read_levels
 from ridgewalk.tables.parse.spelling import MICROSECONDS_A_DAY
 from ridgewalk.wording import quoted
 
@@ -58,9 +58,9 @@ class Cells:
             levels, codes = self.levels
             truth = levels.replace_strict({"false": 0.0, "true": 1.0}, default=np.nan)
             self.values["boolean"] = truth.to_numpy()[codes]
-        empty = np.full(len(self.blank), np.nan)
-        measure = min(measures, key=lambda m: np.isnan(self.values.get(m, empty)).sum())
-        values = self.values.get(measure, empty)
+        found = {m: self.values[m] for m in measures if m in self.values}
+        found = found or {measures[0]: np.full(len(self.blank), np.nan)}
+        measure, values = min(found.items(), key=lambda m: np.count_nonzero(np.isnan(m[1])))
         if cell := self.stray(measure):
             # One word throughout may be the mark of a missing value. Several are not.
             if np.isnan(values).all() and self._column.filter(~self.blank).n_unique() > 1:
@@ -74,10 +74,8 @@ class Cells:
     @cached_property
     def spellings(self) -> tuple[pl.Series, Integers]:
         """The name of each distinct value, and which each cell has. Only those become text."""
-        column = self._column
-        distinct = column.drop_nulls().unique()
-        codes = positions(column.to_physical(), distinct.to_physical()) % (len(distinct) + 1)
-        names = read_levels(to_text(distinct).extend_constant(MISSING, int(column.has_nulls())))
+        distinct, codes = factorize(self._column)
+        names = read_levels(to_text(distinct).fill_null(MISSING))
         return names.set(names.is_in(_marks(self._na)[0]), MISSING), codes
 
     def named(self, real: pl.Series) -> pl.Series:

@@ -17,8 +17,22 @@ _WORD = r"\b(\p{L}*(\p{Ll}{3}|\p{Lu}{3})\p{L}*|\p{Lu}\p{Ll}{2})\b|^(?i:no)$"
 _GENOTYPE = f"^({'|'.join(2 * letter for letter in ascii_lowercase)})+$"
 
 
+def factorize(column: pl.Series) -> tuple[pl.Series, Integers]:
+    """The distinct values, with any null, and which of them each cell has."""
+    cells = column.to_physical()
+    if len(cells) < 100_000 or cells.dtype.is_float() or "128" in str(cells.dtype):
+        distinct = column.drop_nulls().unique().extend_constant(None, int(cells.has_nulls()))
+        return distinct, positions(cells, distinct.to_physical()) % max(1, len(distinct))
+    coded = cells.to_arrow().dictionary_encode("encode")  # fast enough here to repay its import
+    codes, example = coded.indices.to_numpy().astype(np.int64), np.empty(len(coded.dictionary), int)
+    example[codes] = np.arange(len(codes))
+    return column.gather(example), codes
+
+
 def read_levels(text: pl.Series) -> pl.Series:
     """The name of each level: 1.0 is 1, TRUE is true, and accents, spaces and times are uniform."""
+    if not text.str.contains("[^0-9A-Za-z_]|^(?i:true|false)$").any():
+        return text
     names = (
         text.str.strip_chars()
         .str.normalize("NFC")
@@ -35,6 +49,8 @@ def read_levels(text: pl.Series) -> pl.Series:
 
 def level_keys(names: pl.Series) -> pl.Series:
     """Names with one key are one level, such as Bern, BERN, Bern. and Ｂｅｒｎ, or true and 1."""
+    if not names.str.contains("[^0-9a-z_]|^(true|false)$").any():
+        return names
     text = names.str.normalize("NFKC").str.replace(r"(\p{L})\.$", "${1}")
     lower = text.str.to_lowercase()
     word = text.str.contains(_WORD) & ~lower.str.contains(_GENOTYPE)
