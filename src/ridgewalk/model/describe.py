@@ -53,12 +53,13 @@ def long_categories(record: Record, most: int) -> dict[str, list[Term]]:
 def coefficients(record: Record, most: int) -> Grid:
     """Columns with nothing in them are left out."""
     posterior, errors = record.figures.errors == "posterior", record.figures.errors
-    spread = {"posterior": "posterior sd", "hc3": "HC3 se", "cluster": "clustered se"}
+    spread = {"posterior": "posterior sd", "cluster": "clustered se", "hac": "Newey–West se"}
+    spread |= {"hc1": "HC1 se", "hc3": "HC3 se"}
     columns = {
         "coefficient": ("coefficient", 6),
         "standardized": ("standardised", 4),
         "standard_error": (spread.get(errors or "", "se"), 4),
-        "lower": ("95% posterior from" if posterior else "95% from", 4),
+        "lower": (f"{100 * record.level:g}%{' posterior' * posterior} from", 4),
         "upper": ("to", 4),
         "t": ("t", 3),
         "p": ("p", 2),
@@ -134,7 +135,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
 
 def cautions(record: Record) -> list[str]:
     """What bears on whether the coefficients can be believed."""
-    return [*record.warnings, *filter(None, [record.figures.verdict])]
+    return [*record.warnings, *record.findings, *filter(None, [record.figures.verdict])]
 
 
 def findings(record: Record) -> list[str]:

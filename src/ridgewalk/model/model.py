@@ -124,7 +124,7 @@ class Model:
             "standard_errors": self.standard_errors,
             "terms": [term.model_dump() for term in (record.intercept, *terms) if term],
             "bands": [band.model_dump() for band in record.bands],
-            "notes": [*record.notes, *record.warnings],
+            "notes": [*record.notes, *record.warnings, *record.findings],
         }
 
     def report(self, path: StrPath | None = None) -> str:

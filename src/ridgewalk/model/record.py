@@ -126,6 +126,7 @@ class FitStatistics(Stored):
     aic: float | None = None
     bic: float | None = None
     within_r2: float | None = None
+    lags: int | None = None
 
 
 class Record(Stored):
@@ -144,6 +145,7 @@ class Record(Stored):
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     level: float = Field(default=0.95, gt=0, lt=1)
+    findings: tuple[str, ...] = ()
     bands: tuple[Band, ...] = ()
     curves: tuple[Curve, ...] = ()
     level_effects: Numbers | None = None
