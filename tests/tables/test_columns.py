@@ -68,6 +68,7 @@ def test_useless_columns_are_left_out_and_named(learn):
         ("id", [4, 9, 2, 7], "suggest an identifier"),
         ("Order_ID", ["4", "9", "2", "7"], "suggest an identifier"),
         ("shop_id", [4, 9, 4, 9], ""),
+        ("student_id", [20240101, 20240102, 20240201, 20240202], "suggest an identifier"),
         ("acid", [4, 9, 2, 7], ""),
         ("zip", ["20100", "01234"] * 2, "'01234' in row 2. If it holds codes, give --categorical"),
         ("x", ["0", "0.5", "10", "0e0"], ""),
@@ -152,7 +153,14 @@ def test_case_tells_codes_apart(codes, learn):
 
 @pytest.mark.parametrize(
     "labels",
-    [["1st", "2nd", "3rd"], ["< 1 year", "2 years", "3 years"], ["1A", "2B", "3C", "4D"]],
+    [
+        ["1st", "2nd", "3rd"],
+        ["< 1 year", "2 years", "3 years"],
+        ["1A", "2B", "3C", "4D"],
+        ["2D", "3D"],
+        ["1A", "2A", "3A"],
+        [f"{row}{seat}" for row in range(1, 12) for seat in "AB"],
+    ],
 )
 def test_labels_that_start_with_a_digit_are_levels(labels, learn):
     (feature,) = learn({"c": labels * 3, "y": np.ones(3 * len(labels))}).encoding.features
@@ -175,6 +183,13 @@ def test_frames_agree_with_files(library, save, learn):
     )
     roles = {"categorical": ["code"]}
     assert learn(library(data), **roles).columns == learn(path, **roles).columns
+
+
+def test_intervals_are_in_order_as_text_too(learn):
+    bins = pd.cut([50, 7, -3, 12], [-np.inf, 5, 10, 20, 100])
+    assert learn({"c": [*map(str, bins)] * 2, "y": Y * 2}).encoding.terms == tuple(
+        f"c[{interval}]" for interval in bins.categories
+    )
 
 
 def test_pandas_types(learn):

@@ -1,10 +1,16 @@
 """An ambiguous table is refused, and what the message advises gives the right model."""
 
+import errno
+import io
 import json
 import re
 import shlex
+import shutil
+import sys
+from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 import xlsxwriter
 
@@ -91,6 +97,8 @@ SPREAD = np.linspace(20, 90, 30).tolist()
         ([20 * value for value in SPREAD], [-200]),
         ([1, 2, 3, 4, 5], [99]),
         ([0, 1], [-9]),
+        (SPREAD, [-1]),
+        (SPREAD, [888]),
     ],
 )
 def test_codes_for_missing_are_refused(others, codes, learn, any_chunking):
@@ -109,6 +117,12 @@ def test_codes_for_missing_are_refused(others, codes, learn, any_chunking):
         [-10, 0, 10, 20, 30, 40] * 2,
         [2000, 2019, 2020, 2021, 2022] * 2,
         [-1, 0, 1] * 3,
+        [-1, 0, 1, 2, 3, 4, 5] * 2,
+        [0, 0.02, 0.03, 0.1, 0.15, 0.2, 1] * 2,
+        [9.99, 19.99, 29.99, 99.99] * 2,
+        [0, 5, 10, 15, 20, 100] * 2,
+        [12, 24, 36, 48, 60, 360] * 2,
+        list(range(100)) * 2,
     ],
 )
 def test_zeros_caps_designs_and_one_outlier_are_data(x, learn):
@@ -120,3 +134,53 @@ def test_a_prediction_must_be_in_the_units_of_the_fit():
     assert [*model.predict({"x": ["3kg"]}), *model.predict({"x": [3]})] == pytest.approx([6, 6])
     with pytest.raises(InputError, match="'3 lb' in row 1, but was fitted with the unit 'kg'"):
         model.predict({"x": ["3 lb"]})
+
+
+DAYS = np.datetime64("2020-01-01") + np.arange(0, 300, 10)
+AS_SAVED = {
+    "typed": lambda days: days.astype("M8[s]") + np.timedelta64(86_399, "s"),
+    "ISO": lambda days: days.astype(str),
+    "day first": lambda days: [f"{d.day}/{d.month}/{d.year}" for d in days.tolist()],
+}
+
+
+@pytest.mark.parametrize("saved", AS_SAVED)
+@pytest.mark.parametrize("code", ["9999-12-31", "1900-01-01", "1970-01-01"])
+def test_a_date_that_stands_for_none_is_refused(code, saved, learn):
+    days = np.append(DAYS, [np.datetime64(code)] * 2)
+    table = {"x": AS_SAVED[saved](days), "y": np.ones(32)}
+    with pytest.raises(InputError, match=f"--na {code} if .* --not-na {code} if"):
+        learn(table)
+    assert learn(table, format=Format(na=code)).columns["x[missing]"] == [0] * 30 + [1, 1]
+    kept = learn(table, format=Format(not_na=code)).columns["x"]
+    assert np.floor(kept).tolist() == days.astype(int).tolist()
+
+
+def test_dates_of_a_census_are_data(learn):
+    days = np.array(["1900", "1950", "1960", "1970"] * 2, "M8[D]")
+    assert learn({"x": days, "y": np.ones(8)}).columns == {"x": days.astype(int).tolist()}
+
+
+@pytest.mark.parametrize("codes", ["99,98", "999,998,997", "-9,-8,-7"])
+def test_a_survey_s_codes_are_refused_together(codes, learn):
+    marks = codes.split(",")
+    table = {"x": [1, 2, 3, 4, 5, *map(int, marks)], "y": np.ones(5 + len(marks))}
+    with pytest.raises(InputError, match=f"--na {codes} if"):
+        learn(table)
+    assert learn(table, format=Format(na=marks)).columns["x"][5:] == [3] * len(marks)
+    assert learn(table, format=Format(not_na=marks)).columns["x"] == table["x"]
+
+
+def test_a_full_temporary_folder_is_named_as_the_cause(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"x,y\n1,2\n")))
+    full = OSError(errno.ENOSPC, "No space left on device")
+    monkeypatch.setattr(shutil, "copyfileobj", mock.Mock(side_effect=full))
+    with pytest.raises(InputError, match=r"to the temporary folder: No space.*Set TMPDIR"):
+        rw.fit("-", "y")
+
+
+def test_a_prediction_without_the_training_index_says_what_to_do():
+    table = pd.DataFrame({"x": [1, 2, 4, 3], "y": [2, 4, 8, 6]}).rename_axis("row")
+    with pytest.raises(InputError, match=r"no column 'row'.*fit again with --exclude"):
+        rw.fit(table, "y", alpha=0).predict({"x": [5]})
+    assert rw.fit(table, "y", alpha=0, exclude="row").predict({"x": [3]}) == pytest.approx([6])

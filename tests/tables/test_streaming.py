@@ -183,3 +183,12 @@ def test_certified_data_are_read_exactly(reference_data, learn):
     for path in paths:
         found, expected = learn(path), np.loadtxt(path, delimiter=",", skiprows=1)
         np.testing.assert_array_equal(np.column_stack([found.y, found.X]), expected)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.String, pl.Categorical, pl.Enum(["7", "3", "12"])])
+def test_a_long_column_is_coded_as_a_short_one(dtype, learn):
+    codes = np.random.default_rng(0).integers(0, 4, 100_000)
+    column = pl.Series(["3", "7", "12", None]).cast(dtype).gather(codes)
+    found = learn({"c": column, "y": codes}, categorical="c").columns
+    for code, level in enumerate(["3", "7", "12", "missing"]):
+        np.testing.assert_array_equal(found[f"c[{level}]"], codes == code)

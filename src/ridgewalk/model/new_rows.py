@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from ridgewalk.errors import InputError
 from ridgewalk.model.novelty import Novelty
 from ridgewalk.tables.chunk import Floats
 from ridgewalk.tables.columns import Category, Quantity
@@ -24,6 +25,11 @@ def encode_rows(
     Unless it is wanted `whole`, a row has only the model's columns.
     A table without rows gives one empty chunk, so that its header can be written.
     """
+    try:
+        table.match(encoding.columns, used=False)
+    except InputError as error:
+        advice = "A model needs all its features; to do without one, fit again with --exclude."
+        raise InputError(f"{error} {advice}") from None
     names, format = encoding.match(table), encoding.format_of(table)
     categorical = {names[f.name] for f in encoding.features if isinstance(f, Category)}
     ways = {names[name]: str(way) for name, way in encoding.ways.items() if name in names}

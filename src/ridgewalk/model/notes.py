@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ridgewalk.tables.column_profile import named_like_id
+from ridgewalk.tables.parse.spelling import named_like_id
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import counted, listed, quoted, rows_by_column
 

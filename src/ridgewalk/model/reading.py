@@ -20,6 +20,7 @@ from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.rows import Map, Merge, Result, Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
+from ridgewalk.model.refusals import check_usable
 from ridgewalk.model.scan import Scan
 from ridgewalk.model.terms import feature_map_of
 from ridgewalk.selection.folds import Folds
@@ -30,7 +31,6 @@ from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Roles
 from ridgewalk.tables.profile import TableProfile
-from ridgewalk.tables.refusals import check_usable
 
 LARGE_ROWS = 100_000  # above this, folds replace leave-one-out and the rows are not held
 HELD_CELLS = 20_000_000

@@ -1,6 +1,5 @@
 """What is known about one column, in a size that does not grow with its rows."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,14 +14,14 @@ from ridgewalk.tables.chunk import Floats
 from ridgewalk.tables.parse.cells import Cells, Measure, is_declared
 from ridgewalk.tables.parse.conventions import MAX_UNITS, WORD_UNIT, Clues
 from ridgewalk.tables.parse.levels import MISSING, positions, read_levels
-from ridgewalk.tables.parse.spelling import read_numbers
+from ridgewalk.tables.parse.spelling import named_like_id, read_numbers
 
 MAX_LEVELS = 100_000
 MEASURES: tuple[Measure, ...] = ("number", "date", "boolean")
 _SKETCH = 4096  # hashes kept: distinct values are counted exactly up to here, then to 2%
-_TAIL = 3
+_TAIL = 4
+_RANK = r"^(-?[0-9]+(?:\.[0-9]+)?(?:e\+[0-9]+)?|-[Ii]nf)$"
 _NO_LEVELS = pl.DataFrame(schema={"name": pl.String, "key": pl.String, "weight": pl.Float64})
-_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")
 
 Kind = Measure | Literal["empty", "category", "identifier"]
 
@@ -31,7 +30,7 @@ Kind = Measure | Literal["empty", "category", "identifier"]
 class ValueStatistics:
     """The count, total weight, weighted mean and plain sum of some values.
 
-    `tails` counts the three least and the three greatest distinct values, in order.
+    `tails` counts the four least and the four greatest distinct values, in order.
     """
 
     count: int = 0
@@ -184,10 +183,8 @@ class ColumnProfile:
             return self.measure
         if self.uncounted or self.declared:
             return "category"
-        if 2 * self.worded > self.present and len(self.clues.units) <= MAX_UNITS:
-            regular = len(self.clues.units) == 1 and "number" not in self.firsts
-            if regular or self.distinct > min(20, self.present / 2):  # unlike 1st, 2nd and 3rd
-                return "number"
+        if 2 * self.worded > self.present and self._has_units:
+            return "number"
         if self.statistics("number").count and self.levels is not None:
             read = read_numbers(self.levels["name"]).filter(~pl.col("unit").str.contains(WORD_UNIT))
             if 2 * read["."].fill_null(read[","]).count() > self.distinct:
@@ -196,6 +193,16 @@ class ColumnProfile:
         if (self.distinct > 2 and share >= 0.9) or (self.distinct > 20 and share > 0.5):
             return "identifier"
         return "category"
+
+    @property
+    def _has_units(self) -> bool:
+        """Whether the words after its numbers are units, unlike those of 2nd, 3D or 12A and 12B."""
+        units = self.clues.units.keys() - {""}
+        if len(self.clues.units) > MAX_UNITS or {"A", "B"} <= units:
+            return False
+        regular = len(self.clues.units) == 1 and "number" not in self.firsts
+        lettered = all(len(unit) == 1 and unit.isupper() for unit in units)
+        return (regular and not lettered) or self.distinct > min(20, self.present / 2)
 
     @property
     def na_among_codes(self) -> bool:
@@ -209,21 +216,16 @@ class ColumnProfile:
         """A row for each key, with its `names` from the commonest down, and its `weight`.
 
         They are in the declared order, if the parts of the table agree on one. Otherwise codes
-        come first, by value, and then words. The missing level is last.
+        and intervals come first, by value, and then words. The missing level is last.
         """
         levels = _NO_LEVELS if self.levels is None else self.levels
         levels = levels.sort("weight", "name", descending=[True, False])
         merged = levels.group_by("key").agg(pl.first("name"), pl.sum("weight"), names="name")
         name = merged["name"]
-        rank = name.str.extract(r"^(-?[0-9]+(?:\.[0-9]+)?)$").cast(pl.Float64)
+        rank = name.str.replace(r"^[(\[](.*?),.*[)\]]$", "${1}").str.extract(_RANK).cast(pl.Float64)
         if len(self.declared) == 1 and isinstance(order := self.declared[0], pl.Enum):
             rank = pl.Series(positions(name, read_levels(order.categories))).replace(-1, None)
         return merged.sort(pl.lit(name == MISSING), pl.lit(rank), "name", nulls_last=True)
-
-
-def named_like_id(name: str) -> bool:
-    """Such as id, order_id, Order ID or orderId."""
-    return bool(_ID.search(name))
 
 
 def _added(a: pl.DataFrame | None, b: pl.DataFrame | None) -> pl.DataFrame | None:

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from itertools import takewhile
 from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import unquote
 
 from ridgewalk.errors import InputError
@@ -46,17 +47,26 @@ class File:
         try:
             if self.spool:
                 with nullcontext(sys.stdin.buffer) if name == "-" else self.path.open("rb") as pipe:
-                    folder = tempfile.TemporaryDirectory(prefix="ridgewalk-")
-                    weakref.finalize(self, folder.cleanup)
-                    self.path = Path(folder.name, "input")
-                    with self.path.open("wb") as copy:
-                        shutil.copyfileobj(pipe, copy)
+                    self.path = self._copy(pipe)
             self.path = self.path.absolute()
             self._stamp = self._read_stamp()
             with self.path.open("rb") as file:
                 self._magic, self.size = file.read(16), self._stamp[0]
         except OSError as error:
             raise InputError(f"Cannot read {self.label}: {error.strerror}.") from error
+
+    def _copy(self, pipe: BinaryIO) -> Path:
+        try:
+            folder = tempfile.TemporaryDirectory(prefix="ridgewalk-")
+            weakref.finalize(self, folder.cleanup)
+            with (path := Path(folder.name, "input")).open("wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+        except OSError as error:
+            raise InputError(
+                f"Cannot copy {self.label} to the temporary folder: {error.strerror}. Set TMPDIR "
+                "to a folder with room, or give a file."
+            ) from error
+        return path
 
     def open(self, format: Format) -> Source:
         magic, path, label = self._magic, self.path, self.label

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -34,7 +34,8 @@ class Cells:
     """
 
     def __init__(self, chunk: Chunk, name: str, format: Format, way: str | None) -> None:
-        self.name, self._chunk, self._na, self._real = name, chunk, tuple(format.na), format.not_na
+        self.name, self._chunk = name, chunk
+        self._marks, self._real = _read_marks(tuple(format.na)), format.not_na
         self._decimal = "," if (way or format.decimal) == "," else "."
         self._order = "mdy" if (way or format.dates) == "mdy" else "dmy"
         self._column = _checked(chunk.frame.get_column(name)).alias("cell")
@@ -76,7 +77,7 @@ class Cells:
         """The name of each distinct value, and which each cell has. Only those become text."""
         distinct, codes = factorize(self._column)
         names = read_levels(to_text(distinct).fill_null(MISSING))
-        return names.set(names.is_in(_marks(self._na)[0]), MISSING), codes
+        return names.set(names.is_in(self._marks.texts), MISSING), codes
 
     def named(self, real: pl.Series) -> pl.Series:
         """The level of each spelling, where marks such as NA are missing unless they are `real`."""
@@ -117,25 +118,32 @@ class Cells:
 
     def read(self, plain: Floats) -> None:
         """Read numbers and dates, given the values of the cells that are plain numbers."""
-        column = self._column
-        if column.dtype in (pl.Date, pl.Datetime):
-            self.values["date"] = column.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
-            self.blank = column.is_null().to_numpy()
-            return
+        if self.dtype in (pl.Date, pl.Datetime):
+            self.values["date"] = self._column.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
+            self.blank = self._column.is_null().to_numpy()
+        else:
+            self._read_plain(plain)
+        if "date" in self.values and self._marks.days:
+            self._blank_out(np.isin(np.floor(self.values["date"]), self._marks.days))
+
+    def _blank_out(self, marked: Mask) -> None:
+        self.blank = self.blank | marked
+        self.values = {m: np.where(self.blank, np.nan, v) for m, v in self.values.items()}
+
+    def _read_plain(self, plain: Floats) -> None:
         if self.dtype in (pl.Time, pl.Duration):
             plain = plain / MICROSECONDS_A_DAY
             for trait in ("time", "unit day"):
                 self.clues.add(trait, self.first(~np.isnan(plain)))
         self.values["number"], self.blank = plain, np.isnan(plain)
-        marks = np.array(_marks(self._na)[1], np.float32 if self.dtype == pl.Float32 else None)
-        if column.dtype == pl.String and not self.dtype.is_decimal():
-            self._read_text(plain, self.blank | np.isin(plain, marks) if len(marks) else self.blank)
-        numbers = self.values["number"]
+        marks = np.array(self._marks.numbers, np.float32 if self.dtype == pl.Float32 else None)
+        if self._column.dtype == pl.String and not self.dtype.is_decimal():
+            self._read_text(plain, self.blank | np.isin(plain, marks))
         if len(marks):
-            self.blank = self.blank | np.isin(numbers, marks)
-            self.values["number"] = numbers = np.where(self.blank, np.nan, numbers)
-        start = self.blank.argmin() if len(numbers) else 0
-        if spelling.like_compact_date(numbers[start : start + _GLANCE]).any():
+            self._blank_out(np.isin(self.values["number"], marks))
+        numbers, start = self.values["number"], self.blank.argmin() if len(plain) else 0
+        glance = numbers[start : start + _GLANCE]
+        if spelling.like_compact_date(glance).any() and not spelling.named_like_id(self.name):
             dates = spelling.read_compact_dates(numbers)
             self.values["date"] = np.fmin(dates, self.values.get("date", dates))
 
@@ -145,7 +153,7 @@ class Cells:
             return
         index = np.flatnonzero(odd)
         text = self._column.gather(index).fill_null("").str.strip_chars()
-        missing = text.is_in([*spelling.MISSING_MARKS, *_marks(self._na)[0]]).to_numpy()
+        missing = text.is_in([*spelling.MISSING_MARKS, *self._marks.texts]).to_numpy()
         self.blank = np.zeros_like(odd)
         self.blank[index[missing]] = True
         self.values["number"] = np.where(odd, np.nan, plain)
@@ -257,9 +265,17 @@ def _checked(column: pl.Series) -> pl.Series:
     return column.cast(pl.String) if column.dtype == pl.Null else column
 
 
+class _Marks(NamedTuple):
+    """The user's marks of a missing value as text, and those that are numbers or dates."""
+
+    texts: list[str]
+    numbers: list[float]
+    days: list[float]
+
+
 @lru_cache
-def _marks(na: tuple[str, ...]) -> tuple[list[str], list[float]]:
-    """The user's marks of a missing value as text, and those that are numbers, such as -999."""
+def _read_marks(na: tuple[str, ...]) -> _Marks:
     given = pl.Series(na, dtype=pl.String)
     numbers = given.cast(pl.Float64, strict=False).drop_nulls()
-    return [*na, *read_levels(given)], numbers.to_list()
+    days = given.str.to_date("%F", strict=False).drop_nulls().to_physical()
+    return _Marks([*na, *read_levels(given)], numbers.to_list(), days.to_list())

@@ -152,3 +152,8 @@ def _days(year: str, month: str, day: str, clock: str) -> float | None:
     except ValueError:
         return None
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(days=1)
+
+
+def named_like_id(name: str) -> bool:
+    """Such as id, order_id, Order ID or orderId."""
+    return bool(re.search(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$", name))

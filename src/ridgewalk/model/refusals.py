@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from math import isclose, isfinite
+from math import floor, isclose, isfinite
 
 import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.column_profile import MAX_LEVELS, ValueStatistics
+from ridgewalk.tables.column_profile import MAX_LEVELS
 from ridgewalk.tables.parse.cells import stray_error
 from ridgewalk.tables.parse.levels import level_values
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import counted, listed, quoted
+
+_NO_DATE = r"(0...|1[0-8]..|190[0-4]|1969|1970|2099|2[1-9]..|[3-9]...)-(01-01|12-3[01])"
 
 
 def check_usable(profile: TableProfile) -> None:
@@ -68,42 +69,74 @@ def _totalled(profile: TableProfile) -> list[str]:
 
 def _check_marks(profile: TableProfile) -> None:
     """Refuse values that may or may not mean "missing", until the user has said which."""
-    said = level_values(pl.Series(profile.format.not_na, dtype=pl.String)).drop_nulls().to_numpy()
+    real = profile.format.not_na
+    numbers = level_values(pl.Series(real, dtype=pl.String)).drop_nulls().to_numpy()
     for name in (profile.selection.target, *profile.used):
-        column, kind, found = profile.columns[name], profile.kinds[name], ""
-        numbers = column.statistics("number")
-        for code in _codes(numbers) if kind == "number" else ():
-            if not np.isclose(code, said, rtol=1e-7).any():
-                mark = repr(code).removesuffix(".0")
-                found = (
-                    f"{mark} in {counted(numbers.tails[code], 'row')}, far from its other values"
-                )
+        column, kind = profile.columns[name], profile.kinds[name]
         if kind == "category" and column.na_among_codes and "empty" in column.firsts:
-            mark, found = "NA", f"{column.firsts['NA']} among similar codes, and empty cells too"
-        if found:
-            raise InputError(
-                f"Column {quoted(name)} has {found}. Give --na {mark} if it marks a missing "
-                f"value, or --not-na {mark} if it is real."
-            )
+            found = f"{column.firsts['NA']} among similar codes, and empty cells too"
+            raise _ambiguous(name, found, "NA")
+        if kind != "number" and kind != "date":
+            continue
+        tails = column.statistics(kind).tails
+        for inwards in (sorted(tails), sorted(tails, reverse=True)) if len(tails) > 2 else ():
+            if kind == "date":
+                codes = _date_codes(inwards)
+                marks = [_day(code) for code in codes]
+                settled = not {*marks}.isdisjoint(real)
+            else:
+                codes = _number_codes(inwards)
+                marks = [repr(code).removesuffix(".0") for code in codes]
+                settled = any(np.isclose(code, numbers, rtol=1e-7).any() for code in codes)
+            if (rows := sum(tails[code] for code in codes)) > 1 and not settled:
+                found = f"{' or '.join(marks)} in {counted(rows, 'row')}, far from its other values"
+                raise _ambiguous(name, found, ",".join(marks))
 
 
-def _codes(numbers: ValueStatistics) -> Iterator[float]:
-    """The least or greatest value, if it is repeated and stands apart as a code for missing does.
+def _ambiguous(name: str, found: str, mark: str) -> InputError:
+    return InputError(
+        f"Column {quoted(name)} has {found}. Give --na {mark} if it marks a missing value, or "
+        f"--not-na {mark} if it is real."
+    )
 
-    A zero is data. So is a cap, which other values come close to, and the last of 1, 10, 100.
+
+def _number_codes(inwards: list[float]) -> list[float]:
+    """The first of these values from one end of a column, if it stands apart as a code does.
+
+    A zero is data. So are a cap, which other values come close to, the last of 1, 10, 100, and
+    the last of the prices 19, 29, 99. Surveys put further codes beside the nines: 97, 98, 99.
     """
-    ordered = list(numbers.tails)
-    for code, *rest in (ordered, ordered[::-1]) if len(ordered) > 2 else ():
-        varied = len(rest) == 5  # the other end may then be a code as well
-        gap, step = abs(code - rest[0]), abs(rest[0] - rest[1])
-        spread, only_negative = abs(rest[0] - rest[-1 - varied]), code <= -9 and rest[0] >= 0
-        if re.fullmatch(r"(-9|-?99+)(\.9+)?", f"{code:.7g}" if code % 1 else f"{code:.0f}"):
-            apart = (gap > spread and gap > abs(rest[0]) / 2) or only_negative
-        else:
-            far = gap > max(3 * spread, abs(rest[0]) / 2) and 2 * step < spread
-            apart = code % 1 == 0 and (far or (only_negative and varied and gap > 5 * step))
-        if apart and code and numbers.tails[code] > 1:
-            yield code
+    code = inwards[0]
+    written = [f"{abs(value):.7g}" if value % 1 else f"{abs(value):.0f}" for value in inwards]
+    nines = not 0 < code < 99 and bool(re.fullmatch(r"9+(\.9+)?", written[0]))
+    codes = [
+        value for i, value in enumerate(inwards[: 3 if nines else 1]) if abs(value - code) == i
+    ]
+    if not code or len(rest := inwards[len(codes) :]) < 2:
+        return []
+    varied = len(inwards) >= 6  # the other end may then be a code as well
+    gap, step = abs(codes[-1] - rest[0]), abs(rest[0] - rest[1])
+    spread, only_negative = abs(rest[0] - rest[-1 - varied]), code < 0 <= rest[0]
+    if nines:
+        prices = all(text.endswith("9") for text in written)
+        apart = (gap > max(spread, abs(rest[0]) / 2) and not prices) or only_negative
+    else:
+        usual = code < 0 or len(set(written[0])) == 1  # such as -200 or 888
+        far = gap > max((3 if usual else 10) * spread, abs(rest[0]) / 2) and 2 * step < spread
+        alone = only_negative and varied and gap > 5 * step and (code == -1 or code <= -9)
+        apart = code % 1 == 0 and ((far and abs(code) >= 9) or alone)
+    return codes if apart else []
+
+
+def _date_codes(inwards: list[float]) -> list[float]:
+    """The first of these dates, if it is one that software writes for none, and stands apart."""
+    code, nearest, following, *_ = inwards
+    apart = abs(code - nearest) > max(3650, 20 * abs(nearest - following))
+    return [code] if apart and re.fullmatch(_NO_DATE, _day(code)) else []
+
+
+def _day(days: float) -> str:
+    return str(np.datetime64(floor(days), "D"))
 
 
 def _check_size(profile: TableProfile) -> None:
