@@ -216,3 +216,20 @@ def test_what_is_not_a_table_is_refused(learn):
         learn(np.zeros((3, 2)))
     with pytest.raises(InputError, match="'c' holds List values"):
         learn(pl.DataFrame({"c": [[1], [2]], "y": [1, 2]}))
+
+
+def test_measures_with_a_capital_for_a_unit_are_numbers(learn):
+    data = {"t": ["-3C", "5C"] * 2, "v": ["1.5V", "12V"] * 2, "w": ["40 W", "60 W"] * 2, "y": Y}
+    assert learn(data).columns == {"t": [-3, 5] * 2, "v": [1.5, 12] * 2, "w": [40, 60] * 2}
+
+
+def test_a_duration_keeps_its_nanoseconds(learn):
+    took = np.array([300, 900, 1500, 1900])
+    for library in (pd.DataFrame, pl.DataFrame):
+        found = learn(library({"took": took.astype("m8[ns]"), "y": Y}))
+        np.testing.assert_allclose(found.columns["took"], took / 86_400e9, rtol=1e-15)
+
+
+def test_row_labels_of_a_frame_saved_twice_are_left_out(learn):
+    data = {"Unnamed: 0.1": Y, "Unnamed: 0": Y, "x": Y, "y": Y}
+    assert learn(data).encoding.columns == ("x",)

@@ -14,13 +14,14 @@ from hypothesis import strategies as st
 
 from ridgewalk.errors import InputError
 from ridgewalk.model.notes import notes_on
+from ridgewalk.model.opening import profile_of
 from ridgewalk.model.reading import read_until_settled
 from ridgewalk.model.scan import Scan
 from ridgewalk.tables import batch
 from ridgewalk.tables.io import frames
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.options import Roles
-from ridgewalk.tables.profile import TableProfile, profile_of
+from ridgewalk.tables.profile import TableProfile
 
 
 @pytest.fixture
@@ -157,7 +158,7 @@ def test_text_needs_neither_arrow_nor_pandas(save):
     script = """
 import sys
 from ridgewalk.tables.options import Roles
-from ridgewalk.tables.profile import profile_of
+from ridgewalk.model.opening import profile_of
 profile_of(sys.argv[1], Roles("y")).encoding()
 assert not {"pandas", "pyarrow", "sklearn"} & set(sys.modules)
 """

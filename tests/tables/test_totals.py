@@ -43,3 +43,12 @@ def test_a_round_sum_of_many_rows_is_refused(learn):
 )
 def test_data_that_add_up_are_kept(y, learn):
     assert learn({"x": y, "y": y}).y == y
+
+
+def test_subtotals_are_refused_and_a_repeated_total_is_pointed_out(save, learn):
+    text = "g,x,y\na,1,2\na,2,5\n{0},3,7\nb,3,4\nb,5,4\n{0},8,8\n"
+    with pytest.raises(InputError, match=r"'Subtotal' in row 4, .* totals"):
+        learn(save(text.format("Subtotal")))
+    assert len(learn(save(text.format("Subtotal")), categorical="g").y) == 6
+    assert "'Total' in row 4, and more such labels" in learn(save(text.format("Total"))).notes
+    assert "labels" not in learn(save(text.format("Average"))).notes

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ridgewalk.tables.parse.conventions import MEANINGS, Convention
 from ridgewalk.tables.parse.spelling import named_like_id
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import counted, listed, quoted, rows_by_column
@@ -13,6 +14,11 @@ def notes_on(profile: TableProfile) -> Iterator[str]:
     yield from profile.table_notes
     for why, count in sorted(profile.dropped.items()):
         yield f"Dropped {counted(count, 'row')} {why}."
+    if labelled := [cell for cell in profile.totals if "total" in cell.text.lower()]:
+        yield (
+            f"The first column has {labelled[0]}, and more such labels. Their rows were fitted as "
+            "data; if they are subtotals, delete them."
+        )
     yield from _left_out(profile)
     yield from _readings(profile)
     yield from _codes(profile)
@@ -39,9 +45,27 @@ def _readings(profile: TableProfile) -> Iterator[str]:
         yield f"Read the target {quoted(target)} as 1 for true and 0 for false."
     readings: dict[str, list[str]] = {}
     for convention in profile.conventions:
-        for reading in convention.notes():
+        for reading in _ways_read(convention):
             readings.setdefault(reading, []).append(quoted(convention.name))
     yield from (f"{reading}: {listed(names)}." for reading, names in readings.items())
+
+
+def _ways_read(convention: Convention) -> Iterator[str]:
+    """How such a column was read, wherever a user might have meant otherwise."""
+    way, clues = convention.way, convention.clues
+    if way == "," and clues.keys() & {",", "1,234", "1.234"}:
+        yield "Read with a decimal comma"
+    if way == "." and "1,234" in clues:
+        yield "Read with commas between thousands"
+    if "unit %" in clues:
+        yield "Read percentages as fractions, so that 5% is 0.05"
+    if "time" in clues:
+        yield "Read times as days, so that 06:00 is 0.25"
+    elif convention.worded:
+        yield f"Read as numbers in the unit {quoted(clues.unit)}"
+    if convention.measure == "date":
+        order = f", with {MEANINGS[way]}" if way and "01/02" in clues else ""
+        yield f"Read dates as days since 1970-01-01{order}"
 
 
 def _codes(profile: TableProfile) -> Iterator[str]:

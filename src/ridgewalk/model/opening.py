@@ -25,8 +25,9 @@ from ridgewalk.model.terms import feature_map_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table, open_table
-from ridgewalk.tables.options import Format, Roles
-from ridgewalk.tables.profile import TableProfile, profile_of
+from ridgewalk.tables.options import DETECTED, Format, Roles
+from ridgewalk.tables.profile import TableProfile
+from ridgewalk.tables.used_rows import Hints
 
 Checksums = dict[tuple[str, ...], int]
 Part = tuple[Any, Checksums]
@@ -101,6 +102,17 @@ class ClusterReading(Reading):
         rows = PartitionedRows(self._parts, self._counts, opener, features, 1, weighted)
         rows.tagged = roles.group is not None
         return rows
+
+
+def profile_of(
+    frame: Any, roles: Roles, format: Format = DETECTED, hints: Hints | None = None
+) -> TableProfile:
+    """Profile one part of a table, with the hints of an earlier read of the whole."""
+    table = open_table(frame, format)
+    whole = TableProfile.empty(table, roles)
+    for chunk in table.chunks(whole.selection.columns):
+        whole, _ = whole.read(chunk, hints or Hints())
+    return whole
 
 
 def _open(part: Part, format: Format) -> Table:

@@ -9,7 +9,7 @@ from ridgewalk.tables.options import Roles
 from ridgewalk.wording import quoted
 
 # What R, pandas and Dask call an index without a name.
-_ROW_LABELS = r"|Unnamed: 0|__index_level_\d+__|__null_dask_index__"
+_ROW_LABELS = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__"
 
 
 @dataclass(frozen=True)

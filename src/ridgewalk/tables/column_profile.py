@@ -51,7 +51,7 @@ class ValueStatistics:
             mean = total / weight
             if weights is not None or not np.isfinite(total):
                 mean = float((values * ((1.0 if weights is None else weights) / weight)).sum())
-        # No value of the tails lies inside those of any part, which spares sorting them all.
+        # The tails of the whole lie at or beyond those of any part, so few values need sorting.
         inner = np.unique(values[:300])
         low, high = inner[:_TAIL][-1], inner[-_TAIL:][0]
         outer, counts = np.unique(values[(values <= low) | (values >= high)], return_counts=True)
@@ -117,25 +117,19 @@ class ColumnProfile:
 
         (names, codes), keys = cells.levels, cells.keys
         for trait, mark in (("NA", "NA"), ("empty", MISSING)) if missing else ():
-            firsts.add(
-                trait, cells.first(cells.blank & (cells.spellings[0] == mark).to_numpy()[codes])
-            )
+            so_written = (cells.spellings[0] == mark).to_numpy()[codes]
+            firsts.add(trait, cells.first(cells.blank & so_written))
         hashes = _sketch(keys.filter(keys != MISSING))
-        levels = pl.DataFrame(
-            {"name": names, "key": keys, "weight": 1.0 * np.bincount(codes, weights)}
-        )
+        totals = np.bincount(codes, weights).astype(float)
+        levels = _added(_NO_LEVELS, pl.DataFrame({"name": names, "key": keys, "weight": totals}))
         declared = (cells.dtype,) if is_declared(cells.dtype) else ()
         # A real NA is missing among numbers, so it was misread if the column proves to be text.
         uncounted = bool((cells.blank & (names != MISSING).to_numpy()[codes]).any())
-        column = replace(column, hashes=hashes, uncounted=uncounted, declared=declared)
-        return replace(column, levels=_added(_NO_LEVELS, levels))
+        return replace(column, levels=levels, hashes=hashes, uncounted=uncounted, declared=declared)
 
     def merge(self, other: "ColumnProfile") -> "ColumnProfile":
         if not (self.present + self.missing and other.present + other.missing):
             return self if self.present + self.missing else other
-        hashes = (
-            np.union1d(self.hashes, other.hashes)[:_SKETCH] if len(other.hashes) else self.hashes
-        )
         both = self.measures | other.measures
         return ColumnProfile(
             self.present + other.present,
@@ -146,7 +140,7 @@ class ColumnProfile:
             self.firsts.merge(other.firsts),
             self.clues.merge(other.clues),
             _added(self.levels, other.levels),
-            hashes,
+            np.union1d(self.hashes, other.hashes)[:_SKETCH] if len(other.hashes) else self.hashes,
             self.uncounted or other.uncounted,
             self.declared + tuple(dtype for dtype in other.declared if dtype not in self.declared),
         )
@@ -197,19 +191,20 @@ class ColumnProfile:
     @property
     def _has_units(self) -> bool:
         """Whether the words after its numbers are units, unlike those of 2nd, 3D or 12A and 12B."""
-        units = self.clues.units.keys() - {""}
-        if len(self.clues.units) > MAX_UNITS or {"A", "B"} <= units:
+        units = self.clues.units
+        if len(units) > MAX_UNITS or units.keys() >= {"A", "B"}:
             return False
-        regular = len(self.clues.units) == 1 and "number" not in self.firsts
-        lettered = all(len(unit) == 1 and unit.isupper() for unit in units)
-        return (regular and not lettered) or self.distinct > min(20, self.present / 2)
+        many = self.distinct > min(20, self.present / 2)
+        regular = len(units) == 1 and "number" not in self.firsts
+        return many or (regular and not self._all_levels("[0-9]+[A-Z]"))
 
     @property
     def na_among_codes(self) -> bool:
         """Whether NA was read as missing, though it looks like the levels, such as EU and AS."""
-        return (
-            "NA" in self.firsts and self.merged_levels["name"].str.contains("^([A-Z]{2})?$").all()
-        )
+        return "NA" in self.firsts and self._all_levels("[A-Z]{2}")
+
+    def _all_levels(self, pattern: str) -> bool:
+        return self.merged_levels["name"].str.contains(f"^({pattern})?$").all()
 
     @cached_property
     def merged_levels(self) -> pl.DataFrame:

@@ -59,6 +59,11 @@ class Format:
             ) from None
 
     @property
+    def sample_size(self) -> int:
+        """The rows at the top among which the header is sought."""
+        return (self.header_row or 0) + self.skip_rows + 200
+
+    @property
     def rows_above(self) -> int:
         """The rows at the top that the user has said are neither header nor data."""
         return (self.header_row or 1) - 1 if self.header else self.skip_rows

@@ -16,8 +16,8 @@ from ridgewalk.tables.chunk import Cell, Chunk
 from ridgewalk.tables.column_profile import ColumnProfile, Kind
 from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.encoding import Encoding
-from ridgewalk.tables.io.table import Table, open_table
-from ridgewalk.tables.options import DETECTED, Format, Roles
+from ridgewalk.tables.io.table import Table
+from ridgewalk.tables.options import Format, Roles
 from ridgewalk.tables.parse.conventions import WAYS, Convention, settle
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
@@ -160,11 +160,9 @@ class TableProfile:
     def _feature(self, name: str) -> Quantity | Category:
         column, kind = self.columns[name], self.kinds[name]
         if kind == "number" or kind == "date":
-            statistics = column.statistics(kind)
-            span: Any = dict(
-                mean=statistics.mean, low=min(statistics.tails), high=max(statistics.tails)
-            )
-            unit = Convention(name, kind, column.clues, None, given=False).unit
+            values = column.statistics(kind)
+            span: Any = dict(mean=values.mean, low=min(values.tails), high=max(values.tails))
+            unit = column.clues.unit
             share = column.missing / self.rows_used
             return Quantity(kind=kind, name=name, missing_share=share, unit=unit, **span)
         levels, weights = column.merged_levels["name"], column.merged_levels["weight"].to_numpy()
@@ -194,17 +192,6 @@ class TableProfile:
         if column.dtype != pl.String or column.name in self.selection.categorical:
             return ()
         return tuple(chunk.cell(column, i) for i in column.str.contains(_TOTAL).arg_true()[:2])
-
-
-def profile_of(
-    frame: Any, roles: Roles, format: Format = DETECTED, hints: Hints | None = None
-) -> TableProfile:
-    """Profile one part of a table, with the hints of an earlier read of the whole."""
-    table = open_table(frame, format)
-    whole = TableProfile.empty(table, roles)
-    for chunk in table.chunks(whole.selection.columns):
-        whole, _ = whole.read(chunk, hints or Hints())
-    return whole
 
 
 def _tags(rows: UsedRows) -> pl.DataFrame | None:

@@ -1,6 +1,7 @@
 """Delimited text, plain or gzipped, read in blocks of whole rows."""
 
 import codecs
+import csv
 import gzip
 import io
 import math
@@ -18,14 +19,7 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunks, Source
-from ridgewalk.tables.io.header import (
-    ELSEWHERE,
-    extent,
-    find_header,
-    has_number,
-    sample_size,
-    usual,
-)
+from ridgewalk.tables.io.header import ELSEWHERE, extent, find_header, has_number, usual
 from ridgewalk.tables.options import Format
 from ridgewalk.wording import counted, quoted, reason
 
@@ -45,7 +39,7 @@ class DelimitedFile(Source):
         self.label, self._path, self._gzipped = label, path, gzipped
         self._encoding = format.encoding
         with self._open(decoded=True) as (text, _):
-            top = list(islice(text, sample_size(format)))
+            top = list(islice(text, format.sample_size))
         if top and "\0" in top[0]:
             raise self._not_text()
         lines = [top[0].removeprefix("\ufeff"), *top[1:]] if top else [""]
@@ -57,13 +51,13 @@ class DelimitedFile(Source):
         self._header = find_header(sample, label, format, like_r=_like_r(lines, self.delimiter))
         self.names, self.notes = self._header.names, self._header.notes
         self._skip = max(self._header.skip, above)
-        # The text above the data is as many lines as splitting its rows consumes.
+        # A row above the data may span lines, so split those rows and see which lines are left.
         list(islice(_split(rest := iter(lines), self.delimiter, strict=False), self._skip))
         self._prefix = "".join(top[: len(lines) - len(list(rest))])
         # Decoding a block only to encode it again takes as long as parsing it.
         self._decoded = bool(format.encoding) or any(line.endswith("\r") for line in top)
         self._width = max(len(self.names), usual(map(len, sample[self._skip :])))
-        # Memory goes by the cell. Each column costs a little per block, so wide files take more.
+        # A block has about BLOCK_CELLS cells, or more in a wide file, as each column has overhead.
         bytes_a_cell = min(16, sum(map(len, lines)) / sum(map(len, sample)))
         self._block_size = math.ceil(BLOCK_CELLS * bytes_a_cell * (1 + self._width // 2000))
 
@@ -78,8 +72,8 @@ class DelimitedFile(Source):
             stream.read(len(self._prefix if self._decoded else self._prefix.encode()))
             while block := lines(self._block_size):
                 numeric = set(filter(plain, columns))
-                cells = self._regular(block, numeric) if numeric else None
-                if cells is None:
+                cells = self._regular(block, numeric)
+                if cells is None and numeric:
                     cells = self._regular(block, ())
                 if cells is None:
                     cells = self._row_by_row(block, lines, row)
@@ -136,7 +130,7 @@ class DelimitedFile(Source):
                 rows.append(kept + [None] * (count - len(kept)))
                 if not waiting:
                     break
-        except _UnclosedQuoteError:
+        except csv.Error:
             raise InputError(
                 f"Row {first + len(rows)} of {self.label} has a quotation mark that is not "
                 "closed at the end of its cell. Close or remove it."
@@ -176,10 +170,6 @@ def unreadable(label: str, what: str) -> InputError:
     )
 
 
-class _UnclosedQuoteError(Exception):
-    pass
-
-
 def _loosely_quoted(block: bytes, delimiter: str) -> bool:
     """Whether a quote is left open, or follows padding, where strict CSV takes it as text."""
     padded = f'[{re.escape(delimiter)}\n] +"'.encode()
@@ -204,7 +194,7 @@ def _split(lines: Iterable[str], delimiter: str, *, strict: bool) -> Iterator[li
                     line += "".join(_through_closing_quote(lines))
                 found = cell.match(line, start)
             if not found and strict:
-                raise _UnclosedQuoteError
+                raise csv.Error("a quote is not closed")
             if found:
                 cells.append(found[2] if found[1] is None else found[1].replace('""', '"'))
             if not (found and found[3]):
@@ -224,7 +214,7 @@ def _detect(lines: list[str]) -> str:
     """The delimiter that gives the most rows the same number of cells."""
 
     def agreement(delimiter: str) -> int:
-        rows = [row for row in _split(lines, delimiter, strict=False) if extent(row)]
+        rows = [row for row in _split(lines, delimiter, strict=False) if "".join(row).strip()]
         width = usual(map(len, rows))
         lone_column = width == 2 and len(rows[0]) == 1 and has_number(rows[1])  # x, then 1,5
         if width < 2 or lone_column or (delimiter == " " and not any(map(has_number, rows))):

@@ -12,7 +12,7 @@ import polars as pl
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunk, Chunks, Source
 from ridgewalk.tables.io.series import declared_categories, from_arrow, to_series
-from ridgewalk.wording import listed, quoted, reason
+from ridgewalk.wording import counted, listed, quoted, reason
 
 CHUNK_CELLS = 10_000_000  # of a frame, which is in memory anyway; a file's chunk has an eighth
 
@@ -97,14 +97,13 @@ class Frame(Source):
         return int(pl.DataFrame(flat).hash_rows().to_numpy().sum()) if flat else 0
 
     def _frame(self, columns: Sequence[int]) -> pl.DataFrame:
-        first, indexed = columns[0], [i for i in columns if hasattr(self._values[i], "iloc")]
-        for i in columns:
-            if len(self._series(i)) != len(self._series(first)):
-                raise InputError(
-                    f"Column {quoted(self.names[i])} has {len(self._series(i)):,} values and "
-                    f"{quoted(self.names[first])} has {len(self._series(first)):,}. Give columns "
-                    "of one length."
-                )
+        by_length = {len(self._series(i)): quoted(self.names[i]) for i in columns}
+        if len(by_length) > 1:
+            lengths = listed(
+                f"{name} has {counted(length, 'value')}" for length, name in by_length.items()
+            )
+            raise InputError(f"Column {lengths}. Give columns of one length.")
+        indexed = [i for i in columns if hasattr(self._values[i], "iloc")]
         for i in indexed:
             if not self._values[i].index.equals(self._values[indexed[0]].index):
                 raise InputError(

@@ -52,11 +52,6 @@ class Header:
         return Chunk(cells, row, self.heading).only(~blank)
 
 
-def sample_size(format: Format) -> int:
-    """The number of rows that `find_header` needs."""
-    return (format.header_row or 0) + format.skip_rows + 200
-
-
 def find_header(
     sample: Sequence[Row], label: str, format: Format, *, like_r: bool = False
 ) -> Header:
@@ -121,9 +116,8 @@ def match_names(
                 "Spell it exactly."
             )
         near = [folded[key][0] for key in get_close_matches(fold(name), folded)]
-        advice = (
-            f"{'The nearest' if near else 'Its columns'}: {listed(map(quoted, near or names))}."
-        )
+        shown = listed(map(quoted, near or names))
+        advice = f"{'The nearest' if near else 'Its columns'}: {shown}."
         if remedy and has_number(names):
             advice += " Give --no-header if the first row is data."
         elif remedy and len(names) == 1:
@@ -150,8 +144,9 @@ def has_number(row: Row) -> bool:
 
 def _position(rows: Mapping[int, Row], width: int) -> int:
     """Of the well-filled rows above the first numbers, the one with the most distinct names."""
-    half = min(width, max(map(_filled, rows.values()))) / 2
-    first, *others = (i for i, row in rows.items() if _filled(row) > half)
+    filled = {i: sum(map(bool, row)) for i, row in rows.items()}
+    half = min(width, max(filled.values())) / 2
+    first, *others = (i for i in rows if filled[i] > half)
     data = next((i for i in others if extent(rows[i]) >= width and has_number(rows[i])), 0)
     widest = max(len(row) for i, row in rows.items() if i >= data)  # a wider row is a sentence
     return max(
@@ -174,10 +169,6 @@ def _is_data(names: Row, first: Row) -> bool:
         return False
     steps = pl.Series(above).cast(pl.Float64, strict=False).diff().to_numpy()[1:]
     return not (len(steps) and ((steps > 0).all() or (steps < 0).all()))
-
-
-def _filled(row: Row) -> int:
-    return sum(map(bool, row))
 
 
 def _blank(column: pl.Series) -> Mask:

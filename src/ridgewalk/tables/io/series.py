@@ -51,7 +51,7 @@ def _from_numpy(name: str, array: Any, masked: Any) -> pl.Series:
         raise InputError(f"Column {quoted(name)} must be a flat list or array of values.")
     kind = array.dtype.kind
     if kind in "mM":
-        series = pl.Series(array.astype(f"{kind}8[us]"))
+        series = pl.Series(array if array.dtype == "m8[ns]" else array.astype(f"{kind}8[us]"))
     elif kind in "biuf":  # in this machine's byte order, and no wider than Polars can hold
         series = pl.Series(array.astype(f"{kind}{min(array.itemsize, 8)}", copy=False))
     else:
@@ -92,9 +92,7 @@ def from_arrow(array: Any, field: Any = None, declared: bool = False) -> pl.Seri
         array = array.combine_chunks()
     if coded or (declared and not name):  # Parquet keeps only a dictionary of text
         array, ordered = array.dictionary_encode(), coded and (declared or kind.ordered)
-        return _coded(
-            from_arrow(array.dictionary, field), pl.Series(array.indices), ordered=ordered
-        )
+        return _coded(from_arrow(array.dictionary, field), pl.Series(array.indices), ordered)
     if name in ("pandas.period", "pandas.interval"):
         written = metadata.get(b"ARROW:extension:metadata") or kind.__arrow_ext_serialize__()
         return _from_pandas_storage(getattr(array, "storage", array), **json.loads(written))
@@ -120,7 +118,7 @@ def to_text(series: pl.Series) -> pl.Series:
     return (from_objects(list(series)) if series.dtype == pl.Duration else series).cast(pl.String)
 
 
-def _coded(labels: pl.Series, codes: pl.Series, *, ordered: bool) -> pl.Series:
+def _coded(labels: pl.Series, codes: pl.Series, ordered: bool) -> pl.Series:
     text = to_text(labels)
     dtype = pl.Enum(text.drop_nulls().unique(maintain_order=True)) if ordered else pl.Categorical
     return text.cast(dtype).gather(codes)

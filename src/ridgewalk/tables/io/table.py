@@ -46,9 +46,6 @@ class Table:
             self.written |= {n: w for n, w in part.written.items() if fold(n) not in known}
         self.names = tuple(self.written)
 
-    def __repr__(self) -> str:
-        return f"Table({self.label}, {counted(len(self.names), 'column')})"
-
     def match(self, wanted: Iterable[str], *, used: bool = True) -> list[str]:
         """The table's own names for some columns. Those to be `used` must be in each file once."""
         remedy = "" if self.typed else ELSEWHERE

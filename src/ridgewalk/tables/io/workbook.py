@@ -9,7 +9,7 @@ import polars as pl
 
 from ridgewalk.errors import InputError, require
 from ridgewalk.tables.chunk import Chunks, Source
-from ridgewalk.tables.io.header import find_header, sample_size
+from ridgewalk.tables.io.header import find_header
 from ridgewalk.tables.io.series import from_objects
 from ridgewalk.tables.options import Format
 from ridgewalk.wording import counted, listed, quoted, reason
@@ -37,7 +37,7 @@ class Worksheet(Source):
         self.label = label = f"{label} (--sheet {quoted(name)})" if len(sheets) > 1 else label
         margin = sheet.start[1] if sheet.start else 0
         rows = [list(map(_value, row)) for row in sheet.to_python(skip_empty_area=False)]
-        top = rows[: sample_size(format)]
+        top = rows[: format.sample_size]
         sample = [["" if cell is None else str(cell) for cell in row[margin:]] for row in top]
         header = find_header(sample, label, format)
         self.names, self.notes = header.names, list(header.notes)

@@ -77,13 +77,14 @@ class Cells:
         """The name of each distinct value, and which each cell has. Only those become text."""
         distinct, codes = factorize(self._column)
         names = read_levels(to_text(distinct).fill_null(MISSING))
-        return names.set(names.is_in(self._marks.texts), MISSING), codes
+        marks = self._marks.texts
+        return names.set(names.is_in(marks), MISSING) if marks else names, codes
 
     def named(self, real: pl.Series) -> pl.Series:
         """The level of each spelling, where marks such as NA are missing unless they are `real`."""
         names = self.spellings[0]
-        marked = names.is_in(spelling.MISSING_MARKS) & ~names.is_in(real.implode())
-        return names.set(marked, MISSING)
+        marked = names.is_in(spelling.MISSING_MARKS)
+        return names.set(marked & ~names.is_in(real.implode()), MISSING) if marked.any() else names
 
     @cached_property
     def levels(self) -> tuple[pl.Series, Integers]:
@@ -107,7 +108,8 @@ class Cells:
             self._column = self._column.cast(pl.String)
         column = self._column
         if self.dtype in (pl.Time, pl.Duration):
-            return column.cast(pl.Duration("us")).dt.total_microseconds()
+            duration = column.cast(pl.Duration("ns")) if self.dtype == pl.Time else column
+            return duration.dt.total_microseconds(fractional=True)
         if column.dtype != pl.String or self.dtype.is_decimal():
             return column
         if any(text and text != text.strip() for text in column.head(_GLANCE).to_list()):

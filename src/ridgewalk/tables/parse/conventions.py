@@ -1,7 +1,7 @@
 """Settling the decimal mark and the order of dates from the clues that cells give."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ridgewalk.errors import InputError
@@ -13,8 +13,8 @@ Ways = Mapping[str, str]  # for some columns, the decimal mark or the order of d
 WAYS = {"number": (".", ","), "date": ("dmy", "mdy")}
 MAX_UNITS = 3  # with more, such as 12A to 12F, the cells are labels
 WORD_UNIT = "[^%$€£¥₹]"
-_MEANINGS = {".": "a decimal point", ",": "a decimal comma"}
-_MEANINGS |= {"dmy": "the day first", "mdy": "the month first"}
+MEANINGS = {".": "a decimal point", ",": "a decimal comma"}
+MEANINGS |= {"dmy": "the day first", "mdy": "the month first"}
 _FLAGS = {"number": "--decimal . or --decimal ,", "date": "--dates dmy or --dates mdy"}
 
 
@@ -31,15 +31,17 @@ class Clues(dict[str, Cell]):
             self[trait] = min(self.get(trait, cell), cell)
 
     def merge(self, other: "Clues") -> "Clues":
-        merged = Clues(self)
-        for trait, cell in other.items():
-            merged.add(trait, cell)
-        return merged
+        return Clues(self | {trait: min(self.get(trait, c), c) for trait, c in other.items()})
 
     @property
     def units(self) -> dict[str, Cell]:
         """Where "" is that of a bare number."""
         return {trait[5:]: self[trait] for trait in sorted(self) if trait.startswith("unit ")}
+
+    @property
+    def unit(self) -> str:
+        """Of the column. Times with and without seconds are both in days."""
+        return max(self.units, default="").replace("h:mm", "day")
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,12 @@ class Convention:
         clues, column = self.clues, f"Column {quoted(self.name)}"
         shown = [way for way in WAYS[self.measure] if way in clues]
         if len(shown) == 2:
-            both = " and ".join(f"{clues[way]} with {_MEANINGS[way]}" for way in shown)
+            both = " and ".join(f"{clues[way]} with {MEANINGS[way]}" for way in shown)
             raise InputError(f"{column} has {both}. Write them alike{advice}.")
         if shown and self.way and shown != [self.way]:
             raise InputError(
-                f"{column} has {clues[shown[0]]} with {_MEANINGS[shown[0]]}, but is to be read "
-                f"with {_MEANINGS[self.way]}. Correct it, or choose {_FLAGS[self.measure]}"
+                f"{column} has {clues[shown[0]]} with {MEANINGS[shown[0]]}, but is to be read "
+                f"with {MEANINGS[self.way]}. Correct it, or choose {_FLAGS[self.measure]}"
             )
         if "short year" in clues and not self.given:
             raise InputError(
@@ -81,17 +83,13 @@ class Convention:
         if len(units) > 1 + ("" in units and bool(units.keys() & set("$€£¥₹"))):
             both = " and ".join(map(str, list(units.values())[-2:]))
             raise InputError(f"{column} mixes units: {both}. Write it in one unit{advice}.")
-        if unit is not None and self.unit not in ("", unit) and (unit or self.worded):
+        if unit is not None and clues.unit not in ("", unit) and (unit or self.worded):
             known = f"the unit {quoted(unit)}" if unit else "numbers without a unit"
             raise InputError(f"{column} has {units[max(units)]}, but was fitted with {known}.")
 
     @property
     def worded(self) -> bool:
-        return "time" not in self.clues and bool(re.match(WORD_UNIT, self.unit))
-
-    @property
-    def unit(self) -> str:
-        return max(self.clues.units, default="").replace("h:mm", "day")
+        return "time" not in self.clues and bool(re.match(WORD_UNIT, self.clues.unit))
 
     def doubt(self) -> InputError:
         cell = min(self.clues[trait] for trait in self.clues.keys() & {"1,234", "1.234", "01/02"})
@@ -102,22 +100,6 @@ class Convention:
             f"Column {quoted(self.name)} has {cell}, where {cause}. "
             f"Give {_FLAGS[self.measure]} to settle it."
         )
-
-    def notes(self) -> Iterator[str]:
-        """How such a column was read, wherever a user might have meant otherwise."""
-        if self.way == "," and self.clues.keys() & {",", "1,234", "1.234"}:
-            yield "Read with a decimal comma"
-        if self.way == "." and "1,234" in self.clues:
-            yield "Read with commas between thousands"
-        if "unit %" in self.clues:
-            yield "Read percentages as fractions, so that 5% is 0.05"
-        if "time" in self.clues:
-            yield "Read times as days, so that 06:00 is 0.25"
-        elif self.worded:
-            yield f"Read as numbers in the unit {quoted(self.unit)}"
-        if self.measure == "date":
-            order = f", with {_MEANINGS[self.way]}" if self.way and "01/02" in self.clues else ""
-            yield f"Read dates as days since 1970-01-01{order}"
 
 
 def settle(

@@ -1,5 +1,6 @@
 """When two cells are the same level. Each function works on a column's distinct values at once."""
 
+from collections import Counter
 from string import ascii_lowercase
 
 import numpy as np
@@ -65,6 +66,10 @@ def level_values(names: pl.Series) -> pl.Series:
 
 def positions(values: pl.Series, among: pl.Series) -> Integers:
     """Where each value is found, or −1 if that is nowhere or in more than one place."""
+    if len(values) + len(among) < 1000 and among.dtype == pl.String:  # spare Polars's overhead
+        counts = Counter(among.drop_nulls())
+        place = {value: i for i, value in enumerate(among) if counts[value] == 1}
+        return np.array([place.get(value, -1) for value in values.to_list()], np.int64)
     places = (among.is_unique() & among.is_not_null()).arg_true()
     found = values.replace_strict(among.gather(places), places, default=-1, return_dtype=pl.Int64)
     return np.asarray(found, np.int64)
@@ -73,9 +78,7 @@ def positions(values: pl.Series, among: pl.Series) -> Integers:
 def level_hashes(keys: pl.Series) -> NDArray[np.uint64]:
     """Zobrist's hash of keys that are not empty. Polars's own may differ between its versions."""
     lengths = keys.str.len_bytes().to_numpy().astype(np.int64)
-    data, starts = (
-        np.frombuffer(keys.str.join().item().encode(), np.uint8),
-        lengths.cumsum() - lengths,
-    )
+    data = np.frombuffer(keys.str.join().item().encode(), np.uint8)
+    starts = lengths.cumsum() - lengths
     places = np.arange(len(data)) - starts.repeat(lengths)
     return np.asarray(np.add.reduceat(scramble((256 * places + data).view(np.uint64)), starts))

@@ -80,12 +80,10 @@ def read_times(text: pl.Series) -> pl.DataFrame:
     days, _, hours, minutes, seconds, _ = parts.cast(pl.Float64, strict=False)
     hours = (hours % 12 + 12 * parts[:, 5].str.contains("[Pp]").cast(int)).fill_null(hours)
     clock = (3600 * hours + 60 * minutes + seconds.fill_null(0)).to_numpy()
-    value = (
-        86_400 * days.fill_null(0).to_numpy() + np.where(parts[:, 1] == "-", -clock, clock)
-    ) / 86_400
-    return pl.DataFrame(
-        {".": value, ",": value, "unit": np.where(seconds.is_null(), "h:mm", "day")}
-    )
+    signed = np.where(parts[:, 1] == "-", -clock, clock)
+    value = (86_400 * days.fill_null(0).to_numpy() + signed) / 86_400
+    unit = np.where(seconds.is_null(), "h:mm", "day")
+    return pl.DataFrame({".": value, ",": value, "unit": unit})
 
 
 def read_moments(text: pl.Series) -> pl.Series:
