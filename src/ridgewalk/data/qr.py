@@ -42,13 +42,8 @@ class QRSummary(Summary):
 
     @staticmethod
     def _summarize(block: Block, weight: float) -> Fields:
-        if block.weights is not None:
-            block = block.take(np.argsort(-to_host(block.weights), kind="stable"))
-        plain = isinstance(block.feature_map, Identity)
-        features = DoubleDouble(block.X, None) if plain else block.feature_map.exactly(block.X)
-        X, x_mean = _deviations(features, block, weight)
-        y, y_mean = _deviations(DoubleDouble(block.y, None), block, weight)
-        return {"mean": join([x_mean, y_mean], axis=0), **_compressed(X, y)}
+        X, y, mean = centred_rows(block, weight)
+        return {"mean": mean, **_compressed(X, y)}
 
     def _with(self, row: Array, other: Self | None = None) -> Fields:
         parts, p = [self] if other is None else [self, other], self.features
@@ -102,6 +97,17 @@ class QRSummary(Summary):
             content[name] = getattr(self, name)
         content |= {"mean": self.mean.high, "mean_low": self.mean.low}
         write_text(path, json.dumps(content, default=lambda array: array.tolist()))
+
+
+def centred_rows(block: Block, weight: float) -> tuple[Tensor, Tensor, DoubleDouble]:
+    """The deviations of the features and of the targets, and the mean of both."""
+    if block.weights is not None:
+        block = block.take(np.argsort(-to_host(block.weights), kind="stable"))
+    plain = isinstance(block.feature_map, Identity)
+    features = DoubleDouble(block.X, None) if plain else block.feature_map.exactly(block.X)
+    X, x_mean = _deviations(features, block, weight)
+    y, y_mean = _deviations(DoubleDouble(block.y, None), block, weight)
+    return X, y, join([x_mean, y_mean], axis=0)
 
 
 def _compressed(X: Tensor, y: Tensor) -> Fields:

@@ -12,9 +12,11 @@ from ridgewalk.options import check_count
 from ridgewalk.selection.criteria import ridge_spectrum
 from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.lasso import solve_lasso
+from ridgewalk.solve.lasso_route import is_on_rows, lasso_route, posed_for_lasso
 from ridgewalk.solve.problem import Problem
 
 DEGREES = range(1, 11)
+UNKNOWN_CONDITION = 3.0  # stands in where the lasso makes no factor; a search goes on if it must
 
 
 def whole_numbers(values: Iterable[int], name: str) -> Indices:
@@ -49,10 +51,10 @@ def _sparse_grid(problem: Problem) -> Array:
     return (np.median(squares[squares > 0]) if squares.any() else 1.0) * np.logspace(-3, 2, 6)
 
 
-def lasso_grid(problem: Problem, decades: float = 3) -> Array:
+def lasso_grid(problem: Problem, decades: float = 3, count: int = 100) -> Array:
     """Up to the least l1 at which every penalised coefficient is 0, or as near as it may be."""
     largest = 0.0
-    for objective in problem.with_penalty(l1=problem.cost_scale).dense_objectives():
+    for objective in lasso_route(problem.with_penalty(l1=problem.cost_scale)).objectives:
         theta, free = objective.nearest(np.zeros(problem.size)), objective.l1 == 0
         region = objective.bounds or Bounds.none(problem.size)
         if free.any():
@@ -61,17 +63,18 @@ def lasso_grid(problem: Problem, decades: float = 3) -> Array:
         pull = region.allowed(theta, -objective.smooth_gradient(theta))
         entries = np.abs(pull)[~free] / objective.l1[~free]
         largest = max(largest, problem.cost_scale * entries.max(initial=0))
-    return np.geomspace(largest / 10**decades, largest, 100) if largest else np.ones(1)
+    return np.geomspace(largest / 10**decades, largest, count) if largest else np.ones(1)
 
 
 def lasso_reach(problem: Problem) -> tuple[float, float]:
     """How many decades below the first column the last may enter the lasso: for being in smaller
     units, and for being correlated with the others."""
+    on_rows, problem = is_on_rows(problem), posed_for_lasso(problem.with_penalty(l1=1))
     sd = problem.fitted_summary.sd[: problem.size] / problem.scales
-    weights = problem.penalty.at(l1=1).weights_of(problem.size)
+    weights = problem.penalty.weights_of(problem.size)
     sd /= np.where(weights > 0, weights, 1)
     by_units = float(np.ptp(np.log10(sd[sd > 0]))) if sd.any() else 0.0
-    condition = problem.policy.factor(problem.penalty.at(l1=1)).condition
+    condition = UNKNOWN_CONDITION if on_rows else problem.policy.factor(problem.penalty).condition
     return by_units, float(np.log10(np.clip(condition, 1, 1e6)))
 
 

@@ -15,17 +15,18 @@ from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, ratio
 from ridgewalk.numerics.threads import threaded_map
 from ridgewalk.selection.folds import Folds, Splits
+from ridgewalk.selection.lasso_folds import ActiveSetFold, Starts, fold_on_rows
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.scores import Scores, over_folds
 from ridgewalk.solve.accuracy import MAX_CELLS, SCORES, AccuracyPolicy
 from ridgewalk.solve.conjugate_gradient import solve_roughly
 from ridgewalk.solve.factor import Factor
-from ridgewalk.solve.lasso import bounded_path, lasso_path
 from ridgewalk.solve.objective import SparseObjective, objectives_of
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.spectrum import Spectrum
 
 THREADED_RANK = 50  # threads pay only where LAPACK, not Python, takes the time
+THREADED_LASSO = 400
 Sides = tuple[Summary, Summary]  # training, held out
 Errors = tuple[Array, Array]  # sums of squares, and their relative rounding errors
 
@@ -71,39 +72,22 @@ class RidgeFold:
         return squares, error + subtraction
 
 
-class ActiveSetFold:
-    """For the lasso, whose l1 the values multiply; or for ridge under bounds, at those alphas."""
-
-    def __init__(self, factor: Factor, test: Summary, penalty: Penalty, scales: Array) -> None:
-        self.scales, self.epsilon, self.penalty = scales, factor.epsilon, penalty
-        self.objectives = objectives_of(factor, penalty.at(None if penalty.l1 else 1), scales)
-        self.test = test.about(factor.summary.mean)
-
-    def errors(self, values: Array) -> Errors:
-        along = lasso_path if self.penalty.l1 else bounded_path
-        paths = [along(objective, values) for objective in self.objectives]
-        theta = np.array([[fit.theta for fit in path] for path in paths]).transpose(1, 2, 0)
-        squares = self.test.squared_error(theta / self.scales[:, None])
-        cancellation = ratio(self.test.squares[self.test.features :], squares)
-        unfinished = np.array([[not fit.converged for fit in path] for path in paths]).T
-        power = 1 if isinstance(self.test, GramSummary) else 0.5
-        return squares, self.epsilon * cancellation**power + unfinished * 1e-3
-
-
 @dataclass(frozen=True, eq=False)
 class Holdout:
     """Scores penalties on splits. Each training side is centred and scaled by itself.
 
     Attributes:
         partition: The folds' summaries on the cheapest route.
-        iterative: The rows are large and sparse, so each side and value takes a solve.
+        iterative: Each side is solved on its rows: they are large and sparse, or a lasso's.
         on_training: Score each fit on its own training side instead.
+        l1_ratio: As in `ActiveSetFold`.
     """
 
     splits: Folds | Splits
     partition: Partition[Summary] | None
     iterative: bool
     on_training: bool = False
+    l1_ratio: float = 1.0
 
     @staticmethod
     def of(
@@ -140,7 +124,7 @@ class Holdout:
                 return None
             test = sides[0] if self.on_training else sides[1]
             if not penalty.is_linear:
-                return ActiveSetFold(factor, test, penalty, penalty.scales(sides[0]))
+                return ActiveSetFold(factor, test, penalty, penalty.scales(sides[0]), self.l1_ratio)
             return RidgeFold(factor, test)
 
         def make() -> list[Fold] | None:
@@ -165,6 +149,20 @@ class Holdout:
         rows, of = policy.rows_of(whole), type(whole.summary).of
         return ((rows.take(a).reduce(of), rows.take(b).reduce(of)) for a, b in self.splits.pairs)
 
+    def on_rows(self, policy: AccuracyPolicy, penalty: Penalty, values: Array) -> Scores:
+        """Of a lasso, with no more training sides in memory than there are threads."""
+        pairs = self.splits.listed(policy.rows).pairs
+        starts: list[Starts] = policy.remember((self, "starts"), lambda: [{} for _ in pairs])
+
+        def errors(k: int) -> tuple[Array, Array, float]:
+            sides = pairs[k][0], pairs[k][not self.on_training]
+            fold = fold_on_rows(policy, sides, penalty, self.l1_ratio, starts[k])
+            return *fold.errors(values), fold.test.weight
+
+        each = zip(*threaded_map(errors, range(len(pairs))), strict=True)
+        squares, relative, weights = map(np.array, each)
+        return over_folds(squares, weights, relative, len(pairs[0][1]))
+
     def iterated(self, policy: AccuracyPolicy, penalty: Penalty, alphas: Array) -> Scores:
         """One training side in memory at a time, each solve started from the last."""
         rows, results = policy.rows, []
@@ -187,10 +185,11 @@ class Holdout:
 
 def errors_of(folds: Sequence[Fold], values: Array) -> Errors:
     """`Fold.errors` for each fold."""
-    threads = isinstance(folds[0], RidgeFold) and folds[0].test.features > THREADED_RANK
+    ridge = isinstance(folds[0], RidgeFold)
+    threads = folds[0].test.features > (THREADED_RANK if ridge else THREADED_LASSO)
     # Halves of folds share out more evenly among threads than an odd number of whole ones.
     each: Any = threaded_map if threads else map
-    tasks = itertools.product(folds, np.array_split(values, min(1 + threads, len(values))))
+    tasks = itertools.product(folds, np.array_split(values, min(1 + threads * ridge, len(values))))
     results = np.concatenate(list(each(lambda task: task[0].errors(task[1]), tasks)), axis=1)
     squares, errors = results.reshape(2, len(folds), len(values), -1)
     return squares, errors

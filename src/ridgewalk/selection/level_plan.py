@@ -16,7 +16,8 @@ from ridgewalk.numerics.double_double import DoubleDouble, join
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.selection.evidence import Bands, Evidence, LevelEvidence
 from ridgewalk.selection.folds import Folds
-from ridgewalk.selection.holdout import ActiveSetFold, Errors, RidgeFold
+from ridgewalk.selection.holdout import Errors, RidgeFold
+from ridgewalk.selection.lasso_folds import ActiveSetFold
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.scores import Scores, over_folds

@@ -14,7 +14,8 @@ from ridgewalk.selection.grid import lasso_grid, lasso_reach, ridge_grid
 from ridgewalk.selection.plan import check_varies
 from ridgewalk.solve.accuracy import COEFFICIENTS
 from ridgewalk.solve.active_set import degrees_of_freedom
-from ridgewalk.solve.lasso import bounded_path, lasso_path
+from ridgewalk.solve.lasso_path import Ray, lasso_path
+from ridgewalk.solve.lasso_route import lasso_route, posed_for_lasso
 from ridgewalk.solve.objective import objectives_of
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
@@ -73,7 +74,8 @@ def path(
 
 
 def path_of(problem: Problem, values: Array | None, varies: PenaltyName) -> Path:
-    policy, p, mean = problem.policy, problem.size, problem.fitted_summary.mean.high
+    posed = posed_for_lasso(problem.with_penalty(l1=1)) if varies == "l1" else problem
+    policy, p, mean = problem.policy, problem.size, posed.fitted_summary.mean.high
     if values is None and varies == "l1":
         values = lasso_grid(problem, decades=2.5 + sum(lasso_reach(problem)))
     values = ridge_grid(problem) if values is None else values
@@ -96,7 +98,7 @@ def path_of(problem: Problem, values: Array | None, varies: PenaltyName) -> Path
         notes.append(Note(note, AccuracyWarning))
     if problem.one_target:
         coef, intercept = coef[:, 0], intercept[:, 0]
-    forms = coef * problem.summary.spread[:p], coef * problem.scales
+    forms = coef * posed.summary.spread[:p], coef * posed.scales
     return Path(varies, problem.names, values, coef, intercept, *forms, df, problem, tuple(notes))
 
 
@@ -123,19 +125,19 @@ def _bounded(problem: Problem, alphas: Array) -> tuple[Array, Array, Array, list
     factor = problem.policy.factor(penalty.at(penalty.alphas.min()), COEFFICIENTS, as_given=True)
     factor = problem.policy.resolved(factor, penalty)
     for k, unit in enumerate(units := objectives_of(factor, penalty.at(1), problem.scales)):
-        for i, fit in enumerate(bounded_path(unit, penalty.alphas)):
-            coef[i, k] = penalty.coef(fit.theta, problem.scales)
-            df[i] += degrees_of_freedom(unit.with_ridge_times(penalty.alphas[i]), fit.theta)
-            error[i] = error[i] if fit.converged else np.inf
+        theta, converged = lasso_path(Ray(unit, both=True), penalty.alphas)
+        coef[:, k], error = penalty.coef(theta, problem.scales), np.where(converged, error, np.inf)
+        each = zip(map(unit.with_ridge_times, penalty.alphas), theta, strict=True)
+        df += [degrees_of_freedom(J, fit) for J, fit in each]
     return coef, df / len(units), error, []
 
 
 def _lasso(problem: Problem, l1s: Array) -> tuple[Array, Array, Array, list[Note]]:
-    fits = [lasso_path(unit, l1s) for unit in problem.with_penalty(l1=1).dense_objectives()]
-    theta = np.array([[fit.theta for fit in each] for each in fits]).swapaxes(0, 1)
-    coef, bounds = problem.penalty.coef(theta, problem.scales), problem.penalty.bounds
+    problem, units, _, _ = lasso_route(problem.with_penalty(l1=1))
+    theta, converged = zip(*(lasso_path(Ray(unit), l1s) for unit in units), strict=True)
+    coef, bounds = problem.penalty.coef(np.stack(theta, 1), problem.scales), problem.penalty.bounds
     moving = coef if bounds is None else coef * ~bounds.touched(coef)
     note = "Part of the lasso path has not converged. Standardise or lower the degree."
-    done = all(fit.converged for each in fits for fit, l1 in zip(each, l1s, strict=True) if l1)
+    done = np.array(converged)[:, l1s > 0].all()
     df, error = np.count_nonzero(moving, axis=2).mean(axis=1), np.where(l1s > 0, 0, np.inf)
     return coef, df, error, [] if done else [Note(note, ConvergenceWarning)]

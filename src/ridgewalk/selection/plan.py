@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
@@ -24,6 +25,7 @@ from ridgewalk.selection.scores import Scores
 from ridgewalk.selection.training import training_error
 from ridgewalk.solve.accuracy import SCORES
 from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.lasso_route import is_on_rows, sparse_for_lasso
 from ridgewalk.solve.penalty import Penalty, PenaltyName
 from ridgewalk.solve.problem import Problem
 
@@ -98,6 +100,9 @@ class ValidationPlan:
         if not isinstance(cv, Folds | Splits):
             default = min(DEFAULT_FOLDS, max(problem.rows.count, 2))
             splits = splits_of(problem.rows, default if cv is None else cv, groups, seed)
+            if varies == "l1" and isinstance(problem.rows, ArrayRows) and is_on_rows(problem):
+                problem = sparse_for_lasso(problem.with_penalty(l1=problem.l1 or 1.0))
+                return ValidationPlan(problem, varies, Holdout(splits, None, True))
         holdout = Holdout.of(policy, splits, partition, iterative=sparse)
         merged = holdout.partition is not None and policy.has_rows and policy.form is GramSummary
         first_pass = holdout.partition.total() if holdout.partition and merged else None
@@ -186,7 +191,9 @@ class ValidationPlan:
     def _score(self, penalty: Penalty, values: Array) -> Scores:
         """A lasso's `penalty` has l1 = 1, which the values multiply."""
         policy, method = self.problem.policy, self.method
-        if isinstance(method, Holdout) and method.iterative:
+        if isinstance(method, Holdout) and method.iterative and penalty.l1:
+            return method.on_rows(policy, penalty, values)
+        if isinstance(method, Holdout) and method.iterative and policy.iterative:
             return method.iterated(policy, penalty, values)
 
         def attempt(factor: Factor) -> tuple[Scores | None, float]:

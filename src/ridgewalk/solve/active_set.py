@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack, qr
 
-from ridgewalk.numerics.arrays import Array, Indices, column_squares, invert, triangle
+from ridgewalk.numerics.arrays import Array, Indices, invert, triangle
 from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.penalty_matrix import SINGULAR
@@ -66,7 +66,7 @@ def _solve_active(J: Objective, active: Indices, slope: Array) -> Array:
         if not failed and (R.diagonal() ** 2 > 1e-7 * J.diagonal[active]).all():
             return np.asarray(lapack.dpotrs(R, slope)[0])
     step, kept = np.zeros(len(active)), ~np.isin(active, _redundant(J, active))
-    step[kept] = lapack.dpotrs(_active_factor(J, active[kept]), slope[kept])[0]
+    step[kept] = lapack.dpotrs(active_factor(J, active[kept]), slope[kept])[0]
     return step
 
 
@@ -78,17 +78,10 @@ def _redundant(J: Objective, active: Indices) -> Indices:
     return np.asarray(free[pivots[np.count_nonzero(np.abs(R.diagonal()) > SINGULAR) :]])
 
 
-def _active_factor(J: Objective, active: Indices) -> Array:
+def active_factor(J: Objective, active: Indices) -> Array:
     """The Hessian's root by QR. Along a dependency, the damping makes the step very long."""
     damping = np.sqrt(J.ridge[active] + 1e-24 * J.diagonal[active])
     return triangle(np.vstack([J.root[:, active], np.diag(damping)]))
-
-
-def sensitivities(J: Objective, active: Indices) -> Array:
-    """√H⁻¹ⱼⱼ for the Hessian H of the active columns, or a bound on it."""
-    if is_solved_by_rows(J, active):
-        return J.ridge[active] ** -0.5
-    return np.sqrt(column_squares(invert(_active_factor(J, active)).T))
 
 
 def degrees_of_freedom(J: Objective, theta: Array) -> float:
@@ -97,4 +90,4 @@ def degrees_of_freedom(J: Objective, theta: Array) -> float:
     if is_solved_by_rows(J, active):
         s = np.linalg.svd(J.root[:, active] / np.sqrt(J.ridge[active]), compute_uv=False)
         return float(np.sum(s**2 / (1 + s**2)))
-    return float(np.sum((J.root[:rows, active] @ invert(_active_factor(J, active))) ** 2))
+    return float(np.sum((J.root[:rows, active] @ invert(active_factor(J, active))) ** 2))

@@ -1,28 +1,31 @@
-"""The lasso, the elastic net and bounds: coordinate descent, to a checked duality gap.
+"""The lasso, the elastic net and bounds, solved to a checked duality gap.
 
-Coordinate steps find which coefficients are zero or on a bound. They crawl when columns are
-correlated, so each sweep is followed by a Newton step on the others, which ends the work once that
-active set is right.
+The homotopy or block pivoting does the work where it can. Elsewhere coordinate steps find which
+coefficients are zero or on a bound. They crawl when columns are correlated, so each sweep is
+followed by a Newton step on the others, which ends the work once that active set is right.
 """
 
-from collections.abc import Callable
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
 
-from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask, column_norms, triangle
-from ridgewalk.solve.active_set import is_solved_by_rows, moving, newton, sensitivities
-from ridgewalk.solve.bounds import Bounds
-from ridgewalk.solve.objective import Objective, soft_threshold
+from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, triangle
+from ridgewalk.solve.active_set import is_solved_by_rows, moving, newton
+from ridgewalk.solve.duality import DOUBT, GAP_TOLERANCE, allowed_gap, duality_gap, is_stationary, slope_rounding
+from ridgewalk.solve.homotopy import homotopy, suits_homotopy
+from ridgewalk.solve.objective import Objective, SparseObjective, soft_threshold
 from ridgewalk.solve.penalty_matrix import SINGULAR, column_units, rowwise_qr, unit_rows
+from ridgewalk.solve.pivoting import Pivoting
 from ridgewalk.solve.rank import DEPENDENT
+from ridgewalk.solve.sparse_lasso import descend_by_coordinates, least_norm_of_sparse
 from ridgewalk.solve.stiff import is_stiff, settle
 from ridgewalk.solve.wide_bounds import from_the_dual
 
-GAP_TOLERANCE = 1e-10  # of the cost at θ = 0
 MAX_SWEEPS = 1000
-DOUBT = 1000  # so many times a slope's own rounding may reach it by way of the other columns
+FEW_COLUMNS = 100  # up to here, following the path to one fit is quicker than block pivoting
+STAGE = 0.3  # on wide data a small l1 is approached by this factor at a time
 
 
 class LassoFit(NamedTuple):
@@ -30,50 +33,100 @@ class LassoFit(NamedTuple):
     gap: float
     converged: bool
     unpressed: Mask  # the coefficients that no bound holds back by more than rounding could
+    sweeps: int
 
 
-def solve_lasso(objective: Objective, start: Array | None = None) -> LassoFit:
-    lengths, bounds = np.sqrt(objective.diagonal), objective.bounds
-    theta = objective.nearest(np.zeros(len(lengths)) if start is None else start.copy())
-    if bounds and not objective.l1.any() and is_solved_by_rows(objective, np.arange(len(theta))):
-        theta = from_the_dual(objective, bounds)
-    enough, previous = GAP_TOLERANCE * objective.size**2 / 2, np.inf
-    for sweeps in range(1, MAX_SWEEPS + 1):
-        rounding, slope = _rounding(objective, theta), np.abs(objective.projected_gradient(theta))
+def solve_lasso(J: Objective, start: Array | None = None, sweeps: int | None = None) -> LassoFit:
+    """The minimiser, or where so many sweeps have got to."""
+    J = J.by_column() if isinstance(J, SparseObjective) else J
+    theta = J.nearest(np.zeros(len(J.l1)) if start is None else start.copy())
+    sweeps, used = sweeps or MAX_SWEEPS, 0
+    if J.l1.any() and not is_stiff(J):
+        theta, work, done = _quickly(J, theta, start is None, sweeps)
+        used = min(max(math.ceil(work), 1), sweeps)
+        if done and is_determined(J) and (gap := float(duality_gap(J, theta))) <= allowed_gap(J):
+            return LassoFit(theta, gap, True, np.ones(len(theta), bool), used)
+    fit = finish(J, theta, sweeps - used)
+    return fit._replace(sweeps=fit.sweeps + used)
+
+
+def _quickly(J: Objective, theta: Array, cold: bool, sweeps: int) -> tuple[Array, float, bool]:
+    """By the methods that work on the Hessian: θ, the sweeps used, and whether it is stationary."""
+    used, stages = 0.0, [1.0]
+    if cold and suits_homotopy(J, FEW_COLUMNS):
+        (theta,), used = homotopy(J, np.ones(1), sweeps)
+        if is_stationary(J, theta):
+            return theta, used, True
+    elif cold:
+        stages = _stages(J, theta).tolist()
+    pivoting, left = Pivoting(J, theta), sweeps - used
+    done = all(pivoting.minimize(by * J.l1, J.ridge, left - pivoting.sweeps) for by in stages)
+    return pivoting.theta, used + pivoting.sweeps, done
+
+
+def _stages(J: Objective, theta: Array) -> Array:
+    """Multiples of l1, down to 1. A start from 0 would fill the active set with wrong columns."""
+    if len(theta) <= len(J.root) or J.ridge.any():
+        return np.ones(1)
+    penalized = J.l1 > 0
+    first = (np.abs(J.target @ J.root)[penalized] / J.l1[penalized]).max()
+    count = int(np.clip(np.log(max(0.05 * first, 1)) / -math.log(STAGE), 0, 5))
+    return np.append(0.05 * first * STAGE ** np.arange(count), 1.0)
+
+
+def is_determined(J: Objective) -> bool:
+    """Whether any minimiser will do: no unpenalised columns are left to take the least norm."""
+    unpinned = J.bounds is not None or isinstance(J, SparseObjective)
+    return not (unpinned and J.unpenalized.any())
+
+
+def finish(J: Objective, theta: Array, sweeps: int, tolerance: float = GAP_TOLERANCE) -> LassoFit:
+    """From any θ, which is changed, by the methods that nearly dependent columns do not defeat."""
+    unpressed, enough = np.ones(len(theta), bool), allowed_gap(J, tolerance)
+    if isinstance(J, SparseObjective):
+        used = descend_by_coordinates(J, theta, sweeps, tolerance)
+        gap = float(duality_gap(J, theta))
+        return LassoFit(least_norm_of_sparse(J, theta), gap, gap <= enough, unpressed, used)
+    many = moving(J, theta) if J.l1.any() else np.arange(len(theta))
+    if sweeps and is_solved_by_rows(J, many) and (J.ridge > 1e-12 * J.diagonal.sum()).all():
+        theta = from_the_dual(J, theta if J.l1.any() else None)
+    used = _alternate(J, theta, sweeps, enough)
+    gap = float(duality_gap(J, theta))
+    converged = gap <= enough
+    if is_stiff(J):
+        settled = settle(J, theta)
+        gap, converged = float(duality_gap(J, theta)), settled is not None
+        unpressed = unpressed if settled is None else settled
+    elif J.bounds is not None:
+        unpressed = np.abs(J.gradient(theta)) <= DOUBT * slope_rounding(J, theta)
+        unpressed &= J.bounds.lower < J.bounds.upper
+    return LassoFit(_least_norm(J, theta, unpressed), gap, converged, unpressed, used)
+
+
+def _alternate(J: Objective, theta: Array, sweeps: int, enough: float) -> int:
+    """Between a sweep of the steepest coordinates and a Newton step. Returns how often."""
+    lengths, previous = np.sqrt(J.diagonal), np.inf
+    for used in range(sweeps):
+        rounding, slope = slope_rounding(J, theta), np.abs(J.projected_gradient(theta))
         if (slope <= rounding).all():
-            break
-        slope[active := moving(objective, theta)] = 0
+            return used
+        slope[active := moving(J, theta)] = 0
         waiting = np.flatnonzero(slope > rounding)
         steepest = waiting[np.argsort(-slope[waiting] / lengths[waiting])]
-        _sweep(objective, theta, steepest[: max(10, len(active))])
-        newton(objective, theta)
-        cost = float(objective.cost(theta))
-        if cost >= previous and sweeps > 3 and _gap(objective, theta) <= enough:
-            break
+        _sweep(J, theta, steepest[: max(10, len(active))])
+        newton(J, theta)
+        cost = float(J.cost(theta))
+        if cost >= previous and used >= 3 and duality_gap(J, theta) <= enough:
+            return used + 1
         previous = cost
-    gap, unpressed = _gap(objective, theta), np.ones(len(theta), bool)
-    converged = bool(gap <= enough)
-    if is_stiff(objective):
-        settled = settle(objective, theta)
-        gap, converged = _gap(objective, theta), settled is not None
-        unpressed = unpressed if settled is None else settled
-    elif bounds is not None:
-        unpressed = np.abs(objective.gradient(theta)) <= DOUBT * _rounding(objective, theta)
-        unpressed &= bounds.lower < bounds.upper
-    return LassoFit(_least_norm(objective, theta, unpressed), gap, converged, unpressed)
-
-
-def _rounding(objective: Objective, theta: Array) -> Array:
-    """Entry j of the gradient sums xⱼ·(Σₖ xₖθₖ − y), whose terms are at most ‖xⱼ‖·(‖y‖ +
-    Σ|θₖ|·‖xₖ‖) by Cauchy and Schwarz. A slope within 16 roundings of that counts as zero."""
-    lengths, size = objective.lengths, np.abs(theta)
-    ridge = objective.ridge * (size + np.abs(objective.prior))
-    return np.asarray(16 * EPS * (lengths * (objective.size + size @ lengths) + ridge))
+    return sweeps
 
 
 def pinned(J: Objective) -> Objective:
     """J with a row for each dependency among unpenalised columns, to hold them at least norm."""
-    if J.bounds is not None or len(free := np.flatnonzero(J.unpenalized & (J.diagonal > 0))) < 2:
+    if J.bounds is not None or isinstance(J, SparseObjective) or J.l1.all():
+        return J
+    if len(free := np.flatnonzero(J.unpenalized & (J.diagonal > 0))) < 2:
         return J
     lengths = np.sqrt(J.diagonal[free])
     null = null_space(triangle(J.root[:, free] / lengths), DEPENDENT).T / lengths
@@ -109,27 +162,6 @@ def _least_norm(J: Objective, theta: Array, unpressed: Mask) -> Array:
     return least if change <= 1e-10 * np.linalg.norm(theta[loose] * lengths) else theta
 
 
-def lasso_path(unit: Objective, penalties: Array) -> list[LassoFit]:
-    """The fit at each multiple of `unit`'s l1."""
-    unit = pinned(unit)
-    return _warm_path(lambda l1: unit.with_l1(l1 * unit.l1), penalties)
-
-
-def bounded_path(unit: Objective, alphas: Array) -> list[LassoFit]:
-    """The fit at each multiple of `unit`'s ridge penalty."""
-    return _warm_path(unit.with_ridge_times, alphas)
-
-
-def _warm_path(at: Callable[[float], Objective], penalties: Array) -> list[LassoFit]:
-    """The fit to the objective at each penalty, each started from that of the next larger."""
-    fits: dict[int, LassoFit] = {}
-    theta = None
-    for index in np.argsort(-penalties):
-        fits[index] = solve_lasso(at(penalties[index]), theta)
-        theta = fits[index].theta
-    return [fits[index] for index in range(len(penalties))]
-
-
 def _sweep(objective: Objective, theta: Array, coordinates: Indices) -> None:
     """Minimise exactly along each coordinate in turn."""
     misfit, bounds = objective.root @ theta - objective.target, objective.bounds
@@ -142,47 +174,3 @@ def _sweep(objective: Objective, theta: Array, coordinates: Indices) -> None:
             best = min(max(best, bounds.lower[j]), bounds.upper[j])
         misfit += (best - theta[j]) * column
         theta[j] = best
-
-
-def lasso_error(objective: Objective, theta: Array, epsilon: float) -> Array:
-    """A bound on the error of each coefficient, given that the active set is right.
-
-    The error is H⁻¹·g for the true gradient g, and |H⁻¹ⱼₖ| ≤ √(H⁻¹ⱼⱼ·H⁻¹ₖₖ). The terms are added as
-    independent ones, and g is the computed gradient plus its rounding, as in `solve_lasso`.
-    """
-    error, active = np.zeros(len(theta)), moving(objective, theta)
-    if len(active):
-        rounding = _rounding(objective, theta) * (epsilon / (16 * EPS))
-        slope = (np.abs(objective.gradient(theta)) + rounding)[active]
-        sensitivity = sensitivities(objective, active)
-        error[active] = sensitivity * np.linalg.norm(sensitivity * slope)
-    return error
-
-
-def _gap(objective: Objective, theta: Array) -> float:
-    """J(θ) less the dual objective at the residual, shrunk until it is feasible."""
-    gradient, l1, bounds = objective.smooth_gradient(theta), objective.l1, objective.bounds
-    if bounds is not None or objective.penalty_rows or np.any(objective.prior):
-        return _bounded_gap(objective, bounds or Bounds.none(len(theta)), theta, gradient)
-    lengths = np.sqrt(objective.diagonal)
-    size = np.linalg.norm(objective.target) + np.abs(theta) @ lengths
-    excess = np.abs(gradient) - 4 * EPS * lengths * size  # its rounding is no violation
-    over = excess > l1
-    shrink = float((l1[over] / excess[over]).min(initial=1))
-    reducible = objective.smooth_cost(theta) - objective.floor
-    gap = (1 - shrink) ** 2 * reducible + shrink * theta @ gradient + l1 @ abs(theta)
-    return max(float(gap), 0)
-
-
-def _bounded_gap(J: Objective, bounds: Bounds, theta: Array, gradient: Array) -> float:
-    """The same, where a slope need only be feasible towards a side that has no bound. Each
-    coordinate adds the most that the linearised cost could gain at a bound or at 0."""
-    best = np.where(theta == 0, np.clip(gradient, -J.l1, J.l1), -J.l1 * np.sign(theta))
-    gradient = best + soft_threshold(gradient - best, DOUBT * _rounding(J, theta))
-    over = (np.abs(gradient) > J.l1) & np.isinf(np.where(gradient > 0, bounds.lower, bounds.upper))
-    shrink = float((J.l1[over] / np.abs(gradient[over])).min(initial=1))
-    corners = np.array([bounds.lower, bounds.upper, bounds.clip(0 * theta)])
-    corners = np.where(np.isfinite(corners), corners, theta)
-    gains = shrink * gradient * (theta - corners) + J.l1 * (np.abs(theta) - np.abs(corners))
-    reducible = J.smooth_cost(theta) - J.floor
-    return float((1 - shrink) ** 2 * reducible + gains.max(axis=0, initial=0).sum())

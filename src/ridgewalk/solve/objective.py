@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.numerics.arrays import Array, Mask, column_norms, column_squares
 from ridgewalk.numerics.frozen import Frozen, cached_property
@@ -44,7 +45,8 @@ class Objective(Frozen):
         rows = np.ones(len(self.target))
         rows[len(rows) - self.penalty_rows :] = np.sqrt(by)
         root = self.root * rows[:, None] if self.penalty_rows else self.root
-        return replace(self, root=root, target=self.target * rows, ridge=self.ridge * by)
+        target, ridge = self.target * rows, self.ridge * by
+        return replace(self, root=root, target=target, ridge=ridge, shared=None)
 
     @property
     def wide(self) -> bool:
@@ -84,7 +86,8 @@ class Objective(Frozen):
         return np.asarray(np.einsum("...i,...i", residual, residual) / 2 + self.floor)
 
     def smooth_cost(self, theta: Array) -> Array:
-        return self._of_rows(theta, len(self.target)) + (theta - self.prior) ** 2 @ self.ridge / 2
+        ridge = np.vecdot((theta - self.prior) ** 2, self.ridge)
+        return np.asarray(self._of_rows(theta, len(self.target)) + ridge / 2)
 
     def cost(self, theta: Array) -> Array:
         return self.smooth_cost(theta) + np.abs(theta) @ self.l1
@@ -141,6 +144,17 @@ class SparseObjective(Objective):
         return np.asarray(self.root.gram_times(direction) + self.ridge * direction)
 
     @cached_property
+    def lengths(self) -> Array:
+        """Before centring, as that is done only after each product has been rounded."""
+        root = self.root
+        offsets: Array = (root.centre * root.right) ** 2 * (root.left @ root.left)
+        return np.sqrt(self.variances + offsets)
+
+    def by_column(self) -> "SparseObjective":
+        """With the rows stored so that columns are quick to pick."""
+        return replace(self, root=replace(self.root, X=self.root.X.tocsc()))
+
+    @cached_property
     def varies(self) -> Mask:
         return self.variances > 0
 
@@ -159,7 +173,7 @@ def soft_threshold(values: Array, by: Array) -> Array:
 
 
 def objectives_of(
-    fitted: Factor | SparseSummary, penalty: Penalty, scales: Array
+    fitted: Factor | QRSummary | SparseSummary, penalty: Penalty, scales: Array
 ) -> list[Objective]:
     """J for each target, as a function of θ = scales·coef."""
     summary = fitted.summary if isinstance(fitted, Factor) else fitted
@@ -169,15 +183,16 @@ def objectives_of(
     priors: Any = [0.0] * len(ridges)
     if penalty.has_prior:
         priors = penalty.prior_of(len(scales)) * scales * (ridges > 0)
-    if isinstance(fitted, Factor):
-        root = np.ascontiguousarray(fitted.root * (unit / scales))
-        bounds = penalty.bounds and penalty.bounds.times(scales)
-        each = zip(fitted.z.T * unit, fitted.rss / (2 * weight), ridges, priors, strict=True)
+    bounds, sd = penalty.bounds and penalty.bounds.times(scales), summary.sd[: len(scales)]
+    if not isinstance(fitted, SparseSummary):
+        root, z = (fitted.root, fitted.z) if isinstance(fitted, Factor) else (fitted.R, fitted.qty)
+        root = np.ascontiguousarray(root * (unit / scales * (sd > 0)))
+        each = zip(z.T * unit, fitted.rss / (2 * weight), ridges, priors, strict=True)
         found = [Objective(root, z, c, r, l1, prior=m, bounds=bounds) for z, c, r, m in each]
         return found if penalty.matrix is None else [_under(penalty.matrix, J) for J in found]
-    sd = fitted.sd[: len(scales)]
     rows = replace(fitted.Z, left=fitted.Z.left * unit, right=(sd > 0) / scales)
     own: dict[str, Any] = {"variances": (sd / scales) ** 2, "input_rounding": fitted.input_rounding}
+    own["bounds"] = bounds
     targets = zip(fitted.y.T * unit, ridges, priors, strict=True)
     return [SparseObjective(rows, y, 0.0, r, l1, prior=prior, **own) for y, r, prior in targets]
 

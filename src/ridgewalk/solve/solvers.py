@@ -15,11 +15,14 @@ from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.active_set import MANY
 from ridgewalk.solve.closed_form import ClosedForm, solve_in_closed_form
 from ridgewalk.solve.conjugate_gradient import solve_iteratively
+from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
-from ridgewalk.solve.lasso import LassoFit, lasso_error, pinned, solve_lasso
-from ridgewalk.solve.objective import SparseObjective
+from ridgewalk.solve.lasso import MAX_SWEEPS, LassoFit, pinned, solve_lasso
+from ridgewalk.solve.lasso_error import lasso_error
+from ridgewalk.solve.lasso_route import lasso_route
+from ridgewalk.solve.objective import Objective, SparseObjective
 from ridgewalk.solve.refinement import at_origin
 from ridgewalk.solve.solution import Solution
 from ridgewalk.solve.stacked import solve_on_active_set
@@ -36,7 +39,7 @@ def solve(problem: Problem) -> Solution:
     """Minimise J."""
     with blas_for(problem.size):
         if not problem.penalty.is_linear:
-            return _by_coordinate_descent(problem)
+            return solve_by_active_set(problem)[0]
         if problem.policy.iterative:
             return _by_conjugate_gradient(problem)
         if problem.penalty.has_matrix:
@@ -105,23 +108,47 @@ def _accuracy_note(problem: Problem, overall: Array, digits: float, cause: str) 
     )
 
 
-def _by_coordinate_descent(problem: Problem) -> Solution:
-    objectives = list(map(pinned, problem.dense_objectives()))
-    epsilon = problem.policy.factor(problem.penalty).epsilon
-    fits = [solve_lasso(objective) for objective in objectives]
-    if not problem.l1 and all(fit.converged for fit in fits):
-        return _exactly(problem, _stacked(problem, fits))
-    errors = [lasso_error(o, fit.theta, epsilon) for o, fit in zip(objectives, fits, strict=True)]
-    estimate = estimate_at(problem, np.array([fit.theta for fit in fits]), np.array(errors))
+def solve_by_active_set(
+    problem: Problem,
+    start: Array | None = None,
+    sweeps: int | None = None,
+    tol: float = GAP_TOLERANCE,
+) -> tuple[Solution, list[LassoFit]]:
+    """The lasso or bounds, and each target's fit. `start` has a row of coefficients for each.
+
+    The solver goes on to the minimum whatever `tol` is. It says when to warn if `sweeps` run out.
+    """
+    problem, objectives, epsilon, factorized = lasso_route(problem, one_fit=True)
+    objectives = list(map(pinned, objectives))
+    starts = [None] * len(objectives) if start is None else start * problem.scales
+    fits = [solve_lasso(J, theta, sweeps) for J, theta in zip(objectives, starts, strict=True)]
+    pairs, converged = list(zip(objectives, fits, strict=True)), all(f.converged for f in fits)
+    if not problem.l1 and converged:
+        return _exactly(problem, _stacked(problem, fits)), fits
+    errors, shared = zip(*(lasso_error(J, fit.theta, epsilon) for J, fit in pairs), strict=True)
+    theta = np.array([fit.theta for fit in fits])
+    estimate = estimate_at(problem, theta, np.array(errors), objectives)
     outcome: dict[str, Any] = {"gap": problem.cost_scale * max(fit.gap for fit in fits)}
-    if not all(fit.converged for fit in fits):
+    if not converged:
+        advice = "Standardise, lower the degree or use a larger penalty."
         note = (
             f"The {'lasso' if problem.l1 else 'bounded fit'} has not converged: its cost may be "
             f"{outcome['gap']:.2g} above the minimum. "
-            "Standardise, lower the degree or use a larger penalty."
+        ) + (
+            "Raise max_iter."
+            if any(fit.sweeps == sweeps < MAX_SWEEPS for fit in fits if sweeps)
+            else advice
         )
-        outcome |= {"converged": False, "digits": 0.0, "notes": (Note(note, ConvergenceWarning),)}
-    return build_solution(problem, estimate, "coordinate descent", **outcome)
+        close = tol > GAP_TOLERANCE and all(fit.gap <= allowed_gap(J, tol) for J, fit in pairs)
+        notes = () if close else (Note(note, ConvergenceWarning),)
+        outcome |= {"converged": close, "digits": 0.0, "notes": notes}
+    elif len(dependent := np.unique(np.concatenate(shared))):
+        note = (
+            f"Other coefficients fit as well, since {listed(problem.names[j] for j in dependent)} "
+            "can stand in for other columns. A ridge penalty as well makes the fit unique."
+        )
+        outcome |= {"digits": 0.0, "notes": (note,)}
+    return build_solution(problem, estimate, "active set", None, factorized, **outcome), fits
 
 
 def _by_conjugate_gradient(problem: Problem) -> Solution:
@@ -141,19 +168,26 @@ def _by_conjugate_gradient(problem: Problem) -> Solution:
     return build_solution(problem, estimate, "conjugate gradient", **outcome)
 
 
-def estimate_at(problem: Problem, theta: Array, error: Array) -> Estimate:
+def estimate_at(
+    problem: Problem, theta: Array, error: Array, objectives: Sequence[Objective] = ()
+) -> Estimate:
     """Of the coefficients θ (targets, features), each within `error`, with the best intercept."""
     summary, p, scales = problem.fitted_summary, problem.size, problem.scales
     slopes = DoubleDouble.of(problem.penalty.coef(theta, scales).T)
     mean, bound = summary.mean, (error / scales).T
     coef = at_origin(join([mean[None, p:] - mean.low[:p] @ slopes.high, slopes], 0), mean.high[:p])
-    losses = [each.loss(row) for each, row in zip(problem.objectives, theta, strict=True)]
+    losses = [J.loss(row) for J, row in zip(objectives or problem.objectives, theta, strict=True)]
     error = np.vstack([np.abs(mean.high[:p]) @ bound, bound])  # b = ȳ − x̄·coef
     return Estimate(coef, error, 2 * summary.weight * np.array(losses), Estimate.scale_of(summary))
 
 
 def build_solution(
-    problem: Problem, estimate: Estimate, method: str, equation: Equation | None = None, **more: Any
+    problem: Problem,
+    estimate: Estimate,
+    method: str,
+    equation: Equation | None = None,
+    factorized: bool = True,
+    **more: Any,
 ) -> Solution:
     """`more` has the solver's own fields of the `Solution`."""
     policy, summary, p = problem.policy, problem.summary, problem.size
@@ -164,7 +198,7 @@ def build_solution(
     more |= {name: value.item() for name, value in each.items()} if problem.one_target else each
     coef = coef[0] if problem.one_target else coef
     weakest = problem.penalty if problem.one_target else problem.penalty.at(problem.alphas.min())
-    factor = None if policy.iterative and not problem.l1 else policy.factor(weakest)
+    factor = None if policy.iterative or not factorized else policy.factor(weakest)
     if factor and factor.truncation:  # powers about their mean may show the true rank
         factor = policy.factor(weakest.at(0, 0))
     deficient = factor is not None and factor.rank < p

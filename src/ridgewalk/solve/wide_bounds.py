@@ -1,4 +1,4 @@
-"""Bounds on more coefficients than there are rows, with no matrix of features × features."""
+"""Bounds or an elastic net on more coefficients than rows, with no features × features matrix."""
 
 from dataclasses import replace
 
@@ -13,35 +13,40 @@ from ridgewalk.solve.closed_form import corrected
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.normal_equations import NormalEquations
-from ridgewalk.solve.objective import Objective
+from ridgewalk.solve.objective import Objective, soft_threshold
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.rank import factorize
 
 MAX_DUAL_STEPS = 200
 
 
-def from_the_dual(J: Objective, bounds: Bounds) -> Array:
-    """Nearly the minimiser of ridge under bounds, as a start that has the active set about right.
+def from_the_dual(J: Objective, start: Array | None = None) -> Array:
+    """Nearly the minimiser under a ridge penalty, as a start that has the active set about right.
 
-    For residuals r the best θ is prior + rootᵀ·r / ridge, clipped. Newton's method on the dual
-    then solves r = target − root·θ(r), which has one unknown for each row.
+    For residuals r the best θ is prior + rootᵀ·r / ridge, shrunk by l1 / ridge and clipped.
+    Newton's method on the dual then solves r = target − root·θ(r), with one unknown for each row.
     """
-    A, residual = J.root, np.zeros(len(J.root))
+    A, threshold = J.root, J.l1 / J.ridge
+    residual = np.zeros(len(A)) if start is None else J.target - A @ start
+
+    def best(unpenalized: Array) -> tuple[Array, Mask]:
+        theta = J.nearest(shrunk := soft_threshold(unpenalized, threshold))
+        return theta, (theta == shrunk) & (np.abs(unpenalized) >= threshold)
+
     for _ in range(MAX_DUAL_STEPS):
-        unclipped = J.prior + residual @ A / J.ridge
-        free = (bounds.lower <= unclipped) & (unclipped <= bounds.upper)
-        slope = J.target - residual - A @ bounds.clip(unclipped)
-        step = np.linalg.solve(np.eye(len(A)) + (A[:, free] / J.ridge[free]) @ A[:, free].T, slope)
+        theta, free = best(here := J.prior + residual @ A / J.ridge)
+        slope, scaled = J.target - residual - A @ theta, A[:, free] / np.sqrt(J.ridge[free])
+        step = np.linalg.solve(np.eye(len(A)) + scaled @ scaled.T, slope)
         along = step @ A
         for length in 0.5 ** np.arange(60):  # back to where the dual is still about to rise
-            ahead = unclipped + length * along / J.ridge
-            rise = step @ (J.target - residual - length * step) - along @ bounds.clip(ahead)
+            ahead, free_ahead = best(here + length * along / J.ridge)
+            rise = step @ (J.target - residual - length * step) - along @ ahead
             if rise >= -1e-3 * (step @ slope):
                 break
         residual = residual + length * step
-        if length == 1 and (bounds.touched(ahead) == ~free).all():
+        if length == 1 and (free_ahead == free).all():
             break
-    return bounds.clip(J.prior + residual @ A / J.ridge)
+    return best(J.prior + residual @ A / J.ridge)[0]
 
 
 def solve_on_free_columns(

@@ -1,0 +1,69 @@
+"""The path of a lasso with few columns, followed exactly from one breakpoint to the next.
+
+Between breakpoints each active θⱼ, and each other column's correlation with the residual, is
+aⱼ − λ·bⱼ. Those a and b are the last two columns of the Hessian's tableau, and a column enters
+or leaves by one Gauss–Jordan pivot. Rounding errors build up, so the caller checks the result.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg import blas
+
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.inverse_root import INDEPENDENT
+from ridgewalk.solve.objective import Objective, SparseObjective
+
+
+def suits_homotopy(J: Objective, most: int) -> bool:
+    """With up to so many columns, all penalised, and no bounds but that they be positive."""
+    if isinstance(J, SparseObjective) or len(J.l1) > most or not J.l1.all():
+        return False
+    return J.bounds is None or (not J.bounds.lower.any() and np.isinf(J.bounds.upper).all())
+
+
+def homotopy(J: Objective, values: Array, sweeps: float = math.inf) -> tuple[Array, float]:
+    """θ at these descending multiples of l1, and the sweeps used, as `Pivoting` counts them.
+
+    If the sweeps run out, or a column is dependent, θ stays where the path has got to.
+    """
+    p, diagonal, l1 = len(J.l1), J.diagonal.tolist(), J.l1.tolist()
+    tableau, width = np.zeros((p, p + 2), order="F"), J.l1.copy()
+    tableau[:, :p], tableau[:, p] = J.hessian, J.target @ J.root + J.ridge * J.prior
+    a, b = tableau[:, p], tableau[:, p + 1]
+    # An active θⱼ does not reach 0 if aⱼ has its sign. Nor may a negative aⱼ enter, if `positive`.
+    barred = np.full(p, resting := 0.0 if J.bounds is None else -1.0)
+    theta, done, active, used = np.empty((len(values), p)), 0, 0, 0.0
+    at, remaining = math.inf, values.tolist()
+    with np.errstate(all="ignore"):
+        for _ in range(20 * p + 20):
+            breaks = a / (b + np.copysign(width, a))
+            breaks[barred * a > 0] = 0
+            at, before = min(at, float(breaks[j := int(breaks.argmax())])), done
+            while done < len(values) and remaining[done] >= at:
+                done += 1
+            if done > before:
+                theta[before:done] = (a - values[before:done, None] * b) * (width == 0)
+            enters = bool(width[j])
+            stuck = enters and (used >= sweeps or not tableau[j, j] > INDEPENDENT * diagonal[j])
+            if done == len(values) or stuck:
+                break
+            if enters:
+                side, used = math.copysign(1, a[j]), used + 1 / max(10, active)
+                b[j] += side * l1[j]
+                _pivot(tableau, j)
+                width[j], barred[j], active = 0, side, active + 1
+            else:
+                _pivot(tableau, j)
+                b[j] -= barred[j] * l1[j]
+                width[j], barred[j], active = l1[j], resting, active - 1
+        theta[done:] = np.where(width == 0, a - at * b, 0)
+    return J.nearest(theta + 0.0), used
+
+
+def _pivot(tableau: Array, j: int) -> None:
+    """Exchange unknown j with equation j, in place. Doing it again undoes it."""
+    column, scale = tableau[:, j].copy(), 1 / tableau[j, j]
+    row = tableau[j] * scale
+    blas.dger(-1.0, column, row, 1, 1, tableau, 1, 1, 1)
+    tableau[j], tableau[:, j], tableau[j, j] = row, column * -scale, scale

@@ -1,0 +1,88 @@
+"""How far the lasso's coefficients may be from the true ones, and whether those are unique."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms, column_squares, invert
+from ridgewalk.solve.active_set import active_factor, is_solved_by_rows, moving
+from ridgewalk.solve.duality import descent, slope_rounding
+from ridgewalk.solve.objective import Objective, SparseObjective
+from ridgewalk.solve.sparse_lasso import solve_on
+from ridgewalk.solve.working_set import WorkingSet
+
+MAX_FACTORED = 1000  # sparse columns; for more, the error is sampled
+PROBES = 3
+EXPLAINED = 1e-11  # a column of which others leave less than this share is dependent on them
+
+
+class LassoError(NamedTuple):
+    bound: Array  # on the error of each coefficient
+    interchangeable: Indices  # columns that can take over others' part of the fit at no cost
+
+
+def lasso_error(J: Objective, theta: Array, epsilon: float) -> LassoError:
+    """The error is H⁻¹·g for the true gradient g: the computed one plus its rounding.
+
+    H is that of the active columns, and of those at rest that rounding could set moving.
+    """
+    error, gradient, rounding = (
+        np.zeros(len(theta)),
+        J.smooth_gradient(theta),
+        slope_rounding(J, theta),
+    )
+    active, none = moving(J, theta), np.empty(0, np.intp)
+    ready = (descent(gradient, theta, J.l1, J.bounds) > -rounding) & (J.l1 > 0) & (J.lengths > 0)
+    ready[active] = False
+    if not len(active):
+        return LassoError(error, none)
+    index = np.concatenate([active[np.argsort(J.l1[active] > 0, kind="stable")], *ready.nonzero()])
+    slope = np.where(theta == 0, 0, np.abs(gradient + J.l1 * np.sign(theta)))
+    slope[ready] = np.maximum(descent(gradient, theta, J.l1, J.bounds)[ready], 0)
+    slope = (slope + rounding * (epsilon / (16 * EPS)))[index]
+    if isinstance(J, SparseObjective) and len(index) > MAX_FACTORED:
+        error[index] = _sampled(J, index, slope)
+    elif is_solved_by_rows(J, index):  # |H⁻¹ⱼₖ| ≤ √(H⁻¹ⱼⱼ·H⁻¹ₖₖ), and H⁻¹ⱼⱼ ≤ 1 / ridgeⱼ
+        error[index] = J.ridge[index] ** -0.5 * np.linalg.norm(slope / np.sqrt(J.ridge[index]))
+    else:
+        R, dependent = _factor(J, index)
+        if len(dependent):
+            error[index] = J.size / np.sqrt(J.diagonal[index])
+            return LassoError(error, dependent)
+        inverse = invert(R)
+        overall = np.sqrt(column_squares(inverse.T)) * np.linalg.norm(
+            column_norms(inverse.T) * slope
+        )
+        # Entry by entry is far less where penalties differ hugely, but H⁻¹ has its own rounding.
+        entries = np.abs(inverse @ inverse.T) @ slope
+        inflation = column_squares(inverse.T) @ J.diagonal[index]
+        error[index] = np.minimum(overall, entries + epsilon * inflation * overall)
+    return LassoError(error, none)
+
+
+def _factor(J: Objective, index: Indices) -> tuple[Array, Indices]:
+    """A triangular root of these columns' Hessian, and the penalised ones that are dependent."""
+    diagonal, every = J.diagonal[index], np.arange(len(index))
+    (columns := WorkingSet.of(J)).choose(index)
+    hessian = columns.gram(every, every) + np.diag(J.ridge[index])
+    R, failed = lapack.dpotrf(hessian)
+    if not failed and (R.diagonal() ** 2 > 1e-7 * diagonal).all():
+        return R, index[:0]
+    if isinstance(J, SparseObjective):  # the Hessian cannot resolve what QR can
+        R, resolution = np.linalg.cholesky(hessian + np.diag(1e-11 * diagonal)).T, 1e-4
+    else:
+        R, resolution = active_factor(J, index), EXPLAINED
+    small = np.abs(R.diagonal()) < resolution * np.sqrt(diagonal)
+    return R, index[small & (J.l1[index] > 0)]
+
+
+def _sampled(J: SparseObjective, index: Indices, slope: Array) -> Array:
+    """From H⁻¹·g for a few g of the slopes' size with random signs, with a margin of 10."""
+    draws = np.random.default_rng(0).standard_normal((PROBES, len(index)))
+    found = [solve_on(J, index, slope * draw, 1e-4) for draw in draws]
+    lengths = np.sqrt(J.diagonal[index])
+    if not all(solved for _, solved in found):
+        return np.asarray(J.size / lengths)
+    effects = np.abs([error for error, _ in found]) * lengths
+    return np.asarray(10 * np.maximum(effects.max(axis=0), effects.mean()) / lengths)

@@ -1,0 +1,83 @@
+"""What a lasso is solved on: a factor of all the columns, or the rows themselves.
+
+A factor costs rows × features², after which no step depends on the number of rows. A lasso on the
+rows pays only for the columns that it uses, and for a few products with them all.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.qr import QRSummary
+from ridgewalk.data.row_summary import RowSummary
+from ridgewalk.data.sparse import SparseSummary
+from ridgewalk.numerics.arrays import on_device
+from ridgewalk.solve.accuracy import MAX_CELLS, AccuracyPolicy
+from ridgewalk.solve.factor import summation_error
+from ridgewalk.solve.objective import Objective, objectives_of
+
+if TYPE_CHECKING:
+    from ridgewalk.solve.problem import Problem
+
+CHEAP_FACTOR = 2e6  # operations, rows × features × the lesser of the two
+MANY_COLUMNS = 300  # from here on, the Gram matrix of tall data costs more than one fit
+
+
+class LassoRoute(NamedTuple):
+    problem: Problem  # the same problem, whose summary is the one that is solved on
+    objectives: list[Objective]
+    epsilon: float  # the relative error of an entry of that summary
+    factorized: bool
+
+
+def is_on_rows(problem: Problem, *, one_fit: bool = False) -> bool:
+    """Whether a factor would cost more than it saves: for one fit, or for many penalties."""
+    policy, penalty, rows = problem.policy, problem.penalty, problem.policy.source
+    if penalty.matrix is not None:
+        return False
+    if (replace(policy, dense=False) if penalty.bounds and policy.dense else policy).iterative:
+        return True
+    n, p = rows.count, problem.size
+    free = penalty.weights is not None and not penalty.weights.all()
+    if n * p * min(n, p) < CHEAP_FACTOR or (penalty.bounds and free):  # these need the rank
+        return False
+    if not isinstance(rows, ArrayRows) or on_device(rows.X) or n * p > MAX_CELLS / 2:
+        return n <= p and policy.form is QRSummary
+    return n < 3 * p or (one_fit and p >= MANY_COLUMNS and policy.first_pass is None)
+
+
+def sparse_for_lasso(problem: Problem) -> Problem:
+    """Bounds make ridge take sparse rows as dense ones. A problem with an l1 need not."""
+    if not (problem.penalty.bounds and (own := problem.policy).dense):
+        return problem
+    return _under(own.remember("sparse again", lambda: replace(own, dense=False)), problem)
+
+
+def posed_for_lasso(problem: Problem, *, one_fit: bool = False) -> Problem:
+    """The same problem, whose summary is the one that its l1 is solved on."""
+    if not is_on_rows(problem, one_fit=one_fit):
+        return problem
+    problem = sparse_for_lasso(problem)
+    own, rows = problem.policy, problem.policy.source
+    if own.iterative or rows.count <= problem.size or not isinstance(rows, ArrayRows):
+        return problem
+    return _under(own.remember("on its rows", lambda: own.on(RowSummary.of_rows(rows))), problem)
+
+
+def _under(policy: AccuracyPolicy, problem: Problem) -> Problem:
+    return problem.of(policy, problem.stated, problem.one_target, problem.notation)
+
+
+def lasso_route(problem: Problem, *, one_fit: bool = False) -> LassoRoute:
+    """For a problem with an l1, or with bounds."""
+    if not (problem.l1 and is_on_rows(problem, one_fit=one_fit)):
+        epsilon = problem.policy.factor(problem.penalty).epsilon
+        return LassoRoute(problem, problem.dense_objectives(), epsilon, True)
+    problem = posed_for_lasso(problem, one_fit=one_fit)
+    fitted = problem.fitted_summary
+    assert isinstance(fitted, QRSummary | SparseSummary)
+    fitted.check_range()
+    objectives = objectives_of(fitted, problem.penalty, problem.scales)
+    return LassoRoute(problem, objectives, summation_error(fitted.count), False)
