@@ -19,7 +19,7 @@ def suits_homotopy(J: Objective, most: int) -> bool:
     """With up to so many columns, all penalised, and no bounds but that they be positive."""
     if isinstance(J, SparseObjective) or len(J.l1) > most or not J.l1.all():
         return False
-    return J.bounds is None or (not J.bounds.lower.any() and np.isinf(J.bounds.upper).all())
+    return J.bounds is None or bool(not J.bounds.lower.any() and np.isinf(J.bounds.upper).all())
 
 
 def homotopy(J: Objective, values: Array, sweeps: float = math.inf) -> tuple[Array, float]:

@@ -13,7 +13,14 @@ from scipy.linalg import null_space
 
 from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, triangle
 from ridgewalk.solve.active_set import is_solved_by_rows, moving, newton
-from ridgewalk.solve.duality import DOUBT, GAP_TOLERANCE, allowed_gap, duality_gap, is_stationary, slope_rounding
+from ridgewalk.solve.duality import (
+    DOUBT,
+    GAP_TOLERANCE,
+    allowed_gap,
+    duality_gap,
+    is_stationary,
+    slope_rounding,
+)
 from ridgewalk.solve.homotopy import homotopy, suits_homotopy
 from ridgewalk.solve.objective import Objective, SparseObjective, soft_threshold
 from ridgewalk.solve.penalty_matrix import SINGULAR, column_units, rowwise_qr, unit_rows

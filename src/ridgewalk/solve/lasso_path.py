@@ -11,7 +11,7 @@ from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap, duality_gap, is_
 from ridgewalk.solve.homotopy import homotopy, suits_homotopy
 from ridgewalk.solve.lasso import finish, is_determined, pinned, solve_lasso
 from ridgewalk.solve.objective import Objective, SparseObjective
-from ridgewalk.solve.pivoting import SMALL_ROOT, Pivoting
+from ridgewalk.solve.pivoting import Pivoting
 from ridgewalk.solve.stiff import is_stiff
 
 FEW_COLUMNS = 300  # up to here a pivot for each breakpoint costs less than a solve for each value
