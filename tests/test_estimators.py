@@ -18,6 +18,7 @@ import ridgewalk as rw
 from ridgewalk.errors import DivergenceError, InputError
 
 ALL = [rw.LinearRegression, rw.Ridge, rw.RidgeCV, rw.DescentRegressor, rw.Lasso, rw.LassoCV]
+ALL += [rw.ElasticNet, rw.ElasticNetCV]
 
 
 @pytest.mark.parametrize("kind", ALL)

@@ -23,8 +23,10 @@ from .descent.stopping import TimeLimit as TimeLimit
 from .descent.sweep import sweep as sweep
 from .descent.trace import Trace as Trace
 from .estimators.descent import DescentRegressor as DescentRegressor
+from .estimators.lasso import ElasticNet as ElasticNet
 from .estimators.lasso import Lasso as Lasso
-from .estimators.lasso import LassoCV as LassoCV
+from .estimators.lasso_cv import ElasticNetCV as ElasticNetCV
+from .estimators.lasso_cv import LassoCV as LassoCV
 from .estimators.ridge import LinearRegression as LinearRegression
 from .estimators.ridge import Ridge as Ridge
 from .estimators.ridge import RidgeCV as RidgeCV

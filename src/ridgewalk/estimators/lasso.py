@@ -1,15 +1,90 @@
-"""The lasso and the elastic net."""
+"""The lasso and the elastic net at a given penalty."""
 
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_matrix
 
-from ridgewalk.estimators.base import LinearModel, Tuned
-from ridgewalk.options import check_number
+from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.errors import InputError, warn
+from ridgewalk.estimators.base import LinearModel
+from ridgewalk.estimators.settings import applied_settings
+from ridgewalk.options import check_number, check_switch
 from ridgewalk.solve.arguments import Sides
+from ridgewalk.solve.duality import GAP_TOLERANCE
+from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solvers import solve_by_active_set
 
 
-class Lasso(LinearModel):
+class L1Model(LinearModel):
+    """What the estimators with an l1 penalty share: the last fit, and its settings."""
+
+    max_iter: int
+    tol: float
+    dual_gap_: Any
+    n_iter_: Any
+
+    def _settings(self, *given: Any) -> None:
+        """Keep scikit-learn's solver settings, unchecked until `fit`."""
+        self.precompute, self.copy_X, self.max_iter, self.tol, self.selection = given
+
+    def _solve(self, problem: Problem, start: Any = None) -> Self:
+        gaps, sweeps = np.zeros(targets := problem.policy.source.targets), [1] * targets
+        if problem.penalty.is_linear:
+            solution = problem.solution
+        else:
+            most = None if self.max_iter is None else int(self.max_iter)
+            solution, fits = solve_by_active_set(problem, start, most, self.tol or 0.0)
+            gaps, sweeps = np.array([fit.gap for fit in fits]), [max(f.sweeps, 1) for f in fits]
+        warn(solution.notes)
+        self.dual_gap_, self.n_iter_ = (gaps.item(), sweeps[0]) if targets == 1 else (gaps, sweeps)
+        return self._keep(solution)
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """`coef_` as a sparse matrix, with a row for each target."""
+        return csr_matrix(np.atleast_2d(self.coef_))
+
+
+def check_ratio(value: Any) -> float:
+    if (ratio := check_number(value, "l1_ratio")) > 1:
+        raise InputError(f"l1_ratio is {value!r}. Give a share from 0, for ridge, to 1.")
+    return ratio
+
+
+def elastic_net(problem: Problem, alpha: float, l1_ratio: float) -> Problem:
+    """Under scikit-learn's penalty, whose ridge part is on the scale of the mean error."""
+    if l1_ratio == 1:
+        return problem.with_penalty(l1=alpha)
+    if isinstance(rows := problem.rows, ArrayRows):  # which spares a summary
+        weight = rows.count if rows.weights is None else float(rows.weights.sum())
+    else:
+        weight = problem.summary.weight
+    return problem.with_penalty(alpha * (1 - l1_ratio) * weight, alpha * l1_ratio)
+
+
+class _AtOnePenalty(L1Model):
+    alpha: float
+    warm_start: bool
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, check_input: bool = True
+    ) -> Self:
+        """Fit, and warn if the duality gap has not closed. The input is always checked."""
+        with applied_settings(self):
+            problem, start = self._posed(X, y, sample_weight), None
+            if check_switch(self.warm_start, "warm_start") and hasattr(self, "coef_"):
+                start = np.array(self.coef_, np.float64, ndmin=2)
+                fits = start.shape == (problem.policy.source.targets, problem.size)
+                start = start if fits and np.isfinite(start).all() else None
+            return self._solve(problem, start)
+
+    def _posed(self, X: Any, y: Any, weights: Any) -> Problem:
+        raise NotImplementedError
+
+
+class Lasso(_AtOnePenalty):
     """Minimise [Σ w(y − b − x·θ)² + ridge·‖θ‖²] / (2Σw) + alpha·‖θ‖₁, with exact zeros.
 
     Args:
@@ -17,10 +92,18 @@ class Lasso(LinearModel):
         ridge: A ridge penalty as well, on the scale of `Ridge`'s alpha: the elastic net.
         penalty_weights: As in `Problem`, like `penalty_matrix`, `prior`, `positive` and `bounds`.
             The matrix and the prior shape the `ridge` penalty.
+        max_iter: The most sweeps. Each may double the number of coefficients that are not 0.
+        tol: A fit that `max_iter` cuts short warns if its duality gap is above this share of the
+            cost at θ = 0. Any other fit goes on to the minimum.
+        warm_start: Start from the last `coef_`, if it has the right shape.
+        precompute: Has no effect, like `copy_X`, `selection` and `random_state`.
 
     Attributes:
-        dual_gap_: How far the cost can be above its minimum.
+        dual_gap_: How far the cost can be above its minimum; one for each of several targets.
+        n_iter_: The sweeps used, likewise.
     """
+
+    l1_ratio = 1.0
 
     def __init__(
         self,
@@ -35,49 +118,60 @@ class Lasso(LinearModel):
         prior: ArrayLike | None = None,
         positive: bool = False,
         bounds: Sides | None = None,
+        precompute: Any = False,
+        copy_X: bool = True,
+        max_iter: int = 1000,
+        tol: float = GAP_TOLERANCE,
+        warm_start: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
     ) -> None:
         self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
+        self._settings(precompute, copy_X, max_iter, tol, selection)
         self.alpha, self.fit_intercept, self.standardize = alpha, fit_intercept, standardize
         self.degree, self.ridge = degree, ridge
+        self.warm_start, self.random_state = warm_start, random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit by coordinate descent, and warn if the duality gap has not closed."""
+    def _posed(self, X: Any, y: Any, weights: Any) -> Problem:
         ridge, l1 = check_number(self.ridge, "ridge"), check_number(self.alpha, "alpha")
-        self._keep(self._problem(X, y, sample_weight, ridge, l1).solve())
-        self.dual_gap_ = self.solution_.gap or 0.0
-        return self
+        return self._problem(X, y, weights, ridge, l1)
 
 
-class LassoCV(Tuned):
-    """`Lasso`, with alpha chosen by its error on held-out rows. The attributes are `RidgeCV`'s.
+class ElasticNet(_AtOnePenalty):
+    """Minimise Σ w(y − b − x·θ)² / (2Σw) + alpha·[l1_ratio·‖θ‖₁ + (1 − l1_ratio)·‖θ‖² / 2].
 
-    Args:
-        alphas: The values to try. By default from the one that zeroes every coefficient down.
-        cv: A number of shuffled folds (five by default), a share such as 0.2 to hold out once, a
-            splitter or a list of splits.
-        one_se: Take the largest alpha within one standard error of the best.
+    This is scikit-learn's `ElasticNet`. The other parameters, and the attributes, are `Lasso`'s.
+
+    Examples:
+        >>> ElasticNet(0.5, l1_ratio=0.5).fit([[-1], [1]], [-2, 2]).coef_
+        array([1.4])
     """
-
-    _varies = "l1"
 
     def __init__(
         self,
-        alphas: ArrayLike | None = None,
-        cv: Any = None,
+        alpha: float = 1.0,
+        *,
+        l1_ratio: float = 0.5,
         fit_intercept: bool = True,
         standardize: bool = False,
         degree: int = 1,
-        ridge: float = 0.0,
-        one_se: bool = False,
-        random_state: int | None = 0,
-        *,
         penalty_weights: ArrayLike | None = None,
-        penalty_matrix: Any = None,
-        prior: ArrayLike | None = None,
         positive: bool = False,
         bounds: Sides | None = None,
+        precompute: Any = False,
+        copy_X: bool = True,
+        max_iter: int = 1000,
+        tol: float = GAP_TOLERANCE,
+        warm_start: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
     ) -> None:
-        self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
-        self.alphas, self.cv, self.fit_intercept = alphas, cv, fit_intercept
-        self.standardize, self.degree, self.ridge = standardize, degree, ridge
-        self.one_se, self.random_state = one_se, random_state
+        self._settings(precompute, copy_X, max_iter, tol, selection)
+        self.alpha, self.l1_ratio, self.fit_intercept = alpha, l1_ratio, fit_intercept
+        self.standardize, self.degree, self.penalty_weights = standardize, degree, penalty_weights
+        self.positive, self.bounds = positive, bounds
+        self.warm_start, self.random_state = warm_start, random_state
+
+    def _posed(self, X: Any, y: Any, weights: Any) -> Problem:
+        alpha, ratio = check_number(self.alpha, "alpha"), check_ratio(self.l1_ratio)
+        return elastic_net(self._problem(X, y, weights, 0.0, alpha), alpha, ratio)

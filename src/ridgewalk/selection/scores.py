@@ -15,13 +15,16 @@ class Scores(NamedTuple):
     se: Array  # the standard error of mse
     relative_error: Array  # of mse, from rounding
     criterion: Array | None = None  # what to minimise, if it is not mse
+    by_fold: Array | None = None  # (penalties, folds, targets): each fold's own mse
 
     def joined(self, other: "Scores") -> "Scores":
         pairs: Any = zip(self, other, strict=True)
-        return Scores(*(np.vstack(pair) for pair in pairs if pair[0] is not None))
+        stacked: Any = (None if pair[0] is None else np.vstack(pair) for pair in pairs)
+        return Scores(*stacked)
 
     def take(self, index: Indices) -> "Scores":
-        return Scores(*(each[index] for each in self if each is not None))
+        taken: Any = (None if each is None else each[index] for each in self)
+        return Scores(*taken)
 
 
 def over_folds(
@@ -37,4 +40,5 @@ def over_folds(
     each = squares / np.array(weights)[:, None, None]
     mse = (share * each).sum(axis=0)
     spread = (share * (each / (mse + 1e-300) - 1) ** 2).sum(axis=0) / max(len(each) - 1, 1)
-    return Scores(mse, mse * np.sqrt(spread if len(each) > 1 else 2 / rows), error)
+    se = mse * np.sqrt(spread if len(each) > 1 else 2 / rows)
+    return Scores(mse, se, error, by_fold=each.swapaxes(0, 1))

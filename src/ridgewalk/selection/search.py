@@ -32,6 +32,7 @@ class Validation(Frozen):
         se: The standard error of `mse`.
         alpha: The best penalty; or one for each target.
         alpha_1se: The largest penalty whose error is within one standard error of the best's.
+        fold_mse: `mse` for each fold, on a second axis; None without folds.
     """
 
     penalty: PenaltyName
@@ -42,6 +43,7 @@ class Validation(Frozen):
     alpha: Any
     alpha_1se: Any
     notes: tuple[str, ...] = ()
+    fold_mse: Array | None = None
 
     def choice(self, one_se: bool) -> Any:
         return self.alpha_1se if one_se else self.alpha
@@ -98,7 +100,7 @@ def search(
     close = mse <= (mse + se)[best, column]
     alpha, lean = alphas[best], np.where(close, alphas[:, None], 0).max(axis=0)
 
-    notes = [] if given is None else _edge(alphas, alpha, plan.varies)
+    notes = [] if given is None else edge_notes(alphas, alpha, plan.varies)
     at_best = (best, column) if per_target else best
     if plan.is_inaccurate(scores.mse[at_best].max(), scores.relative_error[at_best].max()):
         note = (
@@ -109,14 +111,17 @@ def search(
     if not per_target:
         mse, se = mse[:, 0], se[:, 0]
     least, leanest = (each if per_target else each.item() for each in (alpha, lean))
-    return Validation(plan.varies, plan.name, alphas, mse, se, least, leanest, tuple(notes))
+    folds = scores.by_fold if per_target or scores.by_fold is None else scores.by_fold.mean(axis=2)
+    return Validation(plan.varies, plan.name, alphas, mse, se, least, leanest, tuple(notes), folds)
 
 
 def _own_grid(plan: ValidationPlan, per_target: bool) -> tuple[Array, Scores]:
     """A coarse grid, then past its edge if the best is there, then finely around the best."""
     problem, score = plan.problem, plan.score
     if plan.varies == "l1":
-        alphas, (decades, further, finer) = lasso_grid(problem), (3, 20, 4)
+        # On large sparse data a small l1 is slow, so it is tried only if the error still falls.
+        decades, further, finer = (0.5, 5, 4) if plan.costly else (3, 20, 4)
+        alphas = lasso_grid(problem, 1, 11) if plan.costly else lasso_grid(problem)
     else:
         alphas = plan.grid(10 if per_target else 5)
         decades, further, finer = (3, 3, 4) if plan.costly else (10, 30, 24)
@@ -132,16 +137,20 @@ def _own_grid(plan: ValidationPlan, per_target: bool) -> tuple[Array, Scores]:
     best = _best(scores, per_target, ours=True)
     if len(alphas) == 1:
         return alphas, scores
-    if lasso := plan.varies == "l1":
+    if plan.varies == "l1":
         # The lasso's error has a dip for each column that enters, so one near the edge proves
         # little. Go on while columns may yet enter, unless the error has clearly turned up.
         by_units, by_correlation = lasso_reach(problem)
-        while (reached := np.log10(alphas[-1] / alphas[0])) < 2 + by_units + by_correlation:
+        sure = 0 if plan.costly else 2 + by_units  # decades that are tried in any case
+        tall = problem.policy.source.count > 2 * problem.size
+        deepest = by_units + (6 if plan.costly else 15 if tall else 9)
+        while (reached := np.log10(alphas[-1] / alphas[0])) < deepest:
             turned = scores.mse[0].mean() > (scores.mse + scores.se)[best].mean()
-            if turned and reached >= 2 + by_units:
+            entered = reached >= (sure if turned else 2 + by_units + by_correlation)
+            if entered and best.min() > BESIDE_EDGE:
                 break
             best = extend(beyond(alphas[0], -decades, further))
-    if best.min() <= (BESIDE_EDGE if lasso else 0):
+    elif best.min() == 0:
         best = extend(beyond(alphas[0], -decades, further))
     if best.max() == len(alphas) - 1 and plan.varies == "alpha":
         best = extend(beyond(alphas[-1], 3, further // 3))
@@ -165,7 +174,7 @@ def _best(scores: Scores, per_target: bool, *, ours: bool) -> Indices:
     return np.asarray(len(value) - 1 - level[::-1].argmax(axis=0))
 
 
-def _edge(alphas: Array, chosen: Array, penalty: PenaltyName) -> list[Note]:
+def edge_notes(alphas: Array, chosen: Array, penalty: PenaltyName) -> list[Note]:
     low, high = alphas.min(), alphas.max()
     for edge, end, direction in ((low, "smallest", "smaller"), (high, "largest", "larger")):
         if low < high and edge > 0 and (chosen == edge).any():

@@ -23,8 +23,9 @@ def _sweeps(
 ) -> None:
     """One sweep for each row of `history`, which receives θ after it.
 
-    Column j is its stored values less centre[j]·left, which is dense. So `misfit` has only the
-    stored values' part of the residual, and the rest is `level` times `left`.
+    Row j of `columns` has that column's centre, its stored values times `left`, its curvature, l1,
+    ridge, prior and two bounds. The column is its stored values less centre·left, which is dense.
+    So `misfit` takes only the stored values' changes, and the residual is misfit + level·left.
     """
     total = level = along = 0.0
     for i in range(len(left)):
@@ -38,10 +39,10 @@ def _sweeps(
                 slope += values[k] * misfit[rows[k]]
             slope += columns[j, 4] * (theta[j] - columns[j, 5])
             free, l1 = curvature * theta[j] - slope, columns[j, 3]
-            best = (free - l1 if free > l1 else free + l1 if free < -l1 else 0.0) / curvature
-            best = columns[j, 6] if best < columns[j, 6] else best
-            best = columns[j, 7] if best > columns[j, 7] else best
-            if change := best - theta[j]:
+            best = (free - min(max(free, -l1), l1)) / curvature
+            best = min(max(best, columns[j, 6]), columns[j, 7])
+            change = best - theta[j]
+            if change != 0:
                 for k in range(starts[j], starts[j + 1]):
                     misfit[rows[k]] += change * values[k]
                 along += change * summed

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ridgewalk.numerics.arrays import Array, Mask
+from ridgewalk.numerics.threads import THREADED_SIDE, blas_for
 from ridgewalk.solve import lasso
 from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap, duality_gap, is_stationary
 from ridgewalk.solve.homotopy import homotopy, suits_homotopy
@@ -52,7 +53,8 @@ def lasso_path(
     start = J.nearest(np.zeros(len(J.l1)) if start is None else start)
     fixed_rows = not (ray.both and (J.penalty_rows or J.unpenalized.any()))
     if J.l1.any() and fixed_rows and is_determined(J) and not is_stiff(J):
-        theta, converged = _by_pivoting(ray, values[order], start, tolerance)
+        with blas_for(min(len(start), THREADED_SIDE)):  # its products are of the active columns
+            theta, converged = _by_pivoting(ray, values[order], start, tolerance)
     else:
         theta, converged = np.empty((len(values), len(start))), np.empty(len(values), bool)
         for k, value in enumerate(values[order]):

@@ -11,7 +11,7 @@ import numpy as np
 from ridgewalk.errors import AccuracyWarning, ConvergenceWarning, Note
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.double_double import DoubleDouble, join
-from ridgewalk.numerics.threads import blas_for
+from ridgewalk.numerics.threads import THREADED_SIDE, blas_for
 from ridgewalk.solve.active_set import MANY
 from ridgewalk.solve.closed_form import ClosedForm, solve_in_closed_form
 from ridgewalk.solve.conjugate_gradient import solve_iteratively
@@ -21,7 +21,7 @@ from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.lasso import MAX_SWEEPS, LassoFit, pinned, solve_lasso
 from ridgewalk.solve.lasso_error import lasso_error
-from ridgewalk.solve.lasso_route import lasso_route
+from ridgewalk.solve.lasso_route import LassoRoute, lasso_route
 from ridgewalk.solve.objective import Objective, SparseObjective
 from ridgewalk.solve.refinement import at_origin
 from ridgewalk.solve.solution import Solution
@@ -37,9 +37,9 @@ FEW_DIGITS = 6
 
 def solve(problem: Problem) -> Solution:
     """Minimise J."""
+    if not problem.penalty.is_linear:
+        return solve_by_active_set(problem)[0]
     with blas_for(problem.size):
-        if not problem.penalty.is_linear:
-            return solve_by_active_set(problem)[0]
         if problem.policy.iterative:
             return _by_conjugate_gradient(problem)
         if problem.penalty.has_matrix:
@@ -118,7 +118,15 @@ def solve_by_active_set(
 
     The solver goes on to the minimum whatever `tol` is. It says when to warn if `sweeps` run out.
     """
-    problem, objectives, epsilon, factorized = lasso_route(problem, one_fit=True)
+    route = lasso_route(problem, one_fit=True)
+    with blas_for(min(problem.size, THREADED_SIDE) if problem.l1 else problem.size):
+        return _by_active_set(route, start, sweeps, tol)
+
+
+def _by_active_set(
+    route: LassoRoute, start: Array | None, sweeps: int | None, tol: float
+) -> tuple[Solution, list[LassoFit]]:
+    problem, objectives, epsilon, factorized = route
     objectives = list(map(pinned, objectives))
     starts = [None] * len(objectives) if start is None else start * problem.scales
     fits = [solve_lasso(J, theta, sweeps) for J, theta in zip(objectives, starts, strict=True)]

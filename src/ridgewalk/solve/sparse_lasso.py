@@ -68,7 +68,7 @@ def _descend(J: SparseObjective, theta: Array, least_step: float) -> Array:
     centre, sums = root.centre * root.right, left**2 @ X * root.right
     each = centre, sums, J.diagonal, J.l1, J.ridge, J.prior, bounds.lower, bounds.upper
     fixed = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), values, left.copy()
-    columns, lengths = np.column_stack(each), np.sqrt(J.diagonal)
+    columns, lengths = np.column_stack(np.broadcast_arrays(*each)), np.sqrt(J.diagonal)
     history = np.empty((MEMORY, len(theta)))
     for _ in range(ROUNDS):
         sweeps(*fixed, columns, theta, root @ theta - J.target, history)
