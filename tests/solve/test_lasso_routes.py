@@ -1,4 +1,4 @@
-"""The lasso's solvers, each held to the optimality conditions on the rows or to another's answer."""
+"""The lasso's solvers, each held to the optimality conditions or to another's answer."""
 
 import subprocess
 import sys
@@ -148,7 +148,8 @@ def test_large_sparse_data_are_never_made_dense():
 
 def test_a_dense_fit_does_not_load_the_compiler():
     program = (
-        "import sys, numpy as np, ridgewalk as rw; X = np.random.default_rng(0).normal(size=(50, 999))\n"
+        "import sys, numpy as np, ridgewalk as rw\n"
+        "X = np.random.default_rng(0).normal(size=(50, 999))\n"
         "rw.LassoCV(5).fit(X, X[:, 0]); sys.exit('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-W", "ignore", "-c", program]).returncode == 0

@@ -38,7 +38,7 @@ FEW_DIGITS = 6
 def solve(problem: Problem) -> Solution:
     """Minimise J."""
     if not problem.penalty.is_linear:
-        return solve_by_active_set(problem)[0]
+        return solve_by_active_set(problem, ranked=True)[0]
     with blas_for(problem.size):
         if problem.policy.iterative:
             return _by_conjugate_gradient(problem)
@@ -113,12 +113,14 @@ def solve_by_active_set(
     start: Array | None = None,
     sweeps: int | None = None,
     tol: float = GAP_TOLERANCE,
+    ranked: bool = False,
 ) -> tuple[Solution, list[LassoFit]]:
     """The lasso or bounds, and each target's fit. `start` has a row of coefficients for each.
 
     The solver goes on to the minimum whatever `tol` is. It says when to warn if `sweeps` run out.
     """
     route = lasso_route(problem, one_fit=True)
+    route = route._replace(factorized=route.factorized or ranked)
     with blas_for(min(problem.size, THREADED_SIDE) if problem.l1 else problem.size):
         return _by_active_set(route, start, sweeps, tol)
 
