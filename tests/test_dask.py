@@ -20,6 +20,8 @@ from sklearn.base import clone
 import ridgewalk as rw
 from ridgewalk import cli, distributed
 from ridgewalk.errors import InputError
+from ridgewalk.model.options import Options
+from ridgewalk.model.posing import pose
 
 CHUNKS = (1, 0, 2500, 37, 0, 3462)
 (X, Y), W = exact.sample(6000, 4, noise=20), exact.weights(6000) * (np.arange(6000) % 11 > 0)
@@ -147,3 +149,14 @@ def test_the_command_uses_a_running_scheduler(client, table, tmp_path, capsys):
     found = json.loads(capsys.readouterr().out)
     assert found["coefficients"] == pytest.approx(rw.fit(table, "price").coefficients, rel=1e-9)
     assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > before
+
+
+@pytest.mark.parametrize("cluster", [False, True])
+def test_a_row_is_placed_in_its_own_file(client, table, tmp_path, cluster):
+    paths = [tmp_path / name for name in ("a.csv", "b.csv", "c.csv")]
+    for k, path in enumerate(paths):
+        table[20 * k : 20 * k + 20].to_csv(path, index=False)
+    scheduler = client.scheduler.address if cluster else None
+    with pose(paths, Options("price", alpha=1, scheduler=scheduler)) as posed:
+        places = list(map(posed.reading.place, posed.rows.collect(lambda block: block.row)))
+    assert places == [f"row {line} of {path}" for path in paths for line in range(2, 22)]

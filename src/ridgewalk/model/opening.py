@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, cast
 
@@ -30,7 +31,7 @@ from ridgewalk.tables.profile import TableProfile
 from ridgewalk.tables.used_rows import Hints
 
 Checksums = dict[tuple[str, ...], int]
-Part = tuple[Any, Checksums]
+Part = tuple[Any, Checksums, int]  # with the number of the row before its first
 
 
 @contextlib.contextmanager
@@ -75,20 +76,22 @@ class ClusterReading(Reading):
     paths: tuple[Path, ...]
 
     def __post_init__(self) -> None:
-        self._parts: list[Part] = [(partition, {}) for partition in self.partitions]
+        self._parts: list[Part] = [(partition, {}, 0) for partition in self.partitions]
         self.profile = read_until_settled(self._read, self.label)
 
     def _read(self, earlier: TableProfile | None) -> TableProfile:
         roles, format, hints = self.roles, self.format, earlier.hints if earlier else None
 
-        def scan(part: Part) -> tuple[TableProfile, list[tuple[int, Checksums]]]:
+        def scan(part: Part) -> tuple[TableProfile, list[tuple[Any, ...]]]:
             found = profile_of(table := _open(part, format), roles, format, hints)
-            return found, [(found.rows_used, table.checksums)]
+            return found, [(found.rows_used, table.checksums, *table.last_rows)]
 
         tasks = list(map(delayed(scan), self._parts))
         profile, found = tree_reduce(tasks, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
-        self._counts, checksums = zip(*found, strict=True)
-        self._parts = list(zip(self.partitions, checksums, strict=True))
+        self._counts, checksums, last_rows = zip(*found, strict=True)
+        offsets = accumulate((last for _, last in last_rows[:-1]), initial=0)
+        self._parts = list(zip(self.partitions, checksums, offsets, strict=True))
+        self.last_rows = last_rows if self.paths else ()
         return cast(TableProfile, profile)
 
     def rows(self, encoding: Encoding) -> Rows:
@@ -118,4 +121,5 @@ def profile_of(
 def _open(part: Part, format: Format) -> Table:
     table = open_table(part[0], format)
     table.checksums.update(part[1])
+    table.offset = part[2]
     return table

@@ -6,7 +6,7 @@ terms that are converted afterwards, so that a tuned model usually needs no seco
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from operator import add
 from pathlib import Path
@@ -44,9 +44,18 @@ class Reading(ABC):
     label: str
     paths: tuple[Path, ...]
     profile: TableProfile
+    last_rows: Sequence[tuple[str, int]]  # each file's label, and the number of its last row
 
     @abstractmethod
     def rows(self, encoding: Encoding) -> Rows: ...
+
+    def place(self, row: int) -> str:
+        """Where to find a row whose number runs on from file to file, such as "row 7 of b.csv"."""
+        for label, last in self.last_rows if len(self.last_rows) > 1 else ():
+            if row <= last:
+                return f"row {row} of {label}"
+            row -= last
+        return f"row {row}"
 
     def tags(self) -> tuple[Any, Any]:
         """Groups or times to plan folds on, and the number of rows of each."""
@@ -134,6 +143,7 @@ class LocalReading(Reading):
 
         self.table, self.roles, self.label, self.paths = table, roles, table.label, table.paths
         self.profile = read_until_settled(read, table.label)
+        self.last_rows = table.last_rows
 
     def rows(self, encoding: Encoding) -> Rows:
         feature_map, count = feature_map_of(encoding), self.profile.rows_used

@@ -27,6 +27,8 @@ class Table:
         written: For each of the `names`, which are distinct, the name that the table gives it.
         format: The caller's, with the delimiter filled in.
         checksums: Of a data frame, for each set of columns that has been read.
+        offset: The rows before it, where it is a part of a larger table.
+        last_rows: The label of each source, and the number of its last row, after a read.
         on_progress: Called with the fraction of a read that is done.
     """
 
@@ -38,6 +40,8 @@ class Table:
         self.format, self.typed = replace(format, delimiter=first.delimiter), first.typed
         self.least_rows = sum(source.height for source in sources)
         self.checksums: dict[tuple[str, ...], int] = {}
+        self.offset = 0
+        self.last_rows: list[tuple[str, int]] = []
         self.on_progress: Callable[[float], None] | None = None
         self._parts = [_Part(source, file) for source, file in zip_longest(sources, files)]
         self.written = dict(self._parts[0].written)
@@ -69,7 +73,7 @@ class Table:
         """
         check_polars()
         names, total = tuple(names or self.names), sum(part.size for part in self._parts)
-        done, offset = 0.0, 0
+        done, offset, last_rows = 0.0, self.offset, []
         for part in self._parts:
             file, last = part.source.label if len(self._parts) > 1 else "", 0
             for chunk, fraction in _one_ahead(part.read(names, plain, self.checksums)):
@@ -79,6 +83,8 @@ class Table:
                 if self.on_progress:
                     self.on_progress(min((done + part.size * fraction) / total, 1.0))
             done, offset = done + part.size, offset + last
+            last_rows.append((part.source.label, last))
+        self.last_rows = last_rows
 
 
 class _Part:
