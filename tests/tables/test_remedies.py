@@ -117,6 +117,7 @@ def test_codes_for_missing_are_refused(others, codes, learn, any_chunking):
         [-10, 0, 10, 20, 30, 40] * 2,
         [2000, 2019, 2020, 2021, 2022] * 2,
         [-1, 0, 1] * 3,
+        [-9, -8, 0, 3, 5],
         [-1, 0, 1, 2, 3, 4, 5] * 2,
         [0, 0.02, 0.03, 0.1, 0.15, 0.2, 1] * 2,
         [9.99, 19.99, 29.99, 99.99] * 2,
@@ -164,10 +165,10 @@ def test_dates_of_a_census_are_data(learn):
 @pytest.mark.parametrize("codes", ["99,98", "999,998,997", "-9,-8,-7"])
 def test_a_survey_s_codes_are_refused_together(codes, learn):
     marks = codes.split(",")
-    table = {"x": [1, 2, 3, 4, 5, *map(int, marks)], "y": np.ones(5 + len(marks))}
+    table = {"x": [1, 2, 3, 4, 5, *map(int, marks * 2)], "y": np.ones(5 + 2 * len(marks))}
     with pytest.raises(InputError, match=f"--na {codes} if"):
         learn(table)
-    assert learn(table, format=Format(na=marks)).columns["x"][5:] == [3] * len(marks)
+    assert learn(table, format=Format(na=marks)).columns["x"][5:] == [3, 3] * len(marks)
     assert learn(table, format=Format(not_na=marks)).columns["x"] == table["x"]
 
 

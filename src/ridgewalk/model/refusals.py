@@ -89,7 +89,7 @@ def _check_marks(profile: TableProfile) -> None:
                 codes = _number_codes(inwards)
                 marks = [repr(code).removesuffix(".0") for code in codes]
                 settled = any(np.isclose(code, numbers, rtol=1e-7).any() for code in codes)
-            if (rows := sum(tails[code] for code in codes)) > 1 and not settled:
+            if (rows := sum(tails[code] for code in codes)) > len(codes) and not settled:
                 found = f"{' or '.join(marks)} in {counted(rows, 'row')}, far from its other values"
                 raise _ambiguous(name, found, ",".join(marks))
 
@@ -110,9 +110,8 @@ def _number_codes(inwards: list[float]) -> list[float]:
     code = inwards[0]
     written = [f"{abs(value):.7g}" if value % 1 else f"{abs(value):.0f}" for value in inwards]
     nines = not 0 < code < 99 and bool(re.fullmatch(r"9+(\.9+)?", written[0]))
-    codes = [
-        value for i, value in enumerate(inwards[: 3 if nines else 1]) if abs(value - code) == i
-    ]
+    candidates = inwards[: 3 if nines else 1]
+    codes = [value for i, value in enumerate(candidates) if abs(value - code) == i]
     if not code or len(rest := inwards[len(codes) :]) < 2:
         return []
     varied = len(inwards) >= 6  # the other end may then be a code as well

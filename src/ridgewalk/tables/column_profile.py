@@ -123,7 +123,7 @@ class ColumnProfile:
         totals = np.bincount(codes, weights).astype(float)
         levels = _added(_NO_LEVELS, pl.DataFrame({"name": names, "key": keys, "weight": totals}))
         declared = (cells.dtype,) if is_declared(cells.dtype) else ()
-        # A real NA is missing among numbers, so it was misread if the column proves to be text.
+        # With --not-na NA, an NA still counted as missing here. In a category, that is wrong.
         uncounted = bool((cells.blank & (names != MISSING).to_numpy()[codes]).any())
         return replace(column, levels=levels, hashes=hashes, uncounted=uncounted, declared=declared)
 

@@ -148,7 +148,7 @@ def _position(rows: Mapping[int, Row], width: int) -> int:
     half = min(width, max(filled.values())) / 2
     first, *others = (i for i in rows if filled[i] > half)
     data = next((i for i in others if extent(rows[i]) >= width and has_number(rows[i])), 0)
-    widest = max(len(row) for i, row in rows.items() if i >= data)  # a wider row is a sentence
+    widest = max(len(row) for i, row in rows.items() if i >= data)  # any wider row is prose
     return max(
         [first, *(i for i in others if i < data and not has_number(rows[i]))],
         key=lambda i: (extent(rows[i]) <= widest, len({rows[i][0], *filter(None, rows[i])})),

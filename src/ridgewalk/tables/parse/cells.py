@@ -21,7 +21,7 @@ from ridgewalk.wording import quoted
 Measure = Literal["number", "date", "boolean"]
 
 _DOUBTFUL = r"^\s*[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$"  # 1.234 may mean 1234
-_GLANCE = 8  # cells that usually show enough to spare a search of the whole column
+_GLANCE = 8  # the first cells, which often answer a question for the whole column
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 
@@ -63,7 +63,7 @@ class Cells:
         found = found or {measures[0]: np.full(len(self.blank), np.nan)}
         measure, values = min(found.items(), key=lambda m: np.count_nonzero(np.isnan(m[1])))
         if cell := self.stray(measure):
-            # One word throughout may be the mark of a missing value. Several are not.
+            # A column of one repeated word may need --na; one of several is the wrong column.
             if np.isnan(values).all() and self._column.filter(~self.blank).n_unique() > 1:
                 raise InputError(
                     f"Column {quoted(self.name)} has {cell}, which is not {_NOUNS[measure]}, nor "
