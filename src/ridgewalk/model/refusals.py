@@ -21,10 +21,10 @@ def check_usable(profile: TableProfile) -> None:
     if not profile.rows_used:
         why = listed(f"{counted(n, 'row')} {why}" for why, n in sorted(profile.dropped.items()))
         raise InputError(f"No rows are left to fit: it has {why or 'no rows of data'}.")
-    for cell in profile.totals:  # a repeated Total or Average may be a level, but not a Subtotal
-        if len(profile.totals) == 1 or re.search("(?i)sub|grand", cell.text):
+    for label in profile.totals:  # a repeated Total or Average may be a level, but not a Subtotal
+        if len(profile.totals) == 1 or re.search("(?i)sub|grand", label.text):
             raise InputError(
-                f"The first column has {cell}, which looks like a row of totals. Delete the row, "
+                f"The first column has {label}, which looks like a row of totals. Delete the row, "
                 "or if it is data, name that column in --categorical."
             )
     for name, kind in profile.kinds.items():

@@ -46,9 +46,8 @@ class Header:
         # With one column, "" is how a missing value is told from a blank line.
         blank = _blank(columns[0]) if len(self.names) > 1 else columns[0].is_null().to_numpy()
         for column in columns[1:]:
-            if not blank.any():
-                break
-            blank = blank & _blank(column)
+            if blank.any():
+                blank = blank & _blank(column)
         return Chunk(cells, row, self.heading).only(~blank)
 
 

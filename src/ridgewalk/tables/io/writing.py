@@ -74,8 +74,7 @@ def _defused(frame: pl.DataFrame) -> pl.DataFrame:
 def _write_standard_output(blocks: Iterable[str]) -> None:
     for text in blocks:
         if sys.stdout.isatty():
-            lines = text.split("\n")
-            sys.stdout.write("\n".join(map(printable, lines)))
+            sys.stdout.write("\n".join(map(printable, text.split("\n"))))
         elif hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale, as in a file
             sys.stdout.flush()
             sys.stdout.buffer.write(text.encode())

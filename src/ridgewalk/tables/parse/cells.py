@@ -38,7 +38,13 @@ class Cells:
         self._marks, self._real = _read_marks(tuple(format.na)), format.not_na
         self._decimal = "," if (way or format.decimal) == "," else "."
         self._order = "mdy" if (way or format.dates) == "mdy" else "dmy"
-        self._column = _checked(chunk.frame.get_column(name)).alias("cell")
+        column = chunk.frame.get_column(name).alias("cell")
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+            raise InputError(
+                f"Column {quoted(name)} holds {column.dtype.base_type()} values, which a model "
+                "cannot use. Leave it out with --exclude."
+            )
+        self._column = column.cast(pl.String) if column.dtype == pl.Null else column
         self.dtype, self.worded = self._column.dtype, 0
         self.values: dict[Measure, Floats] = {}
         self.clues = Clues()
@@ -256,15 +262,6 @@ def stray_error(name: str, measure: Measure, cell: Cell, advice: str) -> InputEr
 def is_declared(dtype: pl.DataType) -> bool:
     """Whether the type says that the column is a category."""
     return dtype in (pl.Categorical, pl.Enum)
-
-
-def _checked(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-        raise InputError(
-            f"Column {quoted(column.name)} holds {column.dtype.base_type()} values, which a model "
-            "cannot use. Leave it out with --exclude."
-        )
-    return column.cast(pl.String) if column.dtype == pl.Null else column
 
 
 class _Marks(NamedTuple):
