@@ -1,6 +1,7 @@
 """Small tables, as text for a terminal and as HTML for a notebook, and a progress bar."""
 
 import html
+import math
 import sys
 import time
 from abc import ABC, abstractmethod
@@ -13,8 +14,48 @@ from ridgewalk.options import check_choice
 from ridgewalk.wording import printable
 
 PATIENCE = 1.5  # seconds before a job counts as long
+LONG_LABEL = 40  # columns of a terminal
 
 Backend = Literal["polars", "pandas", "pyarrow"]
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """To so many significant digits, but with all of its whole part: 445943, not 4.459e+05."""
+    if value is None:
+        return ""
+    short = f"{value + 0:.{digits}g}"
+    return f"{value:.0f}" if "e+" in short and abs(value) < 1e12 else short
+
+
+def digits_for(value: float, step: float, least: int) -> int:
+    """The significant digits of `value` that show a change of `step` to two digits, up to 12."""
+    if not (value and step):
+        return least
+    size, change = (math.floor(math.log10(abs(each))) for each in (value, step))
+    return max(least, min(size - change + 2, 12))
+
+
+def share(value: float | None) -> str:
+    """A number such as R², with enough digits to tell it from 1."""
+    return "" if value is None else number(value, digits_for(0.9, 1 - value, least=4))
+
+
+def percent_share(value: float) -> str:
+    """A share that is never rounded to all or to nothing."""
+    if value < 0.01:
+        return "under 1%"
+    return number(100 * value, digits_for(0.9, 1 - value, least=2) if value > 0.99 else 2) + "%"
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.10g}%"
+
+
+def p_value(p: float | None) -> str:
+    """One that has underflowed is not 0, and one near 0.05 shows which side it is on."""
+    if p is None:
+        return ""
+    return "<1e-300" if p < 1e-300 else number(p, 4 if number(p, 2) in ("0.05", "0.01") else 2)
 
 
 def cell(value: object) -> str:
@@ -40,6 +81,12 @@ class Grid:
 
         lines = [[cell(value) for value in row] for row in (self.header, *self.rows)]
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+        if widths[0] > LONG_LABEL and self.labels == 1 < len(widths):
+            # A long label takes a line of its own, which keeps the numbers in view.
+            for k in range(len(lines) - 1, 0, -1):
+                if cell_len(lines[k][0]) > LONG_LABEL:
+                    lines[k : k + 1] = [lines[k][0]], ["", *lines[k][1:]]
+            widths[0] = max(cell_len(line[0]) for line in lines if len(line) > 1)
         lines.insert(1, ["-" * width for width in widths])
 
         def padded(column: int, text: str) -> str:
@@ -49,19 +96,28 @@ class Grid:
         table = "\n".join("  ".join(padded(*c) for c in enumerate(line)).rstrip() for line in lines)
         return f"{self.title}\n\n{table}" if self.title else table
 
+    def unbroken_widths(self) -> list[int]:
+        """Of each column in characters, if its heading wraps and its cells do not."""
+        words = [max(heading.split(), key=len, default="") for heading in self.header]
+        return [max(len(cell(v)) for v in column) for column in zip(words, *self.rows, strict=True)]
+
     def html(self) -> str:
+        def tagged(tag: str, column: int, text: str) -> str:
+            style = "text-align:left" if column < self.labels else "text-align:right"
+            if column >= self.labels and tag == "td":
+                style += ";white-space:nowrap"
+            elif max(map(len, text.split()), default=0) > 16:
+                style += ";overflow-wrap:anywhere;min-width:8em"
+            return f'<{tag} style="{style}">{html.escape(text)}</{tag}>'
+
         def line(tag: str, row: Sequence[object]) -> str:
-            cells = (
-                f'<{tag} style="text-align:{"left" if i < self.labels else "right"}">'
-                f"{html.escape(cell(value))}</{tag}>"
-                for i, value in enumerate(row)
-            )
-            return f"<tr>{''.join(cells)}</tr>"
+            return f"<tr>{''.join(tagged(tag, i, cell(v)) for i, v in enumerate(row))}</tr>"
 
         body = "".join(line("td", row) for row in self.rows)
         caption = f"<caption>{html.escape(self.title)}</caption>" if self.title else ""
+        head = f"<thead>{line('th', self.header)}</thead>" * any(self.header)
         # The classes keep a notebook from reading dollar signs in names as mathematics.
-        parts = f"{caption}<thead>{line('th', self.header)}</thead><tbody>{body}</tbody>"
+        parts = f"{caption}{head}<tbody>{body}</tbody>"
         return f'<table class="tex2jax_ignore mathjax_ignore">{parts}</table>'
 
 

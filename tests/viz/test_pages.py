@@ -21,6 +21,7 @@ def test_the_report_in_a_browser(page, tmp_path):
         "Findings",
         "What was done to the data",
         "Coefficients",
+        "Effects",
         "The fit",
         "The penalty",
         "Residuals",
@@ -28,11 +29,9 @@ def test_the_report_in_a_browser(page, tmp_path):
         "The descent",
     ]
     text = page.inner_text("main")
-    assert all(
-        part in text for part in (HOSTILE, "district[<img src=x>]", "over 0.5): 18.", "no p-values")
-    )
+    assert all(part in text for part in (HOSTILE, "district[<img src=x>]", "row 18", "no p-values"))
     assert page.locator("b, script").count() == 0
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 8
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 7
     page.set_viewport_size({"width": 400, "height": 800})
     assert fits_the_window(page)
     page.set_content(model._repr_html_())

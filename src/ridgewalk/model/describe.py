@@ -1,22 +1,42 @@
 """A model in words and tables, for the terminal, the notebook and the report alike."""
 
 import html
+import re
+from collections import Counter
 
-from ridgewalk.display import Grid
-from ridgewalk.model.record import Band, Record, Term
+from ridgewalk.display import Grid, digits_for, number, p_value, percent, share
+from ridgewalk.model.effects import bent_columns, terms_by_column
+from ridgewalk.model.record import NO_DF, Band, Record, Term
 from ridgewalk.wording import counted, listed, printable, quoted
 
-HIGH_VIF = 10
 FEW_LEVELS = 5  # a category with no more is never cut to one line
-EXACT_R2 = 0.99999
-NO_DF = 0.005  # a band with fewer degrees of freedom has been shrunk away
+MANY_LEVELS = 20  # a category with more is listed after the other terms
+ERRORS = {  # each kind's name, and the heading of its column
+    "classical": ("classical", "se"),
+    "hc1": ("HC1, robust to uneven noise", "HC1 se"),
+    "hc3": ("HC3, robust to uneven noise", "HC3 se"),
+    "cluster": ("clustered", "clustered se"),
+    "hac": ("Newey–West", "Newey–West se"),
+    "posterior": ("posterior", "posterior sd"),
+}
+METHODS = {
+    "moments": "the normal equations",
+    "qr": "QR factorisation",
+    "kernel": "the kernel form",
+    "refined": "with iterative refinement",
+    "GradientDescent": "gradient descent",
+    "ConjugateGradient": "conjugate gradient",
+    "Gradient": "gradient",
+    "Conjugate": "conjugate",
+    "Momentum": "momentum",
+}
 
 
 def title(record: Record) -> str:
     figures = record.figures
     kind = {(0, 0): "Least squares", (1, 0): "Ridge", (0, 1): "Lasso", (1, 1): "Elastic net"}
     degree = f", degree {record.degree}" * (record.degree > 1)
-    name, curves = kind[figures.alpha > 0, figures.l1 > 0], len(record.curves)
+    name, curves = kind[figures.alpha > 0, figures.l1 > 0], len(bent_columns(record))
     smooth = f", with {counted(curves, 'smooth curve')}" * (curves > 0)
     return f"{name} fit of {record.encoding.target}{degree}{smooth}"
 
@@ -27,56 +47,93 @@ def subtitle(record: Record) -> str:
     return f"{record.source}: {rows}, {counted(len(record.terms), 'term')}"
 
 
-def largest(record: Record, most: int) -> list[Term]:
-    """The terms of greatest standardised effect, in their own order, but for `long_categories`."""
-    long = long_categories(record, most)
-    terms = [term for term in record.terms if term.column not in long]
+def long_categories(record: Record, most: int) -> dict[str, list[Term]]:
+    """Those that get one line, from the longest down, so that `most` lines hold the rest."""
+    terms, long, left = terms_by_column(record), {}, len(record.terms)
+    categories = [f.name for f in record.encoding.features if f.kind == "category"]
+    for name in sorted(categories, key=lambda name: -len(terms[name])):
+        if left > most and len(terms[name]) > FEW_LEVELS:
+            long[name], left = terms[name], left - len(terms[name])
+    return long
+
+
+def largest(terms: list[Term], most: int) -> list[Term]:
+    """The terms of greatest standardised coefficient, in their own order."""
     order = sorted(range(len(terms)), key=lambda j: -abs(terms[j].standardized or 0))
     return [terms[j] for j in sorted(order[:most])]
 
 
-def long_categories(record: Record, most: int) -> dict[str, list[Term]]:
-    """Those that get one line, from the longest down, so that `most` lines hold the rest."""
-    levels: dict[str, list[Term]] = {
-        f.name: [] for f in record.encoding.features if f.kind == "category"
-    }
-    for term in record.terms:
-        if term.column in levels:
-            levels[term.column].append(term)
-    long, left = {}, len(record.terms)
-    for name in sorted(levels, key=lambda name: -len(levels[name])):
-        if left > most and len(levels[name]) > FEW_LEVELS:
-            long[name], left = levels[name], left - len(levels[name])
-    return long
-
-
-def coefficients(record: Record, most: int) -> Grid:
-    """Columns with nothing in them are left out."""
-    posterior, errors = record.figures.errors == "posterior", record.figures.errors
-    spread = {"posterior": "posterior sd", "cluster": "clustered se", "hac": "Newey–West se"}
-    spread |= {"hc1": "HC1 se", "hc3": "HC3 se"}
-    columns = {
-        "coefficient": ("coefficient", 6),
-        "standardized": ("standardised", 4),
-        "standard_error": (spread.get(errors or "", "se"), 4),
-        "lower": (f"{100 * record.level:g}%{' posterior' * posterior} from", 4),
-        "upper": ("to", 4),
-        "t": ("t", 3),
-        "p": ("p", 2),
-        "vif": ("VIF", 3),
-    }
-    terms = [*filter(None, [record.intercept]), *largest(record, most)]
-    shown = [key for key in columns if any(getattr(term, key) is not None for term in terms)]
-    rows = [[t.name, *(_number(getattr(t, k), columns[k][1]) for k in shown)] for t in terms]
-    smaller = len(record.terms) - len(terms) + bool(record.intercept)
-    for name, levels in long_categories(record, most).items():
+def coefficients(record: Record, most: int, lines: int | None = None) -> Grid:
+    """Up to `most` terms. A category gets one line if they would take more than `lines`."""
+    long = long_categories(record, lines or most)
+    others = [term for term in record.terms if term.column not in long]
+    table = table_of_terms(record, [*filter(None, [record.intercept]), *largest(others, most)])
+    rows, blank = list(table.rows), [""] * (len(table.header) - 2)
+    for name, levels in long.items():
         low, high = (pick(term.coefficient for term in levels) for pick in (min, max))
-        span = f"{_number(low, 3)} to {_number(high, 3)}"
-        rows.append([f"{name} ({len(levels):,} terms)", span, *[""] * (len(shown) - 1)])
-        smaller -= len(levels)
-    if smaller:
-        rows.append([f"({counted(smaller, 'smaller term')})", *[""] * len(shown)])
-    return Grid(["term", *(columns[key][0] for key in shown)], rows)
+        digits = digits_for(max(high, -low), high - low, least=3)
+        label = f"{name} ({len(levels):,} terms){_exemption(record, levels[0])}"
+        rows.append([label, f"{number(low, digits)} to {number(high, digits)}", *blank])
+    if len(others) > most:
+        rows.append([f"({counted(len(others) - most, 'smaller term')})", "", *blank])
+    return Grid(table.header, rows)
+
+
+def table_of_terms(record: Record, terms: list[Term]) -> Grid:
+    """Columns with nothing in them are left out."""
+    errors, bent = record.figures.errors, bent_columns(record)
+    headings = {
+        "standardized": "standardised",
+        "standard_error": ERRORS.get(errors or "", ("", "se"))[1],
+        "lower": f"{percent(record.level)}{' posterior' * (errors == 'posterior')} from",
+        "upper": "to",
+        "t": "t",
+        "p": "p",
+        "vif": "VIF",
+    }
+    shown = {"coefficient": "coefficient"}
+    shown |= {k: v for k, v in headings.items() if any(getattr(t, k) is not None for t in terms)}
+    sizes = Counter(term.column for term in terms if term.column)
+
+    def row(term: Term) -> list[str | None]:
+        straight = " (straight part)" * (term.column in bent and term.name == term.column)
+        return [term.name + straight + _exemption(record, term), *map(_cells(term).get, shown)]
+
+    ordered = sorted(terms, key=lambda term: sizes[term.column or ""] > MANY_LEVELS)
+    return Grid(["term", *shown.values()], list(map(row, ordered)))
+
+
+def is_penalised(record: Record) -> bool:
+    """Whether the ordinary terms are. A curve always is."""
+    return bool(record.figures.alpha or record.figures.l1)
+
+
+def _exemption(record: Record, term: Term) -> str:
+    choices = record.choices
+    free = term.column in choices.unpenalized or term.name in choices.unpenalized_products
+    return " (unpenalised)" * (free and is_penalised(record))
+
+
+def is_shrunk_away(term: Term) -> bool:
+    """A band that is switched off has a huge alpha, which leaves a trace of its coefficients."""
+    return term.p is None and abs(term.coefficient) < 1e-6 * (term.standard_error or 0)
+
+
+def _cells(term: Term) -> dict[str, str]:
+    """The coefficient and the ends of its interval have enough digits to differ."""
+    if is_shrunk_away(term):
+        term = term.model_copy(update={"coefficient": 0, "standardized": 0, "vif": None})
+    digits = digits_for(term.coefficient, term.standard_error or 0, least=4)
+    return {
+        "coefficient": number(term.coefficient, max(digits, 6)),
+        "standardized": number(term.standardized),
+        "standard_error": number(term.standard_error),
+        "lower": number(term.lower, digits),
+        "upper": number(term.upper, digits),
+        "t": number(term.t, 3),
+        "p": p_value(term.p),
+        "vif": number(term.vif, 3),
+    }
 
 
 def bands(record: Record) -> Grid | None:
@@ -86,107 +143,79 @@ def bands(record: Record) -> Grid | None:
     def row(band: Band) -> list[str]:
         names = {"terms": "other terms", "curve": f"s({band.column})"}
         name = names.get(band.kind) or f"{band.column} ({levels.get(band.column, 0):,} levels)"
-        gone = {"curve": "straight"}.get(band.kind, "no effect") * (band.df < NO_DF)
-        return [name, _number(band.alpha), f"{band.df:.2f}", gone]
+        if band.df < NO_DF:  # its alpha is then only the end of the search
+            return [name, "straight" if band.kind == "curve" else "shrunk away", "0"]
+        return [name, number(band.alpha), f"{band.df:.2f}"]
 
     rows = [row(band) for band in sorted(record.bands, key=lambda band: band.kind == "terms")]
-    return Grid(["band", "alpha", "degrees of freedom", ""], rows) if rows else None
-
-
-def _number(value: float | None, digits: int = 4) -> str:
-    if value is None:
-        return ""
-    return f"{value:.0f}" if 10**digits <= abs(value) < 1e7 else f"{value + 0:.{digits}g}"
+    return Grid(["band", "alpha", "degrees of freedom"], rows) if rows else None
 
 
 def facts(record: Record) -> list[tuple[str, str]]:
-    """Labelled figures; those that were not computed are left out."""
-    f, n = record.figures, _number
+    """Labelled choices and figures; those that do not apply are left out."""
+    return [(label, text) for label, text in (*_choices(record), *_figures(record)) if text]
+
+
+def _choices(record: Record) -> list[tuple[str, str]]:
+    f, choices = record.figures, record.choices
     scale = "on standardised terms" if record.standardize else "on unscaled terms"
-    how = f"{scale}, chosen by {f.chosen_by}" if f.chosen_by else scale
-    condition = f"features' condition number {n(f.condition, 3)}"
-    compared = f.ols_cv_rmse is not None and (f.alpha or f.l1)
-    plain = f" (least squares: {n(f.ols_cv_rmse)})" if compared else ""
-    adjusted = f" (adjusted: {n(f.adjusted_r2)})" if f.adjusted_r2 is not None else ""
-    nested = f"{n(f.nested_rmse)} (penalty chosen without the rows it is tested on)"
-    solved = f"{f.method} (rank {f.rank:,}, {condition}, at least {int(f.digits)} digits)"
-    alpha = f"{n(f.alpha)} ({scale if f.l1 else how})" if f.alpha else "0"
+
+    def penalty(value: float, chosen_by: str | None) -> str:
+        if chosen_by:
+            return f"{number(value)} ({scale}, chosen by {chosen_by})"
+        return f"{number(value, 12)} (given, {scale})" if value else ""
+
+    alpha = penalty(f.alpha, None if f.l1 else f.chosen_by) or "0" * (not f.l1)
     if record.bands and not f.chosen_by:
         alpha += "; each curve's is chosen by the evidence"
     elif record.bands:
         together = f", and scaled together by {f.chosen_by}" * (f.chosen_by != "evidence")
         alpha = f"one for each band, chosen by the evidence{together}"
-    terms = len(record.terms) + sum(spline.size for spline in record.splines)
-    known = [
-        ("alpha", True, alpha),
-        ("l1", f.l1 or None, f"{n(f.l1)} ({how})"),
-        ("degrees of freedom", True, f"{n(f.df)} of {terms:,}"),
-        ("R²", True, n(f.r2) + adjusted),
-        ("within R²", f.within_r2, f"{n(f.within_r2)} (of what the absorbed levels leave)"),
-        (f"{f.cv} RMSE", f.cv_rmse, n(f.cv_rmse) + plain),
-        ("nested RMSE", f.nested_rmse, nested),
-        ("residual sd", f.sigma, n(f.sigma)),
-        ("F", f.f, f"{n(f.f)} (p = {n(f.f_p, 2)})"),
-        ("AIC, BIC", f.aic, f"{n(f.aic, 6)}, {n(f.bic, 6)}"),
-        ("solved by", True, solved),
+    errors = ERRORS.get(f.errors or "", (f.errors or "",))[0]
+    origin = not (record.intercept or record.encoding.absorbed)
+    return [
+        ("alpha", alpha),
+        ("l1", penalty(f.l1, f.chosen_by) if f.l1 else ""),
+        ("unpenalised", listed(map(quoted, choices.unpenalized), 50) * is_penalised(record)),
+        ("excluded", listed(map(quoted, choices.excluded), 50)),
+        ("intercept", "none, as asked" * origin),
+        ("degree", f"{record.degree} (chosen on held-out rows)" * choices.degree_chosen),
+        ("errors", errors and f"{errors}, with {percent(record.level)} intervals"),
+        ("seed", str(choices.seed or "")),
     ]
-    return [(label, text) for label, value, text in known if value is not None]
+
+
+def _figures(record: Record) -> list[tuple[str, str]]:
+    f = record.figures
+
+    def noted(value: str, note: str) -> str:
+        return f"{value} ({note})" if value and note else value
+
+    compared = f.ols_cv_rmse is not None and is_penalised(record)
+    plain = f"{'no penalty' if record.curves else 'least squares'}: {number(f.ols_cv_rmse)}"
+    adjusted = f"adjusted: {share(f.adjusted_r2)}" * (f.adjusted_r2 is not None)
+    nested = "penalty chosen without the rows it is tested on"
+    method = re.sub(r"\w+", lambda w: METHODS.get(w[0], w[0]), record.choices.descent or f.method)
+    accuracy = f"rank {f.rank:,}, features' condition number {number(f.condition, 3)}"
+    accuracy += f", at least {counted(int(f.digits), 'digit')}" * (f.digits >= 1)
+    terms = len(record.terms) + sum(spline.size for spline in record.splines)
+    p = p_value(f.f_p)
+    return [
+        ("degrees of freedom", f"{number(round(f.df, 3))} of {terms:,}"),
+        ("R²", noted(share(f.r2), adjusted)),
+        ("within R²", noted(share(f.within_r2), "of what the absorbed levels leave")),
+        (f"{f.cv} RMSE", noted(number(f.cv_rmse), plain * compared)),
+        ("nested RMSE", noted(number(f.nested_rmse), nested)),
+        ("residual sd", number(f.sigma)),
+        ("F", noted(number(f.f), p and f"p {'= ' * (p[0] != '<')}{p}")),
+        ("AIC, BIC", f"{f.aic:.1f}, {f.bic:.1f}" if f.aic and f.bic else ""),
+        ("solved by", noted(method, accuracy)),
+    ]
 
 
 def cautions(record: Record) -> list[str]:
     """What bears on whether the coefficients can be believed."""
     return [*record.warnings, *record.findings, *filter(None, [record.figures.verdict])]
-
-
-def findings(record: Record) -> list[str]:
-    """What the figures mean."""
-    f, target, said = record.figures, quoted(record.encoding.target), []
-    said.append(
-        f"The model accounts for {max(f.r2, 0):.0%} of the variation of {target}"
-        f"{'' if record.intercept or record.encoding.absorbed else ' about zero'}."
-    )
-    if (error := f.cv_rmse if f.nested_rmse is None else f.nested_rmse) is not None:
-        typical = _number(error, 3)
-        said.append(f"On new rows like these, expect a typical error (RMSE) of {typical}.")
-    if f.cv_rmse and f.ols_cv_rmse and (f.alpha or f.l1) and f.r2 < EXACT_R2:
-        gain = 1 - f.cv_rmse / f.ols_cv_rmse
-        change = f"{'lowers' if gain > 0 else 'raises'} by {abs(gain):.0%}"
-        change = change if abs(gain) >= 0.01 else "hardly changes"
-        said.append(f"The penalty {change} the {f.cv} error.")
-    if f.r2 >= EXACT_R2:
-        said.append(
-            "The fit is all but exact. Check that no feature is made from the target, that the "
-            "target varies, and that no row is a total."
-        )
-    effective = [term for term in record.terms if term.standardized]
-    determined = [term for term in effective if term.standard_error is not None or not f.errors]
-    top = sorted(determined, key=lambda term: -abs(term.standardized or 0))[:3]
-    if (f.r2 if f.adjusted_r2 is None else f.adjusted_r2) < 0.01:
-        said.append("The terms predict hardly better than the mean does.")
-    elif effects := [f"{quoted(t.name)} ({t.standardized:+.3g})" for t in top]:
-        said.append(
-            f"The largest changes in {target} for one standard deviation of a term, the others "
-            f"held fixed, go with {listed(effects)}. They are associations, not proof of cause."
-        )
-    if unsure := [t for t in record.terms if (t.lower or 0) < 0 < (t.upper or 0)]:
-        said.append(f"The data leave the sign open for {listed(quoted(t.name) for t in unsure)}.")
-    if tangled := [quoted(t.name) for t in record.terms if (t.vif or 0) > HIGH_VIF]:
-        said.append(
-            f"Read these together, since other terms nearly repeat them "
-            f"(VIF over {HIGH_VIF}): {listed(tangled)}."
-        )
-    full = any(c.kind == "category" and not c.reference for c in record.encoding.features)
-    if full and (f.alpha or f.l1):
-        said.append("A category has a term for each level, so read the differences between them.")
-    if f.l1:
-        kept = f"{f.df:.0f} of {len(record.terms):,} terms"
-        said.append(f"The lasso kept {kept}. It has no standard errors.")
-    elif f.errors == "posterior":
-        said.append(
-            "Ridge shrinks coefficients on purpose, so the intervals are posterior ones: they "
-            "take the true effects to be scattered around zero. There are no p-values."
-        )
-    return said
 
 
 class Description:

@@ -5,7 +5,7 @@ import numpy as np
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import quantile
 from ridgewalk.inference.effect import Effect
-from ridgewalk.model.record import Record
+from ridgewalk.model.record import NO_DF, Record, Term
 from ridgewalk.model.terms import mean_row
 from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.io.header import match_names
@@ -20,6 +20,41 @@ def columns_with_effects(record: Record) -> list[str]:
     return [f.name for f in varying if f.name not in encoding.absorbed]
 
 
+def terms_by_column(record: Record) -> dict[str, list[Term]]:
+    """The listed terms that are made of each column alone, its own value first."""
+    terms: dict[str, list[Term]] = {name: [] for name in record.encoding.columns}
+    for term in record.terms:
+        if term.column in terms:
+            terms[term.column].append(term)
+    return terms
+
+
+def bent_columns(record: Record) -> list[str]:
+    """Those whose curve has not been shrunk to a straight line."""
+    return [band.column for band in record.bands if band.kind == "curve" and band.df >= NO_DF]
+
+
+def is_straight(record: Record, column: str) -> bool:
+    return record.degree == 1 and column not in bent_columns(record)
+
+
+def effect_ranges(record: Record) -> dict[str, float]:
+    """How far the prediction moves as each column goes through its values."""
+    terms, names = terms_by_column(record), set(columns_with_effects(record))
+    off = {band.column for band in record.bands if band.df < NO_DF}
+    values_only = record.model_copy(update={"spread": None})
+
+    def size(feature: Quantity | Category) -> float:
+        own = [term.coefficient for term in terms[feature.name]]
+        if isinstance(feature, Category):
+            return 0.0 if feature.name in off else float(np.ptp(own + [0] * feature.reference))
+        if is_straight(record, feature.name):
+            return abs(own[0]) * (feature.high - feature.low)
+        return float(np.ptp(_of_values(values_only, feature).value))
+
+    return {f.name: size(f) for f in record.encoding.features if f.name in names}
+
+
 def effect_of(record: Record, column: str) -> Effect:
     (name,) = match_names([column], record.encoding.columns, "The model")
     feature = record.encoding.features[record.encoding.columns.index(name)]
@@ -32,22 +67,16 @@ def effect_of(record: Record, column: str) -> Effect:
 
 def _of_levels(record: Record, category: Category) -> Effect:
     encoding, figures = record.encoding, np.zeros((len(category.levels), 3))
-    before = encoding.features[: encoding.columns.index(category.name)]
-    start, own = sum(len(feature.slots) for feature in before), slice(category.reference, None)
+    own = slice(category.reference, None)
     if category.name not in encoding.absorbed:
-        listed = (f for f in before if f.name not in encoding.absorbed)
-        start = sum(
-            len(f.levels) - f.reference if f.kind == "category" else len(f.slots) for f in listed
-        )
-        terms = record.terms[start : start + len(figures[own])]
+        terms = terms_by_column(record)[category.name][: len(figures[own])]
         figures[own] = [(term.coefficient, term.lower, term.upper) for term in terms]
     elif category.coded:
         figures[:, 0], figures[:, 1:] = (record.level_effects or ())[:-1], np.nan
     else:
-        figures[own, 0], figures[:, 1:] = (
-            record.equation.high[1 + start :][: len(category.slots)],
-            np.nan,
-        )
+        start = 1 + encoding.sources.index(category.name)
+        figures[own, 0] = record.equation.high[start : start + len(category.slots)]
+        figures[:, 1:] = np.nan
     levels = np.array([level or "missing" for level in category.levels])
     return Effect(category.name, record.encoding.target, "category", levels, *figures.T)
 

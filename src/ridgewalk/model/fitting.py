@@ -13,6 +13,7 @@ from ridgewalk.descent import optimizers
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.inference.infer import MAX_FEATURES, Inference
 from ridgewalk.inference.levels import LevelCovariance
+from ridgewalk.model.choices import choices_of
 from ridgewalk.model.measuring import bands_of, statistics_of, terms_of
 from ridgewalk.model.model import Fit, Model
 from ridgewalk.model.notes import notes_on
@@ -118,6 +119,7 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
         figures=statistics_of(posed, solution, inference, trace),
         notes=(*notes_on(reading.profile), *_about_roles(posed)),
         warnings=tuple(map(str, notes)),
+        choices=choices_of(posed, trace),
         bands=bands_of(posed),
         curves=tuple(
             Curve(column=s.column, knots=s.knots, values=s.values) for s in posed.terms.splines

@@ -12,6 +12,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
 from ridgewalk.model.model import Model
 from ridgewalk.model.record import MODEL_FORMAT, Numbers, Record
+from ridgewalk.model.terms import columns_of
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import MAX_DEGREE
 from ridgewalk.tables.columns import Stored
@@ -67,6 +68,15 @@ class _SummaryRecord(Stored):
         return QRSummary(features, self.count, self.weight, mean, precision, *own)
 
 
+def _with_columns(record: Record) -> Record:
+    """Version 1 does not say which column each term is made of."""
+    columns = columns_of(record.encoding, record.feature_map)
+    terms = (
+        t.model_copy(update={"column": c}) for t, c in zip(record.terms, columns, strict=False)
+    )
+    return record.model_copy(update={"terms": tuple(terms)})
+
+
 def load(path: StrPath) -> Any:
     """The `Model` or `Summary` that was saved there. Nothing in the file is ever run."""
     try:
@@ -90,7 +100,8 @@ def load(path: StrPath) -> Any:
     try:
         if header.format == SUMMARY_FORMAT:
             return _SummaryRecord.model_validate_json(content).summary()
-        return Model(Record.model_validate_json(content))
+        record = Record.model_validate_json(content)
+        return Model(_with_columns(record) if record.version == 1 else record)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "as a whole"

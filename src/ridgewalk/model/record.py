@@ -20,6 +20,7 @@ from ridgewalk.tables.columns import Stored
 from ridgewalk.tables.encoding import Encoding
 
 MODEL_FORMAT: Final = "ridgewalk-model"
+NO_DF = 0.005  # a band with fewer degrees of freedom has been shrunk away
 Numbers = tuple[float, ...]
 
 
@@ -129,6 +130,19 @@ class FitStatistics(Stored):
     lags: int | None = None
 
 
+class Choices(Stored):
+    """Options that shaped the fit, and that the rest of the record does not show."""
+
+    unpenalized: tuple[str, ...] = ()  # columns
+    unpenalized_products: tuple[str, ...] = ()  # terms that are made of several columns
+    excluded: tuple[str, ...] = ()
+    group: tuple[str, ...] = ()
+    time: str | None = None
+    degree_chosen: bool = False
+    seed: int = 0
+    descent: str | None = None  # the optimiser and its settings
+
+
 class Record(Stored):
     format: Literal["ridgewalk-model"]
     version: Literal[1, 2]
@@ -146,6 +160,7 @@ class Record(Stored):
     warnings: tuple[str, ...]
     level: float = Field(default=0.95, gt=0, lt=1)
     findings: tuple[str, ...] = ()
+    choices: Choices = Choices()
     bands: tuple[Band, ...] = ()
     curves: tuple[Curve, ...] = ()
     level_effects: Numbers | None = None

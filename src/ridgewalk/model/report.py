@@ -1,179 +1,157 @@
 """The report: one offline page on a model."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from ridgewalk.display import Grid
+from ridgewalk.display import Grid, number, percent
 from ridgewalk.inference.effect import Effect
-from ridgewalk.inference.influence import Influence, digest, fitted_only
 from ridgewalk.model import describe
-from ridgewalk.model.effects import columns_with_effects, effect_of
+from ridgewalk.model.effects import bent_columns, effect_of, effect_ranges
+from ridgewalk.model.interpretation import WHOLE_NAME, held_how, interpretation, reading_guide
 from ridgewalk.model.model import Fit
 from ridgewalk.model.record import Record
+from ridgewalk.model.report_rows import RowReport
 from ridgewalk.selection.path import path_of
 from ridgewalk.selection.search import search
-from ridgewalk.viz import diagnostics, plot
-from ridgewalk.viz.page import Part, Picture, page
-from ridgewalk.viz.plot.columns import draw_effect
+from ridgewalk.viz import plot
+from ridgewalk.viz.page import Intervals, Part, Picture, page
+from ridgewalk.viz.plot.columns import NAMED_LEVELS, draw_effect
 from ridgewalk.wording import counted, listed, quoted
 
-TERMS_LISTED, TERMS_DRAWN, ROWS_DRAWN, ROWS_LISTED = 500, 25, 2000, 8
-EFFECTS_DRAWN = 12
+TERMS_LISTED, TERMS_DRAWN, EFFECTS_DRAWN = 500, 25, 12
+LINES = 60  # in a longer table, a category has one line, and its levels follow at the end
+HALF, THIRD = (4.8, 4.0), (3.6, 2.6)  # inches: small enough for the labels to be read on a phone
 
 
 def report(record: Record, fit: Fit | None) -> str:
-    sections: dict[str, list[Part]] = {
-        "Findings": [],
-        "What was done to the data": [_preparation(record)],
+    rows = RowReport.of(record, fit) if fit else None
+    cautions = [*record.warnings, *record.findings, *(rows.findings() if rows else ())]
+    verdict = record.figures.verdict
+    cautions += [verdict] if verdict and not record.figures.converged else []
+    saved = "A saved model has no rows, so there are no residuals to show."
+    sections: dict[str, Sequence[Part]] = {
+        "Findings": [[*interpretation(record), *cautions]],
+        "What was done to the data": [said] if (said := _preparation(record)) else [],
         "Coefficients": [
-            describe.coefficients(record, TERMS_LISTED),
-            *_coefficient_picture(record),
+            " ".join(reading_guide(record)),
+            describe.coefficients(record, TERMS_LISTED, LINES),
+            *_coefficient_figure(record),
         ],
         "Effects": _effects(record),
-        "The fit": [Grid(["measure", "value"], describe.facts(record), labels=2)],
-        "The penalty": [bands] if (bands := describe.bands(record)) else [],
+        "The fit": [Grid(["", ""], describe.facts(record), labels=2), *[saved] * (not fit)],
+        "The penalty": [*_bands(record), *(_path(fit) if fit else ())],
+        "Residuals": rows.residuals() if rows else [],
+        "Influential rows": rows.influential() if rows else [],
+        "The descent": [
+            *([verdict] if verdict and record.figures.converged else ()),
+            *(_descent(fit) if fit else ()),
+        ],
+        "Levels": _levels(record),
     }
-    findings = [*describe.findings(record), *describe.cautions(record)]
-    if fit is None:
-        sections["The fit"].append("A saved model has no rows, so there are no residuals to show.")
-    else:
-        model = fit.inference.model if fit.inference else fitted_only(record.to_equation())
-        sample, extremes, top, pinned = digest(model, fit.posed.rows, ROWS_DRAWN, ROWS_LISTED)
-        findings += _row_findings(sample, top, pinned)
-        sections["The penalty"] += _penalty(fit)
-        sections["Residuals"] = _residuals(sample, extremes, record.figures.rows_used)
-        sections["Influential rows"] = _influential(sample.union(extremes), top)
-        if trace := fit.trace:
-            excess = "How far the cost was above its least."
-            curve = Picture.of(partial(plot.convergence, trace), excess)
-            ground = Picture.of(partial(plot.landscape, trace), "The path over the cost.")
-            sections["The descent"] = [trace.verdict, curve, ground]
-    sections["Findings"] = [findings]
-    return page(describe.title(record), describe.subtitle(record), dict(sections))
+    return page(describe.title(record), describe.subtitle(record), sections)
 
 
 def _preparation(record: Record) -> list[str]:
-    figures = record.figures
-    said = [f"{counted(figures.rows_read, 'row')} read, {figures.rows_used:,} used.", *record.notes]
-    if record.degree > 1:
-        said.append(f"Numeric columns were expanded to all products up to degree {record.degree}.")
-    if record.standardize and (figures.alpha or figures.l1):
-        units = "Coefficients are in the data's own units."
-        said.append(f"Terms were standardised for the penalty. {units}")
-    return said
+    powers = f"Expanded the numeric columns to all products up to degree {record.degree}."
+    return [*record.notes, *[powers] * (record.degree > 1)]
 
 
-def _coefficient_picture(record: Record) -> list[Part]:
-    if not (terms := describe.largest(record, TERMS_DRAWN)):
+def _levels(record: Record) -> list[Part]:
+    long = describe.long_categories(record, LINES).values()
+    return [describe.table_of_terms(record, terms) for terms in long if len(terms) <= TERMS_LISTED]
+
+
+def _coefficient_figure(record: Record) -> list[Part]:
+    apart = {*describe.long_categories(record, TERMS_DRAWN), *bent_columns(record)}
+    others = [term for term in record.terms if term.column not in apart]
+    drawable = [t for t in others if t.standardized and not describe.is_shrunk_away(t)]
+    if len(terms := describe.largest(drawable, TERMS_DRAWN)) < 2:
         return []
-    values = np.array([term.standardized for term in terms], float)
-    coef, upper = np.array([(term.coefficient or np.nan, term.upper) for term in terms], float).T
-    half = np.abs((upper - coef) * values / coef)
-    cut = len(record.terms) > len(terms)
-    which = f"The {len(terms)} largest standardised" if cut else "Standardised"
-    errors = record.figures.errors
-    kind = f", with 95%{' posterior' * (errors == 'posterior')} intervals" if errors else ""
-    draw = partial(diagnostics.coefficients, [term.name for term in terms], values, half)
-    return [Picture.of(draw, f"{which} coefficients{kind}.", size=(10, 1.2 + 0.26 * len(terms)))]
+    figures = np.array([(t.coefficient, t.lower, t.upper) for t in terms], float).T
+    value, lower, upper = figures * [(t.standardized or 0) / t.coefficient for t in terms]
+    caption = "Standardised coefficients"
+    if len(terms) < len(drawable):
+        caption = f"The {len(terms)} largest standardised coefficients"
+    caption += " that are not zero" * (len(drawable) < len(others))
+    caption += f", with {percent(record.level)} intervals" * bool(np.isfinite(lower).any())
+    caption += f", leaving out {listed(map(quoted, sorted(apart)))}" * bool(apart)
+    names = [term.name for term in terms]
+    return [Intervals(names, value, lower, upper, f"{caption}.", wide=True)]
 
 
 def _effects(record: Record) -> list[Part]:
     """Curves first, then the columns of largest effect."""
-    curved = {band.column for band in record.bands if band.kind == "curve" and band.df > 0.5}
-    sizes = dict.fromkeys(columns_with_effects(record), 0.0)
-    for term in record.terms:
-        if term.column in sizes:
-            sizes[term.column] += (term.standardized or 0) ** 2
-    chosen = sorted(sizes, key=lambda name: (name not in curved, -sizes[name]))[:EFFECTS_DRAWN]
-    found = [effect_of(record, name) for name in sizes if name in chosen]
-    low = min((np.fmin(effect.lower, effect.value).min() for effect in found), default=0)
-    high = max((np.fmax(effect.upper, effect.value).max() for effect in found), default=0)
-
-    def picture(effect: Effect) -> Picture:
-        def draw(ax: Axes) -> None:
-            draw_effect(effect, ax).update_datalim([(0, low), (0, high)], updatex=False)
-            ax.autoscale_view()
-
-        return Picture.of(draw, f"The effect of {quoted(effect.column)}.", (5.0, 3.2))
-
-    band = f", and their {record.level:.0%} intervals" * any(
-        np.isfinite(e.lower).any() for e in found
-    )
-    some = f" These are {len(found)} of {len(sizes):,} columns." * (len(found) < len(sizes))
-    lead = f"What each column adds to the prediction with the others held fixed{band}.{some}"
-    return [lead, *map(picture, found)] if found else []
-
-
-def _penalty(fit: Fit) -> list[Part]:
-    if (
-        fit.posed.plan is None
-        or fit.posed.terms.bands
-        or fit.posed.plan.costly
-        or fit.posed.options.least_squares
-    ):
+    ranges, bent = effect_ranges(record), bent_columns(record)
+    active = [name for name, size in ranges.items() if size]
+    chosen = sorted(active, key=lambda name: (name not in bent, -ranges[name]))[:EFFECTS_DRAWN]
+    if not (found := [effect_of(record, name) for name in chosen]):
         return []
-    validation = fit.posed.validation or search(fit.posed.plan)
+    low = min(np.fmin(effect.lower, effect.value).min() for effect in found)
+    high = max(np.fmax(effect.upper, effect.value).max() for effect in found)
+    lead = (
+        f"What each column adds to the prediction of {quoted(record.encoding.target, WHOLE_NAME)}"
+    )
+    lead += f", with the others {held_how(record)}" * (len(record.encoding.features) > 1)
+    lead += ", all on one scale." if len(found) > 1 else "."
+    if any(np.isfinite(effect.lower[1:]).any() for effect in found):
+        lead += f" The intervals are {percent(record.level)} ones."
+    if any(effect.kind != "category" for effect in found):
+        lead += " The effect of a number or a date is measured from its average."
+    if len(found) < len(ranges):
+        rest = "effects are smaller or straight" if len(found) < len(active) else "effect is zero"
+        lead += f" Not drawn: {counted(len(ranges) - len(found), 'column')} whose {rest}."
+    return [lead, *(_effect_figure(effect, low, high) for effect in found)]
+
+
+def _effect_figure(effect: Effect, low: float, high: float) -> Part:
+    """Names stay out of the picture, so that they can be of any length and in any script."""
+    caption, value = "", effect.value
+    if effect.kind == "category" and len(value) <= NAMED_LEVELS:
+        ends = effect.lower, effect.upper
+        return Intervals(list(effect.x), value, *ends, title=effect.column, span=(low, high))
+    if effect.kind == "category":
+        first, last = (
+            f"{quoted(effect.x[k])} ({number(value[k], 3)})"
+            for k in (value.argmin(), value.argmax())
+        )
+        caption = f"{len(value):,} levels in order of effect, from {first} to {last}."
+
+    def draw(ax: Axes) -> None:
+        draw_effect(effect, ax).update_datalim([(0, low), (0, high)], updatex=False)
+        ax.set(xlabel="", ylabel="")
+        ax.autoscale_view()
+
+    return Picture.of(draw, caption, THIRD, title=effect.column)
+
+
+def _bands(record: Record) -> list[Part]:
+    lead = "A band is a set of terms that share an alpha."
+    if record.curves:
+        lead += " s(…) is a column's curve, whose degrees of freedom are beyond a straight line's."
+    return [lead, bands] if (bands := describe.bands(record)) else []
+
+
+def _path(fit: Fit) -> list[Part]:
+    plan = fit.posed.plan
+    if plan is None or plan.costly or fit.posed.terms.bands or fit.posed.options.least_squares:
+        return []
+    validation = fit.posed.validation or search(plan)
     trace = path_of(fit.problem, validation.alphas, validation.penalty)
     used = fit.problem.l1 or fit.problem.alpha
-    shrinking = "How the coefficients shrink as the penalty grows."
-    pictures = {shrinking: partial(plot.path, trace, used or None)}
-    pictures["The error on held-out rows at each penalty."] = partial(plot.validation, validation)
-    return [Picture.of(draw, caption, (5.6, 4.8)) for caption, draw in pictures.items()]
+    pictures = {
+        "The coefficients at each penalty.": partial(plot.path, trace, used or None),
+        "The error on held-out rows at each penalty.": partial(plot.validation, validation),
+    }
+    return [Picture.of(draw, caption, (4.8, 4.6)) for caption, draw in pictures.items()]
 
 
-def _residuals(sample: Influence, extremes: Influence, rows: int) -> list[Part]:
-    caption = "A bend means a missing term; a funnel, noise that is not even."
-    parts: list[Part] = [Picture.of(partial(diagnostics.residuals, sample, extremes), caption)]
-    if np.isfinite(sample.studentized).any():
-        caption = "The intervals assume normal noise, whose dots would lie on the line."
-        tails = np.sort(extremes.studentized[np.isfinite(extremes.studentized)])
-        ends = tails[:ROWS_LISTED], tails[-ROWS_LISTED:]
-        parts.append(Picture.of(partial(diagnostics.quantiles, sample, ends, rows), caption))
-    if len(sample.row) < rows:
-        parts.append(f"The pictures show a sample of {len(sample):,} rows, and the most extreme.")
-    return parts
-
-
-def _influential(sample: Influence, top: Influence) -> list[Part]:
-    top = top[np.isfinite(top.cooks_distance)]
-    if not len(top.row):
+def _descent(fit: Fit) -> list[Part]:
+    if not (trace := fit.trace):
         return []
-    header = ["row", "observed", "fitted", "studentised", "leverage", "Cook's distance"]
-    observed = top.fitted + top.residual
-    columns = observed, top.fitted, top.studentized, top.leverage, top.cooks_distance
-    each = zip(top.row, *columns, strict=True)
-    rows = [[int(row), *(f"{value:.4g}" for value in values)] for row, *values in each]
-    caption = "Rows far to the right and far from zero pull hardest."
     return [
-        "Cook's distance is how far all fitted values would move without the row. "
-        "Rows have their numbers in the source.",
-        Grid(header, rows, labels=0),
-        Picture.of(partial(diagnostics.leverage, sample, top[:3]), caption),
+        Picture.of(partial(plot.convergence, trace), "How far the cost was above its least.", HALF),
+        Picture.of(partial(plot.landscape, trace), "The path over the cost.", HALF),
     ]
-
-
-def _row_findings(sample: Influence, top: Influence, pinned: Influence) -> list[str]:
-    said = []
-    if len(pinned.row):
-        said.append(
-            "Check these rows. Each has a term to itself, or lies far from all others, so the "
-            f"fit passes through it whatever its target: {listed(map(str, pinned.row))}."
-        )
-    if len(heavy := top.row[top.cooks_distance > 0.5]):
-        said.append(
-            f"Check these rows, each of which moves the fit much "
-            f"(Cook's distance over 0.5): {listed(map(str, heavy))}."
-        )
-    sample = sample[np.isfinite(sample.studentized)]
-    size, count = np.abs(sample.studentized), len(sample.row)
-    if count >= 30 and size.std() and sample.fitted.std():
-        trend = np.corrcoef(size, sample.fitted)[0, 1]
-        if abs(trend) > max(0.2, 3 / np.sqrt(count)):
-            said.append(
-                f"The noise {'grows' if trend > 0 else 'shrinks'} with the fitted value, so "
-                "intervals that assume even noise mislead. Consider weights, a logarithm "
-                "of the target, or HC3 errors."
-            )
-    return said

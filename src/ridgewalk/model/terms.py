@@ -41,6 +41,13 @@ def feature_map_of(
     return Curved.of(polynomial(len(encoding.terms), encoding.terms, degree, raised), splines)
 
 
+def columns_of(encoding: Encoding, feature_map: FeatureMap) -> list[str | None]:
+    """The column that each feature is made of; None for a product of several."""
+    sources = encoding.sources
+    made_of = ({sources[j] for j in each} for each in feature_map.sources)
+    return [min(names) if len(names) == 1 else None for names in made_of]
+
+
 def mean_row(encoding: Encoding) -> list[float]:
     """Of X, but for a coded category."""
 
@@ -132,10 +139,7 @@ class Terms:
 
     @cached_property
     def columns(self) -> list[str | None]:
-        """The column that each feature is made of; None for a product of several."""
-        sources = self.encoding.sources
-        made_of = ({sources[j] for j in each} for each in self.feature_map.sources)
-        return [min(names) if len(names) == 1 else None for names in made_of]
+        return columns_of(self.encoding, self.feature_map)
 
     @cached_property
     def absorbed(self) -> Mask:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,28 @@ def literal(text: object, most: int | None = None) -> str:
         text = f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
     # Legends skip a label that starts with an underscore.
     return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def distinct_labels(names: Sequence[str], most: int) -> list[str]:
+    """As `literal`, but names that would be cut to one label keep the part where they differ."""
+    alike: dict[str, list[int]] = {}
+    for k, name in enumerate(names):
+        alike.setdefault(literal(name, most), []).append(k)
+    labels = [literal(name, most) for name in names]
+    for group in alike.values():
+        if len(whole := {names[k] for k in group}) > 1:
+            same = [len(set(letters)) == 1 for letters in zip_longest(*whole)]
+            start = max(same.index(False) - most // 3, 0)
+            parts = ["…" * (start > 0) + names[k][start:] for k in group]
+            for k, part in zip(group, parts, strict=True):
+                labels[k] = literal(part if len(part) <= most else part[: most - 1] + "…")
+    return [f"{a} ({k})" if labels.count(a) > 1 else a for k, a in enumerate(labels, 1)]
+
+
+def plain_ticks(ax: Axes) -> None:
+    """Few enough to be written out, with no offset to add."""
+    ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))
+    ax.locator_params(axis="x", nbins=4)
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -1,6 +1,4 @@
-"""Figures for judging a fit: its coefficients, residuals and influential rows."""
-
-from collections.abc import Sequence
+"""Figures for judging a fit: its residuals and influential rows."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,20 +6,10 @@ from scipy.special import ndtri
 
 from ridgewalk.inference.influence import Influence
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.viz.axes import axes, literal
+from ridgewalk.viz.axes import axes, plain_ticks
 from ridgewalk.viz.palette import BLUE, GREY, INK, VERMILION
 
-
-def coefficients(
-    names: Sequence[str], values: Array, half_widths: Array, ax: Axes | None = None
-) -> Axes:
-    """Standardised coefficients with their intervals; a NaN half-width draws none."""
-    ax, rows = axes(ax), np.arange(len(names))
-    ax.axvline(0, color=GREY, linewidth=1)
-    ax.errorbar(values, rows, xerr=half_widths, fmt="o", color=BLUE, markersize=5, linewidth=1.8)
-    ax.set_yticks(rows, [literal(name, 32) for name in names])
-    ax.set(xlabel="change in the target for one standard deviation", ylim=(len(names) - 0.4, -0.6))
-    return ax
+ROWS_FOR_MEANS = 50
 
 
 def _dots(ax: Axes, x: Array, y: Array) -> None:
@@ -34,12 +22,12 @@ def residuals(influence: Influence, extremes: Influence, ax: Axes | None = None)
     ax.axhline(0, color=GREY, linewidth=1)
     drawn = influence.union(extremes)
     _dots(ax, drawn.fitted, drawn.residual)
-    if len(influence.row) >= 50:
+    if len(influence.row) >= ROWS_FOR_MEANS:
         tenths = [influence[part] for part in np.array_split(np.argsort(influence.fitted), 10)]
         means = np.array([(tenth.fitted.mean(), tenth.residual.mean()) for tenth in tenths])
         ax.plot(*means.T, color=VERMILION, linewidth=2)
     ax.set(xlabel="fitted value", ylabel="residual")
-    ax.locator_params(axis="x", nbins=6)
+    plain_ticks(ax)
     return ax
 
 
@@ -63,17 +51,17 @@ def quantiles(
     return ax
 
 
-def leverage(influence: Influence, marked: Influence | None = None, ax: Axes | None = None) -> Axes:
-    """Studentised residuals against leverage, with the most influential rows numbered."""
-    ax, marked = axes(ax), influence.largest(3) if marked is None else marked
+def leverage(influence: Influence, marked: Influence, ax: Axes | None = None) -> Axes:
+    """Studentised residuals against leverage, with the `marked` rows numbered from 1."""
+    ax = axes(ax)
     ax.axhline(0, color=GREY, linewidth=1)
     _dots(ax, influence.leverage, influence.studentized)
     ax.plot(marked.leverage, marked.studentized, "D", color=VERMILION, markersize=5)
-    places = zip(marked.row, marked.leverage, marked.studentized, strict=True)
-    for k, (row, x, y) in enumerate(places):
+    places = zip(marked.leverage, marked.studentized, strict=True)
+    for k, (x, y) in enumerate(places):
         offset = (7, (4, -11, -3)[k % 3])  # so that the numbers of rows close together do not meet
-        ax.annotate(f"row {row}", (x, y), offset, textcoords="offset points", color=INK, size=9)
+        ax.annotate(str(k + 1), (x, y), offset, textcoords="offset points", color=INK, size=10)
     ax.set(xlabel="leverage", ylabel="studentised residual")
-    ax.margins(x=0.14, y=0.08)
+    ax.margins(x=0.08, y=0.08)
     ax.set_xlim(left=0)
     return ax

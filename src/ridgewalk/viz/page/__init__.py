@@ -3,15 +3,18 @@
 import base64
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
+from matplotlib.text import Text
 
 from ridgewalk.display import Grid, render
 from ridgewalk.files import StrPath, output_file
 from ridgewalk.viz.axes import SIZE, Size
+from ridgewalk.viz.page.intervals import Intervals as Intervals
 
 
 @dataclass(frozen=True)
@@ -19,15 +22,29 @@ class Picture:
     source: str
     caption: str
     wide: bool = False
+    title: str = ""  # of one panel among several
 
     @staticmethod
-    def of(draw: Callable[..., object], caption: str, size: Size = (5.6, 4.2)) -> "Picture":
-        return Picture.of_figure(drawn(draw, size), caption)
+    def of(
+        draw: Callable[..., object], caption: str, size: Size = (5.6, 4.2), title: str = ""
+    ) -> "Picture":
+        return replace(Picture.of_figure(drawn(draw, size), caption), title=title)
 
     @staticmethod
     def of_figure(figure: Figure, caption: str) -> "Picture":
+        caption += _footnotes(figure)
         source = "data:image/png;base64," + base64.b64encode(png(figure)).decode()
         return Picture(source, caption, wide=figure.get_figwidth() > 8)
+
+
+def _footnotes(figure: Figure) -> str:
+    """Put a number in place of each label that its font cannot draw, and return the key."""
+    numbers: dict[str, int] = {}
+    for label in figure.findobj(Text):
+        text, font = label.get_text(), get_font(findfont(label.get_fontproperties()))
+        if not all(font.get_char_index(ord(c)) for c in text if not c.isascii()):
+            label.set_text(f"[{numbers.setdefault(text, len(numbers) + 1)}]")
+    return "".join(f" [{k}] {text}" for text, k in numbers.items()).replace(r"\$", "$")
 
 
 @dataclass(frozen=True)
@@ -57,8 +74,8 @@ def png(figure: Figure, dpi: int = 140) -> bytes:
     return buffer.getvalue()
 
 
-# A paragraph, a list of sentences, a table, a picture, or something that moves.
-Part = str | list[str] | Grid | Picture | Embedded
+# A paragraph, a list of sentences, a table, a figure, or something that moves.
+Part = str | list[str] | Grid | Picture | Intervals | Embedded
 
 
 def page(title: str, subtitle: str, sections: dict[str, Sequence[Part]]) -> str:

@@ -12,10 +12,12 @@ from matplotlib.figure import Figure
 from ridgewalk.errors import InputError
 from ridgewalk.inference.effect import Effect
 from ridgewalk.viz import axes as styled
-from ridgewalk.viz.axes import axes, literal
+from ridgewalk.viz.axes import axes, distinct_labels, literal, plain_ticks
 from ridgewalk.viz.palette import BLUE, GREY
 
 NAMED_LEVELS, MOST_PANELS = 20, 24
+STEPS = 1000  # more levels than this cannot be told apart along an axis
+SLANTED: styled.Style = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
 PANEL = (3.6, 2.8)  # inches
 
 
@@ -41,11 +43,12 @@ def effects(
     down = math.ceil(len(found) / across)
     figure = figure or styled.figure((max(PANEL[0] * across, 5), max(PANEL[1] * down, 3.4)))
     panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
-    for k, ax in enumerate(panels):
-        if k >= len(found):
-            ax.remove()
-        elif draw_effect(found[k], ax) and k % across:
-            ax.set_ylabel("")
+    for k, label in enumerate(distinct_labels([each.column for each in found], 32)):
+        draw_effect(found[k], panels[k], label)
+        if k % across:
+            panels[k].set_ylabel("")
+    for ax in panels[len(found) :]:
+        ax.remove()
     return panels[: len(found)]
 
 
@@ -55,32 +58,34 @@ def _effects_of(model: HasEffects, columns: str | Sequence[str] | None) -> list[
     return list(model.effects(columns).values())
 
 
-def draw_effect(effect: Effect, ax: Axes | None = None) -> Axes:
-    ax, label = axes(ax), literal(effect.column, 40)
+def draw_effect(effect: Effect, ax: Axes | None = None, label: str = "") -> Axes:
+    ax, label = axes(ax), label or literal(effect.column, 40)
     ax.axhline(0, color=GREY, linewidth=1)
     if effect.kind != "category":
         ax.fill_between(effect.x, effect.lower, effect.upper, color=BLUE, alpha=0.2, linewidth=0)
         ax.plot(effect.x, effect.value, color=BLUE, linewidth=2)
-        ax.locator_params(axis="x", nbins=5)
+        plain_ticks(ax)
     elif len(effect.x) <= NAMED_LEVELS:
         _named_levels(effect, ax)
     else:
-        order = np.argsort(effect.value)
-        rank, band = np.arange(1, len(order) + 1), (effect.lower[order], effect.upper[order])
+        rank = np.unique(np.linspace(1, len(effect.x), STEPS).round().astype(int))
+        order = np.argsort(effect.value)[rank - 1]
+        band = effect.lower[order], effect.upper[order]
         ax.fill_between(rank, *band, step="mid", color=BLUE, alpha=0.2, linewidth=0)
         ax.plot(rank, effect.value[order], color=BLUE, linewidth=2, drawstyle="steps-mid")
-        label += f": {len(order):,} levels, in order of effect"
+        plain_ticks(ax)
+        label += f"\n{len(effect.x):,} levels, in order of effect"
     if effect.kind == "date":  # Matplotlib's dates are days since 1970 too
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     ax.set(xlabel=label, ylabel=f"effect on {literal(effect.target, 24)}")
     return ax
 
 
 def _named_levels(effect: Effect, ax: Axes) -> None:
-    places, labels = np.arange(len(effect.x)), [literal(level, 14) for level in effect.x]
+    places, labels = np.arange(len(effect.x)), distinct_labels(list(effect.x), 16)
     reach = np.abs([effect.value - effect.lower, effect.upper - effect.value])
     ax.errorbar(places, effect.value, reach, fmt="o", color=BLUE, markersize=5, linewidth=1.8)
     crowded = max(map(len, labels)) * len(labels) > 32
-    ax.set_xticks(places, labels, rotation=60 * crowded, ha="right" if crowded else "center")
+    ax.set_xticks(places, labels, **(SLANTED if crowded else {}))
     ax.set_xlim(-0.6, len(places) - 0.4)

@@ -17,10 +17,10 @@ from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import (
     Style,
     axes,
+    distinct_labels,
     dotted,
     heat_map,
     legend,
-    literal,
     number,
     penalty_axis,
     series,
@@ -158,10 +158,11 @@ def _coefficient_lines(
 ) -> None:
     """A line for each column. Of more than `most`, the largest are named and the rest are grey."""
     named = _largest(coef, len(names) if len(names) <= most else len(SERIES))
-    labels, dots = readable(names), dotted(len(across))
+    whole, dots = readable(names), dotted(len(across))
+    labels = distinct_labels([whole[j] for j in named], 24)
     ax.axhline(0, color=GREY, linewidth=0.8)
     for k, j in enumerate(named):
-        ax.plot(across, coef[:, j], label=literal(labels[j], 24), **series(k), **dots)
+        ax.plot(across, coef[:, j], label=labels[k], **series(k), **dots)
     if len(named) < len(names):
         faint: Style = {"color": GREY, "linewidth": 0.6, "alpha": 0.4, "zorder": 1.5}
         lines = ax.plot(across, np.delete(coef, named, axis=1), **faint, **dots)

@@ -1,0 +1,135 @@
+"""What a model's figures mean, in sentences for the report."""
+
+from collections.abc import Callable, Iterator
+
+from ridgewalk.display import number, percent, percent_share
+from ridgewalk.model.describe import is_penalised
+from ridgewalk.model.effects import bent_columns, effect_ranges, is_straight, terms_by_column
+from ridgewalk.model.record import Record, Term
+from ridgewalk.wording import listed, quoted
+
+HIGH_VIF = 10
+EXACT_R2 = 0.99999
+WHOLE_NAME = 300  # characters; the page wraps long names, and cut ones could look alike
+
+
+def interpretation(record: Record) -> list[str]:
+    return [*_of_the_fit(record), *_of_the_columns(record), *_of_the_terms(record)]
+
+
+def _of_the_fit(record: Record) -> Iterator[str]:
+    f, choices, target = record.figures, record.choices, quoted(record.encoding.target, WHOLE_NAME)
+    variation = f"{'weighted ' * bool(record.weights)}variation of {target}"
+    within = f.within_r2 is not None and (
+        f", absorbed levels included, and {percent_share(f.within_r2)} of what those leave"
+    )
+    yield (
+        f"In the rows it was fitted to, the model accounts for {percent_share(f.r2)} of the "
+        f"{variation}{' about zero' * (not _is_centred(record))}{within or ''}."
+    )
+    if f.r2 >= EXACT_R2 and f.rank + _is_centred(record) >= f.rows_used:
+        yield "There are enough terms to fit any target in these rows, so that proves nothing."
+    elif f.r2 >= EXACT_R2 and not any("leaked" in finding for finding in record.findings):
+        yield (
+            "The fit is all but exact. Check that no feature is made from the target, that the "
+            "target varies, and that no row is a total."
+        )
+    if (error := f.cv_rmse if f.nested_rmse is None else f.nested_rmse) is not None:
+        rows = "later rows" if choices.time else "new rows like these"
+        rows = f"rows of a new {quoted(choices.group[0])}" if choices.group else rows
+        kind = "weighted RMSE" if record.weights else "RMSE"
+        yield f"On {rows}, expect a typical error ({kind}) of {number(error, 3)}."
+    if f.cv_rmse and f.ols_cv_rmse and is_penalised(record) and f.r2 < EXACT_R2:
+        gain = 1 - f.cv_rmse / f.ols_cv_rmse
+        if abs(gain) < 0.01:
+            yield f"The penalty hardly changes the {f.cv} error."
+        elif gain > 0:
+            yield f"The penalty lowers the {f.cv} error by {percent_share(gain)}."
+        else:
+            yield f"The penalty raises the {f.cv} error by {-gain:,.0%}."
+
+
+def _is_centred(record: Record) -> bool:
+    return bool(record.intercept or record.encoding.absorbed)
+
+
+def _of_the_columns(record: Record) -> Iterator[str]:
+    """By column and not by term, since a level, a power or a gap cannot change by itself."""
+    f, encoding, terms = record.figures, record.encoding, terms_by_column(record)
+    if (f.r2 if f.adjusted_r2 is None else f.adjusted_r2) < 0.01:
+        baseline = "the mean" if _is_centred(record) else "zero"
+        yield f"The terms predict hardly better than {baseline} does."
+        return
+    ranges, features = effect_ranges(record), {each.name: each for each in encoding.features}
+
+    def is_determined(name: str) -> bool:
+        unmeasured = not f.errors or features[name] == encoding.coded
+        return unmeasured or terms[name][0].standard_error is not None
+
+    def change(name: str) -> str:
+        size = number(ranges[name], 3)
+        if features[name].kind == "category":
+            return f"{size} between its levels"
+        if not is_straight(record, name):
+            return f"{size} along its curve"
+        return f"{'up' if terms[name][0].coefficient > 0 else 'down'} by {size}"
+
+    known = list(filter(is_determined, ranges))
+    top = sorted(filter(ranges.__getitem__, known), key=lambda name: -ranges[name])[:3]
+    if changes := [f"{quoted(name, WHOLE_NAME)} ({change(name)})" for name in top]:
+        which = "column with a standard error" if len(known) < len(ranges) else "column"
+        others = f", with the others {held_how(record)}" * (len(features) > 1)
+        yield (
+            f"As one {which} goes through its range{others}, the prediction changes"
+            f"{' most' * (len(known) > 1)} for {listed(changes)}. That shows association, not "
+            "cause."
+        )
+
+
+def held_how(record: Record) -> str:
+    """Products make one column's effect depend on the values of the others."""
+    return "at their means" if record.degree > 1 else "held fixed"
+
+
+def _of_the_terms(record: Record) -> Iterator[str]:
+    f = record.figures
+    if unsure := _terms_where(record, lambda term: (term.lower or 0) < 0 < (term.upper or 0)):
+        yield f"The {percent(record.level)} interval includes zero for {unsure}."
+    if tangled := _terms_where(record, lambda term: (term.vif or 0) > HIGH_VIF):
+        yield f"Other terms nearly repeat these (VIF over {HIGH_VIF}): {tangled}."
+    if f.l1:
+        kept = sum(term.coefficient != 0 for term in record.terms)
+        yield f"The l1 penalty kept {kept:,} of {len(record.terms):,} terms."
+
+
+def _terms_where(record: Record, holds: Callable[[Term], bool]) -> str:
+    """Several levels of a category are counted. A curve's straight part says little by itself."""
+    bent, terms, named = bent_columns(record), terms_by_column(record), []
+    for feature in record.encoding.features:
+        found = [] if feature.name in bent else list(filter(holds, terms[feature.name]))
+        if feature.kind == "category" and len(found) > 2:
+            named.append(f"{len(found):,} levels of {quoted(feature.name, WHOLE_NAME)}")
+        else:
+            named += [quoted(term.name, WHOLE_NAME) for term in found]
+    products = (term for term in record.terms if term.column is None and holds(term))
+    return listed([*named, *(quoted(term.name, WHOLE_NAME) for term in products)])
+
+
+def reading_guide(record: Record) -> list[str]:
+    """How to read this model's table of coefficients."""
+    f, encoding = record.figures, record.encoding
+    shown = [each for each in encoding.features if each.name not in encoding.absorbed]
+    said = {
+        "Coefficients are in the data's own units.": True,
+        "That of a date is for one day.": any(each.kind == "date" for each in shown),
+        "A standardised one is for one standard deviation of its term.": True,
+        "Where every level of a category has a term, read the differences between them.": any(
+            each.kind == "category" and not each.reference for each in shown
+        ),
+        "A curve's straight part is not its slope: see Effects.": bool(bent_columns(record)),
+        "An l1 penalty leaves no standard errors.": f.l1 > 0,
+        "The penalty shrinks coefficients on purpose, so the intervals are posterior ones: they "
+        "take the penalised effects to be scattered around zero. There are no p-values.": f.errors
+        == "posterior",
+    }
+    return [sentence for sentence, applies in said.items() if applies]
