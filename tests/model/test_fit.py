@@ -273,7 +273,7 @@ def test_the_report_says_what_an_analyst_must_not_miss():
     page = rw.fit(lone, "price", alpha=0, errors="cluster", group="shop").report()
     assert all(
         part in page
-        for part in ("whatever its target: 1.", "only 3 groups", "no standard error for")
+        for part in ("whatever its target: row 1.", "only 3 groups", "no standard error for")
     )
     assert "all but exact" in rw.fit(TABLE.assign(copy=Y), "price").report()
     noise = rw.fit(TABLE, "area", features=["age"])

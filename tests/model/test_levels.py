@@ -212,7 +212,7 @@ def test_a_table_of_one_large_category():
     shrunk = rw.fit(table, "y")
     assert 0.9 < np.std(shrunk.predict(table)) / np.std(means) < 1
     assert "firm (130 terms)" in shrunk.summary()
-    assert "effect of &#39;firm" in shrunk.report()
+    assert "130 levels in order of effect" in shrunk.report()
 
 
 def test_an_irrelevant_category_costs_nothing():
