@@ -18,11 +18,9 @@ def allowed_gap(J: Objective, tolerance: float = GAP_TOLERANCE) -> float:
 
 
 def slope_rounding(J: Objective, theta: Array) -> Array:
-    """Entry j of the gradient sums xⱼ·(Σₖ xₖθₖ − y), whose terms are at most ‖xⱼ‖·(‖y‖ +
-    Σ|θₖ|·‖xₖ‖) by Cauchy and Schwarz. A slope within 16 roundings of that counts as zero."""
-    lengths, size = J.lengths, np.abs(theta)
-    ridge = J.ridge * (size + np.abs(J.prior))
-    return np.asarray(16 * EPS * (lengths * (J.size + size @ lengths)[..., None] + ridge))
+    """A slope within 16 roundings of the terms that it is summed from counts as zero."""
+    ridge = J.ridge * (np.abs(theta) + np.abs(J.prior))
+    return np.asarray(16 * EPS * (J.term_sizes(theta) + ridge))
 
 
 def descent(gradient: Array, theta: Array, l1: Array, bounds: Bounds | None) -> Array:

@@ -73,6 +73,11 @@ class Objective(Frozen):
         """Of the root's columns."""
         return self.shared.lengths if self.shared else column_norms(self.root)
 
+    def term_sizes(self, theta: Array) -> Array:
+        """Entry j of the gradient sums xⱼ·(Σₖ xₖθₖ − y). By Cauchy and Schwarz, its terms are at
+        most ‖xⱼ‖·(‖y‖ + Σ|θₖ|·‖xₖ‖)."""
+        return np.asarray(self.lengths * (self.size + np.abs(theta) @ self.lengths)[..., None])
+
     def nearest(self, theta: Array) -> Array:
         """The nearest θ that is allowed."""
         return theta if self.bounds is None else self.bounds.clip(theta)
@@ -150,6 +155,17 @@ class SparseObjective(Objective):
         offsets: Array = (root.centre * root.right) ** 2 * (root.left @ root.left)
         return np.sqrt(self.variances + offsets)
 
+    def term_sizes(self, theta: Array) -> Array:
+        """The sums themselves, as most columns have no row in common."""
+        sizes, target = self._absolute, np.abs(self.target)
+        return _each(lambda one: (sizes @ np.abs(one) + target) @ sizes, theta)
+
+    @cached_property
+    def _absolute(self) -> Any:
+        X = self.root.X
+        X = type(X)((np.abs(X.data), X.indices, X.indptr), shape=X.shape)
+        return replace(self.root, X=X, centre=-np.abs(self.root.centre))
+
     def by_column(self) -> "SparseObjective":
         """With the rows stored so that columns are quick to pick."""
         return replace(self, root=replace(self.root, X=self.root.X.tocsc()))
@@ -164,6 +180,8 @@ class SparseObjective(Objective):
 
 
 def _each(function: Callable[[Array], Any], theta: Array) -> Array:
+    if theta.ndim == 1:
+        return np.asarray(function(theta))
     return np.apply_along_axis(function, -1, theta)
 
 

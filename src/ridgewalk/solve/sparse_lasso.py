@@ -18,34 +18,30 @@ from ridgewalk.solve.working_set import WorkingSet, columns_of
 
 MEMORY = 8  # passes over the working set between extrapolations
 ROUNDS = 25  # of so many passes at most, between looks at all the columns
+SPARE_SWEEPS = 6  # after the gap has closed, to take the slopes down to rounding
 
 
 def descend_by_coordinates(J: SparseObjective, theta: Array, sweeps: int, tolerance: float) -> int:
     """Move θ to the minimum, and return the number of looks at all the columns."""
     units = np.sqrt(np.where(J.diagonal > 0, J.diagonal, np.inf))
-    enough, signs = allowed_gap(J, tolerance), np.sign(theta)
+    enough, signs, spare = allowed_gap(J, tolerance), np.sign(theta), SPARE_SWEEPS
     for used in range(sweeps):
-        slope = np.abs(J.projected_gradient(theta))
-        if (slope <= slope_rounding(J, theta)).all():
-            return used
+        steepest = (np.abs(J.projected_gradient(theta)) / units).max()
         if duality_gap(J, theta) <= enough:
-            if tolerance > GAP_TOLERANCE:
+            if tolerance > GAP_TOLERANCE or not (spare := spare - 1):
                 return used
-            if _newton(J, theta) or (slope / units).max() < 1e-12 * J.size:
-                waiting = np.abs(J.projected_gradient(theta)) > 16 * slope_rounding(J, theta)
-                if not waiting[theta == 0].any():
-                    return used + 1
+            _newton(J, theta)
+            if (np.abs(J.projected_gradient(theta)) <= 4 * slope_rounding(J, theta)).all():
+                return used + 1
         elif used and np.count_nonzero(signs != np.sign(theta)) <= np.count_nonzero(signs) // 1000:
             _newton(J, theta, 1e-3)
         signs, nearness = np.sign(theta), descent(J.smooth_gradient(theta), theta, J.l1, J.bounds)
         nearness = np.where(theta != 0, np.inf, nearness / np.where(J.diagonal > 0, units, 1))
         nearness[J.diagonal == 0] = -np.inf
         active, pulled = np.count_nonzero(theta), np.count_nonzero(nearness > 0)
-        count = min(pulled + active // 10, 2 * active + 100, np.count_nonzero(J.diagonal))
+        count = min(pulled + active // 10 + 1, 2 * active + 100, np.count_nonzero(J.diagonal))
         chosen = np.sort(np.argpartition(-nearness, count - 1)[:count])
-        theta[chosen] = _descend(
-            _restricted(J, chosen), theta[chosen], 0.03 * (slope / units).max()
-        )
+        theta[chosen] = _descend(_restricted(J, chosen), theta[chosen], 0.03 * steepest)
     return sweeps
 
 
@@ -82,19 +78,18 @@ def _descend(J: SparseObjective, theta: Array, least_step: float) -> Array:
     return theta
 
 
-def _newton(J: SparseObjective, theta: Array, tolerance: float = 1e-8) -> bool:
-    """A step on the active columns, unless it raises the cost. Whether it was taken in full."""
+def _newton(J: SparseObjective, theta: Array, tolerance: float = 1e-8) -> None:
+    """A step on the active columns, unless it raises the cost."""
     if not len(active := moving(J, theta)):
-        return True
-    step, solved = solve_on(J, active, J.gradient(theta)[active], tolerance)
+        return
+    step, _ = solve_on(J, active, J.gradient(theta)[active], tolerance)
     piece, cost = pieces(J, theta)[active], J.cost(theta)
     for length in (1, 0.5, 0.1):
-        moved, free = theta.copy(), theta[active] - length * step
-        moved[active] = piece.clip(free)
+        moved = theta.copy()
+        moved[active] = piece.clip(theta[active] - length * step)
         if J.cost(moved) <= cost * (1 + 1e-14):
             theta[:] = moved
-            return solved and length == 1 and bool((moved[active] == free).all())
-    return False
+            return
 
 
 def solve_on(J: SparseObjective, active: Indices, right: Array, tol: float) -> tuple[Array, bool]:
