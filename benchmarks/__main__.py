@@ -4,7 +4,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from benchmarks import accuracy, descents, files, fits, outputs, terms
+from benchmarks import accuracy, descents, files, fits, lasso, outputs, terms
 
 JOBS = {
     "T1": fits.ridge,
@@ -18,12 +18,16 @@ JOBS = {
     "T9": fits.many_targets,
     "T10": files.csv_to_model,
     "T11": fits.small,
+    "T14": lasso.paths,
+    "T15": lasso.fits,
+    "T15-cv": lasso.searches,
     "T16": terms.large_category,
     "T17": terms.absorbed,
     "T18": terms.curves,
     "T19": files.one_row_group,
     "T20-gzip": outputs.gzipped,
     "lasso": fits.lasso,
+    "sparse-lasso": lasso.large_sparse,
     "sparse": fits.large_sparse,
     "careful": fits.careful_route,
     "growth": files.growth,

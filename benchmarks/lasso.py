@@ -88,6 +88,7 @@ def paths():
 def _one_fit(job, X, y, l1, target):
     import celer
 
+    rw.Lasso(l1).fit(X, y)  # a sparse fit compiles its loop
     ours, model = least_time(lambda: rw.Lasso(l1).fit(X, y))
     theirs, peer = least_time(lambda: celer.Lasso(l1, tol=1e-10).fit(X, y))
     agree(model.coef_, peer.coef_, 1e-4)
@@ -101,11 +102,15 @@ def fits():
 
 
 def _search(rows, columns):
+    """On the two largest shapes scikit-learn takes minutes, so both sides get one of the folds."""
     X, y, _ = data(rows, columns)
-    ours, model = least_time(lambda: rw.LassoCV(cv=KFold(5)).fit(X, y))
-    theirs, peer = least_time(lambda: sk.LassoCV(cv=KFold(5)).fit(X, y))
-    agree(model.cv_mse_.min(), peer.mse_path_.mean(axis=1).min(), 1e-2)
-    return race(f"`LassoCV`, {rows:,} × {columns:,}", ours, "scikit-learn", theirs, 2)
+    one = rows >= 500 and columns >= 2000
+    cv = list(KFold(5).split(X))[: 1 if one else 5]
+    ours, model = least_time(lambda: rw.LassoCV(cv=cv).fit(X, y))
+    theirs, peer = least_time(lambda: sk.LassoCV(cv=cv).fit(X, y))
+    agree(model.cv_mse_.min(), peer.mse_path_.reshape(100, -1).mean(axis=1).min(), 1e-2)
+    job = f"`LassoCV`, {rows:,} × {columns:,}" + ", one fold of the five" * one
+    return race(job, ours, "scikit-learn", theirs, 2)
 
 
 def searches():
@@ -114,10 +119,10 @@ def searches():
 
 def large_sparse():
     rng = np.random.default_rng(0)
-    X = sparse.random_array((50_000, 100_000), density=4e-4, rng=rng, format="csc")
-    signal = X[:, :2000] @ rng.standard_normal(2000)
+    X = sparse.random_array((10_000, 50_000), density=2e-3, rng=rng, format="csc")
+    signal = X[:, :1000] @ rng.standard_normal(1000)
     y = signal + 0.5 * signal.std() * rng.standard_normal(len(signal))
     largest = np.abs((y - y.mean()) @ X).max() / len(y)
     yield _one_fit(
-        "one lasso, sparse 50,000 × 100,000", sparse.csc_matrix(X), y, 0.05 * largest, None
+        "one lasso, sparse 10,000 × 50,000", sparse.csc_matrix(X), y, 0.05 * largest, None
     )

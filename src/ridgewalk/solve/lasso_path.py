@@ -9,6 +9,7 @@ from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.numerics.threads import THREADED_SIDE, blas_for
 from ridgewalk.solve import lasso
 from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap, duality_gap, is_stationary
+from ridgewalk.solve.elastic_path import elastic_path
 from ridgewalk.solve.homotopy import homotopy, suits_homotopy
 from ridgewalk.solve.lasso import finish, is_determined, pinned, solve_lasso
 from ridgewalk.solve.objective import Objective, SparseObjective
@@ -35,11 +36,12 @@ class Ray:
         J = self.unit.with_ridge_times(value) if self.both else self.unit
         return J.with_l1(value * J.l1)
 
-    def gaps(self, values: Array, theta: Array) -> Array:
+    def stacked(self, values: Array) -> Objective:
+        """With a row of each penalty for each value, to judge a stack of θ by."""
         J, by = self.unit, values[:, None]
         if self.both:
-            return duality_gap(replace(J, l1=by * J.l1, ridge=by * J.ridge, shared=None), theta)
-        return duality_gap(J.with_l1(by * J.l1), theta)
+            return replace(J, l1=by * J.l1, ridge=by * J.ridge, shared=None)
+        return J.with_l1(by * J.l1)
 
 
 def lasso_path(
@@ -76,9 +78,9 @@ def _by_pivoting(ray: Ray, values: Array, start: Array, tolerance: float) -> Pat
         return fit.theta
 
     pivoting, waiting = None, np.ones(len(values), bool)
-    if not ray.both and suits_homotopy(J, FEW_COLUMNS):
-        theta, _ = homotopy(J, values)
-        waiting = ~is_stationary(J.with_l1(values[:, None] * J.l1), theta) | (values == 0)
+    if suits_homotopy(J, FEW_COLUMNS):
+        theta = elastic_path(J, values, start) if ray.both else homotopy(J, values)[0]
+        waiting = ~is_stationary(ray.stacked(values), theta) | (values == 0)
     for k in np.flatnonzero(waiting).tolist():
         pivoting = pivoting or Pivoting(J, theta[k - 1] if k else start)
         ridge = values[k] * J.ridge if ray.both else J.ridge
@@ -88,6 +90,6 @@ def _by_pivoting(ray: Ray, values: Array, start: Array, tolerance: float) -> Pat
             theta[k], pivoting = finished(k, pivoting.theta), None
     size, rest = max(STACK_CELLS // len(start), 8), np.flatnonzero(unchecked)
     for some in (rest[first : first + size] for first in range(0, len(rest), size)):
-        for k in some[~(ray.gaps(values[some], theta[some]) <= allowed_gap(J))]:
+        for k in some[~(duality_gap(ray.stacked(values[some]), theta[some]) <= allowed_gap(J))]:
             theta[k] = finished(k, theta[k])
     return PathFits(theta, converged)
