@@ -25,7 +25,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
 
 import ridgewalk as rw
 from ridgewalk.model import reading
-from ridgewalk.solve import accuracy
+from ridgewalk.solve import accuracy, lasso_route, pivoting
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.GridEdgeWarning")
 
@@ -308,6 +308,42 @@ def large_sparse_path(case):
     value, varies = (case.l1, "l1") if case.l1 else (case.alpha, "alpha")
     with as_large_sparse(case) as problem:
         return rw.path(problem, [value, 50], penalty=varies).coef[0], None, None
+
+
+@route(FITS, unless=lambda case: has_powers(case) or not case.l1)
+def large_sparse_lasso_by_coordinates(case):
+    with as_large_sparse(case) as problem, mock.patch.object(pivoting, "MAX_SPARSE_ACTIVE", -1):
+        return of_solution(problem.solve(), case)
+
+
+@route(FITS, unless=lambda case: not case.l1)
+def lasso_on_the_rows(case):
+    with mock.patch.multiple(lasso_route, CHEAP_FACTOR=0, MANY_COLUMNS=0):
+        return of_solution(case.problem().solve(), case)
+
+
+def as_elastic_net(case):
+    ridge = case.alpha / (len(case.y) if case.w is None else case.w.sum())
+    settings = {"fit_intercept": case.intercept, "standardize": case.standardize}
+    settings |= {"degree": case.degree, "l1_ratio": case.l1 / (case.l1 + ridge), **case.shape}
+    return case.l1 + ridge, settings
+
+
+def is_no_elastic_net(case):
+    return has_free(case) or "prior" in case.general or not case.alpha
+
+
+@route(FITS, unless=is_no_elastic_net)
+def elastic_net(case):
+    alpha, settings = as_elastic_net(case)
+    return of_estimator(rw.ElasticNet(alpha, **settings).fit(case.X, case.y, case.w), case)
+
+
+@route(FITS, unless=lambda case: is_no_elastic_net(case) or not case.l1)
+def tuned_elastic_net(case):
+    alpha, settings = as_elastic_net(case)
+    model = rw.ElasticNetCV(alphas=[alpha], cv=3, **settings)
+    return of_estimator(model.fit(case.X, case.y, case.w), case)
 
 
 @route(FITS, unless=has_free)

@@ -191,7 +191,7 @@ class ValidationPlan:
     def _score(self, penalty: Penalty, values: Array) -> Scores:
         """A lasso's `penalty` has l1 = 1, which the values multiply."""
         policy, method = self.problem.policy, self.method
-        if isinstance(method, Holdout) and method.iterative and penalty.l1:
+        if isinstance(method, Holdout) and method.iterative and not penalty.is_linear:
             return method.on_rows(policy, penalty, values)
         if isinstance(method, Holdout) and method.iterative and policy.iterative:
             return method.iterated(policy, penalty, values)

@@ -1,4 +1,4 @@
-"""The path of a lasso with few columns or few rows, followed exactly from one breakpoint to the next.
+"""The path of a lasso with few columns or rows, followed from one breakpoint to the next.
 
 Between breakpoints each active θⱼ, and each other column's correlation with the residual, is
 aⱼ − λ·bⱼ. Those a and b are the last two columns of the Hessian's tableau, and a column enters
