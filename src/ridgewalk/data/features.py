@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class Identity(FeatureMap):
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return self.columns or tuple(f"x{j}" for j in range(self.width))
+        return self.columns or _numbered(self.width)
 
     @property
     def sources(self) -> list[tuple[int, ...]]:
@@ -93,6 +94,11 @@ class Identity(FeatureMap):
     @property
     def size(self) -> int:
         return self.width
+
+
+@lru_cache(maxsize=4)
+def _numbered(width: int) -> tuple[str, ...]:
+    return tuple(f"x{j}" for j in range(width))
 
 
 _rational = np.vectorize(Fraction, otypes=[object])

@@ -11,6 +11,7 @@ from ridgewalk.numerics.arrays import Array, Mask, Tensor, namespace, on_device,
 
 SINGLE = 2.0**-23  # float32's epsilon
 CHANCE = 1e-3  # decimals count as printed float32 if other ones would look so at most this often
+_POWERS_OF_TEN = 10.0 ** np.arange(-300, 301)  # far quicker to look up than to raise
 
 
 def half_precision(X: Tensor) -> float:
@@ -58,5 +59,6 @@ def _as_float32(values: Array) -> tuple[Mask, Mask]:
 
 def _has_digits(values: Array, source: Array, digits: int) -> Mask:
     """Whether the values are `source` rounded to so many significant decimal digits."""
-    scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.abs(source))))
+    decade = np.floor(np.log10(np.abs(source))).astype(np.intp)  # of 0 or NaN it does not matter
+    scale = _POWERS_OF_TEN.take(digits - 1 + 300 - decade, mode="clip")
     return np.asarray(np.abs(np.rint(source * scale) - values * scale) < 1e-6)

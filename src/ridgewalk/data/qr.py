@@ -61,6 +61,8 @@ class QRSummary(Summary):
     @cached_property
     def squares(self) -> Array:
         squares = np.concatenate([column_squares(self.R), column_squares(self.qty) + self.rss])
+        if squares.all():
+            return squares
         nonzero = np.concatenate([self.R.any(axis=0), self.qty.any(axis=0)])
         return np.asarray(np.maximum(squares, nonzero * SUBNORMAL))
 
@@ -69,6 +71,20 @@ class QRSummary(Summary):
         """Each column of R is wrong by a small multiple of EPS times this."""
         norms = np.sqrt(self.squares[: self.features])
         return norms if self.magnitudes is None else self.magnitudes
+
+    def kernel(self, scales: Array) -> tuple[Array, Array]:
+        """Z = R / scales with 0 for the constant features, and ZZᵀ. The last pair is kept."""
+        multiplier = (self.sd[: self.features] > 0) / scales
+        found = self._kernels.get(key := multiplier.tobytes())
+        if found is None:
+            Z = self.R if (multiplier == 1).all() else self.R * multiplier
+            self._kernels.clear()
+            found = self._kernels[key] = Z, Z @ Z.T
+        return found
+
+    @cached_property
+    def _kernels(self) -> dict[bytes, tuple[Array, Array]]:
+        return {}
 
     def to_qr(self) -> "QRSummary":
         return self
@@ -139,14 +155,27 @@ def _deviations(values: DoubleDouble, block: Block, weight: float) -> tuple[Tens
     return rest, two_sum(to_host(first), to_host(offset))
 
 
-def restore_rows(reduced: Array, weights: Array) -> Array:
-    """Undo `_deviations`' reflection: from the rows of a block's `QRSummary` to the block's own.
+class Reflection:
+    """That of `_deviations`: between a block's weighted rows and those of its `QRSummary`.
 
-    The dropped row is zero, unless `about` has put the mean back as the last row.
+    The row that was dropped is zero, unless `about` has put the mean back as the last row.
     """
-    order = np.argsort(-weights, kind="stable")
-    unit = np.sqrt(weights[order] / weights.sum())
-    rest, mean_row = reduced[: len(weights) - 1], reduced[len(weights) - 1 :].sum(axis=0)
-    along = unit[1:] @ rest
-    restored = np.vstack([-along, rest - np.outer(unit[1:], along / (1 + unit[0]))])
-    return np.asarray(restored + np.outer(unit, mean_row))[np.argsort(order)]
+
+    def __init__(self, weights: Array) -> None:
+        self._order = np.argsort(-weights, kind="stable")
+        self._unit = np.sqrt(weights[self._order] / weights.sum())[:, None]
+
+    def reduce(self, values: Array, *, centred: bool) -> Array:
+        unit, values = self._unit, values[self._order]
+        along = unit[1:, 0] @ values[1:]
+        rest = values[1:] - unit[1:] * (values[0] + along / (1 + unit[0]))
+        return rest if centred else np.vstack([rest, along + unit[0] * values[0]])
+
+    def restore(self, reduced: Array) -> Array:
+        unit, count = self._unit, len(self._unit)
+        along, restored = unit[1:, 0] @ reduced[: count - 1], np.empty((count, reduced.shape[1]))
+        restored[self._order[0]] = -along
+        restored[self._order[1:]] = reduced[: count - 1] - unit[1:] * (along / (1 + unit[0]))
+        if len(reduced) == count:
+            restored[self._order] += unit * reduced[-1]
+        return restored

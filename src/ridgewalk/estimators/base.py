@@ -139,7 +139,7 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         validate_data(self, named, reset=reset, skip_check_array=True)
 
     def _keep(self, solution: Solution) -> Self:
-        self.solution_, self.coef_ = solution, solution.coef.copy()
+        self.solution_, self.coef_ = solution.without_rows(), solution.coef.copy()
         self.intercept_ = copy.copy(solution.intercept)
         return self
 

@@ -5,17 +5,26 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from ridgewalk.data.features import Identity
 from ridgewalk.data.inputs import as_host, is_dask
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError, warn
 from ridgewalk.estimators.base import LinearModel, Request, Tuned
 from ridgewalk.selection.choice import choose, labelled_bands
 from ridgewalk.selection.plan import ValidationPlan
-from ridgewalk.solve.accuracy import summarize_once
 from ridgewalk.solve.arguments import Sides
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.summaries import summarize_once
 
 MAX_KEPT_FEATURES = 500  # `fit` keeps its summary, for `partial_fit` to go on from, up to 2 MB
+
+
+def _summary_of_the_fit(problem: Problem) -> Summary:
+    """That from which the solution was found."""
+    method, plain = problem.solution.method, type(problem.feature_map) is Identity
+    if plain and method.startswith(("moments", "kernel")):
+        return problem.summary
+    return problem.policy.summary_behind(problem.policy.factor(problem.penalty))
 
 
 class _Incremental(LinearModel):
@@ -28,7 +37,7 @@ class _Incremental(LinearModel):
         solution, policy = problem.solve(), problem.policy
         small = problem.size <= MAX_KEPT_FEATURES
         keep = small and not (policy.iterative or problem.summary.reveals_rows)
-        self.summary_ = policy.summary_behind(policy.factor(problem.penalty)) if keep else None
+        self.summary_ = _summary_of_the_fit(problem) if keep else None
         return self._keep(solution)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:

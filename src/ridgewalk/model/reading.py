@@ -25,7 +25,7 @@ from ridgewalk.model.scan import Scan
 from ridgewalk.model.terms import feature_map_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
-from ridgewalk.solve.accuracy import MAX_CELLS
+from ridgewalk.solve.summaries import MAX_CELLS
 from ridgewalk.tables.batch import Batch
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table

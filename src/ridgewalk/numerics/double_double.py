@@ -88,6 +88,22 @@ def dot(matrix: DoubleDouble, coef: DoubleDouble) -> DoubleDouble:
     return total
 
 
+def condensed(terms: Array) -> Array:
+    """A few rows with the same column sums, to about 40 digits of the largest term.
+
+    Terms that are rounded to a coarse enough grid add up exactly (Rump, Ogita and Oishi).
+    """
+    if len(terms) < 100:
+        return terms
+    sums, headroom = [], math.ceil(math.log2(len(terms))) + 1
+    for _ in range(3):
+        rounder = np.ldexp(1.0, np.frexp(np.abs(terms).max(axis=0))[1] + headroom)
+        coarse = (terms + rounder) - rounder
+        sums.append(coarse.sum(axis=0))
+        terms = terms - coarse
+    return np.array([*sums, terms.sum(axis=0)])
+
+
 def slice_bits(terms: int) -> int:
     """How many bits two factors may have for a sum of so many products to be exact."""
     return (51 - math.ceil(math.log2(terms))) // 2

@@ -47,17 +47,19 @@ def serial_blas() -> Iterator[int]:
     """
     global _allowed, _holders
     with _lock:
-        counts = {library.filepath: library.num_threads for library in _blas().lib_controllers}
+        counts = [(library, library.num_threads) for library in _blas().lib_controllers]
         if not _holders:
-            _allowed = min(counts.values(), default=os.cpu_count() or 1)
-        threaded = [path for path, count in counts.items() if count > 1]
-        limit = _blas().select(filepath=threaded).limit(limits=1) if threaded else nullcontext()
+            _allowed = min(count for _, count in counts) if counts else os.cpu_count() or 1
+        threaded = [(library, count) for library, count in counts if count > 1]
+        for library, _ in threaded:
+            library.set_num_threads(1)
         _holders += 1
     try:
-        with limit:
-            yield _allowed
+        yield _allowed
     finally:
         with _lock:
+            for library, count in threaded:
+                library.set_num_threads(count)
             _holders -= 1
 
 

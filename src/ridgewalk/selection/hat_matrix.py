@@ -3,7 +3,7 @@
 import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
-from ridgewalk.data.qr import restore_rows
+from ridgewalk.data.qr import Reflection
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace, to_host
 from ridgewalk.solve.basis import RowBasis
@@ -40,7 +40,7 @@ class HatMatrix:
         """The block's part of Q, where the weighted, centred features are Q·diag(s)·Vᵀ."""
         if self.from_kernel:
             weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
-            return beside(restore_rows(self.matrix, weights), block.X)
+            return beside(Reflection(weights).restore(self.matrix), block.X)
         centred = block.centred(self.mean, exact=self.by_qr)
         return block.weighted(centred @ beside(self.matrix, block.X))
 

@@ -18,12 +18,13 @@ from ridgewalk.selection.folds import Folds, Splits
 from ridgewalk.selection.lasso_folds import ActiveSetFold, Starts, fold_on_rows
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.scores import Scores, over_folds
-from ridgewalk.solve.accuracy import MAX_CELLS, SCORES, AccuracyPolicy
+from ridgewalk.solve.accuracy import SCORES, AccuracyPolicy
 from ridgewalk.solve.conjugate_gradient import solve_roughly
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.objective import SparseObjective, objectives_of
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.spectrum import Spectrum
+from ridgewalk.solve.summaries import MAX_CELLS
 
 THREADED_RANK = 50  # threads pay only where LAPACK, not Python, takes the time
 THREADED_LASSO = 400

@@ -1,36 +1,39 @@
-"""The accuracy policy: which summary of the rows a result is computed from, and the cache of them.
+"""The accuracy policy: which summary of the rows a result is computed from, and how.
 
 A route is a form of summary, Gram or QR, of the user's features or of powers about their mean.
 Every caller names a penalty and what it wants, and gets the cheapest route that is good enough.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
-from ridgewalk.data.features import FeatureMap, Identity
+from ridgewalk.data.features import Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.inputs import is_sparse
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
-from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Array, Indices, ratio
-from ridgewalk.numerics.double_double import DoubleDouble
+from ridgewalk.numerics.arrays import Array, Indices, Mask, ratio
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
-from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.cholesky import Cholesky
+from ridgewalk.solve.dual import Dual
+from ridgewalk.solve.factor import Factor, summation_error
 from ridgewalk.solve.penalty import Penalty
-from ridgewalk.solve.rank import confirms_dependencies, factorize
+from ridgewalk.solve.primal import Primal
+from ridgewalk.solve.rank import TRUSTED_INFLATION, confirms_dependencies, factorize
+from ridgewalk.solve.refinement import is_small
 from ridgewalk.solve.spectrum import Spectrum
+from ridgewalk.solve.summaries import Summaries
 
 Result = TypeVar("Result")
-Kind = TypeVar("Kind", bound=Summary)
+Direct = Primal | Dual
 
 # The relative rounding error allowed in what is not corrected from the rows afterwards.
 COEFFICIENTS = 1e-9  # a path, or a cost's minimum: a tenth of what a descent counts as converged
@@ -38,11 +41,10 @@ SCORES = 1e-7  # a held-out error, or a standard error if another pass is costly
 VARIANCES = 1e-12  # a standard error otherwise: NIST certifies them, and ten digits are kept
 
 CHEAP_CELLS = 1e7  # a QR pass or a correction over so many takes about a second at most
-MAX_CELLS = 250_000_000  # features × min(rows, features): 2 GB, of which a solve holds several
 # Sparse rows are factorised as dense ones, a block at a time, up to this much work n·p·min(n, p)
 # and blocks of 2e7 cells; or up to 100 times that work if over a tenth of the cells are non-zero.
 DENSE_WORK = 2e10
-MAX_CENTRED_TERMS = 1000  # moving a summary's centre takes rational arithmetic at each merge
+CORRECTABLE = 1e-3  # the share of an error that a correction from the rows may leave
 
 
 class IllConditionedError(Exception):
@@ -50,46 +52,8 @@ class IllConditionedError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class AccuracyPolicy:
-    """For rows that can be read again, or for a summary alone.
-
-    What it returns depends only on the arguments, never on what was asked before.
-
-    Attributes:
-        first_pass: The rows' summary in `form`, if a pass for another purpose has made it.
-        dependencies: Linear dependencies known in advance, as in full sets of indicators.
-        dense: Fit sparse rows as dense ones, however many there are.
-    """
-
-    source: Rows | Summary
-    fit_intercept: bool = True
-    first_pass: Summary | None = None
-    dependencies: int = 0
-    dense: bool = False
-    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
-
-    def on(self, source: Rows | Summary, first_pass: Summary | None = None) -> "AccuracyPolicy":
-        """The same policy for other rows or features."""
-        return replace(self, source=source, first_pass=first_pass)
-
-    def remember(self, key: Hashable, make: Callable[[], Result]) -> Result:
-        if key not in self._cache:
-            self._cache[key] = make()
-        return cast(Result, self._cache[key])
-
-    @cached_property
-    def has_rows(self) -> bool:
-        return isinstance(self.source, Rows)
-
-    @property
-    def rows(self) -> Rows:
-        if isinstance(self.source, Summary):
-            raise InputError("This needs the rows, and the problem was made from a summary.")
-        return self.source
-
-    def rows_of(self, factor: Factor) -> Rows:
-        """The rows, with the features that this factor is of."""
-        return self.rows.with_features(factor.summary.feature_map) if factor.centred else self.rows
+class AccuracyPolicy(Summaries):
+    """What it returns depends only on the arguments, never on what was asked before."""
 
     @cached_property
     def iterative(self) -> bool:
@@ -102,31 +66,78 @@ class AccuracyPolicy:
         large = n * p * min(n, p) > DENSE_WORK or p * min(n, 2 * p) > 2e7
         return large and not filled and isinstance(rows.feature_map, Identity)
 
-    @cached_property
-    def form(self) -> type[Summary]:
-        """The cheapest form of summary for rows of this shape."""
-        if isinstance(self.source, Summary):
-            return type(self.source)
-        _check_size(self.source)
-        return GramSummary if self.source.count > self.source.feature_map.size else QRSummary
-
     @property
     def summary(self) -> Summary:
-        """Of the user's features, for their means and spreads."""
         if isinstance(rows := self.source, ArrayRows) and self.iterative:
             return self.remember("sparse", lambda: SparseSummary.of_rows(rows))
-        return self._summary(self.form, centred=False)
+        return super().summary
 
     @property
     def accurate_summary(self) -> Summary:
         """The same, for errors of given coefficients: they may be far smaller than the targets."""
         return self.summary if self.iterative else self._summary(QRSummary, centred=False)
 
-    def as_fitted(self, summary: Kind) -> Kind:
-        """The summary as the fit sees it: centred only if there is an intercept."""
-        if self.fit_intercept:
-            return summary
-        return summary.about(DoubleDouble.of(np.zeros_like(summary.mean.high)))
+    def rows_of(self, factor: Factor) -> Rows:
+        """The rows, with the features that this factor is of."""
+        return self.rows.with_features(factor.summary.feature_map) if factor.centred else self.rows
+
+    def direct(self, penalty: Penalty) -> Direct | None:
+        """The route by one Cholesky factor at the penalty's one alpha, if it is worth trying.
+
+        It is for plain columns in memory. Tall ones must be far from dependent: if they are not,
+        a `Factor` is more accurate and costs little beside the pass. With under twice as many
+        rows as columns it would cost many passes, and corrections make up for the difference.
+        """
+        rows, alpha = self.source, float(penalty.alphas[0])
+        if not (isinstance(rows, ArrayRows) and type(rows.feature_map) is Identity):
+            return None
+        if self.dependencies or penalty.has_matrix or penalty.has_prior or rows.count < 3:
+            return None
+        summary, p = self.fitted_summary, rows.feature_map.size
+        summary.check_range()
+        scales, constant = penalty.factor_scales(self.summary), summary.sd[:p] == 0
+        dead = constant if np.count_nonzero(constant) else None
+        found: Direct
+        if isinstance(summary, GramSummary):
+            diagonal = alpha * scales**2 * (penalty.penalized(p) if penalty.is_weighted else 1)
+            H = Cholesky.of(summary.xtx, diagonal, dead)
+            if H is None or (dead is not None and (dead.all() or not alpha)):
+                return None
+            inflation = 2 * H.inflation if alpha else H.inflation
+            if alpha and not H.penalty_is_slight:
+                tall = summary.count >= 2 * p or is_small(summary)
+                inflation = self._inflation(summary, dead) if tall else math.inf
+            independent = inflation <= TRUSTED_INFLATION
+            if not independent and (summary.count >= 2 * p or is_small(summary)):
+                return None
+            found = Primal(summary, self.fit_intercept, H, independent, bool((scales != 1).any()))
+        else:
+            assert isinstance(summary, QRSummary)
+            if not penalty.penalized(p).all() or np.count_nonzero(~constant) < len(summary.R):
+                return None
+            Z, kernel = summary.kernel(scales)
+            if (H := Cholesky.of(kernel, np.full(len(kernel), alpha))) is None:
+                return None
+            found, inflation = Dual(summary, self.fit_intercept, H, scales, Z, kernel), math.inf
+            if summary.precision is not None and H.penalty_is_slight:
+                inflation = 2 * H.variances.sum() * found.lengths.max() ** 2
+        if 10 * summation_error(max(summary.count, p)) * H.inflation > CORRECTABLE:
+            return None
+        if summary.precision is None:
+            return found
+        # The rounding of float32 values must not pass for independence; see `resolved`.
+        rounding, squares = summary.input_rounding, summary.squares[:p] / scales**2
+        resolved = alpha > rounding.max() * squares.max() and penalty.penalized(p).all()
+        return found if resolved or math.sqrt(rounding @ rounding * inflation) <= 0.25 else None
+
+    def _inflation(self, summary: GramSummary, dead: Mask | None) -> float:
+        """With no penalty."""
+
+        def make() -> float:
+            H = Cholesky.of(summary.xtx, np.zeros(summary.features), dead)
+            return H.inflation if H else math.inf
+
+        return self.remember("inflation", make)
 
     def factor(
         self, penalty: Penalty, tolerance: float = math.inf, *, as_given: bool = False
@@ -232,10 +243,10 @@ class AccuracyPolicy:
     ) -> Factor | None:
         """Any summary, scaled by its own spreads unless told otherwise."""
         scales, p = penalty.factor_scales(summary) if scales is None else scales, summary.features
+        whole = summary is self._cache.get((type(summary), False)) and type(summary) is self.form
+        fitted = self.fitted_summary if whole else self.as_fitted(summary)  # it caches its kernel
         with blas_for(p):
-            factor = factorize(
-                self.as_fitted(summary), self.fit_intercept, scales, penalty.penalized(p)
-            )
+            factor = factorize(fitted, self.fit_intercept, scales, penalty.penalized(p))
         return factor and factor.under(penalty)
 
     def summary_behind(self, factor: Factor) -> Summary:
@@ -259,24 +270,6 @@ class AccuracyPolicy:
         factor = next(self._factors(penalty, centred=True), None)
         return factor is None or not factor.changes_least_norm
 
-    def _features(self, centred: bool) -> FeatureMap:
-        features = self.source.feature_map
-        if not centred or isinstance(self.source, Summary):
-            return features if centred else features.about(None)
-        return features.about(tuple(self.summary.mean.high[: features.width].tolist()))
-
-    def _summary(self, form: type[Summary], centred: bool) -> Summary:
-        def make() -> Summary:
-            source, features = self.source, self._features(centred)
-            if isinstance(source, Summary):
-                return source if features is source.feature_map else source.to_qr().in_basis(None)
-            if isinstance(self.first_pass, form) and not centred:
-                return self.first_pass
-            rows = source.with_features(features) if centred else source
-            return rows.reduce(form.of, scale=8 if form is GramSummary else 1)
-
-        return self.remember((form, centred), make)
-
     def _factors(self, penalty: Penalty, centred: bool) -> Iterator[Factor]:
         """From the cheapest form to the most accurate, without those that cannot be trusted."""
         forms = [self.form] + [QRSummary] * (self.has_rows and self.form is GramSummary)
@@ -293,25 +286,3 @@ class AccuracyPolicy:
         """A Gram matrix cannot tell 1e-8 of independence from 0; a product with the rows can."""
         known = factor.nullity <= self.dependencies * self.fit_intercept
         return known or (self.has_rows and confirms_dependencies(self.rows_of(factor), factor))
-
-
-def summarize_once(rows: Rows) -> QRSummary:
-    """For rows that will not be seen again: by QR, and with any powers about their mean."""
-    _check_size(rows)
-    features = rows.feature_map
-    if not isinstance(features, Identity) and features.size <= MAX_CENTRED_TERMS:
-        mean = rows.with_features(Identity(features.width)).reduce(GramSummary.of).mean.high
-        with np.errstate(over="ignore"):  # the user's own powers are then refused as too large
-            if np.abs(features(mean[None, : features.width])).max() < 1e130:
-                rows = rows.with_features(features.about(tuple(mean[: features.width].tolist())))
-    summary: Summary = rows.reduce(QRSummary.of)
-    return summary.to_qr()
-
-
-def _check_size(rows: Rows) -> None:
-    n, p = rows.count, rows.feature_map.size
-    if p * min(n, p) > MAX_CELLS:
-        raise InputError(
-            f"{n:,} rows of {p:,} terms need matrices of {8e-9 * p * min(n, p):,.1f} GB; "
-            f"the limit is {8e-9 * MAX_CELLS:g} GB. Use fewer columns, levels or powers."
-        )

@@ -8,25 +8,21 @@ import numpy as np
 
 from ridgewalk.data.rows import Rows
 from ridgewalk.numerics.arrays import EPS, Array, Indices, column_squares
-from ridgewalk.numerics.double_double import DoubleDouble, join
-from ridgewalk.solve.accuracy import AccuracyPolicy
+from ridgewalk.numerics.double_double import join
+from ridgewalk.solve.accuracy import AccuracyPolicy, Direct
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.normal_equations import Equations, NormalEquations
 from ridgewalk.solve.penalty import Penalty
-from ridgewalk.solve.refinement import at_origin, refine, refine_quickly
-
-SMALL_CELLS = 20_000  # up to here, a correction takes a fraction of a millisecond
-# Otherwise it is made if fewer digits are assured: in some coefficient, or of the largest effect.
-WORST, OVERALL = 5, 9
+from ridgewalk.solve.refinement import about_mean, at_origin, is_small, refine
 
 
 class ClosedForm(NamedTuple):
     estimate: Estimate  # for the user's features
     equation: Equation
     overall_digits: Array  # of each feature, in the basis that was solved in
-    factor: Factor  # at the least alpha
+    route: Factor | Direct  # at the least alpha
 
 
 def solve_in_closed_form(policy: AccuracyPolicy, penalty: Penalty) -> ClosedForm:
@@ -41,10 +37,13 @@ def solve_in_closed_form(policy: AccuracyPolicy, penalty: Penalty) -> ClosedForm
     estimate = Estimate.side_by_side([part.estimate for part in parts], order)
     equation = Equation(features, coef, any(part.equation.exact for part in parts))
     overall = np.min([part.overall_digits for part in parts], axis=0)
-    return ClosedForm(estimate, equation, overall, parts[0].factor)
+    return ClosedForm(estimate, equation, overall, parts[0].route)
 
 
 def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> ClosedForm:
+    if (direct := policy.direct(penalty)) and (found := direct.estimate(policy.rows, targets)):
+        equation = Equation.of(found.coef, direct.summary, targets)
+        return ClosedForm(found, equation, found.overall_digits(), direct)
     factor = policy.resolved(policy.factor(penalty), penalty)
     system = NormalEquations(factor, float(penalty.alphas[0]), targets)
     estimate = corrected(system, policy.rows_of(factor) if policy.has_rows else None)
@@ -64,24 +63,15 @@ def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) ->
 def corrected(system: Equations, rows: Rows | None) -> Estimate:
     """The solution from the summary, refined from the rows if that is cheap or needed."""
     factor, summary, targets = system.factor, system.factor.summary, system.targets
-    p, theta = summary.features, system.theta
     scale = Estimate.scale_of(summary, system.penalty[:, 0])[:, targets]
-    small = summary.count * p * summary.targets <= SMALL_CELLS
-    if small and (estimate := refine_quickly(system, rows, scale)):
-        return estimate
-
-    # Until the end, row 0 is the fitted value at the rounded mean, which does not cancel.
-    coef = DoubleDouble.of(np.empty((1 + p, len(targets))))
-    coef.high[0], coef.high[1:] = summary.mean.high[p + targets], theta
-    coef.low[0] = summary.mean.low[p + targets] - system.mean.low @ theta
+    coef = about_mean(summary, system.theta, targets)  # until the end
     rss = factor.rss[targets] + column_squares(system.misfit())
     size, residual = system.size_of_terms, np.sqrt(rss)
     error = system.rounding_error(residual)
     estimate = Estimate(at_origin(coef, system.mean.high), error, rss, scale)
     if rows is None or factor.method == "kernel" or not factor.rank:
         return estimate
-    always = small or factor.method == "qr"
-    if always or np.median(estimate.digits()) < WORST or estimate.overall_digits().min() < OVERALL:
+    if is_small(summary) or factor.method == "qr" or not estimate.is_assured():
         # `rounding_error`'s bound, plus y's level, with ε = 256·EPS² for sums in double-double.
         level = math.sqrt(summary.weight) * np.abs(coef.high[0]) * (size > 0)
         floor = 256 * EPS**2 * (level + size + math.sqrt(system.inflation) * residual)

@@ -9,6 +9,8 @@ from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.double_double import DoubleDouble, join
 
 ALL_DIGITS = 15.0
+# More work is done if fewer digits are assured: in some coefficient, or of the largest effect.
+WORST, OVERALL = 5, 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +40,19 @@ class Estimate:
         """Of each target's worst coefficient. One that is lost in its own error is measured
         against zero·scale, since a true 0 has no digits to get right."""
         size = np.abs(self.coef.high)
-        size = np.where(size > self.error, size, np.maximum(size, zero * self.scale))
+        if np.count_nonzero(lost := size <= self.error):
+            size = np.where(lost, np.maximum(size, zero * self.scale), size)
         return _digits((self.error / np.maximum(size, 1e-300)).max(axis=0))
 
     def overall_digits(self) -> Array:
         """Of each slope in its worst target, measured against the largest effect on the fit."""
         effect = (np.abs(self.coef.high[1:]) / self.scale[1:]).max(axis=0, initial=1)
         return _digits((self.error[1:] / (effect * self.scale[1:])).max(axis=1))
+
+    def is_assured(self, spare: float = 0) -> bool:
+        """Whether there are enough digits overall and, for most targets, in each coefficient."""
+        worst = np.sort(self.digits())[(self.error.shape[1] - 1) // 2]
+        return bool(worst >= WORST + spare and self.overall_digits().min() >= OVERALL + spare)
 
     @staticmethod
     def side_by_side(parts: "list[Estimate]", order: Indices) -> "Estimate":

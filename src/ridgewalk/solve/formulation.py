@@ -43,9 +43,7 @@ class Formulation(Frozen):
 
     @property
     def fitted_summary(self) -> Summary:
-        if self.policy.fit_intercept:
-            return self.summary
-        return self.policy.remember("about the origin", lambda: self.policy.as_fitted(self.summary))
+        return self.policy.fitted_summary
 
     @property
     def convention(self) -> Convention:

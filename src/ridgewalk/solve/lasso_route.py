@@ -14,9 +14,10 @@ from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.row_summary import RowSummary
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.numerics.arrays import on_device
-from ridgewalk.solve.accuracy import MAX_CELLS, AccuracyPolicy
+from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.factor import summation_error
 from ridgewalk.solve.objective import Objective, objectives_of
+from ridgewalk.solve.summaries import MAX_CELLS
 
 if TYPE_CHECKING:
     from ridgewalk.solve.problem import Problem

@@ -20,7 +20,7 @@ from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.options import check_kind, check_number
-from ridgewalk.solve.accuracy import COEFFICIENTS, AccuracyPolicy, summarize_once
+from ridgewalk.solve.accuracy import COEFFICIENTS, AccuracyPolicy
 from ridgewalk.solve.arguments import Sides, checked_penalty
 from ridgewalk.solve.curvature import Curvature
 from ridgewalk.solve.factor import Factor
@@ -30,6 +30,7 @@ from ridgewalk.solve.objective import Objective, SparseObjective, objectives_of
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.solution import Solution
 from ridgewalk.solve.solvers import solve
+from ridgewalk.solve.summaries import summarize_once
 
 SMALL_PROBLEM = 1_000_000  # cells: up to here, the rows are copied and checked at once
 

@@ -48,7 +48,7 @@ def factorize(
         assert isinstance(summary, QRSummary)
         rows = len(summary.R)
         if rows < len(live) and rows**2 * len(live) > SMALL_WIDE and penalized.all():
-            found = _kernel(summary, live, scales)
+            found = _kernel(summary, scales)
         found = found or _qr(summary, live, scales, penalized, rounding)
     if found is None:
         return None
@@ -139,12 +139,10 @@ def _qr(
     return found
 
 
-def _kernel(summary: QRSummary, live: Indices, scales: Array) -> Fields | None:
+def _kernel(summary: QRSummary, scales: Array) -> Fields | None:
     """Eigenvectors of the n × n side, if that is well conditioned."""
-    multiplier = np.zeros(summary.features)
-    multiplier[live] = 1 / scales[live]
-    rows = summary.R if (multiplier == 1).all() else summary.R * multiplier
-    squares, vectors = np.linalg.eigh(rows @ rows.T)
+    rows, kernel = summary.kernel(scales)
+    squares, vectors = np.linalg.eigh(kernel)
     if not squares[0] * TRUSTED_INFLATION > squares[-1]:
         return None
     s, U = np.sqrt(squares[::-1]), np.ascontiguousarray(vectors[:, ::-1])

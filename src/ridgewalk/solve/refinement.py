@@ -9,14 +9,30 @@ import numpy as np
 from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.features import Identity
 from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.summary import Summary
 from ridgewalk.numerics import arrays
 from ridgewalk.numerics.arrays import EPS, Array, Indices, beside, column_squares, to_host
-from ridgewalk.numerics.double_double import DoubleDouble, SlicedMatrix, join, slice_bits, two_sum
+from ridgewalk.numerics.double_double import (
+    DoubleDouble,
+    SlicedMatrix,
+    condensed,
+    join,
+    slice_bits,
+    two_product,
+    two_sum,
+)
 from ridgewalk.solve.estimate import ALL_DIGITS, Estimate
-from ridgewalk.solve.normal_equations import Equations, NormalEquations
+from ridgewalk.solve.factor import summation_error
+from ridgewalk.solve.normal_equations import Equations
 
 MAX_CORRECTIONS = 12
+SMALL_CELLS = 20_000  # up to here, a correction takes a fraction of a millisecond
 ENOUGH = 1e-14  # for the quick step's bound, which is about a hundred times its error
+
+
+def is_small(summary: Summary) -> bool:
+    """Whether a correction is so cheap that it is always made."""
+    return summary.count * summary.features * summary.targets <= SMALL_CELLS
 
 
 def refine(
@@ -50,10 +66,20 @@ def refine(
     return estimate
 
 
+def about_mean(summary: Summary, theta: Array, targets: Indices) -> DoubleDouble:
+    """The slopes below the fitted value at the rounded mean, which does not cancel."""
+    p, mean = summary.features, summary.mean
+    coef = DoubleDouble.of(np.empty((1 + p, len(targets))))
+    coef.high[0], coef.high[1:] = mean.high[p + targets], theta
+    coef.low[0] = mean.low[p + targets] - mean.low[:p] @ theta
+    return coef
+
+
 def at_origin(coef: DoubleDouble, mean: Array) -> DoubleDouble:
     """With the intercept in row 0, in place of the fitted value at the mean."""
-    terms = coef[1:] * -mean[:, None]
-    sums = np.concatenate([coef.high[:1], coef.low[:1], terms.high, terms.low]).T.tolist()
+    terms = two_product(coef.high[1:], -mean[:, None])
+    small = terms.low - coef.low[1:] * mean[:, None]
+    sums = condensed(np.concatenate([coef.high[:1], coef.low[:1], terms.high, small])).T.tolist()
     high, low = coef.high.copy(), coef.low.copy()
     for k, parts in enumerate(sums):
         high[0, k] = total = math.fsum(parts)
@@ -81,28 +107,37 @@ def _residual_sums(coef: DoubleDouble, mean: Array, targets: Indices, block: Blo
     return _Sums(matrix.transpose_times(weighted).to_host(), squares)
 
 
-def refine_quickly(system: Equations, rows: Rows | None, scale: Array) -> Estimate | None:
+class Start(NamedTuple):
+    """Of `refine_quickly`, for independent plain columns. The names are those of `Equations`."""
+
+    theta: Array
+    penalty: Array  # (features,)
+    root: Array
+    sensitivity: Array
+    inflation: float
+
+
+def refine_quickly(
+    summary: Summary, intercept: bool, rows: Rows, scale: Array, start: Start
+) -> Estimate | None:
     """One step in about 75 bits, at a quarter of the cost; None unless that applies and is enough.
 
     The solution is first rounded to so few bits that its product with the leading bits of the
     rows is exact. The Newton step from there restores the rest.
     """
-    if not isinstance(system, NormalEquations) or system.factor.prior is not None:
-        return None
     if not isinstance(rows, ArrayRows) or rows.weighted or rows.targets > 1:
         return None
-    on_host = isinstance(rows.X, np.ndarray) and isinstance(rows.y, np.ndarray)
-    # With dependent columns, rounding the solution would move it off the least norm for good.
-    independent = system.factor.method == "moments" and not system.factor.nullity
-    if not (on_host and independent and isinstance(rows.feature_map, Identity)):
+    if not (isinstance(rows.X, np.ndarray) and isinstance(rows.y, np.ndarray)):
         return None
-    estimate = Estimate(*_step(system, rows.X, rows.y), scale, refined=True)
+    estimate = Estimate(*_step(summary, intercept, start, rows.X, rows.y), scale, refined=True)
     return estimate if (estimate.error <= ENOUGH * abs(estimate.coef.high)).all() else None
 
 
-def _step(system: NormalEquations, X: Array, y: Array) -> tuple[DoubleDouble, Array, Array]:
+def _step(
+    summary: Summary, intercept: bool, system: Start, X: Array, y: Array
+) -> tuple[DoubleDouble, Array, Array]:
     """The intercept and slopes, their error, and the rss."""
-    (rows, p), mean = X.shape, system.factor.summary.mean.high
+    (rows, p), mean = X.shape, summary.mean.high
     A = np.empty((p + 2, rows))
     A[0], A[1:-1], A[-1] = 1, X.T, y.T
     bits = slice_bits(max(A.shape))
@@ -124,7 +159,7 @@ def _step(system: NormalEquations, X: Array, y: Array) -> tuple[DoubleDouble, Ar
     fine = (exact - coarse) + small
     gradient = leading @ coarse + (rest @ coarse + A @ fine)
 
-    total, ridge = gradient[0] * system.factor.intercept, system.penalty[:, 0] * start[1:-1]
+    total, ridge = gradient[0] * intercept, system.penalty * start[1:-1]
     step = system.root @ ((gradient[1:-1] + ridge - mean[:p] * total) @ system.root)
     step = np.concatenate(([total / rows - mean[:p] @ step], step))
     residual = coarse + fine - step @ A[:-1]
@@ -135,7 +170,7 @@ def _step(system: NormalEquations, X: Array, y: Array) -> tuple[DoubleDouble, Ar
     # rows. The last term is the float64 arithmetic on the gradient.
     size = abs(terms).sum() * math.sqrt(rows) * math.sqrt(system.inflation)
     size += math.sqrt(rss * rows) * (unit[1:-1] @ sensitivity + 1)
-    energy = system.factor.epsilon * 2.0 ** (4 - bits) * size
+    energy = summation_error(rows) * 2.0 ** (4 - bits) * size
     energy += EPS * (sensitivity @ (abs(ridge) + 8 * abs(total * mean[:p])))
     usable = start[-1] == 1  # or the terms cancel so heavily that y's own was rounded away
     error = system.sensitivity * (energy if usable else math.inf)

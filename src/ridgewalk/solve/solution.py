@@ -1,6 +1,6 @@
 """The result of a solve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ridgewalk.data.inputs import as_columns
 from ridgewalk.numerics.arrays import Array, Tensor
 from ridgewalk.numerics.frozen import Frozen
+from ridgewalk.solve.conditioning import Conditioning, Deferred
 from ridgewalk.solve.equation import Equation
 
 
@@ -24,12 +25,8 @@ class Solution(Frozen):
         rss: The weighted sum of squared residuals.
         r2: R² on the fitted rows; about the origin if there is no intercept.
         method: The route taken, such as "moments" or "qr, refined".
-        rank: Of the centred features. None for large sparse problems, as is `condition`.
-        condition: Of the features, centred and scaled to one length: the largest singular value
-            over the least that is not zero.
         digits: A cautious estimate of the correct digits of the worst coefficient. One that
             cannot be told from zero is judged by its effect on the fit.
-        dependent: The terms that are constant or take part in a linear dependency.
         gap: For the lasso, the duality gap: how far the cost can be above its minimum.
         residual: For conjugate gradient, the relative residual of the normal equations.
         notes: What a user should know, in plain words.
@@ -43,15 +40,36 @@ class Solution(Frozen):
     rss: Any
     r2: Any
     method: str
-    rank: int | None
-    condition: float | None
     digits: float
     equation: Equation
-    dependent: tuple[str, ...] = ()
+    conditioning: Deferred[Conditioning]
     converged: bool = True
     gap: float | None = None
     residual: float | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def rank(self) -> int | None:
+        """Of the centred features. None for large sparse problems, as is `condition`."""
+        return self.conditioning().rank
+
+    @property
+    def condition(self) -> float | None:
+        """Of the features, centred and scaled to one length: the largest singular value over the
+        least that is not zero."""
+        return self.conditioning().condition
+
+    @property
+    def dependent(self) -> tuple[str, ...]:
+        """The terms that are constant or take part in a linear dependency."""
+        return tuple(self.names[j] for j in self.conditioning().dependent)
+
+    def without_rows(self) -> "Solution":
+        """With no hold on the rows, which may be kept until the rank is asked for."""
+        conditioning = self.conditioning.without_rows()
+        return (
+            self if conditioning is self.conditioning else replace(self, conditioning=conditioning)
+        )
 
     def predict(self, X: Any) -> Tensor:
         """Fitted values for rows with the columns of the X that was fitted."""

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ridgewalk.data.summary import Summary
 from ridgewalk.errors import AccuracyWarning, ConvergenceWarning, Note
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.double_double import DoubleDouble, join
 from ridgewalk.numerics.threads import THREADED_SIDE, blas_for
+from ridgewalk.solve.accuracy import AccuracyPolicy, Direct
 from ridgewalk.solve.active_set import MANY
 from ridgewalk.solve.closed_form import ClosedForm, solve_in_closed_form
+from ridgewalk.solve.conditioning import Conditioning, Deferred, from_gram
 from ridgewalk.solve.conjugate_gradient import solve_iteratively
 from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap
 from ridgewalk.solve.equation import Equation
@@ -23,6 +26,8 @@ from ridgewalk.solve.lasso import MAX_SWEEPS, LassoFit, pinned, solve_lasso
 from ridgewalk.solve.lasso_error import lasso_error
 from ridgewalk.solve.lasso_route import LassoRoute, lasso_route
 from ridgewalk.solve.objective import Objective, SparseObjective
+from ridgewalk.solve.penalty import Penalty
+from ridgewalk.solve.primal import Primal
 from ridgewalk.solve.refinement import at_origin
 from ridgewalk.solve.solution import Solution
 from ridgewalk.solve.stacked import solve_on_active_set
@@ -73,6 +78,10 @@ def _stacked(problem: Problem, fits: Sequence[LassoFit] = ()) -> ClosedForm:
 def _exactly(problem: Problem, found: ClosedForm) -> Solution:
     estimate, equation, overall, factor = found
     digits, notes = float(estimate.digits().min()), []
+    if not isinstance(factor, Factor):
+        if len(problem.alphas) == 1 or overall.min() >= FEW_DIGITS:
+            return _directly(problem, found, factor, digits)
+        factor = problem.policy.factor(_weakest(problem))  # another target took that route
     if factor.rank < problem.size and np.count_nonzero(problem.alphas) < len(problem.alphas):
         notes.append(_rank_note(problem, factor))
     if (overall < FEW_DIGITS).any():
@@ -86,16 +95,51 @@ def _exactly(problem: Problem, found: ClosedForm) -> Solution:
     return build_solution(problem, estimate, method, equation, digits=digits, notes=tuple(notes))
 
 
+def _directly(problem: Problem, found: ClosedForm, direct: Direct, digits: float) -> Solution:
+    """The rank is left until it is asked for. With no penalty, this route has shown it full."""
+    policy, weakest, rank = problem.policy, _weakest(problem), len(direct.cholesky.penalty)
+    notes: tuple[str, ...] = ()
+    if rank < problem.size and weakest.is_zero:
+        notes = (_least_norm_note(problem, rank, _too_few_rows(direct.summary)),)
+    if isinstance(direct, Primal) and direct.independent:
+        conditioning = Deferred(from_gram(direct))
+    else:
+        conditioning = Deferred(lambda: _conditioning(policy, weakest), lambda: from_gram(direct))
+    method = direct.method + ", refined" * found.estimate.refined
+    own: dict[str, Any] = {"digits": digits, "notes": notes, "conditioning": conditioning}
+    return build_solution(problem, found.estimate, method, found.equation, **own)
+
+
+def _weakest(problem: Problem) -> Penalty:
+    penalty = problem.penalty
+    return penalty if len(penalty.alphas) == 1 else penalty.at(penalty.alphas.min())
+
+
+def _conditioning(policy: AccuracyPolicy, penalty: Penalty) -> Conditioning:
+    factor = policy.factor(penalty)
+    if factor.truncation:  # powers about their mean may show the true rank
+        factor = policy.factor(penalty.at(0, 0))
+    return Conditioning.of(factor)
+
+
+def _too_few_rows(summary: Summary) -> str:
+    return f"there are only {summary.count:,} rows"
+
+
 def _rank_note(problem: Problem, factor: Factor) -> str:
-    cause = f"there are only {factor.summary.count:,} rows"
+    cause = _too_few_rows(factor.summary)
     if factor.residual_dof > 0:
         names = listed(problem.names[j] for j in factor.dependent)
         cause = f"of constant or dependent columns ({names})"
         cause += ", to the precision that their values came in" * bool(factor.input_rounding)
+    return _least_norm_note(problem, factor.rank, cause)
+
+
+def _least_norm_note(problem: Problem, rank: int, cause: str) -> str:
     choice = "Many coefficients fit equally well; these have the least norm."
     if problem.penalty.bounds:
         choice = "Of the best fits within the bounds, this has the least norm."
-    return f"The rank is {factor.rank:,} of {problem.size:,}, because {cause}. {choice}"
+    return f"The rank is {rank:,} of {problem.size:,}, because {cause}. {choice}"
 
 
 def _accuracy_note(problem: Problem, overall: Array, digits: float, cause: str) -> Note:
@@ -207,11 +251,10 @@ def build_solution(
     each = {"intercept": estimate.coef.high[0], "rss": rss, "r2": r2}
     more |= {name: value.item() for name, value in each.items()} if problem.one_target else each
     coef = coef[0] if problem.one_target else coef
-    weakest = problem.penalty if problem.one_target else problem.penalty.at(problem.alphas.min())
-    factor = None if policy.iterative or not factorized else policy.factor(weakest)
-    if factor and factor.truncation:  # powers about their mean may show the true rank
-        factor = policy.factor(weakest.at(0, 0))
-    deficient = factor is not None and factor.rank < p
+    if "conditioning" not in more:
+        unknown = policy.iterative or not factorized
+        found = Conditioning() if unknown else _conditioning(policy, _weakest(problem))
+        more["conditioning"] = Deferred.known(found)
     if "digits" not in more:
         more["digits"] = float(estimate.digits().min())
     return Solution(
@@ -220,9 +263,6 @@ def build_solution(
         standardized_coef=coef * summary.spread[:p],
         theta=problem.join(more["intercept"], coef),
         method=method,
-        rank=factor.rank if factor else None,
-        condition=factor.condition if factor else None,
         equation=equation or Equation.of(estimate.coef, summary),
-        dependent=tuple(problem.names[j] for j in factor.dependent) if factor and deficient else (),
         **more,
     )

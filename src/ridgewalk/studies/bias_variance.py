@@ -14,9 +14,9 @@ from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.options import check_choice, check_count, check_kind, check_number
 from ridgewalk.selection.folds import one_split
 from ridgewalk.selection.grid import DEGREES, whole_numbers
-from ridgewalk.solve.accuracy import summarize_once
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.summaries import summarize_once
 from ridgewalk.studies.results import BiasVariance
 
 

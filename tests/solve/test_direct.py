@@ -1,0 +1,96 @@
+"""The route by one Cholesky factor, and the rank that it leaves until it is asked for."""
+
+import gc
+import pickle
+import weakref
+
+import exact
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import ridgewalk as rw
+from ridgewalk.solve import cholesky, refinement
+
+
+def rows(n, p, kind, seed=0):
+    rng = np.random.default_rng(seed)
+    X, w = rng.standard_normal((n, p)), None
+    X += 0.5 * X[:, :1] + 3
+    if kind == "low rank":
+        X = X[:, :2] @ rng.standard_normal((2, p)) + 1e-2 * X
+    y = X @ rng.standard_normal(p) + 5 * rng.standard_normal(n)
+    if kind == "scaled":
+        X *= 10 ** rng.uniform(-1.5, 1.5, p)
+    if kind == "weighted":
+        w = 10 ** rng.uniform(-2, 2, n) * (np.arange(n) != 2)
+    if kind == "constant":
+        X[:, 1] = 0.1
+    return X + 1e7 * (kind == "offset"), y, w
+
+
+@pytest.mark.parametrize("kind", ["plain", "low rank", "scaled", "weighted", "constant", "offset"])
+@pytest.mark.parametrize("shape", [(5, 24), (10, 10), (12, 10), (30, 6)], ids=str)
+@pytest.mark.parametrize("large", [False, True])
+def test_digits_are_many_and_never_overstated(monkeypatch, shape, kind, large):
+    if large:  # as for matrices that mpmath could not solve in time
+        monkeypatch.setattr(refinement, "SMALL_CELLS", 0)
+        monkeypatch.setattr(cholesky, "INVERTED_SIDE", 0)
+    X, y, w = rows(*shape, kind)
+    for alpha in (0.0, 0.3, 300):
+        solution = rw.Problem(X, y, alpha, sample_weight=w).solve()
+        coef, intercept = exact.fit(X, y, alpha, w)[:2]
+        kept = coef != 0
+        found = min(
+            exact.digits(solution.coef[kept], coef[kept]),
+            exact.digits(solution.intercept, intercept),
+        )
+        assert solution.digits <= found
+        assert found > (13.5 if "refined" in solution.method and alpha else 9)
+        residuals = y - solution.predict(X)
+        rss = residuals**2 @ (np.ones(len(y)) if w is None else w)
+        assert solution.rss == pytest.approx(rss, rel=1e-6, abs=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(200, 200), (201, 200), (150, 400), (900, 200)], ids=str)
+@pytest.mark.parametrize("options", [{}, {"fit_intercept": False}, {"standardize": True}], ids=str)
+def test_ridge_of_any_shape_needs_no_qr(shape, options):
+    X, y, _ = rows(*shape, "plain")
+    Y, alphas = np.c_[y, y[::-1]], [0.5, 20]
+    model = rw.Ridge(alphas, **options).fit(np.asfortranarray(X), Y)
+    assert not model.solution_.method.startswith("qr")
+    centre, scales = options.get("fit_intercept", True), X.std(0) ** options.get("standardize", 0)
+    U, s, Vt = np.linalg.svd((X - centre * X.mean(0)) / scales, full_matrices=False)
+    for coef, alpha, target in zip(model.coef_, alphas, (Y - centre * Y.mean(0)).T, strict=True):
+        assert_allclose(coef, s / (s**2 + alpha) * (target @ U) @ Vt / scales, atol=1e-10)
+
+
+@pytest.mark.parametrize("kind", ["plain", "scaled", "constant", "repeated"])
+@pytest.mark.parametrize("shape", [(150, 150), (160, 150), (100, 400), (900, 150)], ids=str)
+def test_the_rank_is_found_later_without_the_rows(shape, kind):
+    X, y, _ = rows(*shape, kind)
+    if kind == "repeated":
+        X[:20], X[:, 3] = X[20:40], X[:, 4]
+    Z = (X - X.mean(0))[:, np.ptp(X, axis=0) > 0]
+    s = np.linalg.svd(Z / Z.std(0), compute_uv=False)
+    s = s[s > 1e-10 * s[0]]
+    whole = rw.Problem(X.copy(), y, 1).solve()
+    model, held = rw.Ridge().fit(X, y), weakref.ref(X)
+    model.summary_ = X = None
+    gc.collect()
+    assert held() is None
+    saved = pickle.dumps(model)
+    assert len(saved) < 100 * shape[1] + 3000
+    for solution in (whole, model.solution_, pickle.loads(saved).solution_):
+        assert solution.rank == len(s)
+        assert solution.condition == pytest.approx(s[0] / s[-1], rel=0.15)
+        assert solution.dependent == whole.dependent
+
+
+def test_what_the_kernel_cannot_tell_is_not_guessed():
+    X, y, _ = rows(100, 2500, "scaled")
+    solution = rw.Ridge().fit(X, y).solution_
+    assert (solution.rank, solution.condition) == (99, None)
+    Z = (X - X.mean(0)) / X.std(0)
+    s = np.linalg.svd(Z, compute_uv=False)
+    assert rw.Problem(X, y, 1).solve().condition == pytest.approx(s[0] / s[98])
