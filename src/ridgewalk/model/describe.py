@@ -63,11 +63,11 @@ def largest(terms: list[Term], most: int) -> list[Term]:
     return [terms[j] for j in sorted(order[:most])]
 
 
-def coefficients(record: Record, most: int, lines: int | None = None) -> Grid:
-    """Up to `most` terms. A category gets one line if they would take more than `lines`."""
-    long = long_categories(record, lines or most)
+def coefficients(record: Record, most: int) -> Grid:
+    """Up to `most` terms, then a line for each long category."""
+    long = long_categories(record, most)
     others = [term for term in record.terms if term.column not in long]
-    table = table_of_terms(record, [*filter(None, [record.intercept]), *largest(others, most)])
+    table = _table_of_terms(record, [*filter(None, [record.intercept]), *largest(others, most)])
     rows, blank = list(table.rows), [""] * (len(table.header) - 2)
     for name, levels in long.items():
         low, high = (pick(term.coefficient for term in levels) for pick in (min, max))
@@ -79,7 +79,7 @@ def coefficients(record: Record, most: int, lines: int | None = None) -> Grid:
     return Grid(table.header, rows)
 
 
-def table_of_terms(record: Record, terms: list[Term]) -> Grid:
+def _table_of_terms(record: Record, terms: list[Term]) -> Grid:
     """Columns with nothing in them are left out."""
     errors, bent = record.figures.errors, bent_columns(record)
     headings = {

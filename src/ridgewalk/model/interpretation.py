@@ -10,6 +10,7 @@ from ridgewalk.wording import listed, quoted
 
 HIGH_VIF = 10
 EXACT_R2 = 0.99999
+WORTH_NAMING = 0.05  # of the largest effect
 WHOLE_NAME = 300  # characters; the page wraps long names, and cut ones could look alike
 
 
@@ -76,6 +77,7 @@ def _of_the_columns(record: Record) -> Iterator[str]:
 
     known = list(filter(is_determined, ranges))
     top = sorted(filter(ranges.__getitem__, known), key=lambda name: -ranges[name])[:3]
+    top = [name for name in top if ranges[name] > WORTH_NAMING * ranges[top[0]]]
     if changes := [f"{quoted(name, WHOLE_NAME)} ({change(name)})" for name in top]:
         which = "column with a standard error" if len(known) < len(ranges) else "column"
         others = f", with the others {held_how(record)}" * (len(features) > 1)

@@ -123,6 +123,7 @@ class Model:
             "coefficients": self.coefficients,
             "standard_errors": self.standard_errors,
             "terms": [term.model_dump() for term in (record.intercept, *terms) if term],
+            "choices": record.choices.model_dump(mode="json"),
             "bands": [band.model_dump() for band in record.bands],
             "notes": [*record.notes, *record.warnings, *record.findings],
         }

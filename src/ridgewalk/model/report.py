@@ -21,8 +21,7 @@ from ridgewalk.viz.page import Intervals, Part, Picture, page
 from ridgewalk.viz.plot.columns import NAMED_LEVELS, draw_effect
 from ridgewalk.wording import counted, listed, quoted
 
-TERMS_LISTED, TERMS_DRAWN, EFFECTS_DRAWN = 500, 25, 12
-LINES = 60  # in a longer table, a category has one line, and its levels follow at the end
+TERMS_LISTED, TERMS_APPENDED, TERMS_DRAWN, EFFECTS_DRAWN = 60, 500, 25, 12
 HALF, THIRD = (4.8, 4.0), (3.6, 2.6)  # inches: small enough for the labels to be read on a phone
 
 
@@ -31,17 +30,20 @@ def report(record: Record, fit: Fit | None) -> str:
     cautions = [*record.warnings, *record.findings, *(rows.findings() if rows else ())]
     verdict = record.figures.verdict
     cautions += [verdict] if verdict and not record.figures.converged else []
-    saved = "A saved model has no rows, so there are no residuals to show."
+    table, longer = (describe.coefficients(record, n) for n in (TERMS_LISTED, TERMS_APPENDED))
+    why = "The fit passes through every row" if fit else "A saved model has no rows"
+    no_residuals = [] if rows else [f"{why}, so there are no residuals to show."]
     sections: dict[str, Sequence[Part]] = {
         "Findings": [[*interpretation(record), *cautions]],
         "What was done to the data": [said] if (said := _preparation(record)) else [],
         "Coefficients": [
             " ".join(reading_guide(record)),
-            describe.coefficients(record, TERMS_LISTED, LINES),
+            table,
+            *["A longer table is at the end."] * (longer != table),
             *_coefficient_figure(record),
         ],
         "Effects": _effects(record),
-        "The fit": [Grid(["", ""], describe.facts(record), labels=2), *[saved] * (not fit)],
+        "The fit": [Grid(["", ""], describe.facts(record), labels=2), *no_residuals],
         "The penalty": [*_bands(record), *(_path(fit) if fit else ())],
         "Residuals": rows.residuals() if rows else [],
         "Influential rows": rows.influential() if rows else [],
@@ -49,7 +51,7 @@ def report(record: Record, fit: Fit | None) -> str:
             *([verdict] if verdict and record.figures.converged else ()),
             *(_descent(fit) if fit else ()),
         ],
-        "Levels": _levels(record),
+        "More coefficients": [longer] * (longer != table),
     }
     return page(describe.title(record), describe.subtitle(record), sections)
 
@@ -57,11 +59,6 @@ def report(record: Record, fit: Fit | None) -> str:
 def _preparation(record: Record) -> list[str]:
     powers = f"Expanded the numeric columns to all products up to degree {record.degree}."
     return [*record.notes, *[powers] * (record.degree > 1)]
-
-
-def _levels(record: Record) -> list[Part]:
-    long = describe.long_categories(record, LINES).values()
-    return [describe.table_of_terms(record, terms) for terms in long if len(terms) <= TERMS_LISTED]
 
 
 def _coefficient_figure(record: Record) -> list[Part]:
