@@ -22,7 +22,7 @@ from ridgewalk.viz.plot.columns import NAMED_LEVELS, draw_effect
 from ridgewalk.wording import counted, listed, quoted
 
 TERMS_LISTED, TERMS_APPENDED, TERMS_DRAWN, EFFECTS_DRAWN = 60, 500, 25, 12
-HALF, THIRD = (4.8, 4.0), (3.6, 2.6)  # inches: small enough for the labels to be read on a phone
+HALF, THIRD = (5.6, 5.2), (3.6, 2.6)  # inches: small enough for the labels to be read on a phone
 
 
 def report(record: Record, fit: Fit | None) -> str:
