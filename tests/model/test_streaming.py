@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import ridgewalk as rw
 from ridgewalk.errors import InputError
 from ridgewalk.model import reading
-from ridgewalk.solve import closed_form
+from ridgewalk.solve import refinement
 from ridgewalk.tables import profile
 from ridgewalk.tables.io import delimited, frames
 from ridgewalk.tables.io.table import Table, open_table
@@ -39,7 +39,7 @@ def streamed(source, **options):
     """The model, and how many times the table was read, when little counts as much."""
     with (
         mock.patch.object(reading, "HELD_CELLS", 4000),
-        mock.patch.object(closed_form, "SMALL_CELLS", 0),
+        mock.patch.object(refinement, "SMALL_CELLS", 0),
         mock.patch.object(delimited, "BLOCK_CELLS", 3000),
         mock.patch.object(frames, "CHUNK_CELLS", 3000),
         mock.patch.object(Table, "chunks", autospec=True, side_effect=Table.chunks) as reads,
