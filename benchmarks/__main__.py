@@ -4,7 +4,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from benchmarks import accuracy, descents, files, fits, lasso, outputs, terms
+from benchmarks import accuracy, calibration, descents, files, fits, lasso, outputs, terms
 
 JOBS = {
     "T1": fits.ridge,
@@ -25,6 +25,7 @@ JOBS = {
     "T17": terms.absorbed,
     "T18": terms.curves,
     "T19": files.one_row_group,
+    "T20-folds": terms.many_folds,
     "T20-gzip": outputs.gzipped,
     "lasso": fits.lasso,
     "sparse-lasso": lasso.large_sparse,
@@ -34,7 +35,11 @@ JOBS = {
 }
 
 warnings.simplefilter("ignore")
-TABLES = {"accuracy": accuracy.table, "errors": terms.errors_table}
+TABLES = {
+    "accuracy": accuracy.table,
+    "errors": terms.errors_table,
+    "calibration": calibration.table,
+}
 
 names = sys.argv[1:] or [*JOBS, *TABLES]
 if unknown := set(names) - {*JOBS, *TABLES}:

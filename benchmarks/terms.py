@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -113,6 +114,15 @@ def curves():
         return
     agree(model.predict(table[:1000]), theirs[1:], 0.02)
     yield race(job, ours, "mgcv's `bam`", theirs[0], 1.5)
+
+
+def many_folds():
+    table = curved(200)
+    (many, _), (few, _) = side_by_side(*(partial(rw.fit, table, "y", cv=k) for k in (200, 10)))
+    ratio, peer = many / few, f"10 folds {seconds(few)}"
+    yield Row(
+        "200 folds on 200 rows", seconds(many), peer, f"{ratio:.1f}× as long", "≤ 2×", ratio <= 2
+    )
 
 
 STATSMODELS = {

@@ -74,6 +74,14 @@ def as_names(value: Any, name: str) -> tuple[str, ...]:
     return () if value is None else tuple(value) if several else (value,)
 
 
+def errors_named(name: Any) -> str:
+    """A kind of standard errors, in any letter case."""
+    kinds = "classical", "hc1", "hc3", "cluster", "hac"
+    if not (isinstance(name, str) and name.lower() in kinds):
+        raise InputError(f"errors is {name!r}. Give one of {', '.join(kinds)}.")
+    return name.lower()
+
+
 def check_number(
     value: Any, name: str, *, least: float = 0.0, below: float = math.inf, positive: bool = False
 ) -> float:

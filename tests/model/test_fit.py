@@ -143,7 +143,14 @@ def test_control_columns_are_not_shrunk():
 
 def test_folds_in_time_only_look_back():
     order = np.random.default_rng(1).permutation(120)
-    model = rw.fit(TABLE.assign(day=np.arange(120)).iloc[order], "price", time="day", cv=3, alpha=2)
+    model = rw.fit(
+        TABLE.assign(day=np.arange(120)).iloc[order],
+        "price",
+        time="day",
+        cv=3,
+        alpha=2,
+        exclude="day",
+    )
     splits = [(np.arange(stop), np.arange(stop, stop + 30)) for stop in (30, 60, 90)]
     assert model.to_dict()["cv_rmse"] ** 2 == pytest.approx(
         exact.held_out_mse(X, Y, [2], None, splits, standardize=True)[0]
@@ -275,7 +282,7 @@ def test_the_report_says_what_an_analyst_must_not_miss():
         part in page
         for part in ("whatever its target: row 1.", "only 3 groups", "no standard error for")
     )
-    assert "all but exact" in rw.fit(TABLE.assign(copy=Y), "price").report()
+    assert "the target has leaked" in rw.fit(TABLE.assign(copy=Y), "price").report()
     noise = rw.fit(TABLE, "area", features=["age"])
     assert "hardly better than the mean" in noise.report()
     assert (

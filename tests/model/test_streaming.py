@@ -36,32 +36,38 @@ def path(table, tmp_path_factory):
 
 
 def streamed(source, **options):
-    """The model, and how many times the table was read, when little counts as much."""
+    """The model, and how many times the table was read to its end, when little counts as much."""
+    reads, chunks = [], Table.chunks
+
+    def counted(*arguments):
+        yield from chunks(*arguments)
+        reads.append(1)
+
     with (
         mock.patch.object(reading, "HELD_CELLS", 4000),
         mock.patch.object(refinement, "SMALL_CELLS", 0),
         mock.patch.object(delimited, "BLOCK_CELLS", 3000),
         mock.patch.object(frames, "CHUNK_CELLS", 3000),
-        mock.patch.object(Table, "chunks", autospec=True, side_effect=Table.chunks) as reads,
+        mock.patch.object(Table, "chunks", counted),
     ):
         model = rw.fit(source, "price", **options)
         assert not model.fit.problem.rows.in_memory
-        return model, reads.call_count
+        return model, len(reads)
 
 
 @pytest.mark.parametrize(
     ("options", "reads"),
     [
-        ({"cv": 10}, 1),
-        ({"cv": 10, "weights": "w"}, 1),
+        ({"cv": 10, "exclude": "age"}, 1),
+        ({"cv": 10, "weights": "w"}, 2),
         ({"cv": 10, "weights": "w", "alpha": 0}, 1),
         ({"cv": 10, "missing": "drop", "unpenalized": "district"}, 1),
         ({"l1": 0.5}, 1),
-        ({"cv": "gcv"}, 1),
-        ({"group": "shop"}, 2),
-        ({"time": "day"}, 2),
-        ({"group": "shop", "alpha": 0, "errors": "cluster"}, 3),
-        ({"cv": "loo"}, 4),
+        ({"cv": "gcv"}, 2),
+        ({"group": "shop", "errors": "classical"}, 3),
+        ({"time": "day"}, 5),
+        ({"group": "shop", "alpha": 0}, 3),
+        ({"cv": "loo"}, 6),
         ({"cv": 10, "degree": 2, "alpha": 0, "features": ["area", "age"]}, 4),
     ],
 )

@@ -122,10 +122,10 @@ def test_a_boolean_target_is_one_or_zero(learn):
     assert learn({"x": Y, "y": [True, False, None, True]}).y == [1, 0, 1]
 
 
-def test_group_and_time_are_features_only_on_request(learn):
+def test_a_time_is_a_feature_and_a_group_only_on_request(learn):
     data = {"g": [1, 2, 1, 2], "t": ["1970-01-02", "1970-01-03"] * 2, "x": Y, "y": Y}
     found = learn(data, group="g", time="t")
-    assert (found.encoding.columns, found.time) == (("x",), [1, 2, 1, 2])
+    assert (found.encoding.columns, found.time) == (("t", "x"), [1, 2, 1, 2])
     assert found.group[0] == found.group[2] != found.group[1]
     assert learn(data | {"g": ["1.0", "2", "1", "2.0"]}, group="g").group == found.group
     assert learn(data, group="g", time="t", features=["t", "g"]).encoding.terms == ("g", "t")

@@ -86,7 +86,9 @@ def test_every_format_gives_one_model_and_predicts_every_other(seed, tmp_path):
     ridge = {name: rw.fit(source, "y", categorical="code") for name, source in sources.items()}
     for name, model in ridge.items():
         assert model.coefficients == pytest.approx(ridge["csv"].coefficients, rel=1e-6), name
-    models = {n: rw.fit(s, "y", alpha=0, categorical="code") for n, s in sources.items()}
+    models = {
+        n: rw.fit(s, "y", alpha=0, missing="keep", categorical="code") for n, s in sources.items()
+    }
     for first, second in itertools.product(sources, repeat=2):
         predicted = np.asarray(models[first].predict(sources[second]))
         assert_allclose(predicted, fitted, atol=1e-8, err_msg=f"{first} to {second}")

@@ -27,7 +27,7 @@ def encoding(save, learn):
 
 
 def encode(encoding, source):
-    chunks, matrices, novelties = zip(*encode_rows(encoding, open_table(source)), strict=True)
+    chunks, matrices, novelties, _ = zip(*encode_rows(encoding, open_table(source)), strict=True)
     return pl.concat(chunks), np.vstack(matrices).tolist(), sum(novelties, Novelty())
 
 

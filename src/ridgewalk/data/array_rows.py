@@ -19,6 +19,8 @@ from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Indices, Tensor, beside, on_device, take_rows
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
 
+BEGINNING = 100_000  # rows
+
 
 @dataclass(eq=False)
 class ArrayRows(Rows):
@@ -41,13 +43,20 @@ class ArrayRows(Rows):
         weights, self.targets, self.in_memory = self.weights, self.y.shape[1], True
         self.used = None if weights is None or weights.all() else np.flatnonzero(weights)
         self.count = self.X.shape[0] if self.used is None else len(self.used)
-        self.weighted, self.tagged = weights is not None, self.tags is not None
+        self.weighted = weights is not None
 
     def copy(self) -> "ArrayRows":
         """With dense arrays of its own, which the user's later changes cannot reach."""
         given = dict(X=self.X, y=self.y, weights=self.weights)
         copies: Any = {k: np.copy(a) for k, a in given.items() if isinstance(a, np.ndarray)}
         return replace(self, **copies)
+
+    def beginning(self) -> Rows:
+        if self.count <= BEGINNING or self.used is not None:
+            return self
+        part = slice(BEGINNING)
+        weights = None if self.weights is None else self.weights[part]
+        return ArrayRows(self.X[part, :], self.y[part, :], weights, self.feature_map)
 
     def block_size(self, scale: float = 1) -> int:
         device_size = DEVICE_BLOCK_CELLS // self.feature_map.size if on_device(self.X) else 0

@@ -21,11 +21,14 @@ class FeatureMap(ABC):
     Attributes:
         columns: Their names, if they have any.
         centre: Set by `about`.
+        categories: Each run of columns that indicate levels: its start and stop, and whether a
+            reference level has no column.
     """
 
     width: int
     columns: tuple[str, ...] | None = None
     centre: tuple[float, ...] | None = field(default=None, kw_only=True)
+    categories: tuple[tuple[int, int, bool], ...] = field(default=(), kw_only=True)
 
     @abstractmethod
     def __call__(self, X: Tensor) -> Tensor:

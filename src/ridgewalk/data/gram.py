@@ -61,6 +61,10 @@ class GramSummary(Summary):
     def squares(self) -> Array:
         return np.concatenate([self.xtx.diagonal(), self.yty])
 
+    @property
+    def cross_products(self) -> Array:
+        return self.xty
+
     def to_qr(self) -> QRSummary:
         norms = np.sqrt(self.xtx.diagonal()) + (self.xtx.diagonal() == 0)
         R, pivots, rank, _ = lapack.dpstrf(self.xtx / norms / norms[:, None], tol=GRAM_RESOLUTION)

@@ -20,14 +20,18 @@ MAX_TERMS = 200_000
 
 
 def polynomial(
-    width: int, columns: tuple[str, ...] | None, degree: int, raised: Sequence[int] | None = None
+    width: int,
+    columns: tuple[str, ...] | None,
+    degree: int,
+    raised: Sequence[int] | None = None,
+    highest: tuple[tuple[int, int], ...] = (),
 ) -> FeatureMap:
     """The columns, then all products up to the degree of the `raised` ones (by default, all)."""
     degree = check_count(degree, "degree", most=MAX_DEGREE)
     raised = range(width) if raised is None else raised
     if degree == 1 or not raised:
         return Identity(width, columns)
-    features = Polynomial(width, columns, degree, tuple(raised))
+    features = Polynomial(width, columns, degree, tuple(raised), highest)
     if features.size > MAX_TERMS:
         raise InputError(
             f"Degree {degree} makes {features.size:,} terms of {width} columns; "
@@ -42,21 +46,34 @@ def degree_of(feature_map: FeatureMap) -> int:
 
 @dataclass(frozen=True)
 class Polynomial(FeatureMap):
-    """Monomials in x, or in x − centre. The source (0, 0, 1) is x0²·x1."""
+    """Monomials in x, or in x − centre. The source (0, 0, 1) is x0²·x1.
+
+    `highest` pairs some columns with their highest power. On k values, a power of k or more only
+    repeats the lower ones.
+    """
 
     degree: int = 2
     raised: tuple[int, ...] = ()
+    highest: tuple[tuple[int, int], ...] = ()
 
     @cached_property
     def size(self) -> int:
-        raised = len(self.raised)
-        return self.width + math.comb(raised + self.degree, self.degree) - 1 - raised
+        highest, counts = dict(self.highest), [1] + [0] * self.degree  # monomials by degree
+        for column in self.raised:
+            most = highest.get(column, self.degree)
+            counts = [sum(counts[max(d - most, 0) : d + 1]) for d in range(self.degree + 1)]
+        return self.width + sum(counts[2:])
 
     @cached_property
     def sources(self) -> list[tuple[int, ...]]:
         monomials = Identity(self.width).sources
-        for degree in range(2, self.degree + 1):
-            monomials += itertools.combinations_with_replacement(self.raised, degree)
+        level, highest = [monomials[j] for j in self.raised], dict(self.highest)
+        for _ in range(1, self.degree):
+            grown = ((*below, j) for below in level for j in self.raised if j >= below[-1])
+            level = [
+                each for each in grown if each.count(each[-1]) <= highest.get(each[-1], self.degree)
+            ]
+            monomials += level
         return monomials
 
     @cached_property

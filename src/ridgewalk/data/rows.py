@@ -67,7 +67,6 @@ class Rows(ABC):
     targets: int
     count: int  # rows of positive weight
     weighted: bool
-    tagged = False
     in_memory = False  # otherwise a pass is costly, and the rows are never gathered
 
     @abstractmethod
@@ -104,6 +103,10 @@ class Rows(ABC):
         if size >= self.count or not self.in_memory:
             return at_random(self.count, size)
         return by_content(self.collect(lambda block: row_hashes(block.X, block.y)), size)
+
+    def beginning(self) -> "Rows":
+        """The first rows, if a pass over all is costly: enough to see what neighbours share."""
+        return self
 
     def take(self, positions: Indices) -> "Rows":
         """The rows at these positions; one that is named twice counts twice."""

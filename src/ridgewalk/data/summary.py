@@ -80,6 +80,12 @@ class Summary(Frozen, ABC):
     def squares(self) -> Array:
         """The centred sum of squares of each feature, then of each target."""
 
+    @property
+    def cross_products(self) -> Array:
+        """XᵀWy of the centred rows."""
+        root = self.to_qr()
+        return np.asarray(root.R.T @ root.qty)
+
     @abstractmethod
     def to_qr(self) -> "QRSummary":
         """The same summary in the form that is saved, and that can take any further rows."""

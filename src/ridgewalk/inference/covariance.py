@@ -7,11 +7,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.numerics.arrays import Array, invert, to_host, triangle
+from ridgewalk.numerics.arrays import EPS, Array, Mask, invert, to_host, triangle
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.options import check_number
 from ridgewalk.selection.criteria import evidence
+from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
 
@@ -36,13 +37,13 @@ class Covariance(Frozen):
 
     def whiten(self, X: Array) -> Array:
         """Rows q, the intercept's entry first, such that the fit's variance is sigma²·‖q‖²."""
-        share, centred = self._centred(to_host(X))
+        share, centred = self.centred(to_host(X))
         q = np.empty((len(centred), 1 + self.root.shape[1]))
         q[:, 0] = np.sqrt(share)
         np.matmul(centred, self.root, out=q[:, 1:])
         return q
 
-    def _centred(self, X: Array) -> tuple[Array | float, Array]:
+    def centred(self, X: Array) -> tuple[Array | float, Array]:
         """The `share` of the point that each row is measured from, and the features from there."""
         return self.share, self.feature_map.centred(X, self.mean, exact=True)
 
@@ -59,6 +60,21 @@ class Covariance(Frozen):
         """Of the interval that holds a new observation at each row with probability `level`."""
         variance = 1 / weights + np.sum(self.whiten(X) ** 2, axis=1)
         return np.asarray(quantile(level, self.dof) * self.sigma * np.sqrt(variance))
+
+
+def null_combinations(factor: Factor) -> Array:
+    """Rows n with X·n = 0, scaled so that |x·n| > 1 is more than rounding for a centred row x."""
+    summary, p = factor.summary, factor.summary.features
+    if factor.rank == p:
+        return np.empty((0, p))
+    mean, sd = np.abs(summary.mean.high[:p]), summary.spread[:p]
+    units = np.where(sd > 0, sd, np.maximum(mean, 1))
+    rounding = 1e-6 + 100 * (factor.input_rounding + factor.truncation + EPS * (mean / units).max())
+    return np.asarray(np.linalg.svd(factor.root / units)[2][factor.rank :] / units / rounding)
+
+
+def is_undetermined(centred: Array, null: Array) -> Mask:
+    return np.asarray((np.abs(centred @ null.T) > 1).any(axis=1))
 
 
 def quantile(level: float, dof: float) -> float:

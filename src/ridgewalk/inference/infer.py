@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,19 +13,25 @@ from ridgewalk.data.rows import Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError, warn
-from ridgewalk.inference.covariance import Covariance, covariance_of, over_alphas, quantile
+from ridgewalk.inference.covariance import (
+    Covariance,
+    covariance_of,
+    is_undetermined,
+    null_combinations,
+    over_alphas,
+    quantile,
+)
 from ridgewalk.inference.influence import Influence, RowModel, all_rows
-from ridgewalk.inference.sandwich import Sandwich, classical, clustered, hc3
+from ridgewalk.inference.sandwich import Sandwich, classical, clustered, heteroskedastic, newey_west
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.numerics.frozen import Frozen, cached_property
-from ridgewalk.options import check_kind
+from ridgewalk.options import check_count, check_kind, errors_named
 from ridgewalk.selection.folds import group_codes
 from ridgewalk.solve.basis import MatrixBasis
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
 
-Errors = Literal["classical", "hc3", "cluster"]
 MAX_FEATURES = 4000  # the covariance is features × features
 
 
@@ -38,7 +44,7 @@ class Inference(Frozen, Tabular):
     test (`t`, `p`, `f`, `f_p`) or counts parameters (`aic`, `bic`) is None.
 
     Attributes:
-        errors: "classical", "hc3", "cluster" or, for ridge, "posterior".
+        errors: Their kind; for ridge, "posterior".
         standard_errors: NaN for a term that dependent columns leave undetermined.
         vif: Variance inflation factors of the slopes; for ridge, Marquardt's.
         df: The effective degrees of freedom of the slopes.
@@ -76,11 +82,23 @@ class Inference(Frozen, Tabular):
         return all_rows(self.model, self.problem.rows)
 
     def prediction_interval(self, X: Any) -> tuple[Array, Array]:
-        """The lower and upper ends for a new observation of weight 1 at each row of X."""
+        """The lower and upper ends for a new observation of weight 1 at each row of X.
+
+        They are infinite where dependent columns leave the prediction open.
+        """
         X = as_columns(X, "X")
         X = float64(to_host(X.toarray() if is_sparse(X) else X))
         fitted, half = self.model.equation(X)[:, 0], self.covariance.half_width(X, self.level)
+        undetermined = is_undetermined(self.covariance.centred(X)[1], self.null)
+        half = np.where(undetermined, np.inf, half)
         return fitted - half, fitted + half
+
+    @cached_property
+    def null(self) -> Array:
+        """(nullity, features): the combinations that least squares cannot see. Ridge has none."""
+        penalty = self.problem.penalty
+        factor = self.problem.policy.spectrum_for_variances(penalty).factor
+        return null_combinations(factor) if penalty.is_zero else np.empty((0, self.problem.size))
 
     def wald(self, contrasts: Array, values: Array | float = 0.0) -> tuple[int, float]:
         """How many of the constraints contrasts @ [intercept, *slopes] = values are independent,
@@ -105,34 +123,32 @@ class Inference(Frozen, Tabular):
 
 def infer(
     problem: Problem,
-    errors: Errors = "classical",
+    errors: str | None = None,
     *,
     groups: ArrayLike | None = None,
+    lags: int | None = None,
     level: float = 0.95,
     tuned: bool = False,
 ) -> Inference:
     """How sure the fit is. Weights are precisions, as in weighted least squares.
 
     Args:
-        errors: For least squares: "classical"; "hc3", if the noise differs from row to row; or
-            "cluster", if the rows of each of the `groups` share some of it.
+        errors: For least squares: "classical"; "hc1" or "hc3", if the noise differs from row to
+            row; "cluster", if the rows of each of the `groups` share some of it; or "hac", if each
+            row shares some with the next. By default, what the `groups` or `lags` call for.
+        groups: A label for each row, or two columns of them.
+        lags: Of "hac" errors; by default chosen from the data.
         level: The coverage of the intervals.
         tuned: Say so if alpha was chosen from these rows. The posterior then allows for that.
     """
     check_kind(problem, Problem, "problem")
-    inference = inference_of(problem, errors, groups, level, tuned)
-    warn(problem.solution.notes)
-    return inference
-
-
-def inference_of(
-    problem: Problem, errors: Errors, groups: ArrayLike | None, level: float, tuned: bool
-) -> Inference:
     problem, ridge = problem.densified(), bool(problem.alphas.any())
-    if errors not in ("classical", "hc3", "cluster") or (ridge and errors != "classical"):
+    implied = "cluster" if groups is not None else "classical" if lags is None else "hac"
+    kind = implied if errors is None else errors_named(errors)
+    if ridge and kind != "classical":
         raise InputError(
-            f"errors={errors!r} does not apply. Least squares (alpha 0) has 'classical', 'hc3' "
-            "and 'cluster'; ridge has only its posterior."
+            f"errors={kind!r} does not apply. It is for least squares (alpha 0), and ridge has "
+            "only its posterior."
         )
     problem.check_one_target()
     if problem.l1:
@@ -152,10 +168,13 @@ def inference_of(
     model = row_model(problem)
     covariance = over_alphas(model.covariance, problem) if ridge and tuned else model.covariance
     sandwich = (
-        classical(covariance) if errors == "classical" else _robust(model, problem, errors, groups)
+        classical(covariance)
+        if kind == "classical"
+        else _robust(model, problem.rows, kind, groups, lags)
     )
-    policy = problem.policy
-    return tabulate(problem, policy.source, model, covariance, sandwich, level)
+    inference = tabulate(problem, problem.policy.source, model, covariance, sandwich, level)
+    warn(problem.solution.notes)
+    return inference
 
 
 def row_model(problem: Problem) -> RowModel:
@@ -180,6 +199,7 @@ def tabulate(
     variance = np.einsum("ij,ij->i", rows @ sandwich.meat, rows)
     plain = np.einsum("ij,ij->i", rows, rows)
     unknown = np.einsum("ij,ij->i", rows @ sandwich.pinned, rows) > 1e-8 * plain
+    unknown |= variance < -1e-8 * covariance.sigma**2 * plain  # as two-way clusters may give
     if not ridge:
         unknown |= _undetermined(factor)
     elif isinstance(basis := factor.basis, MatrixBasis):
@@ -208,13 +228,17 @@ def tabulate(
     return Inference(problem, model, covariance, sandwich, kind, level, names, vif=vif, **found)
 
 
-def _robust(model: RowModel, problem: Problem, errors: Errors, groups: Any) -> Sandwich:
-    if errors == "hc3":
-        return hc3(model, problem.rows)
-    if groups is None and not problem.rows.tagged:
+def _robust(model: RowModel, rows: Rows, kind: str, groups: Any, lags: int | None) -> Sandwich:
+    if kind == "hac":
+        lags = None if lags is None else check_count(lags, "lags", least=0)
+        return newey_west(model, rows, lambda block: block.position, lags)
+    if kind != "cluster":
+        return heteroskedastic(model, rows, kind)
+    if groups is None:
         raise InputError("Clustered standard errors need groups. Give one for each row.")
-    codes = None if groups is None else group_codes(problem.rows, groups)
-    return clustered(model, problem.rows, codes)
+    ways = np.asarray(groups).T if np.shape(groups)[1:] == (2,) else [groups]
+    codes = np.column_stack([group_codes(rows, way) for way in ways])
+    return clustered(model, rows, lambda block: codes[block.position], None)
 
 
 def _undetermined(factor: Factor) -> Any:

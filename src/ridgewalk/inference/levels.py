@@ -21,9 +21,9 @@ class LevelCovariance(Covariance):
     variances: Array
     source: Elimination | None = None  # which a saved model does not keep
 
-    def _centred(self, X: Array) -> tuple[Array | float, Array]:
+    def centred(self, X: Array) -> tuple[Array | float, Array]:
         columns, levels = split_levels(X)
-        centred = super()._centred(columns)[1]
+        centred = super().centred(columns)[1]
         centred -= self.shifts.take(levels, axis=0)
         return self.variances[levels], centred
 

@@ -1,24 +1,36 @@
 """Covariances that are estimated from the residuals themselves."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ridgewalk.data.groups import GroupSums
 from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import PINNED, RowModel
-from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.numerics.arrays import Array
+
+Keys = Callable[[Block], Any]  # each row's time, or its groups as (rows, 1 or 2) whole numbers
 
 
 class Sandwich(NamedTuple):
-    """The covariance of whitened coefficients."""
+    """The covariance of whitened coefficients.
+
+    Attributes:
+        pinned: Σ q·qᵀ over rows of leverage 1, whose residuals say nothing of their noise.
+        units: How many groups or times there are.
+    """
 
     kind: str
     meat: Array
-    pinned: Array  # Σ q·qᵀ over rows of leverage 1, whose residuals say nothing of their noise
+    pinned: Array
     dof: float
+    units: int | None = None
+    lags: int | None = None
 
 
 class Nesting(NamedTuple):
@@ -29,46 +41,125 @@ class Nesting(NamedTuple):
     dof: int  # of all those that are
 
 
-def classical(covariance: Covariance, kind: str = "classical") -> Sandwich:
+def classical(covariance: Covariance) -> Sandwich:
     identity = np.eye(covariance.root.shape[1] + 1)
-    return Sandwich(kind, covariance.sigma**2 * identity, 0 * identity, covariance.dof)
+    return Sandwich("classical", covariance.sigma**2 * identity, 0 * identity, covariance.dof)
 
 
-def hc3(model: RowModel, rows: Rows) -> Sandwich:
-    """Each row has a variance of its own (MacKinnon and White's HC3)."""
+def heteroskedastic(model: RowModel, rows: Rows, kind: str) -> Sandwich:
+    """Each row has a variance of its own (MacKinnon and White's HC1 or HC3)."""
+    dof = model.covariance.dof
 
     def of_block(block: Block) -> Array:
         _, residual, q = model.parts(block)
         complement = 1 - np.vecdot(q, q)
-        scores = q * (residual / np.where(complement > PINNED, complement, np.inf))[:, None]
         pinned = q[complement <= PINNED]
+        divisor = complement if kind == "hc3" else math.sqrt(dof / rows.count)
+        scores = q * (residual / np.where(complement > PINNED, divisor, np.inf))[:, None]
         return np.array([scores.T @ scores, pinned.T @ pinned])
 
     meat, pinned = rows.reduce(of_block)
-    return Sandwich("hc3", meat, pinned, model.covariance.dof)
+    return Sandwich(kind, meat, pinned, dof)
 
 
-def clustered(
-    model: RowModel, rows: Rows, codes: Indices | None = None, nesting: Nesting | None = None
-) -> Sandwich:
-    """Rows of one group may be correlated. The groups are `codes`, or else the rows' tags.
+def _summed_scores(
+    model: RowModel, rows: Rows, ways: Callable[[Block], list[Any]]
+) -> tuple[list[Array], Array]:
+    """For each way to group the rows, the groups' scores in the order of their keys; and `pinned`.
 
-    A row that is alone in an absorbed level says nothing of the slopes, and is not counted.
+    A last column counts the rows, but for those that are alone in an absorbed level.
     """
 
-    def of_block(block: Block) -> tuple[GroupSums, Array]:
+    def of_block(block: Block) -> list[Any]:
         _, residual, q = model.parts(block)
-        groups = block.tags if codes is None else codes[block.position]
-        pinned, counted = q[1 - np.vecdot(q, q) <= PINNED], 1 - q[:, 0] ** 2 > PINNED
-        scores = np.column_stack([q * residual[:, None], counted | (nesting is None)])
-        return GroupSums.of(groups, scores), pinned.T @ pinned
+        pinned, scores = q[1 - np.vecdot(q, q) <= PINNED], np.empty((len(q), q.shape[1] + 1))
+        np.multiply(q, residual[:, None], out=scores[:, :-1])
+        scores[:, -1] = 1 - q[:, 0] ** 2 > PINNED
+        return [pinned.T @ pinned, *(GroupSums.of(keys, scores) for keys in ways(block))]
 
-    sums, pinned = rows.reduce(of_block, lambda a, b: (a[0] + b[0], a[1] + b[1]))
-    scores, sizes = np.hsplit(sums.total()[1], [-1])
-    if (count := int(np.count_nonzero(sizes))) < 2:
+    pinned, *sums = rows.reduce(of_block, lambda a, b: [x + y for x, y in zip(a, b, strict=True)])
+    return [each.total()[1] for each in sums], pinned
+
+
+def clustered(model: RowModel, rows: Rows, groups: Keys, nesting: Nesting | None) -> Sandwich:
+    """Rows that share a group may be correlated. Two ways to group them add up, less the pairs
+    that both count (Cameron, Gelbach and Miller 2011)."""
+
+    def ways(block: Block) -> list[Any]:
+        first, *second = groups(block).astype(np.uint64, copy=False).T
+        return [first, *second, *(scramble(first) + each for each in second)]
+
+    sums, pinned = _summed_scores(model, rows, ways)
+    counts = [int(np.count_nonzero(each[:, -1])) if nesting else len(each) for each in sums]
+    if min(counts) < 2:
         raise InputError("Clustered standard errors need at least 2 groups, and there is one.")
-    used, dof = sizes.sum(), model.covariance.dof
+    used, dof = sums[0][:, -1].sum() if nesting else rows.count, rows.count - model.parameters
     if nesting:
         dof += nesting.dof - nesting.largest * (rows.count - used)
-    correction = count / (count - 1) * (used - 1) / dof
-    return Sandwich("cluster", correction * scores.T @ scores, pinned, count - 1)
+    each = zip((1, 1, -1), counts, sums, strict=False)
+    meat: Any = sum(sign * G / (G - 1) * S[:, :-1].T @ S[:, :-1] for sign, G, S in each)
+    correction = (used - 1) / dof if dof > 0 else math.nan
+    return Sandwich("cluster", correction * meat, pinned, min(counts) - 1, min(counts))
+
+
+def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
+    """For the intercept and each slope: how many equal groups would be as informative about its
+    variance (Carter, Schnepel and Steigerwald 2017), if half of the noise is shared."""
+    coefficients = model.covariance.coefficients()
+
+    def of_block(block: Block) -> list[GroupSums]:
+        pull = model.parts(block)[2] @ coefficients.T
+        return [GroupSums.of(keys, np.hstack([pull**2, pull])) for keys in groups(block).T]
+
+    sums = rows.reduce(of_block, lambda a, b: [x + y for x, y in zip(a, b, strict=True)])
+    variances = (
+        own + shared**2 for own, shared in (np.hsplit(each.total()[1], 2) for each in sums)
+    )
+    shares = (V / (V.sum(axis=0) + 1e-300) for V in variances)
+    return np.asarray(np.min([1 / (np.sum(S**2, axis=0) + 1e-300) for S in shares], axis=0))
+
+
+def newey_west(model: RowModel, rows: Rows, times: Keys, lags: int | None) -> Sandwich:
+    """Rows may be correlated with those up to `lags` times away, with Bartlett's weights. Rows
+    of one time are summed first (Driscoll and Kraay 1998)."""
+    (sums,), pinned = _summed_scores(model, rows, lambda block: [times(block) + 0])
+    scores, dof = sums[:, :-1], min(model.covariance.dof, len(sums) - 1)
+    if lags is None:
+        lags = _lags_for(scores)
+        # The wider the window, the less sure its estimate. This t is close to the fixed-b limit
+        # (Kiefer and Vogelsang 2005) for the slope of a trend, whose limit is the widest.
+        dof = min(dof, max(0.6 * len(scores) / (lags + 1), 1))
+    elif lags >= len(scores):
+        raise InputError(f"lags is {lags:,}, and there are {len(scores):,} times. Give fewer.")
+    # Bartlett's weights count the windows of lags + 1 times that two times are both in.
+    running = np.cumsum(np.pad(scores, [(lags + 1, lags), (0, 0)]), axis=0)
+    windows = running[lags + 1 :] - running[: -lags - 1]
+    return Sandwich("hac", windows.T @ windows / (lags + 1), pinned, dof, len(scores), lags)
+
+
+def _lags_for(scores: Array) -> int:
+    """Andrews's (1991) bandwidth for the most persistent score, taken as an AR(1) series.
+
+    It is doubled, since it aims at the variance's own error, and a test loses more to its bias.
+    """
+    count, squares = len(scores), np.vecdot(scores.T, scores.T)
+    rho = np.max(np.vecdot(scores[1:].T, scores[:-1].T) / (squares + 1e-300))
+    rho = float(np.clip(rho + (2 + 4 * rho) / count, 0, 0.99))  # residuals understate it
+    bandwidth = 1.1447 * (4 * rho**2 / (1 - rho**2) ** 2 * count) ** (1 / 3)
+    return int(min(2 * bandwidth, count / 2))
+
+
+def with_prior(robust: Sandwich, model: RowModel, rows: Rows) -> Sandwich:
+    """For ridge: the posterior's covariance, with its sampling part Σ q·qᵀ replaced by the robust
+    one wherever that is larger. The rest of it is the doubt about the shrinkage."""
+
+    def of_block(block: Block) -> Array:
+        q = model.parts(block)[2]
+        return np.asarray(q.T @ q)
+
+    variance = model.covariance.sigma**2
+    if not np.isfinite(excess := robust.meat - variance * rows.reduce(of_block)).all():
+        return classical(model.covariance)
+    values, vectors = np.linalg.eigh(excess)
+    meat = (vectors * (variance + np.maximum(values, 0))) @ vectors.T
+    return robust._replace(meat=meat, pinned=0 * meat)

@@ -11,13 +11,13 @@ from ridgewalk.descent.trace import Trace
 from ridgewalk.inference.covariance import quantile
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import level_terms, residual_squares
-from ridgewalk.model.posing import PosedTable
+from ridgewalk.model.posing import PosedTable, choose_penalty
 from ridgewalk.model.record import Band, FitStatistics, Term
 from ridgewalk.model.uncertainty import row_model_of
 from ridgewalk.numerics.arrays import Array, column_squares
-from ridgewalk.selection.choice import choose
 from ridgewalk.selection.nested import nested_mse
-from ridgewalk.selection.plan import ValidationPlan
+from ridgewalk.selection.plan import CRITERIA, ValidationPlan
+from ridgewalk.selection.refits import refitted_mse
 from ridgewalk.solve.solution import Solution
 
 Figures = dict[str, Array]  # by field of `Term`: a value for the intercept, then for each term
@@ -102,13 +102,15 @@ def statistics_of(
     measured |= {"r2": solution.r2, "df": _df(posed, solution, inference)}
     if posed.levels:
         measured |= _with_levels(posed, solution, inference)
-    error, plain, nested, chosen_by = posed.error, posed.error, None, None
+    error = plain = _held_out_rmse(plan, posed.error)
+    nested, chosen_by = None, None
     if plan and not problem.penalty.is_zero:
-        plain = replace(plan.at(problem.penalty.at(0, 0)), varies="alpha").own_error()
+        unpenalized = replace(plan.at(problem.penalty.at(0, 0)), varies="alpha")
+        plain = _held_out_rmse(unpenalized, unpenalized.own_error())
     if plan and (options.tuned or posed.terms.bands):
         nested = _nested(posed, plan)
     if plan and options.tuned:
-        chosen_by = plan.name if posed.validation else "evidence"
+        chosen_by = posed.validation.method if posed.validation else "evidence"
         chosen_by += ", one standard error" * options.one_se
     return FitStatistics(
         rows_read=posed.reading.profile.rows_read,
@@ -117,8 +119,8 @@ def statistics_of(
         l1=problem.l1,
         chosen_by="degrees of freedom" if options.df else chosen_by,
         cv=plan.errors_name if plan else None,
-        cv_rmse=math.sqrt(error[0]) if error else None,
-        ols_cv_rmse=math.sqrt(plain[0]) if plain else None,
+        cv_rmse=error,
+        ols_cv_rmse=plain,
         nested_rmse=nested and math.sqrt(nested),
         method=solution.method,
         rank=(solution.rank or 0)
@@ -128,8 +130,16 @@ def statistics_of(
         converged=solution.converged,
         verdict=trace.verdict if trace else None,
         errors=inference.errors if inference else None,
+        lags=inference.sandwich.lags if inference else None,
         **{name: _finite(value) for name, value in measured.items()},
     )
+
+
+def _held_out_rmse(plan: ValidationPlan | None, error: tuple[float, float] | None) -> float | None:
+    if not (plan and error):
+        return None
+    closed_form = plan.errors_name == CRITERIA["loo"] and error[0] > plan.exact_fit_mse
+    return math.sqrt(refitted_mse(plan.problem, error[0]) if closed_form else error[0])
 
 
 def _finite(value: Any) -> Any:
@@ -178,12 +188,11 @@ def _with_levels(
 
 
 def _nested(posed: PosedTable, plan: ValidationPlan) -> float | None:
-    options, bands = posed.options, posed.terms.bands
-    start = posed.choice.likeliest if posed.choice else None
+    bands = posed.terms.bands
     assert posed.folds
 
     def again(side: ValidationPlan) -> ValidationPlan:
-        return choose(side, bands, start, validate=posed.terms.searched, one_se=options.one_se).plan
+        return choose_penalty(side, posed.terms, posed.choice).plan
 
     validates = posed.terms.searched or bool(bands and bands.may_leave_one)
     return nested_mse(plan, posed.folds, posed.partition, again, validates=validates)

@@ -10,7 +10,7 @@ import polars as pl
 from ridgewalk.errors import InputError
 from ridgewalk.model.novelty import Novelty
 from ridgewalk.tables.chunk import Floats
-from ridgewalk.tables.columns import Category, Quantity
+from ridgewalk.tables.columns import Category, Findings, Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.parse.cells import read_cells
@@ -19,8 +19,9 @@ from ridgewalk.tables.parse.conventions import Clues, Convention, settle
 
 def encode_rows(
     encoding: Encoding, table: Table, *, whole: bool = True
-) -> Iterator[tuple[pl.DataFrame, Floats, Novelty]]:
-    """Yield every row as it was given, its terms, and findings that add up to the table's.
+) -> Iterator[tuple[pl.DataFrame, Floats, Novelty, dict[str, Findings]]]:
+    """Yield every row as it was given, its terms, counts of what is new that add up to the
+    table's, and which rows those are in.
 
     Unless it is wanted `whole`, a row has only the model's columns.
     A table without rows gives one empty chunk, so that its header can be written.
@@ -53,10 +54,11 @@ def encode_rows(
         matrix, findings = encoding.matrix(cells, len(chunk))
         novelty = Novelty.of(findings, cells)
         for part, X in matrix.slices():
-            yield chunk.frame[part], X, novelty if part.start == 0 else Novelty()
+            own_rows = {n: {k: rows[part] for k, rows in f.items()} for n, f in findings.items()}
+            yield chunk.frame[part], X, novelty if part.start == 0 else Novelty(), own_rows
     if chunk is None:
         nothing = pl.DataFrame(schema=dict.fromkeys(table.names, pl.String))
-        yield nothing, np.empty((0, encoding.width)), Novelty()
+        yield nothing, np.empty((0, encoding.width)), Novelty(), {}
 
 
 def _settle(encoding: Encoding, clues: Mapping[str, Clues], table: Table) -> list[Convention]:

@@ -43,7 +43,7 @@ def open_reading(
     `folds` are summarised during the first read, if the table proves large. `outputs` are files
     about to be written, which are refused early if they are inputs.
     """
-    roles, format = options.only(Roles), options.only(Format)
+    roles, format = options.roles, options.only(Format)
     with connected(options.scheduler) if options.scheduler else contextlib.nullcontext():
         if is_dask(source):
             yield ClusterReading(steady_partitions(source), roles, format, "the Dask frame", ())
@@ -102,9 +102,7 @@ class ClusterReading(Reading):
 
         weighted = roles.weights is not None
         features = feature_map_of(encoding)
-        rows = PartitionedRows(self._parts, self._counts, opener, features, 1, weighted)
-        rows.tagged = roles.group is not None
-        return rows
+        return PartitionedRows(self._parts, self._counts, opener, features, 1, weighted)
 
 
 def profile_of(

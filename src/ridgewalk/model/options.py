@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Literal, TypeVar
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from ridgewalk.errors import InputError
-from ridgewalk.options import MAX_DEGREE, as_names, check_count, check_number, option
+from ridgewalk.options import MAX_DEGREE, as_names, check_count, check_number, errors_named, option
 from ridgewalk.tables.options import Format, Roles
 
 if TYPE_CHECKING:
@@ -47,8 +47,12 @@ class ModelOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class SolverOptions:
-    errors: Literal["classical", "hc3", "cluster"] = option(
-        "classical", "KIND", "Standard errors at alpha 0: classical, hc3 or cluster (by group)."
+    errors: str | None = option(
+        None, "KIND", "classical, hc1, hc3, cluster (by default with a group) or hac (with a time)."
+    )
+    lags: int | None = option(None, "N", "Of hac errors; by default chosen from the data.")
+    level: float = option(
+        0.95, "X", "The coverage of the coefficients' intervals; 0.95 by default."
     )
     solver: Optimizer | Stepper | str = option(
         "exact", "NAME", f"exact (the default), or {OPTIMISERS}."
@@ -74,23 +78,51 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
         steps = (self.learning_rate, self.max_steps, self.batch_size) != (None,) * 3
         if self.df is not None and (self.alpha is not None or self.l1):
             raise InputError("df sets alpha, so it goes with neither alpha nor l1. Drop one.")
-        if self.smooth and (self.l1 or self.df is not None or self.errors != "classical"):
+        if self.smooth and (self.l1 or self.df is not None):
             raise InputError(
-                "A curve has a ridge penalty of its own, which goes with neither l1, df nor robust "
-                "errors. Drop them, or use degree in place of smooth."
+                "A curve has a ridge penalty of its own, which goes with neither l1 nor df. "
+                "Drop them, or use degree in place of smooth."
             )
         if self.absorb and self.batch_size is not None:
             raise InputError("Absorbed levels need all their rows in each step. Drop batch_size.")
-        if self.errors != "classical" and not self.least_squares:
-            raise InputError(f"errors={self.errors} is for least squares. Set alpha to 0 as well.")
-        if self.errors == "cluster" and not self.group:
-            raise InputError("Clustered standard errors need a group column. Name it with --group.")
+        self._check_errors()
         if steps and self.solver == "exact":
             raise InputError(
                 "A rate, step limit or batch size needs a descent. Add a solver such as gd."
             )
         if self.group and self.time:
-            raise InputError("Folds can follow groups or time, but not both. Give one of them.")
+            raise InputError(
+                "Folds can follow groups or time, but not both. Give one of them; for a panel, "
+                "give both columns as the group."
+            )
+
+    def _check_errors(self) -> None:
+        check_number(self.level, "level", below=1, positive=True)
+        check_count(self.lags or 0, "lags", least=0)
+        kind = self.kind_of_errors
+        if kind in ("hc1", "hc3") and (self.smooth or not self.least_squares):
+            raise InputError(f"errors={kind} is for least squares. Set alpha to 0, with no curves.")
+        if self.l1 and (self.errors or self.lags is not None) and kind != "classical":
+            raise InputError("The lasso has no standard errors. Drop l1, or errors and lags.")
+        if kind == "cluster" and not self.group:
+            raise InputError("Clustered standard errors need a group column. Name it with --group.")
+        if self.lags is not None and kind != "hac":
+            raise InputError(f"lags is for errors=hac, and these are {kind}. Drop one of them.")
+        if kind == "hac" and self.group:
+            raise InputError("Newey–West errors follow time, not groups. Give --time instead.")
+
+    @property
+    def kind_of_errors(self) -> str:
+        """Those asked for, or else those that the groups or times call for."""
+        timed = self.time is not None or self.lags is not None
+        implied = "cluster" if self.group else "hac" if timed else "classical"
+        return implied if self.errors is None else errors_named(self.errors)
+
+    @property
+    def roles(self) -> Roles:
+        """Least squares is for inference, and a filled gap would bias it."""
+        default: Any = "drop" if self.least_squares else "keep"
+        return replace(self.only(Roles), missing=self.missing or default)
 
     def only(self, group: type[Group]) -> Group:
         return group(**{field.name: getattr(self, field.name) for field in fields(group)})

@@ -38,6 +38,9 @@ from ridgewalk.solve.notation import Notation
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.profile import TableProfile
+from ridgewalk.tables.used_rows import INCOMPLETE
+from ridgewalk.wording import rows_by_column
 
 TABLE_FOLDS = 10  # for ridge, whose folds cost little
 MAX_AUTO_DEGREE, MAX_AUTO_TERMS = 15, 1000
@@ -105,6 +108,7 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
     early = shuffled(count, options.seed) if plain else None
     with open_reading(example.table if example else source, options, early, outputs) as reading:
         reading.label = source if example else reading.label
+        _check_rows_kept(reading.profile, options)
         encoding = encode(reading.profile, options)
         rows, partition = reading.rows(encoding), reading.partition(encoding)
         folds = _folds(reading, rows, options, count)
@@ -128,7 +132,7 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
                     )
                 else:
                     plan = ValidationPlan.of(problem, cv, varies, partition=partition)
-                choice = _choose(plan, terms)
+                choice = choose_penalty(plan, terms := terms.given(plan.problem.summary))
                 problem = choice.plan.problem
             if terms.bands and options.solver != "exact":  # their alphas may be decades apart
                 penalty = problem.penalty.preconditioned(problem.fitted_summary)
@@ -141,11 +145,30 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
             yield at_degree(int(degree))
 
 
-def _choose(plan: ValidationPlan, terms: Terms) -> Choice:
-    options, bands = terms.options, terms.bands
+def _check_rows_kept(profile: TableProfile, options: Options) -> None:
+    """Unasked, gaps may cost at most half of the rows."""
+    if options.missing is None and (lost := profile.dropped[INCOMPLETE]) > profile.rows_used:
+        counts = ((column.missing, name) for name, column in profile.undropped.items())
+        gaps = {
+            n: k for k, n in sorted(counts, reverse=True) if k and n not in profile.hints.spared
+        }
+        raise InputError(
+            f"Least squares drops rows with gaps, which would leave {profile.rows_used:,} of "
+            f"{lost + profile.rows_used:,}. The gaps are in {rows_by_column(gaps)}. Leave columns "
+            "out with --exclude, accept the loss with --missing drop, or fill the gaps with "
+            "--missing keep, which biases the coefficients."
+        )
+
+
+def choose_penalty(plan: ValidationPlan, terms: Terms, like: Choice | None = None) -> Choice:
+    """On the whole table, or on a training side if `like` is the choice on the whole."""
+    options, start = terms.options, like.likeliest if like else None
     if options.df is not None:
         return Choice(plan.at(plan.problem.penalty.at(alpha_for_df(plan.problem, options.df))))
-    return choose(plan, bands, validate=terms.searched, one_se=options.one_se)
+    far = terms.far_cell and not (options.validates or options.l1)
+    return choose(
+        plan, terms.bands, start, validate=terms.searched, one_se=options.one_se, far_cell=far
+    )
 
 
 def _folds(reading: Reading, rows: Rows, options: Options, count: int) -> Folds | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ridgewalk.errors import InputError
+from ridgewalk.model.intervals import Intervals
 from ridgewalk.model.new_rows import encode_rows
 from ridgewalk.model.novelty import Novelty
 from ridgewalk.model.record import Record
@@ -15,7 +15,7 @@ from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
-from ridgewalk.wording import quoted
+from ridgewalk.wording import counted, quoted
 
 NAMES = ("prediction", "prediction_lower", "prediction_upper")
 
@@ -28,17 +28,17 @@ class Predictions:
 
     def __init__(self, record: Record, table: Table, level: float | None = None) -> None:
         self.record, self.table, self.level = record, table, level
-        self.covariance = None if level is None else record.to_covariance()
-        if level is not None and self.covariance is None:
-            raise InputError(
-                "This model has no prediction intervals. They need ridge or least squares, "
-                "converged, with more rows than degrees of freedom and at most 1,000 terms."
-            )
+        self.intervals = None if level is None else Intervals(record, level)
+        self.undetermined = 0
         self.novelty, self.remarks = Novelty(), list[str]()
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.remarks, *self.novelty.notes)
+        endless = (
+            f"The intervals of {counted(self.undetermined, 'row')} are infinite. Columns that were "
+            "dependent in training are not so there, and the data cannot say what that does."
+        )
+        return (*self.remarks, *self.novelty.notes, *[endless] * bool(self.undetermined))
 
     def __iter__(self) -> Iterator[tuple[pl.DataFrame, list[Array]]]:
         return self._chunks(whole=False)
@@ -46,17 +46,18 @@ class Predictions:
     def _chunks(self, *, whole: bool) -> Iterator[tuple[pl.DataFrame, list[Array]]]:
         equation, width = self.record.to_equation(), self.record.encoding.width
         encoding, weight_term = self._with_weights()
-        for chunk, X, novelty in encode_rows(encoding, self.table, whole=whole):
+        for chunk, X, novelty, findings in encode_rows(encoding, self.table, whole=whole):
             self.novelty += novelty
             own = X if X.shape[1] == width else np.delete(X, weight_term or 0, axis=1)
             fitted = equation(own)[:, 0]
-            if self.covariance is None or self.level is None or self.record.spread is None:
+            if self.intervals is None or self.record.spread is None:
                 yield chunk, [fitted]
                 continue
             average = self.record.spread.mean_weight
             given = np.zeros(1) if weight_term is None else X[:, weight_term]
             weights = np.where(given > 0, given, average)
-            half = self.covariance.half_width(own, self.level, weights)
+            half = self.intervals.half_width(own, weights, findings)
+            self.undetermined += int(np.isinf(half).sum())
             yield chunk, [fitted, fitted - half, fitted + half]
 
     def _with_weights(self) -> tuple[Encoding, int | None]:

@@ -7,6 +7,7 @@ terms that are converted afterwards, so that a tuned model usually needs no seco
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from operator import add
 from pathlib import Path
@@ -107,8 +108,7 @@ class TableRows(Rows):
     offset: int = 0
 
     def __post_init__(self) -> None:
-        self.weighted, self.tagged = self.roles.weights is not None, self.roles.group is not None
-        self.targets = 1
+        self.weighted, self.targets = self.roles.weights is not None, 1
 
     def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
         def results() -> Iterable[Result]:
@@ -119,6 +119,10 @@ class TableRows(Rows):
                 offset += len(batch.y)
 
         return functools.reduce(merge, results())
+
+    def beginning(self) -> Rows:
+        with closing(self.encoding.batches(self.table, self.roles)) as batches:
+            return _batch_rows(next(batches), self.feature_map, self.offset)
 
 
 class LocalReading(Reading):

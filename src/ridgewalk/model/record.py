@@ -24,6 +24,14 @@ NO_DF = 0.005  # a band with fewer degrees of freedom has been shrunk away
 Numbers = tuple[float, ...]
 
 
+def flat(array: Array) -> Numbers:
+    return tuple(array.ravel().tolist())
+
+
+def by_row(matrix: Array) -> tuple[Numbers, ...]:
+    return tuple(map(tuple, matrix.tolist()))
+
+
 class Pairs(Stored):
     """Numbers in double-double, for features that are powers of x − centre if there is one."""
 
@@ -40,6 +48,26 @@ class Pairs(Stored):
         return DoubleDouble(np.array(self.high), np.array(self.low))
 
 
+class Unknowns(Stored):
+    """What widens a prediction interval beyond the doubt about the coefficients.
+
+    Attributes:
+        noise: The variance of a complete row of weight 1 about the true line, with its `dof`.
+        parts, moments: The fit is a sum of parts, each made of these columns. These are the
+            second moments of the parts' errors, when a gap in one of their columns is filled.
+        levels: For each category, the variance of a new level's effect, and its dof.
+        null: Rows that have a component along one of these combinations of the features are not
+            determined by the data.
+    """
+
+    noise: float = Field(ge=0)
+    dof: float = Field(gt=0)
+    parts: tuple[tuple[str, ...], ...]
+    moments: tuple[Numbers, ...]
+    levels: dict[str, tuple[float, float]]
+    null: tuple[Numbers, ...]
+
+
 class StoredCovariance(Stored):
     """What a prediction interval needs; see `Covariance`."""
 
@@ -53,6 +81,7 @@ class StoredCovariance(Stored):
     meat_dof: float | None = Field(None, gt=0)
     level_shifts: Numbers | None = None
     level_variances: Numbers | None = None
+    unknowns: Unknowns | None = None
 
     def sandwich(self) -> tuple[Array, float]:
         """The covariance of the whitened coefficients under the fit's own errors, and its dof."""
@@ -183,6 +212,13 @@ class Record(Stored):
             sizes += [(spread.root, size), *((row, rank) for row in spread.root)]
             sizes += [(spread.level_shifts, levels * size), (spread.level_variances, levels)]
             sizes += [(row, rank + 1) for row in (spread.meat, *spread.meat)] if spread.meat else []
+        if spread and (unknowns := spread.unknowns):
+            sizes += [(row, len(unknowns.parts)) for row in (unknowns.moments, *unknowns.moments)]
+            sizes += [(row, size) for row in unknowns.null]
+            if not unknowns.levels.keys() <= {
+                f.name for f in encoding.features if f.kind == "category"
+            }:
+                raise ValueError("a variance between levels is of no category")
         for pairs, length in stored:
             sizes += [(pairs.high, length), (pairs.low, length)]
             sizes += [] if pairs.centre is None else [(pairs.centre, width)]

@@ -9,6 +9,7 @@ import numpy as np
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.splines import Curved, Spline
+from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.model.notes import notes_on
 from ridgewalk.model.options import Options
@@ -37,8 +38,22 @@ def feature_map_of(
     encoding: Encoding, degree: int = 1, splines: tuple[Spline, ...] = ()
 ) -> FeatureMap:
     """Only numbers and dates are raised to powers."""
-    raised = np.flatnonzero(encoding.continuous).tolist()
-    return Curved.of(polynomial(len(encoding.terms), encoding.terms, degree, raised), splines)
+    raised, highest, categories, start = [], [], [], 0
+    for feature in encoding.features:
+        if isinstance(feature, Quantity) and None in feature.slots:
+            raised.append(start)
+            highest += [(start, feature.distinct - 1)] if feature.distinct else []
+        elif isinstance(feature, Category) and feature.slots and not feature.band:
+            categories.append((start, start + len(feature.slots), feature.reference))
+        start += len(feature.slots)
+    features = Curved.of(polynomial(start, encoding.terms, degree, raised, tuple(highest)), splines)
+    return replace(features, categories=tuple(categories))
+
+
+def is_far(share: float, rows: int) -> bool:
+    """Of a value with this share of its column's squares: a tenth, and six standard deviations
+    from the others."""
+    return bool(share > 0.1 and share * rows > 36 * (1 - share) and rows >= 10)
 
 
 def columns_of(encoding: Encoding, feature_map: FeatureMap) -> list[str | None]:
@@ -78,7 +93,7 @@ def encode(profile: TableProfile, options: Options) -> Encoding:
         own = dict[str, object](coded=name == eliminated)
         own["reference"] = category.reference or name in referenced
         if options.banded and name in many and name not in free:
-            own["shares"] = (1 / len(category.levels),) * len(category.levels)
+            own |= {"band": True, "shares": (1 / len(category.levels),) * len(category.levels)}
         return category.model_copy(update=own)
 
     features = (coded(f.name, f) if isinstance(f, Category) else f for f in plain.features)
@@ -107,7 +122,8 @@ def _eliminated(
             f"{obstacle} needs a column for each of the {sizes[largest]:,} levels of "
             f"{quoted(largest)}, which are {'absorbed' if absorbed else 'too many'}. {remedy}."
         )
-    pays = sizes[largest] > MANY_LEVELS and not obstacle and options.errors == "classical"
+    robust = options.least_squares and options.kind_of_errors != "classical"
+    pays = sizes[largest] > MANY_LEVELS and not (obstacle or robust)
     eliminated = largest if needed or pays else None
     _check_size({name: size for name, size in sizes.items() if name != eliminated and size > 2})
     return eliminated
@@ -132,6 +148,16 @@ class Terms:
     options: Options
     degree: int
     splines: tuple[Spline, ...]
+    far_cell: bool = False  # some number holds a tenth of its column's squares, and stands apart
+
+    def given(self, summary: Summary) -> "Terms":
+        """With what the summary of the rows shows."""
+        far, start, n = False, 0, summary.count
+        for f in self.encoding.features:
+            if isinstance(f, Quantity) and None in f.slots and (sd := summary.spread[start]):
+                far |= is_far((max(f.high - f.mean, f.mean - f.low) / sd) ** 2 / n, n)
+            start += len(f.slots)
+        return replace(self, far_cell=far)
 
     @cached_property
     def feature_map(self) -> FeatureMap:
@@ -177,8 +203,7 @@ class Terms:
 
     @cached_property
     def _banded_categories(self) -> set[str]:
-        many = (f for f in self.encoding.features if isinstance(f, Category) and not f.reference)
-        return {f.name for f in many if self.options.banded} - self._controls
+        return {f.name for f in self.encoding.features if isinstance(f, Category) and f.band}
 
     @cached_property
     def band_names(self) -> list[BandName]:

@@ -1,5 +1,6 @@
 """The standard errors of a posed table."""
 
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import level_df, with_levels
 from ridgewalk.model.posing import PosedTable
+from ridgewalk.selection.criteria import ridge_spectrum
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.solve.elimination import LevelEquation
@@ -20,21 +22,57 @@ from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.columns import Category
 
 
-def inference_for(posed: PosedTable, level: float) -> Inference:
+def inference_for(posed: PosedTable) -> Inference:
     options, problem, rows = posed.options, posed.problem, posed.rows
-    model = row_model_of(problem, posed.plan)
+    model, kind = row_model_of(problem, posed.plan), options.kind_of_errors
     covariance = model.covariance
-    if posed.terms.bands:
-        covariance = _over_bands(posed)
-    elif options.tuned:
-        covariance = over_alphas(covariance, problem)
-    if options.errors == "cluster":
-        errors = sandwich.clustered(model, rows, nesting=_nesting(posed))
-    elif options.errors == "hc3":
-        errors = sandwich.hc3(model, rows)
-    else:
+    if kind == "classical":
+        if posed.terms.bands:
+            covariance = _over_bands(posed)
+        elif options.tuned:
+            covariance = over_alphas(covariance, problem)
         errors = sandwich.classical(covariance)
-    return tabulate(problem, rows, model, covariance, errors, level)
+    elif problem.penalty.is_zero:
+        errors = _robust(posed, model)
+    else:
+        lenient = _less_shrunk(posed) or model
+        covariance = lenient.covariance
+        errors = sandwich.with_prior(_robust(posed, lenient), lenient, rows)
+    if posed.levels and kind != "classical":  # a level's own variance is not in the scores
+        errors.meat[0], errors.meat[:, 0] = 0, 0
+        errors.meat[0, 0] = covariance.sigma**2
+    return tabulate(problem, rows, model, covariance, errors, options.level)
+
+
+def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
+    options, rows = posed.options, posed.rows
+    if (kind := options.kind_of_errors) == "cluster":
+        return sandwich.clustered(model, rows, attrgetter("tags"), _nesting(posed))
+    if kind == "hac":
+        times = attrgetter("position" if options.time is None else "tags")
+        return sandwich.newey_west(model, rows, times, options.lags and int(options.lags))
+    return sandwich.heteroskedastic(model, rows, kind)
+
+
+def _less_shrunk(posed: PosedTable) -> RowModel | None:
+    """The fit in which no chosen alpha takes much over half of its band's degrees of freedom.
+
+    At a huge alpha the intervals would vanish, and the evidence, which otherwise says how sure
+    the alphas are, takes the rows to be independent.
+    """
+    choice, bands = posed.choice, posed.terms.bands
+    if choice and bands and choice.evidence and choice.alphas is not None:
+        alphas = np.minimum(choice.alphas, choice.evidence.eigenvalues)
+        alphas[list(bands.given)] = list(bands.given.values())
+        plan = choice.plan.with_bands(bands, alphas)
+    elif choice and posed.options.tuned:
+        spectrum = ridge_spectrum(problem := choice.plan.problem)
+        squares = spectrum.s[spectrum.free :] ** 2
+        typical = squares @ squares / squares.sum() if len(squares) else problem.alpha
+        plan = choice.plan.at(problem.penalty.at(min(problem.alpha, typical)))
+    else:
+        return None
+    return row_model_of(plan.problem, plan)
 
 
 def row_model_of(problem: Problem, plan: ValidationPlan | None) -> RowModel:
@@ -65,14 +103,17 @@ def _nesting(posed: PosedTable) -> sandwich.Nesting | None:
     absorbed = [
         f for f in encoding.features if isinstance(f, Category) and f.name in encoding.absorbed
     ]
-    nested = [category for category in absorbed if _is_nested(posed, category)]
+    ways = range(len(posed.options.group))
+    nested = [
+        category for category in absorbed if any(_is_nested(posed, category, k) for k in ways)
+    ]
     dof = sum(len(category.levels) - 1 for category in nested)
     return sandwich.Nesting(any(category.coded for category in nested), dof) if absorbed else None
 
 
-def _is_nested(posed: PosedTable, category: Category) -> bool:
+def _is_nested(posed: PosedTable, category: Category, way: int) -> bool:
     """Whether all the rows of each level are in one cluster."""
-    if category.name == posed.reading.profile.selection.group:
+    if category.name == posed.reading.profile.selection.groups[way]:
         return True
     own = np.flatnonzero(np.array(posed.encoding.sources) == category.name)
 
@@ -80,7 +121,7 @@ def _is_nested(posed: PosedTable, category: Category) -> bool:
         numbered = block.X[:, own] @ np.arange(1, len(own) + 1)
         levels = split_levels(block.X)[1] if category.coded else numbered.astype(np.intp)
         # The tags are hashes, so two pairs all but never have one sum.
-        return distinct(block.tags + levels.astype(np.uint64))[: len(category.levels) + 1]
+        return distinct(block.tags[:, way] + levels.astype(np.uint64))[: len(category.levels) + 1]
 
     def merge(left: Any, right: Any) -> Any:
         return distinct(left, right)[: len(category.levels) + 1]

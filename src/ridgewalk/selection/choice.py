@@ -1,16 +1,19 @@
 """The choice of a penalty that may have bands: by the evidence, by a search, or by both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.selection import criteria
 from ridgewalk.selection.evidence import FREE, Bands, Evidence
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import Validation, search
 from ridgewalk.solve.penalty import Penalty
+
+CLEARLY = 4.0  # in −2·log of the evidence: about a 5% test
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +72,14 @@ def choose(
     *,
     validate: bool,
     one_se: bool = False,
+    far_cell: bool = False,
 ) -> Choice:
     """The evidence gives each band its alpha. It takes the rows to be independent, so where the
-    user has groups, times or a validation in mind, a search then scales all the alphas alike."""
+    user has groups, times or a validation in mind, a search then scales all the alphas alike.
+
+    With a `far_cell` in the rows, held-out errors may be mostly that cell's, and call for shrinking
+    every coefficient to lessen it. The evidence is not so led, and decides if it clearly disagrees.
+    """
     evidence = likeliest = None
     if bands:
         evidence = plan.evidence(bands)
@@ -83,6 +91,11 @@ def choose(
     if not validate:
         return Choice(plan, None, evidence, likeliest)
     validation = search(plan)
+    if far_cell and not bands:
+        score = criteria.evidence(criteria.ridge_spectrum(problem), validation.alphas)[:, 0]
+        if score[validation.alphas == validation.alpha][0] > score.min() + CLEARLY:
+            best = float(validation.alphas[score.argmin()])
+            validation = replace(validation, method="evidence", alpha=best)
     chosen = validation.choice(one_se)
     plan = plan.at(problem.with_penalty(**{validation.penalty: chosen}).penalty)
     return Choice(plan, validation, evidence, likeliest, chosen / problem.alpha if bands else 1.0)

@@ -85,9 +85,10 @@ def by_group(groups: Any, sizes: Any, count: int) -> Folds:
         heapq.heapreplace(loads, (load + int(sizes[group]), loads[0][1]))
 
     def label(block: Block) -> Indices:
-        found = np.minimum(np.searchsorted(groups, block.tags), len(groups) - 1)
-        unplanned: Indices = (block.tags % count).astype(np.intp)
-        return np.asarray(np.where(groups[found] == block.tags, fold[found], unplanned))
+        tags = block.tags if block.tags.ndim == 1 else block.tags[:, 0]
+        found = np.minimum(np.searchsorted(groups, tags), len(groups) - 1)
+        unplanned: Indices = (tags % count).astype(np.intp)
+        return np.asarray(np.where(groups[found] == tags, fold[found], unplanned))
 
     return Folds(f"{count}-fold by group", count, label)
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.categories import as_predicted
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
@@ -123,7 +124,7 @@ class Holdout:
         def fold(sides: Sides) -> Fold | None:
             if (factor := policy.factor_of_part(sides[0], whole, penalty)) is None:
                 return None
-            test = sides[0] if self.on_training else sides[1]
+            test = sides[0] if self.on_training else as_predicted(sides[1], sides[0].mean.high)
             if not penalty.is_linear:
                 return ActiveSetFold(factor, test, penalty, penalty.scales(sides[0]), self.l1_ratio)
             return RidgeFold(factor, test)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ridgewalk.data.categories import as_predicted
 from ridgewalk.data.summary import Summary
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.holdout import Holdout
@@ -16,6 +17,7 @@ from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
 
 MAX_INNER_WORK = 1e10  # inner fits × features³: some seconds
+MAX_FOLDS = 10  # more are merged, since the work grows with their square
 MAX_ROW_WORK = 2e8  # rows × features²; beyond it, the inner choice is by folds and needs no rows
 
 Choose = Callable[[ValidationPlan], ValidationPlan]  # gives the plan at the penalty it chose
@@ -35,13 +37,16 @@ def nested_mse(
     rows for that, or if doing it in every fold would take too long.
     """
     problem, p = plan.problem, plan.problem.size
-    work = folds.count ** (1 + validates) * p * min(p, problem.summary.count) ** 2
+    count = min(folds.count, MAX_FOLDS + folds.forward)
+    work = count ** (1 + validates) * p * min(p, problem.summary.count) ** 2
     if isinstance(plan, LevelPlan):
-        work += folds.count ** (1 + 2 * validates) * plan.levels.summary.means.size * p
+        work += count ** (1 + 2 * validates) * plan.levels.summary.means.size * p
     if problem.summary.count < 4 or work > MAX_INNER_WORK:
         return None
     if isinstance(plan, LevelPlan):
-        return _with_levels(plan, choose, validates)
+        return _with_levels(
+            replace(plan, partition=plan.partition.merged(count)), choose, validates
+        )
     by_folds = isinstance(plan.method, Holdout)
     outer = plan if by_folds else ValidationPlan.of(problem, folds, partition=partition)
     problem, policy, holdout = outer.problem, outer.problem.policy, outer.method
@@ -59,13 +64,14 @@ def nested_mse(
         return ValidationPlan.of(training, cv, plan.varies, partition=rest)
 
     def attempt(whole: Factor) -> tuple[list[tuple[float, float]] | None, float]:
-        parts, found = holdout.partition_on(policy, whole), []
+        parts, found = holdout.partition_on(policy, whole).merged(count), []
         for label in parts.tested:
             rest, test = parts.training(label), parts.parts[label]
             if len(rest.parts) < 2 and (plan.varies == "l1" or rest.total().count < 2):
                 return [], 0
             try:
-                found.append(_error(choose(inner_plan(label, rest, whole)).problem, test))
+                fitted = choose(inner_plan(label, rest, whole)).problem
+                found.append(_error(fitted, as_predicted(test, fitted.summary.mean.high)))
             except IllConditionedError:
                 return None, 0
         return found, 0

@@ -55,6 +55,15 @@ class Partition(Generic[Part]):
     def total(self) -> Part:
         return _merged([self.parts[label] for label in sorted(self.parts)])
 
+    def merged(self, count: int) -> Partition[Part]:
+        """With neighbouring folds joined, so that there are at most so many."""
+        if len(self.parts) <= count:
+            return self
+        runs = enumerate(np.array_split(sorted(self.parts), count))
+        return Partition(
+            {k: _merged([self.parts[j] for j in run]) for k, run in runs}, self.forward
+        )
+
     def training(self, fold: int) -> Partition[Part]:
         """The folds that this one is predicted from."""
         keep = operator.lt if self.forward else operator.ne

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ridgewalk.data.categories import as_predicted_by_level
 from ridgewalk.data.levels import LevelSummary, split_levels
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.numerics.arrays import Array, Indices, column_norms, triangle
@@ -124,6 +125,7 @@ class Elimination(Frozen):
 
     def held_out(self, test: LevelSummary, centre: tuple[float, ...] | None = None) -> QRSummary:
         """Other rows less these levels' shifts, whose errors then depend on the slopes alone."""
+        test = as_predicted_by_level(test, self.summary)
         left = test.means - self.centre - self.shifts[self._positions(test.levels)]
         rows = np.vstack([test.within, np.sqrt(test.weights)[:, None] * left])
         return self._summary(rows, test, test.count, None).in_basis(centre)

@@ -24,9 +24,9 @@ class Selection:
     named: bool
     categorical: frozenset[str]
     weights: str | None
-    group: str | None
+    groups: tuple[str, ...]
     time: str | None
-    missing: str
+    missing: str | None
     row_labels: tuple[str, ...]
     columns: tuple[str, ...]
     first: str
@@ -34,13 +34,13 @@ class Selection:
 
     @classmethod
     def of(cls, table: Table, roles: Roles) -> "Selection":
-        given = (roles.weights, roles.group, roles.time)
+        given, groups = (roles.weights, roles.time), tuple(table.match(roles.group))
         (target,) = table.match([str(roles.target)])
-        weights, group, time = (None if n is None else table.match([n])[0] for n in given)
+        weights, time = (None if n is None else table.match([n])[0] for n in given)
         excluded = {table.written[name] for name in table.match(roles.exclude, used=False)}
         absorbed = tuple(table.match(roles.absorb))
         categorical = frozenset([*table.match(roles.categorical, used=False), *absorbed])
-        others, named = {target, weights, group, time}, roles.features is not None
+        others, named = {target, weights, *groups}, roles.features is not None
         wanted = (
             table.match(roles.features or (), used=False) if named else set(table.names) - others
         )
@@ -55,9 +55,9 @@ class Selection:
         if clash := categorical & {weights, time}:
             raise InputError(f"{quoted(min(clash))} cannot be both a category and weights or time.")
         first = table.names[0]
-        read = {*others, *ordered, None if table.typed else first}
+        read = {*others, time, *ordered, None if table.typed else first}
         columns = tuple(name for name in table.names if name in read)
-        roles_given = weights, group, time, roles.missing
+        roles_given = weights, groups, time, roles.missing
         return cls(
             target, ordered, named, categorical, *roles_given, labels, columns, first, absorbed
         )

@@ -15,7 +15,7 @@ BATCH_BYTES = 32 << 20
 class Batch:
     """Rows that a fit uses: `X` is (m, terms) in column-major order, and the rest are (m,).
 
-    `row` numbers them as messages do, and `group` is a hash of the group's level.
+    `row` numbers them as messages do, and `group` has a column of hashes for each grouping.
     """
 
     X: Floats

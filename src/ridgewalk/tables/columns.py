@@ -33,6 +33,7 @@ class Quantity(Stored):
     high: float
     missing_share: float = Field(ge=0, le=1)
     unit: str = ""
+    distinct: int | None = Field(default=None, ge=1)  # if there are very few values
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -70,6 +71,7 @@ class Category(Stored):
     reference: bool
     any_spelling: bool = False
     coded: bool = False
+    band: bool = False  # it has an alpha of its own, and its levels have equal shares
 
     @model_validator(mode="after")
     def _check(self) -> Self:

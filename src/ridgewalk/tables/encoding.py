@@ -1,7 +1,7 @@
 """How a table becomes a matrix: the part of a model that is learned from the columns."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import replace
 from itertools import count
 from typing import Literal, Self
@@ -84,7 +84,7 @@ class Encoding(Stored):
         """How many sets of indicators are full, and so add up to the intercept's column."""
         return sum(isinstance(f, Category) and not (f.reference or f.coded) for f in self.features)
 
-    def batches(self, table: Table, roles: Roles) -> Iterator[Batch]:
+    def batches(self, table: Table, roles: Roles) -> Generator[Batch]:
         """Read the training table again: the rows that the fit used, in these terms."""
         selection = Selection.of(table, roles)
         names = self.match(table)

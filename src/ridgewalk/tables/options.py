@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from ridgewalk.errors import InputError
-from ridgewalk.options import check_count, option
+from ridgewalk.options import as_names, check_count, option
 from ridgewalk.wording import quoted
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -83,21 +83,23 @@ class Roles:
     categorical: Sequence[str] = option((), "A,B", "Columns of codes, to treat as categories.")
     absorb: Sequence[str] = option((), "A,B", "Categories to fit freely, and not list.")
     weights: str | None = option(None, "COL", "The column of row weights; 0 deletes a row.")
-    group: str | None = option(None, "COL", "Keep rows with equal values in one fold.")
-    time: str | None = option(None, "COL", "Predict each fold from its past only.")
-    missing: Literal["keep", "drop", "error"] = option(
-        "keep", "RULE", "For a row that lacks a feature: keep (the default), drop or error."
+    group: Sequence[str] = option((), "A,B", "One or two columns whose rows go together.")
+    time: str | None = option(None, "COL", "When each row was seen; it stays a feature.")
+    missing: Literal["keep", "drop", "error"] | None = option(
+        None, "RULE", "For a row with a gap: drop (for least squares), keep (otherwise) or error."
     )
 
     def __post_init__(self) -> None:
-        for role in ("target", "weights", "group", "time"):
+        for role in ("target", "weights", "time"):
             if not isinstance(name := getattr(self, role), Hashable):
                 raise InputError(
                     f"{role} takes the name of a column, not its values ({type(name).__name__}). "
                     "Put them in the table, and give that column's name."
                 )
-        for role in ("features", "exclude", "categorical", "absorb"):
-            if (names := getattr(self, role)) is not None:
-                object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))
-        if self.missing not in ("keep", "drop", "error"):
+        for role in ("exclude", "categorical", "absorb", "group", "features"):
+            if (names := getattr(self, role)) is not None or role != "features":
+                object.__setattr__(self, role, as_names(names, role))
+        if len(self.group) > 2:
+            raise InputError("group takes the name of a column, or two, and not its values.")
+        if self.missing not in (None, "keep", "drop", "error"):
             raise InputError(f"--missing takes keep, drop or error, not {quoted(self.missing)}.")

@@ -121,7 +121,7 @@ class TableProfile:
         """Columns of nothing but numbers so far, which have shown their decimal point."""
         pointed = (c.name for c in self.conventions if c.way == "." and "." in c.clues)
         whole = (name for name in pointed if not (self.columns[name].missing or self.stray(name)))
-        return frozenset(whole) - {self.selection.group}
+        return frozenset(whole) - {*self.selection.groups}
 
     @property
     def stale(self) -> bool:
@@ -164,6 +164,7 @@ class TableProfile:
             span: Any = dict(mean=values.mean, low=min(values.tails), high=max(values.tails))
             unit = column.clues.unit
             share = column.missing / self.rows_used
+            span["distinct"] = len(values.tails) if len(values.tails) < 6 else None
             return Quantity(kind=kind, name=name, missing_share=share, unit=unit, **span)
         levels, weights = column.merged_levels["name"], column.merged_levels["weight"].to_numpy()
         shares = tuple((weights / weights.sum()).tolist())
@@ -195,7 +196,7 @@ class TableProfile:
 
 
 def _tags(rows: UsedRows) -> pl.DataFrame | None:
-    if not rows or (each := rows.tags[1] if rows.tags[0] is None else rows.tags[0]) is None:
+    if not rows or (each := rows.tags[1] if rows.tags[0] is None else rows.tags[0][:, 0]) is None:
         return None
     tags, counts = np.unique(each + 0, return_counts=True)  # adding 0 makes −0.0 into 0.0
     frame = pl.DataFrame({"tag": tags, "hash": scramble(tags.view(np.uint64)), "rows": counts})

@@ -18,6 +18,8 @@ from ridgewalk.tables.parse.cells import Cells, is_declared, read_cells
 from ridgewalk.tables.parse.levels import level_hashes
 from ridgewalk.wording import quoted
 
+INCOMPLETE = "with a missing feature"
+
 
 @dataclass(frozen=True)
 class Hints:
@@ -66,7 +68,7 @@ class UsedRows:
         if not incomplete.any():
             return self
         rows = UsedRows(self.chunk.only(~incomplete), selection, self._format, self._hints)
-        rows.dropped = self.dropped + Counter({"with a missing feature": int(incomplete.sum())})
+        rows.dropped = self.dropped + Counter({INCOMPLETE: int(incomplete.sum())})
         return rows
 
     @cached_property
@@ -84,9 +86,10 @@ class UsedRows:
             yield Batch(X, *cast(Any, [each if each is None else each[part] for each in columns]))
 
     def _groups(self) -> NDArray[np.uint64] | None:
-        name = self._selection.group
-        if name is None:
-            return None
+        each = [self._hashes(name) for name in self._selection.groups]
+        return np.column_stack(each) if each else None
+
+    def _hashes(self, name: str) -> NDArray[np.uint64]:
         if name not in self.cells:
             self.cells |= read_cells(self.chunk, [name], [name], self._format, {})
         cells = self._present(name, "a group")

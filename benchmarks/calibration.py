@@ -1,0 +1,157 @@
+"""How often intervals hold and tests err, with default settings, in seeded simulations.
+
+In each table the three columns `null…` have no effect on y. A simulation returns the training
+rows, new rows, and the options that declare what a user would know of them.
+"""
+
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+import ridgewalk as rw
+from ridgewalk.model import measuring
+
+RUNS = 200
+NULLS = ["null0", "null1", "null2"]
+
+
+def plain(rng, rows=200, columns=6, new=200):
+    X = rng.normal(size=(rows + new, columns)) + 0.6 * rng.normal(size=(rows + new, 1))
+    table = pd.DataFrame(X, columns=[*NULLS, *(f"x{j}" for j in range(1, columns - 2))])
+    coef = np.append([0, 0, 0], rng.normal(size=columns - 3)) * 2 / np.sqrt(columns)
+    table["y"] = X @ coef + rng.normal(size=len(X))
+    return table[:rows].copy(), table[rows:].copy(), {}
+
+
+def gaps(rng):
+    train, new, _ = plain(rng)
+    for table in train, new:
+        for name in "x1", "x2":
+            table[name] = table[name].mask(rng.random(len(table)) < 0.15)
+    return train, new, {}
+
+
+def rows_with_gaps(rng):
+    train, new, _ = gaps(rng)
+    return train, new[new.isna().any(axis=1)], {}
+
+
+def gaps_in_new_rows(rng):
+    train, new, _ = plain(rng)
+    return train, new.assign(x1=np.nan, x2=np.nan), {}
+
+
+def new_levels(levels):
+    def simulate(rng):
+        train, new, _ = plain(rng, 5 * levels + 100)
+        shop = np.append(np.arange(len(train)) % levels, levels + np.arange(len(new)))
+        both = pd.concat([train, new]).assign(shop=[f"s{i}" for i in shop])
+        both["y"] += 2 * rng.normal(size=shop.max() + 1)[shop]
+        return both[: len(train)], both[len(train) :], {}
+
+    return simulate
+
+
+def groups(count, uneven=0.0, declared=True):
+    def simulate(rng):
+        sizes = np.ceil(10 * rng.lognormal(0, uneven, count)).astype(int)
+        group = np.repeat(np.arange(count + 200), np.append(sizes, [1] * 200))
+        train, new, _ = plain(rng, sizes.sum())
+        both, shared = pd.concat([train, new]), rng.normal(size=(4, count + 200))[:, group]
+        both[NULLS], both["y"] = shared[:3].T, both.y + 1.5 * shared[3]
+        both = both.assign(firm=group) if declared else both
+        return both[:-200], both[-200:], {"group": "firm"} if declared else {}
+
+    return simulate
+
+
+def serial(rho, declared=True):
+    def simulate(rng):
+        train, new, _ = plain(rng, 300, new=30)
+        series = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=(4, 530)))[:, 200:]
+        both = pd.concat([train, new])
+        both[NULLS], both["y"] = series[:3].T, both.y + 3 * series[3]
+        both = both.assign(t=np.arange(330)) if declared else both
+        return both[:300], both[300:], {"time": "t"} if declared else {}
+
+    return simulate
+
+
+def bad_cell(column):
+    def simulate(rng):
+        train, new, _ = plain(rng)
+        train.loc[0, column] += 10 ** rng.uniform(0.5, 2.5)
+        return train, new, {}
+
+    return simulate
+
+
+def heavy_tails(rng):
+    train, new, _ = plain(rng)
+    return *(t.assign(y=t.y + rng.standard_t(3, len(t))) for t in (train, new)), {}
+
+
+SIMULATIONS = {
+    "nothing amiss": plain,
+    "gaps": gaps,
+    "the same, new rows with gaps": rows_with_gaps,
+    "gaps in new rows only": gaps_in_new_rows,
+    "new levels, after 8": new_levels(8),
+    "new levels, after 150": new_levels(150),
+    "50 groups": groups(50),
+    "50 uneven groups": groups(50, uneven=1.0),
+    "groups, not declared": groups(50, declared=False),
+    "serial noise, ρ = 0.5": serial(0.5),
+    "serial noise, ρ = 0.9": serial(0.9),
+    "serial noise, not declared": serial(0.5, declared=False),
+    "one bad cell in x": bad_cell("x1"),
+    "one bad cell in y": bad_cell("y"),
+    "heavy-tailed noise": heavy_tails,
+    "60 rows, 45 columns": lambda rng: plain(rng, 60, 45),
+    "60 rows, 100 columns": lambda rng: plain(rng, 60, 100),
+}
+
+
+def one_run(simulate, alpha, seed):
+    """The coverage, the share of true nulls rejected, and whether the fit names a problem."""
+    train, new, options = simulate(np.random.default_rng(seed))
+    with mock.patch.object(measuring, "_nested", return_value=None):  # slow, and no part of this
+        model = rw.fit(train, "y", alpha=alpha, **options)
+    if model.record.spread is None:
+        return np.nan, np.nan, True
+    lower, upper = model.prediction_interval(new)
+    nulls = [term for term in model.record.terms if term.name in (*NULLS, "t")]
+    rejected = np.mean([not term.lower <= 0 <= term.upper for term in nulls])
+    named = bool(model.record.findings or model.record.warnings)
+    return np.mean((lower <= new.y) & (new.y <= upper)), rejected, named
+
+
+def cells(simulate, alpha, runs):
+    """Errors are counted over the runs in which nothing is named, if those are a fifth or more."""
+    covered, rejected, named = np.array(
+        [one_run(simulate, alpha, seed) for seed in range(runs)], float
+    ).T
+    quiet = named == 0 if named.mean() < 0.8 else np.ones(runs, bool)
+    shares = covered[quiet].mean(), rejected[quiet].mean(), named.mean()
+    shown = [f"{share:.1%}".replace("nan%", "–") for share in shares]
+    return [f"({each})" if named.mean() >= 0.8 else each for each in shown[:2]] + [
+        f"{named.mean():.0%}"
+    ]
+
+
+def table(runs=RUNS, names=SIMULATIONS):
+    header = [
+        "rows",
+        "least squares: covered",
+        "rejected",
+        "named",
+        "tuned ridge: covered",
+        "rejected",
+        "named",
+    ]
+    rows = (
+        [name, *(c for a in (0, None) for c in cells(SIMULATIONS[name], a, runs))] for name in names
+    )
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * 7, *rows))
