@@ -1,8 +1,10 @@
 """The lasso on several shapes: its path beside glmnet's, one fit beside celer's, and `LassoCV`."""
 
+import multiprocessing
 import shutil
 import subprocess
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -101,16 +103,31 @@ def fits():
         yield _one_fit(f"one lasso, {rows:,} × {columns:,}", X, y, 0.05 * largest, 1)
 
 
-def _search(rows, columns):
-    """On the two largest shapes scikit-learn takes minutes, so both sides get one of the folds."""
+def _peer_search(rows, columns):
     X, y, _ = data(rows, columns)
-    one = rows >= 500 and columns >= 2000
-    cv = list(KFold(5).split(X))[: 1 if one else 5]
-    ours, model = least_time(lambda: rw.LassoCV(cv=cv).fit(X, y))
-    theirs, peer = least_time(lambda: sk.LassoCV(cv=cv).fit(X, y))
-    agree(model.cv_mse_.min(), peer.mse_path_.reshape(100, -1).mean(axis=1).min(), 1e-2)
-    job = f"`LassoCV`, {rows:,} × {columns:,}" + ", one fold of the five" * one
-    return race(job, ours, "scikit-learn", theirs, 2)
+    with warnings.catch_warnings(action="ignore"):
+        theirs, peer = least_time(lambda: sk.LassoCV(cv=KFold(5)).fit(X, y))
+    return theirs, peer.mse_path_.mean(axis=1).min()
+
+
+def _search(rows, columns):
+    """On large shapes scikit-learn takes minutes. It is stopped once the target is well met, and
+    only the last fit is then checked against it."""
+    (X, y, _), job = data(rows, columns), f"`LassoCV`, {rows:,} × {columns:,}"
+    ours, model = least_time(lambda: rw.LassoCV(cv=KFold(5)).fit(X, y))
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(data, (2, 2))  # waits for the imports
+        running = pool.apply_async(_peer_search, (rows, columns))
+        running.wait(1 + (patience := max(8, 3 * ours)))  # a second to make the data
+        found = running.get() if running.ready() else None
+    if found:
+        agree(model.cv_mse_.min(), found[1], 1e-2)
+        return race(job, ours, "scikit-learn", found[0], 2)
+    peer = sk.Lasso(model.alpha_, tol=1e-10, warm_start=True)
+    peer.coef_ = model.coef_.copy()
+    agree(model.coef_, peer.fit(X, y).coef_, 1e-6)
+    stopped = f"scikit-learn stopped after {seconds(patience)}"
+    return Row(job, seconds(ours), stopped, f"over {patience / ours:.1f}× as fast", "≥ 2×", True)
 
 
 def searches():

@@ -34,17 +34,20 @@ def descent(gradient: Array, theta: Array, l1: Array, bounds: Bounds | None) -> 
 
 def is_stationary(J: Objective, theta: Array) -> Mask:
     """Whether no slope is more than its rounding."""
-    return np.asarray((np.abs(J.projected_gradient(theta)) <= slope_rounding(J, theta)).all(-1))
+    slope = descent(gradient := J.smooth_gradient(theta), theta, J.l1, J.bounds)
+    if J.bounds is None:
+        slope = np.where(theta, np.abs(gradient + np.copysign(J.l1, theta)), slope)
+    return np.asarray((slope <= slope_rounding(J, theta)).all(-1))
 
 
 def duality_gap(J: Objective, theta: Array) -> Array:
     """J(θ) less the dual objective at the residual, shrunk until it is feasible."""
     gradient, size = J.smooth_gradient(theta), np.abs(theta)
     reducible = J.smooth_cost(theta) - J.floor
-    if J.bounds is not None or J.penalty_rows or np.any(J.prior) or isinstance(J, SparseObjective):
+    if J.bounds or J.penalty_rows or np.count_nonzero(J.prior) or isinstance(J, SparseObjective):
         return _bounded_gap(J, theta, gradient, reducible)
     lengths = np.sqrt(J.diagonal)
-    terms = np.linalg.norm(J.target) + np.vecdot(size, lengths)
+    terms = (J.target @ J.target) ** 0.5 + np.vecdot(size, lengths)
     excess = np.abs(gradient) - 4 * EPS * lengths * terms[..., None]  # rounding is no violation
     shrink = _shrink(J.l1, excess)
     gap = (1 - shrink) ** 2 * reducible + shrink * np.vecdot(theta, gradient)
@@ -53,7 +56,8 @@ def duality_gap(J: Objective, theta: Array) -> Array:
 
 def _shrink(l1: Array, slope: Array) -> Array:
     """The largest factor, up to 1, that brings every slope within its l1."""
-    over = slope > l1
+    if not np.count_nonzero(over := slope > l1):
+        return np.ones(over.shape[:-1])
     return np.asarray(np.divide(l1, slope, out=np.ones(over.shape), where=over).min(-1, initial=1))
 
 

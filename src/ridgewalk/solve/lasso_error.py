@@ -1,16 +1,17 @@
 """How far the lasso's coefficients may be from the true ones, and whether those are unique."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms, column_squares, invert
+from ridgewalk.numerics.arrays import EPS, Array, Indices, invert
 from ridgewalk.solve.active_set import active_factor, is_solved_by_rows, moving
 from ridgewalk.solve.duality import descent, slope_rounding
 from ridgewalk.solve.objective import Objective, SparseObjective
 from ridgewalk.solve.sparse_lasso import solve_on
-from ridgewalk.solve.working_set import WorkingSet
+from ridgewalk.solve.working_set import gram_of
 
 MAX_FACTORED = 1000  # sparse columns; for more, the error is sampled
 PROBES = 3
@@ -27,20 +28,16 @@ def lasso_error(J: Objective, theta: Array, epsilon: float) -> LassoError:
 
     H is that of the active columns, and of those at rest that rounding could set moving.
     """
-    error, gradient, rounding = (
-        np.zeros(len(theta)),
-        J.smooth_gradient(theta),
-        slope_rounding(J, theta),
-    )
-    active, none = moving(J, theta), np.empty(0, np.intp)
-    ready = (descent(gradient, theta, J.l1, J.bounds) > -rounding) & (J.l1 > 0) & (J.lengths > 0)
-    ready[active] = False
+    error, active, none = np.zeros(len(theta)), moving(J, theta), np.empty(0, np.intp)
     if not len(active):
         return LassoError(error, none)
-    index = np.concatenate([active[np.argsort(J.l1[active] > 0, kind="stable")], *ready.nonzero()])
-    slope = np.where(theta == 0, 0, np.abs(gradient + J.l1 * np.sign(theta)))
-    slope[ready] = np.maximum(descent(gradient, theta, J.l1, J.bounds)[ready], 0)
-    slope = (slope + rounding * (epsilon / (16 * EPS)))[index]
+    gradient, rounding = J.smooth_gradient(theta), slope_rounding(J, theta)
+    slope = descent(gradient, theta, J.l1, J.bounds)
+    ready = (slope > -rounding) & (J.l1 * J.lengths > 0)
+    ready[active], slope[active] = False, np.abs(gradient + J.l1 * np.sign(theta))[active]
+    # Unpenalised columns go first, so that a dependency shows in a penalised one.
+    index = np.concatenate([active[(J.l1[active] > 0).argsort(kind="stable")], *ready.nonzero()])
+    slope = np.maximum(slope[index], 0) + rounding[index] * (epsilon / (16 * EPS))
     if isinstance(J, SparseObjective) and len(index) > MAX_FACTORED:
         error[index] = _sampled(J, index, slope)
     elif is_solved_by_rows(J, index):  # |H⁻¹ⱼₖ| ≤ √(H⁻¹ⱼⱼ·H⁻¹ₖₖ), and H⁻¹ⱼⱼ ≤ 1 / ridgeⱼ
@@ -50,22 +47,23 @@ def lasso_error(J: Objective, theta: Array, epsilon: float) -> LassoError:
         if len(dependent):
             error[index] = J.size / np.sqrt(J.diagonal[index])
             return LassoError(error, dependent)
-        inverse = invert(R)
-        overall = np.sqrt(column_squares(inverse.T)) * np.linalg.norm(
-            column_norms(inverse.T) * slope
-        )
+        inverse = (root := invert(R)) @ root.T
+        variances = inverse.diagonal()
+        overall = np.sqrt(variances) * math.hypot(*np.sqrt(variances) * slope)
         # Entry by entry is far less where penalties differ hugely, but H⁻¹ has its own rounding.
-        entries = np.abs(inverse @ inverse.T) @ slope
-        inflation = column_squares(inverse.T) @ J.diagonal[index]
-        error[index] = np.minimum(overall, entries + epsilon * inflation * overall)
+        own = epsilon * (variances @ J.diagonal[index]) * overall
+        error[index] = np.minimum(overall, np.abs(inverse) @ slope + own)
     return LassoError(error, none)
 
 
 def _factor(J: Objective, index: Indices) -> tuple[Array, Indices]:
     """A triangular root of these columns' Hessian, and the penalised ones that are dependent."""
-    diagonal, every = J.diagonal[index], np.arange(len(index))
-    (columns := WorkingSet.of(J)).choose(index)
-    hessian = columns.gram(every, every) + np.diag(J.ridge[index])
+    diagonal = J.diagonal[index]
+    if isinstance(J, SparseObjective):
+        hessian = gram_of(J, index)
+    else:
+        hessian = (columns := J.root[:, index]).T @ columns
+    hessian.flat[:: len(index) + 1] += J.ridge[index]
     R, failed = lapack.dpotrf(hessian)
     if not failed and (R.diagonal() ** 2 > 1e-7 * diagonal).all():
         return R, index[:0]

@@ -14,7 +14,7 @@ from ridgewalk.solve.active_set import moving, pieces
 from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap, descent, duality_gap, slope_rounding
 from ridgewalk.solve.objective import SparseObjective
-from ridgewalk.solve.working_set import WorkingSet, columns_of
+from ridgewalk.solve.working_set import columns_of, gram_of
 
 MEMORY = 8  # passes over the working set between extrapolations
 ROUNDS = 25  # of so many passes at most, between looks at all the columns
@@ -114,9 +114,8 @@ def least_norm_of_sparse(J: SparseObjective, theta: Array) -> Array:
     free = np.flatnonzero(J.unpenalized & (J.diagonal > 0))
     if J.bounds is not None or len(free) < 2:
         return theta
-    (columns := WorkingSet.of(J)).choose(free)
-    every, lengths = np.arange(len(free)), np.sqrt(J.diagonal[free])
-    squares, vectors = np.linalg.eigh(columns.gram(every, every) / lengths / lengths[:, None])
+    lengths = np.sqrt(J.diagonal[free])
+    squares, vectors = np.linalg.eigh(gram_of(J, free) / lengths / lengths[:, None])
     null = np.linalg.qr(vectors[:, squares < 1e-13 * squares[-1]] / lengths[:, None])[0]
     theta[free] -= null @ (theta[free] @ null)
     return theta

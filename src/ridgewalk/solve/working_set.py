@@ -46,13 +46,21 @@ class SparseWorkingSet(WorkingSet):
         self.index, self.matrix = index, columns_of(self.root, index)
 
     def gram(self, left: Indices, right: Indices) -> Array:
-        """Σ w·(a − ā)·(b − b̄), multiplied out so that the columns stay sparse."""
-        a, b = columns_of(self.matrix, left), columns_of(self.matrix, right)
-        weights = a.left**2
-        products = (a.X.T @ b.X.multiply(weights[:, None]).tocsc()).toarray()
-        products -= np.outer(a.centre, weights @ b.X - weights.sum() * b.centre)
-        products -= np.outer(weights @ a.X, b.centre)
-        return np.asarray(products * a.right[:, None] * b.right)
+        return _products(columns_of(self.matrix, left), columns_of(self.matrix, right))
+
+
+def gram_of(J: SparseObjective, index: Indices) -> Array:
+    """The products of these columns with each other."""
+    return _products(columns := columns_of(J.root, index), columns)
+
+
+def _products(a: CentredMatrix, b: CentredMatrix) -> Array:
+    """Σ w·(a − ā)·(b − b̄), multiplied out so that the columns stay sparse."""
+    weights = a.left**2
+    products = (a.X.T @ b.X.multiply(weights[:, None]).tocsc()).toarray()
+    products -= np.outer(a.centre, weights @ b.X - weights.sum() * b.centre)
+    products -= np.outer(weights @ a.X, b.centre)
+    return np.asarray(products * a.right[:, None] * b.right)
 
 
 def columns_of(matrix: CentredMatrix, index: Indices) -> CentredMatrix:
