@@ -6,6 +6,7 @@ import tracemalloc
 
 import exact
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -184,3 +185,18 @@ def test_the_homotopy_and_pivoting_have_the_same_zeros(monkeypatch):
     by_pivoting = rw.path(problem, l1s, penalty="l1").coef
     assert_array_equal(by_homotopy == 0, by_pivoting == 0)
     assert_allclose(by_homotopy, by_pivoting, atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(200, 8), (40, 300), (200, 150)])
+def test_a_lasso_knows_the_rank_and_condition_of_its_columns(shape):
+    X, y = correlated(*shape)
+    expected = rw.Problem(X, y).solution
+    for solution in rw.Lasso(0.1).fit(X, y).solution_, rw.Problem(X, y, l1=0.1).solve():
+        assert solution.rank == min(shape[0] - 1, shape[1])
+        assert solution.condition == pytest.approx(expected.condition, rel=0.1)
+
+
+def test_a_large_table_has_its_rank_though_the_lasso_needs_none():
+    X, y = correlated(260, 400)
+    table = {f"x{j}": column for j, column in enumerate(X.T)} | {"y": y}
+    assert rw.fit(pd.DataFrame(table), "y", l1=0.1).to_dict()["rank"] == 259

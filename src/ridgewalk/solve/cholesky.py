@@ -50,6 +50,11 @@ class Cholesky:
             found = None if failed else Cholesky(lower, gram.diagonal(), penalty, dead)
         return found if found and math.isfinite(found.inflation) else None
 
+    @property
+    def triangle(self) -> Array:
+        """R such that H = RᵀR."""
+        return self._lower.T if self.exact else np.triu(self._lower.T)
+
     def solve(self, right: Array) -> Array:
         """P·right, for a matrix."""
         if right.shape[1] == 1:  # BLAS's routine for a vector takes a third of the time

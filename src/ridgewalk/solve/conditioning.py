@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms
 from ridgewalk.solve.dual import Dual
@@ -74,6 +76,19 @@ def from_gram(direct: Primal | Dual) -> Callable[[], Conditioning]:
         unit = Z / np.where(lengths > 0, lengths, 1)
         kernel, grading = unit @ unit.T, 1
     return lambda: _of_rows(kernel, lengths > 0, grading <= ALIKE)
+
+
+def from_rows(summary: QRSummary) -> Callable[[], Conditioning]:
+    """The same for a fit that has formed no Gram matrix. Unless one is cheap, nothing is known."""
+    Z, p = summary.R, summary.features
+    if Z.size * min(Z.shape) > CHEAP_KERNEL:
+        return Conditioning
+    if not (varies := summary.sd[:p] > 0).any():
+        return partial(Conditioning, 0, 1.0, np.arange(p))
+    if len(Z) >= p:
+        return partial(_of_columns, Z.T @ Z, varies)
+    unit = Z / np.sqrt(np.where(varies, summary.squares[:p], np.inf))
+    return partial(_of_rows, unit @ unit.T, varies, True)
 
 
 def _of_columns(xtx: Array, varies: Any) -> Conditioning:

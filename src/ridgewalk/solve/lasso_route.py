@@ -6,23 +6,30 @@ rows pays only for the columns that it uses, and for a few products with them al
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
 
 from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.row_summary import RowSummary
 from ridgewalk.data.sparse import SparseSummary
-from ridgewalk.numerics.arrays import on_device
-from ridgewalk.solve.accuracy import AccuracyPolicy
+from ridgewalk.numerics.arrays import column_squares, on_device
+from ridgewalk.solve.accuracy import COEFFICIENTS, AccuracyPolicy
+from ridgewalk.solve.conditioning import Conditioning, from_gram, from_rows
 from ridgewalk.solve.factor import summation_error
 from ridgewalk.solve.objective import Objective, objectives_of
+from ridgewalk.solve.primal import Primal
 from ridgewalk.solve.summaries import MAX_CELLS
 
 if TYPE_CHECKING:
     from ridgewalk.solve.problem import Problem
 
-CHEAP_FACTOR = 2e6  # operations, rows × features × the lesser of the two
+CHEAP_FACTOR = 2e6  # operations, rows × features × the lesser of the two; wide, a twentieth
 MANY_COLUMNS = 300  # from here on, the Gram matrix of tall data costs more than one fit
 
 
@@ -30,7 +37,7 @@ class LassoRoute(NamedTuple):
     problem: Problem  # the same problem, whose summary is the one that is solved on
     objectives: list[Objective]
     epsilon: float  # the relative error of an entry of that summary
-    factorized: bool
+    without_rows: Callable[[], Callable[[], Conditioning]] | None  # as in `Deferred`, if it is
 
 
 def is_on_rows(problem: Problem, *, one_fit: bool = False) -> bool:
@@ -42,7 +49,9 @@ def is_on_rows(problem: Problem, *, one_fit: bool = False) -> bool:
         return True
     n, p = rows.count, problem.size
     free = penalty.weights is not None and not penalty.weights.all()
-    if n * p * min(n, p) < CHEAP_FACTOR or (penalty.bounds and free):  # these need the rank
+    if n * p * min(n, p) < CHEAP_FACTOR * (1 if n > p else 0.05) or (
+        penalty.bounds and free
+    ):  # these need the rank
         return False
     if not isinstance(rows, ArrayRows) or on_device(rows.X) or n * p > MAX_CELLS / 2:
         return n <= p and policy.form is QRSummary
@@ -74,11 +83,34 @@ def _under(policy: AccuracyPolicy, problem: Problem) -> Problem:
 def lasso_route(problem: Problem, *, one_fit: bool = False) -> LassoRoute:
     """For a problem with an l1, or with bounds."""
     if not (problem.l1 and is_on_rows(problem, one_fit=one_fit)):
-        epsilon = problem.policy.factor(problem.penalty).epsilon
-        return LassoRoute(problem, problem.dense_objectives(), epsilon, True)
+        return _by_cholesky(problem) or _by_factor(problem)
     problem = posed_for_lasso(problem, one_fit=one_fit)
     fitted = problem.fitted_summary
     assert isinstance(fitted, QRSummary | SparseSummary)
     fitted.check_range()
     objectives = objectives_of(fitted, problem.penalty, problem.scales)
-    return LassoRoute(problem, objectives, summation_error(fitted.count), False)
+    later = partial(from_rows, fitted) if isinstance(fitted, QRSummary) else None
+    return LassoRoute(problem, objectives, summation_error(fitted.count), later)
+
+
+def _by_factor(problem: Problem) -> LassoRoute:
+    epsilon = problem.policy.factor(problem.penalty).epsilon
+    return LassoRoute(problem, problem.dense_objectives(), epsilon, None)
+
+
+def _by_cholesky(problem: Problem) -> LassoRoute | None:
+    """Tall columns that are far from dependent need no factor that reveals the rank."""
+    policy, penalty = problem.policy, problem.penalty
+    if not (problem.l1 and policy.has_rows and policy.source.count > problem.size):
+        return None
+    direct = None if policy.iterative else policy.direct(penalty.at(0, 0))
+    if not (isinstance(direct, Primal) and direct.independent):
+        return None
+    gram, R = direct.summary, direct.cholesky.triangle
+    if (epsilon := summation_error(gram.count)) * direct.cholesky.inflation > COEFFICIENTS / 2:
+        return None
+    qty = lapack.dtrtrs(R, gram.xty, trans=True)[0]
+    rss = np.maximum(gram.yty - column_squares(qty), 0)
+    root = QRSummary(gram.feature_map, gram.count, gram.weight, gram.mean, None, R, qty, rss, True)
+    objectives = objectives_of(root, penalty, problem.scales)
+    return LassoRoute(problem, objectives, epsilon, partial(from_gram, direct))

@@ -67,12 +67,6 @@ class Pivoting:
             self._work_on(np.append(kept, np.argpartition(-excess, count - 1)[:count]))
         return False
 
-    def direction(self, l1: Array) -> Array:
-        """How θ changes when this is taken off the penalty, while no column enters or leaves."""
-        change, index = np.zeros(len(l1)), self.columns.index[self.active]
-        change[index] = self.U @ ((l1[index] * self.side) @ self.U)
-        return change
-
     def _work_on(self, index: Indices) -> None:
         J, place = self.J, np.empty(len(self.theta), np.intp)
         place[index] = np.arange(len(index))

@@ -194,6 +194,7 @@ class Problem(Formulation):
             raise InputError("A large sparse problem has no summary but its rows. Keep them.")
         summary = self.policy.summary_behind(self.policy.factor(self.penalty, COEFFICIENTS))
         policy = self.policy.on(summary.to_qr())
+        self.solution.conditioning()  # which until then may hold the rows
         same = self.stated, self.one_target, self.notation, self.solution
         return Problem.__new__(Problem)._pose(policy, *same)
 

@@ -50,7 +50,8 @@ class Solution(Frozen):
 
     @property
     def rank(self) -> int | None:
-        """Of the centred features. None for large sparse problems, as is `condition`."""
+        """Of the centred features. None, as is `condition`, for large sparse problems, and in the
+        estimator of a lasso that was solved on many rows of many columns."""
         return self.conditioning().rank
 
     @property

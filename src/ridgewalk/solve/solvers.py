@@ -24,7 +24,7 @@ from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.lasso import MAX_SWEEPS, LassoFit, pinned, solve_lasso
 from ridgewalk.solve.lasso_error import lasso_error
-from ridgewalk.solve.lasso_route import LassoRoute, lasso_route
+from ridgewalk.solve.lasso_route import lasso_route
 from ridgewalk.solve.objective import Objective, SparseObjective
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.primal import Primal
@@ -43,7 +43,7 @@ FEW_DIGITS = 6
 def solve(problem: Problem) -> Solution:
     """Minimise J."""
     if not problem.penalty.is_linear:
-        return solve_by_active_set(problem, ranked=True)[0]
+        return solve_by_active_set(problem)[0]
     with blas_for(problem.size):
         if problem.policy.iterative:
             return _by_conjugate_gradient(problem)
@@ -153,56 +153,48 @@ def _accuracy_note(problem: Problem, overall: Array, digits: float, cause: str) 
 
 
 def solve_by_active_set(
-    problem: Problem,
-    start: Array | None = None,
-    sweeps: int | None = None,
-    tol: float = GAP_TOLERANCE,
-    ranked: bool = False,
+    problem: Problem, start: Array | None = None, sweeps: int | None = None, tol: float = 0.0
 ) -> tuple[Solution, list[LassoFit]]:
     """The lasso or bounds, and each target's fit. `start` has a row of coefficients for each.
 
     The solver goes on to the minimum whatever `tol` is. It says when to warn if `sweeps` run out.
     """
-    route = lasso_route(problem, one_fit=True)
-    route = route._replace(factorized=route.factorized or ranked)
+    problem, objectives, epsilon, without_rows = lasso_route(problem, one_fit=True)
     with blas_for(min(problem.size, THREADED_SIDE) if problem.l1 else problem.size):
-        return _by_active_set(route, start, sweeps, tol)
-
-
-def _by_active_set(
-    route: LassoRoute, start: Array | None, sweeps: int | None, tol: float
-) -> tuple[Solution, list[LassoFit]]:
-    problem, objectives, epsilon, factorized = route
-    objectives = list(map(pinned, objectives))
-    starts = [None] * len(objectives) if start is None else start * problem.scales
-    fits = [solve_lasso(J, theta, sweeps) for J, theta in zip(objectives, starts, strict=True)]
-    pairs, converged = list(zip(objectives, fits, strict=True)), all(f.converged for f in fits)
-    if not problem.l1 and converged:
-        return _exactly(problem, _stacked(problem, fits)), fits
-    errors, shared = zip(*(lasso_error(J, fit.theta, epsilon) for J, fit in pairs), strict=True)
-    theta = np.array([fit.theta for fit in fits])
-    estimate = estimate_at(problem, theta, np.array(errors), objectives)
+        objectives = list(map(pinned, objectives))
+        starts = [None] * len(objectives) if start is None else start * problem.scales
+        pairs = [(J, solve_lasso(J, at, sweeps)) for J, at in zip(objectives, starts, strict=True)]
+        fits = [fit for _, fit in pairs]
+        if (converged := all(fit.converged for fit in fits)) and not problem.l1:
+            return _exactly(problem, _stacked(problem, fits)), fits
+        errors, shared = zip(*(lasso_error(J, fit.theta, epsilon) for J, fit in pairs), strict=True)
+    estimate = estimate_at(problem, np.array([f.theta for f in fits]), np.array(errors), objectives)
     outcome: dict[str, Any] = {"gap": problem.cost_scale * max(fit.gap for fit in fits)}
     if not converged:
-        advice = "Standardise, lower the degree or use a larger penalty."
-        note = (
-            f"The {'lasso' if problem.l1 else 'bounded fit'} has not converged: its cost may be "
-            f"{outcome['gap']:.2g} above the minimum. "
-        ) + (
-            "Raise max_iter."
-            if any(fit.sweeps == sweeps < MAX_SWEEPS for fit in fits if sweeps)
-            else advice
-        )
+        cut_short = any(fit.sweeps == sweeps != MAX_SWEEPS for fit in fits)
         close = tol > GAP_TOLERANCE and all(fit.gap <= allowed_gap(J, tol) for J, fit in pairs)
-        notes = () if close else (Note(note, ConvergenceWarning),)
+        notes = () if close else (_gap_note(problem, outcome["gap"], cut_short),)
         outcome |= {"converged": close, "digits": 0.0, "notes": notes}
-    elif len(dependent := np.unique(np.concatenate(shared))):
+    elif any(map(len, shared)):
+        names = listed(problem.names[j] for j in np.unique(np.concatenate(shared)))
         note = (
-            f"Other coefficients fit as well, since {listed(problem.names[j] for j in dependent)} "
-            "can stand in for other columns. A ridge penalty as well makes the fit unique."
+            f"Other coefficients fit as well, since {names} can stand in for other columns. "
+            "A ridge penalty as well makes the fit unique."
         )
         outcome |= {"digits": 0.0, "notes": (note,)}
-    return build_solution(problem, estimate, "active set", None, factorized, **outcome), fits
+    if without_rows:
+        policy, weakest = problem.policy, _weakest(problem)
+        outcome["conditioning"] = Deferred(lambda: _conditioning(policy, weakest), without_rows)
+    return build_solution(problem, estimate, "active set", **outcome), fits
+
+
+def _gap_note(problem: Problem, gap: float, cut_short: bool) -> Note:
+    advice = "Standardise, lower the degree or use a larger penalty."
+    return Note(
+        f"The {'lasso' if problem.l1 else 'bounded fit'} has not converged: its cost may be "
+        f"{gap:.2g} above the minimum. {'Raise max_iter.' if cut_short else advice}",
+        ConvergenceWarning,
+    )
 
 
 def _by_conjugate_gradient(problem: Problem) -> Solution:
@@ -236,12 +228,7 @@ def estimate_at(
 
 
 def build_solution(
-    problem: Problem,
-    estimate: Estimate,
-    method: str,
-    equation: Equation | None = None,
-    factorized: bool = True,
-    **more: Any,
+    problem: Problem, estimate: Estimate, method: str, equation: Equation | None = None, **more: Any
 ) -> Solution:
     """`more` has the solver's own fields of the `Solution`."""
     policy, summary, p = problem.policy, problem.summary, problem.size
@@ -252,8 +239,7 @@ def build_solution(
     more |= {name: value.item() for name, value in each.items()} if problem.one_target else each
     coef = coef[0] if problem.one_target else coef
     if "conditioning" not in more:
-        unknown = policy.iterative or not factorized
-        found = Conditioning() if unknown else _conditioning(policy, _weakest(problem))
+        found = Conditioning() if policy.iterative else _conditioning(policy, _weakest(problem))
         more["conditioning"] = Deferred.known(found)
     if "digits" not in more:
         more["digits"] = float(estimate.digits().min())
