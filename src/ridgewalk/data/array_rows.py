@@ -55,8 +55,8 @@ class ArrayRows(Rows):
         if self.count <= BEGINNING or self.used is not None:
             return self
         part = slice(BEGINNING)
-        weights = None if self.weights is None else self.weights[part]
-        return ArrayRows(self.X[part, :], self.y[part, :], weights, self.feature_map)
+        weights, tags = (None if each is None else each[part] for each in (self.weights, self.tags))
+        return ArrayRows(self.X[part, :], self.y[part, :], weights, self.feature_map, tags)
 
     def block_size(self, scale: float = 1) -> int:
         device_size = DEVICE_BLOCK_CELLS // self.feature_map.size if on_device(self.X) else 0

@@ -1,12 +1,16 @@
 """Sums of rows by a key, for any number of keys."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array
 
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import Array, Indices
+
+GROUPED_SCALE = 10  # for `Rows.reduce`: in small blocks few keys repeat, so all is left to merge
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ, whose multiples spread evenly (Fibonacci hashing)
 
 
 def distinct(*arrays: Any) -> Any:
@@ -15,31 +19,55 @@ def distinct(*arrays: Any) -> Any:
     return values[np.append(True, values[1:] != values[:-1])]
 
 
+class KeyIndex:
+    """Finds keys among sorted, distinct ones: by hashing, and where that fails by bisection."""
+
+    def __init__(self, keys: Any) -> None:
+        self.keys, self._bits = keys, len(keys).bit_length() + 3
+        self._table = np.zeros(2**self._bits, np.int32)
+        self._table[self._slots(keys)] = np.arange(len(keys))
+
+    def find(self, keys: Any) -> Indices:
+        """The position of each. One that is absent gets that of another key."""
+        found: Indices = self._table.take(self._slots(keys)).astype(np.intp)
+        missed = np.flatnonzero(self.keys.take(found) != keys)
+        found[missed] = np.minimum(np.searchsorted(self.keys, keys[missed]), len(self.keys) - 1)
+        return found
+
+    def _slots(self, keys: Any) -> Any:
+        hashes = keys.astype(f"{keys.dtype.kind}8", copy=False).view(np.uint64) * _GOLDEN
+        hashes >>= np.uint64(64 - self._bits)
+        return hashes.view(np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class GroupSums:
     """Those of several blocks add up with `+`."""
 
-    parts: list[tuple[Any, Array]]  # sorted, distinct keys, and a row of sums for each
+    parts: list[tuple[Any, list[Array]]]  # sorted, distinct keys, and each column's sums for them
 
     @staticmethod
-    def of(keys: Any, rows: Array, weights: Array | None = None) -> "GroupSums":
-        present, index = np.unique(keys, return_inverse=True)
+    def of(keys: Any, columns: Iterable[Array], weights: Array | None = None) -> "GroupSums":
+        """Column by column, since the sums of one stay in the cache."""
+        present = distinct(keys)
         weights = np.ones(len(keys)) if weights is None else weights
-        members = csc_array((weights, index, np.arange(len(keys) + 1)), (len(present), len(keys)))
-        return GroupSums([(present, members @ rows)])
+        entries = weights, KeyIndex(present).find(keys), np.arange(len(keys) + 1)
+        members = csc_array(entries, (len(present), len(keys)))
+        return GroupSums([(present, [members @ column for column in columns])])
 
     def __add__(self, other: "GroupSums") -> "GroupSums":
-        # Summing only once the parts have doubled keeps many keys from costing their square.
+        # Summing only once the parts have piled up keeps many keys from costing their square.
         both = GroupSums(self.parts + other.parts)
-        doubled = sum(len(keys) for keys, _ in both.parts) > 2 * len(both.parts[0][0])
-        return GroupSums([both.total()]) if doubled else both
+        piled = sum(len(keys) for keys, _ in both.parts) > 5 * len(both.parts[0][0])
+        return both._summed() if piled else both
 
     def total(self) -> tuple[Any, Array]:
-        """The keys in order, and their sums."""
+        """The keys in order, and a row of sums for each."""
+        keys, sums = self._summed().parts[0]
+        return keys, np.array(sums).T
+
+    def _summed(self) -> "GroupSums":
         if len(self.parts) == 1:
-            return self.parts[0]
-        every = distinct(*(keys for keys, _ in self.parts))
-        total = np.zeros((len(every), self.parts[0][1].shape[1]))
-        for keys, sums in self.parts:
-            total[np.searchsorted(every, keys)] += sums
-        return every, total
+            return self
+        keys, sums = zip(*self.parts, strict=True)
+        return GroupSums.of(np.concatenate(keys), map(np.concatenate, zip(*sums, strict=True)))

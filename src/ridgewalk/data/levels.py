@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.data.groups import distinct
 from ridgewalk.numerics.arrays import Array, Indices, column_squares, triangle
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen, cached_property
@@ -45,15 +44,20 @@ class LevelSummary(Frozen):
 
     def __add__(self, other: "LevelSummary") -> "LevelSummary":
         """A level that both have adds a row for the gap between its means (Chan's update)."""
-        levels = distinct(self.levels, other.levels)
-        own, theirs = np.searchsorted(levels, self.levels), np.searchsorted(levels, other.levels)
-        weights, means = np.zeros(len(levels)), np.zeros((len(levels), self.means.shape[1]))
-        weights[own], means[own] = self.weights, self.means
-        before, gap = weights[theirs], other.means - means[theirs]
-        share = other.weights / (before + other.weights)
-        weights[theirs] += other.weights
-        means[theirs] += gap * share[:, None]
-        rows = gap[before > 0] * np.sqrt(before * share)[before > 0, None]
+        levels, weights = (
+            np.append(self.levels, other.levels),
+            np.append(self.weights, other.weights),
+        )
+        means, order = np.vstack([self.means, other.means]), np.argsort(levels, kind="stable")
+        repeats = np.flatnonzero(np.diff(levels[order]) == 0) + 1
+        own, theirs, kept = order[repeats - 1], order[repeats], np.delete(order, repeats)
+        before, share = weights[own], weights[theirs] / (weights[own] + weights[theirs])
+        first, rows = means.take(own, axis=0), means.take(theirs, axis=0)
+        rows -= first
+        means[own] = first + rows * share[:, None]
+        weights[own] += weights[theirs]
+        rows *= np.sqrt(before * share)[:, None]
+        levels, weights, means = levels[kept], weights[kept], means.take(kept, axis=0)
         within = triangle(np.vstack([self.within, other.within, rows]))
         shared = self.feature_map, self.count + other.count, self.origin
         return LevelSummary(*shared, within, self.squared, self.precision, levels, weights, means)

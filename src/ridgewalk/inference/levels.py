@@ -24,7 +24,8 @@ class LevelCovariance(Covariance):
     def centred(self, X: Array) -> tuple[Array | float, Array]:
         columns, levels = split_levels(X)
         centred = super().centred(columns)[1]
-        centred -= self.shifts.take(levels, axis=0)
+        for column, shifts in zip(centred.T, self.shifts.T, strict=True):
+            column -= shifts[levels]
         return self.variances[levels], centred
 
 
@@ -52,9 +53,8 @@ def with_levels(
         sigma = math.sqrt(residual_squares(levels, solution) / left) if left > 0 else math.nan
         reduced = replace(reduced, sigma=sigma, dof=left if left > 0 else math.nan)
     shared: dict[str, Any] = vars(reduced) | {"share": levels.centre_variance}
-    return LevelCovariance(
-        **shared, shifts=levels.shifts[:, :-1], variances=levels.variances, source=levels
-    )
+    shifts = np.asfortranarray(levels.shifts[:, :-1])
+    return LevelCovariance(**shared, shifts=shifts, variances=levels.variances, source=levels)
 
 
 class LevelTerms(NamedTuple):

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgewalk.data.groups import GroupSums
+from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import PINNED, RowModel
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import Array, to_host
 
 Keys = Callable[[Block], Any]  # each row's time, or its groups as (rows, 1 or 2) whole numbers
 
@@ -70,15 +70,32 @@ def _summed_scores(
     A last column counts the rows, but for those that are alone in an absorbed level.
     """
 
-    def of_block(block: Block) -> list[Any]:
-        _, residual, q = model.parts(block)
-        pinned, scores = q[1 - np.vecdot(q, q) <= PINNED], np.empty((len(q), q.shape[1] + 1))
-        np.multiply(q, residual[:, None], out=scores[:, :-1])
-        scores[:, -1] = 1 - q[:, 0] ** 2 > PINNED
-        return [pinned.T @ pinned, *(GroupSums.of(keys, scores) for keys in ways(block))]
+    covariance = model.covariance
+    # A residual is at most √(1 − leverage) times the length of them all, so few rows can be pinned.
+    reach = covariance.sigma * math.sqrt(PINNED * rows.count)
 
-    pinned, *sums = rows.reduce(of_block, lambda a, b: [x + y for x, y in zip(a, b, strict=True)])
-    return [each.total()[1] for each in sums], pinned
+    def of_block(block: Block) -> list[Any]:
+        X, y = to_host(block.X), to_host(block.y)[:, 0]
+        weights = np.ones(len(y)) if block.weights is None else to_host(block.weights)
+        residual, root = y - model.equation(X)[:, 0], np.sqrt(weights)
+        rounding = 1e-6 * np.abs(y).max()
+        small = np.flatnonzero(~(np.abs(residual) > reach / root + rounding))
+        q = root[small, None] * covariance.whiten(X[small])
+        pinned = q[1 - np.vecdot(q, q) <= PINNED]
+        share, scores = covariance.centred(X)
+        scores *= (pull := weights * residual)[:, None]
+        columns: Any = [np.sqrt(share) * pull, *scores.T, 1.0 * (1 - weights * share > PINNED)]
+        return [pinned.T @ pinned, *(GroupSums.of(keys, columns) for keys in ways(block))]
+
+    def whitened(sums: Array) -> Array:
+        return np.hstack([sums[:, :1], sums[:, 1:-1] @ covariance.root, sums[:, -1:]])
+
+    pinned, *sums = rows.reduce(of_block, _add_each, GROUPED_SCALE)
+    return [whitened(each.total()[1]) for each in sums], pinned
+
+
+def _add_each(left: list[Any], right: list[Any]) -> list[Any]:
+    return [a + b for a, b in zip(left, right, strict=True)]
 
 
 def clustered(model: RowModel, rows: Rows, groups: Keys, nesting: Nesting | None) -> Sandwich:
@@ -109,9 +126,9 @@ def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
 
     def of_block(block: Block) -> list[GroupSums]:
         pull = model.parts(block)[2] @ coefficients.T
-        return [GroupSums.of(keys, np.hstack([pull**2, pull])) for keys in groups(block).T]
+        return [GroupSums.of(keys, [*pull.T**2, *pull.T]) for keys in groups(block).T]
 
-    sums = rows.reduce(of_block, lambda a, b: [x + y for x, y in zip(a, b, strict=True)])
+    sums = rows.reduce(of_block, _add_each, GROUPED_SCALE)
     variances = (
         own + shared**2 for own, shared in (np.hsplit(each.total()[1], 2) for each in sums)
     )

@@ -31,7 +31,7 @@ def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredC
         own |= {"meat": by_row(sandwich.meat), "meat_dof": sandwich.dof}
     if isinstance(covariance, LevelCovariance):
         own |= {
-            "level_shifts": flat(covariance.shifts),
+            "level_shifts": covariance.shifts.tobytes(),
             "level_variances": flat(covariance.variances),
         }
     own |= {

@@ -1,10 +1,11 @@
 """What a model file holds. It is plain JSON, validated as it is read, and has none of the rows."""
 
 from collections.abc import Sized
-from typing import Final, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, GetPydanticSchema, PlainSerializer, model_validator
+from pydantic_core import core_schema
 
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.splines import Spline
@@ -22,6 +23,19 @@ from ridgewalk.tables.encoding import Encoding
 MODEL_FORMAT: Final = "ridgewalk-model"
 NO_DF = 0.005  # a band with fewer degrees of freedom has been shrunk away
 Numbers = tuple[float, ...]
+# Numbers in a file, but float64 bytes in memory, since a million Python floats are slow to make.
+Packed = Annotated[
+    bytes,
+    GetPydanticSchema(
+        lambda _, schema_of: core_schema.json_or_python_schema(
+            core_schema.no_info_after_validator_function(
+                lambda numbers: np.array(numbers).tobytes(), schema_of(Numbers)
+            ),
+            schema_of(bytes),
+        )
+    ),
+    PlainSerializer(lambda packed: flat(np.frombuffer(packed)), Numbers, when_used="json"),
+]
 
 
 def flat(array: Array) -> Numbers:
@@ -79,7 +93,7 @@ class StoredCovariance(Stored):
     mean_weight: float = Field(gt=0)
     meat: tuple[Numbers, ...] | None = None
     meat_dof: float | None = Field(None, gt=0)
-    level_shifts: Numbers | None = None
+    level_shifts: Packed | None = None
     level_variances: Numbers | None = None
     unknowns: Unknowns | None = None
 
@@ -210,7 +224,7 @@ class Record(Stored):
             rank = len(spread.root[0]) if spread.root else 0
             stored.append((spread.mean, size))
             sizes += [(spread.root, size), *((row, rank) for row in spread.root)]
-            sizes += [(spread.level_shifts, levels * size), (spread.level_variances, levels)]
+            sizes += [(spread.level_shifts, 8 * levels * size), (spread.level_variances, levels)]
             sizes += [(row, rank + 1) for row in (spread.meat, *spread.meat)] if spread.meat else []
         if spread and (unknowns := spread.unknowns):
             sizes += [(row, len(unknowns.parts)) for row in (unknowns.moments, *unknowns.moments)]
@@ -254,5 +268,5 @@ class Record(Stored):
         shared = feature_map, mean, root, spread.share, spread.sigma, spread.dof
         if not (variances := spread.level_variances):
             return Covariance(*shared)
-        shifts = np.reshape(spread.level_shifts or (), (len(variances), len(root)))
+        shifts = np.frombuffer(spread.level_shifts or b"").reshape(len(variances), len(root))
         return LevelCovariance(*shared, shifts, np.array(variances))

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.data.groups import distinct
+from ridgewalk.data.groups import GROUPED_SCALE, distinct
 from ridgewalk.data.levels import split_levels
-from ridgewalk.data.rows import Block
+from ridgewalk.data.rows import Block, Rows
 from ridgewalk.inference import sandwich
 from ridgewalk.inference.covariance import Covariance, over_alphas
 from ridgewalk.inference.infer import Inference, row_model, tabulate
@@ -126,4 +126,7 @@ def _is_nested(posed: PosedTable, category: Category, way: int) -> bool:
     def merge(left: Any, right: Any) -> Any:
         return distinct(left, right)[: len(category.levels) + 1]
 
-    return len(posed.rows.reduce(pairs, merge, scale=10)) == len(category.levels)
+    def holds(rows: Rows) -> bool:
+        return len(rows.reduce(pairs, merge, GROUPED_SCALE)) <= len(category.levels)
+
+    return holds(posed.rows.beginning()) and holds(posed.rows)  # the first rows mostly settle it

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.groups import KeyIndex
 from ridgewalk.data.labels import check_paired
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.sampling import scramble
@@ -79,16 +80,18 @@ def by_group(groups: Any, sizes: Any, count: int) -> Folds:
     if len(groups) < 2:
         raise InputError("All rows are in one group, so none can be held out. Give 2 or more.")
     count = min(count, len(groups))
-    fold, loads = np.empty(len(groups), np.intp), [(0, k) for k in range(count)]
-    for group in np.argsort(-sizes, kind="stable"):
-        load, fold[group] = loads[0]
-        heapq.heapreplace(loads, (load + int(sizes[group]), loads[0][1]))
+    # The largest group left goes to the lightest fold. Each is held as its load·count + its number.
+    loads, largest = list(range(count)), np.argsort(-sizes, kind="stable")
+    steps = (sizes[largest].astype(np.int64) * count).tolist()
+    fold, index = np.empty(len(groups), np.intp), KeyIndex(groups)
+    fold[largest] = [heapq.heapreplace(loads, loads[0] + step) % count for step in steps]
 
     def label(block: Block) -> Indices:
         tags = block.tags if block.tags.ndim == 1 else block.tags[:, 0]
-        found = np.minimum(np.searchsorted(groups, tags), len(groups) - 1)
-        unplanned: Indices = (tags % count).astype(np.intp)
-        return np.asarray(np.where(groups[found] == tags, fold[found], unplanned))
+        found = index.find(tags)
+        labels, unplanned = fold[found], groups[found] != tags
+        labels[unplanned] = tags[unplanned] % count
+        return labels
 
     return Folds(f"{count}-fold by group", count, label)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ridgewalk.data.features import Identity
 from ridgewalk.data.gram import GramSummary
-from ridgewalk.data.groups import GroupSums
+from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
 from ridgewalk.data.levels import LevelSummary, split_levels
 from ridgewalk.data.precision import column_precision
 from ridgewalk.data.rows import Block, Rows
@@ -33,34 +33,40 @@ def summarize_levels(
     """In two passes: for the mean of each level in each fold, and for the scatter about it."""
     features, p = rows.feature_map, rows.feature_map.size
 
-    def cells(block: Block) -> tuple[Indices, Array]:
+    def cells(block: Block) -> tuple[Indices, Array, Array]:
         X, levels = split_levels(block.X)
-        values = np.empty((len(block), p + 2))
-        values[:, :p] = replace(block, X=X).centred(origin[:p], exact=True)
-        values[:, p], values[:, -1] = block.y[:, 0] - origin.high[p], 1
-        return levels * folds.count + folds.label(block), values
+        X = replace(block, X=X).centred(origin[:p], exact=True)
+        return levels * folds.count + folds.label(block), X, block.y - origin.high[p]
 
-    keys, sums = rows.reduce(lambda b: GroupSums.of(*cells(b), b.weights)).total()
-    weights, means = sums[:, -1], sums / sums[:, -1:]
+    def totals(block: Block) -> GroupSums:
+        own, X, y = cells(block)
+        return GroupSums.of(own, [*X.T, *y.T, np.ones(len(block))], block.weights)
+
+    keys, sums = rows.reduce(totals, scale=GROUPED_SCALE).total()
+    weights, means = sums[:, -1].copy(), sums[:, :-1]
+    means /= weights[:, None]
     position = np.zeros(keys[-1] + 1, np.int32)
     position[keys] = np.arange(len(keys))
 
     def scatter(block: Block) -> Partition[Summary]:
-        own, values = cells(block)
-        values -= means.take(position[own], axis=0)
-        deviations = replace(block, X=values[:, :p], y=values[:, p:-1], feature_map=Identity(p))
+        own, X, y = cells(block)
+        found = position.take(own).astype(np.intp)
+        for column, mean in zip([*X.T, *y.T], means.T, strict=True):
+            column -= mean.take(found)
+        deviations = replace(block, X=X, y=y, feature_map=Identity(p))
+        by_key = replace(folds, label=lambda _: own % folds.count)
         with np.errstate(all="ignore"):
-            found = column_precision(block.X[:, :-1], min(form.precision_rows, len(block)))
-        parts = Partition.of_block(deviations, folds, form).parts
-        return Partition({fold: replace(part, precision=found) for fold, part in parts.items()})
+            precision = column_precision(block.X[:, :-1], min(form.precision_rows, len(block)))
+        parts = Partition.of_block(deviations, by_key, form).parts
+        return Partition({fold: replace(part, precision=precision) for fold, part in parts.items()})
 
     def of_fold(fold: int, part: Summary) -> LevelSummary:
-        root, own = part.to_qr(), keys % folds.count == fold
+        root, own = part.to_qr(), np.flatnonzero(keys % folds.count == fold)
         within = np.block([[root.R, root.qty], [np.zeros(p), np.sqrt(root.rss)]])
-        by_level = keys[own] // folds.count, weights[own], means[own, :-1]
+        by_level = keys[own] // folds.count, weights[own], means[own]
         return LevelSummary(features, part.count, origin, within, squared, precision, *by_level)
 
-    parts = (partition := rows.reduce(scatter, scale=folds.count)).parts
+    parts = (partition := rows.reduce(scatter, scale=GROUPED_SCALE)).parts
     squared, precision = form is GramSummary, partition.total().precision
     return Partition({fold: of_fold(fold, part) for fold, part in parts.items()}, folds.forward)
 

@@ -168,10 +168,8 @@ class TableProfile:
             return Quantity(kind=kind, name=name, missing_share=share, unit=unit, **span)
         levels, weights = column.merged_levels["name"], column.merged_levels["weight"].to_numpy()
         shares = tuple((weights / weights.sum()).tolist())
-        first = len(levels) == 2
-        return Category(
-            name=name, levels=tuple(levels), shares=shares, reference=first, any_spelling=True
-        )
+        names, first = tuple(levels.to_list()), len(levels) == 2
+        return Category(name=name, levels=names, shares=shares, reference=first, any_spelling=True)
 
     def _kind(self, name: str, column: ColumnProfile) -> Kind:
         if name in self.selection.measured and column.present:
