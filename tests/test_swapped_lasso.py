@@ -1,6 +1,7 @@
 """Code written for scikit-learn's lasso and elastic net, run on both libraries."""
 
 import inspect
+import warnings
 
 import exact
 import numpy as np
@@ -106,9 +107,9 @@ def test_only_an_edge_that_can_be_passed_warns():
     with pytest.warns(GridEdgeWarning, match="smallest"):
         rw.LassoCV(5, eps=0.5).fit(X, Y)
     noise = np.random.default_rng(1).normal(size=62)
-    with rw.errors.quietly():
-        model = rw.LassoCV(5).fit(X, noise)
-    assert model.alpha_ in model.alphas_
+    with warnings.catch_warnings(action="error"):
+        model = rw.LassoCV(5).fit(X, noise - rw.LinearRegression().fit(X, noise).predict(X) * 0.5)
+    assert model.alpha_ == model.alphas_[0]
 
 
 @pytest.mark.parametrize("shape", [(90, 40), (60, 400)])

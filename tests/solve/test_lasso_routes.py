@@ -200,3 +200,13 @@ def test_a_large_table_has_its_rank_though_the_lasso_needs_none():
     X, y = correlated(260, 400)
     table = {f"x{j}": column for j, column in enumerate(X.T)} | {"y": y}
     assert rw.fit(pd.DataFrame(table), "y", l1=0.1).to_dict()["rank"] == 259
+
+
+@pytest.mark.usefixtures("as_large")
+def test_sparse_dependent_columns_have_the_dense_fit():
+    X, y = scattered(150, 40, 0.2)
+    X = sparse.hstack([X[:, [0]] * 2, X, X[:, [5]]]).tocsr()
+    solution = rw.Problem(X, y, l1=0.001, unpenalized=[0, 1]).solve()
+    assert breach(X, y, solution.coef, 0.001, weights=np.arange(42) > 1) < 1e-11
+    assert solution.coef[0] == pytest.approx(2 * solution.coef[1])  # the least norm
+    assert solution.digits == 0  # columns 6 and 41 are the same

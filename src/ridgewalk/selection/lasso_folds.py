@@ -72,9 +72,8 @@ class ActiveSetFold:
         if larger := [key for key in self.starts if key[0] == target and key[1] >= values[0]]:
             start, (index, entries) = np.zeros(len(self.scales)), self.starts[min(larger)]
             start[index] = entries
-        sparse = isinstance(self.test, SparseSummary)
-        theta, converged = lasso_path(self.rays[target], values, start, *[SPARSE_GAP] * sparse)
-        for k in range(len(values) - 1, -1, -4):
+        theta, converged = lasso_path(self.rays[target], values, start, SPARSE_GAP)
+        for k in range(len(values) - 1, -1, -4):  # every fourth is near enough
             self.starts[target, values[k]] = (index := np.flatnonzero(theta[k])), theta[k, index]
         return theta, converged
 

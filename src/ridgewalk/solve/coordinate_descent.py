@@ -1,7 +1,7 @@
 """Sweeps of coordinate descent over sparse columns, compiled by Numba.
 
-Only a fit with hundreds of active sparse columns imports this file, and that takes longer than
-compiling it does. The compiled code is cached on disk.
+Only a fit with over a thousand active sparse columns imports this file, so no other waits for the
+compiler. The compiled code is cached on disk.
 """
 
 from collections.abc import Callable

@@ -43,14 +43,13 @@ def is_stationary(J: Objective, theta: Array) -> Mask:
 def duality_gap(J: Objective, theta: Array) -> Array:
     """J(θ) less the dual objective at the residual, shrunk until it is feasible."""
     gradient, size = J.smooth_gradient(theta), np.abs(theta)
-    reducible = J.smooth_cost(theta) - J.floor
     if J.bounds or J.penalty_rows or np.count_nonzero(J.prior) or isinstance(J, SparseObjective):
-        return _bounded_gap(J, theta, gradient, reducible)
+        return _bounded_gap(J, theta, gradient)
     lengths = np.sqrt(J.diagonal)
     terms = (J.target @ J.target) ** 0.5 + np.vecdot(size, lengths)
     excess = np.abs(gradient) - 4 * EPS * lengths * terms[..., None]  # rounding is no violation
     shrink = _shrink(J.l1, excess)
-    gap = (1 - shrink) ** 2 * reducible + shrink * np.vecdot(theta, gradient)
+    gap = _cost_of_shrinking(J, theta, shrink) + shrink * np.vecdot(theta, gradient)
     return np.asarray(np.maximum(gap + np.vecdot(size, J.l1), 0))
 
 
@@ -61,7 +60,12 @@ def _shrink(l1: Array, slope: Array) -> Array:
     return np.asarray(np.divide(l1, slope, out=np.ones(over.shape), where=over).min(-1, initial=1))
 
 
-def _bounded_gap(J: Objective, theta: Array, gradient: Array, reducible: Array) -> Array:
+def _cost_of_shrinking(J: Objective, theta: Array, shrink: Array) -> Array:
+    lost = np.asarray((1 - shrink) ** 2)
+    return lost * (J.smooth_cost(theta) - J.floor) if np.count_nonzero(lost) else lost
+
+
+def _bounded_gap(J: Objective, theta: Array, gradient: Array) -> Array:
     """The same, where a slope need only be feasible towards a side that has no bound. Each
     coordinate adds the most that the linearised cost could gain at a bound or at 0."""
     bounds = J.bounds or Bounds.none(theta.shape[-1])
@@ -74,4 +78,4 @@ def _bounded_gap(J: Objective, theta: Array, gradient: Array, reducible: Array) 
             end = np.where(finite, corner, theta)
             gain = shrink[..., None] * gradient * (theta - end) + J.l1 * (abs(theta) - abs(end))
             gains = np.maximum(gains, gain)
-    return np.asarray((1 - shrink) ** 2 * reducible + gains.sum(axis=-1))
+    return np.asarray(_cost_of_shrinking(J, theta, shrink) + gains.sum(axis=-1))

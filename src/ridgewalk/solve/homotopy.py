@@ -49,7 +49,7 @@ def homotopy(J: Objective, values: Array, sweeps: float = math.inf) -> tuple[Arr
         for _ in range(20 * p + 20):
             breaks = a / (b + np.copysign(width, a))
             breaks[barred * a > 0] = 0
-            at, before = min(at, float(breaks[j := int(breaks.argmax())])), done
+            at, before = min(at, breaks.item(j := int(breaks.argmax()))), done
             while done < len(values) and remaining[done] >= at:
                 done += 1
             if done > before:
@@ -74,13 +74,14 @@ def homotopy(J: Objective, values: Array, sweeps: float = math.inf) -> tuple[Arr
                 _pivot(tableau, j, column, not by_rows)
                 b[j] -= barred[j] * l1[j]
                 width[j], barred[j], active = l1[j], resting, active - 1
-        theta[done:] = np.where(width == 0, a - at * b, 0)
+        if done < len(values):
+            theta[done:] = np.where(width == 0, a - at * b, 0)
     return J.nearest(theta + 0.0), used
 
 
 def _pivot(tableau: Array, j: int, column: Array, stored: bool) -> None:
     """Exchange unknown j with equation j, in place. Doing it again undoes it."""
-    scale = 1 / column[j]
+    scale = 1 / column.item(j)
     row = tableau[j] * scale
     blas.dger(-1.0, column, row, 1, 1, tableau, 1, 1, 1)
     tableau[j] = row

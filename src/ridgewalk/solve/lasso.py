@@ -88,11 +88,14 @@ def is_determined(J: Objective) -> bool:
 
 
 def finish(J: Objective, theta: Array, sweeps: int, tolerance: float = GAP_TOLERANCE) -> LassoFit:
-    """From any θ, which is changed, by the methods that nearly dependent columns do not defeat."""
-    unpressed, enough = np.ones(len(theta), bool), allowed_gap(J, tolerance)
+    """From any θ, which is changed, by the methods that nearly dependent columns do not defeat.
+
+    The tolerance is for sparse columns alone.
+    """
+    unpressed, enough = np.ones(len(theta), bool), allowed_gap(J)
     if isinstance(J, SparseObjective):
         used = descend_by_coordinates(J, theta, sweeps, tolerance)
-        gap = float(duality_gap(J, theta))
+        gap, enough = float(duality_gap(J, theta)), allowed_gap(J, tolerance)
         return LassoFit(least_norm_of_sparse(J, theta), gap, gap <= enough, unpressed, used)
     many = moving(J, theta) if J.l1.any() else np.arange(len(theta))
     if sweeps and is_solved_by_rows(J, many) and (J.ridge > 1e-12 * J.diagonal.sum()).all():

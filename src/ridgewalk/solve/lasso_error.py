@@ -68,7 +68,7 @@ def _factor(J: Objective, index: Indices) -> tuple[Array, Indices]:
     if not failed and (R.diagonal() ** 2 > 1e-7 * diagonal).all():
         return R, index[:0]
     if isinstance(J, SparseObjective):  # the Hessian cannot resolve what QR can
-        R, resolution = np.linalg.cholesky(hessian + np.diag(1e-11 * diagonal)).T, 1e-4
+        R, resolution = np.linalg.cholesky(hessian + np.diag(1e-11 * diagonal)).T, 3e-5
     else:
         R, resolution = active_factor(J, index), EXPLAINED
     small = np.abs(R.diagonal()) < resolution * np.sqrt(diagonal)
@@ -77,10 +77,10 @@ def _factor(J: Objective, index: Indices) -> tuple[Array, Indices]:
 
 def _sampled(J: SparseObjective, index: Indices, slope: Array) -> Array:
     """From H⁻¹·g for a few g of the slopes' size with random signs, with a margin of 10."""
-    draws = np.random.default_rng(0).standard_normal((PROBES, len(index)))
-    found = [solve_on(J, index, slope * draw, 1e-4) for draw in draws]
-    lengths = np.sqrt(J.diagonal[index])
-    if not all(solved for _, solved in found):
-        return np.asarray(J.size / lengths)
-    effects = np.abs([error for error, _ in found]) * lengths
+    lengths, effects = np.sqrt(J.diagonal[index]), np.empty((PROBES, len(index)))
+    for k, draw in enumerate(np.random.default_rng(0).standard_normal(effects.shape)):
+        error, solved = solve_on(J, index, slope * draw, 1e-4)
+        if not solved:  # as with dependent columns
+            return np.asarray(J.size / lengths)
+        effects[k] = np.abs(error) * lengths
     return np.asarray(10 * np.maximum(effects.max(axis=0), effects.mean()) / lengths)

@@ -6,7 +6,6 @@ rows pays only for the columns that it uses, and for a few products with them al
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,14 +14,15 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.inputs import is_sparse
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.row_summary import RowSummary
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.numerics.arrays import column_squares, on_device
 from ridgewalk.solve.accuracy import COEFFICIENTS, AccuracyPolicy
-from ridgewalk.solve.conditioning import Conditioning, from_gram, from_rows
+from ridgewalk.solve.conditioning import Conditioning, Deferred, from_gram, from_rows
 from ridgewalk.solve.factor import summation_error
-from ridgewalk.solve.objective import Objective, objectives_of
+from ridgewalk.solve.objective import Objective, Root, objectives_of
 from ridgewalk.solve.primal import Primal
 from ridgewalk.solve.summaries import MAX_CELLS
 
@@ -31,13 +31,14 @@ if TYPE_CHECKING:
 
 CHEAP_FACTOR = 2e6  # operations, rows × features × the lesser of the two; wide, a twentieth
 MANY_COLUMNS = 300  # from here on, the Gram matrix of tall data costs more than one fit
+CHEAP_COPY = 25_000_000  # cells: larger tall data are copied only to save much time
 
 
 class LassoRoute(NamedTuple):
     problem: Problem  # the same problem, whose summary is the one that is solved on
     objectives: list[Objective]
     epsilon: float  # the relative error of an entry of that summary
-    without_rows: Callable[[], Callable[[], Conditioning]] | None  # as in `Deferred`, if it is
+    conditioning: Deferred[Conditioning] | None = None  # if the route has made no `Factor`
 
 
 def is_on_rows(problem: Problem, *, one_fit: bool = False) -> bool:
@@ -55,7 +56,10 @@ def is_on_rows(problem: Problem, *, one_fit: bool = False) -> bool:
         return False
     if not isinstance(rows, ArrayRows) or on_device(rows.X) or n * p > MAX_CELLS / 2:
         return n <= p and policy.form is QRSummary
-    return n < 3 * p or (one_fit and p >= MANY_COLUMNS and policy.first_pass is None)
+    if n < 3 * p:
+        return True
+    worth_copying = p >= MANY_COLUMNS * (1 if n * p <= CHEAP_COPY else 5)
+    return one_fit and worth_copying and policy.first_pass is None and not is_sparse(rows.X)
 
 
 def sparse_for_lasso(problem: Problem) -> Problem:
@@ -89,13 +93,17 @@ def lasso_route(problem: Problem, *, one_fit: bool = False) -> LassoRoute:
     assert isinstance(fitted, QRSummary | SparseSummary)
     fitted.check_range()
     objectives = objectives_of(fitted, problem.penalty, problem.scales)
-    later = partial(from_rows, fitted) if isinstance(fitted, QRSummary) else None
-    return LassoRoute(problem, objectives, summation_error(fitted.count), later)
+    route = LassoRoute(problem, objectives, summation_error(fitted.count))
+    if isinstance(fitted, SparseSummary):
+        return route
+    factor = partial(problem.policy.factor, problem.penalty.at(0, 0))
+    later = Deferred(lambda: Conditioning.of(factor()), partial(from_rows, fitted))
+    return route._replace(conditioning=later)
 
 
 def _by_factor(problem: Problem) -> LassoRoute:
     epsilon = problem.policy.factor(problem.penalty).epsilon
-    return LassoRoute(problem, problem.dense_objectives(), epsilon, None)
+    return LassoRoute(problem, problem.dense_objectives(), epsilon)
 
 
 def _by_cholesky(problem: Problem) -> LassoRoute | None:
@@ -111,6 +119,5 @@ def _by_cholesky(problem: Problem) -> LassoRoute | None:
         return None
     qty = lapack.dtrtrs(R, gram.xty, trans=True)[0]
     rss = np.maximum(gram.yty - column_squares(qty), 0)
-    root = QRSummary(gram.feature_map, gram.count, gram.weight, gram.mean, None, R, qty, rss, True)
-    objectives = objectives_of(root, penalty, problem.scales)
-    return LassoRoute(problem, objectives, epsilon, partial(from_gram, direct))
+    objectives = objectives_of(Root(gram, R, qty, rss), penalty, problem.scales)
+    return LassoRoute(problem, objectives, epsilon, Deferred(from_gram(direct)))

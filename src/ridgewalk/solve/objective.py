@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.sparse import SparseSummary
-from ridgewalk.numerics.arrays import Array, Mask, column_norms, column_squares
+from ridgewalk.data.summary import Summary
+from ridgewalk.numerics.arrays import Array, Mask, column_squares
 from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.factor import Factor
@@ -71,7 +72,18 @@ class Objective(Frozen):
     @cached_property
     def lengths(self) -> Array:
         """Of the root's columns."""
-        return self.shared.lengths if self.shared else column_norms(self.root)
+        return self.shared.lengths if self.shared else np.sqrt(self._squares)
+
+    @cached_property
+    def _squares(self) -> Array:
+        return column_squares(self.root)
+
+    def _fitted(self, theta: Array, rows: int | None = None) -> Array:
+        """root·θ, from the columns in use alone if the root is large and they are few."""
+        root = self.root[:rows]
+        if root.size > 100_000 and theta.ndim == 1 and 20 * np.count_nonzero(theta) < len(theta):
+            root, theta = root[:, used := np.flatnonzero(theta)], theta[used]
+        return np.asarray(theta @ root.T)
 
     def term_sizes(self, theta: Array) -> Array:
         """Entry j of the gradient sums xⱼ·(Σₖ xₖθₖ − y). By Cauchy and Schwarz, its terms are at
@@ -87,8 +99,8 @@ class Objective(Frozen):
         return self._of_rows(theta, len(self.target) - self.penalty_rows)
 
     def _of_rows(self, theta: Array, rows: int) -> Array:
-        residual = theta @ self.root[:rows].T - self.target[:rows]
-        return np.asarray(np.einsum("...i,...i", residual, residual) / 2 + self.floor)
+        residual = self._fitted(theta, rows) - self.target[:rows]
+        return np.asarray(np.vecdot(residual, residual) / 2 + self.floor)
 
     def smooth_cost(self, theta: Array) -> Array:
         ridge = np.vecdot((theta - self.prior) ** 2, self.ridge)
@@ -99,7 +111,7 @@ class Objective(Frozen):
 
     def smooth_gradient(self, theta: Array) -> Array:
         """The gradient of everything but the l1 term."""
-        slope = (theta @ self.root.T - self.target) @ self.root
+        slope = (self._fitted(theta) - self.target) @ self.root
         return np.asarray(slope + self.ridge * (theta - self.prior))
 
     def gradient(self, theta: Array) -> Array:
@@ -118,7 +130,7 @@ class Objective(Frozen):
     @cached_property
     def diagonal(self) -> Array:
         """The curvature along each coordinate."""
-        return self.shared.diagonal if self.shared else column_squares(self.root) + self.ridge
+        return self.shared.diagonal if self.shared else self._squares + self.ridge
 
     @cached_property
     def hessian(self) -> Array:
@@ -190,22 +202,32 @@ def soft_threshold(values: Array, by: Array) -> Array:
     return values - np.minimum(np.maximum(values, -by), by)
 
 
+class Root(NamedTuple):
+    """‖y − Xθ‖² = ‖z − root·θ‖² + rss, as in a `Factor`, but of any shape and rank."""
+
+    summary: Summary
+    root: Array
+    z: Array
+    rss: Array
+
+
 def objectives_of(
-    fitted: Factor | QRSummary | SparseSummary, penalty: Penalty, scales: Array
+    fitted: Factor | Root | QRSummary | SparseSummary, penalty: Penalty, scales: Array
 ) -> list[Objective]:
     """J for each target, as a function of θ = scales·coef."""
-    summary = fitted.summary if isinstance(fitted, Factor) else fitted
+    if isinstance(fitted, QRSummary):
+        fitted = Root(fitted, fitted.R, fitted.qty, fitted.rss)
+    summary = fitted if isinstance(fitted, SparseSummary) else fitted.summary
     weights, weight, unit = penalty.weights_of(len(scales)), summary.weight, summary.weight**-0.5
-    ridges = np.outer(np.broadcast_to(penalty.alphas, summary.targets) / weight, weights)
+    ridges = (penalty.alphas * np.ones(summary.targets) / weight)[:, None] * weights
     l1 = penalty.l1 * weights
     priors: Any = [0.0] * len(ridges)
     if penalty.has_prior:
         priors = penalty.prior_of(len(scales)) * scales * (ridges > 0)
     bounds, sd = penalty.bounds and penalty.bounds.times(scales), summary.sd[: len(scales)]
     if not isinstance(fitted, SparseSummary):
-        root, z = (fitted.root, fitted.z) if isinstance(fitted, Factor) else (fitted.R, fitted.qty)
-        root = np.ascontiguousarray(root * (unit / scales * (sd > 0)))
-        each = zip(z.T * unit, fitted.rss / (2 * weight), ridges, priors, strict=True)
+        root = np.ascontiguousarray(fitted.root * (unit / scales * (sd > 0)))
+        each = zip(fitted.z.T * unit, fitted.rss / (2 * weight), ridges, priors, strict=True)
         found = [Objective(root, z, c, r, l1, prior=m, bounds=bounds) for z, c, r, m in each]
         return found if penalty.matrix is None else [_under(penalty.matrix, J) for J in found]
     rows = replace(fitted.Z, left=fitted.Z.left * unit, right=(sd > 0) / scales)

@@ -20,7 +20,7 @@ from ridgewalk.solve.working_set import WorkingSet
 
 SMALL_ROOT = 30_000  # cells: all the columns of such a root are in the working set from the start
 SPARE = 40  # the working set has at least so many columns beside the active ones
-MAX_SPARSE_ACTIVE = 500  # beyond it, coordinate steps on sparse columns beat a dense factor
+MAX_SPARSE_ACTIVE = 1000  # beyond it, a dense factor soon costs more than compiling a sparse loop
 MAX_REFINEMENTS = 4
 
 

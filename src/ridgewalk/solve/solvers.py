@@ -159,7 +159,7 @@ def solve_by_active_set(
 
     The solver goes on to the minimum whatever `tol` is. It says when to warn if `sweeps` run out.
     """
-    problem, objectives, epsilon, without_rows = lasso_route(problem, one_fit=True)
+    problem, objectives, epsilon, conditioning = lasso_route(problem, one_fit=True)
     with blas_for(min(problem.size, THREADED_SIDE) if problem.l1 else problem.size):
         objectives = list(map(pinned, objectives))
         starts = [None] * len(objectives) if start is None else start * problem.scales
@@ -182,9 +182,8 @@ def solve_by_active_set(
             "A ridge penalty as well makes the fit unique."
         )
         outcome |= {"digits": 0.0, "notes": (note,)}
-    if without_rows:
-        policy, weakest = problem.policy, _weakest(problem)
-        outcome["conditioning"] = Deferred(lambda: _conditioning(policy, weakest), without_rows)
+    if conditioning:
+        outcome["conditioning"] = conditioning
     return build_solution(problem, estimate, "active set", **outcome), fits
 
 
