@@ -86,7 +86,7 @@ def compare(
     entries = []
     for name, posed in models or [(_name(problem), problem)]:
         reference, exact = QuadraticCost(posed, None).reference(truth), posed.solve()
-        method = "closed form" if posed.penalty.is_linear else "coordinate descent"
+        method = "closed form" if posed.penalty.is_linear else "active set"
         status = "exact" if exact.converged else "not converged"
         found: list[tuple[str, str, Array, Trace | None]] = [(method, status, exact.theta, None)]
         for optimizer in chosen:
