@@ -21,3 +21,9 @@ def test_the_lassos_grid_reaches_columns_in_small_units(unit):
     X[:, :-1] *= unit
     assert rw.LassoCV().fit(X, y).score(X, y) > 0.99
     assert rw.path(rw.Problem(X, y), penalty="l1").coef[0, -1] == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_default_path_of_high_powers_converges(seed):
+    data = rw.datasets.runge(60, seed=seed)
+    assert not rw.path(rw.Problem(data.X, data.y, degree=15, standardize=True), penalty="l1").notes

@@ -118,7 +118,8 @@ def _alternate(J: Objective, theta: Array, sweeps: int, enough: float) -> int:
     lengths, previous = np.sqrt(J.diagonal), np.inf
     for used in range(sweeps):
         rounding, slope = slope_rounding(J, theta), np.abs(J.projected_gradient(theta))
-        if (slope <= rounding).all():
+        # Slopes within their rounding may yet leave a gap, which a few more Newton steps close.
+        if (slope <= rounding).all() and (used >= 5 or duality_gap(J, theta) <= enough):
             return used
         slope[active := moving(J, theta)] = 0
         waiting = np.flatnonzero(slope > rounding)
