@@ -4,7 +4,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from benchmarks import accuracy, calibration, descents, files, fits, lasso, outputs, terms
+from benchmarks import accuracy, calibration, descents, files, fits, lasso, outputs, shapes, terms
 
 JOBS = {
     "T1": fits.ridge,
@@ -18,6 +18,8 @@ JOBS = {
     "T9": fits.many_targets,
     "T10": files.csv_to_model,
     "T11": fits.small,
+    "T12": shapes.fits,
+    "T13": shapes.searches,
     "T14": lasso.paths,
     "T15": lasso.fits,
     "T15-cv": lasso.searches,

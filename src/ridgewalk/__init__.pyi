@@ -29,7 +29,7 @@ from .estimators.lasso_cv import ElasticNetCV as ElasticNetCV
 from .estimators.lasso_cv import LassoCV as LassoCV
 from .estimators.ridge import LinearRegression as LinearRegression
 from .estimators.ridge import Ridge as Ridge
-from .estimators.ridge import RidgeCV as RidgeCV
+from .estimators.ridge_cv import RidgeCV as RidgeCV
 from .inference.infer import infer as infer
 from .model.fitting import fit as fit
 from .model.loading import load as load

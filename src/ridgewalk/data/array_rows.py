@@ -65,7 +65,7 @@ class ArrayRows(Rows):
     def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
         size = self.block_size(scale)
         features = self.feature_map.size
-        if self.count <= size:
+        if self.count <= 1.5 * size:  # a short second block would not repay starting threads
             serial = features <= THREADED_SIDE and self.count * features > 5000
             with serial_blas() if serial else nullcontext():
                 return function(self.block(0, self.count))

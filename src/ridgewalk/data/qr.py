@@ -72,18 +72,18 @@ class QRSummary(Summary):
         norms = np.sqrt(self.squares[: self.features])
         return norms if self.magnitudes is None else self.magnitudes
 
-    def kernel(self, scales: Array) -> tuple[Array, Array]:
-        """Z = R / scales with 0 for the constant features, and ZZᵀ. The last pair is kept."""
+    def kernel(self, scales: Array) -> "Kernel":
+        """Of R / scales, with 0 for the constant features. The last one is kept."""
         multiplier = (self.sd[: self.features] > 0) / scales
         found = self._kernels.get(key := multiplier.tobytes())
         if found is None:
             Z = self.R if (multiplier == 1).all() else self.R * multiplier
             self._kernels.clear()
-            found = self._kernels[key] = Z, Z @ Z.T
+            found = self._kernels[key] = Kernel(Z, Z @ Z.T)
         return found
 
     @cached_property
-    def _kernels(self) -> dict[bytes, tuple[Array, Array]]:
+    def _kernels(self) -> dict[bytes, "Kernel"]:
         return {}
 
     def to_qr(self) -> "QRSummary":
@@ -124,6 +124,17 @@ def centred_rows(block: Block, weight: float) -> tuple[Tensor, Tensor, DoubleDou
     X, x_mean = _deviations(features, block, weight)
     y, y_mean = _deviations(DoubleDouble(block.y, None), block, weight)
     return X, y, join([x_mean, y_mean], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    rows: Array
+    matrix: Array  # rows·rowsᵀ
+
+    @cached_property
+    def eigen(self) -> tuple[Array, Array]:
+        """Its eigenvalues in ascending order, and their vectors."""
+        return np.linalg.eigh(self.matrix)
 
 
 def _compressed(X: Tensor, y: Tensor) -> Fields:

@@ -206,10 +206,13 @@ class Tuned(LinearModel):
             return self._tune(problem, Request(cv, groups, seed, for_scorer))
 
     def _tune(self, problem: Problem, request: Request) -> Self:
-        varies = self._varies
+        plan = ValidationPlan.of(problem, request.cv, self._varies, request.groups, request.seed)
+        return self._choose(plan)
+
+    def _choose(self, plan: ValidationPlan) -> Self:
+        problem, varies = plan.problem, plan.varies
         each = getattr(self, "alpha_per_target", False) and not problem.one_target
         given = None if self.alphas is None else check_penalties(self.alphas, "alphas")
-        plan = ValidationPlan.of(problem, request.cv, varies, request.groups, request.seed)
         warn((validation := search(plan, given, each)).notes)
         chosen = validation.choice(self.one_se)
         self._keep(plan.problem.with_penalty(**{varies: chosen}).solve())

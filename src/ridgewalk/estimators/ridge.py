@@ -9,20 +9,23 @@ from ridgewalk.data.features import Identity
 from ridgewalk.data.inputs import as_host, is_dask
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError, warn
-from ridgewalk.estimators.base import LinearModel, Request, Tuned
-from ridgewalk.selection.choice import choose, labelled_bands
-from ridgewalk.selection.plan import ValidationPlan
+from ridgewalk.estimators.base import LinearModel
+from ridgewalk.estimators.settings import applied_settings
+from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.solve.arguments import Sides
+from ridgewalk.solve.conditioning import singular_values
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solvers import solve_by_conjugate_gradient
 from ridgewalk.solve.summaries import summarize_once
 
 MAX_KEPT_FEATURES = 500  # `fit` keeps its summary, for `partial_fit` to go on from, up to 2 MB
+SOLVERS = {"qr": "qr", "conjugate gradient": "sparse_cg", "active set": "active_set"}
 
 
 def _summary_of_the_fit(problem: Problem) -> Summary:
     """That from which the solution was found."""
     method, plain = problem.solution.method, type(problem.feature_map) is Identity
-    if plain and method.startswith(("moments", "kernel")):
+    if plain and method.startswith("moments"):
         return problem.summary
     return problem.policy.summary_behind(problem.policy.factor(problem.penalty))
 
@@ -33,12 +36,16 @@ class _Incremental(LinearModel):
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to NumPy arrays, data frames, sparse matrices, Dask collections or device arrays."""
-        problem = self._problem(X, y, sample_weight, self.alpha)
-        solution, policy = problem.solve(), problem.policy
-        small = problem.size <= MAX_KEPT_FEATURES
-        keep = small and not (policy.iterative or problem.summary.reveals_rows)
-        self.summary_ = _summary_of_the_fit(problem) if keep else None
-        return self._keep(solution)
+        with applied_settings(self):
+            problem = self._problem(X, y, sample_weight, self.alpha)
+            self._solve(problem)
+            keep = problem.size <= MAX_KEPT_FEATURES and not problem.policy.iterative
+            keep = keep and not problem.summary.reveals_rows
+            self.summary_ = _summary_of_the_fit(problem) if keep else None
+        return self
+
+    def _solve(self, problem: Problem) -> None:
+        self._keep(problem.solve())
 
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Add rows to those seen so far. Only their triangular factor, `summary_`, is kept."""
@@ -52,11 +59,12 @@ class _Incremental(LinearModel):
         if not first and weightless:
             return self
         batch = self._problem(X, y, sample_weight, self.alpha, reset=first)
-        summary: Summary = summarize_once(batch.rows)
+        with applied_settings(self):
+            summary: Summary = summarize_once(batch.rows)
         if not first and self.summary_ is not None:  # scikit-learn has checked the columns' names
             names = replace(summary.feature_map, columns=self.summary_.feature_map.columns)
             summary = self.summary_ + replace(summary, feature_map=names)
-        self._keep(batch.on(summary).solve())
+        self._solve(batch.on(summary))
         self.summary_ = summary
         return self
 
@@ -68,6 +76,7 @@ class LinearRegression(_Incremental):
         degree: Expand X into polynomial features; `coef_` has an entry for each.
         positive: No coefficient may be negative.
         bounds: (lower, upper) for `coef_`: each None, a number, or one for each feature.
+        n_jobs: The most threads to use. `copy_X` and `tol` change nothing.
 
     Examples:
         >>> LinearRegression().fit([[0], [1], [2]], [1, 3, 5]).coef_
@@ -83,9 +92,33 @@ class LinearRegression(_Incremental):
         *,
         positive: bool = False,
         bounds: Sides | None = None,
+        copy_X: bool = True,
+        tol: float = 1e-6,
+        n_jobs: int | None = None,
     ) -> None:
         self.fit_intercept, self.degree = fit_intercept, degree
         self.positive, self.bounds = positive, bounds
+        self.copy_X, self.tol, self.n_jobs = copy_X, tol, n_jobs
+
+    def _solve(self, problem: Problem) -> None:
+        super()._solve(problem)
+        self.__dict__.pop("_singular_", None)
+        if problem.policy.iterative:
+            return
+        summary, method = problem.fitted_summary, self.solution_.method
+        if problem.policy.has_rows and method.startswith("qr") and not summary.reveals_rows:
+            summary = problem.policy.as_fitted(_summary_of_the_fit(problem))
+        self._singular_ = singular_values(summary, by_kernel=method.startswith("kernel"))
+
+    @property
+    def rank_(self) -> int | None:
+        """That of `solution_`."""
+        return self.solution_.rank
+
+    @property
+    def singular_(self) -> Array:
+        """The singular values of the centred, weighted features; not for large sparse data."""
+        return self._singular_()
 
 
 class Ridge(_Incremental):
@@ -97,6 +130,13 @@ class Ridge(_Incremental):
             own units either way.
         degree: Expand X into polynomial features; `coef_` has an entry for each.
         penalty_weights: As in `Problem`, like `penalty_matrix`, `prior`, `positive` and `bounds`.
+        max_iter: A cap on the iterations that large sparse data take. A fit that it cuts short
+            warns if its relative residual is above `tol`.
+        solver: Changes nothing, like `copy_X` and `random_state`.
+
+    Attributes:
+        solver_: "cholesky", "qr", "sparse_cg" or "active_set".
+        n_iter_: For "sparse_cg", the iterations for each target. Otherwise None.
     """
 
     def __init__(
@@ -111,74 +151,26 @@ class Ridge(_Incremental):
         prior: ArrayLike | None = None,
         positive: bool = False,
         bounds: Sides | None = None,
+        copy_X: bool = True,
+        max_iter: int | None = None,
+        tol: float = 1e-4,
+        solver: str = "auto",
+        random_state: Any = None,
     ) -> None:
         self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
         self.alpha, self.fit_intercept = alpha, fit_intercept
         self.standardize, self.degree = standardize, degree
+        self.copy_X, self.max_iter, self.tol = copy_X, max_iter, tol
+        self.solver, self.random_state = solver, random_state
 
-
-class RidgeCV(Tuned):
-    """`Ridge`, with alpha chosen by its error on held-out rows.
-
-    Args:
-        alphas: The values to try. By default a grid from the data, refined around its best.
-        cv: None or "loo" for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
-            share such as 0.2 to hold out once, a scikit-learn splitter or a list of splits.
-        alpha_per_target: Choose for each target by itself.
-        one_se: Take the largest alpha within one standard error of the best.
-        random_state: Seeds the shuffle.
-        penalty_weights: As in `Problem`, like `penalty_matrix`, `prior`, `positive` and `bounds`.
-            Under bounds, `cv` is five folds by default.
-        bands: A label for each feature. Each band gets an alpha of its own, chosen by the evidence.
-            With a `cv`, `one_se` or groups, those alphas are then scaled alike by validation.
-
-    Attributes:
-        alpha_: The penalty chosen. With bands, an array in the order of `bands_`.
-        bands_, df_: The bands' labels in sorted order, and the degrees of freedom of each.
-        alphas_: The grid.
-        cv_mse_: The weighted mean squared held-out error at each of `alphas_`.
-        validation_: All of these as a `Validation`, with standard errors, for `rw.plot`.
-    """
-
-    def __init__(
-        self,
-        alphas: ArrayLike | None = None,
-        cv: Any = None,
-        alpha_per_target: bool = False,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        degree: int = 1,
-        one_se: bool = False,
-        random_state: int | None = 0,
-        *,
-        penalty_weights: ArrayLike | None = None,
-        penalty_matrix: Any = None,
-        prior: ArrayLike | None = None,
-        positive: bool = False,
-        bounds: Sides | None = None,
-        bands: ArrayLike | None = None,
-    ) -> None:
-        self._shape(penalty_weights, penalty_matrix, prior, positive, bounds)
-        self.alphas, self.cv, self.alpha_per_target = alphas, cv, alpha_per_target
-        self.fit_intercept, self.standardize, self.degree = fit_intercept, standardize, degree
-        self.one_se, self.random_state, self.bands = one_se, random_state, bands
-
-    def _tune(self, problem: Problem, request: Request) -> Self:
-        if self.bands is None:
-            return super()._tune(problem, request)
-        groups, seed = request.groups, request.seed
-        if self.alphas is not None or self.alpha_per_target:
-            raise InputError(
-                "Bands are chosen from no grid, and for all the targets together. Leave out alphas "
-                "and alpha_per_target; MultiOutputRegressor fits each target by itself."
-            )
-        self.bands_, bands = labelled_bands(self.bands, problem.penalty, problem.size)
-        validate = self.cv not in (None, "evidence") or self.one_se or groups is not None
-        cv = request.cv if validate else "evidence"
-        plan = ValidationPlan.of(problem.densified(), cv, "alpha", groups, seed)
-        choice = choose(plan, bands, validate=validate, one_se=self.one_se)
-        found = self.validation_ = choice.validation
-        self.alphas_, self.cv_mse_ = (found.alphas, found.mse) if found else (None, None)
-        self.alpha_, self.df_ = choice.alphas, choice.degrees_of_freedom()
-        warn(found.notes if found else ())
-        return self._keep(choice.plan.problem.solve())
+    def _solve(self, problem: Problem) -> None:
+        self.n_iter_: Indices | None = None
+        if problem.policy.iterative:
+            limit = None if self.max_iter is None else int(self.max_iter)
+            solution, self.n_iter_ = solve_by_conjugate_gradient(problem, limit, self.tol or 0.0)
+        else:
+            solution = problem.solution
+        warn(solution.notes)
+        self._keep(solution)
+        route = "active set" if problem.penalty.bounds else solution.method.split(",")[0]
+        self.solver_ = SOLVERS.get(route, "cholesky")

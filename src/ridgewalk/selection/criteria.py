@@ -41,7 +41,8 @@ def evidence(spectrum: Spectrum, alphas: Array) -> Array:
 def ridge_spectrum(problem: Problem, tolerance: float = math.inf) -> Spectrum:
     """The spectrum that holds at every positive alpha."""
     least = problem.penalty.at(np.finfo(float).tiny)
-    return problem.policy.spectrum(problem.policy.factor(least, tolerance))
+    policy, loose = problem.policy, tolerance == math.inf
+    return policy.spectrum((loose and policy.sharpened(least)) or policy.factor(least, tolerance))
 
 
 def alpha_for_df(problem: Problem, df: float) -> float:

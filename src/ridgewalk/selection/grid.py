@@ -1,5 +1,6 @@
 """Grids of degrees and penalties. Default penalties come from the data, to suit any units."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.lasso import solve_lasso
 from ridgewalk.solve.lasso_route import is_on_rows, lasso_route, posed_for_lasso
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.spectrum import Spectrum
 
 DEGREES = range(1, 11)
 UNKNOWN_CONDITION = 3.0  # stands in where the lasso makes no factor; a search goes on if it must
@@ -31,16 +33,25 @@ def ridge_grid(problem: Problem, per_decade: int = 5) -> Array:
     """From where nothing is shrunk to where everything is."""
     if problem.policy.iterative:
         return _sparse_grid(problem) / problem.alpha_scale
-    spectrum = ridge_spectrum(problem)
-    s, signal = spectrum.s[spectrum.free :], (spectrum.z[spectrum.free :] ** 2).mean(axis=1)
+    span = ridge_range(ridge_spectrum(problem), per_decade)
+    return np.ones(1) if span is None else np.geomspace(*span) / problem.alpha_scale
+
+
+def ridge_range(spectrum: Spectrum, per_decade: int) -> tuple[float, float, int] | None:
+    """The ends of that grid and its length; None if there is nothing to shrink."""
+    s, z, summary = (
+        spectrum.s[spectrum.free :],
+        spectrum.z[spectrum.free :],
+        spectrum.factor.summary,
+    )
     if not len(s):
-        return np.ones(1)
-    low, high = 1e-4 * s[-1] ** 2, 1e3 * s[0] ** 2
+        return None
+    low, high, signal = 1e-4 * float(s[-1]) ** 2, 1e3 * float(s[0]) ** 2, np.vecdot(z, z)
     # Direction j by itself is best served by s²·σ²/z², which with many rows lies lower still.
-    if (variance := spectrum.factor.rss.mean() / problem.summary.count) and signal.all():
-        low = np.clip(0.1 * variance * (s**2 / signal).min(), 1e-6 * low, low)
-    count = np.clip(round(per_decade * np.log10(high / low)), 10 * per_decade, 40 * per_decade)
-    return np.geomspace(low, high, count) / problem.alpha_scale
+    if (variance := spectrum.factor.rss.sum() / summary.count) and signal.all():
+        low = min(max(0.1 * variance * (s**2 / signal).min(), 1e-6 * low), low)
+    count = round(per_decade * math.log10(high / low))
+    return low, high, min(max(count, 10 * per_decade), 40 * per_decade)
 
 
 def _sparse_grid(problem: Problem) -> Array:

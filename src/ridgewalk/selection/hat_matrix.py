@@ -24,8 +24,8 @@ class HatMatrix:
         self.z, self.z_of_y = spectrum.z / self.unit, (spectrum.z + spectrum.z_of_prior) / self.unit
         self.shrinkage = spectrum.shrinkage(spectrum.positive(alphas))
         self.y_mean, self.intercept = summary.mean[summary.features :], factor.intercept
-        self.rounding_error = spectrum.rounding_error(alphas)
-        self.error_of_Q = spectrum.rounding_error(np.zeros(1)).item()
+        errors = spectrum.rounding_error(np.concatenate(([0.0], alphas)))
+        self.error_of_Q, self.rounding_error = float(errors[0]), errors[1:]
         self.saturated = not factor.residual_dof  # least squares fits every row, so each h is 1
         self.mean = summary.mean[: summary.features]
         self.by_qr = factor.method == "qr"
@@ -42,7 +42,13 @@ class HatMatrix:
             weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
             return beside(Reflection(weights).restore(self.matrix), block.X)
         centred = block.centred(self.mean, exact=self.by_qr)
-        return block.weighted(centred @ beside(self.matrix, block.X))
+        # Stored column by column, so that what is done to each runs along the many rows.
+        return block.weighted((beside(self.matrix, block.X).T @ centred.T).T)
+
+    def moved(self, Q: Array) -> Array:
+        """(rows, alphas, targets): what the penalty adds to these rows' residuals."""
+        along = self.shrinkage[:, :, None] * self.z[:, None, :]
+        return np.tensordot(Q, along, axes=1)
 
     def of_block(self, block: Block) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Q; least squares' residual r₀ and its 1 − h, called m; each row's share of the weight."""
@@ -50,5 +56,7 @@ class HatMatrix:
         xp, y_mean = namespace(Q), self.y_mean.beside(Q)
         weights = xp.ones_like(block.y[:, 0]) if block.weights is None else block.weights
         y = block.weighted(block.y - y_mean.high - y_mean.low) / beside(self.unit, Q)
-        m = 1 - weights * (self.intercept / self.weight) - xp.vecdot(Q, Q)
+        if self.from_kernel:  # whose Q is square and orthogonal
+            return Q, xp.zeros_like(y), xp.zeros_like(weights), weights / self.weight
+        m = 1 - weights * (self.intercept / self.weight) - (Q * Q) @ xp.ones_like(Q[0, :])
         return Q, y - Q @ beside(self.z_of_y, Q), m, weights / self.weight

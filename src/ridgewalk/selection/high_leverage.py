@@ -36,15 +36,30 @@ class HighLeverage(Columns):
     share: Array
 
 
-def high_leverage_squares(source: Rows, hat: HatMatrix, rows: HighLeverage) -> Errors:
-    """w·e² (rows, alphas, targets), and its relative error (rows, alphas, 1).
+def settled_errors(
+    policy: AccuracyPolicy,
+    factor: Factor,
+    penalty: Penalty,
+    hat: HatMatrix,
+    rows: HighLeverage,
+    rest: Array,
+) -> Errors:
+    """√w·e (rows, alphas, targets) and its relative error. `rest` sums all others' squares."""
+    errors, relative = _by_sums(policy.rows_of(factor), hat, rows)
+    if len(chosen := _to_refit(hat, factor, errors**2, relative, rest)):
+        squares, doubt = refits(policy, factor, penalty, rows.position[chosen])
+        errors[chosen] = np.copysign(np.sqrt(squares) / hat.unit, errors[chosen])
+        relative[chosen] = doubt.max(axis=2, keepdims=True)
+    return errors, relative
+
+
+def _by_sums(source: Rows, hat: HatMatrix, rows: HighLeverage) -> Errors:
+    """√w·e (rows, alphas, targets), and its relative error (rows, alphas, 1).
 
     At each alpha the surer of two forms is used. The plain one can win where the penalty is not
     tiny, since the errors of Q in directions that it suppresses cancel there. With ε the
     error of Q, the plain 1 − h is off by ε; a sum of squares of entries of H by 2·ε·√(1 − h).
     """
-    if not len(rows):
-        return np.empty((0, len(hat.alphas), len(hat.unit))), np.empty((0, len(hat.alphas), 1))
     m, residual = np.zeros_like(rows.m), np.zeros_like(rows.residual)
     if not hat.saturated:
         sums = source.reduce(functools.partial(_over_others, hat, rows))
@@ -53,7 +68,7 @@ def high_leverage_squares(source: Rows, hat: HatMatrix, rows: HighLeverage) -> E
         m = np.where(rows.m > 0.5, rows.m, m)  # the equation's other root, if Q is that poor
         residual = -sums[:, 1:] * (real / (1 - m))[:, None]
     by_penalty = rows.Q**2 @ hat.shrinkage + 1e-300
-    moved = np.einsum("ir,ra,rk->iak", rows.Q, hat.shrinkage, hat.z, optimize=True)
+    moved = hat.moved(rows.Q)
     exposed = np.where(m[:, None] > 0, 1, hat.shrinkage.max(axis=0, initial=0))
     plain_complement = np.abs(rows.m[:, None] + by_penalty) + 1e-300
     complement = m[:, None] + by_penalty
@@ -62,7 +77,7 @@ def high_leverage_squares(source: Rows, hat: HatMatrix, rows: HighLeverage) -> E
     plain = plain_error < error
     numerator = moved + np.where(plain[:, :, None], rows.residual[:, None], residual[:, None])
     errors = numerator / np.where(plain, plain_complement, complement)[:, :, None]
-    return errors**2, np.minimum(plain_error, error)[:, :, None]
+    return errors, np.minimum(plain_error, error)[:, :, None]
 
 
 def _over_others(hat: HatMatrix, rows: HighLeverage, block: Block) -> Array:
@@ -75,7 +90,7 @@ def _over_others(hat: HatMatrix, rows: HighLeverage, block: Block) -> Array:
     return np.column_stack([to_host(namespace(H).vecdot(H, H)), to_host(H @ residual)])
 
 
-def to_refit(hat: HatMatrix, factor: Factor, squares: Array, error: Array, rest: Array) -> Indices:
+def _to_refit(hat: HatMatrix, factor: Factor, squares: Array, error: Array, rest: Array) -> Indices:
     """Which of the rows of high leverage, within the budget. `rest` sums all others' squares."""
     harm = (squares * error / (rest + squares.sum(axis=0) + 1e-300)).max(axis=(1, 2))
     affordable = int(REFIT_BUDGET / (factor.rank**2 * factor.summary.features + 2e5))

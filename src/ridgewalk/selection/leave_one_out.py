@@ -15,15 +15,15 @@ import numpy as np
 
 from ridgewalk.data.rows import Block
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace, ratio, to_host
+from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace, to_host
 from ridgewalk.selection.hat_matrix import HatMatrix
-from ridgewalk.selection.high_leverage import HighLeverage, high_leverage_squares, refits, to_refit
+from ridgewalk.selection.high_leverage import HighLeverage, settled_errors
 from ridgewalk.selection.scores import Scores
 from ridgewalk.solve.accuracy import SCORES, AccuracyPolicy
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty
 
-BATCH_CELLS = 500_000
+BATCH_CELLS = 200_000
 HIGH_LEVERAGE = 1e-2  # of 1 − h; leverages add up to the rank, so few rows can have less
 
 
@@ -40,18 +40,21 @@ def leave_one_out(policy: AccuracyPolicy, factor: Factor, penalty: Penalty) -> S
     hat = HatMatrix(policy.spectrum(factor), rows, alphas)
     scale = min(1, 3 * (summary.features + 1) / len(alphas))
     totals = rows.reduce(functools.partial(_of_block, hat), _Totals.merge, scale=scale)
-    squares, errors = high_leverage_squares(rows, hat, totals.high)
-
-    if len(squares) and len(chosen := to_refit(hat, factor, squares, errors, totals.sums[0])):
-        found, relative = refits(policy, factor, penalty, totals.high.position[chosen])
-        squares[chosen], errors[chosen] = found / hat.unit**2, relative.max(axis=2, keepdims=True)
-    first, second, cross = totals.sums + _sums(squares, totals.high.share)
+    sums, high = totals.sums, np.zeros(1)
+    if len(totals.high):
+        errors, relative = settled_errors(policy, factor, penalty, hat, totals.high, sums[0])
+        squares = errors**2
+        sums = sums + _sums(squares.transpose(1, 2, 0), totals.high.share)
+        high = (squares * relative).sum(axis=0) / (sums[0] + 1e-300)
+    first, second, cross = sums
     variance = np.maximum(second - 2 * first * cross + first**2 * totals.share_squares, 0)
     se, unit = np.sqrt(variance * rows.count / (rows.count - 1)), hat.unit**2 / summary.weight
     # An error ε in h and in the fitted values moves the errors by ε·e/(1 − h) and by ε·‖y‖.
-    ordinary = 1 / totals.least_complement[:, None] + np.sqrt(ratio(np.ones_like(first), first))
-    high = (squares * errors).sum(axis=0) / (first + 1e-300)
-    return Scores(first * unit, se * unit, hat.rounding_error[:, None] * ordinary + high)
+    least = totals.least_complement
+    error = hat.rounding_error[:, None] * (1 / least[:, None] + 1 / np.sqrt(first + 1e-32))
+    if hat.from_kernel:  # nothing was subtracted; see `high_leverage.py`
+        error = np.minimum(error, 2 * hat.error_of_Q * np.sqrt(hat.shrinkage[-1] / least)[:, None])
+    return Scores(first * unit, se * unit, error + high)
 
 
 class _Totals(NamedTuple):
@@ -69,38 +72,46 @@ class _Totals(NamedTuple):
 
 
 def _of_block(hat: HatMatrix, block: Block) -> _Totals:
+    """The rows run along the last axis of every large array, which is the quick one."""
     Q, residual, m, share = hat.of_block(block)
-    xp, z, shrinkage = namespace(Q), beside(hat.z, Q), beside(hat.shrinkage, Q)
-    complement = (Q * Q) @ shrinkage
-    complement += m[:, None]
+    xp, z, shrinkage = namespace(Q), beside(hat.z, Q), beside(hat.shrinkage, Q).T
+    complement = shrinkage @ (Q * Q).T
+    complement += m
     tightest = int(hat.alphas.argmin())
     too_small = min(float(hat.rounding_error[tightest]) / SCORES * 10, HIGH_LEVERAGE)
-    marked = complement[:, tightest] < too_small
-    rows = np.flatnonzero(to_host(marked))
-    kept = (to_host(each[marked]) for each in (Q, residual, m, share))
-    high = HighLeverage(block.position[rows], *kept)
-    if len(rows):  # an infinite denominator takes them out of the sums
-        complement = xp.where(marked[:, None], xp.full_like(complement, np.inf), complement)
+    least_complement, high = to_host(xp.min(complement, axis=1)), _no_rows(*hat.z.shape)
+    if least_complement[tightest] < too_small and not hat.from_kernel:
+        marked = complement[tightest, :] < too_small
+        kept = (to_host(each[marked]) for each in (Q, residual, m, share))
+        high = HighLeverage(block.position[to_host(marked) > 0], *kept)
+        # An infinite denominator takes them out of the sums.
+        complement = xp.where(marked, xp.full_like(complement, np.inf), complement)
+        least_complement = to_host(xp.min(complement, axis=1))
 
     (rank, targets), count = hat.z.shape, len(hat.alphas)
     step, sums = max(1, BATCH_CELLS // (len(block) * targets)), []
     for start in range(0, count, step):
         batch = slice(start, min(start + step, count))
         width = batch.stop - start
-        moved = xp.reshape(shrinkage[:, batch, None] * z[:, None, :], (rank, width * targets))
-        errors = xp.reshape(Q @ moved, (len(block), width, targets))
-        errors += residual[:, None, :]
-        errors /= complement[:, batch, None]
+        moved = xp.reshape(shrinkage[batch, None, :] * z.T, (width * targets, rank))
+        errors = xp.reshape(moved @ Q.T, (width, targets, len(block)))
+        errors += residual.T
+        errors /= complement[batch, None, :]
         errors *= errors
         sums.append(_sums(errors, share))
-    least_complement = to_host(xp.min(complement, axis=0))
     return _Totals(np.concatenate(sums, axis=1), float(share @ share), least_complement, high)
 
 
+def _no_rows(rank: int, targets: int) -> HighLeverage:
+    none = np.empty(0)
+    return HighLeverage(
+        np.empty(0, np.intp), np.empty((0, rank)), np.empty((0, targets)), none, none
+    )
+
+
 def _sums(squares: Tensor, share: Tensor) -> Array:
-    """From w·e² (rows, alphas, targets), the sums that its mean and standard error need."""
-    xp, (rows, *shape) = namespace(squares), squares.shape
-    flat = xp.reshape(squares, (rows, shape[0] * shape[1]))
-    ones = xp.ones_like(share)
-    sums = [to_host(ones @ flat), to_host(ones @ (flat * flat)), to_host(share @ flat)]
-    return np.reshape(sums, (3, *shape))
+    """From w·e² (alphas, targets, rows), the sums that its mean and standard error need."""
+    xp, (*shape, rows) = namespace(squares), squares.shape
+    flat = xp.reshape(squares, (shape[0] * shape[1], rows))
+    sums = flat @ xp.ones_like(share), xp.vecdot(flat, flat), flat @ share
+    return np.array([to_host(each) for each in sums]).reshape(3, *shape)

@@ -161,7 +161,8 @@ class ValidationPlan:
             penalties = [penalty.at(l1=1.0 * (not plain[group[0]])) for group in groups]
         with blas_for(self.problem.size):
             parts = list(map(self._score, penalties, (values[group] for group in groups)))
-        scores = functools.reduce(Scores.joined, parts).take(np.argsort(np.concatenate(groups)))
+        scores = functools.reduce(Scores.joined, parts)
+        scores = scores if len(parts) == 1 else scores.take(np.argsort(np.concatenate(groups)))
         if self.method != "evidence":
             return scores
         return scores._replace(criterion=evidence(ridge_spectrum(self.problem), values))

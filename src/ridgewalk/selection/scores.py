@@ -27,6 +27,24 @@ class Scores(NamedTuple):
         return Scores(*taken)
 
 
+def best_of(scores: Scores, per_target: bool, *, ours: bool) -> Indices:
+    """The index of the least score. A doubtful one counts as the worst that it could be."""
+    value = scores.criterion
+    if value is None:
+        value, error = scores.mse, scores.relative_error
+        value = value if error.max() <= 1e-6 else value * (1 + np.where(error > 1e-6, error, 0))
+    value = np.fmin(value, np.finfo(float).max)  # NaN is the worst
+    value = value if per_target or value.shape[1] == 1 else value.mean(axis=1, keepdims=True)
+    return least(value) if ours else np.asarray(value.argmin(axis=0))
+
+
+def least(values: Array) -> Indices:
+    """Of each column. On a plateau, its upper end: rounding would decide where its minimum is."""
+    lowest = values.min(axis=0)
+    level = values - lowest <= 1e-11 * np.abs(lowest)
+    return np.asarray(len(values) - 1 - level[::-1].argmax(axis=0))
+
+
 def over_folds(
     squares: Array, weights: Sequence[float] | Array, relative_errors: Array, rows: int
 ) -> Scores:

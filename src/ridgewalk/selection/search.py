@@ -12,8 +12,9 @@ from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.options import check_count, check_kind
 from ridgewalk.selection.grid import around, beyond, lasso_grid, lasso_reach
+from ridgewalk.selection.guided import guided_search
 from ridgewalk.selection.plan import ValidationPlan
-from ridgewalk.selection.scores import Scores
+from ridgewalk.selection.scores import Scores, best_of
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
 
@@ -91,10 +92,15 @@ def search(
     plan: ValidationPlan, given: Array | None = None, per_target: bool = False
 ) -> Validation:
     """Over the caller's grid, or our own."""
-    alphas, scores = _own_grid(plan, per_target) if given is None else (given, plan.score(given))
-    best = _best(scores, per_target, ours=given is None)
+    if given is not None:
+        alphas, scores = given, plan.score(given)
+    elif plan.method == "loo" and not per_target:
+        alphas, scores = guided_search(plan)
+    else:
+        alphas, scores = _own_grid(plan, per_target)
+    best = best_of(scores, per_target, ours=given is None)
     mse, se = scores.mse, scores.se
-    if not per_target:  # the targets' errors may well move together, so their spreads add
+    if not per_target and mse.shape[1] > 1:  # their errors may move together, so spreads add
         mse, se = mse.mean(axis=1, keepdims=True), se.mean(axis=1, keepdims=True)
     column = np.arange(mse.shape[1])
     close = mse <= (mse + se)[best, column]
@@ -132,9 +138,9 @@ def _own_grid(plan: ValidationPlan, per_target: bool) -> tuple[Array, Scores]:
         alphas, scores = np.concatenate([alphas, more]), scores.joined(score(more))
         order = np.argsort(alphas)
         alphas, scores = alphas[order], scores.take(order)
-        return _best(scores, per_target, ours=True)
+        return best_of(scores, per_target, ours=True)
 
-    best = _best(scores, per_target, ours=True)
+    best = best_of(scores, per_target, ours=True)
     if len(alphas) == 1:
         return alphas, scores
     if plan.varies == "l1":
@@ -157,21 +163,6 @@ def _own_grid(plan: ValidationPlan, per_target: bool) -> tuple[Array, Scores]:
     if not per_target:
         extend(around(alphas, best[0], finer))
     return alphas, scores
-
-
-def _best(scores: Scores, per_target: bool, *, ours: bool) -> Indices:
-    """The index of the least score. A doubtful one counts as the worst that it could be."""
-    value = scores.criterion
-    if value is None:
-        value = scores.mse * (1 + np.where(scores.relative_error > 1e-6, scores.relative_error, 0))
-    value = np.nan_to_num(value, nan=np.inf)
-    value = value if per_target else value.mean(axis=1, keepdims=True)
-    if not ours:
-        return np.asarray(value.argmin(axis=0))
-    # On a plateau, take its upper end: rounding would decide where its minimum is.
-    least = value.min(axis=0)
-    level = value <= least + 1e-11 * np.abs(least)
-    return np.asarray(len(value) - 1 - level[::-1].argmax(axis=0))
 
 
 def edge_notes(alphas: Array, chosen: Array, penalty: PenaltyName) -> list[Note]:

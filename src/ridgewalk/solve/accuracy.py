@@ -19,21 +19,21 @@ from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
-from ridgewalk.numerics.arrays import Array, Indices, Mask, ratio
+from ridgewalk.numerics.arrays import Array, Indices, ratio
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
-from ridgewalk.solve.cholesky import Cholesky
-from ridgewalk.solve.dual import Dual
-from ridgewalk.solve.factor import Factor, summation_error
+from ridgewalk.solve.direct import Direct, direct_route
+from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty
-from ridgewalk.solve.primal import Primal
-from ridgewalk.solve.rank import TRUSTED_INFLATION, confirms_dependencies, factorize
-from ridgewalk.solve.refinement import is_small
+from ridgewalk.solve.rank import (
+    confirms_dependencies,
+    factorize,
+    sharpened_kernel,
+)
 from ridgewalk.solve.spectrum import Spectrum
 from ridgewalk.solve.summaries import Summaries
 
 Result = TypeVar("Result")
-Direct = Primal | Dual
 
 # The relative rounding error allowed in what is not corrected from the rows afterwards.
 COEFFICIENTS = 1e-9  # a path, or a cost's minimum: a tenth of what a descent counts as converged
@@ -44,7 +44,6 @@ CHEAP_CELLS = 1e7  # a QR pass or a correction over so many takes about a second
 # Sparse rows are factorised as dense ones, a block at a time, up to this much work n·p·min(n, p)
 # and blocks of 2e7 cells; or up to 100 times that work if over a tenth of the cells are non-zero.
 DENSE_WORK = 2e10
-CORRECTABLE = 1e-3  # the share of an error that a correction from the rows may leave
 
 
 class IllConditionedError(Exception):
@@ -82,62 +81,8 @@ class AccuracyPolicy(Summaries):
         return self.rows.with_features(factor.summary.feature_map) if factor.centred else self.rows
 
     def direct(self, penalty: Penalty) -> Direct | None:
-        """The route by one Cholesky factor at the penalty's one alpha, if it is worth trying.
-
-        It is for plain columns in memory. Tall ones must be far from dependent: if they are not,
-        a `Factor` is more accurate and costs little beside the pass. With under twice as many
-        rows as columns it would cost many passes, and corrections make up for the difference.
-        """
-        rows, alpha = self.source, float(penalty.alphas[0])
-        if not (isinstance(rows, ArrayRows) and type(rows.feature_map) is Identity):
-            return None
-        if self.dependencies or penalty.has_matrix or penalty.has_prior or rows.count < 3:
-            return None
-        summary, p = self.fitted_summary, rows.feature_map.size
-        summary.check_range()
-        scales, constant = penalty.factor_scales(self.summary), summary.sd[:p] == 0
-        dead = constant if np.count_nonzero(constant) else None
-        found: Direct
-        if isinstance(summary, GramSummary):
-            diagonal = alpha * scales**2 * (penalty.penalized(p) if penalty.is_weighted else 1)
-            H = Cholesky.of(summary.xtx, diagonal, dead)
-            if H is None or (dead is not None and (dead.all() or not alpha)):
-                return None
-            inflation = 2 * H.inflation if alpha else H.inflation
-            if alpha and not H.penalty_is_slight:
-                tall = summary.count >= 2 * p or is_small(summary)
-                inflation = self._inflation(summary, dead) if tall else math.inf
-            independent = inflation <= TRUSTED_INFLATION
-            if not independent and (summary.count >= 2 * p or is_small(summary)):
-                return None
-            found = Primal(summary, self.fit_intercept, H, independent, bool((scales != 1).any()))
-        else:
-            assert isinstance(summary, QRSummary)
-            if not penalty.penalized(p).all() or np.count_nonzero(~constant) < len(summary.R):
-                return None
-            Z, kernel = summary.kernel(scales)
-            if (H := Cholesky.of(kernel, np.full(len(kernel), alpha))) is None:
-                return None
-            found, inflation = Dual(summary, self.fit_intercept, H, scales, Z, kernel), math.inf
-            if summary.precision is not None and H.penalty_is_slight:
-                inflation = 2 * H.variances.sum() * found.lengths.max() ** 2
-        if 10 * summation_error(max(summary.count, p)) * H.inflation > CORRECTABLE:
-            return None
-        if summary.precision is None:
-            return found
-        # The rounding of float32 values must not pass for independence; see `resolved`.
-        rounding, squares = summary.input_rounding, summary.squares[:p] / scales**2
-        resolved = alpha > rounding.max() * squares.max() and penalty.penalized(p).all()
-        return found if resolved or math.sqrt(rounding @ rounding * inflation) <= 0.25 else None
-
-    def _inflation(self, summary: GramSummary, dead: Mask | None) -> float:
-        """With no penalty."""
-
-        def make() -> float:
-            H = Cholesky.of(summary.xtx, np.zeros(summary.features), dead)
-            return H.inflation if H else math.inf
-
-        return self.remember("inflation", make)
+        """The quick route for one fit, which needs no `Factor`."""
+        return direct_route(self, penalty)
 
     def factor(
         self, penalty: Penalty, tolerance: float = math.inf, *, as_given: bool = False
@@ -186,10 +131,30 @@ class AccuracyPolicy(Summaries):
     def split(self, penalty: Penalty) -> list[Indices]:
         """The positions of the penalty's alphas, in groups that one route serves."""
         alphas, features = penalty.alphas, self.source.feature_map
-        route = (alphas > 0) * (not (penalty.is_uniform and isinstance(features, Identity)))
-        if alphas.any() and not self.iterative:
-            route = route + 2 * (alphas > self.factor(penalty).resolving_alpha)
+        plain = penalty.is_uniform and isinstance(features, Identity)
+        resolving = math.inf
+        if alphas.any() and not (self.iterative or self.sharpened(penalty)):
+            resolving = self.factor(penalty).resolving_alpha
+        if plain and resolving == math.inf:
+            return [np.arange(len(alphas))]
+        route = (alphas > 0) * (not plain) + 2 * (alphas > resolving)
         return [np.flatnonzero(route == each) for each in np.unique(route)]
+
+    def sharpened(self, penalty: Penalty) -> Factor | None:
+        """For scores of wide rows: the kernel's factor, even if it takes the rows to mend its
+        smallest eigenvalues. That is within SCORES, at a fifth of the cost of QR."""
+        plain = type(self.source.feature_map) is Identity and not penalty.has_matrix
+        if not (plain and self.has_rows and not self.iterative and self.form is QRSummary):
+            return None
+
+        def make() -> Factor | None:
+            summary, scales = self.fitted_summary, penalty.factor_scales(self.summary)
+            factor = sharpened_kernel(
+                summary, self.fit_intercept, scales, penalty.penalized(len(scales))
+            )
+            return factor and factor.under(penalty)
+
+        return self.remember(("sharpened", penalty.shape), make)
 
     def reliable(
         self, penalty: Penalty, score: Callable[[Factor], tuple[Result | None, float]]
@@ -203,6 +168,7 @@ class AccuracyPolicy(Summaries):
 
         def routes() -> Iterator[Factor | None]:
             yield self._factor(GramSummary, False, penalty) if self.form is GramSummary else None
+            yield self.sharpened(penalty)
             if self._centres(penalty):
                 yield from self._factors(penalty, centred=True)
             if self.has_rows or self.form is QRSummary:

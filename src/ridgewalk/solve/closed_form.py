@@ -9,7 +9,9 @@ import numpy as np
 from ridgewalk.data.rows import Rows
 from ridgewalk.numerics.arrays import EPS, Array, Indices, column_squares
 from ridgewalk.numerics.double_double import join
-from ridgewalk.solve.accuracy import AccuracyPolicy, Direct
+from ridgewalk.numerics.threads import blas_for
+from ridgewalk.solve.accuracy import AccuracyPolicy
+from ridgewalk.solve.direct import Direct
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import Factor
@@ -44,6 +46,11 @@ def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) ->
     if (direct := policy.direct(penalty)) and (found := direct.estimate(policy.rows, targets)):
         equation = Equation.of(found.coef, direct.summary, targets)
         return ClosedForm(found, equation, found.overall_digits(), direct)
+    with blas_for(policy.source.feature_map.size):
+        return _by_factor(policy, penalty, targets)
+
+
+def _by_factor(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> ClosedForm:
     factor = policy.resolved(policy.factor(penalty), penalty)
     system = NormalEquations(factor, float(penalty.alphas[0]), targets)
     estimate = corrected(system, policy.rows_of(factor) if policy.has_rows else None)

@@ -10,7 +10,7 @@ import numpy as np
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms
-from ridgewalk.solve.dual import Dual
+from ridgewalk.solve.direct import Direct
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.primal import Primal
 
@@ -64,7 +64,7 @@ class Deferred(Generic[Value]):
         return Deferred.known, (self(),)
 
 
-def from_gram(direct: Primal | Dual) -> Callable[[], Conditioning]:
+def from_gram(direct: Direct) -> Callable[[], Conditioning]:
     """A way to find it that holds only the Gram matrix of the smaller side."""
     p = direct.summary.features
     if isinstance(direct, Primal):
@@ -116,10 +116,10 @@ def _rank_and_condition(gram: Array) -> tuple[int, float]:
     return len(squares), math.sqrt(squares[-1] / squares[0])
 
 
-def singular_values(summary: Summary, kernel: Array | None) -> Deferred[Array]:
+def singular_values(summary: Summary, *, by_kernel: bool) -> Deferred[Array]:
     """Of the summary's rows, one for each row or for each feature, whichever are fewer.
 
-    A wide summary is the rows themselves, so it is not held; its `kernel` is, if there is one.
+    A wide summary is the rows themselves, so it is not held; its kernel is, if the fit was by that.
     """
     count = min(summary.count, summary.features)
 
@@ -129,6 +129,7 @@ def singular_values(summary: Summary, kernel: Array | None) -> Deferred[Array]:
     def of_root(held: Summary = summary) -> Array:
         return padded(np.linalg.svd(held.to_qr().in_basis(None).R, compute_uv=False))
 
-    if kernel is not None:
+    if by_kernel:
+        kernel = summary.to_qr().kernel(np.ones(summary.features)).matrix
         return Deferred(lambda: padded(np.sqrt(np.maximum(np.linalg.eigvalsh(kernel)[::-1], 0))))
     return Deferred.known(of_root()) if summary.reveals_rows else Deferred(of_root)

@@ -28,6 +28,7 @@ class IterativeFit(NamedTuple):
     error: Array  # for each coefficient: a bound, or where λ is tiny a cautious random estimate
     converged: bool
     within_rounding: bool = False  # columns are dependent to the precision they came in
+    iterations: int = 0
 
 
 class Krylov(NamedTuple):
@@ -80,14 +81,14 @@ def solve_roughly(J: SparseObjective, start: Array, tolerance: float) -> tuple[A
     rhs_norm = _length(J, J.target @ J.root)
     if not (rhs_norm and J.ridge[J.varies].all()):
         return solve_iteratively(J)[:2]
-    theta, left, _ = _restarted(J, start, _jacobi(J), tolerance * rhs_norm)
+    theta, left, *_ = _restarted(J, start, _jacobi(J), tolerance * rhs_norm)
     return theta, left / rhs_norm
 
 
-def solve_iteratively(J: SparseObjective) -> IterativeFit:
+def solve_iteratively(J: SparseObjective, limit: int | None = None) -> IterativeFit:
     """The minimiser; with dependent columns and no penalty on them, the one of least norm."""
     if np.any(J.prior):
-        fit = solve_iteratively(J.about_prior())
+        fit = solve_iteratively(J.about_prior(), limit)
         return fit._replace(theta=fit.theta + J.prior, error=fit.error + EPS * np.abs(J.prior))
     diagonal, theta, n = _jacobi(J), np.zeros(len(J.ridge)), len(J.target)
     if not (rhs_norm := _length(J, J.target @ J.root)):
@@ -101,9 +102,10 @@ def solve_iteratively(J: SparseObjective) -> IterativeFit:
     # Entry j of the gradient sums xⱼ·residual, which is at most ‖xⱼ‖·‖y‖.
     floor = float((summation_error(n) + 5 * inexact / n**0.5) * np.linalg.norm(J.target))
     atol = max(AIM * rhs_norm, floor)
-    theta, residual, done = _restarted(J, theta, preconditioner, atol)
-    if (dependent := null != 0).any() and not done:
-        theta, residual, done = _restarted(J, theta, diagonal, atol)
+    theta, residual, done, steps = _restarted(J, theta, preconditioner, atol, limit)
+    if (dependent := null != 0).any() and not done and steps != limit:
+        theta, residual, done, more = _restarted(J, theta, diagonal, atol, limit and limit - steps)
+        steps += more
     least = float((J.ridge / diagonal)[J.varies].min())  # λ is no less
     if least >= WELL_CONDITIONED:
         error = (residual + floor) / least / np.sqrt(diagonal)
@@ -114,7 +116,7 @@ def solve_iteratively(J: SparseObjective) -> IterativeFit:
         # the root mean square of θ's part in the null space; 30 covers all but 3% of draws.
         error += dependent * 30 * abs(null @ theta) / math.sqrt(np.mean(1 / diagonal[dependent]))
     converged = done or residual <= CONVERGED * rhs_norm
-    return IterativeFit(theta, residual / rhs_norm, error, converged, bool(within))
+    return IterativeFit(theta, residual / rhs_norm, error, converged, bool(within), steps)
 
 
 def _jacobi(J: SparseObjective) -> Array:
@@ -127,20 +129,23 @@ def _length(J: SparseObjective, gradient: Array) -> float:
 
 
 def _restarted(
-    J: SparseObjective, theta: Array, diagonal: Array, atol: float
-) -> tuple[Array, float, bool]:
-    """θ, the length of its gradient, and whether the iteration finished. Each restart takes the
-    gradient afresh from the rows, which recovers the digits that the recurrence has lost."""
-    residual, done = _length(J, gradient := J.smooth_gradient(theta)), True
+    J: SparseObjective, theta: Array, diagonal: Array, atol: float, limit: int | None = None
+) -> tuple[Array, float, bool, int]:
+    """θ, the length of its gradient, whether the iteration finished, and its steps. Each restart
+    takes the gradient afresh from the rows, which recovers the digits that the recurrence lost."""
+    residual, done, steps = _length(J, gradient := J.smooth_gradient(theta)), True, 0
     for _ in range(MAX_RESTARTS):
         if residual <= 2 * atol or not done:
             break
-        run = conjugate_gradient(J, -gradient, diagonal, atol / residual)
+        run = conjugate_gradient(
+            J, -gradient, diagonal, atol / residual, limit - steps if limit else MAX_ITERATIONS
+        )
+        steps += len(run.steps)
         gradient, done = J.smooth_gradient(theta + run.x), run.converged
         if not _length(J, gradient) < residual:
             break
         theta, residual = theta + run.x, _length(J, gradient)
-    return theta, residual, done
+    return theta, residual, done, steps
 
 
 def _measured_error(

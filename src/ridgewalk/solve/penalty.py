@@ -64,6 +64,11 @@ class Penalty(Frozen):
         return self.weights is None and self.matrix is None and self.prior is None
 
     @property
+    def is_scaled(self) -> bool:
+        """Whether ridge may act on the coefficients times something other than 1."""
+        return self.standardize or self.is_weighted or self.units is not None
+
+    @property
     def has_matrix(self) -> bool:
         """The matrix and the prior shape the ridge penalty, and so apply only if there is one."""
         return self.matrix is not None and bool(self.alphas.any())

@@ -1,7 +1,7 @@
 """One fit to tall rows from one `Cholesky`, which gives way if it cannot vouch for its digits."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,7 +44,11 @@ class Primal:
             return self._corrected(rows, targets, theta, scale)
         if is_small(summary):
             start = Start(theta, H.penalty, H.root, self._sensitivity, H.inflation)
-            return refine_quickly(summary, self.intercept, rows, scale, start) if H.exact else None
+            found = refine_quickly(summary, self.intercept, rows, scale, start) if H.exact else None
+            if found and self.scaled:
+                error = summation_error(summary.count) * self._of_penalty(theta)
+                found = replace(found, error=found.error + error)
+            return found
         size = np.sqrt(summary.yty[targets]) + column_norms(theta * self._norms[:, None])
         error = summation_error(summary.count) * (
             self._by_gradient * size + self._of_penalty(theta)

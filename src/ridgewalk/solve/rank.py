@@ -20,6 +20,7 @@ from ridgewalk.solve.factor import Factor
 
 # A Gram matrix loses about log10 of the sum of the variance inflation factors in digits.
 TRUSTED_INFLATION = 1e7
+SHARPENED_INFLATION = 1e13  # up to here its least eigenvalue stands clear of the rounding
 # A column is dependent if the others explain all but this fraction of its length, which is some
 # tens of `summation_error`. In the root of a Gram matrix that error is up to √1e7 roundings.
 DEPENDENT, DEPENDENT_IF_SQUARED = 1e-13, 1e-12
@@ -46,13 +47,32 @@ def factorize(
         found = _cholesky(summary, live, scales, penalized, rounding)
     else:
         assert isinstance(summary, QRSummary)
-        rows = len(summary.R)
-        if rows < len(live) and rows**2 * len(live) > SMALL_WIDE and penalized.all():
-            found = _kernel(summary, scales)
+        if _is_wide(summary, penalized):
+            found = _kernel(summary, scales, TRUSTED_INFLATION)
         found = found or _qr(summary, live, scales, penalized, rounding)
     if found is None:
         return None
     return Factor(summary=summary, intercept=intercept, penalized=penalized, **found)
+
+
+def sharpened_kernel(
+    summary: Summary, intercept: bool, scales: Array, penalized: Mask
+) -> Factor | None:
+    """The kernel's factor of wide rows that are not nearly dependent."""
+    summary.check_range()
+    if not (isinstance(summary, QRSummary) and _is_wide(summary, penalized)):
+        return None
+    if (found := _kernel(summary, scales, SHARPENED_INFLATION)) is None:
+        return None
+    rounding = summary.input_rounding * np.sqrt(summary.squares[: len(scales)]) / scales
+    if found["inflation"] > TRUSTED_INFLATION and np.linalg.norm(rounding) > found["R"][-1, -1] / 4:
+        return None  # the rows may be dependent but for the rounding of float32 values
+    return Factor(summary=summary, intercept=intercept, penalized=penalized, **found)
+
+
+def _is_wide(summary: QRSummary, penalized: Mask) -> bool:
+    rows, live = len(summary.R), np.count_nonzero(summary.sd[: summary.features])
+    return bool(rows < live and rows**2 * live > SMALL_WIDE and penalized.all())
 
 
 def confirms_dependencies(rows: Rows, factor: Factor) -> bool:
@@ -139,14 +159,24 @@ def _qr(
     return found
 
 
-def _kernel(summary: QRSummary, scales: Array) -> Fields | None:
-    """Eigenvectors of the n × n side, if that is well conditioned."""
-    rows, kernel = summary.kernel(scales)
-    squares, vectors = np.linalg.eigh(kernel)
-    if not squares[0] * TRUSTED_INFLATION > squares[-1]:
+def _kernel(summary: QRSummary, scales: Array, limit: float) -> Fields | None:
+    """Eigenvectors of the n × n side, if its condition number is below the limit.
+
+    Directions i and j are orthogonal only to EPS·s₁² / (sᵢ·sⱼ). Those for which that is not to be
+    trusted are taken again from the rows themselves, by an SVD of their few combinations.
+    """
+    kernel = summary.kernel(scales)
+    squares, vectors = kernel.eigen
+    if not squares[0] * limit > squares[-1]:
         return None
-    s, U = np.sqrt(squares[::-1]), np.ascontiguousarray(vectors[:, ::-1])
-    basis, inflation = RowBasis(scales, rows, U / s), float(squares[-1] / squares[0])
+    s, inflation = np.sqrt(squares), float(squares[-1] / squares[0])
+    if weak := int(np.searchsorted(s, s[0] * inflation / TRUSTED_INFLATION)):
+        combinations = vectors[:, :weak].T @ kernel.rows
+        _, s[:weak], rotation = np.linalg.svd(arrays.triangle(combinations.T))
+        vectors = np.hstack([vectors[:, :weak] @ rotation.T, vectors[:, weak:]])
+    order = np.argsort(-s)
+    s, U = s[order], vectors.take(order, axis=1)
+    basis = RowBasis(scales, kernel.rows, U / s)
     found = dict(method="kernel", basis=basis, R=np.diag(s), z=U.T @ summary.qty, rss=summary.rss)
     # The columns are scaled only if the condition number is asked for.
     return found | dict(dependent=np.arange(len(scales)), unit_R=summary.R, inflation=inflation)

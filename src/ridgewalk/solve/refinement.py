@@ -157,10 +157,16 @@ def _step(
     exact, small = start @ leading, start @ rest
     coarse = rounded(exact)
     fine = (exact - coarse) + small
-    gradient = leading @ coarse + (rest @ coarse + A @ fine)
+    gradient, remainder = leading @ coarse, rest @ coarse + A @ fine
 
-    total, ridge = gradient[0] * intercept, system.penalty * start[1:-1]
-    step = system.root @ ((gradient[1:-1] + ridge - mean[:p] * total) @ system.root)
+    # The penalty's leading bits times θ are exact too, and cancel against the exact sums.
+    penalty = system.penalty * (2.0**27 + 1)
+    penalty -= penalty - system.penalty
+    remainder[1:-1] += (system.penalty - penalty) * start[1:-1]
+    gradient[1:-1] += penalty * start[1:-1]
+    gradient += remainder
+    total = gradient[0] * intercept
+    step = system.root @ ((gradient[1:-1] - mean[:p] * total) @ system.root)
     step = np.concatenate(([total / rows - mean[:p] @ step], step))
     residual = coarse + fine - step @ A[:-1]
     rss, sensitivity = residual @ residual, system.sensitivity[1:, 0]
@@ -171,7 +177,7 @@ def _step(
     size = abs(terms).sum() * math.sqrt(rows) * math.sqrt(system.inflation)
     size += math.sqrt(rss * rows) * (unit[1:-1] @ sensitivity + 1)
     energy = summation_error(rows) * 2.0 ** (4 - bits) * size
-    energy += EPS * (sensitivity @ (abs(ridge) + 8 * abs(total * mean[:p])))
+    energy += EPS * (sensitivity @ (8 * abs(total * mean[:p]) + abs(remainder[1:-1])))
     usable = start[-1] == 1  # or the terms cancel so heavily that y's own was rounded away
     error = system.sensitivity * (energy if usable else math.inf)
     return two_sum(-start[:-1], step)[:, None], error, np.array([rss])

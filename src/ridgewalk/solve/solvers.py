@@ -10,14 +10,15 @@ import numpy as np
 
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import AccuracyWarning, ConvergenceWarning, Note
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.double_double import DoubleDouble, join
 from ridgewalk.numerics.threads import THREADED_SIDE, blas_for
-from ridgewalk.solve.accuracy import AccuracyPolicy, Direct
+from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.active_set import MANY
 from ridgewalk.solve.closed_form import ClosedForm, solve_in_closed_form
 from ridgewalk.solve.conditioning import Conditioning, Deferred, from_gram
 from ridgewalk.solve.conjugate_gradient import solve_iteratively
+from ridgewalk.solve.direct import Direct
 from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.estimate import Estimate
@@ -44,12 +45,12 @@ def solve(problem: Problem) -> Solution:
     """Minimise J."""
     if not problem.penalty.is_linear:
         return solve_by_active_set(problem)[0]
-    with blas_for(problem.size):
-        if problem.policy.iterative:
-            return _by_conjugate_gradient(problem)
-        if problem.penalty.has_matrix:
-            return _exactly(problem, _stacked(problem))
+    if problem.policy.iterative:
+        return solve_by_conjugate_gradient(problem)[0]
+    if not problem.penalty.has_matrix:
         return _exactly(problem, solve_in_closed_form(problem.policy, problem.penalty))
+    with blas_for(problem.size):
+        return _exactly(problem, _stacked(problem))
 
 
 def _stacked(problem: Problem, fits: Sequence[LassoFit] = ()) -> ClosedForm:
@@ -196,21 +197,26 @@ def _gap_note(problem: Problem, gap: float, cut_short: bool) -> Note:
     )
 
 
-def _by_conjugate_gradient(problem: Problem) -> Solution:
-    fits = [solve_iteratively(o) for o in problem.objectives if isinstance(o, SparseObjective)]
-    theta, residuals, error, converged, rounded = map(np.array, zip(*fits, strict=True))
+def solve_by_conjugate_gradient(
+    problem: Problem, limit: int | None = None, tol: float = 0.0
+) -> tuple[Solution, Indices]:
+    """And each target's iterations. `tol` is the relative residual that will do at the `limit`."""
+    each = (J for J in problem.objectives if isinstance(J, SparseObjective))
+    fits = [solve_iteratively(J, limit) for J in each]
+    theta, residuals, error, converged, rounded, steps = map(np.array, zip(*fits, strict=True))
     estimate, residual = estimate_at(problem, theta, error), float(residuals.max())
+    capped = steps == limit
+    converged |= capped & (residuals <= tol)
     outcome: dict[str, Any] = {"residual": residual, "converged": bool(converged.all())}
     if not outcome["converged"]:
-        note = (
-            f"Conjugate gradient stopped at a relative residual of {residual:.1e}. "
-            "Use a larger alpha, or drop nearly dependent columns."
-        )
+        advice = "Use a larger alpha, or drop nearly dependent columns."
+        note = f"Conjugate gradient stopped at a relative residual of {residual:.1e}. "
+        note += "Raise max_iter." if capped.any() else advice
         outcome["notes"] = (Note(note, ConvergenceWarning),)
-    elif (overall := estimate.overall_digits()).min() < FEW_DIGITS and not rounded.any():
+    elif (overall := estimate.overall_digits()).min() < FEW_DIGITS and not any(rounded | capped):
         digits = float(estimate.digits().min())
         outcome["notes"] = (_accuracy_note(problem, overall, digits, "nearly dependent"),)
-    return build_solution(problem, estimate, "conjugate gradient", **outcome)
+    return build_solution(problem, estimate, "conjugate gradient", **outcome), steps
 
 
 def estimate_at(

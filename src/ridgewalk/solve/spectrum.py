@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.numerics.arrays import Array, column_norms, column_squares
+from ridgewalk.numerics.arrays import EPS, Array, column_norms, column_squares
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.rank import TRUSTED_INFLATION
 from ridgewalk.solve.standard_form import standard_form
+
+JACOBI_SIDE = 50  # beyond this, Jacobi's method takes several times as long as the usual one
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,8 @@ class Spectrum:
         return self.factor.basis.expand(self.V)
 
     def _penalties(self, alphas: Array) -> Array:
-        return np.outer(np.arange(len(self.s)) >= self.free, alphas)
+        """(rank, alphas), or one row for all directions."""
+        return np.outer(np.arange(len(self.s)) >= self.free, alphas) if self.free else alphas[None]
 
     def eigenvalues(self, alphas: Array) -> Array:
         """(rank, alphas): s² + α, of XᵀX plus the penalty. Here and below, α is 0 where free."""
@@ -126,6 +129,13 @@ def _svd(R: Array, z: Array, factor: Factor) -> tuple[Array, Array, Array]:
     if grading < 10 or condition < 1e5:
         U, s, Vt = np.linalg.svd(R)
         return s, Vt.T, U.T @ z
+    if len(R) > JACOBI_SIDE and lengths.min() > 1e-8 * lengths.max():
+        # With the longest columns first the usual method often does as well, which can be checked.
+        order = np.argsort(-lengths)
+        U, s, Vt = np.linalg.svd(R[:, order])
+        V = Vt.T[np.argsort(order)]
+        if s[-1] and np.abs(R @ V / s - U).max() * math.sqrt(len(R)) <= 1e5 * EPS:
+            return s, V, U.T @ z
     # Only Jacobi's method gets small singular values right beside much larger columns.
     s, U, V, scaling, _, _ = lapack.dgejsv(R, joba=2, jobr=0, jobp=0)
     return s * (scaling[0] / scaling[1]), V, U.T @ z

@@ -1,0 +1,93 @@
+"""The search for alpha by leave-one-out, in which each round is a pass over the rows.
+
+GCV needs no pass and nearly always has its minimum close by, so it says where the first round
+should look closely. Only exact scores decide, and rounds go on until the choice has exact scores
+on both sides of it.
+
+Alphas lie on a lattice: step k is lowest·ratio^k, and every `FINE`-th is on the coarse grid.
+"""
+
+import math
+
+import numpy as np
+
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.selection.criteria import ridge_spectrum
+from ridgewalk.selection.grid import ridge_range
+from ridgewalk.selection.plan import ValidationPlan
+from ridgewalk.selection.scores import Scores, best_of, least
+from ridgewalk.solve.spectrum import Spectrum
+
+PER_DECADE, FINE = 5, 12
+MANY_ROWS = 500  # beyond this many tall rows, each score costs more than preparing a round does
+MANY_DIRECTIONS = 200  # as it does with so many, and GCV is a poor guide if the rows are as few
+BELOW = -20 * np.arange(30, 0, -1)  # ten decades past the grid's lower edge
+ABOVE = 18 * np.arange(1, 11)  # three past its upper one
+
+
+def guided_search(plan: ValidationPlan) -> tuple[Array, Scores]:
+    """Ascending alphas and their scores, for all targets together."""
+    spectrum, scale = ridge_spectrum(plan.problem), plan.problem.alpha_scale
+    if (span := ridge_range(spectrum, PER_DECADE)) is None:
+        return np.ones(1), plan.score(np.ones(1))
+    lowest, highest, count = span
+    last = FINE * (count - 1)
+    log_ratio = math.log(highest / lowest) / last
+
+    def alphas_at(steps: Indices) -> Array:
+        return np.asarray(lowest * np.exp(log_ratio * steps))
+
+    rows = spectrum.factor.summary.count
+    coarse = np.arange(0, last + 1, FINE)
+    guide = _gcv(spectrum, alphas_at(coarse))
+    guess = FINE * int(least(guide[:, None])[0])
+    if rows > max(MANY_ROWS, 2 * len(spectrum.s)):
+        # Normal errors would give this standard error, and heavier tails a somewhat larger one.
+        lean = coarse[guide <= guide.min() * (1 + math.sqrt(2 / rows))][-1]
+        near = np.arange(guess - FINE, guess + FINE + 1)
+        guess = near[least(_gcv(spectrum, alphas_at(near))[:, None])[0]]
+        wanted = [coarse[::3], coarse[-1:], guess + np.arange(-4, 5), lean + FINE * np.arange(3)]
+    elif len(spectrum.s) > MANY_DIRECTIONS:
+        wanted, guess = [coarse], last // 2
+    else:
+        wanted = [coarse, guess + np.arange(-2 * FINE, 2 * FINE + 1)]
+    steps = np.flatnonzero(np.bincount(np.minimum(np.maximum(np.concatenate(wanted), 0), last)))
+    if guess <= 0 or guess >= last:
+        steps = np.concatenate([BELOW, steps] if guess <= 0 else [steps, last + ABOVE])
+    scores = plan.score(alphas_at(steps) / scale)
+    while len(more := _missing(steps, scores, last)):
+        steps, scores = (
+            np.concatenate([steps, more]),
+            scores.joined(plan.score(alphas_at(more) / scale)),
+        )
+        order = np.argsort(steps)
+        steps, scores = steps[order], scores.take(order)
+    return alphas_at(steps) / scale, scores
+
+
+def _gcv(spectrum: Spectrum, alphas: Array) -> Array:
+    """Summed over the targets, but for a constant factor."""
+    factor, shrinkage = spectrum.factor, spectrum.shrinkage(alphas)
+    rss = (
+        factor.rss.sum() * (factor.residual_dof > 0)
+        + np.vecdot(spectrum.z, spectrum.z) @ shrinkage**2
+    )
+    return np.asarray(rss / (factor.residual_dof + shrinkage.sum(axis=0)) ** 2)
+
+
+def _missing(steps: Indices, scores: Scores, last: int) -> Indices:
+    """The steps that must be scored before the best and the one-standard-error choice are known."""
+    best, mse = int(best_of(scores, per_target=False, ours=True)[0]), scores.mse.sum(axis=1)
+    if steps[best] == steps[0] == 0:
+        return BELOW
+    if steps[best] == steps[-1] == last:
+        return last + ABOVE
+    beside = [max(best - 1, 0), min(best + 1, len(steps) - 1)]
+    low, high = steps[beside].tolist()
+    level = not 0 < steps[best] < last and np.ptp(mse[[best, *beside]]) <= 1e-9 * mse[best]
+    at_end = best in beside
+    more = set() if level or at_end else set(range(low + 1, high, 1 + (high - low) // 40))
+    close = np.flatnonzero(mse <= mse[best] + scores.se[best].sum())
+    if len(close) and 0 <= (lean := int(steps[close[-1]])) < last:
+        more.update(range(lean - lean % FINE + FINE, int(steps[close[-1] + 1]), FINE))
+    return np.array(sorted(more.difference(steps[max(best - 1, 0) :].tolist())), np.intp)

@@ -1,0 +1,95 @@
+"""When the accuracy policy tries one Cholesky factor in place of a `Factor`.
+
+That is for plain columns in memory. Tall ones must be far from dependent: if they are not, a
+`Factor` is more accurate, and costs little beside the pass. With under twice as many rows as
+columns it would cost many passes, and corrections from the rows make up the difference.
+"""
+
+import math
+
+import numpy as np
+
+from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.features import Identity
+from ridgewalk.data.gram import GramSummary
+from ridgewalk.data.qr import QRSummary
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.cholesky import Cholesky
+from ridgewalk.solve.dual import Dual
+from ridgewalk.solve.factor import summation_error
+from ridgewalk.solve.penalty import Penalty
+from ridgewalk.solve.primal import Primal
+from ridgewalk.solve.rank import TRUSTED_INFLATION
+from ridgewalk.solve.refinement import is_small
+from ridgewalk.solve.summaries import Summaries
+
+Direct = Primal | Dual
+
+CORRECTABLE = 1e-3  # the largest share of an error that a correction from the rows may leave
+
+
+def direct_route(summaries: Summaries, penalty: Penalty) -> Direct | None:
+    """At the penalty's one alpha; None if it is not worth trying."""
+    rows = summaries.source
+    if not (isinstance(rows, ArrayRows) and type(rows.feature_map) is Identity and rows.count > 2):
+        return None
+    if summaries.dependencies or penalty.has_matrix or penalty.has_prior:
+        return None
+    summary, scales = summaries.fitted_summary, penalty.factor_scales(summaries.summary)
+    summary.check_range()
+    side = _primal if isinstance(summary, GramSummary) else _dual
+    if (attempt := side(summaries, penalty, scales)) is None:
+        return None
+    found, inflation = attempt
+    if 10 * summation_error(max(rows.count, len(scales))) * found.cholesky.inflation > CORRECTABLE:
+        return None
+    if summary.precision is None:
+        return found
+    # The rounding of float32 values must not pass for independence, unless alpha resolves it.
+    rounding, squares = summary.input_rounding, summary.squares[: len(scales)] / scales**2
+    resolved = penalty.alphas[0] > rounding.max() * squares.max()
+    if resolved and penalty.penalized(len(scales)).all():
+        return found
+    return found if math.sqrt(rounding @ rounding * inflation) <= 0.25 else None
+
+
+def _primal(summaries: Summaries, penalty: Penalty, scales: Array) -> tuple[Direct, float] | None:
+    """With a bound on the columns' inflation under no penalty, which may be infinite."""
+    summary, alpha, p = summaries.fitted_summary, float(penalty.alphas[0]), len(scales)
+    assert isinstance(summary, GramSummary)
+    varying = np.count_nonzero(summary.sd[:p])
+    dead = None if varying == p else summary.sd[:p] == 0
+    if not varying or (dead is not None and not alpha):  # whose rank is to be reported
+        return None
+    diagonal = alpha * scales**2 * (penalty.penalized(p) if penalty.is_weighted else 1)
+    if (H := Cholesky.of(summary.xtx, diagonal, dead)) is None:
+        return None
+
+    def unpenalized() -> float:
+        plain = Cholesky.of(summary.xtx, np.zeros(p), dead)
+        return plain.inflation if plain else math.inf
+
+    tall, inflation = summary.count >= 2 * p or is_small(summary), H.inflation
+    if alpha and H.penalty_is_slight:
+        inflation *= 2
+    elif alpha:
+        inflation = summaries.remember("inflation", unpenalized) if tall else math.inf
+    independent, scaled = inflation <= TRUSTED_INFLATION, penalty.is_scaled
+    if tall and not independent:
+        return None
+    return Primal(summary, summaries.fit_intercept, H, independent, scaled), inflation
+
+
+def _dual(summaries: Summaries, penalty: Penalty, scales: Array) -> tuple[Direct, float] | None:
+    """With the like of `_primal`'s bound, if there are float32 columns that need it."""
+    summary, p = summaries.fitted_summary, len(scales)
+    assert isinstance(summary, QRSummary)
+    if not penalty.penalized(p).all() or np.count_nonzero(summary.sd[:p]) < len(summary.R):
+        return None
+    kernel = summary.kernel(scales)
+    if (H := Cholesky.of(kernel.matrix, np.full(len(summary.R), penalty.alphas[0]))) is None:
+        return None
+    found = Dual(summary, summaries.fit_intercept, H, scales, kernel.rows, kernel.matrix)
+    if summary.precision is None or not H.penalty_is_slight:
+        return found, math.inf
+    return found, 2 * H.variances.sum() * found.lengths.max() ** 2
