@@ -1,6 +1,7 @@
 """Rows that are in memory: on the host, dense or sparse, or on a device."""
 
 import functools
+import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from ridgewalk.numerics.arrays import Indices, Tensor, beside, on_device, take_r
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
 
 BEGINNING = 100_000  # rows
+POOLED_FEATURES = 1200
 
 
 @dataclass(eq=False)
@@ -66,15 +68,19 @@ class ArrayRows(Rows):
         size = self.block_size(scale)
         features = self.feature_map.size
         if self.count <= 1.5 * size:  # a short second block would not repay starting threads
-            serial = features <= THREADED_SIDE and self.count * features > 5000
+            serial = min(features, self.count) <= THREADED_SIDE and self.count * features > 5000
             with serial_blas() if serial else nullcontext():
                 return function(self.block(0, self.count))
+
+        # Wide blocks keep BLAS's own threads busy, and a device has its own.
+        pooled = features <= POOLED_FEATURES and not on_device(self.X)
+        if pooled and self.count < 8 * size:  # a few share out best if they are even and alike
+            size = math.ceil(self.count / (2 * math.ceil(self.count / (2 * size))))
 
         def apply(start: int) -> Result:
             return function(self.block(start, min(start + size, self.count)))
 
-        # Wide blocks keep BLAS's own threads busy, and a device has its own.
-        each = map if features > THREADED_SIDE or on_device(self.X) else threaded_map
+        each = threaded_map if pooled else map
         return functools.reduce(merge, each(apply, range(0, self.count, size)))
 
     def block(self, start: int, stop: int) -> Block:

@@ -26,7 +26,7 @@ def column_precision(X: Tensor, rows: int) -> Array | None:
     Up to `rows` rows are sampled, but a column is left as soon as it has shown what it is.
     """
     first = to_host(X[:1, :])
-    undecided = np.flatnonzero((first.astype(np.float32) == first) | _has_digits(first, first, 9))
+    undecided = ((first.astype(np.float32) == first) | _has_digits(first, first, 9)).nonzero()[1]
     precision, rows = np.zeros(X.shape[1]), min(rows, 64) if on_device(X) else rows
     if not len(undecided):
         return None

@@ -185,8 +185,10 @@ class Reflection:
     def restore(self, reduced: Array) -> Array:
         unit, count = self._unit, len(self._unit)
         along, restored = unit[1:, 0] @ reduced[: count - 1], np.empty((count, reduced.shape[1]))
-        restored[self._order[0]] = -along
-        restored[self._order[1:]] = reduced[: count - 1] - unit[1:] * (along / (1 + unit[0]))
+        restored[0] = -along
+        np.multiply(unit[1:], along / (-1 - unit[0]), out=restored[1:])
+        restored[1:] += reduced[: count - 1]
         if len(reduced) == count:
-            restored[self._order] += unit * reduced[-1]
-        return restored
+            restored += unit * reduced[-1]
+        in_order = (self._order[1:] > self._order[:-1]).all()
+        return restored if in_order else restored[np.argsort(self._order)]

@@ -89,8 +89,7 @@ class Rows(ABC):
     def block_size(self, scale: float = 1) -> int:
         # With fewer rows than twice the features, merging would cost more than summarising.
         cells = BLOCK_CELLS * min(scale, 10) / (self.feature_map.size + self.targets)
-        p = self.feature_map.size
-        return max(int(cells), int(2 * p * min(scale, 4)) if p <= 2000 else 0, 2 * p, 1024)
+        return max(int(cells), 2 * self.feature_map.size, 1024)
 
     def with_features(self, feature_map: FeatureMap) -> Self:
         """The same rows with other features."""

@@ -174,8 +174,12 @@ class Summary(Frozen, ABC):
         """Write it as JSON, for `rw.load`. With as few rows as features, that reveals them."""
         self.to_qr().save(path)
 
+    @cached_property
+    def _underflows(self) -> bool:
+        return bool(np.count_nonzero(self.squares[self.squares < SMALLEST]))
+
     def check_range(self) -> None:
-        if ((self.squares > 0) & (self.squares < SMALLEST)).any():
+        if self._underflows:
             raise out_of_range("small")
 
     def __repr__(self) -> str:

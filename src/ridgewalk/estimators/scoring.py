@@ -145,7 +145,7 @@ def best_score(plan: ValidationPlan, validation: Validation, chosen: Any) -> Any
         count = rows.X.shape[0] if isinstance(rows, ArrayRows) else rows.count
         mse = validation.mse[at, np.arange(len(at))] if each else validation.mse[at]
         scores = mse * (-problem.summary.weight / count)
-    return scores if each else float(scores.mean())
+    return scores if each else float(scores.sum()) / scores.size
 
 
 def _variances(plan: ValidationPlan, holdout: Holdout) -> Array:

@@ -93,6 +93,19 @@ def triangle(matrix: Tensor) -> Array:
     return to_host(namespace(matrix).linalg.qr(matrix)[1])
 
 
+def eigen(gram: Array) -> tuple[Array, Array]:
+    """Ascending eigenvalues and their vectors. On a small matrix NumPy's checks take the time."""
+    squares, vectors, failed = lapack.dsyevd(gram) if len(gram) < 32 else (gram, gram, True)
+    return np.linalg.eigh(gram) if failed else (squares, vectors)
+
+
+def upper(matrix: Array) -> Array:
+    """The upper triangle, in place."""
+    index = np.arange(matrix.shape[1])
+    np.copyto(matrix, 0, where=index[: len(matrix), None] > index)
+    return matrix
+
+
 def invert(R: Array) -> Array:
     """Of an upper triangular matrix. By way of its transpose, R·inverse is I to rounding."""
     return np.asarray(lapack.dtrtri(R.T, lower=True)[0].T) if len(R) else R

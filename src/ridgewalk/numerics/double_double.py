@@ -89,14 +89,14 @@ def dot(matrix: DoubleDouble, coef: DoubleDouble) -> DoubleDouble:
 
 
 def condensed(terms: Array) -> Array:
-    """A few rows with the same column sums, to about 40 digits of the largest term.
+    """A few rows with the same column sums, to double-double precision in the largest term.
 
     Terms that are rounded to a coarse enough grid add up exactly (Rump, Ogita and Oishi).
     """
     if len(terms) < 100:
         return terms
     sums, headroom = [], math.ceil(math.log2(len(terms))) + 1
-    for _ in range(3):
+    for _ in range(2):
         rounder = np.ldexp(1.0, np.frexp(np.abs(terms).max(axis=0))[1] + headroom)
         coarse = (terms + rounder) - rounder
         sums.append(coarse.sum(axis=0))

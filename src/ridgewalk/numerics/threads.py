@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 THREADED_SIDE = 700  # on larger matrices, BLAS's own threads pay
+THREADED_LAPACK_SIDE = 3000
 
 _lock = threading.Lock()
 _holders = 0  # how many are within `serial_blas`
@@ -93,3 +94,9 @@ def blas_for(size: int) -> AbstractContextManager[object]:
     """For algebra on matrices of this side. On modest ones BLAS's threads only wait for each other,
     the more so as NumPy and SciPy each have their own."""
     return serial_blas() if 32 <= size <= THREADED_SIDE else nullcontext()
+
+
+def lapack_for(size: int) -> AbstractContextManager[object]:
+    """For one of SciPy's factorisations just after one of NumPy's products, whose threads spin on
+    for a while. Until it takes longer than that, it is several times quicker on one thread."""
+    return serial_blas() if 32 <= size <= THREADED_LAPACK_SIDE else nullcontext()

@@ -51,7 +51,7 @@ def guided_search(plan: ValidationPlan) -> tuple[Array, Scores]:
         wanted, guess = [coarse], last // 2
     else:
         wanted = [coarse, guess + np.arange(-2 * FINE, 2 * FINE + 1)]
-    steps = np.flatnonzero(np.bincount(np.minimum(np.maximum(np.concatenate(wanted), 0), last)))
+    steps = np.bincount(np.maximum(np.concatenate(wanted), 0))[: last + 1].nonzero()[0]
     if guess <= 0 or guess >= last:
         steps = np.concatenate([BELOW, steps] if guess <= 0 else [steps, last + ABOVE])
     scores = plan.score(alphas_at(steps) / scale)
@@ -87,7 +87,7 @@ def _missing(steps: Indices, scores: Scores, last: int) -> Indices:
     level = not 0 < steps[best] < last and np.ptp(mse[[best, *beside]]) <= 1e-9 * mse[best]
     at_end = best in beside
     more = set() if level or at_end else set(range(low + 1, high, 1 + (high - low) // 40))
-    close = np.flatnonzero(mse <= mse[best] + scores.se[best].sum())
+    close = (mse <= mse[best] + scores.se[best].sum()).nonzero()[0]
     if len(close) and 0 <= (lean := int(steps[close[-1]])) < last:
         more.update(range(lean - lean % FINE + FINE, int(steps[close[-1] + 1]), FINE))
     return np.array(sorted(more.difference(steps[max(best - 1, 0) :].tolist())), np.intp)

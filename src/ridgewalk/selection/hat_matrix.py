@@ -32,7 +32,7 @@ class HatMatrix:
         # Wide rows that were summarised as one block have their Q in the kernel's eigenvectors.
         one_block = isinstance(rows, ArrayRows) and rows.count <= rows.block_size()
         if isinstance(factor.basis, RowBasis) and one_block:
-            self.from_kernel, self.matrix = True, factor.basis.combine * spectrum.s
+            self.from_kernel, self.matrix = True, factor.basis.U
         else:
             self.from_kernel, self.matrix = False, spectrum.directions / spectrum.s
 
@@ -55,8 +55,13 @@ class HatMatrix:
         Q = self.whiten(block)
         xp, y_mean = namespace(Q), self.y_mean.beside(Q)
         weights = xp.ones_like(block.y[:, 0]) if block.weights is None else block.weights
-        y = block.weighted(block.y - y_mean.high - y_mean.low) / beside(self.unit, Q)
         if self.from_kernel:  # whose Q is square and orthogonal
-            return Q, xp.zeros_like(y), xp.zeros_like(weights), weights / self.weight
-        m = 1 - weights * (self.intercept / self.weight) - (Q * Q) @ xp.ones_like(Q[0, :])
+            return Q, xp.zeros_like(block.y), xp.zeros_like(weights), weights / self.weight
+        y = block.weighted(block.y - y_mean.high - y_mean.low) / beside(self.unit, Q)
+        m = 1 - weights * (self.intercept / self.weight) - _row_squares(Q)
         return Q, y - Q @ beside(self.z_of_y, Q), m, weights / self.weight
+
+
+def _row_squares(Q: Tensor) -> Tensor:
+    """einsum makes no copy and, unlike vecdot, is quick on rows that are stored apart."""
+    return np.einsum("ij,ij->i", Q, Q) if isinstance(Q, np.ndarray) else namespace(Q).vecdot(Q, Q)

@@ -68,7 +68,8 @@ class _Totals(NamedTuple):
     def merge(self, other: "_Totals") -> "_Totals":
         least = np.minimum(self.least_complement, other.least_complement)
         sums, shares = self.sums + other.sums, self.share_squares + other.share_squares
-        return _Totals(sums, shares, least, self.high + other.high)
+        high = self.high + other.high if len(other.high) else self.high
+        return _Totals(sums, shares, least, high)
 
 
 def _of_block(hat: HatMatrix, block: Block) -> _Totals:
@@ -102,6 +103,7 @@ def _of_block(hat: HatMatrix, block: Block) -> _Totals:
     return _Totals(np.concatenate(sums, axis=1), float(share @ share), least_complement, high)
 
 
+@functools.lru_cache(maxsize=1)
 def _no_rows(rank: int, targets: int) -> HighLeverage:
     none = np.empty(0)
     return HighLeverage(

@@ -1,5 +1,6 @@
 """What every way of validating returns."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -33,7 +34,7 @@ def best_of(scores: Scores, per_target: bool, *, ours: bool) -> Indices:
     if value is None:
         value, error = scores.mse, scores.relative_error
         value = value if error.max() <= 1e-6 else value * (1 + np.where(error > 1e-6, error, 0))
-    value = np.fmin(value, np.finfo(float).max)  # NaN is the worst
+    value = np.fmin(value, sys.float_info.max)  # NaN is the worst
     value = value if per_target or value.shape[1] == 1 else value.mean(axis=1, keepdims=True)
     return least(value) if ours else np.asarray(value.argmin(axis=0))
 

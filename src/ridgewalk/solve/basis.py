@@ -57,7 +57,8 @@ class RowBasis:
 
     scales: Array
     rows: Array  # (r, p), already divided by the scales
-    combine: Array  # (r, r)
+    U: Array  # (r, r): their left singular vectors
+    s: Array  # (r,)
 
     @property
     def penalized(self) -> Mask:
@@ -68,10 +69,10 @@ class RowBasis:
         return (np.arange(len(self.scales)),)
 
     def expand(self, u: Array) -> Array:
-        return self.rows.T @ (self.combine @ u) / self.scales[:, None]
+        return self.rows.T @ (self.U @ (u / self.s[:, None])) / self.scales[:, None]
 
     def restrict(self, X: Array) -> Array:
-        return (X / self.scales) @ self.rows.T @ self.combine
+        return (X / self.scales) @ self.rows.T @ self.U / self.s
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from ridgewalk.numerics.arrays import Array, Mask, column_squares
-from ridgewalk.numerics.threads import blas_for
+from ridgewalk.numerics.threads import lapack_for
 
 INVERTED_SIDE = 128  # up to here the inverse is formed, and beyond it is sampled
 PROBES = 16  # the length of a row of the inverse then comes out within a factor of 2
@@ -45,7 +45,7 @@ class Cholesky:
         diagonal += penalty
         if dead is not None:
             H[dead], H[:, dead], diagonal[dead] = 0, 0, 1
-        with blas_for(side), np.errstate(all="ignore"):
+        with lapack_for(side), np.errstate(all="ignore"):
             lower, failed = lapack.dpotrf(H, True, side <= INVERTED_SIDE, overwrite_a=True)
             found = None if failed else Cholesky(lower, gram.diagonal(), penalty, dead)
         return found if found and math.isfinite(found.inflation) else None
@@ -61,7 +61,7 @@ class Cholesky:
             half = blas.dtrsv(self._lower, right[:, 0], lower=True)
             solved = blas.dtrsv(self._lower, half, lower=True, trans=True)[:, None]
         else:
-            with blas_for(len(right)):
+            with lapack_for(len(right)):
                 solved = lapack.dpotrs(self._lower, right, lower=True)[0]
         return np.asarray(solved if self._dead is None else solved * ~self._dead[:, None])
 

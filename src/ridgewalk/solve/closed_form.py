@@ -13,7 +13,7 @@ from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.direct import Direct
 from ridgewalk.solve.equation import Equation
-from ridgewalk.solve.estimate import Estimate
+from ridgewalk.solve.estimate import OVERALL, Estimate
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.normal_equations import Equations, NormalEquations
 from ridgewalk.solve.penalty import Penalty
@@ -45,7 +45,8 @@ def solve_in_closed_form(policy: AccuracyPolicy, penalty: Penalty) -> ClosedForm
 def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> ClosedForm:
     if (direct := policy.direct(penalty)) and (found := direct.estimate(policy.rows, targets)):
         equation = Equation.of(found.coef, direct.summary, targets)
-        return ClosedForm(found, equation, found.overall_digits(), direct)
+        overall = np.full(direct.summary.features, float(OVERALL))  # or more, which is all one
+        return ClosedForm(found, equation, overall, direct)
     with blas_for(policy.source.feature_map.size):
         return _by_factor(policy, penalty, targets)
 

@@ -7,6 +7,7 @@ import numpy as np
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.numerics.double_double import DoubleDouble, join
+from ridgewalk.numerics.frozen import cached_property
 
 ALL_DIGITS = 15.0
 # More work is done if fewer digits are assured: in some coefficient, or of the largest effect.
@@ -46,13 +47,19 @@ class Estimate:
 
     def overall_digits(self) -> Array:
         """Of each slope in its worst target, measured against the largest effect on the fit."""
+        return _digits(self._overall_error)
+
+    @cached_property
+    def _overall_error(self) -> Array:
         effect = (np.abs(self.coef.high[1:]) / self.scale[1:]).max(axis=0, initial=1)
-        return _digits((self.error[1:] / (effect * self.scale[1:])).max(axis=1))
+        return np.asarray((self.error[1:] / (effect * self.scale[1:])).max(axis=1))
 
     def is_assured(self, spare: float = 0) -> bool:
         """Whether there are enough digits overall and, for most targets, in each coefficient."""
-        worst = np.sort(self.digits())[(self.error.shape[1] - 1) // 2]
-        return bool(worst >= WORST + spare and self.overall_digits().min() >= OVERALL + spare)
+        worst = sorted(self.digits().tolist())[(self.error.shape[1] - 1) // 2]
+        return bool(
+            worst >= WORST + spare and self._overall_error.max() <= 0.1 ** (OVERALL + spare)
+        )
 
     @staticmethod
     def side_by_side(parts: "list[Estimate]", order: Indices) -> "Estimate":

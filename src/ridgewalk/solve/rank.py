@@ -15,6 +15,7 @@ from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics import arrays
 from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask, column_norms, column_squares
+from ridgewalk.numerics.threads import lapack_for
 from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem
 from ridgewalk.solve.factor import Factor
 
@@ -44,7 +45,8 @@ def factorize(
     live, found = np.flatnonzero(summary.sd[: summary.features]), None
     rounding = None if exact_input or summary.precision is None else summary.input_rounding
     if isinstance(summary, GramSummary):
-        found = _cholesky(summary, live, scales, penalized, rounding)
+        with lapack_for(len(live)):
+            found = _cholesky(summary, live, scales, penalized, rounding)
     else:
         assert isinstance(summary, QRSummary)
         if _is_wide(summary, penalized):
@@ -94,7 +96,7 @@ def _cholesky(
     R, pivots, rank = np.empty((0, 0)), np.empty(0, np.intp), 0
     if len(live):
         R, pivots, rank, _ = lapack.dpstrf((gram / norms / norms[:, None]).T, tol=GRAM_RESOLUTION)
-    R, columns, norms = np.triu(R[:rank]), live[pivots - 1], norms[pivots - 1]
+    R, columns, norms = arrays.upper(R[:rank]), live[pivots - 1], norms[pivots - 1]
     if rank < len(live) and not penalized.all():
         _, R, pivots, _ = _pivoted_qr(R / math.sqrt(GRAM_RESOLUTION), penalized[columns])
         R, columns, norms = R * math.sqrt(GRAM_RESOLUTION), columns[pivots], norms[pivots]
@@ -169,14 +171,12 @@ def _kernel(summary: QRSummary, scales: Array, limit: float) -> Fields | None:
     squares, vectors = kernel.eigen
     if not squares[0] * limit > squares[-1]:
         return None
-    s, inflation = np.sqrt(squares), float(squares[-1] / squares[0])
-    if weak := int(np.searchsorted(s, s[0] * inflation / TRUSTED_INFLATION)):
-        combinations = vectors[:, :weak].T @ kernel.rows
-        _, s[:weak], rotation = np.linalg.svd(arrays.triangle(combinations.T))
-        vectors = np.hstack([vectors[:, :weak] @ rotation.T, vectors[:, weak:]])
-    order = np.argsort(-s)
-    s, U = s[order], vectors.take(order, axis=1)
-    basis = RowBasis(scales, kernel.rows, U / s)
+    s, U = np.sqrt(squares[::-1]), vectors[:, ::-1].copy()
+    inflation = float(squares[-1] / squares[0])
+    if weak := np.count_nonzero(s < s[-1] * inflation / TRUSTED_INFLATION):
+        _, s[-weak:], rotation = np.linalg.svd(arrays.triangle(kernel.rows.T @ U[:, -weak:]))
+        U[:, -weak:] = U[:, -weak:] @ rotation.T
+    basis = RowBasis(scales, kernel.rows, U, s)
     found = dict(method="kernel", basis=basis, R=np.diag(s), z=U.T @ summary.qty, rss=summary.rss)
     # The columns are scaled only if the condition number is asked for.
     return found | dict(dependent=np.arange(len(scales)), unit_R=summary.R, inflation=inflation)

@@ -79,11 +79,12 @@ def at_origin(coef: DoubleDouble, mean: Array) -> DoubleDouble:
     """With the intercept in row 0, in place of the fitted value at the mean."""
     terms = two_product(coef.high[1:], -mean[:, None])
     small = terms.low - coef.low[1:] * mean[:, None]
-    sums = condensed(np.concatenate([coef.high[:1], coef.low[:1], terms.high, small])).T.tolist()
+    parts = coef.high[:1], coef.low[:1], condensed(terms.high), small.sum(axis=0, keepdims=True)
+    sums = np.concatenate(parts).T.tolist()
     high, low = coef.high.copy(), coef.low.copy()
-    for k, parts in enumerate(sums):
-        high[0, k] = total = math.fsum(parts)
-        low[0, k] = math.fsum([*parts, -total])
+    for k, column in enumerate(sums):
+        high[0, k] = total = math.fsum(column)
+        low[0, k] = math.fsum([*column, -total])
     return DoubleDouble(high, low)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.numerics.arrays import EPS, Array, column_norms, column_squares
+from ridgewalk.numerics.arrays import EPS, Array, column_norms, column_squares, eigen
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.factor import Factor
@@ -123,7 +123,7 @@ def _svd(R: Array, z: Array, factor: Factor) -> tuple[Array, Array, Array]:
     grading = float(lengths.max() / lengths.min())
     condition = grading * math.sqrt(factor.inflation)  # bounds that of R, but for √rank
     if factor.method == "moments" and condition**2 < TRUSTED_INFLATION and grading < 30:
-        squares, V = np.linalg.eigh(R.T @ R)
+        squares, V = eigen(R.T @ R)
         s, V = np.sqrt(squares[::-1]), np.ascontiguousarray(V[:, ::-1])
         return s, V, V.T @ (R.T @ z) / s[:, None]
     if grading < 10 or condition < 1e5:
