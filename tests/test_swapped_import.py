@@ -81,7 +81,9 @@ def test_every_parameter_is_taken_and_every_attribute_is_there(name):
     ours = getattr(rw, name)(**theirs.get_params()).fit(X, Y)
     for attribute in (each for each in vars(theirs) if each.endswith("_")):
         mine, expected = getattr(ours, attribute), getattr(theirs, attribute)
-        assert mine == expected if isinstance(expected, str | None) else np.allclose(mine, expected)
+        if attribute == "n_iter_":  # theirs is None, which their own checks refuse of others
+            expected = 1
+        assert mine == expected if isinstance(expected, str) else np.allclose(mine, expected)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.features import Identity
@@ -136,7 +137,7 @@ class Ridge(_Incremental):
 
     Attributes:
         solver_: "cholesky", "qr", "sparse_cg" or "active_set".
-        n_iter_: For "sparse_cg", the iterations for each target. Otherwise None.
+        n_iter_: For each target, the iterations of "sparse_cg"; 1 for the others.
     """
 
     def __init__(
@@ -164,7 +165,7 @@ class Ridge(_Incremental):
         self.solver, self.random_state = solver, random_state
 
     def _solve(self, problem: Problem) -> None:
-        self.n_iter_: Indices | None = None
+        self.n_iter_: Indices = np.ones(problem.policy.source.targets, np.intp)
         if problem.policy.iterative:
             limit = None if self.max_iter is None else int(self.max_iter)
             solution, self.n_iter_ = solve_by_conjugate_gradient(problem, limit, self.tol or 0.0)
