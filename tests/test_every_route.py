@@ -558,7 +558,12 @@ def dask_leave_one_out(case):
         return model.fit(da.from_array(case.X, (4, -1)), case.y, case.w).cv_mse_[0], None
 
 
-@route(VALIDATIONS, unless=is_not_a_tables)
+def is_rescaled_by_a_table(case):
+    """Its leave-one-out standardises each training side by itself, and has a test of its own."""
+    return bool(case.standardize and case.alpha and not (case.l1 or is_not_a_tables(case)))
+
+
+@route(VALIDATIONS, unless=lambda case: is_not_a_tables(case) or is_rescaled_by_a_table(case))
 def a_tables_error(case):
     return rw.fit(case.table, "y", **case.options).to_dict()["cv_rmse"] ** 2, None
 
@@ -588,6 +593,13 @@ def test_every_validation_gives_the_error_of_refits(validate, case):
     found, each = validate(case)
     each = each and tuple((tuple(train), tuple(test)) for train, test in each)
     assert found == pytest.approx(refitted(case, each), rel=100 * case.tolerance)
+
+
+@pytest.mark.parametrize("name", [n for n, case in CASES.items() if is_rescaled_by_a_table(case)])
+def test_a_tables_leave_one_out_is_that_of_refits_with_their_own_scales(name):
+    case = CASES[name]
+    each = tuple((tuple(train), tuple(test)) for train, test in splits(case, LeaveOneOut()))
+    assert a_tables_error(case)[0] == pytest.approx(refitted(case, each), rel=0.015)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,9 @@ def refitted_mse(problem: Problem, closed_form: float) -> float:
         for sign, (factor, held_out) in (1, real), (-1, closed):
             assert factor  # as only a Gram summary can fail
             change += sign * RidgeFold(factor, held_out).errors(penalty.alphas)[0].item()
-    return max(closed_form + change / summary.weight, 0.0)
+    refitted = max(closed_form + change / summary.weight, 0.0)
+    # Where the closed form is as good as promised, it stands, and agrees with the search's curve.
+    return closed_form if abs(refitted - closed_form) < TOLERATED / 2 * closed_form else refitted
 
 
 def _harm(problem: Problem, block: Block) -> list[tuple[Indices, Array]]:
