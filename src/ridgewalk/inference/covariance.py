@@ -12,6 +12,7 @@ from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.options import check_number
 from ridgewalk.selection.criteria import evidence
+from ridgewalk.solve.basis import MatrixBasis
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
@@ -62,15 +63,20 @@ class Covariance(Frozen):
         return np.asarray(quantile(level, self.dof) * self.sigma * np.sqrt(variance))
 
 
-def null_combinations(factor: Factor) -> Array:
-    """Rows n with X·n = 0, scaled so that |x·n| > 1 is more than rounding for a centred row x."""
-    summary, p = factor.summary, factor.summary.features
-    if factor.rank == p:
+def null_combinations(factor: Factor, *, ridge: bool) -> Array:
+    """Rows n with X·n = 0 that no penalty sees either, scaled so that |x·n| > 1 is more than
+    rounding for a centred row x."""
+    summary, p, basis = factor.summary, factor.summary.features, factor.basis
+    free = ~factor.penalized if ridge else np.ones(p, bool)
+    rank = np.count_nonzero(~basis.penalized) if ridge else factor.rank
+    if rank >= free.sum() or (ridge and isinstance(basis, MatrixBasis)):
         return np.empty((0, p))
     mean, sd = np.abs(summary.mean.high[:p]), summary.spread[:p]
     units = np.where(sd > 0, sd, np.maximum(mean, 1))
     rounding = 1e-6 + 100 * (factor.input_rounding + factor.truncation + EPS * (mean / units).max())
-    return np.asarray(np.linalg.svd(factor.root / units)[2][factor.rank :] / units / rounding)
+    null = np.zeros((free.sum() - rank, p))
+    null[:, free] = np.linalg.svd((factor.root / units)[:, free])[2][rank:]
+    return np.asarray(null / units / rounding)
 
 
 def is_undetermined(centred: Array, null: Array) -> Mask:
@@ -139,5 +145,8 @@ def _with_unseen(problem: Problem, spectrum: Spectrum, root: Array, variance: fl
     data, prior = factor.root / scales * (1e5 / least), np.diag(factor.penalized + 1e-30)
     if factor.penalty_root is not None:
         prior = factor.penalty_root / scales
-    unseen = invert(triangle(np.vstack([data, prior]))) / scales[:, None]
+    # What has no prior either is reported as undetermined, and must not swamp the rest.
+    null = null_combinations(factor, ridge=True) * scales
+    null /= np.linalg.norm(null, axis=1, keepdims=True)
+    unseen = invert(triangle(np.vstack([data, prior, null]))) / scales[:, None]
     return triangle(np.hstack([root, math.sqrt(variance) * unseen]).T).T

@@ -95,10 +95,10 @@ class Inference(Frozen, Tabular):
 
     @cached_property
     def null(self) -> Array:
-        """(nullity, features): the combinations that least squares cannot see. Ridge has none."""
+        """(nullity, features): the combinations that neither the data nor a penalty fix."""
         penalty = self.problem.penalty
         factor = self.problem.policy.spectrum_for_variances(penalty).factor
-        return null_combinations(factor) if penalty.is_zero else np.empty((0, self.problem.size))
+        return null_combinations(factor, ridge=not penalty.is_zero)
 
     def wald(self, contrasts: Array, values: Array | float = 0.0) -> tuple[int, float]:
         """How many of the constraints contrasts @ [intercept, *slopes] = values are independent,
@@ -206,6 +206,9 @@ def tabulate(
         unknown |= np.append(
             factor.summary.mean.high[: problem.size][basis.undetermined].any(), basis.undetermined
         )
+    elif len(null := null_combinations(factor, ridge=True)):
+        mean, sd = factor.summary.mean.high[: problem.size], factor.summary.spread[: problem.size]
+        unknown |= is_undetermined(np.vstack([mean, np.diag(np.where(sd > 0, sd, 1))]), null)
     shown = slice(0 if factor.intercept else 1, None)
     coef = np.append(solution.intercept, solution.coef)[shown]
     se = np.where(unknown, np.nan, np.sqrt(np.maximum(variance, 0)))[shown]

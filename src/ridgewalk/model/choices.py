@@ -19,7 +19,7 @@ def choices_of(posed: PosedTable, trace: Trace | None) -> Choices:
         unpenalized_products=tuple(products),
         excluded=tuple(map(str, options.exclude)),
         group=tuple(map(str, as_names(options.group or (), "group"))),
-        time=str(options.time) if options.time else None,
+        time=options.time,
         degree_chosen=options.degree == "auto",
         seed=int(options.seed),
         descent=", ".join(run_settings(trace)) if trace else None,

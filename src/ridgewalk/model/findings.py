@@ -1,204 +1,160 @@
-"""What a fit did with the user's roles, and what should make the user doubt it."""
+"""What should make the user doubt a fit."""
 
 import math
 from collections.abc import Iterator
-from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from ridgewalk.data.rows import Block
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel, fitted_only
-from ridgewalk.inference.sandwich import effective_groups
+from ridgewalk.model.far_cells import TARGET, Driver, Ordinary, driver, far_cells, ordinary_rows
 from ridgewalk.model.posing import PosedTable
-from ridgewalk.model.reading import LARGE_ROWS
-from ridgewalk.model.terms import is_far, mean_row
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.elimination import LevelEquation
+from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.solution import Solution
-from ridgewalk.tables.columns import Category
-from ridgewalk.wording import counted, listed, quoted
+from ridgewalk.tables.columns import Category, Quantity
+from ridgewalk.wording import listed, quoted
 
-FEW_GROUPS, FEW_EFFECTIVE_GROUPS, MANY_GROUPS = 30, 12, 2000
-FEW_SWINGS = 3.5  # a series with fewer degrees of freedom than this may not return to its mean
 LEAKED_R2, EXACT_R2 = 0.98, 0.99999
-
-
-def about_roles(posed: PosedTable, inference: Inference | None) -> list[str]:
-    roles, absorbed = posed.options, posed.encoding.absorbed
-    categories = [f for f in posed.encoding.features if isinstance(f, Category)]
-    first = [f.term(f.levels[0]) for f in categories if f.reference and f.name not in absorbed]
-    groups, time = [quoted(str(name)) for name in roles.group], quoted(str(roles.time))
-    errors = inference.sandwich if inference else None
-    kind, lags = (errors.kind, errors.lags or 0) if errors else (None, 0)
-    subject = "Standard errors" if inference and inference.errors != "posterior" else "Intervals"
-    window = counted(lags, "time" if roles.time else "row") + ", as the data suggest" * (
-        roles.lags is None
-    )
-    said = [
-        (first, f"Levels are measured against the first: {listed(first)}."),
-        (
-            absorbed,
-            f"Fitted each level of {listed(map(quoted, absorbed))} freely, and did not list it.",
-        ),
-        (
-            roles.weights,
-            f"Weighted the rows by {quoted(str(roles.weights))}; the residual sd is for weight 1.",
-        ),
-        (groups, f"Kept the rows of each {''.join(groups[:1])} in one fold."),
-        (roles.time, f"Predicted each fold from its past, by {time}."),
-        (
-            kind == "cluster",
-            f"{subject} allow for noise shared within each {' and each '.join(groups)}.",
-        ),
-        (kind == "hac", f"{subject} allow for noise that lasts for {window} (Newey–West)."),
-    ]
-    return [sentence for applies, sentence in said if applies]
-
-
-def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
-    errors, encoding = inference.sandwich, posed.encoding
-    shown = np.append([not encoding.absorbed], posed.terms.listed)[-len(inference.names) :]
-    names, unknown = (
-        np.array([quoted(n) for n in inference.names]),
-        np.isnan(inference.standard_errors),
-    )
-    if len(blank := names[shown & unknown]):
-        yield (
-            f"There is no standard error for {listed(blank)}: the data do not determine it, or "
-            "it rests on a row that is fitted exactly."
-        )
-    if errors.units is None:
-        return
-    if errors.units < FEW_GROUPS:
-        what = ("groups", "clustered") if errors.kind == "cluster" else ("times", "Newey–West")
-        yield "With only {} {}, {} errors are often too small.".format(errors.units, *what)
-    elif errors.kind == "cluster" and errors.units < MANY_GROUPS:
-        groups = effective_groups(inference.model, posed.rows, attrgetter("tags"))[-len(names) :]
-        if len(few := names[shown & ~unknown & (groups < FEW_EFFECTIVE_GROUPS)]):
-            yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
-    elif errors.kind == "hac" and posed.options.lags is None and errors.dof < FEW_SWINGS:
-        yield (
-            "The residuals wander too slowly for a series of this length, so the errors may be too "
-            "small. Fit the changes from one time to the next instead."
-        )
-    own = set(posed.reading.profile.selection.groups) & set(encoding.columns) - set(
-        encoding.absorbed
-    )
-    if errors.kind == "cluster" and own:
-        yield "Clustered errors of the group column's own terms are far too small: ignore them."
+ONLY_ROUNDING = 1e-18  # of the target's squares
+ROWS_TO_JUDGE, ROWS_FOR_A_LEAK = 10, 20
 
 
 def findings_on(
-    posed: PosedTable, solution: Solution, inference: Inference | None
+    posed: PosedTable, solution: Solution, inference: Inference | None, within_r2: float | None
 ) -> Iterator[str]:
+    yield from _filled_gaps(posed)
+    count, total = posed.rows.count, posed.problem.summary.squares[-1]
+    if count < ROWS_TO_JUDGE or not total:
+        return
+    model = inference.model if inference else fitted_only(_equation(posed, solution))
+    rss = float(solution.rss)
+    # About the mean even with no intercept, or a target far from zero would seem exact.
+    exact = (1 - rss / total if within_r2 is None else within_r2) >= EXACT_R2
+    has_residuals = solution.converged and rss > ONLY_ROUNDING * total
+    far = far_cells(posed, model, rss) if has_residuals else []
+    far = [cell for cell in far if not (exact and cell.column == TARGET)]
+    unclear = {cell.column for cell in far} - {TARGET} | _blurred_by_gaps(posed)
+    ordinary = ordinary_rows(posed, model, sorted(unclear), far)
+    found = driver(far, ordinary, count)
+
+    if count >= ROWS_FOR_A_LEAK and (leak := _leaked_column(posed, ordinary)):
+        yield leak
+    elif exact and not found and count >= ROWS_FOR_A_LEAK:
+        yield from _exact_fit(posed, solution)
+    if found:
+        yield _driving_cell(posed, found)
+    declared = posed.options.group or posed.options.kind_of_errors == "hac"
+    if has_residuals and not (exact or declared):
+        yield from _serial(posed, model)
+
+
+def _equation(posed: PosedTable, solution: Solution) -> Equation | LevelEquation:
+    if levels := posed.levels:
+        return LevelEquation(solution.equation, levels.effects(solution))
+    return solution.equation
+
+
+def _filled_gaps(posed: PosedTable) -> Iterator[str]:
     profile = posed.reading.profile
-    if gaps := [
-        quoted(name)
-        for name in profile.used
-        if profile.columns[name].missing and len(profile.used) > 1
-    ]:
+    gaps = [quoted(name) for name in profile.used if profile.columns[name].missing]
+    if gaps and len(profile.used) > 1:
         yield (
             f"Where {listed(gaps)} had gaps, related columns may stand in, so their coefficients "
             "are good for prediction but are no measure of their own effects. For that, give "
             "--missing drop."
         )
-    if leak := _leak(posed, solution):
-        yield leak
-    if solution.converged and solution.r2 < EXACT_R2 and posed.rows.count >= 10:
-        equation = solution.equation
-        with_levels = (
-            LevelEquation(equation, posed.levels.effects(solution)) if posed.levels else equation
-        )
-        model = inference.model if inference else fitted_only(with_levels)
-        yield from _far_cell(posed, model, solution)
-        if not (posed.options.group or posed.options.kind_of_errors == "hac"):
-            yield from _serial(posed, model)
 
 
-def _leak(posed: PosedTable, solution: Solution) -> str | None:
-    """Within absorbed levels, if there are any."""
-    problem, target = posed.problem, quoted(posed.encoding.target)
-    summary, columns = problem.summary, posed.terms.columns
-    if posed.rows.count < 20 or not summary.sd[-1]:
-        return None
-    r2 = _correlations(posed) ** 2 * posed.terms.listed
-    if len(posed.encoding.columns) > 1 and r2.max(initial=0) > LEAKED_R2:
-        name = columns[r2.argmax()] or solution.names[r2.argmax()]
-        share = f"{math.floor(1000 * r2.max()) / 10:g}%"
-        return (
-            f"{quoted(name)} alone accounts for {share} of the variation of {target}. If it is "
-            "made from the target, or known only afterwards, the target has leaked: give --exclude."
-        )
-    if solution.r2 >= EXACT_R2 and summary.count > 2 * problem.size + 5:
-        large = np.abs(solution.standardized_coef) > 1e-3 * summary.sd[-1]
-        names = listed(map(quoted, np.array(solution.names)[large].tolist()))
-        return (
-            f"{target} is all but exactly made of {names}. Unless it should be, the target has "
-            "leaked into them, or is their total."
-        )
-    return None
-
-
-def _correlations(posed: PosedTable) -> Array:
+def _term_r2(posed: PosedTable) -> Array:
+    """The share of the target that each term explains alone."""
     summary = posed.problem.summary
     lengths = np.sqrt(summary.squares)
-    return np.asarray(summary.cross_products[:, 0] / np.maximum(lengths[:-1] * lengths[-1], 1e-300))
+    correlations = summary.cross_products[:, 0] / np.maximum(lengths[:-1] * lengths[-1], 1e-300)
+    return np.asarray(correlations**2 * posed.terms.listed)
 
 
-class _Cell(NamedTuple):
-    """A cell that stands apart from its column. The greatest does the most to the fit."""
+def _blurred_by_gaps(posed: PosedTable) -> set[int]:
+    """The columns of X that may be the target over again, in the rows where they have a value."""
+    encoding, r2 = posed.encoding, _term_r2(posed)
+    gapped = (f for f in encoding.features if isinstance(f, Quantity) and len(f.slots) == 2)
+    seen = {encoding.sources.index(f.name): 1 - f.missing_share for f in gapped}
+    enough = ROWS_FOR_A_LEAK / posed.rows.count
+    return {j for j, share in seen.items() if share >= enough and r2[j] > share / 2}
 
-    influence: float
-    row: int
-    column: str
-    value: float
-    distance: float  # from the other rows, in their standard deviations
+
+def _category_r2(posed: PosedTable, category: Category) -> float:
+    """The share of the target that the levels' means explain, adjusted for their number."""
+    summary, count = posed.problem.summary, posed.rows.count
+    if category.coded and posed.levels:
+        whole = posed.levels.summary
+        left = whole.within[:, -1] @ whole.within[:, -1] / whole.squares[-1]
+    elif posed.levels:  # the summary is not of the indicators themselves
+        return 0.0
+    else:
+        own = np.flatnonzero(np.array(posed.encoding.sources) == category.name)
+        sums, shares = summary.cross_products[own, 0], summary.mean.high[own]
+        shares = shares + np.take(summary.feature_map.centre or np.zeros(own[-1] + 1), own)
+        if category.reference:
+            sums, shares = np.append(sums, -sums.sum()), np.append(shares, 1 - shares.sum())
+        weights = np.maximum(shares, 1e-15) * summary.weight
+        left = 1 - np.sum(sums**2 / weights) / summary.squares[-1]
+    spare = count - len(category.levels)
+    return float(1 - max(left, 0) * (count - 1) / spare) if spare >= ROWS_TO_JUDGE else 0.0
 
 
-def _far_cell(posed: PosedTable, model: RowModel, solution: Solution) -> Iterator[str]:
-    """A number that holds a tenth of its column's squares, or of the residuals', and whose row
-    moves some combination of the coefficients by three standard errors or doubles the noise."""
-    encoding, rows, summary = posed.encoding, posed.rows, posed.problem.summary
-    tails = posed.reading.profile.columns[encoding.target].statistics("number")
-    reach = max((abs(value - tails.mean) for value in tails.tails), default=0)
-    rss = max(float(solution.rss), 1e-300)
-    cheap = rows.in_memory and rows.count <= LARGE_ROWS
-    if not (cheap or posed.terms.far_cell or reach**2 > 0.1 * rss):
-        return
-    numeric = np.flatnonzero(encoding.continuous)
-    means = np.array(mean_row(encoding))[numeric]
-    squares = np.maximum(summary.spread[numeric] ** 2 * summary.weight, 1e-300)
-    names, count = [*np.array(encoding.sources)[numeric].tolist(), encoding.target], rows.count
+def _leaked_column(posed: PosedTable, ordinary: dict[int, Ordinary]) -> str | None:
+    """A number is judged without its far cells and gaps, and within any eliminated levels."""
+    encoding, terms, r2 = posed.encoding, posed.terms, _term_r2(posed)
+    if len(encoding.columns) < 2:
+        return None
+    within = f" within each {quoted(encoding.coded.name)}" if encoding.coded else ""
+    j = int(r2.argmax()) if len(r2) else None
+    found = [] if j is None else [(r2[j], terms.columns[j] or terms.feature_map.names[j], within)]
+    rejudged = {encoding.sources[j]: each.target_r2 for j, each in ordinary.items()}
+    if not encoding.absorbed:
+        found = [each for each in found if within or each[1] not in rejudged]
+        found += [(share, name, " in its ordinary rows") for name, share in rejudged.items()]
+    for feature in encoding.features:
+        if isinstance(feature, Category) and feature.name not in encoding.absorbed:
+            found.append((_category_r2(posed, feature), feature.name, ""))
+    share, name, where = max(found, default=(0, "", ""))
+    if share <= LEAKED_R2:
+        return None
+    return (
+        f"{quoted(name)} alone accounts for {math.floor(1000 * share) / 10:g}% of the variation "
+        f"of {quoted(encoding.target)}{where}. If it is made from the target, or known only "
+        "afterwards, the target has leaked: give --exclude."
+    )
 
-    def of_block(block: Block) -> list[_Cell]:
-        _, residual, q = model.parts(block)
-        weights = np.ones(len(block)) if block.weights is None else block.weights
-        own = (block.X[:, numeric] - means) ** 2 * weights[:, None] / squares
-        shares, cells = np.column_stack([own, residual**2 / rss]), []
-        for i, j in zip(*np.nonzero(shares > 0.1), strict=True):
-            share, h = min(shares[i, j], 1 - 1e-15), min(q[i] @ q[i], 1 - 1e-15)
-            if math.isnan(h):  # the lasso has no leverages, and a far cell's is its share or more
-                h = min(own[i].max(initial=0), 1 - 1e-15)
-            moved = residual[i] ** 2 / rss * count * h / (1 - h) ** 2
-            value = block.y[i, 0] if j == len(numeric) else block.X[i, numeric[j]]
-            if is_far(share, count) and (moved > 9 or (j == len(numeric) and share > 0.2)):
-                distance = math.sqrt(count * share / (1 - share))
-                cells.append(
-                    _Cell(moved + (j < len(numeric)), int(block.row[i]), names[j], value, distance)
-                )
-        return cells
 
-    kinds = {f.name: f.kind for f in encoding.features}
-    for cell in sorted(rows.reduce(of_block), reverse=True)[:1]:
-        value = "" if kinds.get(cell.column) == "date" else f" is {cell.value:.6g}, which"
-        others = "its prediction" if cell.column == encoding.target else "the other rows"
+def _exact_fit(posed: PosedTable, solution: Solution) -> Iterator[str]:
+    summary, terms = posed.problem.summary, posed.terms
+    large = (np.abs(solution.standardized_coef) > 1e-3 * summary.sd[-1]) & ~terms.absorbed
+    columns = dict.fromkeys(terms.columns[j] or solution.names[j] for j in np.flatnonzero(large))
+    if columns and summary.count > 2 * posed.problem.size + 5:
         yield (
-            f"{quoted(cell.column)} in {posed.reading.place(cell.row)}{value} lies about "
-            f"{cell.distance:,.0f} standard deviations from {others}, and drives the fit. "
-            "Check that cell."
+            f"{quoted(posed.encoding.target)} is all but exactly made of "
+            f"{listed(map(quoted, columns))}. Unless it should be, the target has leaked into "
+            "them, or is their total."
         )
+
+
+def _driving_cell(posed: PosedTable, found: Driver) -> str:
+    encoding, cell = posed.encoding, found.cell
+    if cell.column == TARGET:  # it inflates the noise that it is measured in
+        name, distance, others = encoding.target, "over", "its prediction"
+    else:
+        name, distance, others = encoding.sources[cell.column], "about", "the other rows"
+    is_date = any(f.name == name and f.kind == "date" for f in encoding.features)
+    value = "" if is_date else f" is {cell.value:.6g}, which"
+    return (
+        f"{quoted(name)} in {posed.reading.place(cell.row)}{value} lies {distance} "
+        f"{int(found.distance):,} standard deviations from {others}, and drives the fit. "
+        "Check that cell."
+    )
 
 
 def _serial(posed: PosedTable, model: RowModel) -> Iterator[str]:
@@ -212,5 +168,6 @@ def _serial(posed: PosedTable, model: RowModel) -> Iterator[str]:
         yield (
             f"Each row's residual follows the one before (correlation {correlation:.2f}). Unless "
             "the rows are sorted by the target, they are not independent, and the errors are too "
-            "small: give --time for a series, or --group for rows that go together."
+            "small: give --time for a series, --group for rows that go together, or --smooth for "
+            "a column that they are sorted by."
         )

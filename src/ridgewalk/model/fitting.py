@@ -9,19 +9,15 @@ from ridgewalk.descent import optimizers
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.inference.infer import MAX_FEATURES
 from ridgewalk.model.choices import choices_of
-from ridgewalk.model.findings import about_errors, about_roles, findings_on
+from ridgewalk.model.findings import findings_on
 from ridgewalk.model.measuring import bands_of, statistics_of, terms_of
 from ridgewalk.model.model import Fit, Model
 from ridgewalk.model.noise import stored_covariance
 from ridgewalk.model.notes import notes_on
 from ridgewalk.model.options import Options
 from ridgewalk.model.posing import PosedTable, descend_on, pose
-from ridgewalk.model.record import (
-    Curve,
-    Pairs,
-    Record,
-    flat,
-)
+from ridgewalk.model.record import Curve, Pairs, Record, flat
+from ridgewalk.model.roles import about_errors, about_roles
 from ridgewalk.model.uncertainty import inference_for
 from ridgewalk.options import flags_of
 from ridgewalk.wording import listed
@@ -96,6 +92,7 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
         inference = inference_for(posed)
         notes += about_errors(posed, inference)
     intercept, terms = terms_of(posed, solution, inference)
+    figures = statistics_of(posed, solution, inference, trace)
     record = Record(
         format="ridgewalk-model",
         version=2,
@@ -108,10 +105,10 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
         spread=stored_covariance(posed, inference),
         intercept=intercept,
         terms=terms,
-        figures=statistics_of(posed, solution, inference, trace),
+        figures=figures,
         notes=(*notes_on(reading.profile), *about_roles(posed, inference)),
         level=options.level,
-        findings=tuple(findings_on(posed, solution, inference)),
+        findings=tuple(findings_on(posed, solution, inference, figures.within_r2)),
         warnings=tuple(map(str, notes)),
         choices=choices_of(posed, trace),
         bands=bands_of(posed),

@@ -14,10 +14,12 @@ from ridgewalk.inference.levels import level_terms, residual_squares
 from ridgewalk.model.posing import PosedTable, choose_penalty
 from ridgewalk.model.record import Band, FitStatistics, Term
 from ridgewalk.model.uncertainty import row_model_of
-from ridgewalk.numerics.arrays import Array, column_squares
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.nested import nested_mse
 from ridgewalk.selection.plan import CRITERIA, ValidationPlan
 from ridgewalk.selection.refits import refitted_mse
+from ridgewalk.solve.elimination import Elimination
 from ridgewalk.solve.solution import Solution
 
 Figures = dict[str, Array]  # by field of `Term`: a value for the intercept, then for each term
@@ -31,10 +33,11 @@ def terms_of(
     figures = _own_figures(solution, inference, posed.problem.policy.fit_intercept)
     intercept, *own = _rows(["intercept", *solution.names], [None, *terms.columns], figures)
     listed = [term for term, shown in zip(own, terms.listed, strict=True) if shown]
-    if (coded := encoding.coded) and not encoding.absorbed:
+    if posed.levels and (coded := encoding.coded) and not encoding.absorbed:
         names = ["intercept", *(coded.term(level) for level in coded.levels)]
         columns = [None, *[coded.name] * len(coded.levels)]
-        intercept, *levels = _rows(names, columns, _level_figures(posed, solution, inference))
+        figures = _level_figures(posed.levels, coded.reference, solution, inference)
+        intercept, *levels = _rows(names, columns, figures)
         before = encoding.columns[: encoding.columns.index(coded.name)]
         at = sum(source in before for source in encoding.sources)
         listed[at:at] = levels[coded.reference :]
@@ -54,16 +57,14 @@ def _own_figures(solution: Solution, inference: Inference | None, intercept: boo
     return figures
 
 
-def _level_figures(posed: PosedTable, solution: Solution, inference: Inference | None) -> Figures:
+def _level_figures(
+    levels: Elimination, reference: bool, solution: Solution, inference: Inference | None
+) -> Figures:
     """Robust errors would need a pass for each level, so levels have classical ones or none."""
-    levels = posed.levels
-    assert levels
-    coded = posed.encoding.coded
-    assert coded
-    usable = inference and inference.errors in ("classical", "posterior")
-    determined = not (posed.problem.penalty.is_zero and solution.dependent)
-    covariance = inference.covariance if inference and usable and determined else None
-    coef, variances = level_terms(levels, solution, covariance, coded.reference)
+    kind = inference.errors if inference else None
+    usable = kind == "posterior" or (kind == "classical" and not solution.dependent)
+    covariance = inference.covariance if inference and usable else None
+    coef, variances = level_terms(levels, solution, covariance, reference)
     share = levels.summary.weights / levels.summary.weight
     sd = np.append(np.nan, np.sqrt(share * (1 - share)))
     figures = {"coefficient": coef, "standardized": coef * sd}
@@ -101,17 +102,18 @@ def statistics_of(
     measured: dict[str, Any] = {name: getattr(inference, name, None) for name in tests}
     measured |= {"r2": solution.r2, "df": _df(posed, solution, inference)}
     if posed.levels:
-        measured |= _with_levels(posed, solution, inference)
+        measured |= _with_levels(posed, posed.levels, solution, inference)
     error = plain = _held_out_rmse(plan, posed.error)
     nested, chosen_by = None, None
     if plan and not problem.penalty.is_zero:
         unpenalized = replace(plan.at(problem.penalty.at(0, 0)), varies="alpha")
         plain = _held_out_rmse(unpenalized, unpenalized.own_error())
-    if plan and (options.tuned or posed.terms.bands):
-        nested = _nested(posed, plan)
+    if plan and posed.folds and (options.tuned or posed.terms.bands):
+        nested = _nested(posed, plan, posed.folds)
     if plan and options.tuned:
         chosen_by = posed.validation.method if posed.validation else "evidence"
         chosen_by += ", one standard error" * options.one_se
+    eliminated = len(posed.levels.kept) - options.fit_intercept if posed.levels else 0
     return FitStatistics(
         rows_read=posed.reading.profile.rows_read,
         rows_used=posed.reading.profile.rows_used,
@@ -123,8 +125,7 @@ def statistics_of(
         ols_cv_rmse=plain,
         nested_rmse=nested and math.sqrt(nested),
         method=solution.method,
-        rank=(solution.rank or 0)
-        + (len(posed.levels.kept) - options.fit_intercept if posed.levels else 0),
+        rank=(solution.rank or 0) + eliminated,
         condition=solution.condition or 1.0,
         digits=math.floor(10 * solution.digits) / 10,
         converged=solution.converged,
@@ -160,39 +161,34 @@ def _df(posed: PosedTable, solution: Solution, inference: Inference | None) -> f
 
 
 def _with_levels(
-    posed: PosedTable, solution: Solution, inference: Inference | None
+    posed: PosedTable, levels: Elimination, solution: Solution, inference: Inference | None
 ) -> dict[str, float]:
     """The figures that the reduced problem has wrong, since it does not see the levels."""
-    levels = posed.levels
-    assert levels
     summary, intercept = levels.summary, posed.problem.policy.fit_intercept
     rss, mean = residual_squares(levels, solution), summary.mean[-1] + summary.origin.high[-1]
     centred = posed.options.fit_intercept or bool(posed.encoding.absorbed)
     total = summary.squares[-1] + (not centred) * summary.weight * mean**2
     found = {"r2": 1 - rss / (total or math.inf)}
     if posed.encoding.absorbed:
-        reduced, others = levels.reduced, posed.terms.absorbed
-        fitted = reduced.R[:, others] @ np.linalg.lstsq(reduced.R[:, others], reduced.qty, 1e-10)[0]
-        within = (reduced.rss + column_squares(reduced.qty - fitted)).item()
-        found["within_r2"] = 1 - rss / (within or math.inf)
+        found["within_r2"] = 1 - rss / (posed.within_squares[-1] or math.inf)
     if inference and (left := summary.count - intercept - inference.df) > 0:
         found["adjusted_r2"] = 1 - (1 - found["r2"]) * (summary.count - centred) / left
         if inference.f is not None:
             count, f = inference.df + intercept - centred, math.nan
             if posed.encoding.absorbed:
-                count, f = inference.wald(np.eye(len(others) + 1)[1:][~others])
+                slopes = np.eye(posed.problem.size + 1)[1:]
+                count, f = inference.wald(slopes[~posed.terms.absorbed])
             elif inference.errors == "classical":
                 f = (total - rss) / count / (rss / left or math.nan)
             found |= {"f": f, "f_p": fdtrc(count, inference.dof, f)}
     return found
 
 
-def _nested(posed: PosedTable, plan: ValidationPlan) -> float | None:
+def _nested(posed: PosedTable, plan: ValidationPlan, folds: Folds) -> float | None:
     bands = posed.terms.bands
-    assert posed.folds
 
     def again(side: ValidationPlan) -> ValidationPlan:
         return choose_penalty(side, posed.terms, posed.choice).plan
 
     validates = posed.terms.searched or bool(bands and bands.may_leave_one)
-    return nested_mse(plan, posed.folds, posed.partition, again, validates=validates)
+    return nested_mse(plan, folds, posed.partition, again, validates=validates)

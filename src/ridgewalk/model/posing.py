@@ -24,6 +24,7 @@ from ridgewalk.model.opening import open_reading
 from ridgewalk.model.options import Options
 from ridgewalk.model.reading import LARGE_ROWS, Reading
 from ridgewalk.model.terms import Terms, encode, mean_row
+from ridgewalk.numerics.arrays import Array, column_squares
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.selection.choice import Choice, choose
 from ridgewalk.selection.criteria import alpha_for_df
@@ -73,6 +74,16 @@ class PosedTable:
     @property
     def levels(self) -> Elimination | None:
         return self.plan.levels if isinstance(self.plan, LevelPlan) else None
+
+    @cached_property
+    def within_squares(self) -> Array:
+        """What the absorbed categories leave of each feature's squares, and of the target's."""
+        summary = self.problem.summary.to_qr()
+        columns, others = np.hstack([summary.R, summary.qty]), summary.R[:, self.terms.absorbed]
+        left = column_squares(columns - others @ np.linalg.lstsq(others, columns, 1e-10)[0])
+        left[left < 1e-12 * column_squares(columns)] = 0  # only rounding
+        left[-1:] += summary.rss
+        return left
 
     @property
     def notes(self) -> tuple[str, ...]:

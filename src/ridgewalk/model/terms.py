@@ -27,6 +27,7 @@ from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import quoted
 
 MAX_LEVELS_AS_COLUMNS, MAX_INDICATORS = 2000, 5000
+FAR_SHARE, FAR_SDS = 0.1, 6
 
 
 class BandName(NamedTuple):
@@ -53,7 +54,7 @@ def feature_map_of(
 def is_far(share: float, rows: int) -> bool:
     """Of a value with this share of its column's squares: a tenth, and six standard deviations
     from the others."""
-    return bool(share > 0.1 and share * rows > 36 * (1 - share) and rows >= 10)
+    return bool(share > FAR_SHARE and share * rows > FAR_SDS**2 * (1 - share) and rows >= 10)
 
 
 def columns_of(encoding: Encoding, feature_map: FeatureMap) -> list[str | None]:

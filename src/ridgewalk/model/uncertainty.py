@@ -1,5 +1,6 @@
 """The standard errors of a posed table."""
 
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
@@ -14,7 +15,9 @@ from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import level_df, with_levels
 from ridgewalk.model.posing import PosedTable
+from ridgewalk.selection.choice import Choice
 from ridgewalk.selection.criteria import ridge_spectrum
+from ridgewalk.selection.evidence import Bands
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.solve.elimination import LevelEquation
@@ -27,8 +30,8 @@ def inference_for(posed: PosedTable) -> Inference:
     model, kind = row_model_of(problem, posed.plan), options.kind_of_errors
     covariance = model.covariance
     if kind == "classical":
-        if posed.terms.bands:
-            covariance = _over_bands(posed)
+        if posed.choice and posed.terms.bands:
+            covariance = _over_bands(posed.choice, posed.terms.bands)
         elif options.tuned:
             covariance = over_alphas(covariance, problem)
         errors = sandwich.classical(covariance)
@@ -41,7 +44,17 @@ def inference_for(posed: PosedTable) -> Inference:
     if posed.levels and kind != "classical":  # a level's own variance is not in the scores
         errors.meat[0], errors.meat[:, 0] = 0, 0
         errors.meat[0, 0] = covariance.sigma**2
-    return tabulate(problem, rows, model, covariance, errors, options.level)
+    inference = tabulate(problem, rows, model, covariance, errors, options.level)
+    return _without_absorbed(posed, inference) if posed.encoding.absorbed else inference
+
+
+def _without_absorbed(posed: PosedTable, inference: Inference) -> Inference:
+    """The data say nothing of a column that is constant within each absorbed level, and the
+    prior's interval would pass for a finding that it has no effect."""
+    constant = np.append(False, (posed.within_squares[:-1] == 0) & posed.terms.listed)
+    figures = inference.standard_errors, inference.lower, inference.upper
+    se, lower, upper = (np.where(constant, np.nan, each) for each in figures)
+    return replace(inference, standard_errors=se, lower=lower, upper=upper)
 
 
 def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
@@ -86,14 +99,11 @@ def row_model_of(problem: Problem, plan: ValidationPlan | None) -> RowModel:
     return RowModel(equation, with_levels(model.covariance, levels, solution, df), parameters)
 
 
-def _over_bands(posed: PosedTable) -> Covariance:
+def _over_bands(choice: Choice, bands: Bands) -> Covariance:
     """The posterior's, when the alphas are unknown too.
 
     At the most likely alphas, a band that the data say little about would have no variance at all.
     """
-    choice, bands = posed.choice, posed.terms.bands
-    assert choice
-    assert bands
     plan = choice.plan.with_bands(bands, choice.cautious_alphas())
     return row_model_of(plan.problem, plan).covariance
 

@@ -96,6 +96,8 @@ class Roles:
                     f"{role} takes the name of a column, not its values ({type(name).__name__}). "
                     "Put them in the table, and give that column's name."
                 )
+            if name is not None and role != "target":  # a frame's column may be called 0
+                object.__setattr__(self, role, str(name))
         for role in ("exclude", "categorical", "absorb", "group", "features"):
             if (names := getattr(self, role)) is not None or role != "features":
                 object.__setattr__(self, role, as_names(names, role))

@@ -1,0 +1,72 @@
+"""What a fit did with the user's roles, and how far its standard errors can be trusted."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+
+import numpy as np
+
+from ridgewalk.inference.infer import Inference
+from ridgewalk.inference.sandwich import Sandwich, effective_groups
+from ridgewalk.model.posing import PosedTable
+from ridgewalk.tables.columns import Category
+from ridgewalk.wording import counted, listed, quoted
+
+FEW_GROUPS, FEW_EFFECTIVE_GROUPS, MANY_GROUPS = 30, 12, 2000
+FEW_SWINGS = 3.5  # a series with fewer degrees of freedom than this may not return to its mean
+
+
+def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]:
+    roles, absorbed = posed.options, posed.encoding.absorbed
+    categories = [f for f in posed.encoding.features if isinstance(f, Category)]
+    if first := [f.term(f.levels[0]) for f in categories if f.reference and f.name not in absorbed]:
+        yield f"Levels are measured against the first: {listed(first)}."
+    if absorbed:
+        yield f"Fitted each level of {listed(map(quoted, absorbed))} freely, and did not list it."
+    if roles.weights:
+        yield f"Weighted the rows by {quoted(roles.weights)}; the residual sd is for weight 1."
+    if roles.group:
+        yield f"Kept the rows of each {quoted(str(roles.group[0]))} in one fold."
+    if roles.time:
+        yield f"Predicted each fold from its past, by {quoted(roles.time)}."
+    if inference and inference.sandwich.kind in ("cluster", "hac"):
+        subject = "Intervals" if inference.errors == "posterior" else "Standard errors"
+        yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
+
+
+def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
+    roles = posed.options
+    if errors.kind == "cluster":
+        groups = " and each ".join(quoted(str(name)) for name in roles.group)
+        return f"noise shared within each {groups}"
+    window = counted(errors.lags or 0, "time" if roles.time else "row")
+    chosen = ", as the data suggest" if roles.lags is None else ""
+    return f"noise that lasts for {window}{chosen} (Newey–West)"
+
+
+def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
+    errors, encoding = inference.sandwich, posed.encoding
+    shown = np.append([not encoding.absorbed], posed.terms.listed)[-len(inference.names) :]
+    names = np.array([quoted(name) for name in inference.names])
+    unknown = np.isnan(inference.standard_errors)
+    if len(blank := names[shown & unknown]):
+        yield (
+            f"There is no standard error for {listed(blank)}: the data do not determine it, or "
+            "it rests on a row that is fitted exactly."
+        )
+    if errors.units is None:
+        return
+    if errors.units < FEW_GROUPS:
+        what = ("groups", "clustered") if errors.kind == "cluster" else ("times", "Newey–West")
+        yield "With only {} {}, {} errors are often too small.".format(errors.units, *what)
+    elif errors.kind == "cluster" and errors.units < MANY_GROUPS:
+        groups = effective_groups(inference.model, posed.rows, attrgetter("tags"))[-len(names) :]
+        if len(few := names[shown & ~unknown & (groups < FEW_EFFECTIVE_GROUPS)]):
+            yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
+    elif errors.kind == "hac" and posed.options.lags is None and errors.dof < FEW_SWINGS:
+        yield (
+            "The residuals wander too slowly for a series of this length, so the errors may be too "
+            "small. Fit the changes from one time to the next instead."
+        )
+    with_terms = set(encoding.columns) - set(encoding.absorbed)
+    if errors.kind == "cluster" and with_terms & set(posed.reading.profile.selection.groups):
+        yield "Clustered errors of the group column's own terms are far too small: ignore them."

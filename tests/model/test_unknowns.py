@@ -1,0 +1,108 @@
+"""What the data leave open: new levels, dependent columns, and columns that levels absorb."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import norm
+
+import ridgewalk as rw
+
+pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.RidgewalkWarning")
+
+
+def shops(rows=120, count=5, seed=0, between=1.0):
+    rng, shop = np.random.default_rng(seed), np.arange(rows) % count
+    table = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["a", "b"])
+    y = table.a + table.b + between * rng.normal(size=count)[shop] + rng.normal(size=rows)
+    return table.assign(shop=[f"shop {i}" for i in shop], y=y)
+
+
+def half_widths(model, table):
+    lower, upper = model.prediction_interval(table)
+    return (upper - lower) / 2
+
+
+def test_a_new_level_is_covered_after_only_two():
+    new, covered = {"a": [0.0], "b": [0.0], "shop": ["new"]}, []
+    for seed in range(40):
+        lower, upper = rw.fit(shops(40, 2, seed, 2), "y", alpha=0).prediction_interval(new)
+        covered.append(np.diff(norm.cdf([lower[0], upper[0]], scale=np.hypot(2, 1))))
+    assert 0.92 < np.mean(covered) < 0.98
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"alpha": 0},
+        {"alpha": 0, "absorb": "shop"},
+        {"alpha": 0, "smooth": "b"},
+        {"unpenalized": ["a", "twice"]},
+    ],
+)
+def test_free_dependent_columns_leave_only_the_rows_that_break_them_open(options):
+    table = shops().eval("twice = 2 * a")
+    new = pd.DataFrame({"a": 1.0, "b": 0.0, "twice": [2, 30] * 2})
+    new["shop"] = ["shop 1", "shop 1", "new", "new"]
+    model = rw.fit(table, "y", **options)
+    assert model.standard_errors["a"] is None
+    assert np.isinf(half_widths(model, new)[[1, 3]]).all()
+    alone = options | {"unpenalized": "a"} if "unpenalized" in options else options
+    expected = half_widths(rw.fit(table, "y", exclude="twice", **alone), new)
+    assert_allclose(half_widths(model, new)[[0, 2]], expected[[0, 2]], 1e-3)
+
+
+@pytest.mark.parametrize("absorb", [(), "shop"])
+def test_a_new_level_may_bring_its_own_value_of_a_column_of_the_levels(absorb):
+    table = shops().assign(area=np.arange(120) % 5 * 1.5)
+    new = table.head(2).assign(area=4.0, shop=["shop 1", "new"])
+    found = half_widths(rw.fit(table, "y", alpha=0, absorb=absorb), new)
+    assert np.isfinite(found).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("period", [5, 3])
+def test_ridge_has_no_interval_for_a_column_that_the_levels_absorb(period):
+    table = shops().assign(year=np.arange(120) % 3, area=np.arange(120) % period * 1.5)
+    model = rw.fit(table.eval("y = y + area"), "y", absorb=["shop", "year"])
+    assert [name for name, se in model.standard_errors.items() if se is None] == ["area"]
+    assert "no standard error for 'area'" in model.summary()
+
+
+def test_roles_may_be_columns_that_are_named_by_numbers():
+    table = shops().assign(t=np.arange(120) // 2, w=1 + np.arange(120) % 3)
+    table = table[["t", "a", "b", "w", "y"]]
+    named = rw.fit(table, "y", time="t", weights="w", alpha=0)
+    numbered = rw.fit(table.set_axis(range(5), axis=1), 4, time=0, weights=3, alpha=0)
+    for key in "errors", "cv", "cv_rmse", "f":
+        assert numbered.to_dict()[key] == named.to_dict()[key]
+
+
+def saved_table():
+    """Made without a random generator, whose stream may change."""
+    i = np.arange(96)
+    table = pd.DataFrame({"x": np.sin(i * 1.7) * 2, "z": np.cos(i * 0.9), "town": i % 12})
+    table = table.assign(shop=[f"shop {k}" for k in i % 24], kind=[f"kind {k}" for k in i % 5])
+    noise = np.sin(i**2 * 0.37) / 3
+    return table.assign(y=table.x**2 + table.z + np.sin(i % 24) + i % 5 / 2 + noise)
+
+
+def test_files_of_format_version_2_still_open(request):
+    """It holds the fit of `saved_table` with smooth="x", absorb="shop" and group="town"."""
+    model, table = rw.load(request.path.with_name("saved") / "model-2.json"), saved_table()
+    record = model.record
+    assert [band.kind for band in record.bands] == ["terms", "category", "curve"]
+    assert record.encoding.coded.name == "shop"
+    assert record.spread.meat
+
+    # The same penalised least squares, from the file's knots and alphas but not its coefficients.
+    alphas = [band.alpha for band in record.bands]
+    shop, kind = (pd.get_dummies(table[name]).to_numpy(float) for name in ("shop", "kind"))
+    X = np.column_stack([shop, table.x, table.z, kind, record.splines[0](table.x.to_numpy())])
+    ridge = [0] * 24 + list(alphas[0] * table[["x", "z"]].var(ddof=0))
+    ridge += [alphas[1]] * 5 + [alphas[2]] * 8
+    fitted = X @ np.linalg.solve(X.T @ X + np.diag(ridge), X.T @ table.y)
+    assert_allclose(model.predict(table), fitted, rtol=1e-8)
+
+    new = table.head(3).assign(shop=["shop 0", "new", "shop 2"], z=[1, 0, np.nan])
+    when_saved = [[0.3856059, 2.6480077, 0.820161], [1.5958452, 6.2106962, 3.9266144]]
+    assert_allclose(model.prediction_interval(new), when_saved, atol=1e-6)
