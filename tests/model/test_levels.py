@@ -91,6 +91,25 @@ def test_the_nested_error_chooses_every_alpha_again(levels):
     assert model.to_dict()["nested_rmse"] == pytest.approx(wanted, 1e-6)
 
 
+@pytest.mark.parametrize("degree", [1, 2])
+def test_absorbed_levels_of_one_fold_are_validated_as_refits_are(degree):
+    table = panel()
+    number = table.firm.str[1:].astype(int)
+    table["part"] = np.where(number < 20, np.arange(len(table)), number) % 4
+    options = {"features": ["x", "z", "firm"], "absorb": "firm", "degree": degree}
+
+    def by_refits(**own):
+        squares = 0
+        for _, test in table.groupby("part"):
+            refit = rw.fit(table.drop(test.index), "y", group="part", **options, **own)
+            squares += np.sum((refit.predict(test) - test.y) ** 2)
+        return np.sqrt(squares / len(table))
+
+    fixed, tuned = (rw.fit(table, "y", group="part", **options, **o) for o in ({"alpha": 30}, {}))
+    assert_allclose(fixed.record.figures.cv_rmse, by_refits(alpha=30), 1e-10)
+    assert_allclose(tuned.record.figures.nested_rmse, by_refits(), 1e-3)
+
+
 def test_a_band_of_levels_is_a_random_intercept():
     table = panel()
     model = rw.fit(table, "y", features=["x", "z", "firm"], unpenalized=["x", "z"])

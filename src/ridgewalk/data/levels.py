@@ -4,12 +4,15 @@ The level of each row is a whole number in the last column of X, after the colum
 feature map takes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.numerics.arrays import Array, Indices, column_squares, triangle
+from ridgewalk.data.gram import GramSummary
+from ridgewalk.data.summary import Summary
+from ridgewalk.numerics.arrays import Array, Indices, Mask, column_squares, triangle
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen, cached_property
 
@@ -17,6 +20,21 @@ from ridgewalk.numerics.frozen import Frozen, cached_property
 def split_levels(X: Array) -> tuple[Array, Indices]:
     """The other columns, and each row's level."""
     return X[:, :-1], X[:, -1].astype(np.intp)
+
+
+def root_of(summary: Summary) -> Array:
+    """A square root of the second moments of the features and the target."""
+    qr = summary.to_qr()
+    return np.block([[qr.R, qr.qty], [np.zeros(qr.features), np.sqrt(qr.rss)]])
+
+
+class LevelRows(NamedTuple):
+    """Rows that stand in for the levels' means. Each is the mean of `counts` levels of one weight;
+    or, with a count of 0, a row of the square root of their scatter about that."""
+
+    weights: Array
+    counts: Array
+    rows: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +48,7 @@ class LevelSummary(Frozen):
         precision: As a `Summary`'s.
         levels: Those that have rows, in order.
         weights, means: Of each of the `levels`.
+        between: Like `within`, for the means of levels that have been `pooled`, about their own.
     """
 
     feature_map: FeatureMap
@@ -41,6 +60,7 @@ class LevelSummary(Frozen):
     levels: Indices
     weights: Array
     means: Array
+    between: Array
 
     def __add__(self, other: "LevelSummary") -> "LevelSummary":
         """A level that both have adds a row for the gap between its means (Chan's update)."""
@@ -57,10 +77,47 @@ class LevelSummary(Frozen):
         means[own] = first + rows * share[:, None]
         weights[own] += weights[theirs]
         rows *= np.sqrt(before * share)[:, None]
-        levels, weights, means = levels[kept], weights[kept], means.take(kept, axis=0)
-        within = triangle(np.vstack([self.within, other.within, rows]))
-        shared = self.feature_map, self.count + other.count, self.origin
-        return LevelSummary(*shared, within, self.squared, self.precision, levels, weights, means)
+        return replace(
+            self,
+            count=self.count + other.count,
+            within=triangle(np.vstack([self.within, other.within, self._shortened(rows)])),
+            levels=levels[kept],
+            weights=weights[kept],
+            means=means.take(kept, axis=0),
+            between=triangle(np.vstack([self.between, other.between])),
+        )
+
+    def _shortened(self, rows: Array) -> Array:
+        """A square root of their moments, by way of a Gram matrix if `within` was."""
+        if not self.squared or len(rows) <= rows.shape[1]:
+            return rows
+        gram, shared = rows.T @ rows, (self.feature_map, len(rows), 1.0, self.origin, None)
+        return root_of(GramSummary(*shared, gram[:-1, :-1], gram[:-1, -1:], gram[-1, -1:]))
+
+    def pooled(self, which: Mask) -> "LevelSummary":
+        """With the first of these levels standing in for them all, and a row fewer for each of
+        the others. If the levels are absorbed, what they leave of the rows is the same."""
+        if len(pool := np.flatnonzero(which)) < 2:
+            return self
+        kept, first = np.delete(np.arange(len(which)), pool[1:]), pool[0]
+        weights, means = self.weights[kept], self.means.take(kept, axis=0)
+        own, rows = self.weights[pool], self.means.take(pool, axis=0)
+        weights[first], means[first] = own.sum(), own @ rows / own.sum()
+        between = triangle(np.vstack([self.between, np.sqrt(own)[:, None] * (rows - means[first])]))
+        by_level: Any = dict(levels=self.levels[kept], weights=weights, means=means)
+        return replace(self, count=self.count - len(pool) + 1, between=between, **by_level)
+
+    def by_weight(self) -> LevelRows:
+        """Levels of one weight are shrunk alike, so many of them need only a few rows."""
+        weights, sizes = np.unique(self.weights, return_counts=True)
+        common = weights[sizes > 4 * self.means.shape[1]]
+        rare = ~np.isin(self.weights, common)
+        parts = [(self.weights[rare], np.ones(np.count_nonzero(rare)), self.means[rare])]
+        for weight in common:
+            means = self.means[self.weights == weight]
+            rows = np.vstack([mean := means.mean(axis=0), triangle(means - mean)])
+            parts.append((np.full(len(rows), weight), len(means) * np.eye(len(rows))[0], rows))
+        return LevelRows(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
     def features(self) -> int:
@@ -78,9 +135,10 @@ class LevelSummary(Frozen):
     @cached_property
     def squares(self) -> Array:
         """About the mean of all the rows."""
-        return np.asarray(
-            column_squares(self.within) + self.weights @ (self.means - self.mean) ** 2
-        )
+        spread = self.means - self.mean
+        spread *= spread
+        inner = column_squares(self.within) + column_squares(self.between)
+        return np.asarray(inner + self.weights @ spread)
 
     @cached_property
     def sd(self) -> Array:
@@ -89,6 +147,6 @@ class LevelSummary(Frozen):
         if features.centre is not None:
             between = np.sqrt(self.weights)[:, None] * (self.means - self.mean)
             change = features.change_to(features.about(None)).matrix[1:, 1:]
-            root = triangle(np.vstack([self.within, between]))[:, :-1]
+            root = triangle(np.vstack([self.within, self.between, between]))[:, :-1]
             squares = np.append(column_squares(root @ change), squares[-1])
         return np.sqrt(squares / self.weight)

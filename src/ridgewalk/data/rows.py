@@ -35,7 +35,7 @@ class Block:
     position: Indices  # of each row among all the rows that are used
     row: Indices  # of each row in the user's data, for messages
     tags: Any = None  # on the host: a group, a time or a fold for each row
-    epsilon: float = 0.0  # of X's own type, if that was coarser than float32
+    epsilon: float = 0.0  # of X's own type, if that is known and its values would not show it
 
     def __len__(self) -> int:
         return len(self.position)
@@ -88,7 +88,7 @@ class Rows(ABC):
 
     def block_size(self, scale: float = 1) -> int:
         # With fewer rows than twice the features, merging would cost more than summarising.
-        cells = BLOCK_CELLS * min(scale, 10) / (self.feature_map.size + self.targets)
+        cells = BLOCK_CELLS * scale / (self.feature_map.size + self.targets)
         return max(int(cells), 2 * self.feature_map.size, 1024)
 
     def with_features(self, feature_map: FeatureMap) -> Self:

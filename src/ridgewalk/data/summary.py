@@ -54,9 +54,10 @@ class Summary(Frozen, ABC):
         """Summarise one block, on the device that holds it."""
         with np.errstate(all="ignore"):  # NaN and overflow show in the result, and cost no pass
             weight = len(block) if block.weights is None else float(to_host(block.weights).sum())
-            precision = column_precision(block.X, min(cls.precision_rows, len(block)))
             if block.epsilon:
-                precision = np.full(block.X.shape[1], block.epsilon)
+                precision: Array | None = np.full(block.X.shape[1], block.epsilon)
+            else:
+                precision = column_precision(block.X, min(cls.precision_rows, len(block)))
             own = cls._summarize(block, weight)
             summary = cls(block.feature_map, len(block), weight, precision=precision, **own)
             if not (summary.squares.sum() < LARGEST and np.isfinite(summary.mean.high).all()):

@@ -25,7 +25,7 @@ class LevelCovariance(Covariance):
         columns, levels = split_levels(X)
         centred = super().centred(columns)[1]
         for column, shifts in zip(centred.T, self.shifts.T, strict=True):
-            column -= shifts[levels]
+            column -= shifts.take(levels)
         return self.variances[levels], centred
 
 

@@ -14,6 +14,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 Tensor: TypeAlias = Any  # a NumPy array, or any array-API array on its own device
 
 _HOST = np.ndarray, np.generic
+_SLAB = 1024  # rows
 EPS = float(np.finfo(np.float64).eps)
 
 
@@ -82,6 +83,8 @@ def column_norms(matrix: Array) -> Array:
 def take_rows(array: Tensor, index: Indices) -> Tensor:
     if on_device(array):
         return namespace(array).take(array, beside(index, array), axis=0)
+    if isinstance(array, np.ndarray) and array.flags.c_contiguous:
+        return array.take(index, axis=0)
     by_column = isinstance(array, np.ndarray) and array.ndim == 2 and array.flags.f_contiguous
     return array.T.take(index, axis=1).T if by_column else array[index]
 
@@ -89,6 +92,11 @@ def take_rows(array: Tensor, index: Indices) -> Tensor:
 def triangle(matrix: Tensor) -> Array:
     """R of the QR factorisation, which is computed where the matrix is."""
     if isinstance(matrix, np.ndarray):
+        # A tall, narrow matrix is quicker in slabs that stay in the cache.
+        if len(matrix) >= 8 * _SLAB and 0 < (width := matrix.shape[1]) <= _SLAB // 16:
+            cut = len(matrix) // _SLAB * _SLAB
+            tops = np.linalg.qr(matrix[:cut].reshape(-1, _SLAB, width), mode="r")
+            matrix = np.vstack([*tops, matrix[cut:]])
         return np.asarray(np.linalg.qr(matrix, mode="r"))
     return to_host(namespace(matrix).linalg.qr(matrix)[1])
 

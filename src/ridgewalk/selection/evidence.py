@@ -266,24 +266,26 @@ class LevelEvidence(Evidence):
 
     def __init__(self, summary: LevelSummary, scales: Array, bands: Bands, intercept: bool) -> None:
         self.summary, self.scales, self.intercept = summary, np.append(scales, 1), intercept
-        whole = self._elimination(1e8 * summary.weight).reduced
+        whole = Elimination(summary, LevelPenalty(1.0), 1e8 * summary.weight, intercept).reduced
         super().__init__(whole.R / scales, bands, summary.count - intercept)
         self.eigenvalues[-1] = summary.weights @ summary.weights / summary.weight
-        self._size = summary.means.size // 100
-
-    def _elimination(self, alpha: float) -> Elimination:
-        return Elimination(self.summary, LevelPenalty(1.0), alpha, self.intercept)
+        self._size, self._levels = summary.means.size // 100, summary.by_weight()
 
     def _point(self, alphas: Array) -> Point:
-        levels, p = self._elimination(alphas[-1]), len(self.bands)
-        h, variance = levels.between, levels.centre_variance
-        means = (self.summary.means - levels.centre) * np.sqrt(h)[:, None] / self.scales
+        """In the terms of `elimination.py`. A lone level is the intercept, and is not shrunk."""
+        (weights, counts, rows), p = self._levels, len(self.bands)
+        alpha = alphas[-1] * (counts.sum() > 1)
+        h = alpha * (kept := weights / (weights + alpha))
+        variance = 1 / (counts @ h) if alpha and self.intercept else 0.0
+        centre = (counts * h * variance) @ rows if self.intercept else -self.summary.origin.high
+        means = rows - np.outer(counts > 0, centre)
+        means *= np.sqrt(h * np.maximum(counts, 1))[:, None] / self.scales
         R, z, rss = _square(np.vstack([self.summary.within / self.scales, means]), p)
         point, inverse, theta = _solved(R, z, self._each(alphas))
         # Each level's mean is a row of the reduced problem, with a leverage and a residual.
-        leverage = h * variance + column_squares((means[:, :p] @ inverse).T)
+        leverage = counts * h * variance + column_squares((means[:, :p] @ inverse).T)
         residual = means[:, p:] - means[:, :p] @ theta
-        log_det = np.log1p(self.summary.weights / alphas[-1]).sum() - math.log(variance or 1)
-        df = np.append(point.df, levels.kept @ (1 - leverage))
-        penalties = np.vstack([point.penalties, levels.kept @ residual**2])
+        log_det = counts @ np.log1p(weights / alphas[-1]) - math.log(variance or 1)
+        df = np.append(point.df, kept @ (counts - leverage))
+        penalties = np.vstack([point.penalties, kept @ residual**2])
         return Point(point.log_det + log_det, point.least_cost + rss, df, penalties)

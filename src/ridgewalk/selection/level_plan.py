@@ -7,11 +7,12 @@ import numpy as np
 from ridgewalk.data.features import Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
-from ridgewalk.data.levels import LevelSummary, split_levels
+from ridgewalk.data.levels import LevelSummary, root_of, split_levels
 from ridgewalk.data.precision import column_precision
+from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.summary import Summary
-from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.numerics.arrays import EPS, Array, Indices
 from ridgewalk.numerics.double_double import DoubleDouble, join
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.selection.evidence import Bands, Evidence, LevelEvidence
@@ -22,7 +23,7 @@ from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.scores import Scores, over_folds
 from ridgewalk.solve.accuracy import AccuracyPolicy
-from ridgewalk.solve.elimination import Elimination, LevelPenalty
+from ridgewalk.solve.elimination import Elimination, LevelPenalty, ReducedSummary
 from ridgewalk.solve.penalty import Penalty, PenaltyName
 from ridgewalk.solve.problem import Problem
 
@@ -43,17 +44,22 @@ def summarize_levels(
         return GroupSums.of(own, [*X.T, *y.T, np.ones(len(block))], block.weights)
 
     keys, sums = rows.reduce(totals, scale=GROUPED_SCALE).total()
-    weights, means = sums[:, -1].copy(), sums[:, :-1]
-    means /= weights[:, None]
+    weights = sums[:, -1].copy()
+    x_means, y_means = (
+        np.divide(each, sums[:, -1:], order="C") for each in np.hsplit(sums, [p, -1])[:2]
+    )
+    del sums
     position = np.zeros(keys[-1] + 1, np.int32)
     position[keys] = np.arange(len(keys))
 
     def scatter(block: Block) -> Partition[Summary]:
         own, X, y = cells(block)
-        found = position.take(own).astype(np.intp)
-        for column, mean in zip([*X.T, *y.T], means.T, strict=True):
-            column -= mean.take(found)
-        deviations = replace(block, X=X, y=y, feature_map=Identity(p))
+        found = position.take(own)
+        X = np.ascontiguousarray(X)  # rows are quicker to gather whole
+        X -= x_means.take(found, axis=0)
+        y -= y_means.take(found, axis=0)
+        # The precision to look for is the columns' own, and not that of these differences.
+        deviations = replace(block, X=X, y=y, feature_map=Identity(p), epsilon=EPS)
         by_key = replace(folds, label=lambda _: own % folds.count)
         with np.errstate(all="ignore"):
             precision = column_precision(block.X[:, :-1], min(form.precision_rows, len(block)))
@@ -61,9 +67,9 @@ def summarize_levels(
         return Partition({fold: replace(part, precision=precision) for fold, part in parts.items()})
 
     def of_fold(fold: int, part: Summary) -> LevelSummary:
-        root, own = part.to_qr(), np.flatnonzero(keys % folds.count == fold)
-        within = np.block([[root.R, root.qty], [np.zeros(p), np.sqrt(root.rss)]])
-        by_level = keys[own] // folds.count, weights[own], means[own]
+        within, own = root_of(part), np.flatnonzero(keys % folds.count == fold)
+        means = np.hstack([x_means.take(own, axis=0), y_means[own]])
+        by_level = keys[own] // folds.count, weights[own], means, within[:0]
         return LevelSummary(features, part.count, origin, within, squared, precision, *by_level)
 
     parts = (partition := rows.reduce(scatter, scale=GROUPED_SCALE)).parts
@@ -71,11 +77,35 @@ def summarize_levels(
     return Partition({fold: of_fold(fold, part) for fold, part in parts.items()}, folds.forward)
 
 
+@dataclass(frozen=True, eq=False)
+class LevelFolds:
+    """The sides of each fold, which are made once for all the plans on these folds."""
+
+    partition: Partition[LevelSummary]
+
+    @cached_property
+    def sides(self) -> list[tuple[LevelSummary, LevelSummary]]:
+        return list(self.partition.sides())
+
+    @cached_property
+    def absorbed(self) -> list[tuple[ReducedSummary, QRSummary]]:
+        """What free levels leave of both sides, whatever the other terms' penalty."""
+        whole = self.partition
+        # A level that is in one fold alone is never looked up, so it need not be merged.
+        folds = np.bincount(np.concatenate([part.levels for part in whole.parts.values()]))
+        parts = {k: part.pooled(folds[part.levels] == 1) for k, part in whole.parts.items()}
+        trains = (train for train, _ in replace(whole, parts=parts).sides())
+
+        fitted = (Elimination(train, LevelPenalty(0.0), 0.0) for train in trains)
+        pairs = zip(fitted, whole.tested, strict=True)
+        return [(levels.reduced, levels.held_out(whole.parts[k])) for levels, k in pairs]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LevelPlan(ValidationPlan):
     """`problem` is what the levels leave at its own alpha, and `method` names the folds."""
 
-    partition: Partition[LevelSummary]
+    folds: LevelFolds
     levels: Elimination
 
     @staticmethod
@@ -91,7 +121,9 @@ class LevelPlan(ValidationPlan):
         def attempt(form: type[Summary]) -> tuple[LevelPlan, AccuracyPolicy]:
             partition = summarize_levels(rows, folds, form, point)
             levels = Elimination(partition.total(), penalty, 0.0, policy.fit_intercept)
-            plan = LevelPlan(problem, varies, folds.name, partition=partition, levels=levels)
+            plan = LevelPlan(
+                problem, varies, folds.name, folds=LevelFolds(partition), levels=levels
+            )
             plan = plan.at(problem.penalty)
             return plan, plan.problem.policy
 
@@ -101,7 +133,9 @@ class LevelPlan(ValidationPlan):
         levels = replace(self.levels, alpha=penalty.alphas.item())
         if levels.absorbed and self.levels.absorbed:
             levels = self.levels  # which has done the work
-        return replace(self, problem=self._problem(levels, penalty), levels=levels)
+        return replace(
+            self, problem=self._problem(levels.reduced, levels.absorbed, penalty), levels=levels
+        )
 
     def with_bands(self, bands: Bands, alphas: Array) -> "LevelPlan":
         own = self.levels.penalty
@@ -113,9 +147,9 @@ class LevelPlan(ValidationPlan):
         own = self.problem.alpha or 1.0
         return own * np.logspace(-2, 3, 6) if self.costly else super().grid(per_decade)
 
-    def _problem(self, levels: Elimination, penalty: Penalty) -> Problem:
-        intercept = levels.intercept or levels.absorbed
-        policy = replace(self.problem.policy.on(levels.reduced), fit_intercept=intercept)
+    def _problem(self, reduced: ReducedSummary, absorbed: bool, penalty: Penalty) -> Problem:
+        intercept = self.levels.intercept or absorbed
+        policy = replace(self.problem.policy.on(reduced), fit_intercept=intercept)
         return Problem.of(policy, penalty, notation=self.problem.notation)
 
     @property
@@ -133,38 +167,52 @@ class LevelPlan(ValidationPlan):
         return LevelEvidence(self.levels.summary, scales, bands, self.levels.intercept)
 
     def score(self, values: Array) -> Scores:
-        squares, errors = np.array([self._errors(*side, values) for side in self._sides]).swapaxes(
-            0, 1
-        )
-        tests = [test for _, test in self._sides]
+        if self.costly:
+            each = [self._errors_under_penalty(*sides, values) for sides in self.folds.sides]
+        else:
+            each = [self._errors(*sides, True, values) for sides in self.folds.absorbed]
+        squares, errors = np.array(each).swapaxes(0, 1)
+        tests = [self.partition.parts[k] for k in self.partition.tested]
         return over_folds(squares, [test.weight for test in tests], errors, tests[0].count)
 
-    @cached_property
-    def _sides(self) -> list[tuple[LevelSummary, LevelSummary]]:
-        return list(self.partition.sides())
+    def _errors_under_penalty(
+        self, train: LevelSummary, test: LevelSummary, values: Array
+    ) -> Errors:
+        """What penalised levels leave differs for each value."""
 
-    def _errors(self, train: LevelSummary, test: LevelSummary, values: Array) -> Errors:
-        def errors(values: Array) -> Errors:
-            own = self.problem.penalty
-            penalty = own.at(l1=float(values.any())) if self.varies == "l1" else own.at(values)
-            levels = replace(self.levels, summary=train, alpha=float(penalty.alphas[0]))
-            side = self._problem(levels, own)
-            factor = side.policy.factor(penalty)
-            left = levels.held_out(test, factor.summary.feature_map.centre)
-            fold = (
-                ActiveSetFold(factor, left, penalty, side.scales)
-                if penalty.l1
-                else RidgeFold(factor, left)
-            )
-            return fold.errors(values)
+        def errors(value: Array) -> Errors:
+            levels = replace(self.levels, summary=train, alpha=self._penalty(value).alphas.item())
+            return self._errors(levels.reduced, levels.held_out(test), levels.absorbed, value)
 
-        if not self.costly:
-            return errors(values)
         squares, relative = np.concatenate([errors(one) for one in values[:, None]], axis=1)
         return squares, relative
+
+    def _errors(
+        self, train: ReducedSummary, test: QRSummary, absorbed: bool, values: Array
+    ) -> Errors:
+        side, penalty = self._problem(train, absorbed, self.problem.penalty), self._penalty(values)
+        factor = side.policy.factor(penalty)
+        test = test.in_basis(factor.summary.feature_map.centre)
+        if penalty.l1:
+            return ActiveSetFold(factor, test, penalty, side.scales).errors(values)
+        return RidgeFold(factor, test).errors(values)
+
+    def _penalty(self, values: Array) -> Penalty:
+        own = self.problem.penalty
+        return own.at(l1=float(values.any())) if self.varies == "l1" else own.at(values)
+
+    @property
+    def partition(self) -> Partition[LevelSummary]:
+        return self.folds.partition
+
+    def merged(self, count: int) -> "LevelPlan":
+        """With at most so many folds."""
+        merged = self.partition.merged(count)
+        return self if merged is self.partition else replace(self, folds=LevelFolds(merged))
 
     def without(self, fold: int) -> "LevelPlan":
         """The plan for the rows that this fold is predicted from."""
         rest = self.partition.training(fold)
-        plan = replace(self, partition=rest, levels=replace(self.levels, summary=rest.total()))
-        return plan.at(self.problem.penalty)
+        train, _ = self.folds.sides[self.partition.tested.index(fold)]
+        levels = replace(self.levels, summary=train)
+        return replace(self, folds=LevelFolds(rest), levels=levels).at(self.problem.penalty)

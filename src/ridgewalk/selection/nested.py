@@ -44,9 +44,7 @@ def nested_mse(
     if problem.summary.count < 4 or work > MAX_INNER_WORK:
         return None
     if isinstance(plan, LevelPlan):
-        return _with_levels(
-            replace(plan, partition=plan.partition.merged(count)), choose, validates
-        )
+        return _with_levels(plan.merged(count), choose, validates)
     by_folds = isinstance(plan.method, Holdout)
     outer = plan if by_folds else ValidationPlan.of(problem, folds, partition=partition)
     problem, policy, holdout = outer.problem, outer.problem.policy, outer.method
@@ -86,7 +84,8 @@ def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> float | No
             return None
         chosen = choose(plan.without(label))
         assert isinstance(chosen, LevelPlan)
-        found.append(_error(chosen.problem, chosen.levels.held_out(plan.partition.parts[label])))
+        test = chosen.levels.held_out(plan.partition.parts[label])
+        found.append(_error(chosen.problem, test.in_basis(None)))
     return _mean(found)
 
 

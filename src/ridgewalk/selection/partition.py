@@ -26,14 +26,15 @@ class Partition(Generic[Part]):
 
     @staticmethod
     def of_block(block: Block, folds: Folds, form: type[Summary]) -> Partition[Summary]:
-        labels = folds.label(block)
+        labels = folds.label(block).astype(np.min_scalar_type(-folds.count))  # to sort by radix
         order = np.argsort(labels, kind="stable")
-        runs = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+        runs = np.split(order, np.flatnonzero(np.diff(labels[order]) != 0) + 1)
         return Partition({int(labels[r[0]]): form.of(block.take(r)) for r in runs}, folds.forward)
 
     @staticmethod
     def of(rows: Rows, folds: Folds, form: type[Summary]) -> Partition[Summary]:
-        return rows.reduce(lambda block: Partition.of_block(block, folds, form), scale=folds.count)
+        scale = min(folds.count, 10)
+        return rows.reduce(lambda block: Partition.of_block(block, folds, form), scale=scale)
 
     def __add__(self, other: Partition[Part]) -> Partition[Part]:
         parts = self.parts | other.parts
@@ -80,13 +81,13 @@ class Partition(Generic[Part]):
 
 
 def _complements(parts: list[Part], rest: list[Part]) -> Iterator[tuple[Part, Part]]:
-    """Each part against all others, in k·log k merges. Subtracting from the total would cancel."""
-    if len(parts) == 1:
-        yield rest[0], parts[0]
-        return
-    left, right = parts[: len(parts) // 2], parts[len(parts) // 2 :]
-    yield from _complements(left, [_merged(rest + right)])
-    yield from _complements(right, [_merged(rest + left)])
+    """Each part against all others, in 3·k merges. Subtracting from the total would cancel."""
+    afters: list[list[Part]] = [[]]
+    for part in parts[:0:-1]:
+        afters.append([functools.reduce(operator.add, afters[-1], part)])
+    for part in parts:
+        yield _merged(rest + afters.pop()), part
+        rest = [functools.reduce(operator.add, rest, part)] if afters else []
 
 
 def _merged(parts: list[Part]) -> Part:

@@ -123,12 +123,12 @@ class Elimination(Frozen):
         count = summary.count - self.absorbed * (len(summary.levels) - 1)
         return self._summary(rows, summary, count, lengths[:-1])
 
-    def held_out(self, test: LevelSummary, centre: tuple[float, ...] | None = None) -> QRSummary:
+    def held_out(self, test: LevelSummary) -> QRSummary:
         """Other rows less these levels' shifts, whose errors then depend on the slopes alone."""
         test = as_predicted_by_level(test, self.summary)
         left = test.means - self.centre - self.shifts[self._positions(test.levels)]
         rows = np.vstack([test.within, np.sqrt(test.weights)[:, None] * left])
-        return self._summary(rows, test, test.count, None).in_basis(centre)
+        return self._summary(rows, test, test.count, None)
 
     def effects(self, solution: Solution) -> Array:
         """Of each level, given the reduced problem's solution."""
