@@ -64,7 +64,8 @@ class FeatureMap(ABC):
     def centred(self, X: Tensor, mean: DoubleDouble, *, exact: bool = False) -> Tensor:
         """The features less their mean. With `exact`, no digit is lost to forming them first."""
         centred = self(X) - mean.high
-        centred -= mean.low
+        if not isinstance(mean.low, np.ndarray) or mean.low.any():
+            centred -= mean.low
         return centred
 
     def about(self, centre: tuple[float, ...] | None) -> "FeatureMap":

@@ -44,30 +44,33 @@ class KeyIndex:
 class GroupSums:
     """Those of several blocks add up with `+`."""
 
-    parts: list[tuple[Any, list[Array]]]  # sorted, distinct keys, and each column's sums for them
+    parts: list[tuple[Any, list[Array]]]  # sorted, distinct keys, and each array's sums for them
 
     @staticmethod
-    def of(keys: Any, columns: Iterable[Array], weights: Array | None = None) -> "GroupSums":
-        """Column by column, since the sums of one stay in the cache."""
+    def of(keys: Any, arrays: Iterable[Array], weights: Array | None = None) -> "GroupSums":
+        """Each array has a value or a row for each key."""
         present = distinct(keys)
         weights = np.ones(len(keys)) if weights is None else weights
         entries = weights, KeyIndex(present).find(keys), np.arange(len(keys) + 1)
         members = csc_array(entries, (len(present), len(keys)))
-        return GroupSums([(present, [members @ column for column in columns])])
+        return GroupSums([(present, [members @ array for array in arrays])])
 
     def __add__(self, other: "GroupSums") -> "GroupSums":
         # Summing only once the parts have piled up keeps many keys from costing their square.
         both = GroupSums(self.parts + other.parts)
         piled = sum(len(keys) for keys, _ in both.parts) > 5 * len(both.parts[0][0])
-        return both._summed() if piled else both
+        return GroupSums([both.total()]) if piled else both
 
-    def total(self) -> tuple[Any, Array]:
-        """The keys in order, and a row of sums for each."""
-        keys, sums = self._summed().parts[0]
-        return keys, np.array(sums).T
-
-    def _summed(self) -> "GroupSums":
+    def total(self) -> tuple[Any, list[Array]]:
+        """The keys in order, and the sums of each array."""
         if len(self.parts) == 1:
-            return self
-        keys, sums = zip(*self.parts, strict=True)
-        return GroupSums.of(np.concatenate(keys), map(np.concatenate, zip(*sums, strict=True)))
+            return self.parts[0]
+        every = distinct(*(keys for keys, _ in self.parts))
+        totals = [np.zeros((len(every), *sums.shape[1:])) for sums in self.parts[0][1]]
+        index = KeyIndex(every)
+        for keys, arrays in self.parts:
+            places = index.find(keys)
+            for total, sums in zip(totals, arrays, strict=True):
+                rows = total.take(places, axis=0)
+                total[places] = np.add(rows, sums, out=rows)
+        return every, totals

@@ -23,9 +23,8 @@ class LevelCovariance(Covariance):
 
     def centred(self, X: Array) -> tuple[Array | float, Array]:
         columns, levels = split_levels(X)
-        centred = super().centred(columns)[1]
-        for column, shifts in zip(centred.T, self.shifts.T, strict=True):
-            column -= shifts.take(levels)
+        centred = np.ascontiguousarray(super().centred(columns)[1])
+        centred -= self.shifts.take(levels, axis=0)
         return self.variances[levels], centred
 
 
@@ -53,7 +52,7 @@ def with_levels(
         sigma = math.sqrt(residual_squares(levels, solution) / left) if left > 0 else math.nan
         reduced = replace(reduced, sigma=sigma, dof=left if left > 0 else math.nan)
     shared: dict[str, Any] = vars(reduced) | {"share": levels.centre_variance}
-    shifts = np.asfortranarray(levels.shifts[:, :-1])
+    shifts = np.ascontiguousarray(levels.shifts[:, :-1])  # or `take` would copy it each time
     return LevelCovariance(**shared, shifts=shifts, variances=levels.variances, source=levels)
 
 

@@ -84,14 +84,14 @@ def _summed_scores(
         pinned = q[1 - np.vecdot(q, q) <= PINNED]
         share, scores = covariance.centred(X)
         scores *= (pull := weights * residual)[:, None]
-        columns: Any = [np.sqrt(share) * pull, *scores.T, 1.0 * (1 - weights * share > PINNED)]
+        columns: Any = [np.sqrt(share) * pull, scores, 1.0 * (1 - weights * share > PINNED)]
         return [pinned.T @ pinned, *(GroupSums.of(keys, columns) for keys in ways(block))]
 
-    def whitened(sums: Array) -> Array:
-        return np.hstack([sums[:, :1], sums[:, 1:-1] @ covariance.root, sums[:, -1:]])
+    def whitened(intercept: Array, slopes: Array, counts: Array) -> Array:
+        return np.column_stack([intercept, slopes @ covariance.root, counts])
 
     pinned, *sums = rows.reduce(of_block, _add_each, GROUPED_SCALE)
-    return [whitened(each.total()[1]) for each in sums], pinned
+    return [whitened(*each.total()[1]) for each in sums], pinned
 
 
 def _add_each(left: list[Any], right: list[Any]) -> list[Any]:
@@ -126,12 +126,10 @@ def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
 
     def of_block(block: Block) -> list[GroupSums]:
         pull = model.parts(block)[2] @ coefficients.T
-        return [GroupSums.of(keys, [*pull.T**2, *pull.T]) for keys in groups(block).T]
+        return [GroupSums.of(keys, [pull**2, pull]) for keys in groups(block).T]
 
     sums = rows.reduce(of_block, _add_each, GROUPED_SCALE)
-    variances = (
-        own + shared**2 for own, shared in (np.hsplit(each.total()[1], 2) for each in sums)
-    )
+    variances = (own + shared**2 for own, shared in (each.total()[1] for each in sums))
     shares = (V / (V.sum(axis=0) + 1e-300) for V in variances)
     return np.asarray(np.min([1 / (np.sum(S**2, axis=0) + 1e-300) for S in shares], axis=0))
 

@@ -37,25 +37,22 @@ def summarize_levels(
     def cells(block: Block) -> tuple[Indices, Array, Array]:
         X, levels = split_levels(block.X)
         X = replace(block, X=X).centred(origin[:p], exact=True)
+        X = np.ascontiguousarray(X)  # whole rows are quicker to sum and to gather
         return levels * folds.count + folds.label(block), X, block.y - origin.high[p]
 
     def totals(block: Block) -> GroupSums:
         own, X, y = cells(block)
-        return GroupSums.of(own, [*X.T, *y.T, np.ones(len(block))], block.weights)
+        return GroupSums.of(own, [X, y, np.ones(len(block))], block.weights)
 
-    keys, sums = rows.reduce(totals, scale=GROUPED_SCALE).total()
-    weights = sums[:, -1].copy()
-    x_means, y_means = (
-        np.divide(each, sums[:, -1:], order="C") for each in np.hsplit(sums, [p, -1])[:2]
-    )
-    del sums
+    keys, (x_means, y_means, weights) = rows.reduce(totals, scale=GROUPED_SCALE).total()
+    x_means /= weights[:, None]
+    y_means /= weights[:, None]
     position = np.zeros(keys[-1] + 1, np.int32)
     position[keys] = np.arange(len(keys))
 
     def scatter(block: Block) -> Partition[Summary]:
         own, X, y = cells(block)
         found = position.take(own)
-        X = np.ascontiguousarray(X)  # rows are quicker to gather whole
         X -= x_means.take(found, axis=0)
         y -= y_means.take(found, axis=0)
         # The precision to look for is the columns' own, and not that of these differences.
