@@ -160,6 +160,14 @@ def test_names_cannot_drive_the_terminal(command):
     assert "[bold]area" in shown
 
 
+def test_the_explorer_never_drags_an_alpha_that_leaves_out_a_category(command):
+    rows = np.arange(390)
+    shops = {"shop": [f"s{i % 130}" for i in rows], "x": np.cos(rows), "y": np.sin(rows % 130)}
+    pd.DataFrame(shops).to_csv("shops.csv", index=False)
+    assert "this problem has 131" in command("explore shops.csv --target y", fails=True)
+    assert "Wrote" in command("explore shops.csv --target y --absorb shop")
+
+
 def test_animate_explore_and_sweep(command):
     said = command("animate example:valley --solver gd,adam --frames 5 --size 300,300 --start -1,2")
     assert said.count("Converged") == 2

@@ -77,6 +77,42 @@ def test_roles_may_be_columns_that_are_named_by_numbers():
         assert numbered.to_dict()[key] == named.to_dict()[key]
 
 
+def test_the_nested_error_predicts_a_lacking_level_as_a_refit_does_without_an_intercept():
+    table = shops(40).eval("y = y + 5")
+    table.loc[:5, "shop"] = list("UVWXYZ")
+    model, errors = rw.fit(table, "y", fit_intercept=False), []
+    folds = model.fit.posed.rows.collect(model.fit.posed.folds.label)
+    for fold in range(10):
+        again = rw.fit(table[folds != fold], "y", fit_intercept=False)
+        errors += list(again.predict(table[folds == fold]) - table.y[folds == fold])
+    nested = model.to_dict()["nested_rmse"]
+    assert nested == pytest.approx(np.sqrt(np.mean(np.square(errors))), 1e-4)
+
+
+def test_absorbing_states_beside_their_shops_changes_no_clustered_error():
+    table = shops(240, 24).assign(state=np.arange(240) % 8)
+    plain, both = (
+        rw.fit(table, "y", alpha=0, group="state", absorb=absorb)
+        for absorb in ("shop", ["shop", "state"])
+    )
+    assert both.standard_errors == pytest.approx(plain.standard_errors)
+
+
+def test_two_groups_with_absorbed_levels_are_corrected_by_the_smaller_count():
+    """As fixest does. The shops are nested in the first group, and so count as one parameter."""
+    table = shops(240, 24).assign(day=np.arange(240) // 40)
+    model = rw.fit(table, "y", alpha=0, absorb="shop", group=["shop", "day"])
+    within = table[["a", "b", "y"]] - table.groupby("shop")[["a", "b", "y"]].transform("mean")
+    pull = np.linalg.pinv(within[["a", "b"]])
+    residual = within.y - within[["a", "b"]] @ (pull @ within.y)
+    table["score"] = pull[0] * residual
+    shop, day, both = (
+        (table.groupby(by).score.sum() ** 2).sum() for by in ("shop", "day", ["shop", "day"])
+    )
+    variance = (shop + day - both) * 6 / 5 * 239 / (240 - 3)
+    assert model.standard_errors["a"] == pytest.approx(np.sqrt(variance))
+
+
 def saved_table():
     """Made without a random generator, whose stream may change."""
     i = np.arange(96)

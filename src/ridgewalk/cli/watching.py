@@ -121,9 +121,9 @@ def explore(
 
     if options.get("smooth"):
         raise InputError("The explorer has one alpha, and a curve needs its own. Give --degree.")
-    with pose(
-        source(files), Options(target, **options | dict[str, Any](bands=False)), (output,)
-    ) as posed:
+    # Posed for a descent, every penalised level is a column, which the page's alpha can then reach.
+    given = Options(target, **options | dict[str, Any](bands=False, solver="gd"))
+    with pose(source(files), given, (output,)) as posed:
         warn(posed.notes)
         chosen, name = None if pair is None else names(pair), posed.encoding.target
         problem = posed.problem

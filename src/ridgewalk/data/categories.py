@@ -41,9 +41,11 @@ def _averaging(features: FeatureMap, training_mean: Array) -> tuple[LinearMap, A
     centre = np.zeros(features.size)
     centre[: features.width] = features.centre or 0
     changes = []
-    for start, stop, reference in features.categories:
+    for start, stop, reference, alike in features.categories:
         shares = (training_mean[: features.size] + centre)[start:stop]
         absent, no_reference = shares < ABSENT, reference and shares.sum() > 1 - ABSENT
+        if alike:
+            shares = ~absent / np.count_nonzero(~absent)
         if absent.any() or no_reference:
             changes.append((slice(start, stop), shares * ~absent, absent, no_reference))
     if not changes:

@@ -5,13 +5,22 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ridgewalk.numerics.arrays import Tensor
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import cached_property
+
+
+class Indicators(NamedTuple):
+    """The columns of one category's levels."""
+
+    start: int
+    stop: int
+    reference: bool  # a first level has no column
+    alike: bool  # in the average level they count alike, and not by their rows
 
 
 @dataclass(frozen=True)
@@ -21,14 +30,13 @@ class FeatureMap(ABC):
     Attributes:
         columns: Their names, if they have any.
         centre: Set by `about`.
-        categories: Each run of columns that indicate levels: its start and stop, and whether a
-            reference level has no column.
+        categories: The runs of columns that indicate levels.
     """
 
     width: int
     columns: tuple[str, ...] | None = None
     centre: tuple[float, ...] | None = field(default=None, kw_only=True)
-    categories: tuple[tuple[int, int, bool], ...] = field(default=(), kw_only=True)
+    categories: tuple[Indicators, ...] = field(default=(), kw_only=True)
 
     @abstractmethod
     def __call__(self, X: Tensor) -> Tensor:

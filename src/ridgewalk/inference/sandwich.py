@@ -113,6 +113,7 @@ def clustered(model: RowModel, rows: Rows, groups: Keys, nesting: Nesting | None
     used, dof = sums[0][:, -1].sum() if nesting else rows.count, rows.count - model.parameters
     if nesting:
         dof += nesting.dof - nesting.largest * (rows.count - used)
+        counts = [min(counts)] * len(counts)  # as fixest corrects two ways
     each = zip((1, 1, -1), counts, sums, strict=False)
     meat: Any = sum(sign * G / (G - 1) * S[:, :-1].T @ S[:, :-1] for sign, G, S in each)
     correction = (used - 1) / dof if dof > 0 else math.nan

@@ -66,28 +66,28 @@ def effect_of(record: Record, column: str) -> Effect:
 
 
 def _of_levels(record: Record, category: Category) -> Effect:
-    encoding, figures = record.encoding, np.zeros((len(category.levels), 3))
-    own = slice(category.reference, None)
-    if category.name not in encoding.absorbed:
-        terms = terms_by_column(record)[category.name][: len(figures[own])]
-        figures[own] = [(term.coefficient, term.lower, term.upper) for term in terms]
-    elif category.coded:
-        figures[:, 0], figures[:, 1:] = (record.level_effects or ())[:-1], np.nan
+    """A reference level's effect is 0. Absorbed levels are not listed, and have no intervals."""
+    encoding, first = record.encoding, int(category.reference)
+    value, lower, upper = np.zeros((3, len(category.levels)))
+    if category.name in encoding.absorbed:
+        lower[:] = upper[:] = np.nan
+        if category.coded and record.level_effects:
+            value[:] = record.level_effects[:-1]  # the last is the average level's
+        else:
+            start = 1 + encoding.sources.index(category.name)  # after the intercept
+            value[first:] = record.equation.high[start : start + len(category.slots)]
     else:
-        start = 1 + encoding.sources.index(category.name)
-        figures[own, 0] = record.equation.high[start : start + len(category.slots)]
-        figures[:, 1:] = np.nan
+        terms = terms_by_column(record)[category.name][: len(value) - first]
+        figures = np.array([(term.coefficient, term.lower, term.upper) for term in terms], float)
+        value[first:], lower[first:], upper[first:] = figures.T
     levels = np.array([level or "missing" for level in category.levels])
-    return Effect(category.name, record.encoding.target, "category", levels, *figures.T)
+    return Effect(category.name, encoding.target, "category", levels, value, lower, upper)
 
 
 def _of_values(record: Record, quantity: Quantity) -> Effect:
     """The other columns are at their means, and the column's own terms are measured from theirs."""
-    encoding, equation, covariance = (
-        record.encoding,
-        record.equation_of_columns(),
-        record.to_covariance(),
-    )
+    encoding, equation = record.encoding, record.equation_of_columns()
+    covariance = record.to_covariance()
     features = covariance.feature_map if covariance else equation.feature_map
     means, j = np.array(mean_row(encoding)), encoding.sources.index(quantity.name)
     knots = next((s.knots for s in record.splines if s.column == j), ())

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.features import FeatureMap, Indicators
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.splines import Curved, Spline
 from ridgewalk.data.summary import Summary
@@ -44,8 +44,9 @@ def feature_map_of(
         if isinstance(feature, Quantity) and None in feature.slots:
             raised.append(start)
             highest += [(start, feature.distinct - 1)] if feature.distinct else []
-        elif isinstance(feature, Category) and feature.slots and not feature.band:
-            categories.append((start, start + len(feature.slots), feature.reference))
+        elif isinstance(feature, Category) and feature.slots and not feature.zero_mean:
+            stop = start + len(feature.slots)
+            categories.append(Indicators(start, stop, feature.reference, alike=feature.band))
         start += len(feature.slots)
     features = Curved.of(polynomial(start, encoding.terms, degree, raised, tuple(highest)), splines)
     return replace(features, categories=tuple(categories))
@@ -95,6 +96,7 @@ def encode(profile: TableProfile, options: Options) -> Encoding:
         own["reference"] = category.reference or name in referenced
         if options.banded and name in many and name not in free:
             own |= {"band": True, "shares": (1 / len(category.levels),) * len(category.levels)}
+            own["zero_mean"] = bool(options.fit_intercept)
         return category.model_copy(update=own)
 
     features = (coded(f.name, f) if isinstance(f, Category) else f for f in plain.features)

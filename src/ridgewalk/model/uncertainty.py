@@ -113,12 +113,19 @@ def _nesting(posed: PosedTable) -> sandwich.Nesting | None:
     absorbed = [
         f for f in encoding.features if isinstance(f, Category) and f.name in encoding.absorbed
     ]
+    if not absorbed:
+        return None
     ways = range(len(posed.options.group))
     nested = [
         category for category in absorbed if any(_is_nested(posed, category, k) for k in ways)
     ]
-    dof = sum(len(category.levels) - 1 for category in nested)
-    return sandwich.Nesting(any(category.coded for category in nested), dof) if absorbed else None
+    largest = sum(len(category.levels) - 1 for category in nested if category.coded)
+    # Indicators that the largest category already accounts for, as firms do for their states,
+    # have cost nothing.
+    names = {category.name for category in nested}
+    own = [j for j, column in enumerate(posed.terms.columns) if column in names]
+    others = np.linalg.matrix_rank(posed.problem.summary.to_qr().R[:, own], rtol=1e-6) if own else 0
+    return sandwich.Nesting(bool(largest), largest + int(others))
 
 
 def _is_nested(posed: PosedTable, category: Category, way: int) -> bool:

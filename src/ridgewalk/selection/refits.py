@@ -64,7 +64,7 @@ def _harm(problem: Problem, block: Block) -> list[tuple[Indices, Array]]:
     rest = np.maximum(1 - weights / summary.weight, 1e-300)
     share = centred**2 * (weights / rest)[:, None] / np.maximum(summary.squares[:p], 1e-300)
     alone = np.zeros(len(block), bool)
-    for start, stop, reference in problem.feature_map.categories:
+    for start, stop, reference, _ in problem.feature_map.categories:
         alone |= (share[:, start:stop] > 1 - 1e-9).any(axis=1)
         first = reference & (to_host(block.X)[:, start:stop].sum(axis=1) == 0)
         alone |= first & np.isclose(summary.mean.high[start:stop].sum(), rest, 1e-12, 0)

@@ -72,6 +72,7 @@ class Category(Stored):
     any_spelling: bool = False
     coded: bool = False
     band: bool = False  # it has an alpha of its own, and its levels have equal shares
+    zero_mean: bool = False  # of its effects, so a fold's lacking level is the average one as it is
 
     @model_validator(mode="after")
     def _check(self) -> Self:
