@@ -26,6 +26,7 @@ from ridgewalk.model.reading import LARGE_ROWS, Reading
 from ridgewalk.model.terms import Terms, encode, mean_row
 from ridgewalk.numerics.arrays import Array, column_squares
 from ridgewalk.numerics.frozen import cached_property
+from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas
 from ridgewalk.selection.choice import Choice, choose
 from ridgewalk.selection.criteria import alpha_for_df
 from ridgewalk.selection.folds import Folds, by_group, by_time, shuffled
@@ -150,10 +151,13 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
                 problem = Problem.of(problem.policy, penalty, notation=notation)
             return PosedTable(reading, options, terms, own, folds, partition, problem, choice)
 
-        if isinstance(degree, str):
-            yield _best_degree(map(at_degree, _degrees(encoding, rows.count)))
-        else:
-            yield at_degree(int(degree))
+        # Levels make many tall, narrow products, on which BLAS's threads only wait for each other.
+        narrow = encoding.coded and degree == 1 and encoding.width <= THREADED_SIDE
+        with serial_blas() if narrow else contextlib.nullcontext():
+            if isinstance(degree, str):
+                yield _best_degree(map(at_degree, _degrees(encoding, rows.count)))
+            else:
+                yield at_degree(int(degree))
 
 
 def _check_rows_kept(profile: TableProfile, options: Options) -> None:
