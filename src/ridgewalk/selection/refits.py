@@ -28,7 +28,7 @@ def refitted_mse(problem: Problem, closed_form: float) -> float:
     """The leave-one-out error at the problem's own alpha, given that of the closed form."""
     policy, penalty, summary = problem.policy, problem.penalty, problem.summary
     standardized = penalty.standardize and not penalty.is_zero
-    if not (standardized or problem.feature_map.categories):
+    if not (standardized or _may_have_lone_level(problem)):
         return closed_form
     whole = policy.factor(penalty, SCORES)
     found = problem.rows.reduce(functools.partial(_harm, problem))
@@ -54,6 +54,17 @@ def refitted_mse(problem: Problem, closed_form: float) -> float:
     refitted = max(closed_form + change / summary.weight, 0.0)
     # Where the closed form is as good as promised, it stands, and agrees with the search's curve.
     return closed_form if abs(refitted - closed_form) < TOLERATED / 2 * closed_form else refitted
+
+
+def _may_have_lone_level(problem: Problem) -> bool:
+    """The summary has each level's share of the weight, which without weights gives its rows."""
+    summary = problem.summary
+    for start, stop, reference, *_ in problem.feature_map.categories:
+        shares = summary.mean.high[start:stop]
+        least = min(shares.min(), 1 - shares.sum() if reference else 1)
+        if problem.rows.weighted or least * summary.count < 1.5:
+            return True
+    return False
 
 
 def _harm(problem: Problem, block: Block) -> list[tuple[Indices, Array]]:
