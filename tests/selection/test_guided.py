@@ -46,3 +46,17 @@ def test_scores_of_square_and_of_graded_rows_keep_their_digits(n, p, kind):
     X += 30 * X[:, :1] * (n == p)  # a condition number of about 1e5, squared in the kernel
     found = rw.cross_validate(rw.Problem(X, y))
     assert_allclose(found.mse, by_svd(X, y, found.alphas), rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "s",
+    [np.logspace(0, -6, 90), np.repeat([1, 1e-5], [5, 85]), np.repeat([1, 6.3e-4, 3.1e-4], 30)],
+    ids=["graded", "a weak cluster", "clusters where the sharpening begins"],
+)
+def test_scores_of_wide_rows_keep_their_digits_in_the_weakest_directions(s):
+    rng = np.random.default_rng(0)
+    U, V = (np.linalg.qr(rng.standard_normal((side, len(s))))[0] for side in (len(s), 300))
+    X = U * s @ V.T
+    y = X @ rng.standard_normal(300) + 1e-3 * rng.standard_normal(len(s))
+    found = rw.cross_validate(rw.Problem(X, y))
+    assert_allclose(found.mse, by_svd(X, y, found.alphas), rtol=1e-9)

@@ -134,7 +134,7 @@ class Kernel:
     @cached_property
     def eigen(self) -> tuple[Array, Array]:
         """Its eigenvalues in ascending order, and their vectors."""
-        return np.linalg.eigh(self.matrix)
+        return arrays.eigen(self.matrix)
 
 
 def _compressed(X: Tensor, y: Tensor) -> Fields:

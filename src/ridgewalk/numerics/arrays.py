@@ -104,7 +104,8 @@ def triangle(matrix: Tensor) -> Array:
 def eigen(gram: Array) -> tuple[Array, Array]:
     """Ascending eigenvalues and their vectors. On a small matrix NumPy's checks take the time."""
     squares, vectors, failed = lapack.dsyevd(gram) if len(gram) < 32 else (gram, gram, True)
-    return np.linalg.eigh(gram) if failed else (squares, vectors)
+    # LAPACK stores by column, so the transpose is the quicker to copy in.
+    return np.linalg.eigh(gram.T) if failed else (squares, vectors)
 
 
 def upper(matrix: Array) -> Array:

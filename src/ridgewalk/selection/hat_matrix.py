@@ -4,10 +4,11 @@ import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.qr import Reflection
-from ridgewalk.data.rows import Block, Rows
-from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace, to_host
+from ridgewalk.data.rows import Block
+from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace
+from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.basis import RowBasis
-from ridgewalk.solve.spectrum import Spectrum
+from ridgewalk.solve.factor import Factor
 
 
 class HatMatrix:
@@ -16,7 +17,8 @@ class HatMatrix:
     Targets are measured in `unit`, their own length, so that no fourth power overflows.
     """
 
-    def __init__(self, spectrum: Spectrum, rows: Rows, alphas: Array) -> None:
+    def __init__(self, policy: AccuracyPolicy, factor: Factor, alphas: Array) -> None:
+        spectrum, rows = policy.spectrum(factor), policy.rows_of(factor)
         factor, summary = spectrum.factor, spectrum.factor.summary
         self.alphas, self.weight = alphas, summary.weight
         squares = summary.squares[summary.features :]
@@ -30,17 +32,17 @@ class HatMatrix:
         self.mean = summary.mean[: summary.features]
         self.by_qr = factor.method == "qr"
         # Wide rows that were summarised as one block have their Q in the kernel's eigenvectors.
-        one_block = isinstance(rows, ArrayRows) and rows.count <= rows.block_size()
-        if isinstance(factor.basis, RowBasis) and one_block:
-            self.from_kernel, self.matrix = True, factor.basis.U
+        basis, one_block = factor.basis, rows.count <= rows.block_size()
+        if isinstance(basis, RowBasis) and isinstance(rows, ArrayRows) and one_block:
+            self.from_kernel = True
+            self.matrix = policy.remember((factor, "Q"), lambda: _restored(basis.U, rows))
         else:
             self.from_kernel, self.matrix = False, spectrum.directions / spectrum.s
 
     def whiten(self, block: Block) -> Tensor:
         """The block's part of Q, where the weighted, centred features are Q·diag(s)·Vᵀ."""
         if self.from_kernel:
-            weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
-            return beside(Reflection(weights).restore(self.matrix), block.X)
+            return beside(self.matrix, block.X)
         centred = block.centred(self.mean, exact=self.by_qr)
         # Stored column by column, so that what is done to each runs along the many rows.
         return block.weighted((beside(self.matrix, block.X).T @ centred.T).T)
@@ -60,6 +62,12 @@ class HatMatrix:
         y = block.weighted(block.y - y_mean.high - y_mean.low) / beside(self.unit, Q)
         m = 1 - weights * (self.intercept / self.weight) - _row_squares(Q)
         return Q, y - Q @ beside(self.z_of_y, Q), m, weights / self.weight
+
+
+def _restored(U: Array, rows: ArrayRows) -> Array:
+    """From the rows of their summary to the rows themselves."""
+    weights = np.ones(rows.count) if rows.weights is None else rows.weights[rows.weights > 0]
+    return Reflection(weights).restore(U)
 
 
 def _row_squares(Q: Tensor) -> Tensor:

@@ -37,7 +37,7 @@ def leave_one_out(policy: AccuracyPolicy, factor: Factor, penalty: Penalty) -> S
         raise InputError("Leave-one-out needs more than 1 sample. Give more rows, or an alpha.")
     if factor.centred and not factor.residual_dof:
         return None
-    hat = HatMatrix(policy.spectrum(factor), rows, alphas)
+    hat = HatMatrix(policy, factor, alphas)
     scale = min(1, 3 * (summary.features + 1) / len(alphas))
     totals = rows.reduce(functools.partial(_of_block, hat), _Totals.merge, scale=scale)
     sums, high = totals.sums, np.zeros(1)

@@ -153,8 +153,8 @@ class ValidationPlan:
         policy, penalty = self.problem.policy, self.problem.penalty
         values = values * self.problem.penalty_scale(self.varies)
         if self.varies == "alpha":
-            groups = policy.split(penalty.at(values))
-            penalties = [penalty.at(values[group]) for group in groups]
+            groups = policy.split(whole := penalty.at(values))
+            penalties = [whole] if len(groups) == 1 else [whole.at(values[each]) for each in groups]
         else:  # with no penalty left, this is least squares
             plain = (values == 0) & (not penalty.alphas.any())
             groups = [np.flatnonzero(which) for which in (plain, ~plain) if which.any()]
@@ -201,8 +201,8 @@ class ValidationPlan:
             if isinstance(method, Holdout):
                 scores = method.scores(policy, factor, penalty, values)
             elif self.on_training:
-                rows = policy.rows_of(factor) if self.errors_name == CRITERIA["loo"] else None
-                scores = training_error(policy.spectrum(factor), values, rows)
+                loo = self.errors_name == CRITERIA["loo"]
+                scores = training_error(policy, factor, values, loo=loo)
             elif self.errors_name == CRITERIA["gcv"]:
                 scores = gcv(policy.spectrum(factor), values)
             else:

@@ -32,7 +32,7 @@ def row_errors(policy: AccuracyPolicy, penalty: Penalty) -> Array:
 def _errors(policy: AccuracyPolicy, factor: Factor, penalty: Penalty) -> Array:
     """By the formula of `leave_one_out.py`."""
     rows = policy.rows_of(factor)
-    hat = HatMatrix(policy.spectrum(factor), rows, penalty.alphas)
+    hat = HatMatrix(policy, factor, penalty.alphas)
 
     def of_block(block: Block) -> list[tuple[Array, HighLeverage]]:
         Q, residual, m, share = map(to_host, hat.of_block(block))

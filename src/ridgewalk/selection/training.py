@@ -9,20 +9,22 @@ import functools
 
 import numpy as np
 
-from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.rows import Block
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.selection.criteria import gcv
 from ridgewalk.selection.hat_matrix import HatMatrix
 from ridgewalk.selection.scores import Scores
-from ridgewalk.solve.spectrum import Spectrum
+from ridgewalk.solve.accuracy import AccuracyPolicy
+from ridgewalk.solve.factor import Factor
 
 
-def training_error(spectrum: Spectrum, alphas: Array, left_out: Rows | None) -> Scores:
-    """Of the fit to all rows; or, given the rows, pooled over the fits that leave one out."""
+def training_error(policy: AccuracyPolicy, factor: Factor, alphas: Array, *, loo: bool) -> Scores:
+    """Of the fit to all rows; or, with `loo`, pooled over the fits that leave one out."""
+    spectrum = policy.spectrum(factor)
     rss, weight = spectrum.rss(spectrum.positive(alphas)), spectrum.factor.summary.weight
-    if left_out is not None:
-        hat, n = HatMatrix(spectrum, left_out, alphas), left_out.count
-        change = left_out.reduce(functools.partial(_change, hat)) * hat.unit**2
+    if loo:
+        hat, n = HatMatrix(policy, factor, alphas), policy.rows.count
+        change = policy.rows_of(factor).reduce(functools.partial(_change, hat)) * hat.unit**2
         rss, weight = np.maximum(n * rss + change, 0), (n - 1) * weight
     return Scores(rss / weight, np.zeros_like(rss), gcv(spectrum, alphas).relative_error)
 

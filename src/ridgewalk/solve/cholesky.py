@@ -77,10 +77,10 @@ class Cholesky:
         """Whether gram ≥ H/2, so that its own inflation is at most twice this one.
 
         The eigenvalues of P·penalty are the shares that the penalty has of each direction, and
-        the Frobenius norm bounds them. Probes may halve it.
+        the Frobenius norm bounds them. Probes may halve it, so they need a margin.
         """
         shares = (self.root.T * self.penalty) @ self.root
-        return bool(np.vdot(shares, shares) < 0.2**2)
+        return bool(np.vdot(shares, shares) < (0.5 if self.exact else 0.2) ** 2)
 
 
 @lru_cache(maxsize=4)

@@ -162,24 +162,40 @@ def _qr(
 
 
 def _kernel(summary: QRSummary, scales: Array, limit: float) -> Fields | None:
-    """Eigenvectors of the n × n side, if its condition number is below the limit.
-
-    Directions i and j are orthogonal only to EPS·s₁² / (sᵢ·sⱼ). Those for which that is not to be
-    trusted are taken again from the rows themselves, by an SVD of their few combinations.
-    """
+    """Eigenvectors of the n × n side, if its condition number is below the limit."""
     kernel = summary.kernel(scales)
     squares, vectors = kernel.eigen
     if not squares[0] * limit > squares[-1]:
         return None
     s, U = np.sqrt(squares[::-1]), vectors[:, ::-1].copy()
     inflation = float(squares[-1] / squares[0])
-    if weak := np.count_nonzero(s < s[-1] * inflation / TRUSTED_INFLATION):
-        _, s[-weak:], rotation = np.linalg.svd(arrays.triangle(kernel.rows.T @ U[:, -weak:]))
-        U[:, -weak:] = U[:, -weak:] @ rotation.T
+    if inflation > TRUSTED_INFLATION:
+        _sharpen(kernel.rows, s, U)
     basis = RowBasis(scales, kernel.rows, U, s)
     found = dict(method="kernel", basis=basis, R=np.diag(s), z=U.T @ summary.qty, rss=summary.rss)
     # The columns are scaled only if the condition number is asked for.
     return found | dict(dependent=np.arange(len(scales)), unit_R=summary.R, inflation=inflation)
+
+
+def _sharpen(rows: Array, s: Array, U: Array) -> None:
+    """Take the weakest of the kernel's directions again from the rows themselves, in place.
+
+    Directions i and j are orthogonal only to EPS·s₁² / (sᵢ·sⱼ), so of any pair that is not to be
+    trusted one has s² < s₁² / TRUSTED_INFLATION. An SVD sets those of up to twice that s apart.
+    From the others they are then so far that the angle to turn by is under 1e-9, and first-order
+    perturbation theory gives it to rounding.
+    """
+    k = np.count_nonzero(s**2 >= 4 * s[0] ** 2 / TRUSTED_INFLATION)
+    combined = rows.T @ U[:, k:]
+    _, s[k:], rotation = np.linalg.svd(arrays.triangle(combined))
+    U[:, k:] = U[:, k:] @ rotation.T
+    j = k + np.count_nonzero(s[k:] ** 2 >= s[0] ** 2 / TRUSTED_INFLATION)
+    strong, weak = U[:, :k], U[:, j:]
+    coupling = strong.T @ (rows @ (combined @ rotation[j - k :].T))
+    angles = coupling / (s[:k, None] ** 2 - s[j:] ** 2)
+    turn = strong @ angles
+    strong += weak @ angles.T
+    weak -= turn
 
 
 def _pivoted_qr(A: Array, penalized: Mask) -> tuple[Array, Array, Indices, int]:
