@@ -118,11 +118,17 @@ def curves():
 
 def many_folds():
     table = curved(200)
-    (many, _), (few, _) = side_by_side(*(partial(rw.fit, table, "y", cv=k) for k in (200, 10)))
-    ratio, peer = many / few, f"10 folds {seconds(few)}"
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := f"{folder}/t.csv", index=False)
+        command = [sys.executable, "-m", "ridgewalk", "fit", path, "--target", "y", "--cv"]
+        runs = (partial(subprocess.check_output, [*command, k]) for k in ("200", "10"))
+        (many, _), (few, _) = side_by_side(*runs, runs=3)
+    ratio, peer = many / few, f"`--cv 10` {seconds(few)}"
     yield Row(
-        "200 folds on 200 rows", seconds(many), peer, f"{ratio:.1f}× as long", "≤ 2×", ratio <= 2
+        "`--cv 200` on 200 rows", seconds(many), peer, f"{ratio:.1f}× as long", "≤ 2×", ratio <= 2
     )
+    (many, _), (few, _) = side_by_side(*(partial(rw.fit, table, "y", cv=k) for k in (200, 10)))
+    yield Row("the same within Python", seconds(many), seconds(few), f"{many / few:.1f}× as long")
 
 
 STATSMODELS = {

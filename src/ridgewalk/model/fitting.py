@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, Protocol, get_type_hints
 
 from ridgewalk.descent import optimizers
+from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.inference.infer import MAX_FEATURES
 from ridgewalk.model.choices import choices_of
@@ -81,13 +82,20 @@ def fit(table: Any, options: Options) -> Model:
 
 def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
     """The model, and the notes to warn of."""
+    trace = None if posed.options.solver == "exact" else descend_on(posed.problem, posed.options)
+    if trace and trace.status == "diverged":
+        raise DivergenceError(trace.verdict)
+    with posed.terms.blas():
+        return _measured(posed, trace)
+
+
+def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]:
     problem, options, reading = posed.problem, posed.options, posed.reading
-    solution, notes, trace, inference = problem.solution, list(posed.notes), None, None
-    if options.solver != "exact":
-        trace = descend_on(problem, options)
-        if trace.status == "diverged":
-            raise DivergenceError(trace.verdict)
-        solution = trace.solution
+    solution, notes, inference = (
+        trace.solution if trace else problem.solution,
+        list(posed.notes),
+        None,
+    )
     if solution.converged and not problem.l1 and problem.size <= MAX_FEATURES:
         inference = inference_for(posed)
         notes += about_errors(posed, inference)

@@ -26,7 +26,6 @@ from ridgewalk.model.reading import LARGE_ROWS, Reading
 from ridgewalk.model.terms import Terms, encode, mean_row
 from ridgewalk.numerics.arrays import Array, column_squares
 from ridgewalk.numerics.frozen import cached_property
-from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas
 from ridgewalk.selection.choice import Choice, choose
 from ridgewalk.selection.criteria import alpha_for_df
 from ridgewalk.selection.folds import Folds, by_group, by_time, shuffled
@@ -135,29 +134,36 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
             notation = Notation(target_name=encoding.target)
             problem, choice = Problem.of(policy, terms.penalty, notation=notation), None
             if folds:
-                varies: PenaltyName = "l1" if options.l1 else "alpha"
-                if encoding.coded:
-                    y = reading.profile.columns[encoding.target].statistics("number").mean
-                    origin = np.array([*mean_row(encoding), y])
-                    plan: ValidationPlan = LevelPlan.on(
-                        problem, varies, folds, terms.level_penalty, origin
-                    )
-                else:
-                    plan = ValidationPlan.of(problem, cv, varies, partition=partition)
-                choice = choose_penalty(plan, terms := terms.given(plan.problem.summary))
+                with terms.blas():
+                    plan = _plan(problem, terms, reading, cv, folds, partition)
+                    choice = choose_penalty(plan, terms := terms.given(plan.problem.summary))
                 problem = choice.plan.problem
             if terms.bands and options.solver != "exact":  # their alphas may be decades apart
                 penalty = problem.penalty.preconditioned(problem.fitted_summary)
                 problem = Problem.of(problem.policy, penalty, notation=notation)
             return PosedTable(reading, options, terms, own, folds, partition, problem, choice)
 
-        # Levels make many tall, narrow products, on which BLAS's threads only wait for each other.
-        narrow = encoding.coded and degree == 1 and encoding.width <= THREADED_SIDE
-        with serial_blas() if narrow else contextlib.nullcontext():
-            if isinstance(degree, str):
-                yield _best_degree(map(at_degree, _degrees(encoding, rows.count)))
-            else:
-                yield at_degree(int(degree))
+        if isinstance(degree, str):
+            yield _best_degree(map(at_degree, _degrees(encoding, rows.count)))
+        else:
+            yield at_degree(int(degree))
+
+
+def _plan(
+    problem: Problem,
+    terms: Terms,
+    reading: Reading,
+    cv: Any,
+    folds: Folds,
+    partition: Partition[Summary] | None,
+) -> ValidationPlan:
+    encoding = terms.encoding
+    varies: PenaltyName = "l1" if terms.options.l1 else "alpha"
+    if not encoding.coded:
+        return ValidationPlan.of(problem, cv, varies, partition=partition)
+    y = reading.profile.columns[encoding.target].statistics("number").mean
+    origin = np.array([*mean_row(encoding), y])
+    return LevelPlan.on(problem, varies, folds, terms.level_penalty, origin)
 
 
 def _check_rows_kept(profile: TableProfile, options: Options) -> None:

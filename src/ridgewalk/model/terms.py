@@ -1,6 +1,7 @@
 """Which terms a table's columns make, and which of them share an alpha."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,7 @@ from ridgewalk.model.options import Options
 from ridgewalk.model.scan import MANY_LEVELS
 from ridgewalk.numerics.arrays import Mask
 from ridgewalk.numerics.frozen import cached_property
+from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas
 from ridgewalk.selection.evidence import FREE, Bands
 from ridgewalk.solve.arguments import checked_penalty
 from ridgewalk.solve.elimination import LevelPenalty
@@ -152,6 +154,11 @@ class Terms:
     degree: int
     splines: tuple[Spline, ...]
     far_cell: bool = False  # some number holds a tenth of its column's squares, and stands apart
+
+    def blas(self) -> AbstractContextManager[object]:
+        """Levels and bands make many narrow products, on which BLAS's threads only wait."""
+        many = self.encoding.coded or self.bands
+        return serial_blas() if many and self.feature_map.size <= THREADED_SIDE else nullcontext()
 
     def given(self, summary: Summary) -> "Terms":
         """With what the summary of the rows shows."""
