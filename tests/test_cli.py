@@ -108,7 +108,7 @@ def test_the_seed_sets_the_batches(command):
         (f"{FIT} --solver newton", "Choose from gd"),
         (f"{FIT} --solver gd --learning-rate 50", "largest stable rate"),
         (f"{FIT} --learning-rate 0.1", "needs a descent"),
-        (f"{FIT} --errors hc3", "Set alpha to 0"),
+        (f"{FIT} --errors hc3", "Give --alpha 0"),
         (f"{FIT} --unpenalized rooms", "rooms"),
         (f"{FIT} --frobnicate", "No such option"),
         (f"{FIT} --report h.csv", "would overwrite"),

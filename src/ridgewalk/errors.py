@@ -8,12 +8,25 @@ from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 
+from ridgewalk.dialects import in_python
 
-class InputError(ValueError):
+
+class Refusal(Exception):
+    """An error whose message names Python's arguments. `written` is the same with flags.
+
+    Both are made at once, so it does not matter in which thread or process it is raised.
+    """
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(in_python(message))
+        self.written = message
+
+
+class InputError(Refusal, ValueError):
     """The data, a file or a setting cannot be used as given."""
 
 
-class DivergenceError(ArithmeticError):
+class DivergenceError(Refusal, ArithmeticError):
     """A descent that was asked for a model moved away from the optimum instead."""
 
 
@@ -78,7 +91,7 @@ def warn(notes: Iterable[str]) -> None:
         frame, level = sys._getframe(), 1
         while frame.f_back and frame.f_globals.get("__name__", "").startswith("ridgewalk."):
             frame, level = frame.f_back, level + 1
-        warnings.warn(str(note), note.category, stacklevel=level)
+        warnings.warn(in_python(note), note.category, stacklevel=level)
 
 
 @contextmanager

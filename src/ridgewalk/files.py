@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ridgewalk.errors import InputError
+from ridgewalk.wording import bare
 
 StrPath = str | os.PathLike[str]
 
@@ -37,17 +38,17 @@ def check_writable(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
 
     A file that was redirected to standard input always counts as an input.
     """
-    destination = Path(path)
+    destination, name = Path(path), bare(path)
     for source in map(Path, inputs):
         if same_file(source, destination) or source.resolve() == destination.resolve():
-            raise InputError(f"Writing {path} would overwrite {source}. Choose another name.")
+            raise InputError(f"Writing {name} would overwrite {bare(source)}. Choose another name.")
     if same_file(0, destination):
-        raise InputError(f"Writing {path} would overwrite the standard input. Choose another name.")
+        raise InputError(f"Writing {name} would overwrite the standard input. Choose another name.")
     if destination.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
+        raise InputError(f"Cannot write {name}: it is a folder. Give a file name.")
     if not destination.resolve().parent.is_dir():
-        cause = f"the folder {destination.parent} does not exist"
-        raise InputError(f"Cannot write {path}: {cause}. Create it first.")
+        cause = f"the folder {bare(destination.parent)} does not exist"
+        raise InputError(f"Cannot write {name}: {cause}. Create it first.")
 
 
 @contextmanager
@@ -118,7 +119,7 @@ def _replacing(path: StrPath) -> Iterator[BinaryIO]:
             file = stack.enter_context(scratch.open("wb"))  # fails if the old file is read-only
         except OSError as error:
             raise InputError(
-                f"Cannot write {path}: {error.strerror}. Choose another place."
+                f"Cannot write {bare(path)}: {error.strerror}. Choose another place."
             ) from error
         yield file
         finished[scratch] = destination

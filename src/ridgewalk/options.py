@@ -78,7 +78,7 @@ def errors_named(name: Any) -> str:
     """A kind of standard errors, in any letter case."""
     kinds = "classical", "hc1", "hc3", "cluster", "hac"
     if not (isinstance(name, str) and name.lower() in kinds):
-        raise InputError(f"errors is {name!r}. Give one of {', '.join(kinds)}.")
+        raise InputError(f"--errors is {name!r}. Give one of {', '.join(kinds)}.")
     return name.lower()
 
 

@@ -1,9 +1,11 @@
 """Names, values and counts as they appear in messages."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
 _UNSAFE = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, direction marks, surrogates, line breaks
+QUOTED = r"""(?<!\w)(?:'(?:[^']|'')*'|"[^"]*")"""  # matches the whole of what `quoted` returns
 
 
 def printable(text: str) -> str:
@@ -13,7 +15,20 @@ def printable(text: str) -> str:
 
 def quoted(text: str, limit: int = 60) -> str:
     """A name or value from the data, cut to a readable length."""
-    return f"'{printable(text if len(text) <= limit else text[:limit] + '...')}'"
+    text = printable(text if len(text) <= limit else text[:limit] + "...")
+    return f'"{text}"' if "'" in text and '"' not in text else "'" + text.replace("'", "''") + "'"
+
+
+def unquoted(text: str) -> str:
+    """What `quoted` was given. Text that is not in quotes stays as it is."""
+    return text[1:-1].replace(2 * text[0], text[0]) if re.fullmatch(QUOTED, text) else text
+
+
+def bare(name: object) -> str:
+    """A file's or a term's name, in quotes only if some of it looks like an option or a quote."""
+    text = str(name)
+    misleading = re.search(r"""(?<![^\s(])--|[\s(]\w+=|(?<!\w)['"]""", text)
+    return quoted(text, len(text)) if misleading else printable(text)
 
 
 def listed(items: Iterable[str], limit: int = 8) -> str:
@@ -35,4 +50,4 @@ def rows_by_column(counts: Mapping[str, int]) -> str:
 
 def reason(error: Exception) -> str:
     """The first line of another library's message."""
-    return printable(str(error).strip().partition("\n")[0][:200].rstrip("."))
+    return bare(str(error).strip().partition("\n")[0][:200].rstrip("."))

@@ -119,7 +119,7 @@ def test_refusals(tmp_path):
     for options, message in [
         ({"smooth": "town"}, "'town' is not one"),
         ({"smooth": "c"}, "no column 'c'"),
-        ({"smooth": "a", "l1": 0.1}, "neither l1"),
+        ({"smooth": "a", "l1": 0.1}, "neither l1="),
         ({"smooth": True}, "name of a column"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -113,7 +113,7 @@ def test_a_random_walk_is_named_and_its_changes_are_not():
         ({"errors": "hc9"}, "Give one of classical, hc1"),
         ({"errors": "hc1", "alpha": 1}, "for least squares"),
         ({"group": ["firm", "year", "w"]}, "or two"),
-        ({"group": "firm", "lags": 2}, "lags is for errors=hac"),
+        ({"group": "firm", "lags": 2}, 'lags is for errors="hac"'),
         ({"time": "year", "lags": 40}, "there are 40 times"),
         ({"level": 95}, "below 1"),
     ],

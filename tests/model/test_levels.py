@@ -254,7 +254,7 @@ def test_the_limits_on_levels():
     with pytest.raises(InputError, match="'b' has 2,100 levels"):
         rw.fit(two, "y", categorical=["a", "b"])
     for options in {"l1": 0.1}, {"solver": "gd"}, {"df": 1}:
-        with pytest.raises(InputError, match="Give --absorb"):
+        with pytest.raises(InputError, match="Give absorb="):
             rw.fit(many[:5000], "y", categorical="a", **options)
         assert rw.fit(many[:5000], "y", absorb="a", **options).coefficients["x"] > 1
     with pytest.raises(InputError, match="Give a number of folds"):

@@ -98,7 +98,7 @@ def test_advice_on_uneven_noise_is_open_to_the_fit_and_helps():
     x = rng.uniform(0, 2, 600)
     table = pd.DataFrame({"x": x, "y": np.exp(x + 0.2 * rng.normal(size=600))})
     plain = said(rw.fit(table, "y", alpha=0))
-    assert all(part in plain for part in ("noise grows", "--errors hc3", "logarithm", "weights"))
+    assert all(part in plain for part in ("noise grows", "errors=", "hc3", "logarithm", "weights"))
     grouped = table.assign(shop=np.arange(600) % 50)
     for model in (
         rw.fit(table, "y", alpha=0, errors="hc3"),

@@ -63,20 +63,20 @@ def test_spellings_are_read_wherever_the_clue_stands(cells, values, read):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1,234", "5"], "'1,234' in row 2.*--decimal"),
+        (["1,234", "5"], "'1,234' in row 2.*decimal="),
         (["1.5", "2,5"], "'1.5' in row 2 with a decimal point and '2,5' in row 3"),
         (["5%", "7"], "mixes units"),
         (["$5", "€7"], "mixes units"),
         (["5 kg", "300 g"], "mixes units"),
         (["1", "2", "1", "2", "1", "5k"], "mixes units"),
         (["59:30", "1:02:10"], "mixes units"),
-        (["01/02/2024", "03/04/2024"], "'01/02/2024' in row 2.*--dates"),
+        (["01/02/2024", "03/04/2024"], "'01/02/2024' in row 2.*dates="),
         (["13/01/2024", "01/13/2024"], "day first.*month first"),
-        (["31/01/24", "01/02/24"], "two-digit year.*--dates"),
+        (["31/01/24", "01/02/24"], "two-digit year.*dates="),
         (["2024-01-31", "2024-02-30", "2024-03-01"], "'2024-02-30' in row 3, which is not a date"),
         (["oops", "1", "2"], "'oops' in row 2, which is not a number"),
         (["1", "2", "#ERROR"], "'#ERROR' in row 4, which is not a number"),
-        (["-", "-", "-", "-", "1", "2"], "--na '-'"),
+        (["-", "-", "-", "-", "1", "2"], r'na=\["-"\]'),
         (["1", "-inf"], "'-inf' in row 3, which is infinite"),
         (["1", "1e999"], "infinite"),
         (["1", "2", "\x1b[2J"], r"'\\x1b\[2J' in row 4"),
@@ -95,7 +95,7 @@ def test_flags_settle_doubts(read):
     assert read(["25%", "-9", "75%"], na=("-9",)) == [0.25, 0.5, 0.75]
     with pytest.raises(InputError, match=r"'1\.5' in row 2 with a decimal point"):
         read(["1.5", "2"], decimal=",")
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal="):
         read(["1.234", "2"], delimiter=";")
 
 

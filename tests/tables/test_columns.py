@@ -93,7 +93,7 @@ def test_a_zero_weight_deletes_the_row(learn):
         ([1, 1, np.nan, 1], {"weights": "c"}, "row 3, but every row needs a weight"),
         ([0, 0, 0, 0], {"weights": "c"}, "4 rows with a weight of zero"),
         (["a", "", "a", "b"], {"group": "c"}, "row 2, but every row needs a group"),
-        (list("abab"), {"time": "c"}, "--time takes numbers or dates"),
+        (list("abab"), {"time": "c"}, "time= takes numbers or dates"),
         (list("abab"), {"target": "c"}, "'a' in row 1.*a target must be numeric"),
         (["1", "2", "true", "3"], {"target": "c"}, "'true' in row 3"),
         ([1, np.inf, 2, 3], {}, "'inf' in row 2, which is infinite"),

@@ -74,12 +74,12 @@ REFUSED = {
     b"ARROW1\0\0": "Feather",
     b"\x89HDF\r\n\x1a\n\0\0\x08\x04": "is a binary file",
     "day,y\n2024-01-05,2\n2024-01-06,3\nTotal,5\n": "looks like a row of totals",
-    "7,Åre,2\n" + BODY: "--no-header",
-    BODY: "--no-header",
+    "7,Åre,2\n" + BODY: "header=False",
+    BODY: "header=False",
     "x,y\n1,5,2,5\n2,5,3,5\n": "rows above it have too few cells",
-    CLEAN.encode("cp1252"): "not UTF-8 text.*--encoding",
-    CLEAN.encode("utf-16"): "--encoding",
-    "x,y\n1,2\n".encode("utf-16-le"): "--encoding",
+    CLEAN.encode("cp1252"): "not UTF-8 text.*encoding=",
+    CLEAN.encode("utf-16"): "encoding=",
+    "x,y\n1,2\n".encode("utf-16-le"): "encoding=",
     gzip.compress(CLEAN.encode(), mtime=0)[:-9]: "Cannot read",
     b"PAR1\x15 damaged": "as Parquet",
     b"PK\x03\x04 damaged": "as a workbook",
@@ -253,7 +253,7 @@ def test_a_workbook_keeps_every_digit(tmp_path, learn):
     }
     assert (found.y, found.row) == ([1e-15, 3], [4, 5])
     assert "Dropped 1 row with no target" in found.notes
-    with pytest.raises(InputError, match=r"--sheet 'Notes'\) has no column 'y'"):
+    with pytest.raises(InputError, match=r"sheet=\"Notes\"\) has no column 'y'"):
         learn(path)
-    with pytest.raises(InputError, match="--sheet one of 'Notes', 'Data'"):
+    with pytest.raises(InputError, match="sheet= one of 'Notes', 'Data'"):
         open_table(path, Format(sheet="3"))

@@ -57,7 +57,7 @@ def test_another_delimiter_may_bring_another_decimal_mark(encoding, save):
         ("x,c\n1,a\n", "no column 'day'"),
         ("x,c,day\nten,a,\n", "'ten' in row 2, which is not a number"),
         ("x,c,day\n1,a,01/13/1970\n", "to be read with the day first"),
-        ('x,c,day\n"1,250",a,\n', "--decimal"),
+        ('x,c,day\n"1,250",a,\n', "decimal="),
         ("x;c;day\n1,5;a;\n2.5;a;\n", r"Write them alike\.$"),
     ],
 )

@@ -16,6 +16,7 @@ import xlsxwriter
 
 import ridgewalk as rw
 from ridgewalk.cli import run
+from ridgewalk.dialects import in_python
 from ridgewalk.errors import InputError
 from ridgewalk.tables.options import Format
 
@@ -59,8 +60,10 @@ def keywords(arguments):
 def test_the_advice_works(case, save, capsys):
     text, advice, filled_in = CASES[case]
     path, arguments = save(text), shlex.split(filled_in or advice)
-    with pytest.raises(InputError, match=re.escape(advice)):
+    with pytest.raises(InputError, match=re.escape(in_python(f"with {advice}")[5:])):
         rw.fit(path, "y")
+    assert run(["fit", str(path), "--target", "y"]) == 1
+    assert advice in capsys.readouterr().err
     assert rw.fit(path, "y", alpha=0, **keywords(arguments)).coefficients["x"] == pytest.approx(2)
     assert not run(["fit", str(path), "--target", "y", "--alpha", "0", "--json", *arguments])
     assert json.loads(capsys.readouterr().out)["r2"] > 0.99
@@ -71,7 +74,7 @@ def test_a_header_row_is_counted_alike_in_a_workbook_and_in_a_prediction(tmp_pat
         sheet = book.add_worksheet()
         sheet.write_column("B3", ["x", "cm", 1, 2, 4])
         sheet.write_column("C3", ["y", "kg", 2, 4, 8])
-    with pytest.raises(InputError, match="--header-row 3 --skip-rows 1"):
+    with pytest.raises(InputError, match="header_row=3, skip_rows=1"):
         rw.fit(path, "y")
     model = rw.fit(path, "y", alpha=0, header_row=3, skip_rows=1)
     assert model.predict(path, header_row=3, skip_rows=1) == pytest.approx([2, 4, 8])
@@ -150,7 +153,7 @@ AS_SAVED = {
 def test_a_date_that_stands_for_none_is_refused(code, saved, learn):
     days = np.append(DAYS, [np.datetime64(code)] * 2)
     table = {"x": AS_SAVED[saved](days), "y": np.ones(32)}
-    with pytest.raises(InputError, match=f"--na {code} if .* --not-na {code} if"):
+    with pytest.raises(InputError, match=rf' na=\["{code}"\] if .* not_na=\["{code}"\] if'):
         learn(table)
     assert learn(table, format=Format(na=code)).columns["x[missing]"] == [0] * 30 + [1, 1]
     kept = learn(table, format=Format(not_na=code)).columns["x"]
@@ -166,7 +169,7 @@ def test_dates_of_a_census_are_data(learn):
 def test_a_survey_s_codes_are_refused_together(codes, learn):
     marks = codes.split(",")
     table = {"x": [1, 2, 3, 4, 5, *map(int, marks * 2)], "y": np.ones(5 + 2 * len(marks))}
-    with pytest.raises(InputError, match=f"--na {codes} if"):
+    with pytest.raises(InputError, match=re.escape(f" na={json.dumps(codes.split(','))} if")):
         learn(table)
     assert learn(table, format=Format(na=marks)).columns["x"][5:] == [3, 3] * len(marks)
     assert learn(table, format=Format(not_na=marks)).columns["x"] == table["x"]
@@ -182,6 +185,6 @@ def test_a_full_temporary_folder_is_named_as_the_cause(monkeypatch):
 
 def test_a_prediction_without_the_training_index_says_what_to_do():
     table = pd.DataFrame({"x": [1, 2, 4, 3], "y": [2, 4, 8, 6]}).rename_axis("row")
-    with pytest.raises(InputError, match=r"no column 'row'.*fit again with --exclude"):
+    with pytest.raises(InputError, match=r"no column 'row'.*fit again with exclude="):
         rw.fit(table, "y", alpha=0).predict({"x": [5]})
     assert rw.fit(table, "y", alpha=0, exclude="row").predict({"x": [3]}) == pytest.approx([6])

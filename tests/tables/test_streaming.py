@@ -125,7 +125,7 @@ def test_a_long_numeric_identifier_is_pointed_out(small_chunks, learn):
 def test_a_column_of_another_kind_is_not_taken_for_missing_marks(column, role, learn):
     with pytest.raises(InputError, match="the column you mean") as caught:
         learn({"c": column, "y": [1, 2]}, **{role: "c"})
-    assert "--na" not in str(caught.value)
+    assert "na=" not in str(caught.value)
 
 
 def test_a_large_category_never_becomes_provisional_terms():

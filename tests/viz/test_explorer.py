@@ -248,7 +248,7 @@ def test_no_rows_beyond_the_sample():
         (rw.Problem(np.ones((60, 2)), Y), {}, "No feature varies"),
         (rw.Problem(X, Y), {"start": [0, 0]}, "Give 5: the slopes"),
         (rw.Problem(X, Y), {"pair": ("x0", "z")}, "no feature 'z'"),
-        (rw.Problem(X, Y), {"view": 30}, "elevation, azimuth"),
+        (rw.Problem(X, Y), {"view": 30}, "elevation and azimuth"),
         (X, {}, r"Give rw\.Problem"),
     ],
 )

@@ -9,7 +9,8 @@ import typer
 
 from ridgewalk.cli import modelling, process, watching
 from ridgewalk.cli.flags import GroupedHelp
-from ridgewalk.errors import DivergenceError, InputError, MissingExtraError, redirected
+from ridgewalk.dialects import as_command, shown
+from ridgewalk.errors import MissingExtraError, Refusal, redirected
 from ridgewalk.wording import printable
 
 CLOSED_PIPE = 141  # the status of a command that SIGPIPE has ended
@@ -42,12 +43,15 @@ def _say(kind: str, message: object) -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run the command, with each warning and any error as one line. Returns the exit status."""
-    with redirected(functools.cache(lambda note: _say("warning", note))):  # each only once
+    once = functools.cache(lambda note: _say("warning", shown(note)))
+    with as_command(), redirected(once):
         try:
             status = app(list(arguments) or ["--help"], "ridgewalk", standalone_mode=False)
             sys.stdout.flush()
             return int(status or 0)
-        except (InputError, DivergenceError, MissingExtraError) as error:
+        except Refusal as error:
+            _say("error", shown(error.written))
+        except MissingExtraError as error:
             _say("error", error)
         except BrokenPipeError:
             return CLOSED_PIPE

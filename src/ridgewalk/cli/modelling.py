@@ -8,9 +8,11 @@ import typer
 
 from ridgewalk.cli import flags
 from ridgewalk.cli.flags import OUTPUT, Files, Target, flag, source, with_flags
+from ridgewalk.dialects import shown
 from ridgewalk.errors import InputError, warn
 from ridgewalk.files import check_writable, same_file, together
 from ridgewalk.model.options import Options
+from ridgewalk.wording import bare
 
 
 @with_flags(flags.MODEL, flags.COLUMNS, flags.SOLVER, flags.FILE)
@@ -65,7 +67,7 @@ def predict(
 
     model = load(model_file)
     if not isinstance(model, Model):
-        raise InputError(f"{model_file} is a summary, not a model. Make a model with fit -o.")
+        raise InputError(f"{bare(model_file)} is a summary, not a model. Make a model with fit -o.")
     table = table_of(source(files), Format(**options))
     if output:
         check_writable(output, [model_file, *table.paths])
@@ -78,4 +80,4 @@ def predict(
     with progress_bar("Predicting", show) as table.on_progress:
         write_table(predictions.frames(), output, decimal_comma=decimal_comma)
     for note in predictions.notes:
-        print(f"note: {note}", file=sys.stderr)
+        print(f"note: {shown(note)}", file=sys.stderr)

@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from ridgewalk.cli import flags
 from ridgewalk.cli.flags import OUTPUT, Files, Target, flag, names, number, source
+from ridgewalk.dialects import shown
 from ridgewalk.errors import InputError, warn
 from ridgewalk.files import check_writable, write_text
 from ridgewalk.model.options import OPTIMISERS, Options
 from ridgewalk.options import Flag
-from ridgewalk.wording import printable
+from ridgewalk.wording import bare, printable
 
 START = flag(None, "X,Y", "The first coefficients; zeros by default.")
 PAIR = flag(None, "A,B", "The two terms to draw, if there are more.")
@@ -33,7 +34,7 @@ def _numbers(text: str | None) -> Any:
 def _size(text: str) -> Any:
     sides = _numbers(re.sub("[xX×]", ",", text))
     if len(sides) != 2:
-        raise InputError(f"The size is {text!r}. Give width and height in pixels, as in 1280x720.")
+        raise InputError(f"--size is {text!r}. Give width and height in pixels, as in 1280x720.")
     return sides
 
 
@@ -42,7 +43,7 @@ def _limits(text: str) -> Any:
     pairs = list(zip(ends[::2], ends[1::2], strict=False))
     numeric = len(ends) in (2, 4) and not any(isinstance(end, str) for end in ends)
     if not (numeric and all(low < high for low, high in pairs)):
-        raise InputError(f"The limits are {text!r}. Give low,high for each axis, as in -5,5,-6,3.")
+        raise InputError(f"--limits is {text!r}. Give low,high for each axis, as in -5,5,-6,3.")
     return pairs
 
 
@@ -97,11 +98,11 @@ def animate(
         warn(posed.notes)
         runs = [replace(posed.options, **racer) for racer in racers]
         traces = [descend_on(posed.problem, run, _numbers(start)) for run in runs]
-    shown: dict[str, Any] = dict(limits=window, pair=pair and names(pair), view=camera)
-    shown |= dict(cost_curve=cost_curve, fit_curve=fit_curve)
-    animate(traces, kind, frames, fps=fps, size=sides, title=title, **shown).save(output)
+    drawn: dict[str, Any] = dict(limits=window, pair=pair and names(pair), view=camera)
+    drawn |= dict(cost_curve=cost_curve, fit_curve=fit_curve)
+    animate(traces, kind, frames, fps=fps, size=sides, title=title, **drawn).save(output)
     for label, trace in labelled(traces).items():
-        print(f"{label}: {trace.verdict}")
+        print(f"{label}: {shown(trace.verdict)}")
     print(printable(f"Wrote {output}"))
 
 
@@ -152,7 +153,7 @@ def sweep(
     from ridgewalk.model.posing import pose
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"Cannot draw {plot}. Give a name that ends in .png, .svg or .pdf.")
+        raise InputError(f"Cannot draw {bare(plot)}. Give a name that ends in .png, .svg or .pdf.")
     given = Options(target, **dict[str, Any](solver="gd") | options)
     with pose(source(files), given, (plot,) if plot else ()) as posed:
         warn(posed.notes)

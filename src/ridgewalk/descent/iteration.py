@@ -66,7 +66,7 @@ class Iteration:
         seed: int | None = 0,
         proximal: bool = True,
     ) -> None:
-        batch_size = None if batch_size is None else check_count(batch_size, "batch_size")
+        batch_size = None if batch_size is None else check_count(batch_size, "--batch-size")
         seed = None if seed is None else check_count(seed, "seed", least=0)
         self.cost, self.seed, self.done = cost, seed, 0
         self.state = _aligned_zeros(GRADIENT + 1, len(cost.start))

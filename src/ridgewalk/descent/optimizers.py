@@ -46,7 +46,7 @@ class Optimizer:
     def __post_init__(self) -> None:
         rate = self.learning_rate
         if not (rate is None or isinstance(rate, Schedule | LineSearch) or callable(rate)):
-            check_number(rate, "learning_rate", positive=True)
+            check_number(rate, "--learning-rate", positive=True)
         for field in fields(self)[1:]:
             if (value := getattr(self, field.name)) is None or field.name == "preconditioned":
                 continue

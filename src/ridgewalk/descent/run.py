@@ -116,7 +116,7 @@ class Run:
     ) -> None:
         self.iteration, self.rule, self.tol, self.callback = iteration, rule, tol, callback
         max_steps = MAX_STEPS if max_steps is None else max_steps
-        self.max_steps = check_count(max_steps, "max_steps", least=0)
+        self.max_steps = check_count(max_steps, "--max-steps", least=0)
         cost = iteration.cost
         parts = self.rule.parts if self.rule else []
         self.watch = self.rule.watcher(cost, self.tol) if self.rule else None

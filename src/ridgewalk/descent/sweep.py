@@ -94,7 +94,7 @@ def sweep(
     rates = check_penalties(learning_rates, "learning_rates")
     check_number(float(rates.min()), "The least learning rate", positive=True)
     counts = check_penalties(steps, "steps").tolist()
-    budgets = np.array([check_count(count, "steps", least=0) for count in counts])
+    budgets = np.array([check_count(count, "--steps", least=0) for count in counts])
     chosen, costs = as_optimizer(optimizer), [Cost.of(problem, start)]
     if not isinstance(chosen, Optimizer):
         raise InputError("A sweep sets the learning rate, so it needs a built-in optimiser.")

@@ -146,7 +146,7 @@ def newey_west(model: RowModel, rows: Rows, times: Keys, lags: int | None) -> Sa
         # (Kiefer and Vogelsang 2005) for the slope of a trend, whose limit is the widest.
         dof = min(dof, max(0.6 * len(scores) / (lags + 1), 1))
     elif lags >= len(scores):
-        raise InputError(f"lags is {lags:,}, and there are {len(scores):,} times. Give fewer.")
+        raise InputError(f"--lags is {lags:,}, and there are {len(scores):,} times. Give fewer.")
     # Bartlett's weights count the windows of lags + 1 times that two times are both in.
     running = np.cumsum(np.pad(scores, [(lags + 1, lags), (0, 0)]), axis=0)
     windows = running[lags + 1 :] - running[: -lags - 1]

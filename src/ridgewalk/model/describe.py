@@ -4,6 +4,7 @@ import html
 import re
 from collections import Counter
 
+from ridgewalk import dialects
 from ridgewalk.display import Grid, digits_for, number, p_value, percent, share
 from ridgewalk.model.effects import bent_columns, terms_by_column
 from ridgewalk.model.record import NO_DF, Band, Record, Term
@@ -224,7 +225,7 @@ class Description:
     def __init__(self, record: Record, most: int) -> None:
         self._record = record
         self._tables = list(filter(None, [coefficients(record, most), bands(record)]))
-        self._notes = [*record.notes, *cautions(record)]
+        self._notes = list(map(dialects.shown, (*record.notes, *cautions(record))))
 
     def __repr__(self) -> str:
         record, figures = self._record, facts(self._record)

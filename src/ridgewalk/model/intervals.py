@@ -28,7 +28,7 @@ class Intervals:
         self.unknowns = spread.unknowns or Unknowns(  # which version 1 does not have
             noise=spread.sigma**2, dof=spread.dof, parts=(), moments=(), levels={}, null=()
         )
-        self.tail = (1 + check_number(level, "level", below=1, positive=True)) / 2
+        self.tail = (1 + check_number(level, "--level", below=1, positive=True)) / 2
         # HC1 and HC3 say how the noise differed among the old rows, but not what a new row's is.
         self.robust = bool(spread.meat) and record.figures.errors not in ("hc1", "hc3")
         self.meat, self.meat_dof = spread.sandwich()

@@ -16,7 +16,7 @@ from ridgewalk.model.terms import columns_of
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import MAX_DEGREE
 from ridgewalk.tables.columns import Stored
-from ridgewalk.wording import printable
+from ridgewalk.wording import bare
 
 NEWEST_VERSION = {MODEL_FORMAT: 2, SUMMARY_FORMAT: 2}
 Sizes = tuple[Annotated[float, Field(ge=0)], ...]
@@ -84,17 +84,17 @@ def load(path: StrPath) -> Any:
         header = _Header.model_validate_json(content)
     except OSError as error:
         raise InputError(
-            f"Cannot read {path}: {error.strerror}. Check the name and the folder."
+            f"Cannot read {bare(path)}: {error.strerror}. Check the name and the folder."
         ) from error
     except ValidationError:
         header = None
     if header is None or header.format not in NEWEST_VERSION:
         raise InputError(
-            f"{path} is not a whole ridgewalk model file. Make one with fit -o MODEL.json."
+            f"{bare(path)} is not a whole ridgewalk model file. Fit and save a model again."
         )
     if header.version > NEWEST_VERSION[header.format]:
         raise InputError(
-            f"{path} has format version {header.version}, which is newer than this ridgewalk "
+            f"{bare(path)} has format version {header.version}, which is newer than this ridgewalk "
             f"reads ({NEWEST_VERSION[header.format]}). Upgrade ridgewalk."
         )
     try:
@@ -105,5 +105,5 @@ def load(path: StrPath) -> Any:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "as a whole"
-        cause = printable(f"{where}: {first['msg']}")[:200]
-        raise InputError(f"{path} is damaged ({cause}). Save it again.") from None
+        cause = bare(f"{where}: {first['msg']}"[:200])
+        raise InputError(f"{bare(path)} is damaged ({cause}). Save it again.") from None

@@ -11,6 +11,7 @@ import numpy as np
 from ridgewalk import datasets
 from ridgewalk.data.inputs import is_dask
 from ridgewalk.descent.trace import Trace
+from ridgewalk.dialects import shown
 from ridgewalk.distributed import labelled_map, shuffles
 from ridgewalk.errors import Note, NoveltyWarning, warn
 from ridgewalk.files import StrPath, check_writable, write_text
@@ -118,6 +119,7 @@ class Model:
             "target": record.encoding.target,
             "degree": record.degree,
             **record.figures.model_dump(),
+            "verdict": record.figures.verdict and shown(record.figures.verdict),
             "intercept": self.intercept,
             "intercept_standard_error": record.intercept and record.intercept.standard_error,
             "coefficients": self.coefficients,
@@ -125,7 +127,7 @@ class Model:
             "terms": [term.model_dump() for term in (record.intercept, *terms) if term],
             "choices": record.choices.model_dump(mode="json"),
             "bands": [band.model_dump() for band in record.bands],
-            "notes": [*record.notes, *record.warnings, *record.findings],
+            "notes": list(map(shown, (*record.notes, *record.warnings, *record.findings))),
         }
 
     def report(self, path: StrPath | None = None) -> str:

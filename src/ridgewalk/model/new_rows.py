@@ -30,7 +30,7 @@ def encode_rows(
         table.match(encoding.columns, used=False)
     except InputError as error:
         advice = "A model needs all its features; to do without one, fit again with --exclude."
-        raise InputError(f"{error} {advice}") from None
+        raise InputError(f"{error.written} {advice}") from None
     names, format = encoding.match(table), encoding.format_of(table)
     categorical = {names[f.name] for f in encoding.features if isinstance(f, Category)}
     ways = {names[name]: str(way) for name, way in encoding.ways.items() if name in names}

@@ -70,44 +70,47 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
         Roles.__post_init__(self)
         for role in ("unpenalized", "smooth"):
             object.__setattr__(self, role, as_names(getattr(self, role), role))
-        check_number(0 if self.alpha is None else self.alpha, "alpha")
-        check_number(0 if self.l1 == "auto" else self.l1, "l1")
-        check_count(1 if self.degree in (None, "auto") else self.degree, "degree", most=MAX_DEGREE)
-        check_count(2 if isinstance(self.cv, str | None) else self.cv, "cv", least=2)
-        check_count(self.seed, "seed", least=0)
+        check_number(0 if self.alpha is None else self.alpha, "--alpha")
+        check_number(0 if self.l1 == "auto" else self.l1, "--l1")
+        degree = 1 if self.degree in (None, "auto") else self.degree
+        check_count(degree, "--degree", most=MAX_DEGREE)
+        check_count(2 if isinstance(self.cv, str | None) else self.cv, "--cv", least=2)
+        check_count(self.seed, "--seed", least=0)
         steps = (self.learning_rate, self.max_steps, self.batch_size) != (None,) * 3
         if self.df is not None and (self.alpha is not None or self.l1):
-            raise InputError("df sets alpha, so it goes with neither alpha nor l1. Drop one.")
+            raise InputError("--df sets alpha, so it goes with neither --alpha nor --l1. Drop one.")
         if self.smooth and (self.l1 or self.df is not None):
             raise InputError(
-                "A curve has a ridge penalty of its own, which goes with neither l1 nor df. "
-                "Drop them, or use degree in place of smooth."
+                "A curve has a ridge penalty of its own, which goes with neither --l1 nor --df. "
+                "Drop them, or use --degree in place of --smooth."
             )
         if self.absorb and self.batch_size is not None:
-            raise InputError("Absorbed levels need all their rows in each step. Drop batch_size.")
+            raise InputError("Absorbed levels need all their rows in each step. Drop --batch-size.")
         self._check_errors()
         if steps and self.solver == "exact":
             raise InputError(
-                "A rate, step limit or batch size needs a descent. Add a solver such as gd."
+                "A rate, step limit or batch size needs a descent. Add one, such as --solver gd."
             )
         if self.group and self.time:
             raise InputError(
                 "Folds can follow groups or time, but not both. Give one of them; for a panel, "
-                "give both columns as the group."
+                "give both columns as --group."
             )
 
     def _check_errors(self) -> None:
-        check_number(self.level, "level", below=1, positive=True)
-        check_count(self.lags or 0, "lags", least=0)
+        check_number(self.level, "--level", below=1, positive=True)
+        check_count(self.lags or 0, "--lags", least=0)
         kind = self.kind_of_errors
         if kind in ("hc1", "hc3") and (self.smooth or not self.least_squares):
-            raise InputError(f"errors={kind} is for least squares. Set alpha to 0, with no curves.")
+            raise InputError(
+                f"--errors {kind} is for least squares. Give --alpha 0, and no curves."
+            )
         if self.l1 and (self.errors or self.lags is not None) and kind != "classical":
-            raise InputError("The lasso has no standard errors. Drop l1, or errors and lags.")
+            raise InputError("The lasso has no standard errors. Drop --l1, or --errors and --lags.")
         if kind == "cluster" and not self.group:
             raise InputError("Clustered standard errors need a group column. Name it with --group.")
         if self.lags is not None and kind != "hac":
-            raise InputError(f"lags is for errors=hac, and these are {kind}. Drop one of them.")
+            raise InputError(f"--lags is for --errors hac, and these are {kind}. Drop one of them.")
         if kind == "hac" and self.group:
             raise InputError("Newey–West errors follow time, not groups. Give --time instead.")
 

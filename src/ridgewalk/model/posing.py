@@ -104,9 +104,7 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
     example = datasets.example(source)
     target = example.target if example and options.target is None else options.target
     if target is None:
-        raise InputError(
-            "Which column is to be predicted? Name it with --target (target= in Python)."
-        )
+        raise InputError("Which column is to be predicted? Name it with --target.")
     degree = options.degree or (example.degree if example else 1)
     options = replace(options, target=target, degree=degree)
     grouped = bool(options.group or options.time)
@@ -198,7 +196,7 @@ def _folds(reading: Reading, rows: Rows, options: Options, count: int) -> Folds 
     if options.cv == count > rows.count:
         raise InputError(f"{count} folds need more than {rows.count} row(s). Use fewer.")
     if rows.count == 1 and (options.tuned or options.df or options.degree == "auto"):
-        raise InputError("One row cannot be validated. Give more rows, or an alpha and a degree.")
+        raise InputError("One row cannot be validated. Give more rows, or --alpha and --degree.")
     return shuffled(min(count, rows.count), options.seed) if rows.count > 1 else None
 
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
+from ridgewalk.dialects import shown
 from ridgewalk.display import Grid, number, percent
 from ridgewalk.inference.effect import Effect
 from ridgewalk.model import describe
@@ -34,7 +35,7 @@ def report(record: Record, fit: Fit | None) -> str:
     why = "The fit passes through every row" if fit else "A saved model has no rows"
     no_residuals = [] if rows else [f"{why}, so there are no residuals to show."]
     sections: dict[str, Sequence[Part]] = {
-        "Findings": [[*interpretation(record), *cautions]],
+        "Findings": [[*interpretation(record), *map(shown, cautions)]],
         "What was done to the data": [said] if (said := _preparation(record)) else [],
         "Coefficients": [
             " ".join(reading_guide(record)),
@@ -48,7 +49,7 @@ def report(record: Record, fit: Fit | None) -> str:
         "Residuals": rows.residuals() if rows else [],
         "Influential rows": rows.influential() if rows else [],
         "The descent": [
-            *([verdict] if verdict and record.figures.converged else ()),
+            *([shown(verdict)] if verdict and record.figures.converged else ()),
             *(_descent(fit) if fit else ()),
         ],
         "More coefficients": [longer] * (longer != table),
@@ -58,7 +59,7 @@ def report(record: Record, fit: Fit | None) -> str:
 
 def _preparation(record: Record) -> list[str]:
     powers = f"Expanded the numeric columns to all products up to degree {record.degree}."
-    return [*record.notes, *[powers] * (record.degree > 1)]
+    return [*map(shown, record.notes), *[powers] * (record.degree > 1)]
 
 
 def _coefficient_figure(record: Record) -> list[Part]:

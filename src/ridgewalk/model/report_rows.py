@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from ridgewalk.dialects import shown
 from ridgewalk.display import Grid, digits_for, number
 from ridgewalk.inference.influence import Digest, digest, fitted_only
 from ridgewalk.model.describe import is_penalised
@@ -113,7 +114,7 @@ class RowReport:
             digits = digits_for(observed, top.residual[k], least=6)
             measures = top.studentized[k], top.leverage[k], top.cooks_distance[k]
             targets = number(observed, max(digits, 8)), number(top.fitted[k], digits)
-            place = self.fit.posed.reading.place(row)
+            place = shown(self.fit.posed.reading.place(row))
             rows.append([place, *targets, *(number(value, 3) for value in measures)])
         lead = "Cook's distance measures how far the fitted values would move without the row."
         caption = (

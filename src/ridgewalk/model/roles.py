@@ -9,7 +9,7 @@ from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich, effective_groups
 from ridgewalk.model.posing import PosedTable
 from ridgewalk.tables.columns import Category
-from ridgewalk.wording import counted, listed, quoted
+from ridgewalk.wording import bare, counted, listed, quoted
 
 FEW_GROUPS, FEW_EFFECTIVE_GROUPS, MANY_GROUPS = 30, 12, 2000
 FEW_SWINGS = 3.5  # a series with fewer degrees of freedom than this may not return to its mean
@@ -19,7 +19,7 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
     roles, absorbed = posed.options, posed.encoding.absorbed
     categories = [f for f in posed.encoding.features if isinstance(f, Category)]
     if first := [f.term(f.levels[0]) for f in categories if f.reference and f.name not in absorbed]:
-        yield f"Levels are measured against the first: {listed(first)}."
+        yield f"Levels are measured against the first: {listed(map(bare, first))}."
     if absorbed:
         yield f"Fitted each level of {listed(map(quoted, absorbed))} freely, and did not list it."
     if roles.weights:

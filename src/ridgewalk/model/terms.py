@@ -114,15 +114,15 @@ def _eliminated(
     if largest is None:
         return None
     obstacles = {
-        f"cv={options.cv}": options.cv in ("loo", "gcv"),
+        f"--cv {options.cv}": options.cv in ("loo", "gcv"),
         "The lasso": bool(options.l1) and not absorbed,
-        "df": options.df is not None and not absorbed,
+        "--df": options.df is not None and not absorbed,
         "A descent": options.solver != "exact" and not absorbed,
     }
     obstacle = next((what for what, applies in obstacles.items() if applies), None)
     needed = bool(absorbed) or sizes[largest] > MAX_LEVELS_AS_COLUMNS
     if obstacle and needed:
-        remedy = "Give a number of folds" if obstacle.startswith("cv") else "Give --absorb"
+        remedy = "Give a number of folds" if "--cv" in obstacle else "Give --absorb"
         raise InputError(
             f"{obstacle} needs a column for each of the {sizes[largest]:,} levels of "
             f"{quoted(largest)}, which are {'absorbed' if absorbed else 'too many'}. {remedy}."

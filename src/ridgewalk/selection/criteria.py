@@ -55,9 +55,9 @@ def alpha_for_df(problem: Problem, df: float) -> float:
             "Under bounds the degrees of freedom jump as alpha varies, so no one alpha has them. "
             "Read them from rw.path(problem).df."
         )
-    spectrum, df = ridge_spectrum(problem, COEFFICIENTS), check_number(df, "df")
+    spectrum, df = ridge_spectrum(problem, COEFFICIENTS), check_number(df, "--df")
     if not (free := spectrum.free) < df <= len(spectrum.s):
-        raise InputError(f"df is {df:g}. Give more than {free} and at most {len(spectrum.s)}.")
+        raise InputError(f"--df is {df:g}. Give more than {free} and at most {len(spectrum.s)}.")
     if df == len(spectrum.s):
         return 0.0
     low, high = 2 * np.log(spectrum.s[[-1, free]])

@@ -120,7 +120,7 @@ def one_split(rows: Rows, share: float, groups: Any = None, seed: int = 0) -> Fo
         raise InputError(
             f"Holding out {share:g} of {count} {unit}(s) leaves none to train on. Hold fewer out."
         )
-    shuffle = np.random.RandomState(check_count(seed, "seed", least=0, most=2**32 - 1))
+    shuffle = np.random.RandomState(check_count(seed, "--seed", least=0, most=2**32 - 1))
     fold = np.full(count, -1, np.int8)
     fold[shuffle.permutation(count)[:held]] = 0
     labels = fold if codes is None else fold[codes]

@@ -40,14 +40,14 @@ def uses_splits(
     """Whether `cv` stands for folds or splits. None does where no closed form applies."""
     obstacles = {
         f"The lasso cannot be validated by {cv}.": lasso,
-        f"cv={cv} would ignore the groups or times.": grouped,
+        f"--cv {cv} would ignore the groups or times.": grouped,
         f"Large sparse data cannot be validated by {cv}.": sparse,
         f"A fit under bounds cannot be validated by {cv}.": bounded,
     }
     if not isinstance(cv, str):
         return cv is not None or any(obstacles.values())
     if cv not in CRITERIA:
-        raise InputError(f"cv is {cv!r}. Give a number of folds, loo, gcv or evidence.")
+        raise InputError(f"--cv is {cv!r}. Give a number of folds, loo, gcv or evidence.")
     if any(obstacles.values()):
         raise InputError(f"{max(obstacles, key=obstacles.__getitem__)} Give a number of folds.")
     return False

@@ -33,7 +33,7 @@ from ridgewalk.solve.refinement import at_origin
 from ridgewalk.solve.solution import Solution
 from ridgewalk.solve.stacked import solve_on_active_set
 from ridgewalk.solve.wide_bounds import solve_on_free_columns
-from ridgewalk.wording import listed
+from ridgewalk.wording import bare, listed
 
 if TYPE_CHECKING:
     from ridgewalk.solve.problem import Problem
@@ -130,7 +130,7 @@ def _too_few_rows(summary: Summary) -> str:
 def _rank_note(problem: Problem, factor: Factor) -> str:
     cause = _too_few_rows(factor.summary)
     if factor.residual_dof > 0:
-        names = listed(problem.names[j] for j in factor.dependent)
+        names = listed(bare(problem.names[j]) for j in factor.dependent)
         cause = f"of constant or dependent columns ({names})"
         cause += ", to the precision that their values came in" * bool(factor.input_rounding)
     return _least_norm_note(problem, factor.rank, cause)
@@ -144,7 +144,7 @@ def _least_norm_note(problem: Problem, rank: int, cause: str) -> str:
 
 
 def _accuracy_note(problem: Problem, overall: Array, digits: float, cause: str) -> Note:
-    blamed = listed(problem.names[j] for j in np.flatnonzero(overall < FEW_DIGITS))
+    blamed = listed(bare(problem.names[j]) for j in np.flatnonzero(overall < FEW_DIGITS))
     left = f"Only about {digits:.0f} digits" if digits >= 2 else "Hardly a digit"
     return Note(
         f"{left} of the coefficients can be trusted, because these columns are {cause}: "
@@ -177,7 +177,7 @@ def solve_by_active_set(
         notes = () if close else (_gap_note(problem, outcome["gap"], cut_short),)
         outcome |= {"converged": close, "digits": 0.0, "notes": notes}
     elif any(map(len, shared)):
-        names = listed(problem.names[j] for j in np.unique(np.concatenate(shared)))
+        names = listed(bare(problem.names[j]) for j in np.unique(np.concatenate(shared)))
         note = (
             f"Other coefficients fit as well, since {names} can stand in for other columns. "
             "A ridge penalty as well makes the fit unique."

@@ -102,6 +102,6 @@ class Roles:
             if (names := getattr(self, role)) is not None or role != "features":
                 object.__setattr__(self, role, as_names(names, role))
         if len(self.group) > 2:
-            raise InputError("group takes the name of a column, or two, and not its values.")
+            raise InputError("--group takes the name of a column, or two, and not its values.")
         if self.missing not in (None, "keep", "drop", "error"):
             raise InputError(f"--missing takes keep, drop or error, not {quoted(self.missing)}.")

@@ -26,6 +26,7 @@ from ridgewalk.viz.panels import curve_problem
 from ridgewalk.viz.plane import Pair
 from ridgewalk.viz.player import player, write_html
 from ridgewalk.viz.scene import Scene
+from ridgewalk.wording import bare
 
 MAX_FRAMES = 1000
 MAX_TRACES = len(SERIES)  # a colour for each
@@ -125,10 +126,10 @@ def check_options(frames: int, size: Any, fps: float | None) -> tuple[int, tuple
     if size is not None:
         if np.shape(np.array(size, object)) != (2,):
             raise InputError(f"size is {size!r}. Give (width, height) in pixels, as in (700, 700).")
-        size = tuple(check_count(side, "size", least=SIDES[0], most=SIDES[1]) for side in size)
-    if fps is not None and check_number(fps, "fps", least=0.1) > MAX_FPS:
-        raise InputError(f"fps is {fps!r}. Give at most {MAX_FPS}, or ask for fewer frames.")
-    return check_count(frames, "frames", most=MAX_FRAMES), size
+        size = tuple(check_count(side, "--size", least=SIDES[0], most=SIDES[1]) for side in size)
+    if fps is not None and check_number(fps, "--fps", least=0.1) > MAX_FPS:
+        raise InputError(f"--fps is {fps!r}. Give at most {MAX_FPS}, or ask for fewer frames.")
+    return check_count(frames, "--frames", most=MAX_FRAMES), size
 
 
 def writer(path: StrPath) -> Callable[[Film, float, BinaryIO], None]:
@@ -137,7 +138,7 @@ def writer(path: StrPath) -> Callable[[Film, float, BinaryIO], None]:
         raise InputError(f"The path is {path!r}. Give a file name, as in 'descent.gif'.")
     write = WRITERS.get(Path(path).suffix.lower())
     if write is None:
-        raise InputError(f"Cannot tell a format from {path}. End it in .gif, .mp4 or .html.")
+        raise InputError(f"Cannot tell a format from {bare(path)}. End it in .gif, .mp4 or .html.")
     return write
 
 

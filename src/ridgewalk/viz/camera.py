@@ -32,10 +32,10 @@ def checked_view(view: Any, kind: str) -> View | None:
     if view is None:
         return None
     if str(kind) != "surface":
-        raise InputError("A view places the camera of a surface. Make the kind 'surface' too.")
+        raise InputError("--view places the camera of a surface. Give --kind surface too.")
     if not isinstance(view, Sequence | np.ndarray) or np.shape(np.array(view, object)) != (2,):
         raise InputError(
-            f"view is {view!r}. Give (elevation, azimuth) in degrees, as in (25, -55)."
+            f"--view is {view!r}. Give the elevation and azimuth in degrees, as in --view 25,-55."
         )
     elevation = check_number(view[0], "The view's elevation", least=-90, below=91)
     return View(elevation, check_number(view[1], "The view's azimuth", least=-360, below=361))

@@ -48,7 +48,7 @@ def choose_plane(
     given = np.array((0, 1) if pair is None else pair, object)
     chosen = [position(names, name) for name in given] if given.shape == (2,) else []
     if len(set(chosen)) != 2:
-        raise InputError(f"The pair is {pair!r}. Give two different features.")
+        raise InputError(f"--pair is {pair!r}. Give two different features.")
     origin, axes = centre.copy(), np.zeros((len(names), 2))
     origin[chosen], axes[chosen, [0, 1]] = 0, 1
     first, second = (axis_label(names, j) for j in chosen)

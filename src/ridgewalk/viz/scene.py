@@ -229,5 +229,7 @@ def _given(limits: ArrayLike, plane: Plane) -> Array:
     shape = (plane.axes.shape[1], 2)
     if window.shape != shape or not (np.isfinite(window).all() and (np.diff(window) > 0).all()):
         example = "(-5, 5)" if shape[0] == 1 else "((-5, 5), (-6, 3))"
-        raise InputError(f"limits is {limits!r}. Give (low, high) for each axis, as in {example}.")
+        raise InputError(
+            f"--limits is {limits!r}. Give (low, high) for each axis, as in {example}."
+        )
     return window

@@ -20,7 +20,7 @@ from ridgewalk.tables.io.delimited import DelimitedFile, unreadable
 from ridgewalk.tables.io.frames import ParquetFile
 from ridgewalk.tables.io.workbook import Worksheet
 from ridgewalk.tables.options import Format
-from ridgewalk.wording import printable, quoted
+from ridgewalk.wording import bare, quoted
 
 _NOT_DATA = ("_SUCCESS", "_metadata", "_common_metadata")  # left beside a table's parts
 _UNREAD = {
@@ -39,7 +39,7 @@ class File:
     """
 
     def __init__(self, name: str, *, hive: bool) -> None:
-        self.label, self.path = "standard input" if name == "-" else printable(name), Path(name)
+        self.label, self.path = "standard input" if name == "-" else bare(name), Path(name)
         folders = takewhile(lambda part: "=" in part[1:], self.path.parts[-2::-1] if hive else ())
         pairs = (folder.replace("__HIVE_DEFAULT_PARTITION__", "") for folder in folders)
         self.partition = [tuple(map(unquote, pair.split("=", 1))) for pair in pairs][::-1]
@@ -98,7 +98,7 @@ def _expand(name: str) -> list[str]:
         return _parquet_files(name) if name != "-" and Path(name).is_dir() else [name]
     if re.match(r"[A-Za-z][\w+.-]+://", name):
         raise InputError(
-            f"{printable(name)} is a URL, and ridgewalk fetches nothing. Download the file first."
+            f"{bare(name)} is a URL, and ridgewalk fetches nothing. Download the file first."
         )
     if matches := sorted(glob.glob(os.path.expanduser(name), recursive=True)):  # noqa: PTH111, PTH207
         data = [match for match in matches if Path(match).name not in _NOT_DATA] or matches
@@ -114,6 +114,6 @@ def _parquet_files(folder: str) -> list[str]:
     if files := [str(path) for name in names if (path := Path(folder, name)).is_file()]:
         return files
     raise InputError(
-        f"{printable(folder)} is a folder without Parquet files. Give a file, or a pattern such "
-        f"as {printable(folder)}/*.csv."
+        f"{bare(folder)} is a folder without Parquet files. Give a file, or a pattern such "
+        f"as {bare(folder)}/*.csv."
     )

@@ -14,7 +14,7 @@ import polars as pl
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, output_file
 from ridgewalk.numerics.threads import threaded_map
-from ridgewalk.wording import printable, reason
+from ridgewalk.wording import bare, printable, reason
 
 _gzip = partial(gzip.compress, compresslevel=1)  # 7× as fast as 6, and a tenth larger
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -34,7 +34,7 @@ def write_table(
         return
     name = Path(path).name.lower()
     if name.endswith((".xlsx", ".xls")):
-        raise InputError(f"Cannot write a workbook, {printable(str(path))}. Use .csv or .parquet.")
+        raise InputError(f"Cannot write a workbook, {bare(path)}. Use .csv or .parquet.")
     with output_file(path) as file:
         if name.endswith(".parquet"):
             _write_parquet(chunks, file)
