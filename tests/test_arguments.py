@@ -54,7 +54,7 @@ def test_a_first_argument_of_the_wrong_kind(function):
 def test_a_figure_of_the_wrong_thing(name):
     for wrong in WRONG:
         with pytest.raises(InputError, match=r"rw\."):
-            getattr(rw.plot, name)(wrong)
+            getattr(rw.plot, name)(wrong, *["x"] * (name == "effect"))
 
 
 @pytest.mark.parametrize(
