@@ -214,10 +214,12 @@ class ColumnProfile:
         and intervals come first, by value, and then words. The missing level is last.
         """
         levels = _NO_LEVELS if self.levels is None else self.levels
-        levels = levels.sort("weight", "name", descending=[True, False])
+        if levels["key"].is_duplicated().any():
+            levels = levels.sort("weight", "name", descending=[True, False])
         merged = levels.group_by("key").agg(pl.first("name"), pl.sum("weight"), names="name")
         name = merged["name"]
-        rank = name.str.replace(r"^[(\[](.*?),.*[)\]]$", "${1}").str.extract(_RANK).cast(pl.Float64)
+        start = name.str.replace(r"^[(\[](.*?),.*[)\]]$", "${1}")  # of an interval
+        rank = start.set(~start.str.contains(_RANK), None).cast(pl.Float64)
         if len(self.declared) == 1 and isinstance(order := self.declared[0], pl.Enum):
             rank = pl.Series(positions(name, read_levels(order.categories))).replace(-1, None)
         return merged.sort(pl.lit(name == MISSING), pl.lit(rank), "name", nulls_last=True)
