@@ -1,8 +1,8 @@
 """Sums of rows by a key, for any number of keys."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -10,6 +10,7 @@ from scipy.sparse import csc_array
 from ridgewalk.numerics.arrays import Array, Indices
 
 GROUPED_SCALE = 16  # for `Rows.reduce`: in small blocks few keys repeat, so all is left to merge
+_SLAB_CELLS = 2**15
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ, whose multiples spread evenly (Fibonacci hashing)
 
 
@@ -40,6 +41,37 @@ class KeyIndex:
         return hashes.view(np.int64)
 
 
+class Groups(NamedTuple):
+    """Rows grouped by a key: the distinct keys in order, and the position of each row's."""
+
+    keys: Any
+    of_row: Indices
+
+    @staticmethod
+    def of(keys: Any) -> "Groups":
+        present = distinct(keys)
+        return Groups(present, KeyIndex(present).find(keys))
+
+    def sum(self, values: Array, weights: Array | None = None) -> Array:
+        """For each group, of a value or a row for each of its members."""
+        rows = len(self.of_row)
+        entries = np.ones(rows) if weights is None else weights, self.of_row, np.arange(rows + 1)
+        return np.asarray(csc_array(entries, (len(self.keys), rows)) @ values)
+
+
+def subtract_rows(values: Array, table: Array, index: Indices) -> None:
+    """values −= table[index], in slabs that stay in the cache."""
+    size = 1 + _SLAB_CELLS // (1 + table.shape[1])
+    for start in range(0, len(index), size):
+        values[start : start + size] -= table.take(index[start : start + size], axis=0)
+
+
+def piled_up(keys: Sequence[Any]) -> bool:
+    """Whether it is time to merge parts with these keys. At every block, many keys would cost
+    their square."""
+    return sum(map(len, keys)) > 5 * len(keys[0])
+
+
 @dataclass(frozen=True, eq=False)
 class GroupSums:
     """Those of several blocks add up with `+`."""
@@ -47,19 +79,14 @@ class GroupSums:
     parts: list[tuple[Any, list[Array]]]  # sorted, distinct keys, and each array's sums for them
 
     @staticmethod
-    def of(keys: Any, arrays: Iterable[Array], weights: Array | None = None) -> "GroupSums":
-        """Each array has a value or a row for each key."""
-        present = distinct(keys)
-        weights = np.ones(len(keys)) if weights is None else weights
-        entries = weights, KeyIndex(present).find(keys), np.arange(len(keys) + 1)
-        members = csc_array(entries, (len(present), len(keys)))
-        return GroupSums([(present, [members @ array for array in arrays])])
+    def of(keys: Any, terms: Iterable[tuple[Array, Array | None]]) -> "GroupSums":
+        """Each term has values and their weights, as `Groups.sum` takes them."""
+        groups = Groups.of(keys)
+        return GroupSums([(groups.keys, [groups.sum(*term) for term in terms])])
 
     def __add__(self, other: "GroupSums") -> "GroupSums":
-        # Summing only once the parts have piled up keeps many keys from costing their square.
         both = GroupSums(self.parts + other.parts)
-        piled = sum(len(keys) for keys, _ in both.parts) > 5 * len(both.parts[0][0])
-        return GroupSums([both.total()]) if piled else both
+        return GroupSums([both.total()]) if piled_up([keys for keys, _ in both.parts]) else both
 
     def total(self) -> tuple[Any, list[Array]]:
         """The keys in order, and the sums of each array."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.gram import GramSummary
+from ridgewalk.data.precision import coarser
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import Array, Indices, Mask, column_squares, triangle
 from ridgewalk.numerics.double_double import DoubleDouble
@@ -81,6 +82,7 @@ class LevelSummary(Frozen):
             self,
             count=self.count + other.count,
             within=triangle(np.vstack([self.within, other.within, self._shortened(rows)])),
+            precision=coarser(self.precision, other.precision),
             levels=levels[kept],
             weights=weights[kept],
             means=means.take(kept, axis=0),
@@ -103,7 +105,8 @@ class LevelSummary(Frozen):
         weights, means = self.weights[kept], self.means.take(kept, axis=0)
         own, rows = self.weights[pool], self.means.take(pool, axis=0)
         weights[first], means[first] = own.sum(), own @ rows / own.sum()
-        between = triangle(np.vstack([self.between, np.sqrt(own)[:, None] * (rows - means[first])]))
+        spread = self._shortened(np.sqrt(own)[:, None] * (rows - means[first]))
+        between = triangle(np.vstack([self.between, spread]))
         by_level: Any = dict(levels=self.levels[kept], weights=weights, means=means)
         return replace(self, count=self.count - len(pool) + 1, between=between, **by_level)
 

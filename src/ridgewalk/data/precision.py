@@ -20,6 +20,12 @@ def half_precision(X: Tensor) -> float:
     return float(namespace(X).finfo(X.dtype).eps) if half else 0.0
 
 
+def coarser(first: Array | None, second: Array | None) -> Array | None:
+    """The precision of two sets of rows together."""
+    known = [each for each in (first, second) if each is not None]
+    return np.max(known, axis=0) if known else None
+
+
 def column_precision(X: Tensor, rows: int) -> Array | None:
     """SINGLE for each column that was rounded to float32, and 0 for the others; None if none was.
 

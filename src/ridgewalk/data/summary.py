@@ -13,7 +13,7 @@ import numpy as np
 
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.polynomial import degree_of
-from ridgewalk.data.precision import column_precision
+from ridgewalk.data.precision import coarser, column_precision
 from ridgewalk.data.rows import Block
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
@@ -150,8 +150,7 @@ class Summary(Frozen, ABC):
         heavy, light = (self, other) if self.weight >= other.weight else (other, self)
         gap = (light.mean.high - heavy.mean.high) + (light.mean.low - heavy.mean.low)
         share = light.weight / weight
-        coarse = [each.precision for each in (self, other) if each.precision is not None]
-        precision = np.max(coarse, axis=0) if coarse else None
+        precision = coarser(self.precision, other.precision)
         own = self._with(gap * math.sqrt(heavy.weight * share), other)
         count, mean = self.count + other.count, heavy.mean + gap * share
         return type(self)(self.feature_map, count, weight, mean, precision, **own)

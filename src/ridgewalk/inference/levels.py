@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ridgewalk.data.groups import subtract_rows
 from ridgewalk.data.levels import split_levels
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.numerics.arrays import Array, column_squares
@@ -23,8 +24,8 @@ class LevelCovariance(Covariance):
 
     def centred(self, X: Array) -> tuple[Array | float, Array]:
         columns, levels = split_levels(X)
-        centred = np.ascontiguousarray(super().centred(columns)[1])
-        centred -= self.shifts.take(levels, axis=0)
+        centred = super().centred(columns)[1]
+        subtract_rows(centred, self.shifts, levels)
         return self.variances[levels], centred
 
 

@@ -82,10 +82,10 @@ def _summed_scores(
         small = np.flatnonzero(~(np.abs(residual) > reach / root + rounding))
         q = root[small, None] * covariance.whiten(X[small])
         pinned = q[1 - np.vecdot(q, q) <= PINNED]
-        share, scores = covariance.centred(X)
-        scores *= (pull := weights * residual)[:, None]
-        columns: Any = [np.sqrt(share) * pull, scores, 1.0 * (1 - weights * share > PINNED)]
-        return [pinned.T @ pinned, *(GroupSums.of(keys, columns) for keys in ways(block))]
+        share, centred = covariance.centred(X)
+        pull, counted = weights * residual, 1.0 * (1 - weights * share > PINNED)
+        terms: Any = (np.sqrt(share) * pull, None), (centred, pull), (counted, None)
+        return [pinned.T @ pinned, *(GroupSums.of(keys, terms) for keys in ways(block))]
 
     def whitened(intercept: Array, slopes: Array, counts: Array) -> Array:
         return np.column_stack([intercept, slopes @ covariance.root, counts])
@@ -127,7 +127,7 @@ def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
 
     def of_block(block: Block) -> list[GroupSums]:
         pull = model.parts(block)[2] @ coefficients.T
-        return [GroupSums.of(keys, [pull**2, pull]) for keys in groups(block).T]
+        return [GroupSums.of(keys, [(pull**2, None), (pull, None)]) for keys in groups(block).T]
 
     sums = rows.reduce(of_block, _add_each, GROUPED_SCALE)
     variances = (own + shared**2 for own, shared in (each.total()[1] for each in sums))

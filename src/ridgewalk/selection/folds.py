@@ -4,7 +4,7 @@ import functools
 import heapq
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,6 +48,13 @@ class Folds:
     count: int
     label: Callable[[Block], Indices]
     forward: bool = False  # each fold is predicted from the earlier ones only
+
+    def split(self, block: Block) -> Iterator[tuple[int, Block]]:
+        """Each fold that the block has rows of, and those rows."""
+        labels = self.label(block).astype(np.min_scalar_type(-self.count))  # to sort by radix
+        order = np.argsort(labels, kind="stable")
+        for run in np.split(order, np.flatnonzero(np.diff(labels[order]) != 0) + 1):
+            yield int(labels[run[0]]), block.take(run)
 
     def listed(self, rows: Rows) -> Splits:
         """For these rows, if each fold trains on all the others. Only positions are read."""

@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ridgewalk.data.features import Identity
-from ridgewalk.data.gram import GramSummary
-from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
-from ridgewalk.data.levels import LevelSummary, root_of, split_levels
+from ridgewalk.data.groups import GROUPED_SCALE
+from ridgewalk.data.level_scatter import LevelScatter
+from ridgewalk.data.levels import LevelSummary
 from ridgewalk.data.precision import column_precision
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.summary import Summary
-from ridgewalk.numerics.arrays import EPS, Array, Indices
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.double_double import DoubleDouble, join
 from ridgewalk.numerics.frozen import cached_property
+from ridgewalk.numerics.threads import threaded_map
 from ridgewalk.selection.evidence import Bands, Evidence, LevelEvidence
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.holdout import Errors, RidgeFold
@@ -31,47 +31,15 @@ from ridgewalk.solve.problem import Problem
 def summarize_levels(
     rows: Rows, folds: Folds, form: type[Summary], origin: DoubleDouble
 ) -> Partition[LevelSummary]:
-    """In two passes: for the mean of each level in each fold, and for the scatter about it."""
-    features, p = rows.feature_map, rows.feature_map.size
-
-    def cells(block: Block) -> tuple[Indices, Array, Array]:
-        X, levels = split_levels(block.X)
-        X = replace(block, X=X).centred(origin[:p], exact=True)
-        X = np.ascontiguousarray(X)  # whole rows are quicker to sum and to gather
-        return levels * folds.count + folds.label(block), X, block.y - origin.high[p]
-
-    def totals(block: Block) -> GroupSums:
-        own, X, y = cells(block)
-        return GroupSums.of(own, [X, y, np.ones(len(block))], block.weights)
-
-    keys, (x_means, y_means, weights) = rows.reduce(totals, scale=GROUPED_SCALE).total()
-    x_means /= weights[:, None]
-    y_means /= weights[:, None]
-    position = np.zeros(keys[-1] + 1, np.int32)
-    position[keys] = np.arange(len(keys))
-
-    def scatter(block: Block) -> Partition[Summary]:
-        own, X, y = cells(block)
-        found = position.take(own)
-        X -= x_means.take(found, axis=0)
-        y -= y_means.take(found, axis=0)
-        # The precision to look for is the columns' own, and not that of these differences.
-        deviations = replace(block, X=X, y=y, feature_map=Identity(p), epsilon=EPS)
-        by_key = replace(folds, label=lambda _: own % folds.count)
+    def of_block(block: Block) -> Partition[LevelScatter]:
         with np.errstate(all="ignore"):
             precision = column_precision(block.X[:, :-1], min(form.precision_rows, len(block)))
-        parts = Partition.of_block(deviations, by_key, form).parts
-        return Partition({fold: replace(part, precision=precision) for fold, part in parts.items()})
+        parts = folds.split(block)
+        return Partition({k: LevelScatter.of(part, form, origin, precision) for k, part in parts})
 
-    def of_fold(fold: int, part: Summary) -> LevelSummary:
-        within, own = root_of(part), np.flatnonzero(keys % folds.count == fold)
-        means = np.hstack([x_means.take(own, axis=0), y_means[own]])
-        by_level = keys[own] // folds.count, weights[own], means, within[:0]
-        return LevelSummary(features, part.count, origin, within, squared, precision, *by_level)
-
-    parts = (partition := rows.reduce(scatter, scale=GROUPED_SCALE)).parts
-    squared, precision = form is GramSummary, partition.total().precision
-    return Partition({fold: of_fold(fold, part) for fold, part in parts.items()}, folds.forward)
+    parts = rows.reduce(of_block, scale=2 * GROUPED_SCALE).parts  # the folds share each block
+    summaries = threaded_map(lambda part: part.summary(rows.feature_map, origin), parts.values())
+    return Partition(dict(zip(parts, summaries, strict=True)), folds.forward)
 
 
 @dataclass(frozen=True, eq=False)

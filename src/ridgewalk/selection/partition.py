@@ -10,13 +10,14 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from ridgewalk.data.level_scatter import LevelScatter
 from ridgewalk.data.levels import LevelSummary
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.summary import LinearMap, Summary
 from ridgewalk.errors import InputError
 from ridgewalk.selection.folds import Folds
 
-Part = TypeVar("Part", Summary, LevelSummary)
+Part = TypeVar("Part", Summary, LevelSummary, LevelScatter)
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,11 @@ class Partition(Generic[Part]):
     forward: bool = False
 
     @staticmethod
-    def of_block(block: Block, folds: Folds, form: type[Summary]) -> Partition[Summary]:
-        labels = folds.label(block).astype(np.min_scalar_type(-folds.count))  # to sort by radix
-        order = np.argsort(labels, kind="stable")
-        runs = np.split(order, np.flatnonzero(np.diff(labels[order]) != 0) + 1)
-        return Partition({int(labels[r[0]]): form.of(block.take(r)) for r in runs}, folds.forward)
-
-    @staticmethod
     def of(rows: Rows, folds: Folds, form: type[Summary]) -> Partition[Summary]:
-        scale = min(folds.count, 10)
-        return rows.reduce(lambda block: Partition.of_block(block, folds, form), scale=scale)
+        def of_block(block: Block) -> Partition[Summary]:
+            return Partition({k: form.of(part) for k, part in folds.split(block)}, folds.forward)
+
+        return rows.reduce(of_block, scale=min(folds.count, 10))
 
     def __add__(self, other: Partition[Part]) -> Partition[Part]:
         parts = self.parts | other.parts

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +10,12 @@ from numpy.typing import NDArray
 from ridgewalk.tables.chunk import Floats, Integers, Mask
 
 BATCH_BYTES = 32 << 20
+_SLAB = 16_384  # rows, which stay in the cache while one column after another is written
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows that a fit uses: `X` is (m, terms) in column-major order, and the rest are (m,).
+    """Rows that a fit uses: `X` is (m, terms), and the rest are (m,).
 
     `row` numbers them as messages do, and `group` has a column of hashes for each grouping.
     """
@@ -29,8 +31,8 @@ class Batch:
 class TermMatrix:
     """A chunk's matrix of terms, held one array per column until slices of it are wanted."""
 
-    def __init__(self, height: int, width: int) -> None:
-        self._height, self._width = height, width
+    def __init__(self, height: int, width: int, order: Literal["C", "F"] = "F") -> None:
+        self._height, self._width, self._order = height, width, order
         self._values: list[tuple[int, Floats | Integers | Mask]] = []
         self._indicators: list[Integers] = []
         self._patches: list[tuple[Mask, slice, Floats]] = []
@@ -50,12 +52,17 @@ class TermMatrix:
         step = max(1, self._height if whole else BATCH_BYTES // (8 * max(1, self._width)))
         for start in range(0, self._height, step):
             part = slice(start, min(start + step, self._height))
-            X = np.zeros((part.stop - start, self._width), order="F")
-            for term, values in self._values:
-                X[:, term] = values[part]
-            for terms in self._indicators:
-                hit = np.flatnonzero(terms[part] >= 0)
-                X[hit, terms[part][hit]] = 1.0
-            for rows, span, shares in self._patches:
-                X[rows[part], span] = shares
+            X = np.zeros((part.stop - start, self._width), order=self._order)
+            for first in range(0, len(X), _SLAB):
+                self._fill(X[first : first + _SLAB], start + first)
             yield part, X
+
+    def _fill(self, X: Floats, start: int) -> None:
+        part = slice(start, start + len(X))
+        for term, values in self._values:
+            X[:, term] = values[part]
+        for terms in self._indicators:
+            hit = np.flatnonzero(terms[part] >= 0)
+            X[hit, terms[part][hit]] = 1.0
+        for rows, span, shares in self._patches:
+            X[rows[part], span] = shares

@@ -101,7 +101,8 @@ class Encoding(Stored):
     def matrix(
         self, cells: Mapping[str, Cells], height: int
     ) -> tuple[TermMatrix, dict[str, Findings]]:
-        matrix, findings, first = TermMatrix(height, self.width), {}, 0
+        # Work by level sums and gathers whole rows, and all other work takes columns.
+        matrix, findings, first = TermMatrix(height, self.width, "C" if self.coded else "F"), {}, 0
         for feature in self.features:
             findings[feature.name] = feature.write(cells[feature.name], matrix, first)
             first += len(feature.slots)
