@@ -84,7 +84,7 @@ def test_the_reference_has_every_public_name_and_flag(capsys):
     assert [
         name for name in rw.__all__ if not re.search(rf"::: ridgewalk\S*\.{name}$", api, re.M)
     ] == []
-    for command in ("fit", "predict", "animate", "explore", "sweep", "demo"):
+    for command in ("fit", "predict", "score", "animate", "explore", "sweep", "demo"):
         cli.run([command, "--help"])
     assert {
         flag

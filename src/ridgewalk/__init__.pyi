@@ -31,6 +31,7 @@ from .estimators.ridge import LinearRegression as LinearRegression
 from .estimators.ridge import Ridge as Ridge
 from .estimators.ridge_cv import RidgeCV as RidgeCV
 from .inference.infer import infer as infer
+from .model.comparison import table as table
 from .model.fitting import fit as fit
 from .model.loading import load as load
 from .model.model import Model as Model

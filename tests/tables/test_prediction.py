@@ -27,8 +27,9 @@ def encoding(save, learn):
 
 
 def encode(encoding, source):
-    chunks, matrices, novelties, _ = zip(*encode_rows(encoding, open_table(source)), strict=True)
-    return pl.concat(chunks), np.vstack(matrices).tolist(), sum(novelties, Novelty())
+    chunks, matrices, novelties, *_ = zip(*encode_rows(encoding, open_table(source)), strict=True)
+    frame = pl.concat(chunk.frame for chunk in chunks)
+    return frame, np.vstack(matrices).tolist(), sum(novelties, Novelty())
 
 
 def test_new_values_are_averaged_and_counted(encoding, save, any_chunking):
@@ -36,7 +37,8 @@ def test_new_values_are_averaged_and_counted(encoding, save, any_chunking):
     chunk, X, novelty = encode(encoding, path)
     assert chunk.rows() == [("007", "1970-01-20", "new", " 9.50"), ("008", "02/01/1970", None, "-")]
     assert [[9.5, 0, 0.5, 0.25, 0.25, 19], [pytest.approx(2.25), 1, 0.5, 0.25, 0.25, 1]] == X
-    assert novelty == Novelty({"c": 1}, {"x": 1, "day": 1}, {"x": 1, "c": 1}, {"c": "new"})
+    counts = novelty.unseen, novelty.outside, novelty.missing
+    assert counts == ({"c": 1}, {"x": 1, "day": 1}, {"x": 1, "c": 1})
     assert "(such as 'new'), predicted as the average level: 'c' (1 row)" in novelty.notes[0]
 
 

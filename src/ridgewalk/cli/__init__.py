@@ -17,7 +17,7 @@ CLOSED_PIPE = 141  # the status of a command that SIGPIPE has ended
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 WATCHING = watching.animate, watching.explore, watching.sweep, watching.demo
-for command in (modelling.fit, modelling.predict, *WATCHING):
+for command in (modelling.fit, modelling.predict, modelling.score, *WATCHING):
     app.command(cls=GroupedHelp)(command)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import EPS, Array, Mask, invert, to_host, triangle
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen
@@ -71,12 +72,17 @@ def null_combinations(factor: Factor, *, ridge: bool) -> Array:
     rank = np.count_nonzero(~basis.penalized) if ridge else factor.rank
     if rank >= free.sum() or (ridge and isinstance(basis, MatrixBasis)):
         return np.empty((0, p))
-    mean, sd = np.abs(summary.mean.high[:p]), summary.spread[:p]
-    units = np.where(sd > 0, sd, np.maximum(mean, 1))
+    mean, units = np.abs(summary.mean.high[:p]), feature_units(summary)
     rounding = 1e-6 + 100 * (factor.input_rounding + factor.truncation + EPS * (mean / units).max())
     null = np.zeros((free.sum() - rank, p))
     null[:, free] = np.linalg.svd((factor.root / units)[:, free])[2][rank:]
     return np.asarray(null / units / rounding)
+
+
+def feature_units(summary: Summary) -> Array:
+    """Each feature's standard deviation, or its size if it is constant."""
+    mean, sd = summary.mean.high[: summary.features], summary.spread[: summary.features]
+    return np.where(sd > 0, sd, np.maximum(np.abs(mean), 1))
 
 
 def is_undetermined(centred: Array, null: Array) -> Mask:

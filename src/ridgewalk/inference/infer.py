@@ -16,6 +16,7 @@ from ridgewalk.errors import InputError, warn
 from ridgewalk.inference.covariance import (
     Covariance,
     covariance_of,
+    feature_units,
     is_undetermined,
     null_combinations,
     over_alphas,
@@ -23,6 +24,7 @@ from ridgewalk.inference.covariance import (
 )
 from ridgewalk.inference.influence import Influence, RowModel, all_rows
 from ridgewalk.inference.sandwich import Sandwich, classical, clustered, heteroskedastic, newey_west
+from ridgewalk.inference.wald import f_statistic, rests_on_pinned, wald
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.options import check_count, check_kind, errors_named
@@ -100,17 +102,18 @@ class Inference(Frozen, Tabular):
         factor = self.problem.policy.spectrum_for_variances(penalty).factor
         return null_combinations(factor, ridge=not penalty.is_zero)
 
+    @property
+    def units(self) -> Array:
+        """Of the features that `null` combines."""
+        spectrum = self.problem.policy.spectrum_for_variances(self.problem.penalty)
+        return feature_units(spectrum.factor.summary)
+
     def wald(self, contrasts: Array, values: Array | float = 0.0) -> tuple[int, float]:
         """How many of the constraints contrasts @ [intercept, *slopes] = values are independent,
         and their F. It is NaN if the data, or too few clusters, cannot test them."""
         rows, solution = contrasts @ self.covariance.coefficients(), self.problem.solution
         gap = contrasts @ np.append(solution.intercept, solution.coef) - values
-        lengths = np.maximum(np.linalg.norm(rows, axis=1), 1e-300)
-        U, s, Vt = np.linalg.svd(rows / lengths[:, None], full_matrices=False)
-        count = int(np.count_nonzero(s > 1e-10))
-        z, basis = U[:, :count].T @ (gap / lengths) / s[:count], Vt[:count]
-        meat, pinned = (basis @ each @ basis.T for each in self.sandwich[1:3])
-        return count, _f(z, meat, pinned)
+        return wald(rows, gap, self.sandwich, self.sigma)
 
     def grid(self) -> Grid:
         ridge, percent = self.errors == "posterior", f"{100 * self.level:g}%"
@@ -198,7 +201,7 @@ def tabulate(
     rows = covariance.coefficients()
     variance = np.einsum("ij,ij->i", rows @ sandwich.meat, rows)
     plain = np.einsum("ij,ij->i", rows, rows)
-    unknown = np.einsum("ij,ij->i", rows @ sandwich.pinned, rows) > 1e-8 * plain
+    unknown = rests_on_pinned(rows, sandwich)
     unknown |= variance < -1e-8 * covariance.sigma**2 * plain  # as two-way clusters may give
     if not ridge:
         unknown |= _undetermined(factor)
@@ -256,20 +259,12 @@ def _undetermined(factor: Factor) -> Any:
     return unknown
 
 
-def _f(z: Array, meat: Array, pinned: Array) -> float:
-    """For whitened estimates z."""
-    testable = len(z) > 0 and np.isfinite(meat).all() and pinned.trace() < 1e-8
-    if not (testable and np.linalg.matrix_rank(meat) == len(z)):
-        return math.nan
-    return float(z @ np.linalg.solve(meat, z)) / len(z)
-
-
 def _overall(
     source: Rows | Summary, spectrum: Spectrum, model: RowModel, sandwich: Sandwich
 ) -> Any:
     """The F test of all the slopes, and the information criteria."""
     count, rank, covariance = source.count, spectrum.factor.rank, model.covariance
-    f = _f(spectrum.z[:, 0], sandwich.meat[1:, 1:], sandwich.pinned[1:, 1:])
+    f = f_statistic(spectrum.z[:, 0], sandwich, covariance.sigma, lambda meat: meat[1:, 1:])
     with np.errstate(divide="ignore"):  # an exact fit has infinite likelihood
         log_weight = source.log_weight if isinstance(source, Rows) else 0.0
         variance = covariance.sigma**2 * covariance.dof / count  # the most likely one

@@ -57,6 +57,12 @@ def with_levels(
     return LevelCovariance(**shared, shifts=shifts, variances=levels.variances, source=levels)
 
 
+def common_variance(levels: Elimination) -> float:
+    """Over σ², of one number added to every penalised level and taken from the intercept. That
+    means nothing, so it is left out of their variances."""
+    return float(levels.intercept / levels.alphas.sum())
+
+
 class LevelTerms(NamedTuple):
     """The intercept and then each level, as they would be with a column for each."""
 
@@ -80,13 +86,11 @@ def level_terms(
     shifts, own = covariance.shifts[:-1] @ covariance.root, covariance.variances[:-1]
     at_origin = -covariance.coefficients()[0, 1:]
     if not levels.absorbed:
-        # Adding one number to every level means nothing, so its variance is left out.
-        common = levels.intercept / levels.alphas.sum()
         own = own + (2 * levels.kept - 1) * covariance.share
         variances = np.append(
             covariance.share + at_origin @ at_origin, own + column_squares(shifts.T)
         )
-        return LevelTerms(coef, np.maximum(variances - common, 0))
+        return LevelTerms(coef, np.maximum(variances - common_variance(levels), 0))
     each = own + column_squares((shifts + at_origin).T)
     against_first = own + own[0] + column_squares((shifts - shifts[0]).T)
     return LevelTerms(coef, np.append(each[0], against_first if reference else each))

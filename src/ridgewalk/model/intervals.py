@@ -1,6 +1,8 @@
-"""Prediction intervals, each as wide as what is unknown of its row."""
+"""Intervals for a new observation or for its mean, as wide as what is unknown of the row."""
 
+from collections.abc import Sequence
 from itertools import compress
+from typing import Literal
 
 import numpy as np
 from scipy.special import stdtrit
@@ -8,6 +10,8 @@ from scipy.special import stdtrit
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import is_undetermined
 from ridgewalk.inference.levels import LevelCovariance
+from ridgewalk.inference.wald import NO_VARIANCE
+from ridgewalk.model.estimates import stored_sandwich
 from ridgewalk.model.gaps import gap_variance
 from ridgewalk.model.noise import cautious
 from ridgewalk.model.record import Record, Unknowns
@@ -15,16 +19,20 @@ from ridgewalk.numerics.arrays import Array, Mask, triangle
 from ridgewalk.options import check_number
 from ridgewalk.tables.columns import Category, Findings
 
+Kind = Literal["prediction", "mean"]
+Variances = list[tuple[Array, float]]  # each with its degrees of freedom
+
 
 class Intervals:
-    def __init__(self, record: Record, level: float) -> None:
+    def __init__(self, record: Record, level: float, kinds: Sequence[Kind]) -> None:
         covariance, spread = record.to_covariance(), record.spread
         if covariance is None or spread is None:
             raise InputError(
-                "This model has no prediction intervals. They need ridge or least squares, "
+                f"This model has no {kinds[0]} intervals. They need ridge or least squares, "
                 "converged, with more rows than degrees of freedom and at most 1,000 terms."
             )
-        self.covariance, self.spread = covariance, spread
+        self.covariance, self.spread, self.kinds = covariance, spread, kinds
+        self.sandwich = stored_sandwich(record) if "mean" in kinds else None
         self.unknowns = spread.unknowns or Unknowns(  # which version 1 does not have
             noise=spread.sigma**2, dof=spread.dof, parts=(), moments=(), levels={}, null=()
         )
@@ -36,30 +44,51 @@ class Intervals:
         null = self.unknowns.null
         self.null = np.reshape(null, (len(null), len(covariance.root)))
 
-    def half_width(self, X: Array, weights: Array, findings: dict[str, Findings]) -> Array:
-        """Infinite for a row that the data do not determine."""
+    def half_widths(
+        self, X: Array, weights: Array | float, findings: dict[str, Findings]
+    ) -> list[Array]:
+        """Of each kind. Infinite for a row that the data do not determine."""
         unknowns, q = self.unknowns, self.covariance.whiten(X)
         gaps = {name: found["missing"] for name, found in findings.items()}
-        own = unknowns.noise / weights + gap_variance(unknowns.parts, self.moments, gaps, len(X))
-        if self.robust:
-            of_fit = np.maximum(np.vecdot(q @ cautious(self.meat, self.meat_dof), q), 0)
-            variances = [(own, unknowns.dof), (of_fit, self.meat_dof)]
-        else:
-            variances = [(own + self.covariance.sigma**2 * np.vecdot(q, q), unknowns.dof)]
+        of_gaps = gap_variance(unknowns.parts, self.moments, gaps, len(X))
         unseen = {name: findings[name]["unseen"] for name in unknowns.levels if len(X)}
         unseen = {name: rows for name, rows in unseen.items() if rows.any()}
-        squared_halves = np.zeros(len(X))
+        undetermined, own = self._undetermined(X, unseen), unknowns.noise / weights + of_gaps
+        variances = (
+            self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own)
+            for kind in self.kinds
+        )
+        return [np.where(undetermined, np.inf, self._half(each, unseen)) for each in variances]
+
+    def _of_observation(self, q: Array, own: Array) -> Variances:
+        if not self.robust:
+            return [(own + self.covariance.sigma**2 * np.vecdot(q, q), self.unknowns.dof)]
+        of_fit = np.maximum(np.vecdot(q @ cautious(self.meat, self.meat_dof), q), 0)
+        return [(own, self.unknowns.dof), (of_fit, self.meat_dof)]
+
+    def _of_mean(self, q: Array, of_gaps: Array) -> Variances:
+        """Classical errors stand in where robust ones know nothing: for the part that rests on
+        rows of leverage 1, and where two ways of clustering leave no positive variance."""
+        assert self.sandwich
+        noise, (_, meat, pinned, dof, *_) = self.covariance.sigma**2, self.sandwich
+        if isinstance(self.covariance, LevelCovariance):  # a level's own part is classical already
+            pinned = np.pad(pinned[1:, 1:], (1, 0))
+        variance, classical = np.vecdot(q @ (meat + noise * pinned), q), noise * np.vecdot(q, q)
+        variance = np.where(variance > NO_VARIANCE * classical, variance, classical)
+        return [(variance, dof), *[(of_gaps, self.unknowns.dof)] * bool(of_gaps.any())]
+
+    def _half(self, variances: Variances, unseen: dict[str, Mask]) -> Array:
+        squared_halves = np.zeros(len(variances[0][0]))
         for name, rows in unseen.items():
-            between, dof = unknowns.levels[name]
+            between, dof = self.unknowns.levels[name]
             if len(self._category(name).levels) == 2:
                 # One difference may be small by chance, and pooling would then trust it. So it
                 # keeps its own t (Banerjee 1961).
                 squared_halves += stdtrit(dof, self.tail) ** 2 * between * rows
             else:
-                variances.append((between * rows, dof))
+                variances.append((np.where(rows, between, 0.0), dof))
         total, pooled_dof = _pooled(variances)
-        half = np.sqrt(stdtrit(pooled_dof, self.tail) ** 2 * total + squared_halves)
-        return np.where(self._undetermined(X, unseen), np.inf, half)
+        return np.asarray(np.sqrt(stdtrit(pooled_dof, self.tail) ** 2 * total + squared_halves))
 
     def _category(self, name: str) -> Category:
         features = self.encoding.features
@@ -88,7 +117,7 @@ class Intervals:
         return self.null.T[np.flatnonzero(np.array(self.encoding.sources) == name)]
 
 
-def _pooled(variances: list[tuple[Array, float]]) -> tuple[Array, Array | float]:
+def _pooled(variances: Variances) -> tuple[Array, Array | float]:
     """The sum of variances that each have their degrees of freedom, and Satterthwaite's for it."""
     if len(variances) == 1:
         return variances[0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,21 @@ from ridgewalk.data.inputs import is_dask
 from ridgewalk.descent.trace import Trace
 from ridgewalk.dialects import shown
 from ridgewalk.distributed import labelled_map, shuffles
-from ridgewalk.errors import Note, NoveltyWarning, warn
+from ridgewalk.errors import InputError, Note, NoveltyWarning, warn
 from ridgewalk.files import StrPath, check_writable, write_text
 from ridgewalk.inference.effect import Effect
 from ridgewalk.inference.infer import Inference
 from ridgewalk.model.describe import Description
 from ridgewalk.model.effects import columns_with_effects, effect_of
+from ridgewalk.model.estimates import Estimates, coefficient_frame
+from ridgewalk.model.hypotheses import WaldTest, wald_test
+from ridgewalk.model.intervals import Kind
 from ridgewalk.model.posing import PosedTable
 from ridgewalk.model.predicting import Predictions
 from ridgewalk.model.record import Record
+from ridgewalk.model.scoring import Score, score, score_on_dask
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.options import as_names
 from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.io.table import Table, open_table
@@ -74,31 +78,103 @@ class Model:
         """By term. For ridge they are posterior standard deviations; the lasso has none."""
         return {term.name: term.standard_error for term in self.record.terms}
 
-    def predict(self, table: Any, **format: Any) -> Any:
+    @property
+    def covariance(self) -> Any:
+        """Of the intercept and the coefficients, under the fit's own errors, as a pandas frame.
+
+        For ridge it is the posterior's. A term that has no standard error has NaN.
+        """
+        return Estimates.of(self.record, self._inference).covariance_frame()
+
+    @cached_property
+    def residuals(self) -> Array:
+        """The target less its fitted value for each row used, unweighted and on the fitted scale.
+
+        A table that was streamed is read again.
+        """
+        if self.fit is None:
+            raise InputError(
+                "A saved model has no rows, and so no residuals. Subtract model.predict(table) "
+                "from the target, or fit again."
+            )
+        equation = self.record.to_equation()
+        return np.asarray(self.fit.posed.rows.collect(lambda b: (b.y - equation(b.X))[:, 0]))
+
+    def to_frame(self) -> Any:
+        """The table of coefficients as a pandas frame, with a row for each term by its name."""
+        return coefficient_frame(self.record)
+
+    def test(self, hypothesis: str | Sequence[str]) -> WaldTest:
+        """Test linear constraints together, under the fit's own errors. For least squares only.
+
+        Args:
+            hypothesis: Such as "a = b, 2*c - d = 1", or a list of such. A bare name is held to 0,
+                and that of a category or of its interaction means all of its terms.
+        """
+        return wald_test(self.record, self._inference, hypothesis)
+
+    def predict(self, table: Any, *, strict: bool = False, **format: Any) -> Any:
         """An array with a prediction for each row; for a Dask frame, a lazy one.
 
-        Columns are matched by name. Unseen levels, gaps and values outside the training range
-        are counted in a `NoveltyWarning`. `format` takes `rw.fit`'s options for reading a file.
+        The table may also be one record, as a dict or a pandas row, or a list of them. Columns are
+        matched by name. Unseen levels, gaps and values outside the training range are counted in a
+        `NoveltyWarning`; if `strict`, the first two are refused. `format` takes `rw.fit`'s options
+        for reading a file.
         """
-        if is_dask(table):
-            predict = partial(Model(self.record).predict, **format)
-            if shuffles(table):
-                return labelled_map(predict, table, ())
-            return table.map_partitions(predict, meta=np.empty(0))
-        return self._predict(table, None, format)[0]
+        return self._predict(table, _format(format), strict=strict)[0]
 
     def prediction_interval(
-        self, table: Any, level: float = 0.95, **format: Any
+        self, table: Any, level: float = 0.95, *, strict: bool = False, **format: Any
     ) -> tuple[Array, Array]:
         """The lower and upper ends of the interval for a new observation at each row."""
-        _, lower, upper = self._predict(table, level, format)
+        _, lower, upper = self._predict(table, _format(format), ["prediction"], level, strict)
         return lower, upper
 
-    def _predict(self, table: Any, level: float | None, format: dict[str, Any]) -> list[Array]:
-        predictions = Predictions(self.record, table_of(table, _format(format)), level)
-        parts = [columns for _, columns in predictions]
+    def mean_interval(
+        self, table: Any, level: float = 0.95, *, strict: bool = False, **format: Any
+    ) -> tuple[Array, Array]:
+        """The same for the target's mean at each row: a confidence interval for the fit."""
+        _, lower, upper = self._predict(table, _format(format), ["mean"], level, strict)
+        return lower, upper
+
+    def _predict(
+        self,
+        table: Any,
+        format: Format,
+        kinds: Sequence[Kind] = (),
+        level: float = 0.95,
+        strict: bool = False,
+    ) -> list[Any]:
+        if is_dask(table):
+            model = Model(self.record)
+
+            def lazy(column: int) -> Any:
+                def of_part(part: Any) -> Any:
+                    return model._predict(part, format, kinds, level, strict)[column]
+
+                if shuffles(table):
+                    return labelled_map(of_part, table, ())
+                return table.map_partitions(of_part, meta=np.empty(0))
+
+            return list(map(lazy, range(1 + 2 * len(kinds))))
+        if isinstance(table, list) and not table:  # of records
+            table = dict.fromkeys(self.record.encoding.columns, ())
+        predictions = Predictions(self.record, table_of(table, format), kinds, level, strict=strict)
+        parts = [columns for _, columns in predictions.chunks()]
         warn(Note(note, NoveltyWarning) for note in predictions.notes)
         return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+    def score(self, table: Any, level: float = 0.95, **format: Any) -> Score:
+        """The RMSE, R² and the intervals' coverage on a table that has the target too.
+
+        Rows count by the model's column of weights, and those without a target are left out.
+        """
+        if is_dask(table):
+            found = score_on_dask(self.record, table, _format(format), level)
+        else:
+            found = score(self.record, table_of(table, _format(format)), level)
+        warn(Note(note, NoveltyWarning) for note in found.notes)
+        return found
 
     def effects(self, columns: str | Sequence[str] | None = None) -> dict[str, Effect]:
         """What each column adds to the prediction; by default each that is not absorbed."""
@@ -148,6 +224,10 @@ class Model:
         """Write it as JSON, whole or not at all."""
         check_writable(path, self._inputs)
         write_text(path, self.record.model_dump_json(indent=1) + "\n")
+
+    @property
+    def _inference(self) -> Inference | None:
+        return self.fit.inference if self.fit else None
 
     @property
     def _inputs(self) -> tuple[Path, ...]:

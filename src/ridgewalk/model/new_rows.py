@@ -1,15 +1,16 @@
 """Rows to be predicted, read as the training rows were."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.model.novelty import Novelty
-from ridgewalk.tables.chunk import Floats
+from ridgewalk.tables.chunk import Chunk, Floats
 from ridgewalk.tables.columns import Category, Findings, Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
@@ -17,11 +18,18 @@ from ridgewalk.tables.parse.cells import read_cells
 from ridgewalk.tables.parse.conventions import Clues, Convention, settle
 
 
+class NewRows(NamedTuple):
+    chunk: Chunk  # as they were given
+    X: Floats
+    novelty: Novelty  # counts of what is new, which add up to the table's
+    findings: dict[str, Findings]  # which rows those are in
+    numbers: dict[str, Floats]  # NaN in a gap
+
+
 def encode_rows(
-    encoding: Encoding, table: Table, *, whole: bool = True
-) -> Iterator[tuple[pl.DataFrame, Floats, Novelty, dict[str, Findings]]]:
-    """Yield every row as it was given, its terms, counts of what is new that add up to the
-    table's, and which rows those are in.
+    encoding: Encoding, table: Table, *, whole: bool = True, numbers: Sequence[str] = ()
+) -> Iterator[NewRows]:
+    """Yield every row, with the values of any further columns of `numbers`, such as weights.
 
     Unless it is wanted `whole`, a row has only the model's columns.
     A table without rows gives one empty chunk, so that its header can be written.
@@ -32,10 +40,11 @@ def encode_rows(
         advice = "A model needs all its features; to do without one, fit again with --exclude."
         raise InputError(f"{error.written} {advice}") from None
     names, format = encoding.match(table), encoding.format_of(table)
+    names |= dict(zip(numbers, table.match(numbers), strict=True))
     categorical = {names[f.name] for f in encoding.features if isinstance(f, Category)}
     ways = {names[name]: str(way) for name, way in encoding.ways.items() if name in names}
     units = {f.name: f.unit for f in encoding.features if isinstance(f, Quantity)}
-    seen = {name: Clues() for name in units}
+    seen = {name: Clues() for name in (*units, *numbers)}
     chunk = None
     for chunk in table.chunks(() if whole else list(names.values())):
         read = read_cells(chunk, names.values(), categorical, format, ways)
@@ -43,7 +52,7 @@ def encode_rows(
         conventions = _settle(encoding, clues, table)
         ways = {names[c.name]: c.way for c in conventions if c.way}
         for convention in conventions:
-            convention.check(unit=units[convention.name])
+            convention.check(unit=units.get(convention.name))
             name, own = convention.name, names[convention.name]
             if replace(convention, clues=seen[name]).misread:  # too late to take back
                 raise convention.doubt()
@@ -53,17 +62,21 @@ def encode_rows(
         cells = {name: read[own] for name, own in names.items()}
         matrix, findings = encoding.matrix(cells, len(chunk))
         novelty = Novelty.of(findings, cells)
+        values = {name: cells[name].as_("number", "boolean", advice="") for name in numbers}
         for part, X in matrix.slices():
             own_rows = {n: {k: rows[part] for k, rows in f.items()} for n, f in findings.items()}
-            yield chunk.frame[part], X, novelty if part.start == 0 else Novelty(), own_rows
+            given = replace(chunk, frame=chunk.frame[part], row=chunk.row[part])
+            counts = novelty if part.start == 0 else Novelty()
+            yield NewRows(given, X, counts, own_rows, {n: v[part] for n, v in values.items()})
     if chunk is None:
         nothing = pl.DataFrame(schema=dict.fromkeys(table.names, pl.String))
-        yield nothing, np.empty((0, encoding.width)), Novelty(), {}
+        X, values = np.empty((0, encoding.width)), dict.fromkeys(numbers, np.empty(0))
+        yield NewRows(Chunk(nothing, np.empty(0, np.int64)), X, Novelty(), {}, values)
 
 
 def _settle(encoding: Encoding, clues: Mapping[str, Clues], table: Table) -> list[Convention]:
     """Dates keep their order. The decimal mark is kept if the file looks as in training."""
-    kinds = {feature.name: feature.kind for feature in encoding.features}
+    kinds = dict.fromkeys(clues, "number") | {f.name: f.kind for f in encoding.features}
     marks = {n: way for n, way in encoding.ways.items() if kinds.get(n) == "number"}
     delimiter = table.format.delimiter
     alike = delimiter == encoding.delimiter or (delimiter is not None and len(table.names) == 1)

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from ridgewalk.inference.infer import Inference
-from ridgewalk.inference.levels import LevelCovariance
+from ridgewalk.inference.levels import LevelCovariance, common_variance
 from ridgewalk.model.gaps import calibrated, gap_moments
 from ridgewalk.model.posing import PosedTable
 from ridgewalk.model.record import Pairs, StoredCovariance, Unknowns, by_row, flat
@@ -23,11 +23,14 @@ def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredC
     own = {name: getattr(covariance, name) for name in ("share", "sigma", "dof")}
     if sandwich.kind != "classical" and np.isfinite(sandwich.meat).all():
         own |= {"meat": by_row(sandwich.meat), "meat_dof": sandwich.dof}
+        own |= {"pinned": by_row(sandwich.pinned) if sandwich.pinned.any() else None}
     if isinstance(covariance, LevelCovariance):
         own |= {
             "level_shifts": covariance.shifts.tobytes(),
             "level_variances": flat(covariance.variances),
         }
+        if (levels := covariance.source) and not levels.absorbed:
+            own |= {"level_kept": flat(levels.kept), "level_common": common_variance(levels)}
     own |= {
         "mean": Pairs.of(covariance.mean, covariance.feature_map),
         "root": by_row(covariance.root),
@@ -49,6 +52,7 @@ def _unknowns(posed: PosedTable, inference: Inference) -> Unknowns:
         moments=by_row(moments),
         levels={f.name: _new_level(posed, f, variance) for f in categories},
         null=by_row(inference.null),
+        units=flat(inference.units) if len(inference.null) else (),
     )
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ridgewalk.errors import InputError
+from ridgewalk.tables.chunk import Cell
 from ridgewalk.tables.columns import Findings
 from ridgewalk.tables.parse.cells import Cells
 from ridgewalk.wording import listed, quoted, rows_by_column
@@ -13,12 +15,13 @@ from ridgewalk.wording import listed, quoted, rows_by_column
 
 @dataclass(frozen=True)
 class Novelty:
-    """Counts of rows by column, which add with `+`, and an unseen level of each column."""
+    """Counts of rows by column, which add with `+`, and each one's first unseen level and gap."""
 
     unseen: Counter[str] = field(default_factory=Counter)
     outside: Counter[str] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, str] = field(default_factory=dict)
+    first_unseen: dict[str, Cell] = field(default_factory=dict)
+    first_missing: dict[str, Cell] = field(default_factory=dict)
 
     @classmethod
     def of(cls, findings: Mapping[str, Findings], cells: Mapping[str, Cells]) -> "Novelty":
@@ -27,17 +30,35 @@ class Novelty:
             for what, rows in found.items():
                 if count := int(np.count_nonzero(rows)):
                     getattr(novelty, what)[name] = count
-            if "unseen" in found and (cell := cells[name].first(found["unseen"])):
-                novelty.examples[name] = cell.text
+                    if what != "outside":
+                        getattr(novelty, f"first_{what}")[name] = cells[name].first(rows)
         return novelty
 
     def __add__(self, other: "Novelty") -> "Novelty":
-        counts = self.unseen + other.unseen, self.outside + other.outside
-        return Novelty(*counts, self.missing + other.missing, other.examples | self.examples)
+        return Novelty(
+            self.unseen + other.unseen,
+            self.outside + other.outside,
+            self.missing + other.missing,
+            other.first_unseen | self.first_unseen,
+            other.first_missing | self.first_missing,
+        )
+
+    def refuse(self) -> None:
+        """Raise at the first unseen level or gap, if there is any."""
+        faults = [
+            (cell.row, f"{quoted(name)} has {cell}, a level not seen in training. Correct it")
+            for name, cell in self.first_unseen.items()
+        ]
+        faults += [
+            (cell.row, f"{quoted(name)} has a missing value in {cell.place}. Fill it in")
+            for name, cell in self.first_missing.items()
+        ]
+        if faults:
+            raise InputError(f"Column {min(faults)[1]}, or leave out --strict.")
 
     @property
     def notes(self) -> tuple[str, ...]:
-        examples = listed(quoted(self.examples[name], 30) for name in self.unseen)
+        examples = listed(quoted(self.first_unseen[name].text, 30) for name in self.unseen)
         unseen = f"Levels not seen in training (such as {examples})"
         findings = {
             f"{unseen}, predicted as the average level": self.unseen,

@@ -1,36 +1,48 @@
 """Predictions for a table, a chunk at a time."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ridgewalk.model.intervals import Intervals
-from ridgewalk.model.new_rows import encode_rows
+from ridgewalk.model.intervals import Intervals, Kind
+from ridgewalk.model.new_rows import NewRows, encode_rows
 from ridgewalk.model.novelty import Novelty
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.tables.columns import Quantity
-from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.io.header import fold
 from ridgewalk.tables.io.table import Table
 from ridgewalk.wording import counted, quoted
 
-NAMES = ("prediction", "prediction_lower", "prediction_upper")
-
 
 class Predictions:
-    """Iterate for each chunk of the table with its predictions, then read the `notes`.
+    """Go through the table's `chunks` with their predictions, then read the `notes`.
 
-    With a `level`, each prediction comes with the ends of its interval.
+    The predictions are followed by the two ends of each of the `kinds` of interval. If `strict`,
+    an unseen level or a gap is refused.
     """
 
-    def __init__(self, record: Record, table: Table, level: float | None = None) -> None:
-        self.record, self.table, self.level = record, table, level
-        self.intervals = None if level is None else Intervals(record, level)
+    def __init__(
+        self,
+        record: Record,
+        table: Table,
+        kinds: Sequence[Kind] = (),
+        level: float = 0.95,
+        *,
+        strict: bool = False,
+    ) -> None:
+        self.record, self.table, self.kinds, self.strict = record, table, kinds, strict
+        self.intervals = Intervals(record, level, kinds) if kinds else None
         self.undetermined = 0
         self.novelty, self.remarks = Novelty(), list[str]()
+        # An interval is narrower for a heavier row, so the weights are read if they are there.
+        self.weights = weights_in(table, record) if "prediction" in kinds else None
+        if "prediction" in kinds and record.weights and not self.weights:
+            note = "The table has no weights, so the intervals are for the average weight."
+            self.remarks.append(note)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -40,52 +52,49 @@ class Predictions:
         )
         return (*self.remarks, *self.novelty.notes, *[endless] * bool(self.undetermined))
 
-    def __iter__(self) -> Iterator[tuple[pl.DataFrame, list[Array]]]:
-        return self._chunks(whole=False)
+    def chunks(
+        self, numbers: Sequence[str] = (), *, whole: bool = False
+    ) -> Iterator[tuple[NewRows, list[Array]]]:
+        """`numbers` and `whole` are as for `encode_rows`."""
+        equation, numbers = self.record.to_equation(), [*numbers, *filter(None, [self.weights])]
+        for rows in encode_rows(self.record.encoding, self.table, whole=whole, numbers=numbers):
+            self.novelty += rows.novelty
+            if self.strict:
+                rows.novelty.refuse()
+            yield rows, self._columns(equation(rows.X)[:, 0], self._half_widths(rows))
 
-    def _chunks(self, *, whole: bool) -> Iterator[tuple[pl.DataFrame, list[Array]]]:
-        equation, width = self.record.to_equation(), self.record.encoding.width
-        encoding, weight_term = self._with_weights()
-        for chunk, X, novelty, findings in encode_rows(encoding, self.table, whole=whole):
-            self.novelty += novelty
-            own = X if X.shape[1] == width else np.delete(X, weight_term or 0, axis=1)
-            fitted = equation(own)[:, 0]
-            if self.intervals is None or self.record.spread is None:
-                yield chunk, [fitted]
-                continue
-            average = self.record.spread.mean_weight
-            given = np.zeros(1) if weight_term is None else X[:, weight_term]
-            weights = np.where(given > 0, given, average)
-            half = self.intervals.half_width(own, weights, findings)
-            self.undetermined += int(np.isinf(half).sum())
-            yield chunk, [fitted, fitted - half, fitted + half]
+    def _columns(self, fitted: Array, halves: list[Array]) -> list[Array]:
+        return [fitted, *(fitted + sign * half for half in halves for sign in (-1, 1))]
 
-    def _with_weights(self) -> tuple[Encoding, int | None]:
-        """An interval is narrower for a heavier row, so the weights are read if they are there."""
-        encoding, name, spread = self.record.encoding, self.record.weights, self.record.spread
-        if self.level is None or name is None or spread is None:
-            return encoding, None
-        name = next((own for own in self.table.names if own.casefold() == name.casefold()), None)
-        if name is None:
-            note = "The table has no weights, so the intervals are for the average weight."
-            self.remarks.append(note)
-            return encoding, None
-        if name in encoding.terms:
-            return encoding, encoding.terms.index(name)
-        span: Any = dict(mean=spread.mean_weight, low=0, high=1e300, missing_share=0)
-        column = Quantity(kind="number", name=name, **span)
-        return encoding.model_copy(update={"features": (*encoding.features, column)}), len(
-            encoding.terms
-        )
+    def _half_widths(self, rows: NewRows) -> list[Array]:
+        if self.intervals is None:
+            return []
+        weights: Any = self.intervals.spread.mean_weight
+        if self.weights:
+            given = rows.numbers[self.weights]
+            if self.weights not in rows.findings:
+                self.novelty += Novelty(missing=Counter({self.weights: int(np.isnan(given).sum())}))
+            weights = np.where(given > 0, given, weights)
+        halves = self.intervals.half_widths(rows.X, weights, rows.findings)
+        self.undetermined += int(np.isinf(halves[0]).sum())
+        return halves
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """The table's own columns, and the predictions beside them."""
-        taken = set(self.table.names)
+        ends = [f"{kind}_{end}" for kind in self.kinds for end in ("lower", "upper")]
+        names, taken = ["prediction", *ends], set(self.table.names)
+        kept_apart = {*names, "prediction_lower", "prediction_upper"}
         suffixes = ("" if k == 1 else f"_{k}" for k in count(1))
-        suffix = next(s for s in suffixes if not taken & {name + s for name in NAMES})
+        suffix = next(s for s in suffixes if not taken & {name + s for name in kept_apart})
         if suffix:
-            new = quoted(NAMES[0] + suffix)
+            new = quoted(names[0] + suffix)
             self.remarks.append(f"The table has predictions already; the new ones are {new}.")
-        for chunk, columns in self._chunks(whole=True):
-            named = zip(NAMES, columns, strict=False)
-            yield chunk.hstack([pl.Series(name + suffix, column) for name, column in named])
+        for rows, columns in self.chunks(whole=True):
+            named = zip(names, columns, strict=True)
+            yield rows.chunk.frame.hstack([pl.Series(name + suffix, each) for name, each in named])
+
+
+def weights_in(table: Table, record: Record) -> str | None:
+    """The name of the model's column of weights, if the table has it."""
+    name = record.weights
+    return name if name and fold(name) in map(fold, table.names) else None

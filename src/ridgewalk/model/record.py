@@ -71,7 +71,7 @@ class Unknowns(Stored):
             second moments of the parts' errors, when a gap in one of their columns is filled.
         levels: For each category, the variance of a new level's effect, and its dof.
         null: Rows that have a component along one of these combinations of the features are not
-            determined by the data.
+            determined by the data. `units` has the size of each feature, if there are any.
     """
 
     noise: float = Field(ge=0)
@@ -80,10 +80,11 @@ class Unknowns(Stored):
     moments: tuple[Numbers, ...]
     levels: dict[str, tuple[float, float]]
     null: tuple[Numbers, ...]
+    units: Numbers = ()
 
 
 class StoredCovariance(Stored):
-    """What a prediction interval needs; see `Covariance`."""
+    """What intervals and tests need; see `Covariance`, `LevelCovariance` and `Sandwich`."""
 
     mean: Pairs
     root: tuple[Numbers, ...]
@@ -93,8 +94,11 @@ class StoredCovariance(Stored):
     mean_weight: float = Field(gt=0)
     meat: tuple[Numbers, ...] | None = None
     meat_dof: float | None = Field(None, gt=0)
+    pinned: tuple[Numbers, ...] | None = None
     level_shifts: Packed | None = None
     level_variances: Numbers | None = None
+    level_kept: Numbers | None = None  # ρ, unless the levels are fitted freely
+    level_common: float = Field(0, ge=0)  # the variance, over σ², of a number added to them all
     unknowns: Unknowns | None = None
 
     def sandwich(self) -> tuple[Array, float]:
@@ -225,10 +229,12 @@ class Record(Stored):
             stored.append((spread.mean, size))
             sizes += [(spread.root, size), *((row, rank) for row in spread.root)]
             sizes += [(spread.level_shifts, 8 * levels * size), (spread.level_variances, levels)]
-            sizes += [(row, rank + 1) for row in (spread.meat, *spread.meat)] if spread.meat else []
+            sizes += [(spread.level_kept, levels - 1)] if spread.level_kept else []
+            for square in filter(None, (spread.meat, spread.pinned)):
+                sizes += [(row, rank + 1) for row in (square, *square)]
         if spread and (unknowns := spread.unknowns):
             sizes += [(row, len(unknowns.parts)) for row in (unknowns.moments, *unknowns.moments)]
-            sizes += [(row, size) for row in unknowns.null]
+            sizes += [(row, size) for row in unknowns.null and (unknowns.units, *unknowns.null)]
             if not unknowns.levels.keys() <= {
                 f.name for f in encoding.features if f.kind == "category"
             }:

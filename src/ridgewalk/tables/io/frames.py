@@ -1,6 +1,6 @@
 """Tables whose columns have types: Parquet files and data frames."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -56,13 +56,21 @@ class ParquetFile(Source):
 
 
 class Frame(Source):
-    """A pandas, Polars or Arrow table, or a dict. A column is converted when it is first read."""
+    """A pandas, Polars or Arrow table, a dict of columns, or records.
+
+    A column is converted when it is first read.
+    """
 
     label = "The table"
 
     def __init__(self, data: Any) -> None:
         columns: list[tuple[Any, Any]]
-        if isinstance(data, Mapping):
+        records = [data] if _is_record(data) else data if isinstance(data, list | tuple) else ()
+        if records and all(isinstance(each, Mapping) or _is_record(each) for each in records):
+            records = [dict(record.items()) for record in records]
+            keys = dict.fromkeys(key for record in records for key in record)
+            columns = [(key, [record.get(key) for record in records]) for key in keys]
+        elif isinstance(data, Mapping):
             columns = list(data.items())
         elif isinstance(data, pl.DataFrame):
             columns = [(column.name, column) for column in data.clone()]
@@ -79,7 +87,8 @@ class Frame(Source):
         else:
             raise InputError(
                 f"Cannot read a table from a {type(data).__name__}. Give a path, a pandas, Polars "
-                "or Arrow table (collect a lazy one first), or a dict of columns."
+                "or Arrow table (collect a lazy one first), a dict of columns, or a list of "
+                "records."
             )
         self.names = names = [str(name) for name, _ in columns]
         self._values = values = [column for _, column in columns]
@@ -112,6 +121,15 @@ class Frame(Source):
                     "the rows by index, or each column's .to_numpy() to pair them by position."
                 )
         return pl.DataFrame({str(i): self._series(i) for i in columns})
+
+
+def _is_record(data: Any) -> bool:
+    """Whether this is one row: a dict of single values, or a row of a pandas frame."""
+    if hasattr(data, "iloc") and data.ndim == 1:  # a column has a name, and numbers its rows
+        return not isinstance(data.name, str) or any(isinstance(key, str) for key in data.index)
+    return isinstance(data, Mapping) and all(
+        isinstance(value, str) or not isinstance(value, Iterable) for value in data.values()
+    )
 
 
 def _chunk_rows(cells: int, columns: Sequence[int]) -> int:

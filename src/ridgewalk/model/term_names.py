@@ -1,0 +1,105 @@
+"""Which of a model's terms a name means, in whichever way it is spelt."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from ridgewalk.errors import InputError
+from ridgewalk.model.estimates import listed_terms
+from ridgewalk.model.record import Record
+from ridgewalk.tables.columns import Category
+from ridgewalk.wording import listed, quoted
+
+Spelling = tuple[str, ...]
+Meaning = tuple[int, ...] | str  # positions among the listed terms, or why the name has none
+INTERCEPT = "intercept", "(intercept)", "const"
+
+
+def factors(name: str) -> list[str]:
+    """The parts between those colons that no bracket encloses."""
+    parts, depth = [""], 0
+    for character in name:
+        depth += (character in "([") - (character in ")]")
+        if character == ":" and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return parts
+
+
+def spelling(name: str) -> Spelling:
+    """What is left without case, spaces, quotes, the order of factors and statsmodels' wrappers."""
+
+    def plain(factor: str) -> str:
+        factor = re.sub(r"^C\(([^,()]+)(,.*)?\)(?=\[|$)", r"\1", factor).replace("[T.", "[")
+        return re.sub(r"^I\((.+\^\d+)\)$", r"\1", factor).casefold()
+
+    return tuple(sorted(map(plain, factors(re.sub(r"[\s`]", "", name).replace("**", "^")))))
+
+
+class TermNames:
+    """A term's own name comes before a column's or an interaction's, which means all its terms."""
+
+    def __init__(self, record: Record) -> None:
+        self.names = names = [term.name for term in listed_terms(record)]
+        columns, stems = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
+        for k, term in enumerate(listed_terms(record)):
+            if term.column is not None:
+                columns[term.column].append(k)
+            if "[" in term.name:
+                stems[":".join(re.sub(r"\[[^\[]*\]$", "", f) for f in factors(term.name))].append(k)
+        position = {name: k for k, name in enumerate(names)}
+        products = {new: [position[old]] for new, old in _products(record) if old in position}
+        none = "is not in this model, which " + (
+            "has absorbed it" if record.encoding.absorbed else "was fitted without one"
+        )
+        constant = dict.fromkeys(INTERCEPT, (0,) if record.intercept else f"{none}. Leave it out")
+        groups = {name: tuple(own) for name, own in (stems | columns | products).items()}
+        own = {name: (k,) for k, name in enumerate(names)}
+
+        self.exact: dict[str, Meaning] = {}
+        self.loose: dict[Spelling, Meaning] = {}
+        for tier in (constant, dict(_unlisted(record)), groups, own):
+            spelt = defaultdict[Spelling, list[str]](list)
+            for name in tier:
+                spelt[spelling(name)].append(name)
+            self.exact |= tier
+            for key, (name, *others) in spelt.items():
+                unclear = f"could be {' or '.join(map(quoted, [name, *others]))}. Spell it exactly"
+                self.loose[key] = unclear if others else tier[name]
+        self.exact.setdefault("Intercept", constant["intercept"])
+        self.longest = max(map(len, self.exact))
+
+    def find(self, name: str, *, exactly: bool) -> Meaning | None:
+        if not exactly:
+            return self.loose.get(spelling(name))
+        in_quotes = len(name) > 2 and name[0] == name[-1] == "`"
+        return self.exact.get(name, self.exact.get(name[1:-1]) if in_quotes else None)
+
+    def unknown(self, name: str) -> InputError:
+        near = get_close_matches(name, self.names)
+        advice = (
+            f"{'The nearest' if near else 'Its terms'}: {listed(map(quoted, near or self.names))}"
+        )
+        return InputError(f"The model has no term {quoted(name)}. {advice}.")
+
+
+def _products(record: Record) -> Iterator[tuple[str, str]]:
+    """For each product that a degree makes, such as "a^2 b", its name with colons and its own."""
+    if record.degree > 1:
+        features, columns = record.feature_map, record.encoding.terms
+        for name, source in zip(features.names, features.sources, strict=True):
+            if len(powers := {j: source.count(j) for j in source}) > 1:
+                yield ":".join(columns[j] + f"^{n}" * (n > 1) for j, n in powers.items()), name
+
+
+def _unlisted(record: Record) -> Iterator[tuple[str, str]]:
+    for feature in record.encoding.features:
+        if feature.name in record.encoding.absorbed:
+            yield feature.name, "is absorbed, so it has no terms. Fit it as a category to test it"
+        elif isinstance(feature, Category) and feature.reference:
+            yield (
+                feature.term(feature.levels[0]),
+                "is the level that the others are measured from. Write 0 in its place",
+            )
