@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import ridgewalk as rw
 from ridgewalk.errors import InputError
 from ridgewalk.model import reading, terms
+from ridgewalk.model.interpretation import interpretation
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
 
@@ -59,6 +60,10 @@ def test_elimination_equals_a_column_for_each_level(options, monkeypatch):
     assert_allclose(*(figures(m, "standardized") for m in (eliminated, dense)), 1e-5, 1e-6)
     averaged = 2e-4 if dense.record.bands else 1e-9  # over the alphas, on each route's own grid
     assert_allclose(*(figures(m, "standard_error") for m in (eliminated, dense)), averaged)
+    ours, theirs = (figures(m, "vif") for m in (eliminated, dense))
+    slopes = np.array([not term["name"].startswith("firm") for term in dense.to_dict()["terms"]])
+    compared = slopes | (options.get("alpha") == 0)  # a penalised fit gives its levels none
+    assert_allclose(ours[compared], theirs[compared], 1e-4)
     for key in ("r2", "adjusted_r2", "df", "alpha", "sigma", "f", "aic", "rank"):
         assert (eliminated.to_dict()[key] or 0) == pytest.approx(
             dense.to_dict()[key] or 0, averaged
@@ -171,6 +176,19 @@ def test_levels_nested_in_clusters_cost_no_degrees_of_freedom(absorb, group, nes
         lone = panel(seed=1)[:40].assign(firm=[f"lone{i}" for i in range(40)])
         both = rw.fit(pd.concat([table, lone]), "y", **options)
         assert_allclose(figures(both, "standard_error"), wanted, 1e-9)
+
+
+@pytest.mark.parametrize("absorb", [["firm"], ["firm", "year"]])
+@pytest.mark.parametrize("twin", [False, True])
+def test_the_vif_is_within_all_absorbed_levels(absorb, twin):
+    """The years, which are not the eliminated category, nearly repeat z."""
+    table = panel().assign(z=lambda t: t.z + 10 * t.year.str[1].astype(int) + 30 * twin * t.x)
+    model = rw.fit(table, "y", features=["x", "z"], absorb=absorb, alpha=0)
+    levels = " + ".join(absorb)
+    left = [smf.ols(f"z ~ {levels}{other}", table).fit().ssr for other in ("", " + x")]
+    assert_allclose([term.vif for term in model.record.terms], left[0] / left[1])
+    said = any("nearly repeat" in sentence for sentence in interpretation(model.record))
+    assert said == (left[0] / left[1] > 10) == (twin and len(absorb) == 2)
 
 
 def test_a_column_that_the_levels_explain_has_no_estimate():

@@ -9,7 +9,7 @@ import numpy as np
 from ridgewalk.data.groups import subtract_rows
 from ridgewalk.data.levels import split_levels
 from ridgewalk.inference.covariance import Covariance
-from ridgewalk.numerics.arrays import Array, column_squares
+from ridgewalk.numerics.arrays import Array, column_squares, triangle
 from ridgewalk.solve.elimination import Elimination
 from ridgewalk.solve.solution import Solution
 
@@ -42,6 +42,18 @@ def level_df(levels: Elimination, root: Array) -> float:
     means = (levels.summary.means - levels.centre)[:, :-1]
     leverage = levels.between * (levels.centre_variance + column_squares((means @ root).T))
     return float(levels.kept @ (1 - leverage))
+
+
+def prior_variances(levels: Elimination, covariance: Covariance) -> Array | float:
+    """How much of each slope's variance in the reduced problem, over σ², is not from sampling.
+
+    It takes a level's mean for a row of weight h, though its noise is only h/n = 1 − ρ of one.
+    """
+    if levels.absorbed:
+        return 0.0
+    means = (levels.summary.means - levels.centre)[:, :-1] @ covariance.root
+    root = triangle(np.sqrt(levels.between * levels.kept)[:, None] * means)
+    return column_squares(root @ covariance.coefficients()[1:, 1:].T)
 
 
 def with_levels(

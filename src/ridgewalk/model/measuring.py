@@ -75,7 +75,8 @@ def _level_figures(
         if inference.errors == "classical":
             with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite t
                 figures |= {"t": (t := coef / se), "p": 2 * stdtr(inference.dof, -np.abs(t))}
-            figures["vif"] = variances * sd**2 * levels.summary.weight
+            squares = levels.summary.weights * (1 - levels.intercept * share)
+            figures["vif"] = variances * np.append(np.nan, squares)
     return figures
 
 

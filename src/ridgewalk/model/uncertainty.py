@@ -13,14 +13,15 @@ from ridgewalk.inference import sandwich
 from ridgewalk.inference.covariance import Covariance, over_alphas
 from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
-from ridgewalk.inference.levels import level_df, with_levels
+from ridgewalk.inference.levels import level_df, prior_variances, with_levels
 from ridgewalk.model.posing import PosedTable
+from ridgewalk.numerics.arrays import Array, ratio
 from ridgewalk.selection.choice import Choice
 from ridgewalk.selection.criteria import ridge_spectrum
 from ridgewalk.selection.evidence import Bands
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
-from ridgewalk.solve.elimination import LevelEquation
+from ridgewalk.solve.elimination import Elimination, LevelEquation
 from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.columns import Category
 
@@ -45,7 +46,22 @@ def inference_for(posed: PosedTable) -> Inference:
         errors.meat[0], errors.meat[:, 0] = 0, 0
         errors.meat[0, 0] = covariance.sigma**2
     inference = tabulate(problem, rows, model, covariance, errors, options.level)
+    if posed.levels:
+        inference = replace(inference, vif=_vif(posed, posed.levels, inference))
     return _without_absorbed(posed, inference) if posed.encoding.absorbed else inference
+
+
+def _vif(posed: PosedTable, levels: Elimination, inference: Inference) -> Array:
+    """Within the levels of all absorbed categories. Any other is terms like the rest, so it counts
+    in the VIF whether or not it is eliminated."""
+    problem, summary = posed.problem, levels.summary
+    if posed.encoding.absorbed:
+        squares = posed.within_squares
+    else:
+        mean = problem.summary.mean.high + (summary.mean - levels.centre)
+        squares = summary.weight * (summary.sd**2 + (not posed.options.fit_intercept) * mean**2)
+    vif = inference.vif * ratio(squares, problem.fitted_summary.squares)[:-1]
+    return np.maximum(vif - squares[:-1] * prior_variances(levels, inference.model.covariance), 0)
 
 
 def _without_absorbed(posed: PosedTable, inference: Inference) -> Inference:
@@ -54,7 +70,8 @@ def _without_absorbed(posed: PosedTable, inference: Inference) -> Inference:
     constant = np.append(False, (posed.within_squares[:-1] == 0) & posed.terms.listed)
     figures = inference.standard_errors, inference.lower, inference.upper
     se, lower, upper = (np.where(constant, np.nan, each) for each in figures)
-    return replace(inference, standard_errors=se, lower=lower, upper=upper)
+    vif = np.where(constant[1:], np.nan, inference.vif)
+    return replace(inference, standard_errors=se, lower=lower, upper=upper, vif=vif)
 
 
 def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
