@@ -73,12 +73,13 @@ def test_the_figures_are_each_models(models, format):
     assert rows[0] == ["", "(1)", "(2)", "(3)"]
     assert [line[0] for line in rows[2:8:2]] == ["intercept", "b", "a"]
     assert peer.pvalues.b < 0.001
-    assert (rows[4][1], rows[5][1]) == (f"{peer.params.b:.4g}***", f"({peer.bse.b:.4g})")
+    assert (rows[4][1], rows[5][1]) == (f"{peer.params.b:#.4g}***", f"({peer.bse.b:#.4g})")
     assert (row["a"][0], row["intercept"][1]) == ("", "")
     assert not any("*" in line[3] for line in rows if len(line) > 1)
     assert (row["N"], row["Target"]) == (["600"] * 3, ["y"] * 3)
     assert float(row["Adjusted R²"][0]) == pytest.approx(peer.rsquared_adj, abs=1e-4)
-    assert row["Within R²"] == ["", f"{models[1].record.figures.within_r2:.4g}", ""]
+    assert row["Within R²"] == ["", f"{models[1].record.figures.within_r2:#.4g}", ""]
+    assert row["Reference for d"] == ["", "p", "(none)"]
     assert row["Absorbed"] == ["", "firm", ""]
     assert row["Errors"] == ["classical", "clustered by firm", "posterior"]
 

@@ -241,7 +241,7 @@ def test_robust_errors_beside_an_eliminated_category(monkeypatch):
         ("(" * 5000 + "a", "too deeply"),
         ("", "must be text"),
         (np.eye(2), "must be text"),
-        (None, "must be text"),
+        ({"a": 1}, "must be text"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
-from ridgewalk.display import digits_for, number, share
+from ridgewalk.display import digits_for, number
 from ridgewalk.errors import InputError
 from ridgewalk.model import describe
 from ridgewalk.model.effects import bent_columns
@@ -49,18 +49,29 @@ def table(
     return Typeset(Layout(["", *heads], blocks, *_legend(records)), format)
 
 
-def _estimates(records: list[Record]) -> Block:
-    """A term that a later model adds is put after the others."""
+def _rows(records: list[Record]) -> list[dict[int, Term]]:
+    """For each term, its figures by model. One that a later model adds comes after the others,
+    or after those of its own category."""
     rows: dict[tuple[str, ...], dict[int, Term]] = {(): {}}
-    for column, record in enumerate(records):
+    place: dict[tuple[str, ...], int] = {(): 0}
+    last_of_category: dict[str | None, int] = {}
+    for model, record in enumerate(records):
+        categories = {f.name for f in record.encoding.features if f.kind == "category"}
         for k, term in enumerate(listed_terms(record)):
             constant = k == 0 and record.intercept is not None
             key = () if constant else tuple(sorted(factors(term.name)))  # b:a is a:b
-            if term.column == term.name or column in rows.get(key, ()):  # unless it is a column
+            if term.column == term.name or model in rows.get(key, ()):  # unless it is a column
                 key = (term.name,)
-            rows.setdefault(key, {})[column] = term
+            rows.setdefault(key, {})[model] = term
+            place.setdefault(key, last_of_category.get(term.column, len(place)))
+            if term.column in categories:
+                last_of_category[term.column] = place[key]
+    return [rows[key] for key in sorted(rows, key=place.__getitem__) if rows[key]]
+
+
+def _estimates(records: list[Record]) -> Block:
     block: Block = []
-    for terms in filter(None, rows.values()):
+    for terms in _rows(records):
         cells = (_cells(terms[k]) if k in terms else ("", "") for k in range(len(records)))
         estimates, errors = zip(*cells, strict=True)
         block.append([next(iter(terms.values())).name, *estimates])
@@ -71,19 +82,41 @@ def _estimates(records: list[Record]) -> Block:
 def _cells(term: Term) -> tuple[Cell, Cell]:
     value, se = 0.0 if describe.is_shrunk_away(term) else term.coefficient, term.standard_error
     stars = 0 if term.p is None else sum(term.p < limit for limit in STARS)
-    estimate = Figure(number(value, digits_for(value, se or 0, least=4)), stars)
-    return estimate, "" if se is None else Figure(f"({number(se)})")
+    estimate = Figure(_rounded(value, digits_for(value, se or 0, least=4)), stars)
+    return estimate, "" if se is None else Figure(f"({_rounded(se, 4)})")
+
+
+def _rounded(value: float, digits: int) -> str:
+    """With its trailing zeros, which in a paper say how many digits are meant."""
+    padded = f"{value:#.{digits}g}".rstrip(".")
+    return number(value, digits) if "e+" in padded or not value else padded
+
+
+def _share(value: float | None) -> Cell:
+    return "" if value is None else Figure(_rounded(value, digits_for(0.9, 1 - value, least=4)))
+
+
+def _references(records: list[Record]) -> Block:
+    """A row for each category whose levels the models do not all measure from the same one."""
+    found: dict[str, dict[int, str]] = {}
+    for model, record in enumerate(records):
+        for f in record.encoding.features:
+            if f.kind == "category" and f.name not in record.encoding.absorbed:
+                first = f.levels[0] or "missing"
+                found.setdefault(f.name, {})[model] = first if f.reference else "(none)"
+    return [
+        [f"Reference for {name}", *(levels.get(k, "") for k in range(len(records)))]
+        for name, levels in found.items()
+        if len(set(levels.values())) > 1
+    ]
 
 
 def _figures(records: list[Record]) -> Block:
-    def figure(name: str) -> Callable[[Record], Cell]:
-        return lambda r: Figure(text) if (text := share(getattr(r.figures, name))) else ""
-
     facts: dict[str, Callable[[Record], Cell]] = {
         "N": lambda record: f"{record.figures.rows_used:,}",
-        "R²": figure("r2"),
-        "Adjusted R²": figure("adjusted_r2"),
-        "Within R²": figure("within_r2"),
+        "R²": lambda record: _share(record.figures.r2),
+        "Adjusted R²": lambda record: _share(record.figures.adjusted_r2),
+        "Within R²": lambda record: _share(record.figures.within_r2),
         "Absorbed": lambda record: ", ".join(record.encoding.absorbed),
         "Weights": lambda record: record.weights or "",
         "Penalty": _penalty,
@@ -91,7 +124,7 @@ def _figures(records: list[Record]) -> Block:
         "Errors": _errors,
     }
     rows: Block = [[label, *map(fact, records)] for label, fact in facts.items()]
-    return [row for row in rows if any(row[1:])]
+    return [row for row in rows if any(row[1:])] + _references(records)
 
 
 def _penalty(record: Record) -> str:
@@ -110,7 +143,7 @@ def _errors(record: Record) -> str:
 
 def _legend(records: list[Record]) -> tuple[str, tuple[float, ...]]:
     """What the parentheses hold, and the limits of the stars if any estimate could have some."""
-    kinds = {record.figures.errors for record in records} - {None}
+    kinds = {record.figures.errors for record in records if record.figures.sigma is not None}
     held = ["standard errors"] * bool(kinds - {"posterior"})
     held += ["posterior standard deviations"] * ("posterior" in kinds)
     note = f"{' or '.join(held).capitalize()} in parentheses." * bool(held)

@@ -41,7 +41,7 @@ def stored_sandwich(record: Record) -> Sandwich:
     if figures.l1:
         cause = "The lasso has no standard errors. Fit the columns that it chose, without --l1"
     elif not figures.converged:
-        cause = "The descent did not converge, so there are no standard errors. Solve exactly"
+        cause = "The descent did not converge, so there are no standard errors. Leave out --solver"
     elif figures.errors and figures.sigma is None:
         cause = "No degrees of freedom are left for standard errors. Use fewer terms or more rows"
     elif record.version == 1:

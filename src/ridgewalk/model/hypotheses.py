@@ -117,7 +117,7 @@ def wald_test(
 
 def _read(hypothesis: str | Sequence[str], record: Record) -> list[Constraint]:
     texts = [hypothesis] if isinstance(hypothesis, str) else hypothesis
-    texts = list(texts) if isinstance(texts, Iterable) else []
+    texts = list(texts) if isinstance(texts, Iterable) and not hasattr(texts, "keys") else []
     if not (texts and all(isinstance(text, str) and text.strip() for text in texts)):
         raise InputError(f"The hypothesis must be text, or a list of texts. {EXAMPLE}.")
     names = TermNames(record)
@@ -190,7 +190,10 @@ def _refuse(rows: Array, count: int, sandwich: Sandwich) -> NoReturn:
             "their columns before fitting, or test fewer."
         )
     if not sandwich.meat.any():
-        raise InputError("The fit is exact, so there is no noise to test against. Use more rows.")
+        raise InputError(
+            "The fit is exact, so there is no noise to test against. Compare the coefficients "
+            "themselves, or leave out any column that gives the target away."
+        )
     if rests_on_pinned(np.linalg.qr(rows.T)[0].T, sandwich).any() or "hc" in sandwich.kind:
         cause = "The hypothesis rests on rows that are fitted exactly, of whose noise robust errors"
         raise InputError(

@@ -47,8 +47,15 @@ _LATEX = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "'": r"\textquotesingle{}",
     '"': r"\texttt{\char34}",
     "²": r"\textsuperscript{2}",
-    "–": "--",
+    "–": r"\textendash{}",
 }
+# Symbols that pdfLaTeX knows only by name.
+_SYMBOLS = (
+    "αalpha βbeta γgamma δdelta εepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi "
+    "ρrho σsigma τtau υupsilon φphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma "
+    "ΦPhi ΨPsi ΩOmega ≤leq ≥geq ≠neq ≈approx ∞infty"
+)
+_LATEX |= {symbol[0]: f"$\\{symbol[1:]}$" for symbol in _SYMBOLS.split()} | {"−": "$-$"}
 
 
 def _markdown(layout: Layout) -> str:
@@ -75,9 +82,9 @@ def _latex(layout: Layout) -> str:
     def written(cell: Cell) -> str:
         if isinstance(cell, Figure):
             text = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", cell.text)
-            return f"${text}$" + f"$^{{{'*' * cell.stars}}}$" * bool(cell.stars)
-        text = printable(cell).replace("--", "-\0-").replace("--", "-\0-")  # no ligature
-        text = "".join(_LATEX.get(character, character) for character in text).replace("\0", "{}")
+            return f"${text}" + f"{{}}^{{{'*' * cell.stars}}}" * bool(cell.stars) + "$"
+        text = "".join(_LATEX.get(character, character) for character in printable(cell))
+        text = re.sub("-(?=-)", "-{}", text)  # two would make a dash
         # After the end of a row, either of these would be taken for its argument.
         return "{}" * text.lstrip().startswith(("[", "*")) + text
 
