@@ -185,8 +185,8 @@ def test_an_error_keeps_its_type_and_both_wordings_from_a_thread_and_a_pickle():
         error = pickle.loads(pickle.dumps(pool.submit(rw.fit, {"y": [1]}).exception()))
     assert type(error) is InputError
     assert error.args == (str(error),)
-    assert str(error).endswith("Name it with target=.")
-    assert error.written.endswith("Name it with --target.")
+    assert str(error).endswith("Name it with target=, or give formula=.")
+    assert error.written.endswith("Name it with --target, or give --formula.")
 
 
 def test_a_warning_names_arguments():

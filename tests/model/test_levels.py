@@ -8,8 +8,12 @@ from numpy.testing import assert_allclose
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
+<<<<<<< HEAD
 from ridgewalk.model import reading, terms
 from ridgewalk.model.interpretation import interpretation
+=======
+from ridgewalk.model import reading, coding
+>>>>>>> e3458fe (Fit formulas, as R and statsmodels users write them)
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
 
@@ -51,7 +55,7 @@ def figures(model, key):
 def test_elimination_equals_a_column_for_each_level(options, monkeypatch):
     table, options = panel(), {"features": ["x", "firm", "z", "year"]} | options
     eliminated = rw.fit(table, "y", **options)
-    monkeypatch.setattr(terms, "MANY_LEVELS", 1000)
+    monkeypatch.setattr(coding, "MANY_LEVELS", 1000)
     dense = rw.fit(table, "y", **options)
     assert eliminated.record.encoding.coded
     assert not dense.record.encoding.coded
@@ -207,7 +211,7 @@ def test_a_column_that_the_levels_explain_has_no_estimate():
 def test_absorbed_levels_are_unpenalised_ones(options, monkeypatch):
     table = panel()[["x", "firm", "z", "y"]]
     absorbed = rw.fit(table, "y", absorb="firm", **options)
-    monkeypatch.setattr(terms, "MANY_LEVELS", 1000)
+    monkeypatch.setattr(coding, "MANY_LEVELS", 1000)
     chosen = {key: absorbed.to_dict()[key] for key in ("alpha", "l1")}
     dense = rw.fit(table, "y", unpenalized="firm", **chosen)
     assert_allclose(absorbed.predict(table), dense.predict(table), 1e-7)

@@ -128,7 +128,7 @@ def test_a_time_is_a_feature_and_a_group_only_on_request(learn):
     assert (found.encoding.columns, found.time) == (("t", "x"), [1, 2, 1, 2])
     assert found.group[0] == found.group[2] != found.group[1]
     assert learn(data | {"g": ["1.0", "2", "1", "2.0"]}, group="g").group == found.group
-    assert learn(data, group="g", time="t", features=["t", "g"]).encoding.terms == ("g", "t")
+    assert learn(data, group="g", time="t", features=["t", "g"]).encoding.terms == ("t", "g")
 
 
 def test_terms_have_distinct_names(learn):

@@ -117,22 +117,24 @@ def explore(
     options: dict[str, Any],
 ) -> None:
     """Write a page on which to steer descents by hand. It needs no network."""
+    from ridgewalk.formula.formula import parse
     from ridgewalk.model.posing import pose
     from ridgewalk.viz.explorer import explore
 
-    if options.get("smooth"):
+    if options.get("smooth") or ("formula" in options and parse(options["formula"], target).smooth):
         raise InputError("The explorer has one alpha, and a curve needs its own. Give --degree.")
     # Posed for a descent, every penalised level is a column, which the page's alpha can then reach.
-    given = Options(target, **options | dict[str, Any](bands=False, solver="gd"))
-    with pose(source(files), given, (output,)) as posed:
+    one_alpha: dict[str, Any] = dict(bands=False, solver="cg")
+    with pose(source(files), Options(target, **options | one_alpha), (output,)) as posed:
         warn(posed.notes)
         chosen, name = None if pair is None else names(pair), posed.encoding.target
         problem = posed.problem
         if "alpha" not in options:  # the page shows every digit of the alpha that it runs
             problem = problem.with_penalty(float(f"{problem.alpha:.3g}"))
         page = explore(problem, start=_numbers(start), pair=chosen, target=name)
+        options |= one_alpha if posed.problem.feature_map.categories else {}
         # A page is passed on, so it names the files without their folders.
-        page.of_table(source([Path(file).name for file in files]), name, options).save(output)
+        page.of_table(source([Path(file).name for file in files]), target, options).save(output)
     print(printable(f"Wrote {output}"))
 
 

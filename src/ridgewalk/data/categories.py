@@ -38,9 +38,7 @@ def _averaging(features: FeatureMap, training_mean: Array) -> tuple[LinearMap, A
     """The linear part and the constant of that replacement, if there is anything to replace."""
     if not features.categories:
         return None
-    centre = np.zeros(features.size)
-    centre[: features.width] = features.centre or 0
-    changes = []
+    centre, changes = features.offsets, []
     for start, stop, reference, alike in features.categories:
         shares = (training_mean[: features.size] + centre)[start:stop]
         absent, no_reference = shares < ABSENT, reference and shares.sum() > 1 - ABSENT

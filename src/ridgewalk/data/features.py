@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgewalk.numerics.arrays import Tensor
+from ridgewalk.numerics.arrays import Array, Tensor
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import cached_property
 
@@ -59,6 +59,13 @@ class FeatureMap(ABC):
     def linear(self) -> int:
         """How many of the first features are the columns themselves."""
         return self.width
+
+    @property
+    def offsets(self) -> Array:
+        """What the centre has taken from each feature that is a column itself; 0 for the others."""
+        offsets = np.zeros(self.size)
+        offsets[: self.linear] = self.centre[: self.linear] if self.centre else 0
+        return offsets
 
     def made_of(self, columns: Collection[int]) -> tuple[int, ...]:
         """The features that need no column but these."""

@@ -44,9 +44,33 @@ def degree_of(feature_map: FeatureMap) -> int:
     return feature_map.degree if isinstance(feature_map, Polynomial) else 1
 
 
+class Monomials(FeatureMap):
+    """Products of powers of x, or of x − centre. The source (0, 0, 1) is x0²·x1."""
+
+    def centred(self, X: Tensor, mean: DoubleDouble, *, exact: bool = False) -> Tensor:
+        return (self.exactly(X) - mean).high if exact else super().centred(X, mean)
+
+    def change_to(self, other: FeatureMap) -> BasisChange:
+        """By the binomial theorem, as x − other.centre = (x − centre) + shift."""
+        old, new = (each.centre or [0.0] * self.width for each in (self, other))
+        shift = [Fraction(a) - Fraction(b) for a, b in zip(old, new, strict=True)]
+        position = {monomial: i for i, monomial in enumerate([(), *self.sources])}
+        entries = []
+        for monomial, j in position.items():
+            powers = Counter(monomial)
+            for kept in itertools.product(*(range(n + 1) for n in powers.values())):
+                part: tuple[int, ...] = ()
+                weight = Fraction(1)
+                for (column, n), k in zip(powers.items(), kept, strict=True):
+                    part += (column,) * k
+                    weight *= math.comb(n, k) * shift[column] ** (n - k)
+                entries += [(position[part], j, weight)] if weight else []
+        return BasisChange(len(position), entries)
+
+
 @dataclass(frozen=True)
-class Polynomial(FeatureMap):
-    """Monomials in x, or in x − centre. The source (0, 0, 1) is x0²·x1.
+class Polynomial(Monomials):
+    """All monomials up to a degree.
 
     `highest` pairs some columns with their highest power. On k values, a power of k or more only
     repeats the lower ones.
@@ -111,28 +135,8 @@ class Polynomial(FeatureMap):
             levels.append(below * DoubleDouble(_take(base.high, columns), _take(base.low, columns)))
         return join(levels, axis=1)
 
-    def centred(self, X: Tensor, mean: DoubleDouble, *, exact: bool = False) -> Tensor:
-        return (self.exactly(X) - mean).high if exact else super().centred(X, mean)
-
     def about(self, centre: tuple[float, ...] | None) -> FeatureMap:
         return self if centre == self.centre else replace(self, centre=centre)
-
-    def change_to(self, other: FeatureMap) -> BasisChange:
-        """By the binomial theorem, as x − other.centre = (x − centre) + shift."""
-        old, new = (each.centre or [0.0] * self.width for each in (self, other))
-        shift = [Fraction(a) - Fraction(b) for a, b in zip(old, new, strict=True)]
-        position = {monomial: i for i, monomial in enumerate([(), *self.sources])}
-        entries = []
-        for monomial, j in position.items():
-            powers = Counter(monomial)
-            for kept in itertools.product(*(range(n + 1) for n in powers.values())):
-                part: tuple[int, ...] = ()
-                weight = Fraction(1)
-                for (column, n), k in zip(powers.items(), kept, strict=True):
-                    part += (column,) * k
-                    weight *= math.comb(n, k) * shift[column] ** (n - k)
-                entries.append((position[part], j, weight))
-        return BasisChange(len(position), entries)
 
 
 def _take(matrix: Tensor, columns: Indices) -> Tensor:

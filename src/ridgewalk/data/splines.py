@@ -87,5 +87,9 @@ class Curved(FeatureMap):
         return (*base, *own)
 
     @property
+    def linear(self) -> int:
+        return self.base.linear
+
+    @property
     def sources(self) -> list[tuple[int, ...]]:
         return self.base.sources + [(s.column,) for s in self.splines for _ in range(s.size)]

@@ -125,8 +125,8 @@ class Summary(Frozen, ABC):
         features, rounding = self.feature_map, np.zeros(self.features)
         if self.precision is not None and (linear := features.linear):
             sd = self.sd[:linear]
-            size = np.hypot(self.mean.high[:linear] + (features.centre or 0), sd)
-            rounding[:linear] = self.precision * size / np.where(sd > 0, sd, np.inf)
+            size = np.hypot(self.mean.high[:linear] + features.offsets[:linear], sd)
+            rounding[:linear] = self.precision[:linear] * size / np.where(sd > 0, sd, np.inf)
         return np.minimum(rounding, COARSEST_INPUT)
 
     def __add__(self, other: "Summary") -> "Summary":

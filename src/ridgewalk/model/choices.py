@@ -1,20 +1,20 @@
 """The options that shaped a fit and that its figures do not show, for the summary to state."""
 
 from ridgewalk.descent.trace import Trace
+from ridgewalk.model.coding import controls_of
 from ridgewalk.model.posing import PosedTable
 from ridgewalk.model.record import Choices
 from ridgewalk.options import as_names
-from ridgewalk.tables.io.header import match_names
 from ridgewalk.viz.labels import run_settings
 
 
 def choices_of(posed: PosedTable, trace: Trace | None) -> Choices:
     options, terms = posed.options, posed.terms
-    free = match_names(options.unpenalized, posed.encoding.columns, "The model")
-    sources = posed.encoding.sources
-    made_of_free = terms.feature_map.made_of([j for j, name in enumerate(sources) if name in free])
-    products = (terms.feature_map.names[j] for j in made_of_free if terms.columns[j] is None)
+    free = controls_of(posed.encoding, options)
+    each = zip(terms.feature_map.names, terms.variables, strict=True)
+    products = (name for name, made_of in each if len(made_of) > 1 and {*made_of} <= {*free})
     return Choices(
+        formula=options.formula,
         unpenalized=tuple(free),
         unpenalized_products=tuple(products),
         excluded=tuple(map(str, options.exclude)),

@@ -23,7 +23,7 @@ def splines_of(rows: Rows, encoding: Encoding, options: Options) -> tuple[Spline
         return ()
     numeric = {encoding.sources[j]: j for j in np.flatnonzero(encoding.continuous).tolist()}
     auto = options.smooth == ("auto",)
-    named = list(numeric) if auto else match_names(options.smooth, encoding.columns, "The model")
+    named = list(numeric) if auto else match_names(options.smooth, encoding.names, "The model")
     columns = [j for name, j in numeric.items() if name in named]
 
     def of_block(block: Block) -> list[Array]:
@@ -34,7 +34,7 @@ def splines_of(rows: Rows, encoding: Encoding, options: Options) -> tuple[Spline
 
     samples = dict(zip(columns, rows.reduce(of_block, merge, scale=10), strict=True))
     splines = []
-    for name in (name for name in encoding.columns if name in named):
+    for name in (name for name in encoding.names if name in named):
         sample = samples[numeric[name]] if name in numeric else np.empty(0)
         if len(sample) >= (ENOUGH_VALUES if auto else 3):
             splines.append(Spline.on(numeric[name], _knots(sample), sample))

@@ -97,7 +97,7 @@ def _table_of_terms(record: Record, terms: list[Term]) -> Grid:
     sizes = Counter(term.column for term in terms if term.column)
 
     def row(term: Term) -> list[str | None]:
-        straight = " (straight part)" * (term.column in bent and term.name == term.column)
+        straight = " (straight part)" * (term.name in bent)
         return [term.name + straight + _exemption(record, term), *map(_cells(term).get, shown)]
 
     ordered = sorted(terms, key=lambda term: sizes[term.column or ""] > MANY_LEVELS)
@@ -143,7 +143,8 @@ def bands(record: Record) -> Grid | None:
 
     def row(band: Band) -> list[str]:
         names = {"terms": "other terms", "curve": f"s({band.column})"}
-        name = names.get(band.kind) or f"{band.column} ({levels.get(band.column, 0):,} levels)"
+        size = f" ({levels[band.column]:,} levels)" if band.column in levels else ""
+        name = names.get(band.kind) or band.column + size
         if band.df < NO_DF:  # its alpha is then only the end of the search
             return [name, "straight" if band.kind == "curve" else "shrunk away", "0"]
         return [name, number(band.alpha), f"{band.df:.2f}"]
@@ -175,6 +176,7 @@ def _choices(record: Record) -> list[tuple[str, str]]:
     errors = ERRORS.get(f.errors or "", (f.errors or "",))[0]
     origin = not (record.intercept or record.encoding.absorbed)
     return [
+        ("formula", choices.formula or ""),
         ("alpha", alpha),
         ("l1", penalty(f.l1, f.chosen_by) if f.l1 else ""),
         ("unpenalised", listed(map(quoted, choices.unpenalized), 50) * is_penalised(record)),
@@ -192,6 +194,9 @@ def _figures(record: Record) -> list[tuple[str, str]]:
     def noted(value: str, note: str) -> str:
         return f"{value} ({note})" if value and note else value
 
+    def scaled(value: str) -> str:
+        return f"{value} in {record.encoding.target}" if value and record.scale else value
+
     compared = f.ols_cv_rmse is not None and is_penalised(record)
     plain = f"{'no penalty' if record.curves else 'least squares'}: {number(f.ols_cv_rmse)}"
     adjusted = f"adjusted: {share(f.adjusted_r2)}" * (f.adjusted_r2 is not None)
@@ -205,9 +210,9 @@ def _figures(record: Record) -> list[tuple[str, str]]:
         ("degrees of freedom", f"{number(round(f.df, 3))} of {terms:,}"),
         ("R²", noted(share(f.r2), adjusted)),
         ("within R²", noted(share(f.within_r2), "of what the absorbed levels leave")),
-        (f"{f.cv} RMSE", noted(number(f.cv_rmse), plain * compared)),
-        ("nested RMSE", noted(number(f.nested_rmse), nested)),
-        ("residual sd", number(f.sigma)),
+        (f"{f.cv} RMSE", noted(scaled(number(f.cv_rmse)), plain * compared)),
+        ("nested RMSE", noted(scaled(number(f.nested_rmse)), nested)),
+        ("residual sd", scaled(number(f.sigma))),
         ("F", noted(number(f.f), p and f"p {'= ' * (p[0] != '<')}{p}")),
         ("AIC, BIC", f"{f.aic:.1f}, {f.bic:.1f}" if f.aic and f.bic else ""),
         ("solved by", noted(method, accuracy)),

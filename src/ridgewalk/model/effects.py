@@ -3,26 +3,38 @@
 import numpy as np
 
 from ridgewalk.errors import InputError
+from ridgewalk.formula.expressions import Call, columns_in, evaluate
 from ridgewalk.inference.covariance import quantile
 from ridgewalk.inference.effect import Effect
+from ridgewalk.model.layout import mean_row, slots_of
 from ridgewalk.model.record import NO_DF, Record, Term
-from ridgewalk.model.terms import mean_row
-from ridgewalk.tables.columns import Category, Quantity
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.tables.columns import Category, Column, Quantity
 from ridgewalk.tables.io.header import match_names
 from ridgewalk.wording import quoted
 
-POINTS = 200
+POINTS, POINTS_OF_A_FUNCTION = 200, 2000  # a season may repeat many times
+
+
+def columns_of_effects(record: Record) -> dict[str, Column]:
+    """The categories, and the table's columns that the other variables are made of."""
+    encoding, inputs, found = record.encoding, record.encoding.inputs, dict[str, Column]()
+    for variable in encoding.variables:
+        own = [] if isinstance(variable, Category) else encoding.columns_in(variable.name)
+        for name, column in [(n, inputs[n]) for n in own] or [(variable.name, variable)]:
+            found.setdefault(name, column)
+    return found
 
 
 def columns_with_effects(record: Record) -> list[str]:
-    encoding = record.encoding
-    varying = (f for f in encoding.features if isinstance(f, Category) or f.low < f.high)
-    return [f.name for f in varying if f.name not in encoding.absorbed]
+    each = columns_of_effects(record).items()
+    varying = (name for name, f in each if isinstance(f, Category) or f.low < f.high)
+    return [name for name in varying if name not in record.encoding.absorbed]
 
 
 def terms_by_column(record: Record) -> dict[str, list[Term]]:
-    """The listed terms that are made of each column alone, its own value first."""
-    terms: dict[str, list[Term]] = {name: [] for name in record.encoding.columns}
+    """The listed terms that are made of each variable alone, its own value first."""
+    terms: dict[str, list[Term]] = {name: [] for name in record.encoding.names}
     for term in record.terms:
         if term.column in terms:
             terms[term.column].append(term)
@@ -34,38 +46,49 @@ def bent_columns(record: Record) -> list[str]:
     return [band.column for band in record.bands if band.kind == "curve" and band.df >= NO_DF]
 
 
-def is_straight(record: Record, column: str) -> bool:
-    return record.degree == 1 and column not in bent_columns(record)
+def stands_alone(record: Record, column: str) -> bool:
+    """Whether a formula makes no other terms of it."""
+    encoding = record.encoding
+    crossed = (name for product in encoding.products for name, _, _ in product.factors)
+    return column not in (*crossed, *(argument.name for argument in encoding.arguments))
 
 
 def effect_ranges(record: Record) -> dict[str, float]:
     """How far the prediction moves as each column goes through its values."""
-    terms, names = terms_by_column(record), set(columns_with_effects(record))
-    off = {band.column for band in record.bands if band.df < NO_DF}
+    terms, columns = terms_by_column(record), columns_of_effects(record)
+    off, bent = {band.column for band in record.bands if band.df < NO_DF}, bent_columns(record)
     values_only = record.model_copy(update={"spread": None})
 
-    def size(feature: Quantity | Category) -> float:
-        own = [term.coefficient for term in terms[feature.name]]
-        if isinstance(feature, Category):
-            return 0.0 if feature.name in off else float(np.ptp(own + [0] * feature.reference))
-        if is_straight(record, feature.name):
-            return abs(own[0]) * (feature.high - feature.low)
-        return float(np.ptp(_of_values(values_only, feature).value))
+    def size(name: str, column: Column) -> float:
+        curved = isinstance(column, Quantity) and (record.degree > 1 or name in bent)
+        if curved or not stands_alone(record, name):
+            return float(np.ptp(_effect(values_only, column).value))
+        own = [term.coefficient for term in terms[name]]
+        if isinstance(column, Category):
+            return 0.0 if name in off else float(np.ptp(own + [0] * column.reference))
+        return abs(own[0]) * (column.high - column.low)
 
-    return {f.name: size(f) for f in record.encoding.features if f.name in names}
+    return {name: size(name, columns[name]) for name in columns_with_effects(record)}
 
 
-def effect_of(record: Record, column: str) -> Effect:
-    (name,) = match_names([column], record.encoding.columns, "The model")
-    feature = record.encoding.features[record.encoding.columns.index(name)]
-    if isinstance(feature, Category):
-        return _of_levels(record, feature)
-    if feature.low == feature.high:
+def effect_of(record: Record, name: str) -> Effect:
+    columns = columns_of_effects(record)
+    column = columns[match_names([name], list(columns), "The model")[0]]
+    if isinstance(column, Quantity) and column.low == column.high:
         raise InputError(f"{quoted(name)} has one value, and so no effect but that of its gaps.")
-    return _of_values(record, feature)
+    return _effect(record, column)
 
 
-def _of_levels(record: Record, category: Category) -> Effect:
+def _effect(record: Record, column: Column) -> Effect:
+    if isinstance(column, Quantity):
+        return _of_values(record, column)
+    listed = stands_alone(record, column.name) or column.name in record.encoding.absorbed
+    x = np.array([level or "missing" for level in column.levels])
+    figures = _of_levels(record, column) if listed else _of_crossed_levels(record, column)
+    return Effect(column.name, record.encoding.target, "category", x, *figures)
+
+
+def _of_levels(record: Record, category: Category) -> tuple[Array, Array, Array]:
     """A reference level's effect is 0. Absorbed levels are not listed, and have no intervals."""
     encoding, first = record.encoding, int(category.reference)
     value, lower, upper = np.zeros((3, len(category.levels)))
@@ -80,30 +103,56 @@ def _of_levels(record: Record, category: Category) -> Effect:
         terms = terms_by_column(record)[category.name][: len(value) - first]
         figures = np.array([(term.coefficient, term.lower, term.upper) for term in terms], float)
         value[first:], lower[first:], upper[first:] = figures.T
-    levels = np.array([level or "missing" for level in category.levels])
-    return Effect(category.name, encoding.target, "category", levels, value, lower, upper)
+    return value, lower, upper
+
+
+def _of_crossed_levels(record: Record, category: Category) -> tuple[Array, Array, Array]:
+    """A level's own coefficient is for other factors of 0, which may be far from any row."""
+    means = np.array(mean_row(record.encoding))
+    X = np.tile(means, (len(category.levels), 1))
+    for j, (name, level) in enumerate(slots_of(record.encoding)):
+        if name == category.name:
+            X[:, j] = np.array(category.levels) == level
+    return _measured(record, X, X[0] if category.reference else means, [])
 
 
 def _of_values(record: Record, quantity: Quantity) -> Effect:
     """The other columns are at their means, and the column's own terms are measured from theirs."""
-    encoding, equation = record.encoding, record.equation_of_columns()
-    covariance = record.to_covariance()
-    features = covariance.feature_map if covariance else equation.feature_map
-    means, j = np.array(mean_row(encoding)), encoding.sources.index(quantity.name)
-    knots = next((s.knots for s in record.splines if s.column == j), ())
-    x = np.union1d(np.linspace(quantity.low, quantity.high, POINTS), knots)
+    encoding, name = record.encoding, quantity.name
+    made = {
+        j: encoding.derived.get(variable, variable)
+        for j, (variable, level) in enumerate(slots_of(encoding))
+        if level is None and name in encoding.columns_in(variable)
+    }
+    points = POINTS_OF_A_FUNCTION if any(isinstance(e, Call) for e in made.values()) else POINTS
+    knots = next((s.knots for s in record.splines if made.get(s.column) == name), ())
+    x = np.union1d(np.linspace(quantity.low, quantity.high, points), knots)
+    columns = {each.name: np.array([each.mean]) for each in encoding.arguments} | {name: x}
+    means = np.array(mean_row(encoding))
     X = np.tile(means, (len(x), 1))
-    X[:, j] = x
-    origin = features.exactly(means[None])[0]
+    for j, expression in made.items():
+        X[:, j] = evaluate(expression, columns)
+    defined = np.isfinite(X).all(axis=1)
+    if not defined.any():  # as for log(a - b), with b at its mean
+        x, X, defined = np.array([quantity.mean]), means[None], np.array([True])
+    own = [j for j, expression in made.items() if columns_in(expression) == (name,)]
+    figures = _measured(record, X[defined], means, own)
+    return Effect(name, encoding.target, quantity.kind, x[defined], *figures)
+
+
+def _measured(record: Record, X: Array, start: Array, own: list[int]) -> tuple[Array, Array, Array]:
+    """The change in the fit from one row to each of X, with its interval. The features that are
+    made of the `own` columns start from their means instead."""
+    equation, covariance = record.equation_of_columns(), record.to_covariance()
+    features = covariance.feature_map if covariance else equation.feature_map
+    origin = features.exactly(start[None])[0]
     if covariance:
-        own = list(features.made_of([j]))
-        origin.high[own], origin.low[own] = covariance.mean.high[own], covariance.mean.low[own]
+        made = list(features.made_of(own))
+        origin.high[made], origin.low[made] = covariance.mean.high[made], covariance.mean.low[made]
     change = features.centred(X, origin, exact=True)
     value, half = change @ equation.in_terms_of(features).high[1:, 0], np.nan
     if covariance and record.spread:
         meat, dof = record.spread.sandwich()
         q = change @ covariance.root
         half = quantile(record.level, dof) * np.sqrt(np.maximum(np.vecdot(q @ meat[1:, 1:], q), 0))
-    return Effect(
-        quantity.name, encoding.target, quantity.kind, x, value, value - half, value + half
-    )
+    return value, value - half, value + half

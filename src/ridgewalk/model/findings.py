@@ -11,8 +11,6 @@ from ridgewalk.inference.influence import RowModel, fitted_only
 from ridgewalk.model.far_cells import TARGET, Driver, Ordinary, driver, far_cells, ordinary_rows
 from ridgewalk.model.posing import PosedTable
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.solve.elimination import LevelEquation
-from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.solution import Solution
 from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.wording import listed, quoted
@@ -29,7 +27,7 @@ def findings_on(
     count, total = posed.rows.count, posed.problem.summary.squares[-1]
     if count < ROWS_TO_JUDGE or not total:
         return
-    model = inference.model if inference else fitted_only(_equation(posed, solution))
+    model = inference.model if inference else fitted_only(posed.equation_of(solution))
     rss = float(solution.rss)
     # About the mean even with no intercept, or a target far from zero would seem exact.
     exact = (1 - rss / total if within_r2 is None else within_r2) >= EXACT_R2
@@ -49,12 +47,6 @@ def findings_on(
     declared = posed.options.group or posed.options.kind_of_errors == "hac"
     if has_residuals and not (exact or declared):
         yield from _serial(posed, model)
-
-
-def _equation(posed: PosedTable, solution: Solution) -> Equation | LevelEquation:
-    if levels := posed.levels:
-        return LevelEquation(solution.equation, levels.effects(solution))
-    return solution.equation
 
 
 def _filled_gaps(posed: PosedTable) -> Iterator[str]:
@@ -95,8 +87,8 @@ def _category_r2(posed: PosedTable, category: Category) -> float:
         return 0.0
     else:
         own = np.flatnonzero(np.array(posed.encoding.sources) == category.name)
-        sums, shares = summary.cross_products[own, 0], summary.mean.high[own]
-        shares = shares + np.take(summary.feature_map.centre or np.zeros(own[-1] + 1), own)
+        sums = summary.cross_products[own, 0]
+        shares = summary.mean.high[own] + summary.feature_map.offsets[own]
         if category.reference:
             sums, shares = np.append(sums, -sums.sum()), np.append(shares, 1 - shares.sum())
         weights = np.maximum(shares, 1e-15) * summary.weight
@@ -108,7 +100,7 @@ def _category_r2(posed: PosedTable, category: Category) -> float:
 def _leaked_column(posed: PosedTable, ordinary: dict[int, Ordinary]) -> str | None:
     """A number is judged without its far cells and gaps, and within any eliminated levels."""
     encoding, terms, r2 = posed.encoding, posed.terms, _term_r2(posed)
-    if len(encoding.columns) < 2:
+    if len(encoding.names) < 2:
         return None
     within = f" within each {quoted(encoding.coded.name)}" if encoding.coded else ""
     j = int(r2.argmax()) if len(r2) else None

@@ -18,7 +18,8 @@ from ridgewalk.model.notes import notes_on
 from ridgewalk.model.options import Options
 from ridgewalk.model.posing import PosedTable, descend_on, pose
 from ridgewalk.model.record import Curve, Pairs, Record, flat
-from ridgewalk.model.roles import about_errors, about_roles
+from ridgewalk.model.roles import about_errors, about_roles, about_target
+from ridgewalk.model.smearing import scale_of
 from ridgewalk.model.uncertainty import inference_for
 from ridgewalk.options import flags_of
 from ridgewalk.wording import listed
@@ -66,7 +67,7 @@ def fit(table: Any, options: Options) -> Model:
     Args:
         table: A pandas, Polars, Arrow or Dask frame, a dict of columns, a path, a glob, a list
             of paths, or "example:NAME".
-        target: The column to predict.
+        target: The column to predict, unless a formula says it.
 
     Examples:
         >>> model = fit({"x": [0, 1, 2, 3], "y": [1, 3, 5, 7]}, target="y", alpha=0)
@@ -101,6 +102,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
         notes += about_errors(posed, inference)
     intercept, terms = terms_of(posed, solution, inference)
     figures = statistics_of(posed, solution, inference, trace)
+    scale = scale_of(posed, solution, figures.df)
     record = Record(
         format="ridgewalk-model",
         version=2,
@@ -114,7 +116,11 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
         intercept=intercept,
         terms=terms,
         figures=figures,
-        notes=(*notes_on(reading.profile), *about_roles(posed, inference)),
+        notes=(
+            *notes_on(reading.profile),
+            *about_roles(posed, inference),
+            *about_target(posed, scale),
+        ),
         level=options.level,
         findings=tuple(findings_on(posed, solution, inference, figures.within_r2)),
         warnings=tuple(map(str, notes)),
@@ -123,6 +129,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
         curves=tuple(
             Curve(column=s.column, knots=s.knots, values=s.values) for s in posed.terms.splines
         ),
+        scale=scale,
         level_effects=flat(posed.levels.effects(solution)) if posed.levels else None,
     )
     if trace and not solution.converged:

@@ -11,8 +11,8 @@ import numpy as np
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.rows import Block
 from ridgewalk.inference.influence import RowModel
+from ridgewalk.model.layout import mean_row, slots_of
 from ridgewalk.model.posing import PosedTable
-from ridgewalk.model.terms import mean_row
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.solve.elimination import Elimination
@@ -56,8 +56,7 @@ def gap_moments(posed: PosedTable, features: FeatureMap) -> tuple[Parts, Array]:
 
 def _coefficients_by_part(posed: PosedTable, features: FeatureMap) -> tuple[Parts, Array]:
     """The parts, and B such that features @ B has a column for each. Terms for gaps are in none."""
-    encoding, sources = posed.encoding, posed.encoding.sources
-    each = [tuple(sorted({sources[j] for j in made_of})) for made_of in features.sources]
+    encoding, each = posed.encoding, posed.terms.variables
     position = {part: k for k, part in enumerate(dict.fromkeys(each))}
     coef = posed.problem.solution.equation.in_terms_of(features).high[1:, 0]
     B = np.zeros((len(coef), len(position)))
@@ -101,10 +100,9 @@ def calibrated(
     gap means something, as "no garage" does, or where other columns stand in for it.
     """
     encoding = posed.encoding
-    if not (trained := {f.name for f in encoding.features if _had_gaps(f)}):
+    if not (trained := {f.name for f in encoding.variables if _had_gaps(f)}):
         return noise, moments
-    slots = [(f.name, slot) for f in encoding.features for slot in f.slots]
-    columns = {name: j for j, (name, slot) in enumerate(slots) if slot == MISSING}
+    columns = {name: j for j, (name, slot) in enumerate(slots_of(encoding)) if slot == MISSING}
     coded = encoding.coded if encoding.coded and encoding.coded.name in trained else None
 
     def of_block(block: Block) -> Array:

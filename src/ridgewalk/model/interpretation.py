@@ -4,7 +4,13 @@ from collections.abc import Callable, Iterator
 
 from ridgewalk.display import number, percent, percent_share
 from ridgewalk.model.describe import is_penalised
-from ridgewalk.model.effects import bent_columns, effect_ranges, is_straight, terms_by_column
+from ridgewalk.model.effects import (
+    bent_columns,
+    columns_of_effects,
+    effect_ranges,
+    stands_alone,
+    terms_by_column,
+)
 from ridgewalk.model.record import Record, Term
 from ridgewalk.wording import listed, quoted
 
@@ -38,8 +44,9 @@ def _of_the_fit(record: Record) -> Iterator[str]:
     if (error := f.cv_rmse if f.nested_rmse is None else f.nested_rmse) is not None:
         rows = "later rows" if choices.time else "new rows like these"
         rows = f"rows of a new {quoted(choices.group[0])}" if choices.group else rows
+        unit = f" in {target}" * bool(record.scale)
         kind = "weighted RMSE" if record.weights else "RMSE"
-        yield f"On {rows}, expect a typical error ({kind}) of {number(error, 3)}."
+        yield f"On {rows}, expect a typical error ({kind}) of {number(error, 3)}{unit}."
     if f.cv_rmse and f.ols_cv_rmse and is_penalised(record) and f.r2 < EXACT_R2:
         gain = 1 - f.cv_rmse / f.ols_cv_rmse
         if abs(gain) < 0.01:
@@ -61,18 +68,20 @@ def _of_the_columns(record: Record) -> Iterator[str]:
         baseline = "the mean" if _is_centred(record) else "zero"
         yield f"The terms predict hardly better than {baseline} does."
         return
-    ranges, features = effect_ranges(record), {each.name: each for each in encoding.features}
+    ranges, features = effect_ranges(record), columns_of_effects(record)
 
     def is_determined(name: str) -> bool:
-        unmeasured = not f.errors or features[name] == encoding.coded
+        unmeasured = not (f.errors and terms.get(name)) or features[name] == encoding.coded
         return unmeasured or terms[name][0].standard_error is not None
 
     def change(name: str) -> str:
         size = number(ranges[name], 3)
         if features[name].kind == "category":
             return f"{size} between its levels"
-        if not is_straight(record, name):
+        if record.degree > 1 or name in bent_columns(record):
             return f"{size} along its curve"
+        if not stands_alone(record, name):
+            return f"by {size}"
         return f"{'up' if terms[name][0].coefficient > 0 else 'down'} by {size}"
 
     known = list(filter(is_determined, ranges))
@@ -80,9 +89,10 @@ def _of_the_columns(record: Record) -> Iterator[str]:
     top = [name for name in top if ranges[name] > WORTH_NAMING * ranges[top[0]]]
     if changes := [f"{quoted(name, WHOLE_NAME)} ({change(name)})" for name in top]:
         which = "column with a standard error" if len(known) < len(ranges) else "column"
+        what = f"the fit of {quoted(encoding.target)}" if record.scale else "the prediction"
         others = f", with the others {held_how(record)}" * (len(features) > 1)
         yield (
-            f"As one {which} goes through its range{others}, the prediction changes"
+            f"As one {which} goes through its range{others}, {what} changes"
             f"{' most' * (len(known) > 1)} for {listed(changes)}. That shows association, not "
             "cause."
         )
@@ -90,7 +100,10 @@ def _of_the_columns(record: Record) -> Iterator[str]:
 
 def held_how(record: Record) -> str:
     """Products make one column's effect depend on the values of the others."""
-    return "at their means" if record.degree > 1 else "held fixed"
+    encoding = record.encoding
+    joint = any(len(encoding.columns_in(name)) > 1 for name in encoding.names)
+    joint |= any(len(product.factors) > 1 for product in encoding.products)
+    return "at their means" if record.degree > 1 or joint else "held fixed"
 
 
 def _of_the_terms(record: Record) -> Iterator[str]:
@@ -107,7 +120,7 @@ def _of_the_terms(record: Record) -> Iterator[str]:
 def _terms_where(record: Record, holds: Callable[[Term], bool]) -> str:
     """Several levels of a category are counted. A curve's straight part says little by itself."""
     bent, terms, named = bent_columns(record), terms_by_column(record), []
-    for feature in record.encoding.features:
+    for feature in {each.name: each for each in record.encoding.variables}.values():
         found = [] if feature.name in bent else list(filter(holds, terms[feature.name]))
         if feature.kind == "category" and len(found) > 2:
             named.append(f"{len(found):,} levels of {quoted(feature.name, WHOLE_NAME)}")
@@ -124,6 +137,9 @@ def reading_guide(record: Record) -> list[str]:
     said = {
         "Coefficients are in the data's own units.": True,
         "That of a date is for one day.": any(each.kind == "date" for each in shown),
+        "A term that is also in a product is for where the product's other factors are 0.": any(
+            len(product.factors) > 1 for product in encoding.products
+        ),
         "A standardised one is for one standard deviation of its term.": True,
         "Where every level of a category has a term, read the differences between them.": any(
             each.kind == "category" and not each.reference for each in shown

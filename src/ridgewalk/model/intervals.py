@@ -50,6 +50,9 @@ class Intervals:
         """Of each kind. Infinite for a row that the data do not determine."""
         unknowns, q = self.unknowns, self.covariance.whiten(X)
         gaps = {name: found["missing"] for name, found in findings.items()}
+        for name, found in findings.items():
+            if "unseen" in found and name not in unknowns.levels:  # it is crossed with others
+                gaps[name] = gaps[name] | found["unseen"]
         of_gaps = gap_variance(unknowns.parts, self.moments, gaps, len(X))
         unseen = {name: findings[name]["unseen"] for name in unknowns.levels if len(X)}
         unseen = {name: rows for name, rows in unseen.items() if rows.any()}

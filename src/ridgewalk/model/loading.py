@@ -10,9 +10,9 @@ from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.qr import SUMMARY_FORMAT, QRSummary
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
+from ridgewalk.model.layout import columns_of
 from ridgewalk.model.model import Model
 from ridgewalk.model.record import MODEL_FORMAT, Numbers, Record
-from ridgewalk.model.terms import columns_of
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import MAX_DEGREE
 from ridgewalk.tables.columns import Stored

@@ -21,6 +21,7 @@ from ridgewalk.selection.plan import CRITERIA, ValidationPlan
 from ridgewalk.selection.refits import refitted_mse
 from ridgewalk.solve.elimination import Elimination
 from ridgewalk.solve.solution import Solution
+from ridgewalk.tables.columns import Product
 
 Figures = dict[str, Array]  # by field of `Term`: a value for the intercept, then for each term
 
@@ -28,21 +29,29 @@ Figures = dict[str, Array]  # by field of `Term`: a value for the intercept, the
 def terms_of(
     posed: PosedTable, solution: Solution, inference: Inference | None
 ) -> tuple[Term | None, tuple[Term, ...]]:
-    """The intercept and the terms that are listed, in the order of their columns."""
+    """The intercept and the terms that are listed, in the order that they were asked for."""
     encoding, terms = posed.encoding, posed.terms
     figures = _own_figures(solution, inference, posed.problem.policy.fit_intercept)
     intercept, *own = _rows(["intercept", *solution.names], [None, *terms.columns], figures)
-    listed = [term for term, shown in zip(own, terms.listed, strict=True) if shown]
+    listed = [(terms.products.get(j), own[j]) for j in np.flatnonzero(terms.listed).tolist()]
     if posed.levels and (coded := encoding.coded) and not encoding.absorbed:
         names = ["intercept", *(coded.term(level) for level in coded.levels)]
         columns = [None, *[coded.name] * len(coded.levels)]
         figures = _level_figures(posed.levels, coded.reference, solution, inference)
         intercept, *levels = _rows(names, columns, figures)
-        before = encoding.columns[: encoding.columns.index(coded.name)]
-        at = sum(source in before for source in encoding.sources)
-        listed[at:at] = levels[coded.reference :]
+        listed += [(None, level) for level in levels[coded.reference :]]
+    position = {feature.name: k for k, feature in enumerate(encoding.features)}
+
+    def place(entry: tuple[Product | None, Term]) -> float:
+        """The powers that a degree makes come last."""
+        product, term = entry
+        if product:
+            return product.after - 0.5
+        return position[term.column] if term.column and term.name not in powers else math.inf
+
+    powers = {*solution.names[len(encoding.sources) :]}
     shown = posed.options.fit_intercept and not encoding.absorbed
-    return intercept if shown else None, tuple(listed)
+    return intercept if shown else None, tuple(term for _, term in sorted(listed, key=place))
 
 
 def _own_figures(solution: Solution, inference: Inference | None, intercept: bool) -> Figures:

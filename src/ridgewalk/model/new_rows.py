@@ -9,12 +9,16 @@ import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
+from ridgewalk.formula.expressions import arguments_of
 from ridgewalk.model.novelty import Novelty
+from ridgewalk.tables.batch import TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats
 from ridgewalk.tables.columns import Category, Findings, Quantity
+from ridgewalk.tables.derived import derived_cells
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
-from ridgewalk.tables.parse.cells import read_cells
+from ridgewalk.tables.options import Format
+from ridgewalk.tables.parse.cells import Cells, read_cells
 from ridgewalk.tables.parse.conventions import Clues, Convention, settle
 
 
@@ -41,9 +45,9 @@ def encode_rows(
         raise InputError(f"{error.written} {advice}") from None
     names, format = encoding.match(table), encoding.format_of(table)
     names |= dict(zip(numbers, table.match(numbers), strict=True))
-    categorical = {names[f.name] for f in encoding.features if isinstance(f, Category)}
+    categorical = {names[name] for name, f in encoding.inputs.items() if isinstance(f, Category)}
     ways = {names[name]: str(way) for name, way in encoding.ways.items() if name in names}
-    units = {f.name: f.unit for f in encoding.features if isinstance(f, Quantity)}
+    units = {name: f.unit for name, f in encoding.inputs.items() if isinstance(f, Quantity)}
     seen = {name: Clues() for name in (*units, *numbers)}
     chunk = None
     for chunk in table.chunks(() if whole else list(names.values())):
@@ -60,9 +64,8 @@ def encode_rows(
                 read |= read_cells(chunk, [own], (), format, ways)
             seen[name] = seen[name].merge(read[own].clues)
         cells = {name: read[own] for name, own in names.items()}
-        matrix, findings = encoding.matrix(cells, len(chunk))
-        novelty = Novelty.of(findings, cells)
-        values = {name: cells[name].as_("number", "boolean", advice="") for name in numbers}
+        matrix, findings, novelty = _encoded(encoding, chunk, cells, format)
+        values = {name: _numbers(encoding, name, cells[name]) for name in numbers}
         for part, X in matrix.slices():
             own_rows = {n: {k: rows[part] for k, rows in f.items()} for n, f in findings.items()}
             given = replace(chunk, frame=chunk.frame[part], row=chunk.row[part])
@@ -74,9 +77,32 @@ def encode_rows(
         yield NewRows(Chunk(nothing, np.empty(0, np.int64)), X, Novelty(), {}, values)
 
 
+def _encoded(
+    encoding: Encoding, chunk: Chunk, cells: dict[str, Cells], format: Format
+) -> tuple[TermMatrix, dict[str, Findings], Novelty]:
+    """What is new is told of the table's own columns, and not of the numbers made of them."""
+    derived = {name: encoding.derived[name] for name in encoding.names if name in encoding.derived}
+    arguments = [f for f in encoding.arguments if f.name in arguments_of(derived.values())]
+    categories = {f.name for f in encoding.variables if isinstance(f, Category)}
+    values = {f.name: f.values(cells[f.name]) for f in arguments}
+    cells = cells | derived_cells(chunk, derived, cells, values, categories, format)
+    matrix, findings = encoding.matrix(cells, len(chunk))
+    told = {f.name: f.findings(values[f.name]) for f in arguments}
+    told |= {
+        name: found for name, found in findings.items() if name in categories or name not in derived
+    }
+    return matrix, findings, Novelty.of(told, cells)
+
+
+def _numbers(encoding: Encoding, name: str, cells: Cells) -> Floats:
+    known = next((f for f in encoding.arguments if f.name == name), None)
+    return known.values(cells) if known else cells.as_("number", "boolean", advice="")
+
+
 def _settle(encoding: Encoding, clues: Mapping[str, Clues], table: Table) -> list[Convention]:
     """Dates keep their order. The decimal mark is kept if the file looks as in training."""
-    kinds = dict.fromkeys(clues, "number") | {f.name: f.kind for f in encoding.features}
+    columns = {f.name: f for f in encoding.arguments} | encoding.inputs
+    kinds = {name: columns[name].kind if name in columns else "number" for name in clues}
     marks = {n: way for n, way in encoding.ways.items() if kinds.get(n) == "number"}
     delimiter = table.format.delimiter
     alike = delimiter == encoding.delimiter or (delimiter is not None and len(table.names) == 1)

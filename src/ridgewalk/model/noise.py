@@ -43,7 +43,11 @@ def _unknowns(posed: PosedTable, inference: Inference) -> Unknowns:
     noise, dof = _noise(inference, posed.rows.count)
     parts, moments = gap_moments(posed, inference.covariance.feature_map)
     noise, moments = calibrated(posed, inference.model, noise, parts, moments)
-    categories = [f for f in posed.encoding.features if isinstance(f, Category)]
+    # Where a category is crossed, a new level moves several parts at once, as a gap does.
+    crossed = {name for part in parts if len(part) > 1 for name in part}
+    categories = [
+        f for f in posed.encoding.features if isinstance(f, Category) and f.name not in crossed
+    ]
     variance = inference.covariance.sigma**2
     return Unknowns(
         noise=noise,

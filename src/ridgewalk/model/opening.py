@@ -20,9 +20,9 @@ from ridgewalk.distributed import (
 )
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, check_writable
+from ridgewalk.model.layout import feature_map_of
 from ridgewalk.model.options import Options
 from ridgewalk.model.reading import LocalReading, Reading, TableRows, read_until_settled
-from ridgewalk.model.terms import feature_map_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table, open_table

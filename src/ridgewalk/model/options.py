@@ -84,8 +84,11 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
                 "A curve has a ridge penalty of its own, which goes with neither --l1 nor --df. "
                 "Drop them, or use --degree in place of --smooth."
             )
-        if self.absorb and self.batch_size is not None:
-            raise InputError("Absorbed levels need all their rows in each step. Drop --batch-size.")
+        if self.formula is not None and (self.features is not None or self.degree not in (None, 1)):
+            raise InputError(
+                "A formula says which terms there are, so it goes with neither --features nor "
+                "--degree. For powers, write poly(a, 3) in it."
+            )
         self._check_errors()
         if steps and self.solver == "exact":
             raise InputError(

@@ -19,11 +19,14 @@ from ridgewalk.descent.run import Run, uninterrupted
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
+from ridgewalk.formula.formula import parse
+from ridgewalk.model.coding import encode
 from ridgewalk.model.curves import splines_of
+from ridgewalk.model.layout import mean_row
 from ridgewalk.model.opening import open_reading
 from ridgewalk.model.options import Options
 from ridgewalk.model.reading import LARGE_ROWS, Reading
-from ridgewalk.model.terms import Terms, encode, mean_row
+from ridgewalk.model.terms import Terms
 from ridgewalk.numerics.arrays import Array, column_squares
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.selection.choice import Choice, choose
@@ -34,10 +37,12 @@ from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.plan import DEFAULT_FOLDS, ValidationPlan, uses_splits
 from ridgewalk.selection.search import Validation
 from ridgewalk.solve.accuracy import AccuracyPolicy
-from ridgewalk.solve.elimination import Elimination
+from ridgewalk.solve.elimination import Elimination, LevelEquation
+from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.notation import Notation
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solution import Solution
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.tables.used_rows import INCOMPLETE
@@ -75,6 +80,11 @@ class PosedTable:
     def levels(self) -> Elimination | None:
         return self.plan.levels if isinstance(self.plan, LevelPlan) else None
 
+    def equation_of(self, solution: Solution) -> Equation | LevelEquation:
+        if self.levels:
+            return LevelEquation(solution.equation, self.levels.effects(solution))
+        return solution.equation
+
     @cached_property
     def within_squares(self) -> Array:
         """What the absorbed categories leave of each feature's squares, and of the target's."""
@@ -102,11 +112,8 @@ class PosedTable:
 def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> Iterator[PosedTable]:
     """The rows can be read again for as long as the context lasts."""
     example = datasets.example(source)
-    target = example.target if example and options.target is None else options.target
-    if target is None:
-        raise InputError("Which column is to be predicted? Name it with --target.")
-    degree = options.degree or (example.degree if example else 1)
-    options = replace(options, target=target, degree=degree)
+    options = _completed(options, example)
+    degree = options.degree or 1
     grouped = bool(options.group or options.time)
     by_folds = uses_splits(options.cv, lasso=bool(options.l1), grouped=grouped)
     count = DEFAULT_FOLDS if options.l1 else TABLE_FOLDS
@@ -145,6 +152,22 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
             yield _best_degree(map(at_degree, _degrees(encoding, rows.count)))
         else:
             yield at_degree(int(degree))
+
+
+def _completed(options: Options, example: datasets.Dataset | None) -> Options:
+    """With what a formula or an example says."""
+    if options.formula is None:
+        target = example.target if example and options.target is None else options.target
+        if target is None:
+            raise InputError(
+                "Which column is to be predicted? Name it with --target, or give --formula."
+            )
+        degree = options.degree or (example.degree if example else 1)
+        return replace(options, target=target, degree=degree)
+    formula = parse(options.formula, options.target)  # its faults show before the table is read
+    smooth = options.smooth if options.smooth == ("auto",) else (*formula.smooth, *options.smooth)
+    intercept = options.fit_intercept and formula.intercept
+    return replace(options, smooth=smooth, fit_intercept=intercept)
 
 
 def _plan(

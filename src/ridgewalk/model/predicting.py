@@ -64,7 +64,14 @@ class Predictions:
             yield rows, self._columns(equation(rows.X)[:, 0], self._half_widths(rows))
 
     def _columns(self, fitted: Array, halves: list[Array]) -> list[Array]:
-        return [fitted, *(fitted + sign * half for half in halves for sign in (-1, 1))]
+        ends = [[fitted - half, fitted + half] for half in halves]
+        if scale := self.record.scale:
+            ways = (scale.mean if kind == "mean" else scale.inverse for kind in self.kinds)
+            ends = [
+                np.sort([*map(way, pair)], axis=0) for way, pair in zip(ways, ends, strict=True)
+            ]
+            fitted = scale.mean(fitted)
+        return [fitted, *chain(*ends)]
 
     def _half_widths(self, rows: NewRows) -> list[Array]:
         if self.intervals is None:

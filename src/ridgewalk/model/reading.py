@@ -21,9 +21,9 @@ from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.rows import Map, Merge, Result, Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
+from ridgewalk.model.layout import feature_map_of
 from ridgewalk.model.refusals import check_usable
 from ridgewalk.model.scan import Scan
-from ridgewalk.model.terms import feature_map_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
 from ridgewalk.solve.summaries import MAX_CELLS
@@ -167,7 +167,7 @@ class LocalReading(Reading):
         return _batch_rows(_joined(held), feature_map, 0)
 
     def partition(self, encoding: Encoding) -> Partition[Summary] | None:
-        if self._first.partition is None or not self._converts(encoding):
+        if self._first.partition is None or not self._summarised(encoding):
             return None
         convert = self._scan.conversion(encoding)
         partition = self._first.partition.mapped(lambda X: X @ convert[: X.shape[1]])
@@ -179,10 +179,13 @@ class LocalReading(Reading):
         """Whether what the first read made of the rows can be put in these terms."""
         return self._scan.usable and not encoding.coded
 
+    def _summarised(self, encoding: Encoding) -> bool:
+        return bool(self._first.partition and self._converts(encoding) and not encoding.products)
+
     def _holds(self, encoding: Encoding) -> bool:
         """A large frame is in memory anyway, so it is encoded once if it must be read again."""
         count, cells = self.profile.rows_used, self.profile.rows_used * encoding.width
-        again = not (self.table.files or (self._first.partition and self._converts(encoding)))
+        again = not (self.table.files or self._summarised(encoding))
         return _fits(count, cells, self._first.hold, LARGE_ROWS) or (
             again and cells <= 2 * HELD_CELLS
         )

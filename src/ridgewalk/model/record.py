@@ -9,9 +9,10 @@ from pydantic_core import core_schema
 
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.splines import Spline
+from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.levels import LevelCovariance
-from ridgewalk.model.terms import feature_map_of
+from ridgewalk.model.layout import feature_map_of, products_of, slots_of
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import MAX_DEGREE
@@ -180,6 +181,7 @@ class FitStatistics(Stored):
 class Choices(Stored):
     """Options that shaped the fit, and that the rest of the record does not show."""
 
+    formula: str | None = None
     unpenalized: tuple[str, ...] = ()  # columns
     unpenalized_products: tuple[str, ...] = ()  # terms that are made of several columns
     excluded: tuple[str, ...] = ()
@@ -211,12 +213,15 @@ class Record(Stored):
     bands: tuple[Band, ...] = ()
     curves: tuple[Curve, ...] = ()
     level_effects: Numbers | None = None
+    scale: Scale | None = None  # of a transformed target
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
         encoding, spread = self.encoding, self.spread
         if any(curve.column >= len(encoding.terms) for curve in self.curves):
             raise ValueError("a curve is of a column that the model lacks")
+        if not {s for term in products_of(encoding) for s in term.slots} <= {*slots_of(encoding)}:
+            raise ValueError("a product is of a column that the model lacks")
         size, width = self.feature_map.size, self.feature_map.width
         levels = len(coded.levels) + 1 if (coded := encoding.coded) else 0
         listed = size - sum(spline.size for spline in self.splines)

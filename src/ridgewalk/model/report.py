@@ -89,10 +89,9 @@ def _effects(record: Record) -> list[Part]:
         return []
     low = min(np.fmin(effect.lower, effect.value).min() for effect in found)
     high = max(np.fmax(effect.upper, effect.value).max() for effect in found)
-    lead = (
-        f"What each column adds to the prediction of {quoted(record.encoding.target, WHOLE_NAME)}"
-    )
-    lead += f", with the others {held_how(record)}" * (len(record.encoding.features) > 1)
+    target = quoted(record.encoding.target, WHOLE_NAME)
+    lead = f"What each column adds to the {'fit' if record.scale else 'prediction'} of {target}"
+    lead += f", with the others {held_how(record)}" * (len(record.encoding.columns) > 1)
     lead += ", all on one scale." if len(found) > 1 else "."
     if any(np.isfinite(effect.lower[1:]).any() for effect in found):
         lead += f" The intervals are {percent(record.level)} ones."

@@ -70,7 +70,7 @@ class RowReport:
         target = self.fit.posed.reading.profile.columns[record.encoding.target]
         positive = min(target.statistics("number").tails, default=0) > 0
         remedies = ["other weights" if record.weights else "weights"]
-        remedies += ["a logarithm of the target"] * (grows and positive)
+        remedies += ["a logarithm of the target"] * (grows and positive and not record.scale)
         coefficients = "The coefficients' intervals allow for it."
         if inference.sandwich.kind == "classical":
             robust = "; with --errors hc3 they do not" * (inference.errors == "classical")

@@ -5,6 +5,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich, effective_groups
 from ridgewalk.model.posing import PosedTable
@@ -17,8 +18,13 @@ FEW_SWINGS = 3.5  # a series with fewer degrees of freedom than this may not ret
 
 def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]:
     roles, absorbed = posed.options, posed.encoding.absorbed
-    categories = [f for f in posed.encoding.features if isinstance(f, Category)]
-    if first := [f.term(f.levels[0]) for f in categories if f.reference and f.name not in absorbed]:
+    categories = {f.name: f for f in posed.encoding.variables if isinstance(f, Category)}
+    own = [f.name for f in posed.encoding.features if isinstance(f, Category) and f.reference]
+    crossed = [
+        name for p in posed.encoding.products for name, _, reference in p.factors if reference
+    ]
+    referenced = dict.fromkeys([*(name for name in own if name not in absorbed), *crossed])
+    if first := [categories[name].term(categories[name].levels[0]) for name in referenced]:
         yield f"Levels are measured against the first: {listed(map(bare, first))}."
     if absorbed:
         yield f"Fitted each level of {listed(map(quoted, absorbed))} freely, and did not list it."
@@ -31,6 +37,18 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
     if inference and inference.sandwich.kind in ("cluster", "hac"):
         subject = "Intervals" if inference.errors == "posterior" else "Standard errors"
         yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
+
+
+def about_target(posed: PosedTable, scale: Scale | None) -> Iterator[str]:
+    target, columns = posed.encoding.target, posed.encoding.columns_in(posed.encoding.target)
+    if scale:
+        smeared = ", as means (by Duan's smearing)" * bool(scale.function)
+        yield (
+            f"Coefficients, R² and errors are on the scale of {quoted(target)}. Predictions are "
+            f"of {quoted(scale.name)}{smeared}."
+        )
+    elif columns != (target,):
+        yield f"Predictions are of {quoted(target)}, and not of {quoted(columns[0])} itself."
 
 
 def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
@@ -67,6 +85,6 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
             "The residuals wander too slowly for a series of this length, so the errors may be too "
             "small. Fit the changes from one time to the next instead."
         )
-    with_terms = set(encoding.columns) - set(encoding.absorbed)
+    with_terms = set(encoding.names) - set(encoding.absorbed)
     if errors.kind == "cluster" and with_terms & set(posed.reading.profile.selection.groups):
         yield "Clustered errors of the group column's own terms are far too small: ignore them."

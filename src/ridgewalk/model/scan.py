@@ -63,12 +63,12 @@ class Scan:
         index, entries = self._terms.index, []
         slots = [
             (f, slot)
-            for f in encoding.features
+            for f in encoding.variables
             for slot in (f.slots if isinstance(f, Quantity) else level_keys(pl.Series(f.slots)))
         ]
         for term, (feature, slot) in enumerate(slots):
             entries.append((index[feature.name, slot], term, 1.0))
-            if isinstance(feature, Quantity) and slot is None and MISSING in feature.slots:
+            if isinstance(feature, Quantity) and slot is None and (feature.name, MISSING) in index:
                 shift = feature.mean - self._terms.fills[feature.name]
                 entries.append((index[feature.name, MISSING], term, shift))
         rows, columns, values = np.array(entries).reshape(-1, 3).T

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from ridgewalk.options import MAX_DEGREE
 from ridgewalk.tables.batch import TermMatrix
-from ridgewalk.tables.chunk import Mask
+from ridgewalk.tables.chunk import Floats, Integers, Mask
 from ridgewalk.tables.parse.cells import Cells, Measure
 from ridgewalk.tables.parse.levels import MISSING, level_keys, level_values, positions, read_levels
 
@@ -37,8 +38,8 @@ class Quantity(Stored):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not (self.low <= self.mean <= self.high and self.slots):
-            raise ValueError("a column must vary, and its mean must lie within its range")
+        if not self.low <= self.mean <= self.high:
+            raise ValueError("a column's mean must lie within its range")
         return self
 
     @property
@@ -46,14 +47,23 @@ class Quantity(Stored):
         """What each term stands for: None for the value, or else the level that it indicates."""
         return (None,) * (self.low < self.high) + (MISSING,) * (self.missing_share > 0)
 
-    def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
+    def term(self, slot: str | None) -> str:
+        return self.name if slot is None else f"{self.name}[missing]"
+
+    def values(self, cells: Cells) -> Floats:
         indicator = self.kind == "number" and (self.low, self.high) == (0, 1)
         measures: list[Measure] = [self.kind, "boolean"] if indicator else [self.kind]
-        values = cells.as_(*measures, advice="")
+        return cells.as_(*measures, advice="")
+
+    def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
+        values = self.values(cells)
         filled = np.where(cells.blank, self.mean, values) if cells.blank.any() else values
         for term, slot in enumerate(self.slots, first):
             matrix.put(term, filled if slot is None else cells.blank)
-        return {"outside": (values < self.low) | (values > self.high), "missing": cells.blank}
+        return self.findings(values)
+
+    def findings(self, values: Floats) -> Findings:
+        return {"outside": (values < self.low) | (values > self.high), "missing": np.isnan(values)}
 
 
 class Category(Stored):
@@ -69,6 +79,7 @@ class Category(Stored):
     levels: tuple[str, ...] = Field(min_length=2)
     shares: tuple[Annotated[float, Field(ge=0, le=1)], ...]
     reference: bool
+    label: str = ""  # in the names of its terms, if that is not its name
     any_spelling: bool = False
     coded: bool = False
     band: bool = False  # it has an alpha of its own, and its levels have equal shares
@@ -87,17 +98,22 @@ class Category(Stored):
         """The level that each term indicates."""
         return () if self.coded else self.levels[self.reference :]
 
-    def term(self, level: str) -> str:
-        return f"{self.name}[{level or 'missing'}]"
+    def term(self, level: str | None) -> str:
+        return f"{self.label or self.name}[{level or 'missing'}]"
 
-    def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
-        names, codes = cells.named(real=_known(self.levels)), cells.spellings[1]
+    def find(self, names: pl.Series) -> Integers:
+        """Which level each name is, or −1."""
         found = positions(names, _known(self.levels))
         for form in (level_keys, level_values) if self.any_spelling else ():
             if (found < 0).any():
                 found = np.where(
                     found < 0, positions(form(names), _known(self.levels, form)), found
                 )
+        return found
+
+    def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
+        names, codes = cells.named(real=_known(self.levels)), cells.spellings[1]
+        found = self.find(names)
         unknown, blank = (found < 0)[codes], (names == MISSING).to_numpy()[codes]
         if self.coded:
             matrix.put(-1, found[codes])
@@ -119,3 +135,23 @@ def _known(
 
 
 Column = Annotated[Quantity | Category, Field(discriminator="kind")]
+
+
+class Product(Stored):
+    """A formula's term of several factors, or of a power. It has a column for each set of levels.
+
+    Attributes:
+        factors: Each variable, its exponent, and whether its first level is left out.
+        after: How many of the model's own variables were asked for before it.
+        redundant: How many of its columns only repeat others, and are there for the penalty.
+    """
+
+    factors: tuple[tuple[str, Annotated[int, Field(ge=1, le=MAX_DEGREE**2)], bool], ...] = Field(
+        min_length=1
+    )
+    after: int
+    redundant: int = Field(ge=0)
+
+    @property
+    def name(self) -> str:
+        return ":".join(name + f"^{k}" * (k > 1) for name, k, _ in self.factors)

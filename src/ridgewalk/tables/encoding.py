@@ -1,7 +1,7 @@
 """How a table becomes a matrix: the part of a model that is learned from the columns."""
 
 from collections import Counter
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 from typing import Literal, Self
@@ -9,9 +9,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from ridgewalk.errors import InputError
+from ridgewalk.formula.expressions import Expression, arguments_of, columns_in
 from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
-from ridgewalk.tables.columns import Category, Column, Findings, Stored
+from ridgewalk.tables.columns import Category, Column, Findings, Product, Quantity, Stored
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Format, Roles
 from ridgewalk.tables.parse.cells import Cells
@@ -20,11 +21,23 @@ from ridgewalk.tables.used_rows import Hints, UsedRows
 from ridgewalk.wording import quoted
 
 
+def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
+    """With a number added to any repeat."""
+    found: dict[str, None] = {}
+    for name in names:
+        choices = (name if i == 1 else f"{name} ({i})" for i in count(1))
+        found[next(choice for choice in choices if choice not in found)] = None
+    return tuple(found)
+
+
 class Encoding(Stored):
     """The features of a model, and how its training table was written.
 
     `ways` has the decimal mark or date order of each column that showed one, and `spared` names
     the columns whose gaps dropped no rows.
+
+    A formula adds `products` of variables. X has columns for the features, and then for the
+    `operands`, which only products use. A variable may be `derived` from columns, the `arguments`.
     """
 
     target: str
@@ -34,35 +47,57 @@ class Encoding(Stored):
     na: tuple[str, ...] = ()
     spared: tuple[str, ...] = ()
     absorbed: tuple[str, ...] = ()
+    operands: tuple[Column, ...] = ()
+    products: tuple[Product, ...] = ()
+    derived: dict[str, Expression] = Field(default_factory=dict)
+    arguments: tuple[Quantity, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len({self.target, *self.columns}) != len(self.features) + 1:
+        if len({self.target, *(f.name for f in self.features)}) != len(self.features) + 1:
             raise ValueError("the target and the features must have distinct names")
-        for feature in self.features:
+        if not {*arguments_of(self.derived.values())} <= {each.name for each in self.arguments}:
+            raise ValueError("a variable is computed from a column that the model lacks")
+        for feature in self.variables:
+            if isinstance(feature, Quantity) and not feature.slots:
+                raise ValueError("a column must vary")
             if self.ways.get(feature.name) not in (None, *WAYS.get(feature.kind, ())):
                 raise ValueError(f"the way of writing {quoted(feature.name)} is not of its kind")
         return self
 
     @property
+    def variables(self) -> tuple[Column, ...]:
+        return (*self.features, *self.operands)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the variables."""
+        return tuple(dict.fromkeys(variable.name for variable in self.variables))
+
+    @property
+    def inputs(self) -> dict[str, Column]:
+        """The table's columns that a prediction needs, and what each held in training."""
+        made = [(self.derived.get(f.name, f.name), f) for f in self.variables]
+        needed = arguments_of(expression for expression, _ in made)
+        copied = {column: f for column, f in made if isinstance(column, str)}
+        plain = {f.name: f for column, f in made if column == f.name}
+        return copied | {f.name: f for f in self.arguments if f.name in needed} | plain
+
+    @property
     def columns(self) -> tuple[str, ...]:
-        """The columns that a prediction needs."""
-        return tuple(feature.name for feature in self.features)
+        return tuple(self.inputs)
+
+    def columns_in(self, variable: str) -> tuple[str, ...]:
+        return columns_in(self.derived.get(variable, variable))
 
     @property
     def terms(self) -> tuple[str, ...]:
-        """`column`, `column[level]` or `column[missing]`, with a number added to any repeat."""
-        terms: dict[str, None] = {}
-        for feature in self.features:
-            for slot in feature.slots:
-                term = feature.name if slot is None else f"{feature.name}[{slot or 'missing'}]"
-                choices = (term if i == 1 else f"{term} ({i})" for i in count(1))
-                terms[next(choice for choice in choices if choice not in terms)] = None
-        return tuple(terms)
+        """`column`, `column[level]` or `column[missing]`."""
+        return distinct_names(f.term(slot) for f in self.features for slot in f.slots)
 
     @property
     def sources(self) -> tuple[str, ...]:
-        """The column of each term."""
+        """The variable of each term."""
         return tuple(feature.name for feature in self.features for _ in feature.slots)
 
     @property
@@ -77,22 +112,25 @@ class Encoding(Stored):
     @property
     def width(self) -> int:
         """Of X."""
-        return len(self.sources) + bool(self.coded)
+        return sum(len(variable.slots) for variable in self.variables) + bool(self.coded)
 
     @property
     def dependencies(self) -> int:
-        """How many sets of indicators are full, and so add up to the intercept's column."""
-        return sum(isinstance(f, Category) and not (f.reference or f.coded) for f in self.features)
+        """How many columns are known to repeat others, as a full set of indicators adds up to 1."""
+        full = (isinstance(f, Category) and not (f.reference or f.coded) for f in self.features)
+        return sum(full) + sum(product.redundant for product in self.products)
 
     def batches(self, table: Table, roles: Roles) -> Generator[Batch]:
         """Read the training table again: the rows that the fit used, in these terms."""
         selection = Selection.of(table, roles)
-        names = self.match(table)
-        categorical = {names[f.name] for f in self.features if isinstance(f, Category)}
-        needed = selection.features if selection.missing == "drop" else tuple(names.values())
+        names = {name: name for name in self.names} | self.match(table)
+        categorical = {names[f.name] for f in self.variables if isinstance(f, Category)}
+        used = tuple(names[name] for name in self.names)
+        needed = selection.features if selection.missing == "drop" else used
         codes = frozenset(categorical - {*selection.measured})
         selection = replace(selection, features=needed, categorical=codes)
-        hints = Hints(self.ways, spared=frozenset(self.spared))
+        measures = {each.name: each.kind for each in self.arguments}
+        hints = Hints(self.ways, spared=frozenset(self.spared), measures=measures)
         for chunk in table.chunks(selection.columns):
             if rows := UsedRows(chunk, selection, self.format_of(table), hints).complete():
                 cells = {name: rows.cells[own] for name, own in names.items()}
@@ -101,9 +139,14 @@ class Encoding(Stored):
     def matrix(
         self, cells: Mapping[str, Cells], height: int
     ) -> tuple[TermMatrix, dict[str, Findings]]:
+<<<<<<< HEAD
         # Work by level sums and gathers whole rows, and all other work takes columns.
         matrix, findings, first = TermMatrix(height, self.width, "C" if self.coded else "F"), {}, 0
         for feature in self.features:
+=======
+        matrix, findings, first = TermMatrix(height, self.width), {}, 0
+        for feature in self.variables:
+>>>>>>> e3458fe (Fit formulas, as R and statsmodels users write them)
             findings[feature.name] = feature.write(cells[feature.name], matrix, first)
             first += len(feature.slots)
         return matrix, findings

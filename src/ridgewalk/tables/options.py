@@ -78,6 +78,7 @@ class Roles:
 
     target: str | None = None
     _: KW_ONLY
+    formula: str | None = option(None, "TEXT", 'Target and terms, as in "log(y) ~ a * b | firm".')
     features: Sequence[str] | None = option(None, "A,B", "The columns to use, if not all others.")
     exclude: Sequence[str] = option((), "A,B", "Columns to leave out.")
     categorical: Sequence[str] = option((), "A,B", "Columns of codes, to treat as categories.")
@@ -101,6 +102,8 @@ class Roles:
         for role in ("exclude", "categorical", "absorb", "group", "features"):
             if (names := getattr(self, role)) is not None or role != "features":
                 object.__setattr__(self, role, as_names(names, role))
+        if not isinstance(self.formula, str | None):
+            raise InputError("--formula takes text, such as 'y ~ a + log(b)'.")
         if len(self.group) > 2:
             raise InputError("--group takes the name of a column, or two, and not its values.")
         if self.missing not in (None, "keep", "drop", "error"):

@@ -11,6 +11,7 @@ import polars as pl
 
 from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
+from ridgewalk.formula.expressions import arguments_of
 from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.chunk import Cell, Chunk
 from ridgewalk.tables.column_profile import ColumnProfile, Kind
@@ -49,7 +50,8 @@ class TableProfile:
     @classmethod
     def empty(cls, table: Table, roles: Roles) -> Self:
         selection = Selection.of(table, roles)
-        columns = dict.fromkeys((*selection.features, *selection.measured), ColumnProfile())
+        names = (*selection.features, *selection.measured, *selection.arguments)
+        columns = dict.fromkeys(names, ColumnProfile())
         undropped = columns if selection.missing == "drop" else {}
         return cls(selection, table.format, table.notes, columns, undropped)
 
@@ -114,7 +116,8 @@ class TableProfile:
         ways = {c.name: c.way for c in self.conventions if c.way}
         text = frozenset(name for each in columns for name in each if each[name].wordy)
         spared = frozenset(n for n in features if self._why_left_out(n, self.undropped[n]))
-        return Hints(ways, text, spared)
+        kinds = {name: self.kinds[name] for name in self.selection.arguments}
+        return Hints(ways, text, spared, {n: kind for n, kind in kinds.items() if kind != "empty"})
 
     @property
     def plain(self) -> frozenset[str]:
@@ -155,27 +158,41 @@ class TableProfile:
         written: Any = dict(ways=dict(self.hints.ways), delimiter=self.format.delimiter)
         written |= dict(na=self.format.na, spared=tuple(sorted(self.hints.spared)))
         written["absorbed"] = tuple(name for name in self.used if name in self.selection.absorbed)
+        kept = {self.selection.target, *self.used}
+        derived = {name: each for name, each in self.selection.derived.items() if name in kept}
+        written |= dict(
+            derived=derived, arguments=tuple(map(self._quantity, arguments_of(derived.values())))
+        )
         return Encoding(target=self.selection.target, features=features, **written)
 
     def _feature(self, name: str) -> Quantity | Category:
-        column, kind = self.columns[name], self.kinds[name]
-        if kind == "number" or kind == "date":
-            values = column.statistics(kind)
-            span: Any = dict(mean=values.mean, low=min(values.tails), high=max(values.tails))
-            unit = column.clues.unit
-            share = column.missing / self.rows_used
-            span["distinct"] = len(values.tails) if len(values.tails) < 6 else None
-            return Quantity(kind=kind, name=name, missing_share=share, unit=unit, **span)
+        column = self.columns[name]
+        if self.kinds[name] in ("number", "date"):
+            return self._quantity(name)
         levels, weights = column.merged_levels["name"], column.merged_levels["weight"].to_numpy()
         shares = tuple((weights / weights.sum()).tolist())
         names, first = tuple(levels.to_list()), len(levels) == 2
         return Category(name=name, levels=names, shares=shares, reference=first, any_spelling=True)
 
+    def _quantity(self, name: str) -> Quantity:
+        column, kind = self.columns[name], self.kinds[name]
+        span: Any = dict(name=name, missing_share=column.missing / self.rows_used)
+        if kind != "number" and kind != "date":  # true or false, or nothing at all
+            return Quantity(
+                kind="number", mean=column.statistics("boolean").mean, low=0, high=1, **span
+            )
+        values = column.statistics(kind)
+        span |= dict(mean=values.mean, low=min(values.tails), high=max(values.tails))
+        span["distinct"] = len(values.tails) if len(values.tails) < 6 else None
+        return Quantity(kind=kind, unit=column.clues.unit, **span)
+
     def _kind(self, name: str, column: ColumnProfile) -> Kind:
         if name in self.selection.measured and column.present:
             dated = name == self.selection.time or "number" in column.firsts
             return column.measure if dated else "number"
-        asked_for = self.selection.named or name in self.selection.categorical
+        if name in self.selection.arguments and column.present:
+            return column.measure
+        asked_for = name in self.selection.named or name in self.selection.categorical
         return "category" if asked_for and column.kind == "identifier" else column.kind
 
     def _why_left_out(self, name: str, column: ColumnProfile) -> str | None:

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ridgewalk.errors import InputError
+from ridgewalk.formula.expressions import arguments_of
 from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats, Mask
+from ridgewalk.tables.derived import derived_cells
 from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse.cells import Cells, is_declared, read_cells
 from ridgewalk.tables.parse.levels import level_hashes
@@ -27,11 +29,13 @@ class Hints:
 
     `ways` has each column's decimal mark or date order; `text` names the columns whose levels
     count even where they look like numbers; a gap in a `spared` column drops no row.
+    `measures` says whether a column that arithmetic is done on holds numbers or dates.
     """
 
     ways: Mapping[str, str] = field(default_factory=dict)
     text: frozenset[str] = frozenset()
     spared: frozenset[str] = frozenset()
+    measures: Mapping[str, str] = field(default_factory=dict)
 
 
 class UsedRows:
@@ -40,8 +44,9 @@ class UsedRows:
     def __init__(self, chunk: Chunk, selection: Selection, format: Format, hints: Hints) -> None:
         self._selection, self._format, self._hints = selection, format, hints
         self.chunk, self.dropped = chunk, Counter[str]()
-        self.cells = self._read(selection.measured)
-        self._drop(self.cells[selection.target].blank, "with no target")
+        self.cells = self._read(selection.columns_in(selection.measured))
+        gaps = [self.cells[name].blank for name in selection.columns_in([selection.target])]
+        self._drop(np.any(gaps, axis=0), "with no target")
         self.weights = None
         if selection.weights is not None:
             weights = self._present(selection.weights, "a weight").as_("number", advice="")
@@ -52,7 +57,9 @@ class UsedRows:
                 )
             self._drop(weights == 0, "with a weight of zero")
             self.weights = self.cells[selection.weights].as_("number", advice="")
-        self.cells |= self._read(name for name in selection.features if name not in self.cells)
+        columns = selection.columns_in(selection.features)
+        self.cells |= self._read(name for name in columns if name not in self.cells)
+        self.cells |= self._derive()
         target = self.cells[selection.target]
         self.y = target.as_("number", "boolean", advice="; a target must be numeric")
 
@@ -103,6 +110,23 @@ class UsedRows:
         for name in cells.keys() & self._hints.text if self._format.not_na else ():
             cells[name].read_as_levels()
         return cells
+
+    def _derive(self) -> dict[str, Cells]:
+        selection = self._selection
+        wanted = {selection.target, *selection.features}
+        derived = {name: each for name, each in selection.derived.items() if name in wanted}
+        values = {name: self._values(name) for name in arguments_of(derived.values())}
+        return derived_cells(
+            self.chunk, derived, self.cells, values, selection.categorical, self._format
+        )
+
+    def _values(self, name: str) -> Floats:
+        cells = self.cells[name]
+        dates, numbers = (np.isfinite(cells.values.get(m, ())).sum() for m in ("date", "number"))
+        dated = 0 < dates >= numbers
+        if self._hints.measures.get(name, "date" if dated else "number") == "date":
+            return cells.as_("date", advice="")
+        return cells.as_("number", "boolean", advice="")
 
     def _drop(self, unwanted: Mask, why: str) -> None:
         if unwanted.any():

@@ -64,6 +64,9 @@ class Table:
                     )
         return names
 
+    def match_one(self, name: str) -> str:
+        return name if name in self.written else self.match([name], used=False)[0]
+
     def chunks(
         self, names: Sequence[str] = (), plain: Callable[[str], bool] = lambda name: False
     ) -> Iterator[Chunk]:

@@ -44,7 +44,7 @@ class Cells:
                 f"Column {quoted(name)} holds {column.dtype.base_type()} values, which a model "
                 "cannot use. Leave it out with --exclude."
             )
-        self._column = column.cast(pl.String) if column.dtype == pl.Null else column
+        self.given = self._column = column.cast(pl.String) if column.dtype == pl.Null else column
         self.dtype, self.worded = self._column.dtype, 0
         self.values: dict[Measure, Floats] = {}
         self.clues = Clues()

@@ -42,9 +42,12 @@ class Explorer:
         """Write the page, whole or not at all."""
         write_text(path, self.html())
 
-    def of_table(self, table: object, target: str, options: Mapping[str, object]) -> "Explorer":
+    def of_table(
+        self, table: object, target: str | None, options: Mapping[str, object]
+    ) -> "Explorer":
         """The same page, whose Python says that `problem` is that of `rw.fit` on this table."""
-        given = [repr(table), repr(target), *(f"{k}={value!r}" for k, value in options.items())]
+        given = [repr(each) for each in (table, target) if each is not None]
+        given += [f"{name}={value!r}" for name, value in options.items()]
         source = f"rw.fit({', '.join(given)}).fit.problem"
         return replace(self, scene=self.scene | {"source": source})
 

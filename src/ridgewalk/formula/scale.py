@@ -1,0 +1,105 @@
+"""From the scale that a transformed target is fitted on, back to its own units."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ridgewalk.formula.expressions import Call, Expression, columns_in, evaluate, written
+from ridgewalk.numerics.arrays import Array
+
+Line = tuple[float, float]  # a slope and an offset
+SAME: Line = (1.0, 0.0)
+_LOGARITHMS = {"log": 1.0, "log1p": 1.0, "log2": 1 / math.log(2), "log10": 1 / math.log(10)}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What is fitted is outer(function(inner(target))), where `outer` and `inner` are lines.
+
+    Attributes:
+        residuals: One or two that stand for them all: the mean of inverse(fitted + r) is the same
+            over these as over the training rows'. That is Duan's smearing estimate (1983).
+    """
+
+    target: Expression
+    inner: Line
+    function: Literal["log", "sqrt"] | None
+    outer: Line
+    residuals: tuple[float, ...] = (0.0,)
+
+    def __post_init__(self) -> None:
+        if not (self.inner[0] and self.outer[0] and self.residuals):
+            raise ValueError("the target's scale cannot be undone")
+
+    @staticmethod
+    def of(fitted: Expression) -> "Scale":
+        """Whatever cannot be undone, as in log(y / population), is the target."""
+        outer, rest = _line(fitted)
+        match rest:
+            case Call(function, (argument,)) if function in _LOGARITHMS:
+                (slope, offset), target = _line(argument)
+                inner = slope, offset + (function == "log1p")
+                return Scale(target, inner, "log", (outer[0] * _LOGARITHMS[function], outer[1]))
+            case Call("sqrt", (argument,)) | Call("^", (argument, 0.5)):
+                inner, target = _line(argument)
+                return Scale(target, inner, "sqrt", outer)
+        return Scale(rest, SAME, None, outer)
+
+    @property
+    def name(self) -> str:
+        return written(self.target)
+
+    def inverse(self, fitted: Array) -> Array:
+        """For the ends of an interval, which keeps its coverage."""
+        values = (fitted - self.outer[1]) / self.outer[0]
+        with np.errstate(over="ignore"):
+            if self.function:
+                values = np.exp(values) if self.function == "log" else np.maximum(values, 0) ** 2
+        return np.asarray((values - self.inner[1]) / self.inner[0])
+
+    def mean(self, fitted: Array) -> Array:
+        """The target's expected value."""
+        return np.asarray(np.mean([self.inverse(fitted + r) for r in self.residuals], axis=0))
+
+    def sums(self, residuals: Array, weights: Array) -> Array:
+        """What `smeared` needs of some rows. Those of several sets of rows add up."""
+        r = residuals / self.outer[0]
+        with np.errstate(over="ignore"):
+            return (
+                np.stack([np.ones(len(r)), r, np.exp(r) if self.function == "log" else r**2])
+                @ weights
+            )
+
+    def smeared(self, sums: Array) -> "Scale":
+        _, mean, other = (sums / sums[0]).tolist()
+        if self.function == "log":
+            nodes = [math.log(min(max(other, 1e-300), 1e300))]
+        else:  # a square's mean depends on two moments
+            nodes = [mean + sign * math.sqrt(max(other - mean**2, 0)) for sign in (-1, 1)]
+        return replace(self, residuals=tuple(self.outer[0] * node for node in nodes))
+
+
+def _line(expression: Expression) -> tuple[Line, Expression]:
+    """The expression as slope·rest + offset."""
+    if not isinstance(expression, Call):
+        return SAME, expression
+    function, varying = expression.function, [a for a in expression.arguments if columns_in(a)]
+    straight = function in ("+", "-", "*", "negative") or (
+        function == "/" and varying == [expression.arguments[0]]
+    )
+    if len(varying) > 1 or not straight:
+        return SAME, expression
+    (slope, offset), rest = _line(varying[0])
+    c = next((evaluate(a, {}).item() for a in expression.arguments if not columns_in(a)), 0.0)
+    if function == "+":
+        return (slope, offset + c), rest
+    if function == "-" and columns_in(expression.arguments[0]):
+        return (slope, offset - c), rest
+    if function in ("-", "negative"):
+        return (-slope, c - offset), rest
+    if not c:
+        return SAME, expression
+    factor = c if function == "*" else 1 / c
+    return (slope * factor, offset * factor), rest

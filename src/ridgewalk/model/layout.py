@@ -1,0 +1,98 @@
+"""Where a table's variables are in X, and which of them each feature is made of."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from ridgewalk.data.features import FeatureMap, Indicators
+from ridgewalk.data.polynomial import polynomial
+from ridgewalk.data.products import Products
+from ridgewalk.data.splines import Curved, Spline
+from ridgewalk.formula.operators import check_products
+from ridgewalk.tables.columns import Category, Product, Quantity
+from ridgewalk.tables.encoding import Encoding, distinct_names
+
+Slot = tuple[str, str | None]  # a variable, and its level or None for its value
+
+
+class ProductTerm(NamedTuple):
+    product: Product
+    name: str
+    slots: tuple[Slot, ...]  # with one for each power
+
+
+def feature_map_of(
+    encoding: Encoding, degree: int = 1, splines: tuple[Spline, ...] = ()
+) -> FeatureMap:
+    """Only numbers and dates are raised to powers."""
+    raised, highest, categories, start = [], [], [], 0
+    for feature in encoding.features:
+        if isinstance(feature, Quantity) and None in feature.slots:
+            raised.append(start)
+            highest += [(start, feature.distinct - 1)] if feature.distinct else []
+        elif isinstance(feature, Category) and feature.slots and not feature.zero_mean:
+            stop = start + len(feature.slots)
+            categories.append(Indicators(start, stop, feature.reference, alike=feature.band))
+        start += len(feature.slots)
+    base = polynomial(start, encoding.terms, degree, raised, tuple(highest))
+    features = Curved.of(_with_products(encoding) if encoding.products else base, splines)
+    return replace(features, categories=tuple(categories))
+
+
+def _with_products(encoding: Encoding) -> Products:
+    slots, terms = slots_of(encoding), list(products_of(encoding))
+    column = {slot: j for j, slot in reversed(list(enumerate(slots)))}  # a feature's, if it can be
+    names = distinct_names([*encoding.terms, *(term.name for term in terms)])[-len(terms) :]
+    sources = (tuple(sorted(column[slot] for slot in term.slots)) for term in terms)
+    each = zip(slots, mean_row(encoding), strict=True)
+    means = tuple(mean if level is None else 0.0 for (_, level), mean in each)
+    products = tuple(zip(names, sources, strict=True))
+    return Products(len(slots), encoding.terms, products=products, means=means)
+
+
+def products_of(encoding: Encoding) -> Iterator[ProductTerm]:
+    """Named as in a:d[level]. The first factor's levels change fastest, as in R."""
+    categories = {f.name: f for f in encoding.variables if isinstance(f, Category)}
+
+    def choices(name: str, exponent: int, reference: bool) -> list[tuple[str, list[Slot]]]:
+        if category := categories.get(name):
+            return [
+                (category.term(level), [(name, level)]) for level in category.levels[reference:]
+            ]
+        return [(name + f"^{exponent}" * (exponent > 1), [(name, None)] * exponent)]
+
+    for each in encoding.products:
+        factors = [choices(*factor) for factor in each.factors]
+        check_products(math.prod(map(len, factors)))
+        for chosen in (found[::-1] for found in product(*factors[::-1])):
+            slots = tuple(slot for _, own in chosen for slot in own)
+            yield ProductTerm(each, ":".join(name for name, _ in chosen), slots)
+
+
+def slots_of(encoding: Encoding) -> list[Slot]:
+    """What each column of X holds, but for a coded category."""
+    return [(variable.name, slot) for variable in encoding.variables for slot in variable.slots]
+
+
+def variables_of(encoding: Encoding, feature_map: FeatureMap) -> list[tuple[str, ...]]:
+    """Those that each feature is made of."""
+    slots = slots_of(encoding)
+    return [tuple(sorted({slots[j][0] for j in each})) for each in feature_map.sources]
+
+
+def columns_of(encoding: Encoding, feature_map: FeatureMap) -> list[str | None]:
+    """The variable that each feature is made of; None for a product of several."""
+    return [names[0] if len(names) == 1 else None for names in variables_of(encoding, feature_map)]
+
+
+def mean_row(encoding: Encoding) -> list[float]:
+    """Of X, but for a coded category."""
+
+    def means(f: Quantity | Category) -> Sequence[float]:
+        if isinstance(f, Category):
+            return () if f.coded else f.shares[f.reference :]
+        return [f.mean if slot is None else f.missing_share for slot in f.slots]
+
+    return [mean for variable in encoding.variables for mean in means(variable)]
