@@ -8,12 +8,8 @@ from numpy.testing import assert_allclose
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
-<<<<<<< HEAD
-from ridgewalk.model import reading, terms
+from ridgewalk.model import coding, reading
 from ridgewalk.model.interpretation import interpretation
-=======
-from ridgewalk.model import reading, coding
->>>>>>> e3458fe (Fit formulas, as R and statsmodels users write them)
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,7 @@ class Predictions:
             yield rows, self._columns(equation(rows.X)[:, 0], self._half_widths(rows))
 
     def _columns(self, fitted: Array, halves: list[Array]) -> list[Array]:
-        ends = [[fitted - half, fitted + half] for half in halves]
+        ends: list[Any] = [[fitted - half, fitted + half] for half in halves]
         if scale := self.record.scale:
             ways = (scale.mean if kind == "mean" else scale.inverse for kind in self.kinds)
             ends = [

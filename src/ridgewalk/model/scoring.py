@@ -11,6 +11,7 @@ import numpy as np
 from ridgewalk.display import Grid, Tabular, number, percent, share
 from ridgewalk.distributed import delayed, partitions_of, tree_reduce
 from ridgewalk.errors import InputError
+from ridgewalk.formula.expressions import Expression, columns_in, evaluate, written
 from ridgewalk.model.new_rows import NewRows
 from ridgewalk.model.novelty import Novelty
 from ridgewalk.model.predicting import Predictions, weights_in
@@ -96,8 +97,10 @@ def score_on_dask(record: Record, frame: Any, format: Format, level: float) -> S
     return _score(record, open_table(frame._meta, format), sums, level)
 
 
-def _target(record: Record) -> str:
-    return record.encoding.target
+def _target(record: Record) -> Expression:
+    """What the model predicts."""
+    name = record.encoding.target
+    return record.scale.target if record.scale else record.encoding.derived.get(name, name)
 
 
 def _sums(record: Record, table: Table, level: float) -> _Sums:
@@ -106,7 +109,7 @@ def _sums(record: Record, table: Table, level: float) -> _Sums:
     predictions = Predictions(record, table, ["prediction"] if record.spread else [], level)
 
     def of_chunk(rows: NewRows, columns: list[Array]) -> _Sums:
-        y = rows.numbers[target]
+        y = evaluate(target, rows.numbers, rows.chunk.place)
         w = _weights(rows, weights, ~np.isnan(y)) if weights else np.ones(len(y))
         used = ~np.isnan(y) & (w > 0)
         y, w, fitted, *ends = (each[used] for each in (y, w, *columns))
@@ -117,7 +120,7 @@ def _sums(record: Record, table: Table, level: float) -> _Sums:
         counts = len(y), len(used) - len(y), int(covered)
         return _Sums(*counts, float(w.sum()), errors, mean, squares, rows.novelty)
 
-    chunks = predictions.chunks([target, *filter(None, [weights])])
+    chunks = predictions.chunks([*columns_in(target), *filter(None, [weights])])
     return functools.reduce(add, (of_chunk(*chunk) for chunk in chunks))
 
 
@@ -133,7 +136,7 @@ def _weights(rows: NewRows, name: str, needed: Mask) -> Array:
 
 
 def _score(record: Record, table: Table, sums: _Sums, level: float) -> Score:
-    target, weighted = _target(record), weights_in(table, record)
+    target, weighted = written(_target(record)), weights_in(table, record)
     if not sums.rows:
         raise InputError(
             f"No row has a value of {quoted(target)}{' and a weight above 0' * bool(weighted)}, so "

@@ -35,7 +35,7 @@ def spelling(name: str) -> Spelling:
         factor = re.sub(r"^C\(([^,()]+)(,.*)?\)(?=\[|$)", r"\1", factor).replace("[T.", "[")
         return re.sub(r"^I\((.+\^\d+)\)$", r"\1", factor).casefold()
 
-    return tuple(sorted(map(plain, factors(re.sub(r"[\s`]", "", name).replace("**", "^")))))
+    return tuple(sorted(map(plain, factors(re.sub(r"[\s`]|\bnp\.", "", name).replace("**", "^")))))
 
 
 class TermNames:

@@ -139,14 +139,9 @@ class Encoding(Stored):
     def matrix(
         self, cells: Mapping[str, Cells], height: int
     ) -> tuple[TermMatrix, dict[str, Findings]]:
-<<<<<<< HEAD
         # Work by level sums and gathers whole rows, and all other work takes columns.
         matrix, findings, first = TermMatrix(height, self.width, "C" if self.coded else "F"), {}, 0
-        for feature in self.features:
-=======
-        matrix, findings, first = TermMatrix(height, self.width), {}, 0
         for feature in self.variables:
->>>>>>> e3458fe (Fit formulas, as R and statsmodels users write them)
             findings[feature.name] = feature.write(cells[feature.name], matrix, first)
             first += len(feature.slots)
         return matrix, findings
