@@ -160,3 +160,12 @@ def test_a_row_is_placed_in_its_own_file(client, table, tmp_path, cluster):
     with pose(paths, Options("price", alpha=1, scheduler=scheduler)) as posed:
         places = list(map(posed.reading.place, posed.rows.collect(lambda block: block.row)))
     assert places == [f"row {line} of {path}" for path in paths for line in range(2, 22)]
+
+
+def test_a_workers_error_names_the_options_of_whoever_asked(client, tmp_path, capsys):
+    (path := tmp_path / "a.csv").write_text("x,y\n" + "1,2\n2,5\n" * 300 + "3,gone\n")
+    address = client.scheduler.address
+    with pytest.raises(InputError, match=r'give na=\["gone"\] if'):
+        rw.fit(path, "y", scheduler=address)
+    assert cli.run(["fit", str(path), "--target", "y", "--scheduler", address]) == 1
+    assert "give --na 'gone' if" in capsys.readouterr().err

@@ -180,6 +180,15 @@ def test_the_command_cures_a_divergence_with_flags(solver, capsys):
     assert not cli.run([*start, *cure.split()])
 
 
+def test_the_command_quotes_no_python_for_a_descent(tmp_path, capsys):
+    slow = "fit example:diabetes --alpha 1 --solver gd --max-steps 5 --no-standardize"
+    assert not cli.run(slow.split())
+    assert cli.run(["animate", "example:valley", "--start", "1", "-o", str(tmp_path / "a.gif")])
+    said = "".join(capsys.readouterr())
+    assert all(text in said for text in ("Without --no-standardize", "error: --start has"))
+    assert not re.search("standardize=|fit_intercept|Momentum", said)
+
+
 def test_an_error_keeps_its_type_and_both_wordings_from_a_thread_and_a_pickle():
     with ThreadPoolExecutor(1) as pool:
         error = pickle.loads(pickle.dumps(pool.submit(rw.fit, {"y": [1]}).exception()))

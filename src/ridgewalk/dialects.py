@@ -32,12 +32,16 @@ SWITCHES = {
 # The words that are values when they follow a flag. Any other word is the rest of the sentence.
 WORDS = "auto classical cluster dmy drop error evidence gcv gd hac hc1 hc3 keep loo mdy NA surface"
 LISTS_OF_TEXT = "--na", "--not-na"
+# Python that no flag stands for, and what the command says in its place.
+PHRASES = {
+    "With standardize=True": "Without --no-standardize",
+    ' (for that, use fit_intercept="descend")': "",
+}
 
 _NUMBER = r"-?\d+(?:[.,e+-]+\d+)*"  # or a date, or several with commas between
 _VALUE = rf"{QUOTED}|[.,](?= )|(?:{_NUMBER}|{WORDS.replace(' ', '|')})\b"
 _FLAG = rf"(?<![^\s(])(?P<flag>--[a-z][a-z\d-]*)(?: (?P<value>{_VALUE}))?(?P<more> (?=--))?"
 _OPTIMIZER = r"\b(?P<solver>[A-Z]\w+)\(learning_rate=(?P<rate>[\d.e+-]+)[^()]*\)"
-_UNSCALED = "With standardize=True"
 
 
 def in_python(message: str) -> str:
@@ -69,13 +73,14 @@ def _literal(flag: str, value: str) -> str:
 
 
 def in_command(message: str) -> str:
-    """With each value as a shell reads it, and the Python of a descent's verdict as flags."""
-    return re.sub(f"{QUOTED}|{_FLAG}|{_OPTIMIZER}|{_UNSCALED}", _as_flag, message)
+    """With each value as a shell reads it, and flags for the Python in a descent's messages."""
+    phrases = "|".join(map(re.escape, PHRASES))
+    return re.sub(f"{QUOTED}|{_FLAG}|{_OPTIMIZER}|{phrases}", _as_flag, message)
 
 
 def _as_flag(found: re.Match[str]) -> str:
-    if found[0] == _UNSCALED:
-        return "Without --no-standardize"
+    if found[0] in PHRASES:
+        return PHRASES[found[0]]
     if found["solver"]:
         solver = found["solver"].replace("GradientDescent", "gd").lower()
         return f"--solver {solver} --learning-rate {found['rate']}"

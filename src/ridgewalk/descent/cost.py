@@ -108,7 +108,9 @@ class Cost(ABC):
         return self.measure(np.zeros(1, np.intp), self.start[None])
 
 
-def _vector(values: ArrayLike, size: int | None, name: str = "start", of: str = "numbers") -> Array:
+def _vector(
+    values: ArrayLike, size: int | None, name: str = "--start", of: str = "numbers"
+) -> Array:
     vector = np.array(as_host(values, name), np.float64, ndmin=1)
     vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
     if vector.shape != (size or len(vector),):

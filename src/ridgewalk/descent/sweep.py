@@ -91,9 +91,9 @@ def sweep(
         held_out: Rows (X, y), on which to measure the error of prediction instead.
         alphas: Vary the ridge penalty, at one number of steps.
     """
-    rates = check_penalties(learning_rates, "learning_rates")
+    rates = check_penalties(learning_rates, "--learning-rates")
     check_number(float(rates.min()), "The least learning rate", positive=True)
-    counts = check_penalties(steps, "steps").tolist()
+    counts = check_penalties(steps, "--steps").tolist()
     budgets = np.array([check_count(count, "--steps", least=0) for count in counts])
     chosen, costs = as_optimizer(optimizer), [Cost.of(problem, start)]
     if not isinstance(chosen, Optimizer):

@@ -77,7 +77,7 @@ def curve_problem(scene: Scene) -> Problem:
     if (columns := problem.rows.feature_map.width) > 1:
         raise InputError(
             f"A fitted curve needs one column of X, and there are {columns:,}. "
-            "Fit one column, or leave out the fit curve."
+            "Fit one column, or leave out --fit-curve."
         )
     return problem
 
