@@ -40,7 +40,7 @@ CALLS = {
 
 def test_no_function_of_the_workbench_is_left_out():
     functions = {each for name in rw.__all__ if inspect.isfunction(each := getattr(rw, name))}
-    assert functions - set(CALLS) == {rw.fit, rw.load, rw.summarize}
+    assert functions - set(CALLS) == {rw.fit, rw.load, rw.summarize, rw.table}
 
 
 @pytest.mark.parametrize("function", CALLS, ids=lambda function: function.__name__)

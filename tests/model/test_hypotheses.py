@@ -13,7 +13,7 @@ from wages import wages
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError, quietly
-from ridgewalk.model import noise, terms
+from ridgewalk.model import coding, noise
 
 TABLE = wages()
 CODES = np.column_stack([pd.factorize(TABLE.firm)[0], TABLE.year])
@@ -214,7 +214,7 @@ def test_refusals_have_remedies_that_work(options, text, says, remedy, tmp_path)
 
 def test_robust_errors_beside_an_eliminated_category(monkeypatch):
     wanted = fit(features=["a", "b", "firm"], errors="hc1").test("a, b")
-    monkeypatch.setattr(terms, "MAX_LEVELS_AS_COLUMNS", 10)
+    monkeypatch.setattr(coding, "MAX_LEVELS_AS_COLUMNS", 10)
     model = fit(features=["a", "b", "firm"], errors="hc1")
     assert model.test("a, b").f == pytest.approx(wanted.f)
     with pytest.raises(InputError, match="no robust errors for them"):

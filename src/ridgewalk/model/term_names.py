@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import product
 
 from ridgewalk.errors import InputError
 from ridgewalk.model.estimates import listed_terms
@@ -32,10 +33,25 @@ def spelling(name: str) -> Spelling:
     """What is left without case, spaces, quotes, the order of factors and statsmodels' wrappers."""
 
     def plain(factor: str) -> str:
-        factor = re.sub(r"^C\(([^,()]+)(,.*)?\)(?=\[|$)", r"\1", factor).replace("[T.", "[")
-        return re.sub(r"^I\((.+\^\d+)\)$", r"\1", factor).casefold()
+        factor = re.sub(r"^C\(((?:[^,()]|\([^()]*\))+)(,.*)?\)(?=\[|$)", r"\1", factor).replace(
+            "[T.", "["
+        )
+        factor = re.sub(r"""^Q\(['"](.+)['"]\)""", r"\1", factor)
+        if factor.startswith("season("):
+            factor = re.sub(r"""['"]|period=""", "", factor)
+        return re.sub(r"^I\((.+)\)(?=\[|$)", r"\1", factor).casefold()
 
     return tuple(sorted(map(plain, factors(re.sub(r"[\s`]|\bnp\.", "", name).replace("**", "^")))))
+
+
+def _spelt_out(factor: str) -> list[str]:
+    """The factors that a spelling such as poly(a,3) or season(t,12,2) stands for."""
+    if poly := re.fullmatch(r"poly\((.+),(?:degree=)?([1-9]\d{0,2})(,raw=\w+)?\)", factor):
+        return [poly[1], *(f"{poly[1]}^{k}" for k in range(2, int(poly[2]) + 1))]
+    if season := re.fullmatch(r"(season\(.+)(?:,harmonics=|,)([1-9]\d{0,2})\)", factor):
+        waves = product(range(1, int(season[2]) + 1), ("sin", "cos"))
+        return [f"{season[1]})[{wave}{k}]" for k, wave in waves]
+    return [factor]
 
 
 class TermNames:
@@ -43,10 +59,12 @@ class TermNames:
 
     def __init__(self, record: Record) -> None:
         self.names = names = [term.name for term in listed_terms(record)]
-        columns, stems = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
+        columns, transforms, stems = (defaultdict[str, list[int]](list) for _ in range(3))
         for k, term in enumerate(listed_terms(record)):
             if term.column is not None:
                 columns[term.column].append(k)
+                if len(made_of := record.encoding.columns_in(term.column)) == 1:
+                    transforms[made_of[0]].append(k)
             if "[" in term.name:
                 stems[":".join(re.sub(r"\[[^\[]*\]$", "", f) for f in factors(term.name))].append(k)
         position = {name: k for k, name in enumerate(names)}
@@ -55,7 +73,8 @@ class TermNames:
             "has absorbed it" if record.encoding.absorbed else "was fitted without one"
         )
         constant = dict.fromkeys(INTERCEPT, (0,) if record.intercept else f"{none}. Leave it out")
-        groups = {name: tuple(own) for name, own in (stems | columns | products).items()}
+        merged = transforms | stems | columns | products
+        groups = {name: tuple(own) for name, own in merged.items()}
         own = {name: (k,) for k, name in enumerate(names)}
 
         self.exact: dict[str, Meaning] = {}
@@ -67,15 +86,25 @@ class TermNames:
             self.exact |= tier
             for key, (name, *others) in spelt.items():
                 unclear = f"could be {' or '.join(map(quoted, [name, *others]))}. Spell it exactly"
-                self.loose[key] = unclear if others else tier[name]
+                alike = all(tier[other] == tier[name] for other in others)
+                self.loose[key] = tier[name] if alike else unclear
         self.exact.setdefault("Intercept", constant["intercept"])
         self.longest = max(map(len, self.exact))
 
     def find(self, name: str, *, exactly: bool) -> Meaning | None:
         if not exactly:
-            return self.loose.get(spelling(name))
+            return self.loose.get(key := spelling(name)) or self._union(key)
         in_quotes = len(name) > 2 and name[0] == name[-1] == "`"
         return self.exact.get(name, self.exact.get(name[1:-1]) if in_quotes else None)
+
+    def _union(self, key: Spelling) -> Meaning | None:
+        """Of a name that a formula expands, if the model has all that it expands to."""
+        found: list[int] = []
+        for each in product(*map(_spelt_out, key)):
+            if not isinstance(own := self.loose.get(tuple(sorted(each))), tuple):
+                return None
+            found += own
+        return tuple(dict.fromkeys(found))
 
     def unknown(self, name: str) -> InputError:
         near = get_close_matches(name, self.names)
