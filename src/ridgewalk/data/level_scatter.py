@@ -63,7 +63,7 @@ class LevelScatter:
         whole = self._merged()
         root, (levels, X, y, weights) = root_of(whole.within), whole.parts[0]
         squared, precision = isinstance(whole.within, GramSummary), whole.within.precision
-        by_level = levels.astype(np.intp), weights, np.hstack([X, y]), root[:0]
+        by_level = levels, weights, np.hstack([X, y]), root[:0]
         return LevelSummary(feature_map, self.count, origin, root, squared, precision, *by_level)
 
 
@@ -71,8 +71,9 @@ def _about_means(
     form: type[Summary], levels: Indices, X: Array, y: Array, weights: Array | None
 ) -> tuple[Summary, _Means]:
     """The scatter about each level's mean, and the means. X and y are overwritten."""
-    groups = Groups.of(levels.astype(np.int32))  # which sorts twice as fast
-    totals = np.bincount(groups.of_row, weights).astype(float)
+    totals = np.bincount(levels, weights).astype(float)
+    present = totals > 0
+    groups, totals = Groups(np.flatnonzero(present), present.cumsum()[levels] - 1), totals[present]
     x_means, y_means = (groups.sum(each, weights) / totals[:, None] for each in (X, y))
     subtract_rows(X, x_means, groups.of_row)
     subtract_rows(y, y_means, groups.of_row)

@@ -92,8 +92,9 @@ def _categories(profile: TableProfile) -> Iterator[str]:
         sizes = (f"{quoted(name)} ({counted(t.distinct, 'level')})" for name, t in columns.items())
         yield f"Read as categories: {listed(sizes)}."
     for name, column in columns.items():
-        levels = column.merged_levels
-        alike = levels.group_by(pl.col("key").str.to_lowercase(), maintain_order=True).agg("name")
+        levels, lower = column.merged_levels, pl.col("key").str.to_lowercase()
+        repeated = levels.filter(lower.is_duplicated())
+        alike = repeated.group_by(lower, maintain_order=True).agg("name")
         if merged := _pairs(levels["names"]):
             yield f"{quoted(name)} has spellings that were read as one level: {merged}."
         if twins := _pairs(alike["name"]):

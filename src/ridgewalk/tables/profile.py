@@ -211,8 +211,8 @@ class TableProfile:
 
 
 def _tags(rows: UsedRows) -> pl.DataFrame | None:
-    if not rows or (each := rows.tags[1] if rows.tags[0] is None else rows.tags[0][:, 0]) is None:
+    if not rows or (counted := rows.tag_counts()) is None:
         return None
-    tags, counts = np.unique(each + 0, return_counts=True)  # adding 0 makes −0.0 into 0.0
+    tags, counts = counted
     frame = pl.DataFrame({"tag": tags, "hash": scramble(tags.view(np.uint64)), "rows": counts})
     return frame.bottom_k(MAX_TAGS, by="hash")

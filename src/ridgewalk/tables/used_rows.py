@@ -86,6 +86,15 @@ class UsedRows:
         cells = self._present(self._selection.time, "a time")
         return self._groups(), cells.as_("number", "date", advice="; --time takes numbers or dates")
 
+    def tag_counts(self) -> tuple[Any, Integers] | None:
+        """The distinct tags of the first grouping, or else the times, and the rows of each."""
+        group, time = self.tags
+        if group is None:  # adding 0 makes −0.0 into 0.0
+            return None if time is None else np.unique(time + 0, return_counts=True)
+        cells = self.cells[self._selection.groups[0]]
+        tags, of_spelling = np.unique(level_hashes(cells.keys), return_inverse=True)
+        return tags, np.bincount(of_spelling[cells.levels[1]])
+
     def batches(self, matrix: TermMatrix, *, whole: bool = False) -> Iterator[Batch]:
         (group, time), row = self.tags, self.chunk.row + self.chunk.offset
         for part, X in matrix.slices(whole=whole):
