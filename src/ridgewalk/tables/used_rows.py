@@ -13,7 +13,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import arguments_of
 from ridgewalk.tables.assignment import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
-from ridgewalk.tables.chunk import Chunk, Floats, Mask
+from ridgewalk.tables.chunk import Chunk, Floats, Integers, Mask
 from ridgewalk.tables.derived import derived_cells
 from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse.cells import Cells, is_declared, read_cells
