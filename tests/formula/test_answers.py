@@ -1,6 +1,7 @@
 """Tests, intervals for the mean and scores of formulas, against statsmodels' of the same."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
@@ -86,3 +87,17 @@ def test_a_table_lines_up_products_in_either_order():
     assert rows[2] == ["Target", "y", "log(y)"]
     assert [row[0] for row in rows[3:13:2]] == ["intercept", "a", "e[yes]", "a:e[yes]", "N"]
     assert all(rows[9])
+
+
+def test_a_new_level_of_a_crossed_category_of_few_levels_is_covered():
+    rng, covered = np.random.default_rng(0), []
+    level = np.append(np.arange(100) % 4, np.arange(100, 200))
+    for _ in range(60):
+        a, heights, slopes, noise = rng.normal(size=(4, 200))
+        mean = 2 * heights[level] + (1 + 0.5 * slopes[level]) * a
+        table = pd.DataFrame({"a": a, "d": [f"l{k}" for k in level], "y": mean + noise})
+        model = rw.fit(table[:100], formula="y ~ a * d", alpha=0)
+        lower, upper = model.mean_interval(table[100:])
+        inside = (lower < mean[100:]) & (mean[100:] < upper)
+        covered.append([inside.mean(), model.score(table[100:]).coverage])
+    assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.04)

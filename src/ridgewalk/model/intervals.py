@@ -50,18 +50,17 @@ class Intervals:
         """Of each kind. Infinite for a row that the data do not determine."""
         unknowns, q = self.unknowns, self.covariance.whiten(X)
         gaps = {name: found["missing"] for name, found in findings.items()}
-        for name, found in findings.items():
-            if "unseen" in found and name not in unknowns.levels:  # it is crossed with others
-                gaps[name] = gaps[name] | found["unseen"]
         of_gaps = gap_variance(unknowns.parts, self.moments, gaps, len(X))
-        unseen = {name: findings[name]["unseen"] for name in unknowns.levels if len(X)}
+        unseen = {name: found["unseen"] for name, found in findings.items() if "unseen" in found}
         unseen = {name: rows for name, rows in unseen.items() if rows.any()}
-        undetermined, own = self._undetermined(X, unseen), unknowns.noise / weights + of_gaps
+        new = {name: self._of_new_level(name, rows) for name, rows in unseen.items()}
+        alone = {name: rows for name, rows in unseen.items() if name in unknowns.levels}
+        undetermined, own = self._undetermined(X, alone), unknowns.noise / weights + of_gaps
         variances = (
             self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own)
             for kind in self.kinds
         )
-        return [np.where(undetermined, np.inf, self._half(each, unseen)) for each in variances]
+        return [np.where(undetermined, np.inf, self._half(each, new)) for each in variances]
 
     def _of_observation(self, q: Array, own: Array) -> Variances:
         if not self.robust:
@@ -80,22 +79,32 @@ class Intervals:
         variance = np.where(variance > NO_VARIANCE * classical, variance, classical)
         return [(variance, dof), *[(of_gaps, self.unknowns.dof)] * bool(of_gaps.any())]
 
-    def _half(self, variances: Variances, unseen: dict[str, Mask]) -> Array:
-        squared_halves = np.zeros(len(variances[0][0]))
-        for name, rows in unseen.items():
+    def _of_new_level(self, name: str, rows: Mask) -> tuple[Array, float]:
+        """The variance that it adds to these rows, and its degrees of freedom."""
+        if name in self.unknowns.levels:
             between, dof = self.unknowns.levels[name]
+            return np.where(rows, between, 0.0), dof
+        # A category that is crossed with others varies as much as a gap in it hides. That is the
+        # variance of a few levels about their own mean, and a new one's is larger.
+        count = len(self._category(name).levels)
+        hidden = gap_variance(self.unknowns.parts, self.moments, {name: rows}, len(rows))
+        return hidden * (count + 1) / (count - 1), count - 1
+
+    def _half(self, variances: Variances, new: dict[str, tuple[Array, float]]) -> Array:
+        squared_halves = np.zeros(len(variances[0][0]))
+        for name, (between, dof) in new.items():
             if len(self._category(name).levels) == 2:
                 # One difference may be small by chance, and pooling would then trust it. So it
                 # keeps its own t (Banerjee 1961).
-                squared_halves += stdtrit(dof, self.tail) ** 2 * between * rows
+                squared_halves += stdtrit(dof, self.tail) ** 2 * between
             else:
-                variances.append((np.where(rows, between, 0.0), dof))
+                variances.append((between, dof))
         total, pooled_dof = _pooled(variances)
         return np.asarray(np.sqrt(stdtrit(pooled_dof, self.tail) ** 2 * total + squared_halves))
 
     def _category(self, name: str) -> Category:
-        features = self.encoding.features
-        return next(f for f in features if isinstance(f, Category) and f.name == name)
+        variables = self.encoding.variables
+        return next(f for f in variables if isinstance(f, Category) and f.name == name)
 
     def _undetermined(self, X: Array, unseen: dict[str, Mask]) -> Mask:
         """A new level may break a dependency that its category takes part in, since the variance
