@@ -30,9 +30,18 @@ def reference_data():
 
 @pytest.fixture(scope="session")
 def browser():
-    """Headless Chromium. In CI, not having it is a failure."""
+    """Headless Chromium, or the Firefox that RIDGEWALK_FIREFOX names. In CI, one is required.
+
+    A stock Firefox is driven through BiDi, and has WebGL only on a display, such as xvfb-run's.
+    """
     from playwright.sync_api import sync_playwright
 
+    if firefox := os.environ.get("RIDGEWALK_FIREFOX"):
+        with sync_playwright() as playwright:
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=firefox, headless=False
+            )
+        return
     names = os.environ.get("RIDGEWALK_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"
     program = next(filter(None, map(shutil.which, filter(None, names))), None)
     if program is None:

@@ -1,4 +1,4 @@
-"""Driving the explorer in headless Chromium. The `page` fixture fails a test on any console error
+"""Driving the explorer in a browser. The `page` fixture fails a test on any console error
 or network request."""
 
 import json
@@ -53,8 +53,10 @@ def pixel_of(page, name, x, y):
 
 
 def enter(page, selector, value):
-    page.fill(selector, str(value))
-    page.press(selector, "Enter")
+    """By keys, since Firefox reports no change after `fill`."""
+    page.locator(selector).select_text()
+    page.keyboard.press("Backspace")
+    page.keyboard.type(f"{value}\n")
 
 
 def run_code(code, problem):

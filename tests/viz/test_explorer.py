@@ -147,7 +147,7 @@ def test_playback_by_keyboard_at_phone_width(page, show):
     page.set_viewport_size({"width": 400, "height": 800})
     problem = valley()
     show(problem)
-    assert page.evaluate("document.documentElement.scrollWidth") == 400
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
     reached = []
     for _ in range(16):
         page.keyboard.press("Tab")
@@ -207,6 +207,8 @@ def test_a_notebook_shows_a_problem_that_has_no_rows(page):
 
 
 def test_a_notebook_without_scripts_shows_a_still_picture(browser):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Playwright cannot turn off Firefox's event handlers")
     page = browser.new_page(java_script_enabled=False)
     page.set_content(explore(valley())._repr_html_())
     expect(page.get_by_text("trust the notebook")).to_be_visible()

@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 import warnings
 
 import numpy as np
@@ -42,7 +43,11 @@ def html(request):
 
 def test_every_number_prints_whole_on_a4_and_no_heading_is_stranded(page, html):
     page.set_content(html)
-    sheets = [each.extract_text() for each in PdfReader(io.BytesIO(page.pdf(format="A4"))).pages]
+    # Playwright gives Firefox a size in inches, which Firefox takes for centimetres.
+    unit = "in" if page.context.browser.browser_type.name == "firefox" else "cm"
+    pdf = PdfReader(io.BytesIO(page.pdf(width=f"21{unit}", height=f"29.7{unit}")))
+    assert pdf.pages[0].mediabox.width == pytest.approx(595, abs=2)
+    sheets = [unicodedata.normalize("NFKC", each.extract_text()) for each in pdf.pages]  # no ﬁ
     printed = " " + " ".join(" ".join(sheets).split()) + " "
     rows = page.locator("section:has(h2:text('coefficients')) tbody tr").evaluate_all(
         "rows => rows.map(row => [...row.cells].slice(1).map(cell => cell.textContent))"
@@ -51,7 +56,7 @@ def test_every_number_prints_whole_on_a4_and_no_heading_is_stranded(page, html):
     for row in rows:
         assert f" {' '.join(filter(None, row))} " in printed
     headings = page.locator("h2").all_inner_texts()
-    assert not {sheet.strip().splitlines()[-1].replace("ﬁ", "fi") for sheet in sheets} & {*headings}
+    assert not {sheet.strip().splitlines()[-1] for sheet in sheets} & {*headings}
 
 
 @pytest.mark.parametrize("width", [400, 800, 1280])
