@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from ridgewalk.errors import InputError
-from ridgewalk.wording import printable, quoted, reason
+from ridgewalk.wording import printable, quoted
 
 _PIECES = re.compile(
     r"""
@@ -62,9 +62,8 @@ class Syntax:
             return tokens_to_ast(tokenize(self._masked), DefaultOperatorResolver())
         except FormulaParsingError as error:
             raise InputError(
-                f"The formula cannot be read{self._where(str(error))}: "
-                f"{self.restored(reason(error))}. Write it as in y ~ a + log(b), with a name "
-                "that has spaces or signs in `backticks`."
+                f"The formula cannot be read{self._where(str(error))}. Write it as in "
+                "y ~ a + log(b), with any name that has spaces or signs in `backticks`."
             ) from None
 
     def _where(self, message: str) -> str:

@@ -41,7 +41,7 @@ def splines_of(rows: Rows, encoding: Encoding, options: Options) -> tuple[Spline
         elif not auto:
             raise InputError(
                 f"A curve needs a column of numbers or dates with three values or more, and "
-                f"{quoted(name)} is not one. Take it out of --smooth."
+                f"{quoted(name)} is not one. Give it no curve."
             )
     return tuple(splines)
 

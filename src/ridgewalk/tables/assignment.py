@@ -56,6 +56,8 @@ class Selection:
             )
             target, wanted, named = formula.target, [*formula.variables], formula.named
             absorbed, declared = [*formula.absorbed, *absorbed], [*formula.categories, *declared]
+        elif "~" in str(roles.target) and str(roles.target) not in table.names:
+            raise InputError(f"{quoted(str(roles.target))} is no column. Give it as --formula.")
         else:
             target, listed = (
                 table.match_one(str(roles.target)),

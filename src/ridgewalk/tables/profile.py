@@ -178,9 +178,9 @@ class TableProfile:
         column, kind = self.columns[name], self.kinds[name]
         span: Any = dict(name=name, missing_share=column.missing / self.rows_used)
         if kind != "number" and kind != "date":  # true or false, or nothing at all
-            return Quantity(
-                kind="number", mean=column.statistics("boolean").mean, low=0, high=1, **span
-            )
+            weight, true = column.merged_levels["weight"], column.merged_levels["key"] == "1"
+            mean = weight.filter(true).sum() / (weight.sum() or 1)
+            return Quantity(kind="number", mean=mean, low=0, high=1, **span)
         values = column.statistics(kind)
         span |= dict(mean=values.mean, low=min(values.tails), high=max(values.tails))
         span["distinct"] = len(values.tails) if len(values.tails) < 6 else None
@@ -190,7 +190,7 @@ class TableProfile:
         if name in self.selection.measured and column.present:
             dated = name == self.selection.time or "number" in column.firsts
             return column.measure if dated else "number"
-        if name in self.selection.arguments and column.present:
+        if name in self.selection.arguments and column.statistics(column.measure).count:
             return column.measure
         asked_for = name in self.selection.named or name in self.selection.categorical
         return "category" if asked_for and column.kind == "identifier" else column.kind

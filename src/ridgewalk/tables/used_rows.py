@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
@@ -130,7 +131,8 @@ class UsedRows:
         )
 
     def _values(self, name: str) -> Floats:
-        cells = self.cells[name]
+        cells = copy(self.cells[name])  # so that a column of true and false stays a category
+        cells.values = dict(cells.values)
         dates, numbers = (np.isfinite(cells.values.get(m, ())).sum() for m in ("date", "number"))
         dated = 0 < dates >= numbers
         if self._hints.measures.get(name, "date" if dated else "number") == "date":
