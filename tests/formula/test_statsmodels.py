@@ -97,6 +97,11 @@ def test_a_formula_gives_what_statsmodels_does(number, formula, way, tmp_path):
     assert_allclose([t.standard_error for t in terms], peer.bse[own], rtol=1e-8)
     assert_allclose([t.p for t in terms], peer.pvalues[own], rtol=1e-6, atol=1e-300)
     assert_allclose(model.record.figures.aic, peer.aic, rtol=1e-10)
+    chosen, names = own[-2:], [term.name for term in terms[-2:]]
+    joint = peer.f_test(np.array([peer.params.index == name for name in chosen], float))
+    assert_allclose((found := model.test(names)).f, joint.fvalue, rtol=1e-7)
+    assert_allclose(found.p, joint.pvalue, rtol=1e-6, atol=1e-300)
+    assert_allclose(model.covariance, peer.cov_params().loc[own, own], rtol=1e-7, atol=1e-14)
 
     line, e = peer.predict(NEW).to_numpy(), peer.resid.to_numpy()
     means = {"log": np.exp(line) * np.exp(e).mean(), "np.": line**2 + np.mean(e**2)}

@@ -143,13 +143,17 @@ class LevelSummary(Frozen):
         inner = column_squares(self.within) + column_squares(self.between)
         return np.asarray(inner + self.weights @ spread)
 
+    @property
+    def R(self) -> Array:
+        """A square root of the features' second moments about the mean of all the rows."""
+        between = np.sqrt(self.weights)[:, None] * (self.means - self.mean)
+        return np.asarray(triangle(np.vstack([self.within, self.between, between]))[:, :-1])
+
     @cached_property
     def sd(self) -> Array:
         """Of the user's own features and the target, over all the rows."""
         features, squares = self.feature_map, self.squares
         if features.centre is not None:
-            between = np.sqrt(self.weights)[:, None] * (self.means - self.mean)
             change = features.change_to(features.about(None)).matrix[1:, 1:]
-            root = triangle(np.vstack([self.within, self.between, between]))[:, :-1]
-            squares = np.append(column_squares(root @ change), squares[-1])
+            squares = np.append(column_squares(self.R @ change), squares[-1])
         return np.sqrt(squares / self.weight)

@@ -87,6 +87,10 @@ class Curved(FeatureMap):
         return (*base, *own)
 
     @property
+    def offsets(self) -> Array:
+        return np.pad(self.base.offsets, (0, self.size - self.base.size))
+
+    @property
     def linear(self) -> int:
         return self.base.linear
 

@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, product
 from typing import Any, NamedTuple
 
@@ -36,18 +37,27 @@ class Formula:
 
     target: str
     terms: tuple[Term, ...]
-    intercept: bool
-    absorbed: tuple[str, ...]
-    smooth: tuple[str, ...]
-    derived: Mapping[str, Expression]
-    categories: Mapping[str, str | None]
-    named: frozenset[str]
-    dates: frozenset[str]
+    intercept: bool = True
+    absorbed: tuple[str, ...] = ()
+    smooth: tuple[str, ...] = ()
+    derived: Mapping[str, Expression] = field(default_factory=dict)
+    categories: Mapping[str, str | None] = field(default_factory=dict)
+    named: frozenset[str] = frozenset()
+    dates: frozenset[str] = frozenset()
 
     @property
     def variables(self) -> tuple[str, ...]:
         each = (power.variable for term in self.terms for power in term)
         return tuple(dict.fromkeys((*each, *self.absorbed)))
+
+    @cached_property
+    def arguments(self) -> tuple[str, ...]:
+        return arguments_of(self.derived.values())
+
+    def columns_in(self, variables: Iterable[str]) -> list[str]:
+        """The table's columns that these are, or are computed from."""
+        each = (columns_in(self.derived.get(name, name)) for name in variables)
+        return list(dict.fromkeys(chain(*each)))
 
 
 def parse(

@@ -25,10 +25,13 @@ def controls_of(encoding: Encoding, options: Options) -> list[str]:
 def encode(profile: TableProfile, options: Options) -> Encoding:
     """A penalty treats all levels alike only if each has an indicator. Without a penalty, one is
     the reference; unless there is no intercept, when the first such column stands in for it."""
-    plain, formula = profile.encoding(), profile.selection.formula
+    plain, formula = profile.encoding(), options.formula is not None
     if plain.absorbed and options.batch_size is not None:
         raise InputError("Absorbed levels need all their rows in each step. Drop --batch-size.")
-    controls, bases = {*controls_of(plain, options), *plain.absorbed}, bases_of(formula, plain)
+    controls, bases = (
+        {*controls_of(plain, options), *plain.absorbed},
+        bases_of(profile.selection.formula, plain),
+    )
     many = [f.name for f in plain.features if isinstance(f, Category) and len(f.levels) > 2]
     free = [name for name in many if options.least_squares or name in controls]
     alike = {*many} - {*free, *bases}

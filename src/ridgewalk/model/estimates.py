@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ridgewalk.data.recentred import uncentring
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.infer import MAX_FEATURES, Inference
@@ -114,7 +115,9 @@ class Estimates:
         """Of the terms at these positions."""
         covariance, features = self.covariance, self.covariance.feature_map
         plain = features.about(None)
-        change = None if features.centre is None else plain.change_to(features).matrix
+        change = (
+            uncentring(features) if features.centre is None else plain.change_to(features).matrix
+        )
         position = {name: j for j, name in enumerate(self.record.feature_map.names, 1)}
         levels, first = self._levels(), int(self.record.intercept is not None)
         # Each term as a sum of the intercept, the features and the eliminated levels' effects.

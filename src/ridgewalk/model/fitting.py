@@ -11,7 +11,8 @@ from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.inference.infer import MAX_FEATURES
 from ridgewalk.model.choices import choices_of
 from ridgewalk.model.findings import findings_on
-from ridgewalk.model.measuring import bands_of, statistics_of, terms_of
+from ridgewalk.model.listing import terms_of
+from ridgewalk.model.measuring import bands_of, statistics_of
 from ridgewalk.model.model import Fit, Model
 from ridgewalk.model.noise import stored_covariance
 from ridgewalk.model.notes import notes_on
@@ -129,6 +130,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
         curves=tuple(
             Curve(column=s.column, knots=s.knots, values=s.values) for s in posed.terms.splines
         ),
+        recentred=posed.terms.recentred,
         scale=scale,
         level_effects=flat(posed.levels.effects(solution)) if posed.levels else None,
     )

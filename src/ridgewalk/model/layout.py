@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ridgewalk.data.features import FeatureMap, Indicators
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.products import Products
+from ridgewalk.data.recentred import Recentred
 from ridgewalk.data.splines import Curved, Spline
 from ridgewalk.formula.operators import check_products
 from ridgewalk.tables.columns import Category, Product, Quantity
@@ -24,7 +25,7 @@ class ProductTerm(NamedTuple):
 
 
 def feature_map_of(
-    encoding: Encoding, degree: int = 1, splines: tuple[Spline, ...] = ()
+    encoding: Encoding, degree: int = 1, splines: tuple[Spline, ...] = (), recentred: bool = False
 ) -> FeatureMap:
     """Only numbers and dates are raised to powers."""
     raised, highest, categories, start = [], [], [], 0
@@ -37,8 +38,9 @@ def feature_map_of(
             categories.append(Indicators(start, stop, feature.reference, alike=feature.band))
         start += len(feature.slots)
     base = polynomial(start, encoding.terms, degree, raised, tuple(highest))
-    features = Curved.of(_with_products(encoding) if encoding.products else base, splines)
-    return replace(features, categories=tuple(categories))
+    base = _with_products(encoding) if encoding.products else base
+    base = Recentred.of(base, _centre(encoding)) if recentred else base
+    return replace(Curved.of(base, splines), categories=tuple(categories))
 
 
 def _with_products(encoding: Encoding) -> Products:
@@ -46,10 +48,14 @@ def _with_products(encoding: Encoding) -> Products:
     column = {slot: j for j, slot in reversed(list(enumerate(slots)))}  # a feature's, if it can be
     names = distinct_names([*encoding.terms, *(term.name for term in terms)])[-len(terms) :]
     sources = (tuple(sorted(column[slot] for slot in term.slots)) for term in terms)
-    each = zip(slots, mean_row(encoding), strict=True)
-    means = tuple(mean if level is None else 0.0 for (_, level), mean in each)
     products = tuple(zip(names, sources, strict=True))
-    return Products(len(slots), encoding.terms, products=products, means=means)
+    return Products(len(slots), encoding.terms, products=products, means=_centre(encoding))
+
+
+def _centre(encoding: Encoding) -> tuple[float, ...]:
+    """Indicators stay as they are."""
+    each = zip(slots_of(encoding), mean_row(encoding), strict=True)
+    return tuple(mean if level is None else 0.0 for (_, level), mean in each)
 
 
 def products_of(encoding: Encoding) -> Iterator[ProductTerm]:

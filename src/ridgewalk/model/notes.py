@@ -73,7 +73,7 @@ def _codes(profile: TableProfile) -> Iterator[str]:
     for name in (name for name in profile.used if profile.kinds[name] == "number"):
         column = profile.columns[name]
         unique = named_like_id(name) and column.distinct >= 0.9 * column.present
-        if unique and name not in profile.selection.named:
+        if unique and name not in profile.selection.formula.named:
             yield (
                 f"{quoted(name)} was used as a number, but its name and values suggest an "
                 "identifier. If it is one, give --exclude."

@@ -133,7 +133,7 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
 
         def at_degree(degree: int) -> PosedTable:
             terms = Terms(encoding, options, degree, splines)
-            own = rows if degree == 1 and not splines else rows.with_features(terms.feature_map)
+            own = rows.with_features(terms.feature_map)
             first_pass = partition.total() if partition else None
             policy = AccuracyPolicy(own, options.fit_intercept, first_pass, encoding.dependencies)
             notation = Notation(target_name=encoding.target)

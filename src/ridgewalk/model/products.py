@@ -16,9 +16,9 @@ from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import listed, quoted
 
 
-def bases_of(formula: Formula | None, plain: Encoding) -> dict[str, str]:
+def bases_of(formula: Formula, plain: Encoding) -> dict[str, str]:
     """The reference levels that the formula asks for."""
-    same, asked = _same(plain), formula.categories if formula else {}
+    same, asked = _same(plain), formula.categories
     return {same.get(name, name): base for name, base in asked.items() if base is not None}
 
 
@@ -30,7 +30,6 @@ def expanded(
     Each level of the `unreferenced` categories has a column, whatever that does to the rank.
     """
     formula = profile.selection.formula
-    assert formula
     same, bases = _same(plain), bases_of(formula, plain)
     variables = {f.name: _rebased(f, bases.get(f.name)) for f in plain.features}
     for name, column in plain.derived.items():

@@ -213,6 +213,7 @@ class Record(Stored):
     bands: tuple[Band, ...] = ()
     curves: tuple[Curve, ...] = ()
     level_effects: Numbers | None = None
+    recentred: bool = False  # the equation and the spread, but not the terms
     scale: Scale | None = None  # of a transformed target
 
     @model_validator(mode="after")
@@ -257,7 +258,7 @@ class Record(Stored):
 
     @property
     def feature_map(self) -> FeatureMap:
-        return feature_map_of(self.encoding, self.degree, self.splines)
+        return feature_map_of(self.encoding, self.degree, self.splines, self.recentred)
 
     def _feature_map(self, pairs: Pairs) -> FeatureMap:
         return self.feature_map.about(pairs.centre)

@@ -40,7 +40,7 @@ def check_usable(profile: TableProfile) -> None:
     for convention in profile.conventions:
         measured = convention.name in profile.selection.measured
         convention.check(advice="" if measured else ", or give --categorical")
-    used = profile.selection.columns_in(profile.used)
+    used = profile.selection.formula.columns_in(profile.used)
     gaps = [(t.firsts["missing"], n) for n in used if (t := profile.columns[n]).missing]
     if gaps and profile.selection.missing == "error":
         cell, name = min(gaps)
@@ -57,7 +57,7 @@ def _totalled(profile: TableProfile) -> list[str]:
     columns, found, digits, towering = profile.undropped or profile.columns, [], 0, False
     selection = profile.selection
     filled = {n: c for n, c in columns.items() if c.last and isfinite(c.last)}
-    filled = {n: c for n, c in filled.items() if n not in selection.derived}
+    filled = {n: c for n, c in filled.items() if n not in selection.formula.derived}
     for name, column in filled.items():
         last, numbers = column.last, column.statistics("number")
         peak = max(map(abs, Counter(numbers.tails) - Counter([last])), default=0)
@@ -67,9 +67,9 @@ def _totalled(profile: TableProfile) -> list[str]:
             digits += len(f"{abs(last):e}".partition("e")[0].replace(".", "").rstrip("0"))
             towering |= abs(last) > 10 * peak
     # Among many columns, one may add up by chance; and so may a few small or round numbers.
-    broad = bool({*selection.columns_in([selection.target])} & {*found}) or 2 * len(found) >= len(
-        filled
-    )
+    broad = bool({*selection.formula.columns_in([selection.target])} & {*found}) or 2 * len(
+        found
+    ) >= len(filled)
     return found if broad and (digits >= 4 or towering) else []
 
 
@@ -77,7 +77,7 @@ def _check_marks(profile: TableProfile) -> None:
     """Refuse values that may or may not mean "missing", until the user has said which."""
     real = profile.format.not_na
     numbers = level_values(pl.Series(real, dtype=pl.String)).drop_nulls().to_numpy()
-    for name in profile.selection.columns_in([profile.selection.target, *profile.used]):
+    for name in profile.selection.formula.columns_in([profile.selection.target, *profile.used]):
         column, kind = profile.columns[name], profile.kinds[name]
         if kind == "category" and column.na_among_codes and "empty" in column.firsts:
             found = f"{column.firsts['NA']} among similar codes, and empty cells too"

@@ -62,7 +62,16 @@ class Terms:
 
     @cached_property
     def feature_map(self) -> FeatureMap:
-        return feature_map_of(self.encoding, self.degree, self.splines)
+        return feature_map_of(self.encoding, self.degree, self.splines, self.recentred)
+
+    @property
+    def recentred(self) -> bool:
+        """The evidence takes the penalty for a prior, which is plausible only for centred products.
+        Otherwise where a column has its zero would decide whether its products are kept."""
+        options, encoding = self.options, self.encoding
+        by_evidence = options.tuned and bool(self.splines or self._banded_categories)
+        has_products = self.degree > 1 or bool(encoding.products)
+        return by_evidence and has_products and bool(options.fit_intercept or encoding.absorbed)
 
     @cached_property
     def columns(self) -> list[str | None]:

@@ -50,7 +50,7 @@ class TableProfile:
     @classmethod
     def empty(cls, table: Table, roles: Roles) -> Self:
         selection = Selection.of(table, roles)
-        names = (*selection.features, *selection.measured, *selection.arguments)
+        names = (*selection.features, *selection.measured, *selection.formula.arguments)
         columns = dict.fromkeys(names, ColumnProfile())
         undropped = columns if selection.missing == "drop" else {}
         return cls(selection, table.format, table.notes, columns, undropped)
@@ -116,7 +116,7 @@ class TableProfile:
         ways = {c.name: c.way for c in self.conventions if c.way}
         text = frozenset(name for each in columns for name in each if each[name].wordy)
         spared = frozenset(n for n in features if self._why_left_out(n, self.undropped[n]))
-        kinds = {name: self.kinds[name] for name in self.selection.arguments}
+        kinds = {name: self.kinds[name] for name in self.selection.formula.arguments}
         return Hints(ways, text, spared, {n: kind for n, kind in kinds.items() if kind != "empty"})
 
     @property
@@ -159,7 +159,9 @@ class TableProfile:
         written |= dict(na=self.format.na, spared=tuple(sorted(self.hints.spared)))
         written["absorbed"] = tuple(name for name in self.used if name in self.selection.absorbed)
         kept = {self.selection.target, *self.used}
-        derived = {name: each for name, each in self.selection.derived.items() if name in kept}
+        derived = {
+            name: each for name, each in self.selection.formula.derived.items() if name in kept
+        }
         written |= dict(
             derived=derived, arguments=tuple(map(self._quantity, arguments_of(derived.values())))
         )
@@ -179,7 +181,7 @@ class TableProfile:
         span: Any = dict(name=name, missing_share=column.missing / self.rows_used)
         if kind != "number" and kind != "date":  # true or false, or nothing at all
             weight, true = column.merged_levels["weight"], column.merged_levels["key"] == "1"
-            mean = weight.filter(true).sum() / (weight.sum() or 1)
+            mean = float(weight.filter(true).sum()) / float(weight.sum() or 1)
             return Quantity(kind="number", mean=mean, low=0, high=1, **span)
         values = column.statistics(kind)
         span |= dict(mean=values.mean, low=min(values.tails), high=max(values.tails))
@@ -190,9 +192,9 @@ class TableProfile:
         if name in self.selection.measured and column.present:
             dated = name == self.selection.time or "number" in column.firsts
             return column.measure if dated else "number"
-        if name in self.selection.arguments and column.statistics(column.measure).count:
+        if name in self.selection.formula.arguments and column.statistics(column.measure).count:
             return column.measure
-        asked_for = name in self.selection.named or name in self.selection.categorical
+        asked_for = name in self.selection.formula.named or name in self.selection.categorical
         return "category" if asked_for and column.kind == "identifier" else column.kind
 
     def _why_left_out(self, name: str, column: ColumnProfile) -> str | None:

@@ -45,8 +45,8 @@ class UsedRows:
     def __init__(self, chunk: Chunk, selection: Selection, format: Format, hints: Hints) -> None:
         self._selection, self._format, self._hints = selection, format, hints
         self.chunk, self.dropped = chunk, Counter[str]()
-        self.cells = self._read(selection.columns_in(selection.measured))
-        gaps = [self.cells[name].blank for name in selection.columns_in([selection.target])]
+        self.cells = self._read(selection.formula.columns_in(selection.measured))
+        gaps = [self.cells[name].blank for name in selection.formula.columns_in([selection.target])]
         self._drop(np.any(gaps, axis=0), "with no target")
         self.weights = None
         if selection.weights is not None:
@@ -58,7 +58,7 @@ class UsedRows:
                 )
             self._drop(weights == 0, "with a weight of zero")
             self.weights = self.cells[selection.weights].as_("number", advice="")
-        columns = selection.columns_in(selection.features)
+        columns = selection.formula.columns_in(selection.features)
         self.cells |= self._read(name for name in columns if name not in self.cells)
         self.cells |= self._derive()
         target = self.cells[selection.target]
@@ -124,7 +124,7 @@ class UsedRows:
     def _derive(self) -> dict[str, Cells]:
         selection = self._selection
         wanted = {selection.target, *selection.features}
-        derived = {name: each for name, each in selection.derived.items() if name in wanted}
+        derived = {name: each for name, each in selection.formula.derived.items() if name in wanted}
         values = {name: self._values(name) for name in arguments_of(derived.values())}
         return derived_cells(
             self.chunk, derived, self.cells, values, selection.categorical, self._format

@@ -1,0 +1,95 @@
+"""A transformed target, and the way back to its own units."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import brentq
+from surveys import streaming, survey
+
+import ridgewalk as rw
+
+TABLE = survey()
+TRANSFORMS = {
+    "log(y)": np.log,
+    "log10(y)": np.log10,
+    "log1p(y)": np.log1p,
+    "I(100 * log(y / 2 + 3) - 1)": lambda y: 100 * np.log(y / 2 + 3) - 1,
+    "I(1 - log2(y))": lambda y: 1 - np.log2(y),
+    "sqrt(y + 50)": lambda y: np.sqrt(y + 50),
+    "I(-(4 * y + 90)**0.5 / 3)": lambda y: -np.sqrt(4 * y + 90) / 3,
+    "I((y - 32) / 1.8)": lambda y: (y - 32) / 1.8,
+}
+
+
+@pytest.mark.parametrize("target", TRANSFORMS)
+def test_a_prediction_is_the_mean_over_the_residuals_and_an_interval_is_mapped_back(target):
+    forward = TRANSFORMS[target]
+
+    @np.vectorize
+    def back(value):
+        least = 1e-9 if target in ("log(y)", "log10(y)", "I(1 - log2(y))") else -0.999
+        least = -20 if "log" not in target else least
+        return brentq(lambda y: forward(y) - value, least, 1e4, xtol=1e-13)
+
+    with streaming():
+        model = rw.fit(TABLE, formula=f"{target} ~ a + e", alpha=0, weights="w")
+    made = TABLE.assign(z=forward(TABLE.y))
+    plain, new = rw.fit(made, "z", features=["a", "e"], alpha=0, weights="w"), TABLE.head(3)
+
+    def smeared(fitted):
+        return np.average(back(fitted[..., None] + plain.residuals), -1, TABLE.w)
+
+    assert_allclose(model.residuals, plain.residuals, atol=1e-10)
+    assert_allclose(model.predict(new), smeared(plain.predict(new)), rtol=1e-9)
+    ends = np.sort(back(plain.prediction_interval(new)), axis=0)
+    assert_allclose(model.prediction_interval(new), ends, rtol=1e-8)
+    ends = np.sort(smeared(np.array(plain.mean_interval(new))), axis=0)
+    assert_allclose(model.mean_interval(new), ends, rtol=1e-9)
+    errors = (TABLE.y - model.predict(TABLE)) ** 2
+    assert_allclose(model.score(TABLE).rmse, np.sqrt(np.average(errors, weights=TABLE.w)))
+
+
+@pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
+@pytest.mark.parametrize(("rows", "columns"), [(2000, 2), (120, 80)])
+def test_predictions_of_a_tuned_fit_are_means_and_their_intervals_cover(rows, columns):
+    ratios, covered = [], []
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(rows + 2000, columns))
+        line = X @ random.normal(size=columns) * 0.6 / np.sqrt(columns)
+        table = (
+            pd.DataFrame(X).add_prefix("x").assign(y=np.exp(line + random.normal(0, 0.8, len(X))))
+        )
+        model = rw.fit(table[:rows], formula="log(y) ~ .")
+        ratios.append(model.predict(table[rows:]).mean() / np.exp(line[rows:] + 0.32).mean())
+        covered.append(model.score(table[rows:]).coverage)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.06)  # with no correction it is 0.73 or less
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
+
+
+def test_errors_say_which_scale_they_are_on():
+    model = rw.fit(TABLE, formula="log(y) ~ a + e")
+    lines = [line for line in str(model).splitlines() if "RMSE" in line or "residual sd" in line]
+    assert len(lines) == 3
+    assert all(" in log(y)" in line for line in lines)
+    assert "Predictions are of 'y'" in str(model)
+    assert "Errors in y, in its own units" in str(model.score(TABLE))
+    assert "in &#39;log(y)&#39;." in model.report()
+
+
+@pytest.mark.parametrize(
+    ("target", "own", "values"),
+    [
+        ("log(y / w)", "y / w", TABLE.y / TABLE.w),
+        ("I(y - a)", "y - a", TABLE.y - TABLE.a),
+        ("I(y > 5)", "y > 5", (TABLE.y > 5) * 1.0),
+    ],
+)
+def test_what_cannot_be_undone_is_the_target(target, own, values):
+    model = rw.fit(TABLE, formula=f"{target} ~ a + e", alpha=0)
+    assert model.predict(TABLE).mean() == pytest.approx(values.mean(), rel=0.02)
+    score = model.score(TABLE)
+    assert score.target == own
+    assert score.rmse == pytest.approx(np.sqrt(np.mean((values - model.predict(TABLE)) ** 2)))
+    assert own in str(model).partition("Predictions are of")[2]
