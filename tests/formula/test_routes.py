@@ -1,5 +1,7 @@
 """A formula with every penalty, validation and way in, against columns that were made by hand."""
 
+from contextlib import nullcontext
+
 import dask.dataframe as dd
 import mpmath
 import numpy as np
@@ -28,6 +30,7 @@ OPTIONS = [
     {"alpha": 0, "group": ["firm", "k"], "weights": "w"},
     {"alpha": 0, "lags": 3},
     {"alpha": 5, "absorb": "firm", "group": "firm"},
+    {"alpha": 5, "absorb": "firm"},
     {"alpha": 5, "solver": "cg"},
 ]
 
@@ -54,12 +57,14 @@ def assert_alike(model, peer, new, peer_new, rtol=1e-6):
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_a_formula_is_its_columns(options, way, tmp_path):
     table, names = by_hand(TABLE)
-    peer = rw.fit(table, "y", features=names, **options)
-    TABLE.to_csv(tmp_path / "t.csv", index=False)
-    with streaming():
-        source = dd.from_pandas(TABLE, 3) if way == "dask" else tmp_path / "t.csv"
-        model = None if way == "frame" else rw.fit(source, formula=FORMULA, **options)
-    model = model or rw.fit(TABLE, formula=FORMULA, **options)
+
+    def given(table, name):
+        table.to_csv(tmp_path / name, index=False)
+        return {"frame": table, "stream": tmp_path / name, "dask": dd.from_pandas(table, 3)}[way]
+
+    with nullcontext() if way == "frame" else streaming():
+        peer = rw.fit(given(table, "made.csv"), "y", features=names, **options)
+        model = rw.fit(given(TABLE, "plain.csv"), formula=FORMULA, **options)
     assert list(model.coefficients) == names
     assert_alike(model, peer, NEW, by_hand(NEW)[0])
 
@@ -80,10 +85,11 @@ def test_gaps_and_spellings_pass_through_a_transform(options, tmp_path):
     table.fillna({"a": -999}).to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
     with pytest.raises(rw.errors.InputError, match="-999"):
         rw.fit(tmp_path / "t.csv", formula="y ~ I(a / b)", **options)
+    made = [each.assign(**{"log(a)": np.log(each.a)}) for each in (table, new)]
     with streaming():
         model = rw.fit(tmp_path / "t.csv", formula="y ~ log(a) + b", na="-999", **options)
-    made = [each.assign(**{"log(a)": np.log(each.a)}) for each in (table, new)]
-    assert_alike(model, rw.fit(made[0], "y", features=["log(a)", "b"], **options), new, made[1])
+        peer = rw.fit(made[0], "y", features=["log(a)", "b"], **options)
+    assert_alike(model, peer, new, made[1])
 
 
 def test_a_gap_in_a_factor_is_filled_and_has_a_term():

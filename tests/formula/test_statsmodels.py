@@ -101,7 +101,8 @@ def test_a_formula_gives_what_statsmodels_does(number, formula, way, tmp_path):
     joint = peer.f_test(np.array([peer.params.index == name for name in chosen], float))
     assert_allclose((found := model.test(names)).f, joint.fvalue, rtol=1e-7)
     assert_allclose(found.p, joint.pvalue, rtol=1e-6, atol=1e-300)
-    assert_allclose(model.covariance, peer.cov_params().loc[own, own], rtol=1e-7, atol=1e-14)
+    units = np.outer(peer.bse[own], peer.bse[own])
+    assert_allclose(model.covariance / units, peer.cov_params().loc[own, own] / units, atol=1e-9)
 
     line, e = peer.predict(NEW).to_numpy(), peer.resid.to_numpy()
     means = {"log": np.exp(line) * np.exp(e).mean(), "np.": line**2 + np.mean(e**2)}

@@ -64,7 +64,7 @@ class Monomials(FeatureMap):
                 for (column, n), k in zip(powers.items(), kept, strict=True):
                     part += (column,) * k
                     weight *= math.comb(n, k) * shift[column] ** (n - k)
-                entries += [(position[part], j, weight)] if weight else []
+                entries += [(position[part], j, weight)] if weight and part in position else []
         return BasisChange(len(position), entries)
 
 

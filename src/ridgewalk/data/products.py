@@ -18,10 +18,12 @@ class Products(Monomials):
     Attributes:
         products: Each one's name, and its columns in order, as a `Polynomial`'s sources.
         means: Of the columns. Those of indicators may be 0, as they need no centring.
+        absorbed: Columns whose effects are fitted elsewhere, and need not be told of a centre.
     """
 
     products: tuple[tuple[str, tuple[int, ...]], ...]
     means: tuple[float, ...]
+    absorbed: tuple[int, ...] = ()
 
     @property
     def linear(self) -> int:
@@ -68,7 +70,7 @@ class Products(Monomials):
     def _centre(self) -> tuple[float, ...] | None:
         """A column can be centred only if each product, with that factor taken out, is a feature:
         (a − c)·b is a·b − c·b, and so needs b."""
-        spanned, movable = {(), *self.sources}, dict[int, bool]()
+        spanned, movable = {(), *self.sources, *((j,) for j in self.absorbed)}, dict[int, bool]()
         for _, columns in self.products:
             for k, j in enumerate(columns):
                 movable[j] = movable.get(j, True) and columns[:k] + columns[k + 1 :] in spanned

@@ -65,7 +65,10 @@ def with_levels(
         sigma = math.sqrt(residual_squares(levels, solution) / left) if left > 0 else math.nan
         reduced = replace(reduced, sigma=sigma, dof=left if left > 0 else math.nan)
     shared: dict[str, Any] = vars(reduced) | {"share": levels.centre_variance}
-    shifts = np.ascontiguousarray(levels.shifts[:, :-1])  # or `take` would copy it each time
+    shifts, own = levels.shifts[:, :-1], levels.summary.feature_map
+    if own != reduced.feature_map:  # the levels' powers are centred, and a penalty's are not
+        shifts = shifts @ own.change_to(reduced.feature_map).matrix[1:, 1:]
+    shifts = np.ascontiguousarray(shifts)  # or `take` would copy it each time
     return LevelCovariance(**shared, shifts=shifts, variances=levels.variances, source=levels)
 
 

@@ -28,13 +28,10 @@ def encode(profile: TableProfile, options: Options) -> Encoding:
     plain, formula = profile.encoding(), options.formula is not None
     if plain.absorbed and options.batch_size is not None:
         raise InputError("Absorbed levels need all their rows in each step. Drop --batch-size.")
-    controls, bases = (
-        {*controls_of(plain, options), *plain.absorbed},
-        bases_of(profile.selection.formula, plain),
-    )
+    controls, bases = controls_of(plain, options), bases_of(profile.selection.formula, plain)
     many = [f.name for f in plain.features if isinstance(f, Category) and len(f.levels) > 2]
-    free = [name for name in many if options.least_squares or name in controls]
-    alike = {*many} - {*free, *bases}
+    alike = set() if options.least_squares else {*many} - {*controls, *bases}
+    free = [n for n in many if options.least_squares or n in (*controls, *plain.absorbed)]
     if formula:
         plain = expanded(plain, profile, options.fit_intercept, alike)
     if not (plain.products or {*plain.names} - {*plain.absorbed}):
@@ -56,7 +53,7 @@ def encode(profile: TableProfile, options: Options) -> Encoding:
         name, count = variable.name, len(variable.levels)
         own = dict[str, object](coded=listed and name == eliminated)
         own["reference"] = variable.reference or name in referenced
-        if options.banded and name in alike:
+        if options.banded and name in alike and not (listed and name in plain.absorbed):
             own |= {"band": True, "shares": (1 / count,) * count}
             own["zero_mean"] = bool(options.fit_intercept)
         return variable.model_copy(update=own)

@@ -27,6 +27,7 @@ Parts = tuple[tuple[str, ...], ...]
 def gap_moments(posed: PosedTable, features: FeatureMap) -> tuple[Parts, Array]:
     """The parts, an eliminated category's last, and the second moments of their errors."""
     encoding, problem, levels = posed.encoding, posed.problem, posed.levels
+    features = levels.summary.feature_map if levels else features
     parts, B = _coefficients_by_part(posed, features)
     # What a penalty leaves of a part's effect is in the residuals, and goes with the part.
     shrunk = (problem.alphas * problem.penalty.ridge_root(problem.summary) ** 2) @ B**2

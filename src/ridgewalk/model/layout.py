@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ridgewalk.data.features import FeatureMap, Indicators
 from ridgewalk.data.polynomial import polynomial
@@ -38,18 +38,22 @@ def feature_map_of(
             categories.append(Indicators(start, stop, feature.reference, alike=feature.band))
         start += len(feature.slots)
     base = polynomial(start, encoding.terms, degree, raised, tuple(highest))
-    base = _with_products(encoding) if encoding.products else base
+    base = _with_products(encoding, recentred) if encoding.products else base
     base = Recentred.of(base, _centre(encoding)) if recentred else base
     return replace(Curved.of(base, splines), categories=tuple(categories))
 
 
-def _with_products(encoding: Encoding) -> Products:
+def _with_products(encoding: Encoding, recentred: bool) -> Products:
     slots, terms = slots_of(encoding), list(products_of(encoding))
     column = {slot: j for j, slot in reversed(list(enumerate(slots)))}  # a feature's, if it can be
     names = distinct_names([*encoding.terms, *(term.name for term in terms)])[-len(terms) :]
     sources = (tuple(sorted(column[slot] for slot in term.slots)) for term in terms)
     products = tuple(zip(names, sources, strict=True))
-    return Products(len(slots), encoding.terms, products=products, means=_centre(encoding))
+    own: Any = dict(products=products, means=_centre(encoding))
+    own["absorbed"] = tuple(
+        j for j, (n, _) in enumerate(slots) if recentred and n in encoding.absorbed
+    )
+    return Products(len(slots), encoding.terms, **own)
 
 
 def _centre(encoding: Encoding) -> tuple[float, ...]:

@@ -67,7 +67,7 @@ def _noise(inference: Inference, count: int) -> tuple[float, float]:
     if sandwich.kind in ("cluster", "hac"):
         # Correlated noise goes into the coefficients, and so out of the residuals, more than σ²
         # allows for. It also says less about σ² than so many independent rows would.
-        robust = np.nan_to_num(cautious(sandwich.meat, sandwich.dof).diagonal())
+        robust = np.linalg.eigvalsh(np.nan_to_num(cautious(sandwich.meat, sandwich.dof)))
         excess = np.maximum(robust - noise, 0)
         noise, dof = noise + excess.sum() / count, dof / (1 + excess.max() / (2 * noise or 1))
     return float(noise), float(dof)

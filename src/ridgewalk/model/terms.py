@@ -132,7 +132,7 @@ class Terms:
         names = sorted(
             dict.fromkeys(filter(None, self._band_of_feature)), key=lambda b: b.kind != "terms"
         )
-        if (coded := self.encoding.coded) and coded.name in self._banded_categories:
+        if (coded := self.encoding.coded) and coded.band:
             names.append(BandName("category", coded.name))
         return names if any(band.kind != "terms" for band in names) else []
 
@@ -165,7 +165,7 @@ class Terms:
         """That of the eliminated category."""
         coded = self.encoding.coded
         assert coded
-        if coded.name in self._banded_categories:
+        if coded.band:
             return LevelPenalty(1.0, band=True)
         free = coded.name in self._controls or self.options.least_squares
         return LevelPenalty(float(not free), self.options.standardize)
