@@ -80,7 +80,7 @@ def signal_at(module, function, number):
 @pytest.mark.parametrize(
     ("line", "module", "function", "number"),
     [
-        (f"fit - {ENDLESS} -o", "ridgewalk.descent.run", "Run._stretch", signal.SIGINT),
+        (f"fit - {ENDLESS} -o", "ridgewalk.descent.run", "Run._record", signal.SIGINT),
         (f"{FIT} --report r.html -o", "ridgewalk.model.model", "Model.report", signal.SIGHUP),
         ("predict m.json - -o", "polars", "LazyFrame.sink_parquet", signal.SIGTERM),
     ],

@@ -1,4 +1,5 @@
 import re
+from contextlib import nullcontext
 
 import exact
 import numpy as np
@@ -222,3 +223,22 @@ def test_a_sweep_matches_real_runs(optimizer, wide):
             assert_allclose(result.coef[i, j], trace.coef, rtol=1e-10)
             assert result.error[i, j] == pytest.approx(trace.distances[-1] ** 2 / len(start))
     assert "diverged" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("rate", "stop", "status"),
+    [(1e-4, None, "max_steps"), (1e-4, rw.Converged(), "converged"), (9, None, "diverged")],
+)
+def test_measuring_beside_the_loop_changes_nothing(monkeypatch, rate, stop, status):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    problem = rw.Problem(X, X @ [1, 2, 3] + (stop is None) * X[:, 0] ** 2)
+
+    def descend(threads):
+        monkeypatch.setattr("ridgewalk.descent.run.serial_blas", lambda: nullcontext(threads))
+        optimizer = rw.GradientDescent(rate)
+        return rw.descend(problem, optimizer, batch_size=1, epochs=2000, stop=stop)
+
+    alone, beside = descend(1), descend(2)
+    assert alone.status == beside.status == status
+    assert_array_equal(alone.recorded, beside.recorded)
+    assert_array_equal(alone.path, beside.path)

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -27,8 +27,8 @@ from ridgewalk.descent.stopping import (
 from ridgewalk.descent.trace import TOLERANCE, Status, Trace
 from ridgewalk.display import progress_bar
 from ridgewalk.errors import InputError, warn
-from ridgewalk.numerics.arrays import Array, Mask
-from ridgewalk.numerics.threads import serial_blas
+from ridgewalk.numerics.arrays import Array, Indices, Mask
+from ridgewalk.numerics.threads import one_ahead, serial_blas
 from ridgewalk.options import check_count, check_number
 from ridgewalk.solve.problem import Problem
 
@@ -135,10 +135,11 @@ class Run:
 
     def finish(self, progress: bool | None = None) -> Trace:
         users_code = self.stepwise or callable(self.iteration.rate)  # it keeps its BLAS threads
-        blas = nullcontext() if users_code else serial_blas()
+        blas = nullcontext(1) if users_code else serial_blas()
+        bar = progress_bar("Descending", progress)
         try:
-            with progress_bar("Descending", progress) as show, np.errstate(all="ignore"), blas:
-                status, reason = self._walk(show)
+            with bar as show, np.errstate(all="ignore"), blas as threads:
+                status, reason = self._walk(show, threads)
         except KeyboardInterrupt:
             status, reason = "stopped", INTERRUPTED
         steps, iteration = self.recorder.steps, self.iteration
@@ -171,31 +172,37 @@ class Run:
             return costs > LOST * self.iteration.cost.typical
         return np.full(len(costs), not self.stable)
 
-    def _walk(self, show: Callable[[float], None]) -> tuple[Status, str]:
+    def _walk(self, show: Callable[[float], None], threads: int) -> tuple[Status, str]:
         if isinstance(self.rule, Converged) and self.checked.error[0] <= self.tol:
             return "converged", ""
+        # The compiled loop frees the interpreter, which measures the last stretch meanwhile.
+        overlap = threads > 1 and self.expected > WORTH_COMPILING
+        with closing(one_ahead(self._stretches()) if overlap else self._stretches()) as stretches:
+            for number, theta in stretches:
+                if outcome := self._record(self.iteration.cost.measure(number, theta)):
+                    return outcome
+                show(number[-1] / self.max_steps)
+        return "max_steps", ""
+
+    def _stretches(self) -> Generator[tuple[Indices, Array]]:
+        """Take the steps. Of each stretch: the numbers of those to measure, and θ after them."""
         iteration, length = self.iteration, 1 if self.stepwise else 16
         longest = 1 if self.stepwise else max(16, min(2**16, 2**21 // iteration.state.shape[1]))
         while iteration.done < self.max_steps:
             late = 2 * WORTH_COMPILING
             done = iteration.done
             compiled = not self.stepwise and (self.expected > WORTH_COMPILING or done >= late)
-            end = min(done + length, self.max_steps, late if done < late else math.inf)
-            began = time.perf_counter()
-            if outcome := self._stretch(int(end), compiled):
-                return outcome
+            end = int(min(done + length, self.max_steps, late if done < late else math.inf))
+            began, number = time.perf_counter(), np.arange(done, end) + 1
+            keep = self.recorder.keeps(number) | (number == end)
+            if self.watch or self.callback:
+                keep |= number % self.check_every == 0
+            yield number[keep], iteration.advance(keep, self.max_steps, compiled=compiled)
             if time.perf_counter() - began < STRETCH_SECONDS:
                 length = min(2 * length, longest)
-            show(iteration.done / self.max_steps)
-        return "max_steps", ""
 
-    def _stretch(self, end: int, compiled: bool) -> tuple[Status, str] | None:
-        number = np.arange(self.iteration.done, end) + 1
-        keep = self.recorder.keeps(number) | (number == end)
-        if self.watch or self.callback:
-            keep |= number % self.check_every == 0
-        theta = self.iteration.advance(keep, self.max_steps, compiled=compiled)
-        steps = self.iteration.cost.measure(number[keep], theta)
+    def _record(self, steps: Steps) -> tuple[Status, str] | None:
+        """Add these steps to the record, up to any at which the run ends."""
         steps, outcome = self._until_divergence(steps)
         window = Steps.join([self.checked, steps[steps.number % self.check_every == 0]])
         if self.watch and len(window) > 1 and (fired := self.watch(window)).any():

@@ -3,10 +3,11 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
+from contextvars import copy_context
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -88,6 +89,16 @@ def threaded_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def one_ahead(items: Iterator[Item]) -> Generator[Item]:
+    """Make the next item, and no more, while the caller works on this one. None ends them."""
+    fetch = partial(copy_context().run, lambda: next(items, None))  # under NumPy's error state
+    with ThreadPoolExecutor(max_workers=1) as helper:
+        following = helper.submit(fetch)
+        while (item := following.result()) is not None:
+            following = helper.submit(fetch)
+            yield item
 
 
 def blas_for(size: int) -> AbstractContextManager[object]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import zip_longest
 from os import PathLike, fspath
@@ -12,6 +11,7 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.forking import check_polars
+from ridgewalk.numerics.threads import one_ahead
 from ridgewalk.tables.chunk import Chunk, Chunks, Source
 from ridgewalk.tables.io.frames import Frame
 from ridgewalk.tables.io.header import ELSEWHERE, fold, match_names
@@ -79,7 +79,7 @@ class Table:
         done, offset, last_rows = 0.0, self.offset, []
         for part in self._parts:
             file, last = part.source.label if len(self._parts) > 1 else "", 0
-            for chunk, fraction in _one_ahead(part.read(names, plain, self.checksums)):
+            for chunk, fraction in one_ahead(part.read(names, plain, self.checksums)):
                 if len(chunk):
                     last = int(chunk.row[-1])
                     yield replace(chunk, file=file, offset=offset)
@@ -146,12 +146,3 @@ def open_table(source: Any, format: Format = DETECTED) -> Table:
     else:
         return Table([Frame(source)], format, ())
     return Table([file.open(format) for file in files], format, files)
-
-
-def _one_ahead(chunks: Chunks) -> Chunks:
-    """Fetch the next chunk, and no more, while the caller works on this one."""
-    with ThreadPoolExecutor(max_workers=1) as reader:
-        following = reader.submit(next, chunks, None)
-        while (chunk := following.result()) is not None:
-            following = reader.submit(next, chunks, None)
-            yield chunk
