@@ -86,8 +86,8 @@ class Iteration:
         if isinstance(self.rate, LineSearch):
             if lasso or self.batches:
                 raise InputError(
-                    "An exact line search, as in conjugate gradient, needs a full batch and no --l1. "
-                    "Use a learning rate with another optimiser."
+                    "An exact line search, as in conjugate gradient, needs a full batch and no "
+                    "--l1. Use a learning rate with another optimiser."
                 )
             theta = self.state[THETA]  # a view, which follows the steps
             along = functools.partial(cost.curvature_along, theta)
