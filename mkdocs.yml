@@ -36,10 +36,15 @@ nav:
       - check.md
   - Real data:
       - tables.md
+      - formulas.md
       - terms.md
       - inference.md
       - scale.md
       - scikit-learn.md
+  - Worked analyses:
+      - side-by-side.md
+      - panel.md
+      - forecast.md
   - Reference:
       - commands.md
       - api.md
