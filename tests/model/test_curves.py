@@ -129,3 +129,14 @@ def test_refusals(tmp_path):
     (tmp_path / "m.json").write_text(json.dumps(saved))
     with pytest.raises(InputError, match="knots in order"):
         rw.load(tmp_path / "m.json")
+
+
+@pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
+def test_intervals_beyond_a_curve_allow_for_its_going_on_bending():
+    covered = []
+    for seed in range(40):
+        rng, x = np.random.default_rng(seed), np.arange(460.0)
+        y = 0.01 * rng.normal(size=460).cumsum().cumsum() + rng.normal(size=460)
+        model = rw.fit({"x": x[:400], "y": y[:400]}, "y", smooth="x")
+        covered.append(model.score({"x": x[430:], "y": y[430:]}).coverage)
+    assert 0.9 < np.mean(covered) < 0.99

@@ -12,6 +12,7 @@ from houses import houses
 
 import ridgewalk as rw
 from ridgewalk import display
+from ridgewalk.dialects import shown
 from ridgewalk.model.interpretation import interpretation
 from ridgewalk.model.report_rows import RowReport
 
@@ -25,7 +26,7 @@ def words(page):
 
 def said(model):
     rows = RowReport.of(model.record, model.fit)
-    return " ".join([*interpretation(model.record), *(rows.findings() if rows else ())])
+    return shown(" ".join([*interpretation(model.record), *(rows.findings() if rows else ())]))
 
 
 @pytest.mark.parametrize(

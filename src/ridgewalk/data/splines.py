@@ -51,6 +51,17 @@ class Spline:
     def _unit(self, x: Array) -> Array:
         return (x - self.knots[0]) / (self.knots[-1] - self.knots[0])
 
+    def drift(self, x: Array) -> Array:
+        """The variance, over that of a coefficient, of how far the true curve has left the straight
+        end by x.
+
+        The penalty is the prior that f″ is white noise. Over a distance d that gives d³/3. The
+        slope at the last knot is unsure too, by h/√12 for knots that are h apart.
+        """
+        u, h = self._unit(x), np.diff(self._unit(np.array(self.knots)))
+        d = np.maximum(np.maximum(-u, u - 1), 0)
+        return np.asarray(d**3 / 3 + d**2 * np.where(u < 0, h[0], h[-1]) / np.sqrt(12))
+
     def __call__(self, x: Array) -> Array:
         return np.asarray(self._pieces(self._unit(x)))
 

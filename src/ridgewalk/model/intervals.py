@@ -41,6 +41,8 @@ class Intervals:
         self.robust = bool(spread.meat) and record.figures.errors not in ("hc1", "hc3")
         self.meat, self.meat_dof = spread.sandwich()
         self.moments, self.encoding = np.array(self.unknowns.moments), record.encoding
+        bands = (band for band in record.bands if band.kind == "curve")
+        self.curves = list(zip(record.splines, bands, strict=False))
         null = self.unknowns.null
         self.null = np.reshape(null, (len(null), len(covariance.root)))
 
@@ -60,7 +62,8 @@ class Intervals:
             self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own)
             for kind in self.kinds
         )
-        return [np.where(undetermined, np.inf, self._half(each, new)) for each in variances]
+        halves = (self._half([*each, *self._of_bends(X)], new) for each in variances)
+        return [np.where(undetermined, np.inf, half) for half in halves]
 
     def _of_observation(self, q: Array, own: Array) -> Variances:
         if not self.robust:
@@ -78,6 +81,14 @@ class Intervals:
         variance, classical = np.vecdot(q @ (meat + noise * pinned), q), noise * np.vecdot(q, q)
         variance = np.where(variance > NO_VARIANCE * classical, variance, classical)
         return [(variance, dof), *[(of_gaps, self.unknowns.dof)] * bool(of_gaps.any())]
+
+    def _of_bends(self, X: Array) -> Variances:
+        """Beyond each curve's knots. Its roughness is known from its few degrees of freedom."""
+        noise = self.covariance.sigma**2
+        return [
+            (noise / band.alpha * spline.drift(X[:, spline.column]), max(band.df, 1))
+            for spline, band in self.curves
+        ]
 
     def _of_new_level(self, name: str, rows: Mask) -> tuple[Array, float]:
         """The variance that it adds to these rows, and its degrees of freedom."""
