@@ -9,21 +9,6 @@ validation:
   omitted_files: warn
   anchors: warn
 markdown_extensions: [tables, pymdownx.highlight, pymdownx.superfences]
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [src]
-          options:
-            heading_level: 3
-            show_root_heading: true
-            show_root_full_path: false
-            show_source: false
-            show_bases: false
-            members_order: source
-            merge_init_into_class: true
-            docstring_options: {warnings: false}
 nav:
   - Getting started: index.md
   - Choosing: choosing.md

@@ -1,5 +1,6 @@
 """The notebooks, the script, and every code sample of the README and the manual."""
 
+import inspect
 import re
 import runpy
 import shlex
@@ -77,13 +78,24 @@ def test_code_samples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, c
     pyplot.close("all")
 
 
-def test_the_reference_has_every_public_name_and_flag(capsys):
-    api, commands = (
-        (ROOT / f"docs/{name}.md").read_text(encoding="utf-8") for name in ("api", "commands")
-    )
-    assert [
-        name for name in rw.__all__ if not re.search(rf"::: ridgewalk\S*\.{name}$", api, re.M)
-    ] == []
+def test_the_reference_has_every_public_name_as_it_is_called():
+    api = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in rw.__all__ if not re.search(rf"`{name}[(`]", api)] == []
+    for table in api.split("\n\n"):
+        owner = getattr(rw, of[1]) if (of := re.match(r"\| of a `(\w+)`", table)) else rw
+        for dot, name, call in re.findall(r"`(\.?)(\w+)(\(.*?\))?`", table):
+            if call and (dot or name in rw.__all__):
+                parameters = inspect.signature(getattr(owner, name)).parameters
+                real = [str(p.replace(annotation=p.empty)) for p in parameters.values()]
+                shown = re.findall(r"\w+(?:=(?:\w*\([^)]*\)|[^,)]+))?", call)
+                real = [each for each in real if each != "self"]
+                assert shown == [each for each in real if each in shown or "…" not in call], name
+            elif dot:
+                assert name in {*dir(owner), *getattr(owner, "__dataclass_fields__", ())}
+
+
+def test_the_page_of_commands_has_every_flag(capsys):
+    commands = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
     for command in ("fit", "predict", "score", "animate", "explore", "sweep", "demo"):
         cli.run([command, "--help"])
     assert {
