@@ -17,7 +17,7 @@ from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.precision import half_precision
 from ridgewalk.data.rows import DEVICE_BLOCK_CELLS, Block, Map, Merge, Result, Rows
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Indices, Tensor, beside, on_device, take_rows
+from ridgewalk.numerics.arrays import Indices, Tensor, beside, buffers_for, on_device, take_rows
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
 
 BEGINNING = 100_000  # rows
@@ -69,16 +69,17 @@ class ArrayRows(Rows):
         features = self.feature_map.size
         if self.count <= 1.5 * size:  # a short second block would not repay starting threads
             serial = min(features, self.count) <= THREADED_SIDE and self.count * features > 5000
-            with serial_blas() if serial else nullcontext():
+            with serial_blas() if serial else nullcontext(), buffers_for(features):
                 return function(self.block(0, self.count))
 
         # Wide blocks keep BLAS's own threads busy, and a device has its own.
         pooled = features <= POOLED_FEATURES and not on_device(self.X)
         if pooled and self.count < 8 * size:  # a few share out best if they are even and alike
-            size = math.ceil(self.count / (2 * math.ceil(self.count / (2 * size))))
+            size = math.ceil(self.count / (2 * round(self.count / (2 * size))))
 
         def apply(start: int) -> Result:
-            return function(self.block(start, min(start + size, self.count)))
+            with buffers_for(features):
+                return function(self.block(start, min(start + size, self.count)))
 
         each = threaded_map if pooled else map
         return functools.reduce(merge, each(apply, range(0, self.count, size)))

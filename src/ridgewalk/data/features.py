@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgewalk.numerics.arrays import Array, Tensor
+from ridgewalk.numerics.arrays import Array, Tensor, minus_row
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import cached_property
 
@@ -78,7 +78,7 @@ class FeatureMap(ABC):
 
     def centred(self, X: Tensor, mean: DoubleDouble, *, exact: bool = False) -> Tensor:
         """The features less their mean. With `exact`, no digit is lost to forming them first."""
-        centred = self(X) - mean.high
+        centred = minus_row(self(X), mean.high)
         if not isinstance(mean.low, np.ndarray) or mean.low.any():
             centred -= mean.low
         return centred

@@ -38,7 +38,7 @@ class GramSummary(Summary):
             if not (sums * offset > 0.9 * squares).any():  # or centring cancels over a digit
                 break
             shift = mean.high
-        xtx -= sums[:p, None] * offset[:p]
+        xtx = arrays.add_outer(xtx, sums[:p], -offset[:p])
         xty -= sums[:p, None] * offset[p:]
         squares = np.maximum(squares - sums * offset, 0)
         if not squares.all():
@@ -48,11 +48,11 @@ class GramSummary(Summary):
 
     def _with(self, row: Array, other: Self | None = None) -> Fields:
         x, y = row[: self.features], row[self.features :]
-        sums = {"xtx": np.outer(x, x), "xty": np.outer(x, y), "yty": y * y}
-        for part in (self,) if other is None else (self, other):
-            for name, total in sums.items():
-                total += getattr(part, name)
-        return sums
+        if other is None:
+            xtx, xty, yty = self.xtx.copy(), self.xty, self.yty
+        else:
+            xtx, xty, yty = self.xtx + other.xtx, self.xty + other.xty, self.yty + other.yty
+        return {"xtx": arrays.add_outer(xtx, x, x), "xty": xty + np.outer(x, y), "yty": yty + y * y}
 
     def _mapped(self, times: LinearMap) -> Fields:
         return {"xtx": times(times(self.xtx).T), "xty": times(self.xty.T).T}
@@ -99,7 +99,7 @@ def _products(
 
     def of_part(start: int) -> list[Tensor]:
         part = slice(start, min(start + size, rows))
-        Z = X[part, :] - shift
+        Z = arrays.minus_row(X[part, :], shift)
         if weights is not None:
             Z *= root[part, None]
         return [Z.T @ Z, Z.T @ y[part, :], root[part] @ Z]

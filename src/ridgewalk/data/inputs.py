@@ -26,7 +26,7 @@ _TEMPORAL = re.compile(r"date|time|duration|period", re.IGNORECASE)
 
 def is_sparse(value: object) -> bool:
     sparse = sys.modules.get("scipy.sparse")  # unless it is loaded, nobody has made one
-    return sparse is not None and bool(sparse.issparse(value))
+    return sparse is not None and type(value) is not np.ndarray and bool(sparse.issparse(value))
 
 
 def is_dask(value: object) -> bool:

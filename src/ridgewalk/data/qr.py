@@ -16,6 +16,7 @@ from ridgewalk.numerics import arrays
 from ridgewalk.numerics.arrays import EPS, Array, Tensor, beside, column_squares, to_host
 from ridgewalk.numerics.double_double import DoubleDouble, join, two_sum
 from ridgewalk.numerics.frozen import cached_property
+from ridgewalk.numerics.threads import THREADED_EIGEN_SIDE, blas_for
 
 SUMMARY_FORMAT = "ridgewalk-summary"
 
@@ -134,7 +135,8 @@ class Kernel:
     @cached_property
     def eigen(self) -> tuple[Array, Array]:
         """Its eigenvalues in ascending order, and their vectors."""
-        return arrays.eigen(self.matrix)
+        with blas_for(len(self.matrix), THREADED_EIGEN_SIDE):
+            return arrays.eigen(self.matrix)
 
 
 def _compressed(X: Tensor, y: Tensor) -> Fields:
@@ -158,7 +160,8 @@ def _deviations(values: DoubleDouble, block: Block, weight: float) -> tuple[Tens
         rest += values.low[1:, :] - values.low[0, :]
     weights = beside(np.ones(len(block)), rest) if block.weights is None else block.weights
     offset = (weights[1:] @ rest) / weight
-    rest -= offset / (1 + math.sqrt(float(weights[0]) / weight))
+    shift = offset / (1 + math.sqrt(float(weights[0]) / weight))
+    rest = arrays.add_outer(rest, xp.ones_like(weights[1:]), -shift)
     if block.weights is not None:
         rest *= xp.sqrt(weights[1:])[:, None]
     if values.low is not None:
@@ -185,9 +188,8 @@ class Reflection:
     def restore(self, reduced: Array) -> Array:
         unit, count = self._unit, len(self._unit)
         along, restored = unit[1:, 0] @ reduced[: count - 1], np.empty((count, reduced.shape[1]))
-        restored[0] = -along
-        np.multiply(unit[1:], along / (-1 - unit[0]), out=restored[1:])
-        restored[1:] += reduced[: count - 1]
+        restored[0], restored[1:] = -along, reduced[: count - 1]
+        arrays.add_outer(restored[1:], unit[1:, 0], along / (-1 - unit[0]))
         if len(reduced) == count:
             restored += unit * reduced[-1]
         in_order = (self._order[1:] > self._order[:-1]).all()

@@ -95,7 +95,7 @@ class Summary(Frozen, ABC):
     def squared_error(self, coef: Array) -> Array:
         """Σ w(y − x·coef)² of the centred rows: (..., features, targets) → (..., targets)."""
 
-    @property
+    @cached_property
     def features(self) -> int:
         return self.feature_map.size
 
@@ -113,6 +113,13 @@ class Summary(Frozen, ABC):
         """Weighted standard deviations (ddof=0); 0 where only the last bit varies."""
         sd = np.sqrt(self.squares / self.weight)
         return np.where(sd > EPS * np.abs(self.mean.high), sd, 0.0)
+
+    @cached_property
+    def near_origin(self) -> bool:
+        """Whether each feature's mean is within a few standard deviations of 0. Taking it from a
+        product of the features, and not from each of them first, then cancels under a digit."""
+        p = self.features
+        return bool((np.abs(self.mean.high[:p]) <= 8 * self.sd[:p]).all())
 
     @property
     def spread(self) -> Array:

@@ -123,7 +123,7 @@ def left_out(plan: ValidationPlan, alphas: Array, *, predictions: bool) -> Array
 def best_score(plan: ValidationPlan, validation: Validation, chosen: Any) -> Any:
     """At the chosen alpha, or at each target's: the scorer's score; without one, the mean R² over
     the splits, or the negative of the mean weighted squared error of the rows."""
-    problem, each = plan.problem, np.ndim(chosen) > 0
+    problem, each = plan.problem, isinstance(chosen, np.ndarray)
     at = (validation.alphas[:, None] == chosen).argmax(axis=0)
     if isinstance(plan, ScoredPlan):
         scores = np.array(

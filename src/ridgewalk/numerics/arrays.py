@@ -1,12 +1,15 @@
 """Array types, and the few operations that differ between NumPy and arrays on a device."""
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from ridgewalk.errors import require
+from ridgewalk.numerics.threads import serial_blas
 
 Array: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -15,6 +18,8 @@ Tensor: TypeAlias = Any  # a NumPy array, or any array-API array on its own devi
 
 _HOST = np.ndarray, np.generic
 _SLAB = 1024  # rows
+_LONG = 256  # entries of a row
+_NARROW = 12  # columns: NumPy's loops take longer to start than to run along so few
 EPS = float(np.finfo(np.float64).eps)
 
 
@@ -69,8 +74,8 @@ def to_host(array: Tensor) -> Array:
 
 def column_squares(matrix: Array) -> Array:
     """The sum of squares of each column."""
-    # einsum makes no copy, but takes longer to start than a small matrix takes to square.
-    if matrix.size < 500:
+    # einsum takes longer to start, and is the quicker only across columns that are stored apart.
+    if matrix.size < 500 or matrix.flags.f_contiguous:
         return np.asarray(np.vecdot(matrix.T, matrix.T))
     return np.asarray(np.einsum("ij,ij->j", matrix, matrix))
 
@@ -78,6 +83,36 @@ def column_squares(matrix: Array) -> Array:
 def column_norms(matrix: Array) -> Array:
     """The Euclidean length of each column."""
     return np.sqrt(column_squares(matrix))
+
+
+def minus_row(matrix: Tensor, row: Tensor) -> Tensor:
+    """matrix − row, stored by column if it is narrow."""
+    narrow = isinstance(matrix, np.ndarray) and matrix.shape[1] <= _NARROW
+    return np.subtract(matrix, row, order="F") if narrow else matrix - row
+
+
+def add_outer(matrix: Tensor, column: Tensor, row: Tensor) -> Tensor:
+    """matrix + column·rowᵀ, for which the matrix is overwritten. BLAS needs no temporary."""
+    if not isinstance(matrix, np.ndarray) or matrix.size < 10_000:
+        matrix += column[:, None] * row
+        return matrix
+    with serial_blas():  # SciPy's threads would spin on beside NumPy's
+        if matrix.flags.f_contiguous:
+            return blas.dger(1.0, column, row, a=matrix, overwrite_a=True)
+        return blas.dger(1.0, row, column, a=matrix.T, overwrite_a=True).T
+
+
+@contextmanager
+def _short_buffers() -> Iterator[None]:
+    with np.errstate():  # which restores their size
+        np.setbufsize(_LONG)
+        yield
+
+
+def buffers_for(width: int) -> AbstractContextManager[None]:
+    """To broadcast along rows that are shorter than its buffers, NumPy copies them in. That pays
+    for short rows, but doubles the time of long ones."""
+    return _short_buffers() if width > _LONG else nullcontext()
 
 
 def take_rows(array: Tensor, index: Indices) -> Tensor:

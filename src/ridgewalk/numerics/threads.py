@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 THREADED_SIDE = 700  # on larger matrices, BLAS's own threads pay
 THREADED_LAPACK_SIDE = 3000
+THREADED_EIGEN_SIDE = 300
 
 _lock = threading.Lock()
 _holders = 0  # how many are within `serial_blas`
@@ -101,10 +102,10 @@ def one_ahead(items: Iterator[Item]) -> Generator[Item]:
             yield item
 
 
-def blas_for(size: int) -> AbstractContextManager[object]:
+def blas_for(size: int, most: int = THREADED_SIDE) -> AbstractContextManager[object]:
     """For algebra on matrices of this side. On modest ones BLAS's threads only wait for each other,
     the more so as NumPy and SciPy each have their own."""
-    return serial_blas() if 32 <= size <= THREADED_SIDE else nullcontext()
+    return serial_blas() if 32 <= size <= most else nullcontext()
 
 
 def lapack_for(size: int) -> AbstractContextManager[object]:

@@ -19,17 +19,18 @@ from ridgewalk.selection.scores import Scores, best_of, least
 from ridgewalk.solve.spectrum import Spectrum
 
 PER_DECADE, FINE = 5, 12
+NEAR = 4  # steps that are scored on each side of a good guess
 MANY_ROWS = 500  # beyond this many tall rows, each score costs more than preparing a round does
 MANY_DIRECTIONS = 200  # as it does with so many, and GCV is a poor guide if the rows are as few
 BELOW = -20 * np.arange(30, 0, -1)  # ten decades past the grid's lower edge
 ABOVE = 18 * np.arange(1, 11)  # three past its upper one
 
 
-def guided_search(plan: ValidationPlan) -> tuple[Array, Scores]:
-    """Ascending alphas and their scores, for all targets together."""
+def guided_search(plan: ValidationPlan) -> tuple[Array, Scores, Indices]:
+    """Ascending alphas, their scores and the position of the best, for all targets together."""
     spectrum, scale = ridge_spectrum(plan.problem), plan.problem.alpha_scale
     if (span := ridge_range(spectrum, PER_DECADE)) is None:
-        return np.ones(1), plan.score(np.ones(1))
+        return np.ones(1), plan.score(np.ones(1)), np.zeros(1, np.intp)
     lowest, highest, count = span
     last = FINE * (count - 1)
     log_ratio = math.log(highest / lowest) / last
@@ -40,29 +41,34 @@ def guided_search(plan: ValidationPlan) -> tuple[Array, Scores]:
     rows = spectrum.factor.summary.count
     coarse = np.arange(0, last + 1, FINE)
     guide = _gcv(spectrum, alphas_at(coarse))
-    guess = FINE * int(least(guide[:, None])[0])
     if rows > max(MANY_ROWS, 2 * len(spectrum.s)):
         # Normal errors would give this standard error, and heavier tails a somewhat larger one.
         lean = coarse[guide <= guide.min() * (1 + math.sqrt(2 / rows))][-1]
-        near = np.arange(guess - FINE, guess + FINE + 1)
-        guess = near[least(_gcv(spectrum, alphas_at(near))[:, None])[0]]
-        wanted = [coarse[::3], coarse[-1:], guess + np.arange(-4, 5), lean + FINE * np.arange(3)]
+        near = FINE * least(guide) + np.arange(-FINE, FINE + 1)  # so many rows may make a plateau
+        guess = int(near[least(_gcv(spectrum, alphas_at(near)))])
+        wanted = [
+            coarse[::3],
+            coarse[-1:],
+            guess + np.arange(-NEAR, NEAR + 1),
+            lean + FINE * np.arange(3),
+        ]
     elif len(spectrum.s) > MANY_DIRECTIONS:
-        wanted, guess = [coarse], last // 2
+        wanted, guess = [coarse[::2], coarse[-1:]], last // 2
     else:
+        guess = FINE * int(guide.argmin())
         wanted = [coarse, guess + np.arange(-2 * FINE, 2 * FINE + 1)]
     steps = np.bincount(np.maximum(np.concatenate(wanted), 0))[: last + 1].nonzero()[0]
     if guess <= 0 or guess >= last:
         steps = np.concatenate([BELOW, steps] if guess <= 0 else [steps, last + ABOVE])
-    scores = plan.score(alphas_at(steps) / scale)
-    while len(more := _missing(steps, scores, last)):
-        steps, scores = (
-            np.concatenate([steps, more]),
-            scores.joined(plan.score(alphas_at(more) / scale)),
-        )
+    scores = plan.score(alphas := alphas_at(steps) / scale)
+    while True:
+        best = best_of(scores, per_target=False, ours=True)
+        if not len(more := _missing(steps.tolist(), scores, best.item(), last)):
+            return alphas, scores, best
+        steps, scores = np.append(steps, more), scores.joined(plan.score(alphas_at(more) / scale))
         order = np.argsort(steps)
         steps, scores = steps[order], scores.take(order)
-    return alphas_at(steps) / scale, scores
+        alphas = alphas_at(steps) / scale
 
 
 def _gcv(spectrum: Spectrum, alphas: Array) -> Array:
@@ -75,19 +81,27 @@ def _gcv(spectrum: Spectrum, alphas: Array) -> Array:
     return np.asarray(rss / (factor.residual_dof + shrinkage.sum(axis=0)) ** 2)
 
 
-def _missing(steps: Indices, scores: Scores, last: int) -> Indices:
+def _vertex(left: float, middle: float, right: float) -> float:
+    """Where the parabola with these values at −1, 0 and 1 is least; 0 unless they dip."""
+    dips = middle < min(left, right) and math.isfinite(left + right)
+    return (left - right) / (2 * ((left - middle) + (right - middle))) if dips else 0.0
+
+
+def _missing(steps: list[int], scores: Scores, best: int, last: int) -> Indices:
     """The steps that must be scored before the best and the one-standard-error choice are known."""
-    best, mse = int(best_of(scores, per_target=False, ours=True)[0]), scores.mse.sum(axis=1)
     if steps[best] == steps[0] == 0:
         return BELOW
     if steps[best] == steps[-1] == last:
         return last + ABOVE
-    beside = [max(best - 1, 0), min(best + 1, len(steps) - 1)]
-    low, high = steps[beside].tolist()
-    level = not 0 < steps[best] < last and np.ptp(mse[[best, *beside]]) <= 1e-9 * mse[best]
-    at_end = best in beside
-    more = set() if level or at_end else set(range(low + 1, high, 1 + (high - low) // 40))
+    mse = scores.mse.sum(axis=1)
+    before, after = max(best - 1, 0), min(best + 1, len(steps) - 1)
+    low, high, near = steps[before], steps[after], mse[before : after + 1].tolist()
+    level = not 0 < steps[best] < last and max(near) - min(near) <= 1e-9 * mse[best]
+    more = set() if level or best in (before, after) else set(range(low + 1, high))
+    if more and high - steps[best] == steps[best] - low > FINE:  # too many to score them all
+        vertex = steps[best] + round(_vertex(*near) * (high - steps[best]))
+        more.intersection_update(range(vertex - NEAR, vertex + NEAR + 1))
     close = (mse <= mse[best] + scores.se[best].sum()).nonzero()[0]
-    if len(close) and 0 <= (lean := int(steps[close[-1]])) < last:
-        more.update(range(lean - lean % FINE + FINE, int(steps[close[-1] + 1]), FINE))
-    return np.array(sorted(more.difference(steps[max(best - 1, 0) :].tolist())), np.intp)
+    if len(close) and 0 <= (lean := steps[close[-1]]) < last:
+        more.update(range(lean - lean % FINE + FINE, steps[close[-1] + 1], FINE))
+    return np.array(sorted(more.difference(steps[before:])), np.intp)

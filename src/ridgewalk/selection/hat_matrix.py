@@ -6,9 +6,10 @@ from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.qr import Reflection
 from ridgewalk.data.rows import Block
 from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace
-from ridgewalk.solve.accuracy import AccuracyPolicy
-from ridgewalk.solve.basis import RowBasis
+from ridgewalk.solve.accuracy import SCORES, AccuracyPolicy
+from ridgewalk.solve.basis import ColumnBasis, RowBasis
 from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.spectrum import Spectrum
 
 
 class HatMatrix:
@@ -23,11 +24,12 @@ class HatMatrix:
         self.alphas, self.weight = alphas, summary.weight
         squares = summary.squares[summary.features :]
         self.unit = np.sqrt(np.where(squares > 0, squares, 1))
-        self.z, self.z_of_y = spectrum.z / self.unit, (spectrum.z + spectrum.z_of_prior) / self.unit
+        self.z = self.z_of_y = spectrum.z / self.unit
+        if factor.prior is not None:
+            self.z_of_y = (spectrum.z + spectrum.z_of_prior) / self.unit
         self.shrinkage = spectrum.shrinkage(spectrum.positive(alphas))
         self.y_mean, self.intercept = summary.mean[summary.features :], factor.intercept
-        errors = spectrum.rounding_error(np.concatenate(([0.0], alphas)))
-        self.error_of_Q, self.rounding_error = float(errors[0]), errors[1:]
+        self.error_of_Q, self.rounding_error = _rounding_errors(spectrum, alphas)
         self.saturated = not factor.residual_dof  # least squares fits every row, so each h is 1
         self.mean = summary.mean[: summary.features]
         self.by_qr = factor.method == "qr"
@@ -38,14 +40,20 @@ class HatMatrix:
             self.matrix = policy.remember((factor, "Q"), lambda: _restored(basis.U, rows))
         else:
             self.from_kernel, self.matrix = False, spectrum.directions / spectrum.s
+        self.near_origin = factor.method == "moments" and summary.near_origin
 
     def whiten(self, block: Block) -> Tensor:
         """The block's part of Q, where the weighted, centred features are Q·diag(s)·Vᵀ."""
         if self.from_kernel:
             return beside(self.matrix, block.X)
-        centred = block.centred(self.mean, exact=self.by_qr)
         # Stored column by column, so that what is done to each runs along the many rows.
-        return block.weighted((beside(self.matrix, block.X).T @ centred.T).T)
+        matrix = beside(self.matrix, block.X).T
+        if self.near_origin:  # this spares a copy, and rounds less than the moments have
+            columns = matrix @ block.feature_map(block.X).T
+            columns -= beside(self.mean.high @ self.matrix, columns)[:, None]
+        else:
+            columns = matrix @ block.centred(self.mean, exact=self.by_qr).T
+        return block.weighted(columns.T)
 
     def moved(self, Q: Array) -> Array:
         """(rows, alphas, targets): what the penalty adds to these rows' residuals."""
@@ -56,12 +64,25 @@ class HatMatrix:
         """Q; least squares' residual r₀ and its 1 − h, called m; each row's share of the weight."""
         Q = self.whiten(block)
         xp, y_mean = namespace(Q), self.y_mean.beside(Q)
-        weights = xp.ones_like(block.y[:, 0]) if block.weights is None else block.weights
+        share = xp.full_like(block.y[:, 0], 1 / self.weight)
+        if block.weights is not None:
+            share = block.weights / self.weight
         if self.from_kernel:  # whose Q is square and orthogonal
-            return Q, xp.zeros_like(block.y), xp.zeros_like(weights), weights / self.weight
+            return Q, xp.zeros_like(block.y), xp.zeros_like(share), share
         y = block.weighted(block.y - y_mean.high - y_mean.low) / beside(self.unit, Q)
-        m = 1 - weights * (self.intercept / self.weight) - _row_squares(Q)
-        return Q, y - Q @ beside(self.z_of_y, Q), m, weights / self.weight
+        m = (1 - share if self.intercept else 1) - _row_squares(Q)
+        return Q, y - Q @ beside(self.z_of_y, Q), m, share
+
+
+def _rounding_errors(spectrum: Spectrum, alphas: Array) -> tuple[float, Array]:
+    """At alpha 0, and at each of the alphas. If the first is slight, it will do for them all."""
+    factor = spectrum.factor
+    error = float(factor.rounding_error(1 + factor.inflation))
+    plain = factor.method == "moments" and isinstance(factor.basis, ColumnBasis)
+    if plain and error <= SCORES / 1000:
+        return error, np.full(len(alphas), error)
+    errors = spectrum.rounding_error(np.concatenate(([0.0], alphas)))
+    return float(errors[0]), errors[1:]
 
 
 def _restored(U: Array, rows: ArrayRows) -> Array:

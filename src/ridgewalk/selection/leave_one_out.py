@@ -23,7 +23,7 @@ from ridgewalk.solve.accuracy import SCORES, AccuracyPolicy
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty
 
-BATCH_CELLS = 200_000
+BATCH_CELLS = 1_000_000
 HIGH_LEVERAGE = 1e-2  # of 1 − h; leverages add up to the rank, so few rows can have less
 
 
@@ -44,7 +44,7 @@ def leave_one_out(policy: AccuracyPolicy, factor: Factor, penalty: Penalty) -> S
     if len(totals.high):
         errors, relative = settled_errors(policy, factor, penalty, hat, totals.high, sums[0])
         squares = errors**2
-        sums = sums + _sums(squares.transpose(1, 2, 0), totals.high.share)
+        sums = sums + _sums(squares.transpose(1, 2, 0), totals.high.share, True)
         high = (squares * relative).sum(axis=0) / (sums[0] + 1e-300)
     first, second, cross = sums
     variance = np.maximum(second - 2 * first * cross + first**2 * totals.share_squares, 0)
@@ -62,7 +62,7 @@ class _Totals(NamedTuple):
 
     sums: Array  # (3, alphas, targets): Σw·e², Σ(w·e²)² and Σv·w·e²
     share_squares: float  # Σv²
-    least_complement: Array  # (alphas,)
+    least_complement: Array  # (alphas,), or one for them all
     high: HighLeverage
 
     def merge(self, other: "_Totals") -> "_Totals":
@@ -78,16 +78,17 @@ def _of_block(hat: HatMatrix, block: Block) -> _Totals:
     xp, z, shrinkage = namespace(Q), beside(hat.z, Q), beside(hat.shrinkage, Q).T
     complement = shrinkage @ (Q * Q).T
     complement += m
-    tightest = int(hat.alphas.argmin())
+    tightest, high = int(hat.alphas.argmin()), _no_rows(*hat.z.shape)
+    least = float(xp.min(complement[tightest, :]))
     too_small = min(float(hat.rounding_error[tightest]) / SCORES * 10, HIGH_LEVERAGE)
-    least_complement, high = to_host(xp.min(complement, axis=1)), _no_rows(*hat.z.shape)
-    if least_complement[tightest] < too_small and not hat.from_kernel:
+    if least < too_small and not hat.from_kernel:
         marked = complement[tightest, :] < too_small
         kept = (to_host(each[marked]) for each in (Q, residual, m, share))
         high = HighLeverage(block.position[to_host(marked) > 0], *kept)
         # An infinite denominator takes them out of the sums.
         complement = xp.where(marked, xp.full_like(complement, np.inf), complement)
-        least_complement = to_host(xp.min(complement, axis=1))
+    # 1 − h grows with alpha up to 1, so if its least is not small, that will do for every alpha.
+    least_complement = np.array([least]) if least > 0.5 else to_host(xp.min(complement, axis=1))
 
     (rank, targets), count = hat.z.shape, len(hat.alphas)
     step, sums = max(1, BATCH_CELLS // (len(block) * targets)), []
@@ -99,7 +100,7 @@ def _of_block(hat: HatMatrix, block: Block) -> _Totals:
         errors += residual.T
         errors /= complement[batch, None, :]
         errors *= errors
-        sums.append(_sums(errors, share))
+        sums.append(_sums(errors, share, block.weights is not None))
     return _Totals(np.concatenate(sums, axis=1), float(share @ share), least_complement, high)
 
 
@@ -111,9 +112,14 @@ def _no_rows(rank: int, targets: int) -> HighLeverage:
     )
 
 
-def _sums(squares: Tensor, share: Tensor) -> Array:
+def _sums(squares: Tensor, share: Tensor, weighted: bool) -> Array:
     """From w·e² (alphas, targets, rows), the sums that its mean and standard error need."""
     xp, (*shape, rows) = namespace(squares), squares.shape
     flat = xp.reshape(squares, (shape[0] * shape[1], rows))
-    sums = flat @ xp.ones_like(share), xp.vecdot(flat, flat), flat @ share
+    cross = flat @ share
+    sums = (
+        flat @ xp.ones_like(share) if weighted else cross / share[0],
+        xp.vecdot(flat, flat),
+        cross,
+    )
     return np.array([to_host(each) for each in sums]).reshape(3, *shape)

@@ -94,11 +94,12 @@ def search(
     """Over the caller's grid, or our own."""
     if given is not None:
         alphas, scores = given, plan.score(given)
+        best = best_of(scores, per_target, ours=False)
     elif plan.method == "loo" and not per_target:
-        alphas, scores = guided_search(plan)
+        alphas, scores, best = guided_search(plan)
     else:
         alphas, scores = _own_grid(plan, per_target)
-    best = best_of(scores, per_target, ours=given is None)
+        best = best_of(scores, per_target, ours=True)
     mse, se = scores.mse, scores.se
     if not per_target and mse.shape[1] > 1:  # their errors may move together, so spreads add
         mse, se = mse.mean(axis=1, keepdims=True), se.mean(axis=1, keepdims=True)

@@ -22,7 +22,7 @@ from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import Array, Indices, ratio
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
-from ridgewalk.solve.direct import Direct, direct_route
+from ridgewalk.solve.direct import Direct, direct_route, unpivoted_factor
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.rank import (
@@ -243,6 +243,8 @@ class AccuracyPolicy(Summaries):
 
     def _factor(self, form: type[Summary], centred: bool, penalty: Penalty) -> Factor | None:
         def make() -> Factor | None:
+            if form is self.form and not centred and (factor := unpivoted_factor(self, penalty)):
+                return factor
             factor = self.factorize(self._summary(form, centred), penalty)
             return factor if factor is not None and self._dependencies_hold(factor) else None
 

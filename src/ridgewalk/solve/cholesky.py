@@ -55,6 +55,11 @@ class Cholesky:
         """R such that H = RᵀR."""
         return self._lower.T if self.exact else np.triu(self._lower.T)
 
+    def whiten(self, right: Array) -> Array:
+        """R⁻ᵀ·right, for a matrix."""
+        with lapack_for(len(right)):
+            return np.asarray(lapack.dtrtrs(self._lower, right, lower=True)[0])
+
     def solve(self, right: Array) -> Array:
         """P·right, for a matrix."""
         if right.shape[1] == 1:  # BLAS's routine for a vector takes a third of the time

@@ -1,4 +1,4 @@
-"""When the accuracy policy tries one Cholesky factor in place of a `Factor`.
+"""When the accuracy policy tries one Cholesky factor in place of a rank-revealing one.
 
 That is for plain columns in memory. Tall ones must be far from dependent: if they are not, a
 `Factor` is more accurate, and costs little beside the pass. With under twice as many rows as
@@ -13,10 +13,12 @@ from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.features import Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.qr import QRSummary
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.data.summary import Summary
+from ridgewalk.numerics.arrays import Array, Mask, column_squares
+from ridgewalk.solve.basis import ColumnBasis
 from ridgewalk.solve.cholesky import Cholesky
 from ridgewalk.solve.dual import Dual
-from ridgewalk.solve.factor import summation_error
+from ridgewalk.solve.factor import Factor, summation_error
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.primal import Primal
 from ridgewalk.solve.rank import TRUSTED_INFLATION
@@ -50,7 +52,41 @@ def direct_route(summaries: Summaries, penalty: Penalty) -> Direct | None:
     resolved = penalty.alphas[0] > rounding.max() * squares.max()
     if resolved and penalty.penalized(len(scales)).all():
         return found
-    return found if math.sqrt(rounding @ rounding * inflation) <= 0.25 else None
+    return found if _clear_of_rounding(summary, inflation) else None
+
+
+def unpivoted_factor(summaries: Summaries, penalty: Penalty) -> Factor | None:
+    """The `Factor` of tall, plain columns that are far from dependent, and so need no pivoting."""
+    summary, p = summaries.fitted_summary, summaries.source.feature_map.size
+    if not (isinstance(summary, GramSummary) and type(summary.feature_map) is Identity):
+        return None
+    summary.check_range()
+    if summaries.dependencies or not 0 < np.count_nonzero(summary.sd[:p]) == p:
+        return None
+    if (H := _unpenalized(summaries, summary, None)) is None:
+        return None
+    inflation = H.inflation - 1 if H.exact else 2 * H.inflation  # probes may have halved it
+    if inflation > TRUSTED_INFLATION or not _clear_of_rounding(summary, inflation):
+        return None
+    scales, penalized = penalty.factor_scales(summaries.summary), penalty.penalized(p)
+    R, z, columns = H.triangle, H.whiten(summary.xty), np.arange(p)
+    basis = ColumnBasis(scales, penalized, columns, columns[:0], R[:0, :0])
+    rss, unit_R = np.maximum(summary.yty - column_squares(z), 0), R / np.sqrt(summary.squares[:p])
+    found = basis, R / scales, z, rss, columns[:0], unit_R, inflation
+    return Factor("moments", summary, summaries.fit_intercept, penalized, *found).under(penalty)
+
+
+def _unpenalized(summaries: Summaries, summary: GramSummary, dead: Mask | None) -> Cholesky | None:
+    """A search for alpha and the fit that follows it share this one."""
+    xtx = summary.xtx
+    return summaries.remember("cholesky", lambda: Cholesky.of(xtx, np.zeros(len(xtx)), dead))
+
+
+def _clear_of_rounding(summary: Summary, inflation: float) -> bool:
+    """Whether the columns are independent however their float32 values were rounded."""
+    if summary.precision is None:
+        return True
+    return math.sqrt(summary.input_rounding @ summary.input_rounding * inflation) <= 0.25
 
 
 def _primal(summaries: Summaries, penalty: Penalty, scales: Array) -> tuple[Direct, float] | None:
@@ -64,16 +100,12 @@ def _primal(summaries: Summaries, penalty: Penalty, scales: Array) -> tuple[Dire
     diagonal = alpha * scales**2 * (penalty.penalized(p) if penalty.is_weighted else 1)
     if (H := Cholesky.of(summary.xtx, diagonal, dead)) is None:
         return None
-
-    def unpenalized() -> float:
-        plain = Cholesky.of(summary.xtx, np.zeros(p), dead)
-        return plain.inflation if plain else math.inf
-
     tall, inflation = summary.count >= 2 * p or is_small(summary), H.inflation
     if alpha and H.penalty_is_slight:
         inflation *= 2
     elif alpha:
-        inflation = summaries.remember("inflation", unpenalized) if tall else math.inf
+        plain = _unpenalized(summaries, summary, dead) if tall else None
+        inflation = plain.inflation if plain else math.inf
     independent, scaled = inflation <= TRUSTED_INFLATION, penalty.is_scaled
     if tall and not independent:
         return None

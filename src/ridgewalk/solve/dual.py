@@ -13,7 +13,7 @@ from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.solve.cholesky import Cholesky
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import summation_error
-from ridgewalk.solve.refinement import about_mean, at_origin, is_small
+from ridgewalk.solve.refinement import is_small, with_intercept
 from ridgewalk.solve.split_rows import MAX_CORRECTIONS, SPARE_DIGITS, SplitRows
 
 WELL_CONDITIONED = 8  # the mean inflation of a kernel whose solution needs no correction
@@ -60,7 +60,7 @@ class Dual:
         error = moved * (column_norms(dual * norms[:, None]) + size / norms.max())
         error[1:] = (error[1:] + lengths * column_norms(dual)) / scales  # Zᵀλ is rounded too
         error[0] += size * math.sqrt(self.intercept / summary.weight)
-        coef = at_origin(about_mean(summary, u / scales, targets), summary.mean.high[: len(u)])
+        coef = with_intercept(summary, u / scales, targets)
         return Estimate(coef, self._spread * error, column_squares(H.penalty[0] * dual), scale)
 
     def _corrected(

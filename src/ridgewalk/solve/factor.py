@@ -124,7 +124,7 @@ class Factor:
 
         A change of ε in the rows moves the hat matrix by κ·ε, and one in XᵀX by κ²·ε.
         """
-        return self.epsilon * np.power(inflation, 1.0 if self.squared else 0.5)
+        return np.asarray(self.epsilon * (inflation if self.squared else inflation**0.5))
 
     @cached_property
     def condition(self) -> float:

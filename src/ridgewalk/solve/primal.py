@@ -13,7 +13,7 @@ from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.solve.cholesky import Cholesky
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import summation_error
-from ridgewalk.solve.refinement import Start, about_mean, at_origin, is_small, refine_quickly
+from ridgewalk.solve.refinement import Start, is_small, refine_quickly, with_intercept
 from ridgewalk.solve.split_rows import MAX_CORRECTIONS, SPARE_DIGITS, SplitRows
 
 
@@ -37,8 +37,7 @@ class Primal:
 
     def estimate(self, rows: Rows, targets: Indices) -> Estimate | None:
         """None if a `Factor` would find more digits."""
-        summary, H, p = self.summary, self.cholesky, self.summary.features
-        xty, mean = summary.xty[:, targets], summary.mean.high[:p]
+        summary, H, xty = self.summary, self.cholesky, self.summary.xty[:, targets]
         theta, scale = H.solve(xty), Estimate.scale_of(summary, H.penalty)[:, targets]
         if not self.independent:
             return self._corrected(rows, targets, theta, scale)
@@ -54,7 +53,7 @@ class Primal:
             self._by_gradient * size + self._of_penalty(theta)
         )
         rss = summary.yty[targets] - np.vecdot(theta.T, (xty + H.penalty[:, None] * theta).T)
-        coef = at_origin(about_mean(summary, theta, targets), mean)
+        coef = with_intercept(summary, theta, targets)
         estimate = Estimate(coef, error, np.maximum(rss, 0), scale)
         return estimate if estimate.is_assured() else None
 

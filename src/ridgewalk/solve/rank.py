@@ -66,9 +66,10 @@ def sharpened_kernel(
         return None
     if (found := _kernel(summary, scales, SHARPENED_INFLATION)) is None:
         return None
-    rounding = summary.input_rounding * np.sqrt(summary.squares[: len(scales)]) / scales
-    if found["inflation"] > TRUSTED_INFLATION and np.linalg.norm(rounding) > found["R"][-1, -1] / 4:
-        return None  # the rows may be dependent but for the rounding of float32 values
+    if found["inflation"] > TRUSTED_INFLATION:
+        rounding = summary.input_rounding * np.sqrt(summary.squares[: len(scales)]) / scales
+        if np.linalg.norm(rounding) > found["R"][-1, -1] / 4:
+            return None  # the rows may be dependent but for the rounding of float32 values
     return Factor(summary=summary, intercept=intercept, penalized=penalized, **found)
 
 

@@ -75,6 +75,14 @@ def about_mean(summary: Summary, theta: Array, targets: Indices) -> DoubleDouble
     return coef
 
 
+def with_intercept(summary: Summary, theta: Array, targets: Indices) -> DoubleDouble:
+    """Slopes that are not to be corrected, below their intercept."""
+    p, mean = summary.features, summary.mean.high
+    if summary.near_origin:  # the slopes' own errors then outweigh the rounding of this sum
+        return DoubleDouble.of(np.concatenate([[mean[p + targets] - mean[:p] @ theta], theta]))
+    return at_origin(about_mean(summary, theta, targets), mean[:p])
+
+
 def at_origin(coef: DoubleDouble, mean: Array) -> DoubleDouble:
     """With the intercept in row 0, in place of the fitted value at the mean."""
     terms = two_product(coef.high[1:], -mean[:, None])

@@ -14,6 +14,7 @@ from ridgewalk.solve.rank import TRUSTED_INFLATION
 from ridgewalk.solve.standard_form import standard_form
 
 JACOBI_SIDE = 50  # beyond this, Jacobi's method takes several times as long as the usual one
+SMALL_ANGLE = 1e-6  # a correction of first order leaves its square
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,7 @@ class Spectrum:
     def lengths(self) -> Array:
         """The squared length of each direction on columns of length 1."""
         if self.factor.method == "kernel":
-            return np.full(len(self.s), np.mean(self.s**2) / len(self.s))
+            return np.full(len(self.s), self.s @ self.s / len(self.s) ** 2)
         return column_squares(self.directions * self.factor.norms[:, None])
 
     def rounding_error(self, alphas: Array) -> Array:
@@ -126,6 +127,10 @@ def _svd(R: Array, z: Array, factor: Factor) -> tuple[Array, Array, Array]:
         squares, V = eigen(R.T @ R)
         s, V = np.sqrt(squares[::-1]), np.ascontiguousarray(V[:, ::-1])
         return s, V, V.T @ (R.T @ z) / s[:, None]
+    promising = factor.method == "moments" and EPS * condition**2 < SMALL_ANGLE * len(R)
+    if promising and len(R) > JACOBI_SIDE and (found := _corrected_eigen(R, lengths)):
+        s, V = found
+        return s, V, V.T @ (R.T @ z) / s[:, None]
     if grading < 10 or condition < 1e5:
         U, s, Vt = np.linalg.svd(R)
         return s, Vt.T, U.T @ z
@@ -139,3 +144,26 @@ def _svd(R: Array, z: Array, factor: Factor) -> tuple[Array, Array, Array]:
     # Only Jacobi's method gets small singular values right beside much larger columns.
     s, U, V, scaling, _, _ = lapack.dgejsv(R, joba=2, jobr=0, jobp=0)
     return s * (scaling[0] / scaling[1]), V, U.T @ z
+
+
+def _corrected_eigen(R: Array, lengths: Array) -> tuple[Array, Array] | None:
+    """s and V from the eigenvectors of RᵀR, at about half the cost of an SVD.
+
+    Beside long columns those are not quite right in the short ones, so the columns of R·V are not
+    quite orthogonal. First-order perturbation theory gives the angle to turn each pair by; None
+    unless all are small, even when measured on the shorter of the pair.
+    """
+    order = np.argsort(-lengths)
+    R = R.take(order, axis=1)
+    V = np.ascontiguousarray(eigen(R.T @ R)[1][:, ::-1])
+    B = R @ V
+    coupling = B.T @ B
+    s, gaps = np.sqrt(coupling.diagonal()), coupling.diagonal() - coupling.diagonal()[:, None]
+    np.fill_diagonal(gaps, np.inf)
+    if not gaps.all():
+        return None
+    angles = coupling / gaps
+    if not np.linalg.norm(angles * (s[:, None] / s)) <= SMALL_ANGLE:
+        return None
+    V += V @ angles
+    return s, V[np.argsort(order)]

@@ -16,7 +16,7 @@ from ridgewalk.numerics.arrays import Array, Indices, Tensor, beside, namespace,
 from ridgewalk.numerics.double_double import DoubleDouble, join, slice_bits, two_sum
 from ridgewalk.solve.refinement import at_origin
 
-PART_CELLS = 65_536  # a part's two halves stay in a core's cache
+PART_CELLS = 131_072  # a part's two halves stay in the cache
 PART_ROWS = 64
 MAX_CORRECTIONS = 5
 SPARE_DIGITS = 2  # by which a fit that was corrected this way must be assured, or QR may do better
@@ -38,7 +38,7 @@ class SplitRows:
     def __init__(self, rows: Rows, summary: Summary) -> None:
         p, self.rows = summary.features, rows
         mean, self._size = summary.mean.high[:p], max(PART_CELLS // p, PART_ROWS)
-        self._bits = slice_bits(max(p, self._size))
+        self._bits = slice_bits(max(p, min(self._size, rows.count)))
         largest = np.sqrt(summary.squares[:p])
         if rows.weighted:  # a light row may lie far outside that
             largest = rows.reduce(functools.partial(_largest, mean), np.maximum)
