@@ -2,7 +2,6 @@ import exact
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from glum import GeneralizedLinearRegressor
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Lasso, Ridge, SGDRegressor
@@ -237,16 +236,16 @@ def test_translated_penalties_give_the_peers_the_same_fit(w):
 
     coef = problem.solve().coef
     assert_allclose(Ridge(to("sklearn"), fit_intercept=False).fit(X, y, w).coef_, coef)
-    glum = GeneralizedLinearRegressor(
-        alpha=to("glum"), l1_ratio=0, fit_intercept=False, gradient_tol=1e-12
-    )
-    assert_allclose(glum.fit(X, y, sample_weight=w).coef_, coef)
     weighted = sm.WLS(y, X, 1 if w is None else w)
     assert_allclose(weighted.fit_regularized(alpha=to("statsmodels"), L1_wt=0).params, coef)
     sgd = SGDRegressor(
         alpha=to("SGDRegressor"), fit_intercept=False, max_iter=20_000, tol=None, random_state=0
     )
     assert_allclose(sgd.fit(X, y, sample_weight=w).coef_, coef, atol=3e-3)
+    glum = pytest.importorskip("glum").GeneralizedLinearRegressor(  # it lags behind new Pythons
+        alpha=to("glum"), l1_ratio=0, fit_intercept=False, gradient_tol=1e-12
+    )
+    assert_allclose(glum.fit(X, y, sample_weight=w).coef_, coef)
 
 
 def test_glmnets_penalty_is_the_mean_scale_one_for_a_target_of_unit_spread():

@@ -78,7 +78,9 @@ def test_groups_are_never_ignored():
 @pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "RidgeCV"])
 def test_every_parameter_is_taken_and_every_attribute_is_there(name):
     theirs = getattr(peers, name)().fit(X, Y)
-    ours = getattr(rw, name)(**theirs.get_params()).fit(X, Y)
+    given = theirs.get_params()
+    given.pop("store_cv_values", None)  # scikit-learn 1.6 lists it, though it is deprecated
+    ours = getattr(rw, name)(**given).fit(X, Y)
     for attribute in (each for each in vars(theirs) if each.endswith("_")):
         mine, expected = getattr(ours, attribute), getattr(theirs, attribute)
         if attribute == "n_iter_":  # theirs is None, which their own checks refuse of others
@@ -167,6 +169,8 @@ def test_leave_one_out_results_are_scikit_learns(scoring, targets, weighted, sha
 @pytest.mark.parametrize("w", [None, WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.filterwarnings("ignore:The scoring")
 def test_scores_of_splits_are_scikit_learns(scoring, cv, y, w):
+    if w is not None and sklearn.__version__.startswith("1.6."):
+        pytest.skip("scikit-learn weights the scores of splits from 1.7 on")
     ours = rw.RidgeCV(ALPHAS, cv, scoring=scoring).fit(X, y, w)
     alphas = [ours.alpha_] if scoring is None else ALPHAS  # we choose by the squared error
     theirs = peers.RidgeCV(alphas, cv=cv, scoring=scoring).fit(X, y, w)

@@ -67,10 +67,13 @@ def every_format(table, folder):
     table.to_csv(folder / "t.csv.gz", index=False, sep="\t")
     table.to_parquet(folder / "t.parquet", row_group_size=25)
     write_workbook(table, folder / "t.xlsx")
+    for_polars = table.assign(at=table["at"].dt.tz_convert("Asia/Tokyo"))
+    if pl.__version__.startswith("1."):  # which keeps no trace of pandas's periods and intervals
+        for_polars = for_polars.astype({"month": str, "band": str})
     return {
         **{name: folder / f"t.{name}" for name in ("csv", "csv.gz", "parquet", "xlsx")},
         "pandas": table,
-        "polars": pl.from_arrow(pa.table(table.assign(at=table["at"].dt.tz_convert("Asia/Tokyo")))),
+        "polars": pl.from_arrow(pa.table(for_polars)),
         "arrow": pa.table(table),
         "dict": {name: column.tolist() for name, column in table.items()},
         "dask": dd.from_pandas(table, 3),
