@@ -7,6 +7,7 @@ import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from joins import columns, joined
 from numpy.testing import assert_allclose
@@ -128,3 +129,24 @@ def test_the_same_labels_in_another_order_are_refused(fit):
     expected = fit(WHOLE.y.to_numpy())
     assert_allclose(fit(y.loc[WHOLE.index]), expected)
     assert_allclose(fit(WHOLE.y.set_axis(WHOLE.index + 1)), expected)  # other labels say nothing
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("penalty_weights", lambda each: each([0, 50])),
+        ("prior", lambda each: each([3, -1])),
+        ("bounds", lambda each: (each([-9, 5]), each([0, None], dtype=object))),
+        ("penalty_matrix", lambda each: each([1, 7]).to_frame().T),
+        ("bands", lambda each: each(["p", "q"])),
+    ],
+)
+def test_a_series_that_names_the_features_is_matched_by_name(name, given):
+    def fit(series):
+        model = rw.RidgeCV(None if name == "bands" else [100], **{name: given(series)})
+        model.fit(WHOLE[AB], WHOLE.y)
+        return [*model.coef_, *np.ravel(model.alpha_)]
+
+    expected = fit(pd.Series)
+    assert fit(lambda values, **kind: pd.Series(values, AB, **kind)[::-1]) == expected
+    assert fit(lambda values, **kind: pd.Series(values, **kind)[::-1]) != expected

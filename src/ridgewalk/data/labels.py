@@ -1,10 +1,11 @@
-"""Rows are paired by position. A pandas index can show that this is not what was meant."""
+"""Rows and features go by position. A pandas index can show that this is not what was meant."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.errors import InputError
 
 
@@ -49,3 +50,12 @@ def check_paired(X: Any, **others: Any) -> None:
                 f"{name} has the index of X in another order. Pass {name}.loc[X.index] to pair "
                 f"the rows by label, or {name}.to_numpy() to pair them by position."
             )
+
+
+def by_feature(given: Any, features: FeatureMap) -> Any:
+    """A pandas series, or a frame's columns, in the features' order if it has just their names."""
+    if not has_labels(given):
+        return given
+    labels, names = given.keys(), list(features.names)
+    named = labels.is_unique and len(labels) == len(names) and set(labels) == set(names)
+    return given[names] if named else given

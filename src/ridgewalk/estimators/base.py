@@ -125,7 +125,7 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             rows, one_target = array_rows(matrix, y, weights, self.degree, X), y.ndim == 1
         policy = AccuracyPolicy(rows, bool(self.fit_intercept))
         shape = self.penalty_weights, self.penalty_matrix, self.prior, self.positive, self.bounds
-        penalty = checked_penalty(rows.feature_map.size, alpha, l1, self.standardize, (), *shape)
+        penalty = checked_penalty(rows.feature_map, alpha, l1, self.standardize, (), *shape)
         return Problem.of(policy, penalty, one_target)
 
     def _match_columns(self, X: Any, matrix: Any, *, reset: bool) -> None:

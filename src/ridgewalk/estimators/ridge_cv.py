@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.metrics import check_scoring
 
+from ridgewalk.data.labels import by_feature
 from ridgewalk.errors import InputError, warn
 from ridgewalk.estimators.base import Request, Tuned
 from ridgewalk.estimators.ridge import Ridge
@@ -124,7 +125,8 @@ class RidgeCV(Tuned):
             raise InputError(
                 "Bands are chosen by the evidence. Leave out scoring and store_cv_results."
             )
-        self.bands_, bands = labelled_bands(self.bands, problem.penalty, problem.size)
+        labels = by_feature(self.bands, problem.feature_map)
+        self.bands_, bands = labelled_bands(labels, problem.penalty, problem.size)
         validate = self.cv not in (None, "evidence") or self.one_se or groups is not None
         cv = request.cv if validate else "evidence"
         plan = ValidationPlan.of(problem.densified(), cv, "alpha", groups, seed)

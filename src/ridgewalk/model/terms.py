@@ -157,7 +157,8 @@ class Terms:
         """Before any choice. Bands of indicators or splines are on their own scale."""
         options, each = self.options, list(enumerate(self._band_of_feature))
         l1, free = 0 if options.l1 == "auto" else options.l1, [j for j, band in each if not band]
-        penalty = checked_penalty(len(each), options.alpha or 0.0, l1, options.standardize, free)
+        alpha = options.alpha or 0.0
+        penalty = checked_penalty(self.feature_map, alpha, l1, options.standardize, free)
         return replace(penalty, unscaled=tuple(j for j, b in each if b and b.kind != "terms"))
 
     @property

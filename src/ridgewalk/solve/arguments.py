@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import as_numbers, check_penalties, is_sparse
+from ridgewalk.data.labels import by_feature
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.options import check_count, check_number, check_switch
@@ -21,7 +23,7 @@ MAX_MATRIX_FEATURES = 5000  # the change of variables is features × features
 
 
 def checked_penalty(
-    size: int,
+    features: FeatureMap,
     alpha: ArrayLike,
     l1: float,
     standardize: bool,
@@ -32,17 +34,18 @@ def checked_penalty(
     positive: bool = False,
     bounds: Sides | None = None,
 ) -> Penalty:
-    """For `size` features. The arguments are those of `Problem`."""
+    """The other arguments are those of `Problem`."""
     alphas, l1 = check_penalties(alpha, "alpha"), check_number(l1, "l1")
     if l1 and not alphas.any() and not (penalty_matrix is None and prior is None):
         raise InputError(
             "penalty_matrix and prior shape the ridge penalty only, which is 0 here. "
             "Give the lasso a ridge penalty as well, or leave them out."
         )
-    weights = _weights(size, penalty_weights, unpenalized)
-    matrix = None if penalty_matrix is None else _matrix(size, penalty_matrix, weights)
-    centre = None if prior is None else _prior(size, prior)
-    region = _bounds(size, bounds, check_switch(positive, "positive"))
+    weights = _weights(features.size, by_feature(penalty_weights, features), unpenalized)
+    L = by_feature(penalty_matrix, features)
+    matrix = None if L is None else _matrix(features.size, L, weights)
+    centre = None if prior is None else _prior(features, prior)
+    region = _bounds(features, bounds, check_switch(positive, "positive"))
     return Penalty(alphas, l1, bool(standardize), weights, (), matrix, centre, region)
 
 
@@ -93,9 +96,9 @@ def _matrix(size: int, given: Any, weights: Array | None) -> PenaltyMatrix:
     return PenaltyMatrix.of(L)
 
 
-def _per_feature(size: int, given: Any, name: str) -> Array:
+def _per_feature(features: FeatureMap, given: Any, name: str) -> Array:
     """One for each feature; or, with no axis, one for all."""
-    values = as_numbers(given, name)
+    values, size = as_numbers(by_feature(given, features), name), features.size
     if values.shape not in ((), (size,)) or is_sparse(values):
         raise InputError(
             f"{name} has shape {values.shape}. Give a number, or one for each of {size:,} features."
@@ -103,14 +106,14 @@ def _per_feature(size: int, given: Any, name: str) -> Array:
     return np.array(to_host(values), np.float64)
 
 
-def _prior(size: int, given: ArrayLike) -> Array | None:
-    prior = _per_feature(size, given, "prior")
+def _prior(features: FeatureMap, given: ArrayLike) -> Array | None:
+    prior = _per_feature(features, given, "prior")
     if not (largest := np.abs(prior).max()) <= LARGEST:
         raise InputError(f"prior has an entry of size {largest:g}. Give numbers up to {LARGEST:g}.")
     return prior if largest else None
 
 
-def _bounds(size: int, given: Sides | None, positive: bool) -> Bounds | None:
+def _bounds(features: FeatureMap, given: Sides | None, positive: bool) -> Bounds | None:
     if given is None and not positive:
         return None
     sides: Any = (None, None) if given is None else given
@@ -121,7 +124,8 @@ def _bounds(size: int, given: Sides | None, positive: bool) -> Bounds | None:
             "bounds is not a pair. Give (lower, upper): each None, a number, or one for each "
             "feature."
         )
-    lower, upper = _side(size, sides[0], "lower", -np.inf), _side(size, sides[1], "upper", np.inf)
+    lower = _side(features, sides[0], "lower", -np.inf)
+    upper = _side(features, sides[1], "upper", np.inf)
     lower, upper = np.broadcast_arrays(np.maximum(lower, 0) if positive else lower, upper)
     if len(empty := np.flatnonzero(~((lower <= upper) & (lower <= LARGEST) & (upper >= -LARGEST)))):
         low, high, which = lower.flat[empty[0]], upper.flat[empty[0]], f" {empty[0]}" * lower.ndim
@@ -135,7 +139,7 @@ def _bounds(size: int, given: Sides | None, positive: bool) -> Bounds | None:
     return Bounds(lower, upper) if np.isfinite([lower, upper]).any() else None
 
 
-def _side(size: int, given: Any, name: str, none: float) -> Array:
+def _side(features: FeatureMap, given: Any, name: str, none: float) -> Array:
     if isinstance(given, tuple | list) or getattr(given, "dtype", None) == np.dtype(object):
-        given = [none if each is None else each for each in given]
-    return _per_feature(size, none if given is None else given, f"The {name} side of bounds")
+        given = [none if each is None else each for each in by_feature(given, features)]
+    return _per_feature(features, none if given is None else given, f"The {name} side of bounds")

@@ -103,10 +103,9 @@ class Problem(Formulation):
         check_paired(X, y=y)
         y = as_numbers(y, "y")
         rows = array_rows(X, y, sample_weight, degree, names=names)
-        size = rows.feature_map.size
-        small = rows.X.shape[0] * size <= SMALL_PROBLEM
+        small = rows.X.shape[0] * rows.feature_map.size <= SMALL_PROBLEM
         shape = unpenalized, penalty_weights, penalty_matrix, prior, positive, bounds
-        penalty = checked_penalty(size, alpha, l1, standardize, *shape)
+        penalty = checked_penalty(rows.feature_map, alpha, l1, standardize, *shape)
         policy = AccuracyPolicy(rows.copy() if small else rows, bool(fit_intercept))
         self._pose(policy, penalty, y.ndim == 1, notation)
         if small:
@@ -159,7 +158,7 @@ class Problem(Formulation):
         """
         check_kind(summary, Summary, "summary")
         policy = AccuracyPolicy(summary.to_qr(), bool(fit_intercept))
-        stated = checked_penalty(summary.features, alpha, l1, standardize, **penalty)
+        stated = checked_penalty(summary.feature_map, alpha, l1, standardize, **penalty)
         return cls.of(policy, stated, summary.targets == 1)
 
     def on(self, source: Rows | Summary, first_pass: Summary | None = None) -> Problem:
