@@ -41,8 +41,10 @@ def encode_rows(
     try:
         table.match(encoding.columns, used=False)
     except InputError as error:
-        advice = "A model needs all its features; to do without one, fit again with --exclude."
-        raise InputError(f"{error.written} {advice}") from None
+        raise InputError(
+            f"{error.written} A model needs all its features; to do without one, fit again with "
+            "--exclude, or with a formula that lacks it."
+        ) from None
     names, format = encoding.match(table), encoding.format_of(table)
     names |= dict(zip(numbers, table.match(numbers), strict=True))
     categorical = {names[name] for name, f in encoding.inputs.items() if isinstance(f, Category)}

@@ -11,6 +11,7 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunk, Chunks, Source
+from ridgewalk.tables.io.header import fold
 from ridgewalk.tables.io.series import declared_categories, from_arrow, to_series
 from ridgewalk.wording import counted, listed, quoted, reason
 
@@ -65,11 +66,9 @@ class Frame(Source):
 
     def __init__(self, data: Any) -> None:
         columns: list[tuple[Any, Any]]
-        records = [data] if _is_record(data) else data if isinstance(data, list | tuple) else ()
-        if records and all(isinstance(each, Mapping) or _is_record(each) for each in records):
-            records = [dict(record.items()) for record in records]
-            keys = dict.fromkeys(key for record in records for key in record)
-            columns = [(key, [record.get(key) for record in records]) for key in keys]
+        records = [data] if _is_record(data) else data if isinstance(data, list | tuple) else None
+        if records is not None and all(isinstance(r, Mapping) or _is_record(r) for r in records):
+            columns = _columns_of([dict(record.items()) for record in records])
         elif isinstance(data, Mapping):
             columns = list(data.items())
         elif isinstance(data, pl.DataFrame):
@@ -124,12 +123,24 @@ class Frame(Source):
 
 
 def _is_record(data: Any) -> bool:
-    """Whether this is one row: a dict of single values, or a row of a pandas frame."""
+    """Whether this is one row: a dict that is mostly single values, or a row of a pandas frame."""
     if hasattr(data, "iloc") and data.ndim == 1:  # a column has a name, and numbers its rows
         return not isinstance(data.name, str) or any(isinstance(key, str) for key in data.index)
-    return isinstance(data, Mapping) and all(
-        isinstance(value, str) or not isinstance(value, Iterable) for value in data.values()
-    )
+    if not isinstance(data, Mapping):
+        return False
+    nested = sum(isinstance(each, Iterable) and not isinstance(each, str) for each in data.values())
+    return 2 * nested <= len(data)
+
+
+def _columns_of(records: list[dict[Any, Any]]) -> list[tuple[Any, Any]]:
+    """Keys that differ only in case are one column, unless some record has both."""
+    keys, first = dict.fromkeys(key for record in records for key in record), dict[str, Any]()
+    usual = {key: first.setdefault(fold(str(key)), key) for key in keys}
+    if len(first) < len(keys):
+        renamed = [{usual[key]: value for key, value in record.items()} for record in records]
+        if sum(map(len, renamed)) == sum(map(len, records)):
+            records, keys = renamed, dict.fromkeys(first.values())
+    return [(key, [record.get(key) for record in records]) for key in keys]
 
 
 def _chunk_rows(cells: int, columns: Sequence[int]) -> int:
