@@ -95,6 +95,12 @@ def test_a_bad_value_on_a_worker_is_reported_with_its_row():
     spoiled[5000, 1] = np.nan
     with pytest.raises(InputError, match="NaN at row 5000, column 1"):
         rw.Ridge().fit(da.from_array(spoiled, (CHUNKS, 4)), Y)
+    with pytest.raises(InputError, match="sample_weight is nan at row 5000"):
+        rw.Ridge().fit(da.from_array(X, (CHUNKS, 4)), Y, spoiled[:, 1] ** 2)
+    model = rw.Ridge().fit(X, Y)
+    for lazy in (da.from_array(spoiled, (2000, 2)), dd.from_array(spoiled, 2000)):
+        with pytest.raises(InputError, match=r"X.partitions\[2\] contains NaN at row 1000, col"):
+            model.predict(lazy).compute()
     with pytest.raises(InputError, match="would gather"):
         rw.Problem(da.from_array(X), Y)
 
@@ -169,3 +175,10 @@ def test_a_workers_error_names_the_options_of_whoever_asked(client, tmp_path, ca
         rw.fit(path, "y", scheduler=address)
     assert cli.run(["fit", str(path), "--target", "y", "--scheduler", address]) == 1
     assert "give --na 'gone' if" in capsys.readouterr().err
+
+
+def test_a_workers_error_names_its_file(client, tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n" + "1,2\n2,5\n" * 30)
+    (tmp_path / "b.csv").write_text("x,y\n" + "1,2\n2,5\n" * 30 + "gone,3\n")
+    with pytest.raises(InputError, match=r"'gone' in row 62 of \S*b\.csv"):
+        rw.fit(tmp_path / "*.csv", "y", scheduler=client.scheduler.address)

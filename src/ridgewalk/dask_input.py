@@ -21,7 +21,7 @@ from ridgewalk.distributed import (
     delayed,
     is_frame,
     is_sorted,
-    labelled_map,
+    map_rows,
     partitions_of,
     shuffles,
     snapshot,
@@ -82,12 +82,12 @@ def dask_rows(X: Any, y: Any, sample_weight: Any, groups: Any, degree: int) -> P
         parts = {name: list(map(delayed(take_rows), each, orders)) for name, each in parts.items()}
 
     weights, counts = parts.get("sample_weight", [None] * len(lengths)), lengths
+    firsts = np.cumsum([0, *lengths[:-1]]).tolist()
     if sample_weight is not None:
-        counts = compute(map(delayed(_count_positive), weights))
+        counts = compute(map(delayed(_count_positive), weights, firsts))
     check_rows_left(sum(counts))
     if groups is not None:
         groups = np.concatenate(compute(map(delayed(_of_used_rows), parts["groups"], weights)))
-    firsts = np.cumsum([0, *lengths[:-1]]).tolist()
     partitions = list(zip(firsts, parts["X"], parts["y"], weights, strict=True))
     weighted = sample_weight is not None
     return PartitionedRows(partitions, counts, _open, feature_map, widths[1], weighted, groups)
@@ -188,8 +188,8 @@ def _content_order(X: Any, y: Any) -> Any:
     return np.argsort(row_hashes(X, y))
 
 
-def _count_positive(weights: Any) -> int:
-    as_weights(weights, len(weights))  # refuses bad ones
+def _count_positive(weights: Any, first: int) -> int:
+    as_weights(weights, len(weights), first)  # refuses bad ones
     return int(np.count_nonzero(weights))
 
 
@@ -207,15 +207,16 @@ def predict_lazily(equation: Equation, X: Any, one_target: bool) -> Any:
     """A Dask array that is computed where X is; or, if only labels can place the rows, a frame."""
     targets = () if one_target else (equation.coef.high.shape[1],)
 
-    def predict(part: Any) -> Any:
-        fitted = equation(as_columns(part, "X"))
+    def predict(part: Any, number: int) -> Any:
+        fitted = equation(as_columns(part, "X"), f"X.partitions[{number}]")
         return fitted[:, 0] if one_target else fitted
 
     if is_frame(X):
         as_numbers(X._meta, "X")  # refuses dates, whose type an array would lose
         if shuffles(X):
-            return labelled_map(predict, X, targets)
+            return map_rows(predict, X, targets)
         X = X.to_dask_array(lengths=True)
     X = (X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X).rechunk({1: -1})
-    shape = dict(chunks=(X.chunks[0], *zip(targets)), meta=np.empty((0, *targets)))
-    return X.map_blocks(predict, drop_axis=1 if one_target else None, **shape)
+    shape: Any = dict(chunks=(X.chunks[0], *zip(targets)), meta=np.empty((0, *targets)))
+    shape["drop_axis"] = 1 if one_target else None
+    return X.map_blocks(lambda part, block_id: predict(part, block_id[0]), **shape)

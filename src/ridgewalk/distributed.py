@@ -175,11 +175,18 @@ class _Shelf:
         return pickle.loads(Path(self.folder, str(number)).read_bytes())
 
 
-def labelled_map(function: Callable[[Any], Any], frame: Any, row_shape: tuple[int, ...]) -> Any:
-    """An array for each partition, as a Dask series or frame. Unlike a Dask array, that stays
-    beside its rows through a shuffle."""
+def map_rows(
+    function: Callable[[Any, int], Any], frame: Any, row_shape: tuple[int, ...] = ()
+) -> Any:
+    """The arrays `function(partition, its number)`, as one Dask array. After a shuffle they make a
+    series or a frame instead, since only labels keep them beside their rows."""
     from pandas import DataFrame, Series
 
-    kind = DataFrame if row_shape else Series
-    meta = kind(np.empty((0, *row_shape)), index=frame._meta.index)
-    return frame.map_partitions(lambda part: kind(function(part), index=part.index), meta=meta)
+    kind, labelled = DataFrame if row_shape else Series, bool(shuffles(frame))
+
+    def of_part(part: Any, partition_info: dict[str, Any]) -> Any:
+        values = function(part, partition_info["number"])
+        return kind(values, index=part.index) if labelled else values
+
+    meta = np.empty((0, *row_shape))
+    return frame.map_partitions(of_part, meta=kind(meta, frame._meta.index) if labelled else meta)

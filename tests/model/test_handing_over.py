@@ -43,7 +43,7 @@ def test_a_score_is_scikit_learns(model, way):
     assert score.r2 == pytest.approx(r2_score(*scored, sample_weight=used.w))
     assert score.coverage == used.y.between(lower, upper).mean()
     assert (score.rows_used, score.rows_left_out) == (128, 72)
-    assert "on 128 rows, leaving out 72" in repr(score)
+    assert "on 128 rows, leaving out 72 with no target or no weight" in repr(score)
 
 
 def test_scores_of_other_tables(model):
@@ -116,9 +116,33 @@ def test_records_are_rows():
     assert_array_equal(model.predict(records[2] | {"b": None}), wanted[2:])
     assert_array_equal(model.predict([table.iloc[k] for k in range(3)]), wanted)
     assert model.predict([]).shape == (0,)
+    shouted = {key.upper(): value for key, value in records[1].items()}
+    assert_array_equal(model.predict([records[0], shouted], strict=True), wanted[:2])
+    assert model.predict(records[0] | {"tags": ["p", "q"], "user": {"id": 1}}) == wanted[0]
     numbers = TRAIN[["a", "year", "y"]]  # whose rows have the codes as floats
     model = rw.fit(numbers, "y", categorical="year")
     assert model.predict(numbers.iloc[99], strict=True) == model.predict(numbers)[99]
+
+
+def test_keys_that_one_record_tells_apart_by_case_stay_apart():
+    table = TRAIN[["a", "y"]].assign(A=TRAIN.b)
+    model = rw.fit(table, "y")
+    wanted = model.predict(pd.DataFrame({"a": [1, None], "A": [2, 3]}))
+    assert_array_equal(model.predict([{"a": 1, "A": 2}, {"A": 3}]), wanted)
+
+
+def test_a_cell_of_a_dask_frame_is_placed_in_its_partition(model):
+    table = TEST.assign(d=TEST.d.mask(TEST.index == 113, "s"), w=TEST.w.mask(TEST.index == 113, -1))
+    frame, place = dd.from_pandas(table, npartitions=4), r"row 14 of partitions\[2\]"
+    assert frame.partitions[2].compute().index[14 - 1] == 113
+    for call in (
+        lambda: model.predict(frame, strict=True).compute(),
+        lambda: model.score(frame),
+        lambda: rw.fit(frame, "y", features=["a"], weights="w"),
+        lambda: rw.fit(frame, formula="y ~ log(w)"),
+    ):
+        with pytest.raises(InputError, match=place):
+            call()
 
 
 def test_intervals_on_dask_are_lazy(model):

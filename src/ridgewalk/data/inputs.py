@@ -149,7 +149,8 @@ def as_columns(values: Any, name: str) -> Tensor:
     return values[:, None] if values.ndim == 1 else values
 
 
-def as_weights(values: Any, rows: int) -> Array | None:
+def as_weights(values: Any, rows: int, first: int = 0) -> Array | None:
+    """One for each of the `rows`, which a message numbers from `first`."""
     if values is None:
         return None
     weights = float64(as_host(values, "sample_weight"))
@@ -163,7 +164,7 @@ def as_weights(values: Any, rows: int) -> Array | None:
     bad = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))
     if len(bad):
         raise InputError(
-            f"sample_weight is {weights[bad[0]]} at row {bad[0]}. "
+            f"sample_weight is {weights[bad[0]]} at row {first + bad[0]}. "
             "Weights must be finite and not negative; use 0 to leave a row out."
         )
     return np.asarray(weights)

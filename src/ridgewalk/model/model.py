@@ -11,7 +11,7 @@ from ridgewalk import datasets
 from ridgewalk.data.inputs import is_dask
 from ridgewalk.descent.trace import Trace
 from ridgewalk.dialects import shown
-from ridgewalk.distributed import labelled_map, shuffles
+from ridgewalk.distributed import map_rows
 from ridgewalk.errors import InputError, Note, NoveltyWarning, warn
 from ridgewalk.files import StrPath, check_writable, write_text
 from ridgewalk.inference.effect import Effect
@@ -29,7 +29,7 @@ from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.options import as_names
 from ridgewalk.solve.problem import Problem
-from ridgewalk.tables.io.table import Table, open_table
+from ridgewalk.tables.io.table import Table, open_part, open_table
 from ridgewalk.tables.options import Format
 
 TERMS_SHOWN = 40
@@ -149,12 +149,11 @@ class Model:
             model = Model(self.record)
 
             def lazy(column: int) -> Any:
-                def of_part(part: Any) -> Any:
-                    return model._predict(part, format, kinds, level, strict)[column]
+                def of_part(part: Any, number: int) -> Any:
+                    rows = open_part(part, format, number)
+                    return model._predict(rows, format, kinds, level, strict)[column]
 
-                if shuffles(table):
-                    return labelled_map(of_part, table, ())
-                return table.map_partitions(of_part, meta=np.empty(0))
+                return map_rows(of_part, table)
 
             return list(map(lazy, range(1 + 2 * len(kinds))))
         if isinstance(table, list) and not table:  # of records

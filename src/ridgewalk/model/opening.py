@@ -1,9 +1,9 @@
 """From what the user names to a table that has been read once, here or on a cluster."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, cast
 
@@ -25,13 +25,13 @@ from ridgewalk.model.options import Options
 from ridgewalk.model.reading import LocalReading, Reading, TableRows, read_until_settled
 from ridgewalk.selection.folds import Folds
 from ridgewalk.tables.encoding import Encoding
-from ridgewalk.tables.io.table import Table, open_table
+from ridgewalk.tables.io.table import Table, open_part, open_table
 from ridgewalk.tables.options import DETECTED, Format, Roles
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.tables.used_rows import Hints
 
 Checksums = dict[tuple[str, ...], int]
-Part = tuple[Any, Checksums, int]  # with the number of the row before its first
+Part = tuple[int, Any, Checksums, int]  # its number; last, that of the row before its first
 
 
 @contextlib.contextmanager
@@ -76,7 +76,7 @@ class ClusterReading(Reading):
     paths: tuple[Path, ...]
 
     def __post_init__(self) -> None:
-        self._parts: list[Part] = [(partition, {}, 0) for partition in self.partitions]
+        self._parts: list[Part] = [(k, each, {}, 0) for k, each in enumerate(self.partitions)]
         self.profile = read_until_settled(self._read, self.label)
 
     def _read(self, earlier: TableProfile | None) -> TableProfile:
@@ -89,8 +89,8 @@ class ClusterReading(Reading):
         tasks = list(map(delayed(scan), self._parts))
         profile, found = tree_reduce(tasks, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
         self._counts, checksums, last_rows = zip(*found, strict=True)
-        offsets = accumulate((last for _, last in last_rows[:-1]), initial=0)
-        self._parts = list(zip(self.partitions, checksums, offsets, strict=True))
+        offsets = itertools.accumulate((last for _, last in last_rows[:-1]), initial=0)
+        self._parts = list(zip(itertools.count(), self.partitions, checksums, offsets))
         self.last_rows = last_rows if self.paths else ()
         return cast(TableProfile, profile)
 
@@ -117,7 +117,8 @@ def profile_of(
 
 
 def _open(part: Part, format: Format) -> Table:
-    table = open_table(part[0], format)
-    table.checksums.update(part[1])
-    table.offset = part[2]
+    number, source, checksums, offset = part
+    table = open_part(source, format, number)
+    table.checksums.update(checksums)
+    table.offset = offset
     return table

@@ -18,7 +18,7 @@ from ridgewalk.model.predicting import Predictions, weights_in
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.options import check_number
-from ridgewalk.tables.io.table import Table, open_table
+from ridgewalk.tables.io.table import Table, open_part, open_table
 from ridgewalk.tables.options import Format
 from ridgewalk.wording import counted, printable, quoted
 
@@ -54,7 +54,8 @@ class Score(Tabular):
         figures[f"within {percent(self.level)} intervals"] = covered
         figures = {label: text for label, text in figures.items() if text}
         title = f"{printable(self.target)}, in its own units, on {counted(self.rows_used, 'row')}"
-        title += f", leaving out {self.rows_left_out:,}" * bool(self.rows_left_out)
+        if self.rows_left_out:
+            title += f", leaving out {self.rows_left_out:,} with no target or no weight"
         return Grid(list(figures), [list(figures.values())], labels=0, title=f"Errors in {title}")
 
 
@@ -92,8 +93,8 @@ def score(record: Record, table: Table, level: float) -> Score:
 
 def score_on_dask(record: Record, frame: Any, format: Format, level: float) -> Score:
     """Each partition is scored where it is."""
-    of_part = delayed(lambda part: _sums(record, open_table(part, format), level))
-    sums = tree_reduce(list(map(of_part, partitions_of(frame))), add)
+    of_part = delayed(lambda k, part: _sums(record, open_part(part, format, k), level))
+    sums = tree_reduce([of_part(*each) for each in enumerate(partitions_of(frame))], add)
     return _score(record, open_table(frame._meta, format), sums, level)
 
 

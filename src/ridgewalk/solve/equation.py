@@ -36,8 +36,8 @@ class Equation:
         same = other == self.feature_map
         return self.coef if same else other.change_to(self.feature_map).coefficients(self.coef)
 
-    def __call__(self, X: Tensor) -> Tensor:
-        """(rows, width) → (rows, targets), on the device that holds X."""
+    def __call__(self, X: Tensor, name: str = "X") -> Tensor:
+        """(rows, width) → (rows, targets), on the device that holds X. A message calls X `name`."""
         (rows, width), needed = X.shape, self.feature_map.width
         if width != needed:
             raise InputError(f"X has {width} columns but the fit has {needed}. Pass the same ones.")
@@ -50,10 +50,10 @@ class Equation:
         size = max(BLOCK_CELLS // features, 4096 if self.exact else 256)
         size = min(size, max(1, 50 * BLOCK_CELLS // features))
         size = max(size, DEVICE_BLOCK_CELLS // features) if on_device(X) else size
-        parts = [self._block(X, i, min(i + size, rows)) for i in range(0, max(rows, 1), size)]
+        parts = [self._block(X, i, min(i + size, rows), name) for i in range(0, max(rows, 1), size)]
         return namespace(parts[0]).concat(parts, axis=0)
 
-    def _block(self, rows: Tensor, start: int, stop: int) -> Tensor:
+    def _block(self, rows: Tensor, start: int, stop: int, name: str) -> Tensor:
         X = rows[start:stop, :]
         X = float64(X.toarray() if is_sparse(X) else X)
         with np.errstate(all="ignore"):
@@ -65,6 +65,6 @@ class Equation:
                 fitted = self.feature_map(X) @ high[1:, :] + high[:1, :]
         xp = namespace(fitted)
         if not xp.all(xp.isfinite(fitted)):
-            check_finite(to_host(X), "X", np.arange(start, stop))
+            check_finite(to_host(X), name, np.arange(start, stop))
             raise InputError("A prediction overflows float64. Check the rows for huge values.")
         return fitted

@@ -28,6 +28,7 @@ class Table:
         format: The caller's, with the delimiter filled in.
         checksums: Of a data frame, for each set of columns that has been read.
         offset: The rows before it, where it is a part of a larger table.
+        part: What messages then call it, after the number of a row within it.
         last_rows: The label of each source, and the number of its last row, after a read.
         on_progress: Called with the fraction of a read that is done.
     """
@@ -40,7 +41,7 @@ class Table:
         self.format, self.typed = replace(format, delimiter=first.delimiter), first.typed
         self.least_rows = sum(source.height for source in sources)
         self.checksums: dict[tuple[str, ...], int] = {}
-        self.offset = 0
+        self.offset, self.part = 0, ""
         self.last_rows: list[tuple[str, int]] = []
         self.on_progress: Callable[[float], None] | None = None
         self._parts = [_Part(source, file) for source, file in zip_longest(sources, files)]
@@ -78,7 +79,7 @@ class Table:
         names, total = tuple(names or self.names), sum(part.size for part in self._parts)
         done, offset, last_rows = 0.0, self.offset, []
         for part in self._parts:
-            file, last = part.source.label if len(self._parts) > 1 else "", 0
+            file, last = part.source.label if len(self._parts) > 1 else self.part, 0
             for chunk, fraction in one_ahead(part.read(names, plain, self.checksums)):
                 if len(chunk):
                     last = int(chunk.row[-1])
@@ -146,3 +147,10 @@ def open_table(source: Any, format: Format = DETECTED) -> Table:
     else:
         return Table([Frame(source)], format, ())
     return Table([file.open(format) for file in files], format, files)
+
+
+def open_part(source: Any, format: Format, number: int) -> Table:
+    """One of a cluster's files, or the partition of a Dask frame that has this number."""
+    table = open_table(source, format)
+    table.part = table.label if table.files else f"partitions[{number}]"
+    return table
