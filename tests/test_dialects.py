@@ -107,6 +107,11 @@ def test_a_file_and_a_column_may_be_named_like_flags(tmp_path, monkeypatch):
     notes = " ".join(rw.fit(table, "y", alpha=0).to_dict()["notes"])
     assert "--time[a --group]" in notes
     assert "'--lags'" in notes
+    with pytest.raises(InputError, match=re.escape("I(`a --df`^2)")):
+        rw.fit({"a --df": [1, 2], "y": [1, 2]}, formula="y ~ `a --df`^2")
+    problem = rw.Problem(np.eye(3)[:, :2], [1, 2, 4], names=["--seed", "b"])
+    with pytest.raises(InputError, match="Choose from '--seed', b"):
+        rw.plot.landscape(problem, pair=("b", "c"))
 
 
 def refusals(path, capsys):

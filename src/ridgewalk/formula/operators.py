@@ -7,6 +7,7 @@ from typing import Any
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.factors import Factor, FactorReader
+from ridgewalk.wording import bare
 
 MAX_PRODUCTS = 5000
 
@@ -94,7 +95,8 @@ class Algebra:
             raise InputError("The formula has ^ with no whole number. For a power, write I(a^0.5).")
         if not symbol(base) and base.token != ".":
             name = self.reader.syntax.restored(base.token)
-            why = f"Outside I(), ^ crosses terms. For a power, write I({name}^{exponent.token})."
+            power = bare(f"I({name}^{exponent.token})")
+            why = f"Outside I(), ^ crosses terms. For a power, write {power}."
             raise self.reader.syntax.refusal(f"{base.token}^{exponent.token}", why)
         found = terms
         for _ in range(min(int(exponent.token[:9]), len(terms)) - 1):

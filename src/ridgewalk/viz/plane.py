@@ -8,6 +8,7 @@ import numpy as np
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.viz.labels import readable
+from ridgewalk.wording import bare, listed
 
 Pair = Sequence[int | str]
 
@@ -68,7 +69,7 @@ def position(names: Sequence[str], name: int | str) -> int:
             return spelt.index(name)
     if isinstance(name, int | np.integer) and 0 <= name < len(names):
         return int(name)
-    raise InputError(f"There is no feature {name!r}. Choose from {', '.join(names[:12])}.")
+    raise InputError(f"There is no feature {name!r}. Choose from {listed(map(bare, names), 12)}.")
 
 
 def _principal(centre: Array, paths: Sequence[Array]) -> Plane:
