@@ -36,7 +36,10 @@ def terms(formula, **options):
         ("y ~ C(flag, base=True) + as.factor(k)", ["flag[false]", "k[2]", "k[3]"]),
         ("y ~ C(e, base='yes') + a:e", ["e[no]", "a:e[yes]", "a:e[no]"]),
         ("y ~ a + poly(a, 2, raw=TRUE) + I(a ^ 2)", ["a", "a^2"]),
-        ("y ~ a %in% e", ["e[yes]", "e[no]:a", "e[yes]:a"]),
+        ("y ~ a %in% e", ["a:e[no]", "a:e[yes]"]),
+        ("y ~ relevel(e, ref='yes') + relevel(factor(k), 3)", ["e[no]", "k[1]", "k[2]"]),
+        ("y ~ np.power(a, 2) + pmax(b, 9) + I(a > 2 & b < 9)",
+         ["a^2", "maximum(b, 9)", "I((a > 2) & (b < 9))"]),
         ("y ~ a + np.log(a) - log( a ) + {a*b - (c - 1)}", ["a", "I(a * b - (c - 1))"]),
         ("y ~ flag + I(flag * b)", ["flag[true]", "I(flag * b)"]),
         ("y ~ season(date, 'week', 1)", ["season(date, week)[sin1]", "season(date, week)[cos1]"]),
@@ -47,6 +50,31 @@ def terms(formula, **options):
 )  # fmt: skip
 def test_terms_are_named_and_ordered_as_they_were_asked_for(formula, names):
     assert terms(formula) == names
+
+
+@pytest.mark.parametrize(
+    ("term", "column"),
+    [
+        ("I(a > 2 & flag)", "(a > 2) & flag"),
+        ("I(flag | b > 11 & c < 2 & k != 1)", "flag | ((b > 11) & (c < 2) & (k != 1))"),
+        ("I((a > 2) & ~(b > 11))", "(a > 2) & (b <= 11)"),
+        ("I(date >= '2020-06-04')", "t >= 31"),
+        ("I(!flag)", "~flag"),
+        ("I(flag == TRUE)", "flag"),
+        ("I(t %% 7 + t %/% 9)", "t % 7 + t // 9"),
+        ("np.maximum(a - 3, 0)", "(a - 3) * (a > 3)"),
+        ("asinh(b - 10)", "arcsinh(b - 10)"),
+    ],
+)
+def test_arithmetic_is_read_as_r_and_pandas_users_mean_it(term, column):
+    (slope,) = rw.fit(TABLE, formula=f"y ~ {term}", alpha=0).coefficients.values()
+    assert slope == pytest.approx(np.polyfit(TABLE.eval(column).astype(float), TABLE.y, 1)[0])
+
+
+def test_the_hour_of_a_time_is_not_lost_to_rounding():
+    table = TABLE.assign(time=pd.date_range("2022-01-01", periods=120, freq="h"), hour=TABLE.t % 24)
+    ours, plain = (rw.fit(table, formula=f"y ~ {x}") for x in ("floor(time % 1 * 24)", "hour"))
+    assert_allclose(ours.predict(table), plain.predict(table))
 
 
 def test_options_join_a_formula():
@@ -80,6 +108,9 @@ def test_only_the_formulas_columns_are_needed():
         ("y ~ sqrt(zero - 0.5)", "row 107, where 'zero' is 0. A square root"),
         ("y ~ log(yeild)", "no column 'yeild'. The nearest: 'yield'"),
         ("y ~ lg(a)", r"has 'lg\(a\)'\. .* functions I, C, poly"),
+        ("y ~ ns(a, 3)", r"write s\(a\)"),
+        ("y ~ pmax(a)", "takes two arguments"),
+        ("y ~ a + (1 | firm)", r"write C\(d\)"),
         ("y ~ a + b c", "cannot be read at 'b c'"),
         ("y ~ log(a", r"cannot be read at 'log\(a'"),
         ("y ~ a^2", r"write I\(a\^2\)"),

@@ -13,21 +13,25 @@ from ridgewalk.wording import quoted
 
 NAMED: dict[str, Any] = {
     name: getattr(np, name)
-    for name in ("log", "log10", "log2", "log1p", "sqrt", "exp", "abs", "floor", "sin", "cos")
+    for name in (
+        *("log", "log10", "log2", "log1p", "sqrt", "exp", "abs", "floor", "sin", "cos", "asinh"),
+        *("maximum", "minimum"),
+    )
 }
-COMPARISONS = {
+CONDITIONS = {
     "<": np.less,
     "<=": np.less_equal,
     ">": np.greater,
     ">=": np.greater_equal,
     "==": np.equal,
     "!=": np.not_equal,
+    "&": np.logical_and,
+    "|": np.logical_or,
 }
-# From those that bind least to those that bind most.
+# From those that bind least to those that bind most. A condition within another is written in
+# brackets, since R and Python would read it differently.
 OPERATORS: list[dict[str, Any]] = [
-    COMPARISONS,
-    {"|": np.logical_or},
-    {"&": np.logical_and},
+    CONDITIONS,
     {"+": np.add, "-": np.subtract},
     {"*": np.multiply, "/": np.divide, "//": np.floor_divide, "%": np.mod},
     {"negative": np.negative},
@@ -37,6 +41,12 @@ _BINDING = {symbol: k for k, alike in enumerate(OPERATORS) for symbol in alike}
 # Seasons are in degrees, since sin(π) is not 0 in floating point.
 _FUNCTIONS = NAMED | {s: OPERATORS[k][s] for s, k in _BINDING.items()}
 _FUNCTIONS |= {"sindg": sindg, "cosdg": cosdg}
+# An hour is no exact fraction of a day, and 24 times it may fall just short of a whole number.
+_FUNCTIONS["floor"] = lambda values: np.floor(values + 1e-9)
+
+
+def arity(function: str) -> int:
+    return 2 if function in (*_BINDING, "maximum", "minimum") and function != "negative" else 1
 
 
 @dataclass(frozen=True)
@@ -45,8 +55,7 @@ class Call:
     arguments: tuple["str | float | Call", ...]
 
     def __post_init__(self) -> None:
-        binary = self.function in _BINDING and self.function != "negative"
-        if self.function not in _FUNCTIONS or len(self.arguments) != 1 + binary:
+        if self.function not in _FUNCTIONS or len(self.arguments) != arity(self.function):
             raise ValueError("a formula has no such function")
 
 
@@ -77,13 +86,13 @@ def written(expression: Expression, binding: int = 0) -> str:
         return expression if isinstance(expression, str) else _constant(expression)
     function, (first, *second) = expression.function, expression.arguments
     if (own := _BINDING.get(function)) is None:
-        return f"{function}({written(first)})"
+        return f"{function}({', '.join(map(written, expression.arguments))})"
     if not second:
         text = f"-{written(first, own)}"
     elif function == "^":
         text = f"{written(first, own + 1)}^{written(second[0], own)}"
     else:
-        left = written(first, own + (function in COMPARISONS))
+        left = written(first, own + (function in CONDITIONS))
         text = f"{left} {function} {written(second[0], own + 1)}"
     return text if own >= binding else f"({text})"
 

@@ -4,10 +4,19 @@ import ast
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal, NamedTuple
 
 from ridgewalk.errors import InputError
-from ridgewalk.formula.expressions import NAMED, Call, Expression, columns_in, name_of, written
+from ridgewalk.formula.expressions import (
+    NAMED,
+    Call,
+    Expression,
+    arity,
+    columns_in,
+    name_of,
+    written,
+)
 from ridgewalk.formula.syntax import Syntax
 from ridgewalk.options import MAX_DEGREE
 
@@ -15,16 +24,27 @@ MAX_DEPTH = 60  # of an expression, which a model file must be able to hold
 PERIODS = {"year": 365.25, "week": 7.0, "day": 1.0}  # in days
 SEASONS = ("season", "calendar")
 _SYMBOLS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
-_SYMBOLS |= {ast.FloorDiv: "//", ast.Mod: "%", ast.BitAnd: "&", ast.BitOr: "|", ast.Eq: "=="}
+_SYMBOLS |= {ast.FloorDiv: "//", ast.Mod: "%", ast.And: "&", ast.Or: "|", ast.Eq: "=="}
 _SYMBOLS |= {ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _PARAMETERS = {  # of the functions that make terms, with how each is used
     "C": (("x", "base"), "C(d) or C(d, base='x')"),
+    "relevel": (("x", "ref"), "relevel(d, ref='x')"),
     "poly": (("x", "degree", "raw"), "poly(a, 3)"),
     "s": (("x",), "s(a)"),
     "season": (("x", "period", "harmonics"), "season(date, 'week') or season(t, 12, 3)"),
     "Treatment": (("reference",), "C(d, Treatment('x'))"),
 }
-_SYNONYMS = {"factor": "C", "absolute": "abs"}
+_SYNONYMS = {"factor": "C", "absolute": "abs", "arcsinh": "asinh", "pow": "power"}
+_SYNONYMS |= {"pmax": "maximum", "pmin": "minimum"}
+_CONSTANTS = dict.fromkeys(["pi", "np.pi", "math.pi"], math.pi) | {"true": 1.0, "false": 0.0}
+_INSTEAD = {  # of other libraries' functions
+    "bs ns cr": "For a spline, write s(a), whose smoothness is chosen for you.",
+    "scale center standardize": "Leave it out: the summary has standardised coefficients too.",
+    "i": "Write C(d, base='x'), or C(d, base='x'):a for a product.",
+    "offset": "Subtract it from the target, as in I(y - a) ~ b.",
+    "ifelse where": "Multiply by the condition, as in I(a * (b > 3)).",
+    "lag lead diff shift mean": "A term is made from its own row alone. Make this a column first.",
+}
 
 
 class Part(NamedTuple):
@@ -60,10 +80,12 @@ class FactorReader:
         if (function := _callee(node)) not in _PARAMETERS or function == "Treatment":
             return Factor((self._power(self.variable(node)),))
         given = self._arguments(node)
+        if function == "relevel" and _callee(given["x"]) == "C":
+            given |= self._arguments(given["x"])
         x = self.variable(given["x"])
         part = Part(name_of(x), x)
-        if function == "C":
-            return Factor((part,), "category", self._base(given.get("base")))
+        if function in ("C", "relevel"):
+            return Factor((part,), "category", self._base(given.get("base") or given.get("ref")))
         if function == "s":
             return Factor((part,), "curve")
         if function == "season":
@@ -102,25 +124,40 @@ class FactorReader:
                 return call("negative", operand)
             case ast.UnaryOp(ast.UAdd(), operand):
                 return self._expression(operand, depth - 1)
+            case ast.UnaryOp(ast.Not(), operand):
+                return call("==", operand, ast.Constant(0))
+            case ast.BoolOp(op, [*others, last]):
+                rest = ast.BoolOp(op, others) if len(others) > 1 else others[0]
+                return call(_SYMBOLS[type(op)], rest, last)
             case ast.BinOp(left, op, right) if type(op) in _SYMBOLS:
                 return call(_SYMBOLS[type(op)], left, right)
             case ast.Compare(left, [op], [right]) if type(op) in _SYMBOLS:
-                sides = [side.id for side in (left, right) if isinstance(side, ast.Name)]
-                if any(map(self.syntax.is_string, sides)):
-                    raise self._refusal(node, "Only numbers are compared. For text, use C(d).")
-                return call(_SYMBOLS[type(op)], left, right)
+                return call(_SYMBOLS[type(op)], *(self._compared(node, x) for x in (left, right)))
             case ast.Call(_, [argument], []) if _callee(node) in ("I", "Q"):
                 return self._expression(argument, depth - 1)
-            case ast.Call(_, [argument], []) if _callee(node) in NAMED:
-                return call(_callee(node), argument)
+            case ast.Call(_, [base, exponent], []) if _callee(node) == "power":
+                return call("^", base, exponent)
+            case ast.Call(_, arguments, []) if (name := _callee(node)) in NAMED:
+                if len(arguments) == arity(name):
+                    return call(name, *arguments)
         raise self._refusal(node, _why_not(_callee(node)))
+
+    def _compared(self, comparison: ast.expr, side: ast.expr) -> ast.expr:
+        """A date in quotes is its days since 1970, as a column's dates are."""
+        if not (isinstance(side, ast.Name) and self.syntax.is_string(side.id)):
+            return side
+        try:
+            return ast.Constant((date.fromisoformat(self._word(side)) - date(1970, 1, 1)).days)
+        except ValueError:
+            why = "Only numbers and dates such as '2024-01-31' are compared. For text, use C(d)."
+            raise self._refusal(comparison, why) from None
 
     def _column(self, name: str) -> Expression:
         try:
             return self.match(name)
         except InputError:
-            if name in ("pi", "np.pi", "math.pi"):
-                return math.pi
+            if name.lower() in _CONSTANTS:
+                return _CONSTANTS[name.lower()]
             raise
 
     def _arguments(self, node: ast.expr) -> dict[str, ast.expr]:
@@ -181,7 +218,9 @@ def _callee(node: ast.expr) -> str:
 
 def _why_not(function: str) -> str:
     if function in (*NAMED, "I", "Q"):
-        return f"{function} takes one argument."
+        return f"{function} takes {'two arguments' if arity(function) == 2 else 'one argument'}."
+    if advice := next((why for names, why in _INSTEAD.items() if function in names.split()), None):
+        return advice
     if function in _PARAMETERS:
         return f"{function} makes terms, so it cannot be inside another function."
     known = ", ".join(["I", "C", "poly", "s", "season", *NAMED])

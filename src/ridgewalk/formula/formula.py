@@ -147,7 +147,10 @@ def _target(reader: FactorReader, left: Any, given: str | None) -> Expression:
 def _absorbed(reader: FactorReader, added: bool, node: Any) -> Factor:
     factor = reader.factor(node.token) if added and not symbol(node) else None
     if not factor or factor.kind not in ("plain", "category") or factor.parts[-1].exponent > 1:
-        raise InputError("After | a formula takes categories to absorb, as in | firm + year.")
+        raise InputError(
+            "After | a formula takes categories to absorb, as in | firm + year. For an effect of "
+            "each pair of levels, put C(region):C(year) before the |."
+        )
     return Factor(factor.parts, "category")
 
 

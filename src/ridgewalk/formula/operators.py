@@ -73,13 +73,14 @@ class Algebra:
             return self._power(*node.args)
         if operator in ("~", "|"):
             raise InputError(f"The formula has a second {operator}. Write it as y ~ a + b | firm.")
-        left, right = map(self.terms, node.args[:: -1 if operator == "in" else 1])
+        left, right = map(self.terms, node.args)
         if operator == ":":
             return _crossed(left, right)
         if operator == "*":
             return term_set(chain(left.values(), right.values(), _crossed(left, right).values()))
-        whole = term_set([tuple(chain(*left.values()))])  # a / b is a + a:b
-        return term_set(chain(left.values(), _crossed(whole, right).values()))
+        if operator == "in":  # a %in% b is a:b
+            return _crossed(left, _as_one(right))
+        return term_set(chain(left.values(), _crossed(_as_one(left), right).values()))  # a + a:b
 
     def _sum(self, operands: Iterable[tuple[bool, Any]]) -> TermSet:
         total: TermSet = {}
@@ -102,6 +103,10 @@ class Algebra:
         for _ in range(min(int(exponent.token[:9]), len(terms)) - 1):
             found = term_set(chain(found.values(), _crossed(found, terms).values()))
         return found
+
+
+def _as_one(terms: TermSet) -> TermSet:
+    return term_set([tuple(chain(*terms.values()))])
 
 
 def _crossed(left: TermSet, right: TermSet) -> TermSet:

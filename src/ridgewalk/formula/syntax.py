@@ -20,6 +20,9 @@ _PIECES = re.compile(
     """,
     re.VERBOSE,
 )
+# As Python's words, & and | bind less than a comparison, as they do in R: a > 1 & b < 2.
+_FROM_R = {"^": "**", "%%": "%", "%/": "//", "!": " not ", "~": " not "}
+_FROM_R |= {"&": " and ", "&&": " and ", "|": " or ", "||": " or "}
 _PLACEHOLDER = re.compile(r"\b_[0-9]+_\b")
 
 
@@ -61,6 +64,11 @@ class Syntax:
         try:
             return tokens_to_ast(tokenize(self._masked), DefaultOperatorResolver())
         except FormulaParsingError as error:
+            if re.search(r"\(\s*1\s*\|", self._masked):
+                raise InputError(
+                    "For a random intercept such as (1 | d), write C(d) and leave out --alpha: "
+                    "each category is then shrunk as its evidence says."
+                ) from None
             raise InputError(
                 f"The formula cannot be read{self._where(str(error))}. Write it as in "
                 "y ~ a + log(b), with any name that has spaces or signs in `backticks`."
@@ -72,8 +80,8 @@ class Syntax:
         return f" at {quoted(self.restored(rest), 30)}" if marked else ""
 
     def python(self, masked: str) -> ast.expr:
-        """R's ^ is a power, and must bind like one."""
+        code = re.sub(r"\^|%%|%/%|&+|\|+|~|!(?!=)", lambda found: _FROM_R[found[0][:2]], masked)
         try:
-            return ast.parse(masked.replace("^", "**").strip(), mode="eval").body
+            return ast.parse(code.strip(), mode="eval").body
         except (SyntaxError, ValueError, MemoryError):
             raise self.refusal(masked, "It is neither a name nor a call such as log(a).") from None
