@@ -1,5 +1,7 @@
 """Tests, intervals for the mean and scores of formulas, against statsmodels' of the same."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,3 +103,24 @@ def test_a_new_level_of_a_crossed_category_of_few_levels_is_covered():
         inside = (lower < mean[100:]) & (mean[100:] < upper)
         covered.append([inside.mean(), model.score(table[100:]).coverage])
     assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.04)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_difference_in_differences_has_only_the_terms_that_the_effects_leave(streamed, tmp_path):
+    table = TABLE.assign(year=TABLE.t % 8, treated=1 * (TABLE.firm < "f05"))
+    table = table.assign(post=1 * (table.year > 3), size=table.groupby("firm").b.transform("mean"))
+    formula = "y ~ treated * post + a + poly(size, 2) + C(t % 8 > 5) | firm + year"
+    with streaming() if streamed else nullcontext():
+        rw.fit(table, formula=formula, alpha=0).save(tmp_path / "m.json")
+    model = rw.load(tmp_path / "m.json")
+    peer = smf.ols("y ~ treated:post + a + firm + C(year)", table).fit()
+    assert model.coefficients == pytest.approx(peer.params[["treated:post", "a"]].to_dict())
+    assert model.standard_errors == pytest.approx(peer.bse[["treated:post", "a"]].to_dict())
+    assert_allclose(model.mean_interval(table), peer.get_prediction().conf_int().T)
+    assert_allclose(model.effects("year")["year"].value[1:], peer.params.filter(like="C(year)"))
+    assert "account for: 'treated', 'post', 'size', " in model.summary()
+    with pytest.raises(InputError, match="'post' has no estimate"):
+        model.test("post")
+    with pytest.raises(InputError, match=r"No column is left.* account for: 'size'"):
+        rw.fit(table, formula="y ~ s(size) | firm")
+    assert list(rw.fit(table, formula="y ~ a + s(size) | firm").coefficients) == ["a"]

@@ -74,7 +74,7 @@ def test_time_is_a_feature_and_orders_the_rows():
     peer = smf.ols("y ~ t + x", table).fit(cov_type="HAC", cov_kwds={"maxlags": found["lags"]})
     assert found["errors"] == "hac"
     assert_allclose(figures(model, "standard_error"), peer.bse, 1e-9)
-    assert f"lasts for {found['lags']} times" in model.summary()
+    assert f"lasts for {found['lags']} steps of" in model.summary()
     assert rw.fit(series(rho=0), "y", time="t", alpha=0).to_dict()["lags"] < found["lags"] / 3
     assert list(rw.fit(table, "y", time="t", exclude="t").coefficients) == ["x"]
 

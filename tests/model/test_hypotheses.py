@@ -79,6 +79,8 @@ def test_answers_are_statsmodels(options, kind, more, tmp_path):
         ("(a + b)/2 = .25", "a + b = 5e-1"),
         ("-(a - 1) * 2 = `b`", "2*a + b = 2"),
         ("intercept", "Intercept = 0"),
+        ("(a = 0), (2*(b) = 2), ((d[q] + a) = 1)", "a, b = 1, d[q] = 1"),
+        ("dq = factor(d)r, factor(d)", "d"),
         ("C(d), a", "d[q] = d[ r ] = A = 0"),
     ],
     ids=str,

@@ -195,9 +195,9 @@ def test_a_column_that_the_levels_explain_has_no_estimate():
     table = panel().assign(size=lambda t: t.groupby("firm").z.transform("mean") + 1e4 / 3)
     model = rw.fit(table, "y", features=["x", "size"], absorb="firm", alpha=0)
     alone = rw.fit(table, "y", features=["x"], absorb="firm", alpha=0)
-    assert model.standard_errors == pytest.approx({"x": alone.standard_errors["x"], "size": None})
-    assert model.coefficients == pytest.approx({"x": alone.coefficients["x"], "size": 0})
-    assert "no standard error for 'size'" in model.summary()
+    assert model.standard_errors == pytest.approx(alone.standard_errors)
+    assert model.coefficients == pytest.approx(alone.coefficients)
+    assert "absorbed levels account for: 'size'" in model.summary()
 
 
 @pytest.mark.parametrize(

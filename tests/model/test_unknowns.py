@@ -52,20 +52,28 @@ def test_free_dependent_columns_leave_only_the_rows_that_break_them_open(options
     assert_allclose(half_widths(model, new)[[0, 2]], expected[[0, 2]], 1e-3)
 
 
-@pytest.mark.parametrize("absorb", [(), "shop"])
-def test_a_new_level_may_bring_its_own_value_of_a_column_of_the_levels(absorb):
+def test_a_new_level_may_bring_its_own_value_of_a_column_of_the_levels():
     table = shops().assign(area=np.arange(120) % 5 * 1.5)
     new = table.head(2).assign(area=4.0, shop=["shop 1", "new"])
-    found = half_widths(rw.fit(table, "y", alpha=0, absorb=absorb), new)
+    found = half_widths(rw.fit(table, "y", alpha=0), new)
     assert np.isfinite(found).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("period", [5, 3])
-def test_ridge_has_no_interval_for_a_column_that_the_levels_absorb(period):
+@pytest.mark.parametrize("options", [{}, {"unpenalized": "area"}, {"l1": 0.01}], ids=str)
+def test_a_column_that_the_levels_absorb_is_left_out(period, options):
     table = shops().assign(year=np.arange(120) % 3, area=np.arange(120) % period * 1.5)
-    model = rw.fit(table.eval("y = y + area"), "y", absorb=["shop", "year"])
-    assert [name for name, se in model.standard_errors.items() if se is None] == ["area"]
-    assert "no standard error for 'area'" in model.summary()
+    model = rw.fit(table.eval("y = y + area"), "y", absorb=["shop", "year"], **options)
+    assert list(model.coefficients) == ["a", "b"]
+    assert "absorbed levels account for: 'area'" in model.summary()
+
+
+def test_dependent_columns_have_no_interval_for_their_effects_or_in_a_table():
+    model = rw.fit(shops().eval("twice = 2 * a"), "y", alpha=0)
+    effects = model.effects()
+    assert np.isnan(effects["a"].lower[[0, -1]]).all()
+    assert np.isfinite(effects["b"].lower).all()
+    assert rw.table(model).count("(n/a)") == 2
 
 
 def test_roles_may_be_columns_that_are_named_by_numbers():

@@ -1,7 +1,9 @@
 """How a table's categories are coded: with a reference level, as a band, or eliminated."""
 
+from itertools import chain
+
 from ridgewalk.errors import InputError
-from ridgewalk.model.notes import notes_on
+from ridgewalk.model.notes import about_explained, notes_on
 from ridgewalk.model.options import Options
 from ridgewalk.model.products import bases_of, expanded
 from ridgewalk.model.scan import MANY_LEVELS
@@ -16,16 +18,21 @@ MAX_LEVELS_AS_COLUMNS, MAX_INDICATORS = 2000, 5000
 
 def controls_of(encoding: Encoding, options: Options) -> list[str]:
     """The variables that were named as unpenalised, or are made of columns that were."""
-    known = list(dict.fromkeys([*encoding.names, *encoding.columns]))
+    variables = [*encoding.names, *encoding.explained]
+    known = list(dict.fromkeys([*variables, *chain(*map(encoding.columns_in, variables))]))
     named = match_names(options.unpenalized, known, "The model")
     made = (name for name in encoding.names if {*encoding.columns_in(name)} <= {*named})
     return [name for name in dict.fromkeys([*named, *made]) if name in encoding.names]
 
 
-def encode(profile: TableProfile, options: Options) -> Encoding:
+def encode(profile: TableProfile, options: Options, explained: tuple[str, ...] = ()) -> Encoding:
     """A penalty treats all levels alike only if each has an indicator. Without a penalty, one is
-    the reference; unless there is no intercept, when the first such column stands in for it."""
-    plain, formula = profile.encoding(), options.formula is not None
+    the reference; unless there is no intercept, when the first such column stands in for it.
+
+    The variables and products that absorbed levels have `explained` get no terms.
+    """
+    plain = profile.encoding().model_copy(update={"explained": explained})
+    formula = options.formula is not None
     if plain.absorbed and options.batch_size is not None:
         raise InputError("Absorbed levels need all their rows in each step. Drop --batch-size.")
     controls, bases = controls_of(plain, options), bases_of(profile.selection.formula, plain)
@@ -34,8 +41,11 @@ def encode(profile: TableProfile, options: Options) -> Encoding:
     free = [n for n in many if options.least_squares or n in (*controls, *plain.absorbed)]
     if formula:
         plain = expanded(plain, profile, options.fit_intercept, alike)
+    else:
+        kept = tuple(f for f in plain.features if f.name not in explained)
+        plain = plain.model_copy(update={"features": kept})
     if not (plain.products or {*plain.names} - {*plain.absorbed}):
-        notes = " ".join(notes_on(profile))
+        notes = " ".join([*notes_on(profile), *about_explained(plain)])
         raise InputError(f"No column is left to predict from. {notes}".strip())
     categories = {f.name: f for f in plain.features if isinstance(f, Category)}
     # Elimination gives each level a free effect, or one that is shrunk to the average.
@@ -47,13 +57,13 @@ def encode(profile: TableProfile, options: Options) -> Encoding:
     free.sort(key=lambda name: name != eliminated)
     referenced = [] if formula else free[not (options.fit_intercept or plain.absorbed) :]
 
-    def coded(variable: Column, listed: bool) -> Column:
+    def coded(variable: Column, own_terms: bool) -> Column:
         if not isinstance(variable, Category):
             return variable
         name, count = variable.name, len(variable.levels)
-        own = dict[str, object](coded=listed and name == eliminated)
+        own = dict[str, object](coded=own_terms and name == eliminated)
         own["reference"] = variable.reference or name in referenced
-        if options.banded and name in alike and not (listed and name in plain.absorbed):
+        if options.banded and name in alike and not (own_terms and name in plain.absorbed):
             own |= {"band": True, "shares": (1 / count,) * count}
             own["zero_mean"] = bool(options.fit_intercept)
         return variable.model_copy(update=own)

@@ -72,18 +72,19 @@ def _rows(records: list[Record]) -> list[dict[int, Term]]:
 def _estimates(records: list[Record]) -> Block:
     block: Block = []
     for terms in _rows(records):
-        cells = (_cells(terms[k]) if k in terms else ("", "") for k in range(len(records)))
+        cells = (_cells(terms[k], r) if k in terms else ("", "") for k, r in enumerate(records))
         estimates, errors = zip(*cells, strict=True)
         block.append([next(iter(terms.values())).name, *estimates])
         block += [["", *errors]] * any(errors)
     return block
 
 
-def _cells(term: Term) -> tuple[Cell, Cell]:
+def _cells(term: Term, record: Record) -> tuple[Cell, Cell]:
     value, se = 0.0 if describe.is_shrunk_away(term) else term.coefficient, term.standard_error
     stars = 0 if term.p is None else sum(term.p < limit for limit in STARS)
     estimate = Figure(_rounded(value, digits_for(value, se or 0, least=4)), stars)
-    return estimate, "" if se is None else Figure(f"({_rounded(se, 4)})")
+    lacking = "" if record.figures.sigma is None else "(n/a)"  # where other terms have one
+    return estimate, lacking if se is None else Figure(f"({_rounded(se, 4)})")
 
 
 def _rounded(value: float, digits: int) -> str:

@@ -9,6 +9,7 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 from ridgewalk.errors import InputError
@@ -55,13 +56,27 @@ class _Parser:
         self.ends = [match.start() for match in END_OF_NAME.finditer(self.text)]
 
     def constraints(self) -> list[Constraint]:
-        found = self._equation()
+        found = self._bracketed() or self._equation()
         while self._take(",") and self._rest():
-            found += self._equation()
+            found += self._bracketed() or self._equation()
         if self._rest()[:1] in ("<", ">", "!"):
             raise self._error("is an inequality, and the test is of equalities", "Use '='")
         if self._rest():
             raise self._error(f"cannot be read from {quoted(self._rest(), 20)} on")
+        return found
+
+    def _bracketed(self) -> list[Constraint]:
+        """An equation in brackets, as statsmodels' manual writes them, if one comes next."""
+        self._rest()
+        depths = accumulate((c == "(") - (c == ")") for c in self.text[self.at :])
+        end = self.at + next((k for k, depth in enumerate(depths) if not depth), 0)
+        whole = self.text[end + 1 :].lstrip()[:1] in ("", ",")
+        inside = self.text[self.at + 1 : end]
+        if not (whole and "=" in inside) or self.names.find(f"({inside})", exactly=True):
+            return []
+        self._take("(")
+        found = self._equation()
+        self._take(")")
         return found
 
     def _equation(self) -> list[Constraint]:

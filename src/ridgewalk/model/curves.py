@@ -23,7 +23,8 @@ def splines_of(rows: Rows, encoding: Encoding, options: Options) -> tuple[Spline
         return ()
     numeric = {encoding.sources[j]: j for j in np.flatnonzero(encoding.continuous).tolist()}
     auto = options.smooth == ("auto",)
-    named = list(numeric) if auto else match_names(options.smooth, encoding.names, "The model")
+    known = list(dict.fromkeys([*encoding.names, *encoding.explained]))
+    named = list(numeric) if auto else match_names(options.smooth, known, "The model")
     columns = [j for name, j in numeric.items() if name in named]
 
     def of_block(block: Block) -> list[Array]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import Call, columns_in, evaluate
-from ridgewalk.inference.covariance import quantile
+from ridgewalk.inference.covariance import is_undetermined, quantile
 from ridgewalk.inference.effect import Effect
 from ridgewalk.model.layout import mean_row, slots_of
 from ridgewalk.model.record import NO_DF, Record, Term
@@ -150,9 +150,11 @@ def _measured(record: Record, X: Array, start: Array, own: list[int]) -> tuple[A
         made = list(features.made_of(own))
         origin.high[made], origin.low[made] = covariance.mean.high[made], covariance.mean.low[made]
     change = features.centred(X, origin, exact=True)
-    value, half = change @ equation.in_terms_of(features).high[1:, 0], np.nan
+    value, half = change @ equation.in_terms_of(features).high[1:, 0], np.full(len(X), np.nan)
     if covariance and record.spread:
         meat, dof = record.spread.sandwich()
         q = change @ covariance.root
         half = quantile(record.level, dof) * np.sqrt(np.maximum(np.vecdot(q @ meat[1:, 1:], q), 0))
+        if (unknowns := record.spread.unknowns) and unknowns.null:
+            half[is_undetermined(change, np.array(unknowns.null))] = np.nan
     return value, value - half, value + half

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.parse.conventions import MEANINGS, Convention
 from ridgewalk.tables.parse.spelling import named_like_id
 from ridgewalk.tables.profile import TableProfile
@@ -24,6 +25,14 @@ def notes_on(profile: TableProfile) -> Iterator[str]:
     yield from _codes(profile)
     yield from _categories(profile)
     yield from _gaps(profile)
+
+
+def about_explained(encoding: Encoding) -> Iterator[str]:
+    if encoding.explained:
+        yield (
+            "Left out, with no estimate, what the absorbed levels account for: "
+            f"{listed(map(quoted, encoding.explained))}."
+        )
 
 
 def _left_out(profile: TableProfile) -> Iterator[str]:

@@ -82,7 +82,7 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
         if self.smooth and (self.l1 or self.df is not None):
             raise InputError(
                 "A curve has a ridge penalty of its own, which goes with neither --l1 nor --df. "
-                "Drop them, or use --degree in place of --smooth."
+                "Drop them, or use powers in place of curves: --degree, or in a formula poly(a, 3)."
             )
         if self.formula is not None and (self.features is not None or self.degree not in (None, 1)):
             raise InputError(

@@ -113,45 +113,56 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
     """The rows can be read again for as long as the context lasts."""
     example = datasets.example(source)
     options = _completed(options, example)
-    degree = options.degree or 1
-    grouped = bool(options.group or options.time)
-    by_folds = uses_splits(options.cv, lasso=bool(options.l1), grouped=grouped)
-    count = DEFAULT_FOLDS if options.l1 else TABLE_FOLDS
-    count = count if isinstance(options.cv, str | None) else int(options.cv)
     _optimizer(options)  # refuses a wrong one before the table is read
-
-    plain = degree == 1 and not (grouped or options.smooth or options.absorb)
-    early = shuffled(count, options.seed) if plain else None
+    special = options.group or options.time or options.smooth or options.absorb
+    plain = options.degree in (None, 1) and not special
+    early = shuffled(_fold_count(options), options.seed) if plain else None
     with open_reading(example.table if example else source, options, early, outputs) as reading:
         reading.label = source if example else reading.label
         _check_rows_kept(reading.profile, options)
-        encoding = encode(reading.profile, options)
-        rows, partition = reading.rows(encoding), reading.partition(encoding)
-        folds = _folds(reading, rows, options, count)
-        cv = folds if by_folds or (options.cv is None and rows.count > LARGE_ROWS) else options.cv
-        splines = splines_of(rows, encoding, options)
+        posed = _posed(reading, options, encode(reading.profile, options))
+        if explained := _explained(posed):
+            posed = _posed(reading, options, encode(reading.profile, options, explained))
+        yield posed
 
-        def at_degree(degree: int) -> PosedTable:
-            terms = Terms(encoding, options, degree, splines)
-            own = rows.with_features(terms.feature_map)
-            first_pass = partition.total() if partition else None
-            policy = AccuracyPolicy(own, options.fit_intercept, first_pass, encoding.dependencies)
-            notation = Notation(target_name=encoding.target)
-            problem, choice = Problem.of(policy, terms.penalty, notation=notation), None
-            if folds:
-                with terms.blas():
-                    plan = _plan(problem, terms, reading, cv, folds, partition)
-                    choice = choose_penalty(plan, terms := terms.given(plan.problem.summary))
-                problem = choice.plan.problem
-            if terms.bands and options.solver != "exact":  # their alphas may be decades apart
-                penalty = problem.penalty.preconditioned(problem.fitted_summary)
-                problem = Problem.of(problem.policy, penalty, notation=notation)
-            return PosedTable(reading, options, terms, own, folds, partition, problem, choice)
 
-        if isinstance(degree, str):
-            yield _best_degree(map(at_degree, _degrees(encoding, rows.count)))
-        else:
-            yield at_degree(int(degree))
+def _posed(reading: Reading, options: Options, encoding: Encoding) -> PosedTable:
+    rows, partition = reading.rows(encoding), reading.partition(encoding)
+    folds, grouped = _folds(reading, rows, options), bool(options.group or options.time)
+    by_folds = uses_splits(options.cv, lasso=bool(options.l1), grouped=grouped)
+    cv = folds if by_folds or (options.cv is None and rows.count > LARGE_ROWS) else options.cv
+    splines = splines_of(rows, encoding, options)
+
+    def at_degree(degree: int) -> PosedTable:
+        terms = Terms(encoding, options, degree, splines)
+        own = rows.with_features(terms.feature_map)
+        first_pass = partition.total() if partition else None
+        policy = AccuracyPolicy(own, options.fit_intercept, first_pass, encoding.dependencies)
+        notation = Notation(target_name=encoding.target)
+        problem, choice = Problem.of(policy, terms.penalty, notation=notation), None
+        if folds:
+            with terms.blas():
+                plan = _plan(problem, terms, reading, cv, folds, partition)
+                choice = choose_penalty(plan, terms := terms.given(plan.problem.summary))
+            problem = choice.plan.problem
+        if terms.bands and options.solver != "exact":  # their alphas may be decades apart
+            penalty = problem.penalty.preconditioned(problem.fitted_summary)
+            problem = Problem.of(problem.policy, penalty, notation=notation)
+        return PosedTable(reading, options, terms, own, folds, partition, problem, choice)
+
+    if options.degree == "auto":
+        return _best_degree(map(at_degree, _degrees(encoding, rows.count)))
+    return at_degree(int(options.degree or 1))
+
+
+def _explained(posed: PosedTable) -> tuple[str, ...]:
+    """The variables and products of which the absorbed levels leave nothing, such as a firm's
+    country. Any coefficient would fit those equally well."""
+    terms, varies = posed.terms, dict[str, bool]()
+    for j in np.flatnonzero(~terms.absorbed).tolist() if posed.encoding.absorbed else ():
+        for name in [terms.products[j].name] if j in terms.products else terms.variables[j]:
+            varies[name] = varies.get(name, False) or posed.within_squares[j] > 0
+    return tuple(name for name in varies if not varies[name])
 
 
 def _completed(options: Options, example: datasets.Dataset | None) -> Options:
@@ -213,7 +224,13 @@ def choose_penalty(plan: ValidationPlan, terms: Terms, like: Choice | None = Non
     )
 
 
-def _folds(reading: Reading, rows: Rows, options: Options, count: int) -> Folds | None:
+def _fold_count(options: Options) -> int:
+    default = DEFAULT_FOLDS if options.l1 else TABLE_FOLDS
+    return default if isinstance(options.cv, str | None) else int(options.cv)
+
+
+def _folds(reading: Reading, rows: Rows, options: Options) -> Folds | None:
+    count = _fold_count(options)
     if options.group or options.time:
         return (by_group if options.group else by_time)(*reading.tags(), count)
     if options.cv == count > rows.count:

@@ -33,9 +33,7 @@ def expanded(
     same, bases = _same(plain), bases_of(formula, plain)
     variables = {f.name: _rebased(f, bases.get(f.name)) for f in plain.features}
     for name, column in plain.derived.items():
-        if (
-            isinstance(column, str) and name in variables
-        ):  # C(year) has the terms year[2020] and so on
+        if isinstance(column, str) and name in variables:  # C(year) has terms such as year[2020]
             variables[name] = variables[name].model_copy(update={"label": column})
     absorbed = tuple(dict.fromkeys(same.get(name, name) for name in plain.absorbed))
     levels = {n: len(f.levels) for n, f in variables.items() if isinstance(f, Category)}
@@ -49,12 +47,13 @@ def expanded(
     products: list[Product] = []
     for coded in full_rank(terms, levels, intercept, absorbed):
         own = coded._replace(referenced=coded.referenced - {*unreferenced})
-        name = own.term[0].variable
-        if own.term == (Power(name),):
+        redundant = _size(own, levels) - _size(coded, levels)
+        if (product := _product(own, len(features), redundant)).name in plain.explained:
+            continue
+        if own.term == (Power(name := product.name),):
             features[name] = _with_reference(variables[name], name in own.referenced)
         else:
-            redundant = _size(own, levels) - _size(coded, levels)
-            products.append(_product(own, len(features), redundant))
+            products.append(product)
     features |= {name: _with_reference(variables[name], True) for name in absorbed}
 
     operands: dict[str, Column] = {}

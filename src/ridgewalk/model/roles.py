@@ -8,6 +8,7 @@ import numpy as np
 from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich, effective_groups
+from ridgewalk.model.notes import about_explained
 from ridgewalk.model.posing import PosedTable
 from ridgewalk.tables.columns import Category
 from ridgewalk.wording import bare, counted, listed, quoted
@@ -25,9 +26,10 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
     ]
     referenced = dict.fromkeys([*(name for name in own if name not in absorbed), *crossed])
     if first := [categories[name].term(categories[name].levels[0]) for name in referenced]:
-        yield f"Levels are measured against the first: {listed(map(bare, first))}."
+        yield f"Levels are measured against {listed(map(bare, first))}."
     if absorbed:
-        yield f"Fitted each level of {listed(map(quoted, absorbed))} freely, and did not list it."
+        yield f"Fitted a free, unlisted effect for each level of {listed(map(quoted, absorbed))}."
+    yield from about_explained(posed.encoding)
     if roles.weights:
         yield f"Weighted the rows by {quoted(roles.weights)}; the residual sd is for weight 1."
     if roles.group:
@@ -56,7 +58,8 @@ def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
     if errors.kind == "cluster":
         groups = " and each ".join(quoted(str(name)) for name in roles.group)
         return f"noise shared within each {groups}"
-    window = counted(errors.lags or 0, "time" if roles.time else "row")
+    window = counted(errors.lags or 0, "step" if roles.time else "row")
+    window += f" of {quoted(roles.time)}" if roles.time else ""
     chosen = ", as the data suggest" if roles.lags is None else ""
     return f"noise that lasts for {window}{chosen} (Newey–West)"
 

@@ -15,6 +15,7 @@ from ridgewalk.wording import listed, quoted
 Spelling = tuple[str, ...]
 Meaning = tuple[int, ...] | str  # positions among the listed terms, or why the name has none
 INTERCEPT = "intercept", "(intercept)", "const"
+_CATEGORY = re.compile(r"^(?:C|factor|as\.factor)\(((?:[^,()]|\([^()]*\))+)(,.*)?\)")
 
 
 def factors(name: str) -> list[str]:
@@ -33,9 +34,7 @@ def spelling(name: str) -> Spelling:
     """What is left without case, spaces, quotes, the order of factors and statsmodels' wrappers."""
 
     def plain(factor: str) -> str:
-        factor = re.sub(r"^C\(((?:[^,()]|\([^()]*\))+)(,.*)?\)(?=\[|$)", r"\1", factor).replace(
-            "[T.", "["
-        )
+        factor = _CATEGORY.sub(r"\1", factor).replace("[T.", "[")
         factor = re.sub(r"""^Q\(['"](.+)['"]\)""", r"\1", factor)
         if factor.startswith("season("):
             factor = re.sub(r"""['"]|period=""", "", factor)
@@ -77,13 +76,16 @@ class TermNames:
         groups = {name: tuple(own) for name, own in merged.items()}
         own = {name: (k,) for k, name in enumerate(names)}
 
+        # R runs a category's name and its level together.
+        like_r = {re.sub(r"[][]", "", name): k for name, k in own.items() if "[" in name}
+
         self.exact: dict[str, Meaning] = {}
         self.loose: dict[Spelling, Meaning] = {}
-        for tier in (constant, dict(_unlisted(record)), groups, own):
+        for tier in (like_r, constant, dict(_unlisted(record)), groups, own):
             spelt = defaultdict[Spelling, list[str]](list)
             for name in tier:
                 spelt[spelling(name)].append(name)
-            self.exact |= tier
+            self.exact |= {} if tier is like_r else tier
             for key, (name, *others) in spelt.items():
                 unclear = f"could be {' or '.join(map(quoted, [name, *others]))}. Spell it exactly"
                 alike = all(tier[other] == tier[name] for other in others)
@@ -124,6 +126,8 @@ def _products(record: Record) -> Iterator[tuple[str, str]]:
 
 
 def _unlisted(record: Record) -> Iterator[tuple[str, str]]:
+    for name in record.encoding.explained:
+        yield name, "has no estimate, as the absorbed levels account for it. Absorb fewer"
     for feature in record.encoding.features:
         if feature.name in record.encoding.absorbed:
             yield feature.name, "is absorbed, so it has no terms. Fit it as a category to test it"

@@ -47,6 +47,7 @@ class Encoding(Stored):
     na: tuple[str, ...] = ()
     spared: tuple[str, ...] = ()
     absorbed: tuple[str, ...] = ()
+    explained: tuple[str, ...] = ()  # terms left out, as the absorbed levels account for them
     operands: tuple[Column, ...] = ()
     products: tuple[Product, ...] = ()
     derived: dict[str, Expression] = Field(default_factory=dict)
