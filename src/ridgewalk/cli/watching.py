@@ -122,7 +122,8 @@ def explore(
     from ridgewalk.viz.explorer import explore
 
     if options.get("smooth") or ("formula" in options and parse(options["formula"], target).smooth):
-        raise InputError("The explorer has one alpha, and a curve needs its own. Give --degree.")
+        powers = "Write poly(a, 3) for s(a)" if "formula" in options else "Give --degree"
+        raise InputError(f"The explorer has one alpha, and a curve needs its own. {powers}.")
     # Posed for a descent, every penalised level is a column, which the page's alpha can then reach.
     one_alpha: dict[str, Any] = dict(bands=False, solver="cg")
     with pose(source(files), Options(target, **options | one_alpha), (output,)) as posed:
@@ -134,7 +135,8 @@ def explore(
         page = explore(problem, start=_numbers(start), pair=chosen, target=name)
         options |= one_alpha if posed.problem.feature_map.categories else {}
         # A page is passed on, so it names the files without their folders.
-        page.of_table(source([Path(file).name for file in files]), target, options).save(output)
+        table = source([Path(file).name for file in files])
+        page.of_table(table, posed.rows.count, target, options).save(output)
     print(printable(f"Wrote {output}"))
 
 

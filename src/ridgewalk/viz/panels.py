@@ -14,7 +14,7 @@ from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.curves import draw_curves
 from ridgewalk.viz.keys import stroke
 from ridgewalk.viz.palette import INK
-from ridgewalk.viz.plot.fits import fit
+from ridgewalk.viz.plot.fits import curve_inputs, fit, sample_rows
 from ridgewalk.viz.scene import Scene
 
 
@@ -88,8 +88,8 @@ def fitted_curves(ax: Axes, scene: Scene) -> Sequence[Mover]:
     data, best = fit(problem, ax=ax).lines
     best.set(color=INK, linewidth=1, linestyle="--", label="best fit")
     ax.legend(handles=[best], loc="best", frameon=False)
-    x = np.asarray(best.get_xdata(), np.float64)
-    features = problem.feature_map(x[:, None])
+    features = problem.feature_map(curve_inputs(sample_rows(problem)[0]))
+    x = features[:, 0]
 
     def predict(theta: Array) -> Array:
         intercept, coef = problem.split(theta)

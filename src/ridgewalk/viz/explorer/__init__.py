@@ -43,13 +43,16 @@ class Explorer:
         write_text(path, self.html())
 
     def of_table(
-        self, table: object, target: str | None, options: Mapping[str, object]
+        self, table: object, rows: int, target: str | None, options: Mapping[str, object]
     ) -> "Explorer":
-        """The same page, whose Python says that `problem` is that of `rw.fit` on this table."""
+        """The same page, whose Python says that `problem` is that of `rw.fit` on this table.
+
+        It has more `rows` than the problem counts, if fixed effects were taken out of that.
+        """
         given = [repr(each) for each in (table, target) if each is not None]
         given += [f"{name}={value!r}" for name, value in options.items()]
         source = f"rw.fit({', '.join(given)}).fit.problem"
-        return replace(self, scene=self.scene | {"source": source})
+        return replace(self, scene=self.scene | {"source": source, "rows": rows})
 
     def _repr_html_(self) -> str:
         pair = self.scene["pair"] if len(self.scene["pair"]) == 2 else None
@@ -86,7 +89,6 @@ def explore(
         Explorer('A parabola', features=2)
     """
     check_explorable(problem)
-    problem.penalty.check_plain("explore")
     camera, problem = checked_view(view, "surface"), problem.densified()
     warn(problem.solution.notes)  # those of the other alphas, which are only drawn, are passed over
     cost, target = QuadraticCost(problem, start), str(target or problem.target_name)

@@ -1,10 +1,12 @@
 """The rows that a page holds: to plot, and if all are there, to take batches of and to drag."""
 
 from base64 import b64encode
+from itertools import chain, combinations_with_replacement, islice
 from typing import Any
 
 import numpy as np
 
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.rows import Block
 from ridgewalk.descent.iteration import Batches
 from ridgewalk.numerics.arrays import Array, to_host
@@ -26,18 +28,28 @@ def sample(problem: Problem, max_steps: int) -> Json:
     table = rows.take(rows.sample(count))
     cells = table.collect(_cells)
     X, y, weights = cells[:, :-2], cells[:, -2], cells[:, -1]
-    features = (rows.feature_map(X) - problem.means) / problem.scales
+    expanded = rows.feature_map(X)
+    if complete_degree(rows.feature_map) is None:  # the page and its Python can only make powers
+        X = expanded
+    features = (expanded - problem.means) / problem.scales
     if problem.descends_intercept:
         features = np.insert(features, 0, 1.0, axis=1)
     held: Json = dict(of=rows.count, y=y.tolist(), weights=weights.tolist())
     held["features"] = features.tolist()
-    if rows.feature_map.width == 1:
+    if X.shape[1] == 1:
         held["x"] = X[:, 0].tolist()
     if count == rows.count:
         held["orders"] = _orders(count, max_steps)
-        if rows.feature_map.width > 1:
+        if X.shape[1] > 1:
             held["X"] = X.tolist()
     return held
+
+
+def complete_degree(features: FeatureMap) -> int | None:
+    """The `degree` at which `Problem` makes these very features of X, if there is one."""
+    degree, columns = max(map(len, features.sources)), range(features.width)
+    monomials = chain(*(combinations_with_replacement(columns, d + 1) for d in range(degree)))
+    return degree if list(islice(monomials, features.size + 1)) == features.sources else None
 
 
 def _cells(block: Block) -> Array:

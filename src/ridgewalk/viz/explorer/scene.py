@@ -15,7 +15,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_kind
 from ridgewalk.solve.problem import Problem
-from ridgewalk.viz.explorer.sample import SEED, Json, sample
+from ridgewalk.viz.explorer.sample import SEED, Json, complete_degree, sample
 from ridgewalk.viz.labels import readable
 from ridgewalk.viz.palette import GREY, INK, SERIES
 from ridgewalk.viz.plane import Pair, choose_plane
@@ -34,6 +34,7 @@ def check_explorable(problem: Problem) -> None:
     """Refuse what the page cannot hold, or has nothing to show of."""
     check_kind(problem, Problem, "problem")
     problem.check_one_target()
+    problem.penalty.check_plain("explore")
     if problem.size > MAX_FEATURES:
         raise InputError(
             f"The explorer takes at most {MAX_FEATURES} features, and this problem has "
@@ -53,6 +54,7 @@ def describe(cost: QuadraticCost, traces: Sequence[Trace], pair: Pair | None, ta
         "target": shorten(target),
         "names": names,
         "labels": _labels(problem, names),
+        "rows": problem.summary.count,
         "facts": _facts(problem),
         "form": {
             "descendsIntercept": problem.descends_intercept,
@@ -139,24 +141,21 @@ def _motion(cost: QuadraticCost, paths: list[Array]) -> Json:
 def _arguments(problem: Problem) -> list[str]:
     """Those of `Problem` that are not at their defaults, but for the data and alpha."""
     intercept = "descend" if problem.descends_intercept else problem.policy.fit_intercept
+    free = np.flatnonzero(~problem.penalty.at(1).penalized(problem.size))
     given = {
         "l1": (problem.l1, 0),
         "fit_intercept": (intercept, True),
         "standardize": (problem.penalty.standardize, False),
-        "degree": (getattr(problem.feature_map, "degree", 1), 1),
-        "unpenalized": (
-            np.flatnonzero(~problem.penalty.at(1).penalized(problem.size)).tolist(),
-            [],
-        ),
+        "degree": (complete_degree(problem.feature_map) or 1, 1),
+        "unpenalized": (free.tolist(), []),
         "convention": (problem.convention, "ridgewalk"),
     }
     return [f"{name}={value!r}" for name, (value, default) in given.items() if value != default]
 
 
 def _facts(problem: Problem) -> list[str]:
-    rows, features, rank = problem.summary.count, problem.size, problem.solution.rank or 0
+    features, rank = problem.size, problem.solution.rank or 0
     facts = {
-        counted(rows, "row"): True,
         counted(features, "feature"): True,
         f"rank {rank}": rank < features,
         "standardised" if problem.penalty.standardize else "not standardised": True,

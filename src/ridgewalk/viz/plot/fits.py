@@ -32,7 +32,7 @@ def fit(
             dict from label to fit. By default the problem's own solution; `[]` shows no fit.
         feature: Draw the target against this feature, given by name or position.
     """
-    X, y = _sample(problem)
+    X, y = sample_rows(problem)
     named = labelled(problem if fits is None else fits)
     column = None if feature is None else position(problem.names, feature)
     ax, target = axes(ax), literal(problem.target_name, 50)
@@ -55,7 +55,7 @@ def fit(
         if X.shape[1] > 1:
             scatter(across)
         else:
-            grid = np.linspace(X.min(), X.max(), 400)[:, None]
+            grid = curve_inputs(X)
             for k, (label, each) in enumerate(named.items()):
                 curve = expand(grid)[:, column], _predict(each, grid)
                 # Fits often coincide, and dashes let the one beneath show through.
@@ -79,7 +79,7 @@ def fitted_surface(
     Returns:
         Those axes. They share their limits and colours.
     """
-    X, y = _sample(problem)
+    X, y = sample_rows(problem)
     if X.shape[1] != 2:
         raise InputError(f"A surface needs two columns, and X has {X.shape[1]}. Use rw.plot.fit.")
     named = labelled(problem if fits is None else fits)
@@ -123,7 +123,13 @@ def _face_the_slope(ax: Any, X: Array, y: Array) -> None:
         axis.line.set_color(GREY)
 
 
-def _sample(problem: Problem) -> tuple[Array, Array]:
+def curve_inputs(X: Array) -> Array:
+    """The values of a lone column at which a fitted curve is drawn."""
+    return np.linspace(X.min(), X.max(), 400)[:, None]
+
+
+def sample_rows(problem: Problem) -> tuple[Array, Array]:
+    """X and y, of no more rows than a figure can show."""
     check_kind(problem, Problem, "problem")
     rows = problem.rows
     problem.check_one_target()

@@ -73,7 +73,10 @@ export function showControls({ objective, alpha, batch, runs, tuned, winners, zo
   control("best").disabled = rate === undefined;
   control("zoom-in").disabled = !VALID.zoom(zoom * 2);
   control("zoom-out").disabled = !VALID.zoom(zoom / 2);
-  control("condition").textContent = `Hessian's condition number ${number(objective.condition)}`;
+  const dependent = objective.directions.length < objective.optimum.length;
+  control("condition").textContent = dependent
+    ? `Condition number ${number(objective.condition)}, without the unseen directions`
+    : `Hessian's condition number ${number(objective.condition)}`;
   for (const { name, row, box, result } of racers) {
     const run = runs.find(({ optimizer }) => optimizer.name === name);
     const won = row.classList.toggle("winner", winners.includes(run));
