@@ -178,10 +178,10 @@ class QuadraticCost(Cost):
         offset = theta - self.optimum
         if self.bounds is None or self.l1.any():
             return offset
-        seen = self.problem.curvature.directions
-        if self.problem.curvature.flat or seen.shape[1] == len(seen):
+        curvature = self.problem.curvature
+        if curvature.flat or len(curvature.values) == len(self.start):
             return offset
-        return offset @ seen @ seen.T + (theta - self.bounds.clip(theta))
+        return offset - curvature.unseen(offset) + (theta - self.bounds.clip(theta))
 
     def measure(self, number: Indices, theta: Array) -> Steps:
         cost, slope = self.objective.cost(theta), _lengths(self.gradient(theta))

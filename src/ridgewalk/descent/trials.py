@@ -8,7 +8,7 @@ import numpy as np
 
 from ridgewalk.descent.cost import LOST, QuadraticCost
 from ridgewalk.descent.iteration import Iteration
-from ridgewalk.descent.optimizers import Optimizer, short
+from ridgewalk.descent.optimizers import GradientDescent, Momentum, Optimizer, short
 from ridgewalk.descent.schedules import Cosine, Schedule
 from ridgewalk.numerics.threads import serial_blas
 
@@ -47,15 +47,18 @@ class Trials:
             costs = self.cost.objective.cost(path)
         if not costs.max() < LOST * self.cost.typical:
             return Outcome(optimizer, math.inf, math.inf)
-        distance = np.linalg.norm(path[-1] - self.cost.optimum)
+        distance = np.linalg.norm(self.cost.offset(path[-1]))
         return Outcome(optimizer, float(distance), float(costs[-1]))
 
     def alternatives(self, optimizer: Optimizer, steps: int) -> list[Outcome]:
-        """The same kind of optimiser with its own default rate, other rates, and a falling one."""
+        """The same kind of optimiser with its own default rate, other rates, and a falling one.
+        For plain descent on all the rows, momentum too."""
         others = [type(optimizer)()]
         if rate := optimizer.constant_rate:
             rates = rate / 10, rate / 3, rate * 3, rate * 10, Cosine(rate)
             others += [replace(optimizer, learning_rate=each) for each in rates]
+        if isinstance(optimizer, GradientDescent) and not self.batch_size:
+            others.append(Momentum())
         return [self.run(other, steps) for other in others if not self._is_unstable(other)]
 
     def _is_unstable(self, optimizer: Optimizer) -> bool:

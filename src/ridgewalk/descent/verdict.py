@@ -50,7 +50,7 @@ def _where(trace: Trace) -> str:
         first, last = trace.gradient_norms[[0, -1]]
         return f"the gradient's norm is {last:.2g}, from {first:.2g}"
     offset = cost.offset(trace.theta)
-    where = f"{np.linalg.norm(offset):.2g} from the optimum"
+    where = f"{_rounded(np.linalg.norm(offset))} from the optimum"
     if np.ptp(np.log10(cost.column_scales)) > 1 and trace.status != "converged":
         where += f" (a relative {cost.error(offset):.2g} on scaled columns)"
     return where
@@ -112,13 +112,16 @@ def _recovery(trace: Trace) -> Iterator[str]:
 def _why_slow(trace: Trace, cost: QuadraticCost) -> Iterator[str]:
     if cost.bounds is not None:
         yield from _why_unsettled(trace, cost, cost.bounds)
-    curvature, offset = cost.problem.curvature, trace.theta - cost.optimum
-    seen = curvature.directions @ (offset @ curvature.directions)
-    unpenalized = curvature.complete and not curvature.flat and cost.objective.is_quadratic
-    if unpenalized and cost.error(seen) <= trace.tol:
+    curvature, offset = cost.problem.curvature, cost.offset(trace.theta)
+    unseen, smallest = curvature.unseen(offset), curvature.smallest
+    unpenalized = not curvature.flat and cost.objective.is_quadratic
+    if unpenalized and cost.error(offset - unseen) <= trace.tol:
         yield NOT_LEAST_NORM
         return
-    condition = f"The condition number is {_rounded(curvature.condition)} for this cost"
+    if np.linalg.norm(unseen) > np.linalg.norm(offset - unseen):
+        yield "The columns are dependent, and most of that distance changes no prediction."
+        smallest = curvature.flat or smallest
+    condition = f"The condition number is {_rounded(curvature.largest / smallest)} for this cost"
     forecasts = list(_forecasts(trace, cost))
     yield f"{condition}: it takes {', or '.join(forecasts)}." if forecasts else f"{condition}."
     yield from _better_posed(cost.problem)
@@ -143,7 +146,11 @@ def _forecasts(trace: Trace, cost: QuadraticCost) -> Iterator[str]:
         return
     if (remaining := trace.remaining_steps) is not None:
         yield f"about {_rounded(remaining)} more step{'s' * (remaining > 1)} at this rate"
-    geometry = Geometry(*cost.curvatures, cost.distance, noisy=False, smooth=True)
+    curvature = cost.problem.curvature
+    smallest = curvature.smallest
+    if cost.error(curvature.unseen(cost.start - cost.optimum)) > trace.tol:
+        smallest = curvature.flat or smallest
+    geometry = Geometry(smallest, curvature.largest, cost.distance, noisy=False, smooth=True)
     quick = as_printed(Momentum().completed(geometry))
     steps = steps_to_converge(cost, quick, trace.tol)
     if steps is not None and (remaining is None or steps < trace.steps + remaining):
@@ -151,23 +158,22 @@ def _forecasts(trace: Trace, cost: QuadraticCost) -> Iterator[str]:
 
 
 def _tried(trace: Trace, optimizer: Optimizer, cost: QuadraticCost) -> Iterator[str]:
-    """What trials show: whether the batches are to blame, and a rate that gets twice as close."""
+    """What trials show: whether the batches are to blame, and settings that get twice as close."""
     trials = Trials(cost, trace.batch_size, trace.seed, trace.proximal)
     if not (steps := trials.affordable(trace.steps)):
         return
-    halfway, distance = np.linalg.norm(
-        trace.path[[len(trace.path) // 2, -1]] - cost.optimum, axis=1
-    )
+    halfway, distance = np.linalg.norm(cost.offset(trace.path[[len(trace.path) // 2, -1]]), axis=1)
     if trace.batch_size and steps == trace.steps:
         whole = replace(trials, batch_size=None).run(optimizer, steps).distance
         if whole < distance / 3:
             cause = f"The noise of batches of {trace.batch_size:,} keeps θ away"
-            yield f"{cause}: with a full batch the run ends {whole:.2g} from the optimum."
+            yield f"{cause}: with a full batch the run ends {_rounded(whole)} from the optimum."
         elif distance < halfway:
             yield f"θ is still on its way: halfway through the run it was {halfway:.3g} away."
     best = min(trials.alternatives(optimizer, steps), key=lambda outcome: outcome.distance)
     if best.distance < distance / 2:
-        yield f"With {best.optimizer} it ends {best.distance:.2g} away in {counted(steps, 'step')}."
+        away = _rounded(best.distance)
+        yield f"With {best.optimizer} it ends {away} away in {counted(steps, 'step')}."
 
 
 def _better_posed(problem: Problem) -> Iterator[str]:
@@ -205,6 +211,6 @@ def _first_rate(trace: Trace) -> float | None:
     return rate if np.linalg.norm(step + rate * gradient) <= 1e-6 * np.linalg.norm(step) else None
 
 
-def _rounded(value: float) -> str:
-    """To three digits, or whole."""
+def _rounded(value: float | np.floating) -> str:
+    """Three digits written out in full from 10 to a billion, and otherwise two."""
     return f"{float(f'{value:.3g}'):,.0f}" if 10 <= value < 1e9 else f"{value:.2g}"

@@ -66,6 +66,12 @@ class Curvature(Frozen):
     def complete(self) -> bool:
         return len(self.directions.T) == len(self.values)
 
+    def unseen(self, change: Array) -> Array:
+        """The part of a change in θ, or of a stack, along the directions that are left out."""
+        if not self.complete or len(self.values) == len(self.directions):
+            return np.zeros_like(change)
+        return np.asarray(change - change @ self.directions @ self.directions.T)
+
     @property
     def largest(self) -> float:
         """L. With no varying column any rate will do, and 1 stands in."""
