@@ -74,7 +74,8 @@ def test_a_descended_intercept_is_first_free_and_on_uncentred_features(standardi
     assert rw.check(problem, lambda t: shrunk(A[:, 1:], Y, t, LAM)).slips == ("no intercept",)
     theta = np.linalg.solve(A.T @ A + np.diag([0, LAM, LAM, LAM]), A.T @ Y)
     assert rw.check(problem, theta=theta)
-    assert rw.check(problem, theta=np.r_[Y.mean(), theta[1:]]).slips == ("intercept",)
+    assert rw.check(problem, theta=np.r_[Y.mean(), theta[1:]]).slips == ("centred features",)
+    assert rw.check(problem, theta=np.r_[Y.mean() + 1, theta[1:]]).slips == ("intercept",)
     shrunk_answer = np.linalg.solve(A.T @ A + LAM * np.eye(4), A.T @ Y)
     assert rw.check(problem, theta=shrunk_answer).slips == ("penalised intercept",)
     path = [np.zeros(4)]

@@ -1,7 +1,10 @@
 """Fitted estimators and pipelines, handed to `check`."""
 
+import re
+
 import exact
 import pandas as pd
+import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import ElasticNet, Lasso, Ridge
 from sklearn.model_selection import GridSearchCV
@@ -56,3 +59,17 @@ def test_an_iterative_solver_is_allowed_its_own_tolerance():
     assert found.error > 1e-4
     assert not rw.check(problem, fitted(Lasso(1.1e-3, max_iter=10**5)))
     assert not rw.check(problem, fitted(ElasticNet(1e-3, max_iter=10**5)))
+
+
+@pytest.mark.parametrize(
+    ("penalty", "naive"),
+    [
+        (dict(alpha=LAM), Ridge(LAM)),
+        (dict(l1=LAM), Lasso(LAM, tol=1e-12)),
+        (dict(alpha=LAM, l1=LAM), ElasticNet(2 * LAM, l1_ratio=0.5, tol=1e-12)),
+    ],
+)
+def test_a_penalty_of_the_wrong_size_is_told_the_right_estimator(penalty, naive):
+    course = rw.Problem(X, Y, convention="mse", **penalty)
+    call = re.search(r"that of (.*)\.$", str(rw.check(course, naive.fit(X, Y))))[1]
+    assert rw.check(course, eval(call).fit(X, Y))

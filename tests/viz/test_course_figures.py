@@ -171,3 +171,10 @@ def test_a_figure_of_something_else_says_what_to_give(name):
 def test_refusals_say_what_to_do(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_small_variance_stays_in_the_picture_of_bias_and_variance():
+    problem = rw.Problem(RUNGE.X, RUNGE.y, alpha=1, standardize=True)
+    parts = rw.bias_variance(problem, range(1, 9), function=RUNGE.function, noise=0.1)
+    low, high = parts.plot(bare()).get_ylim()
+    assert low < parts.variance.min() < parts.error.max() < high

@@ -43,7 +43,8 @@ def bias_variance(
         degrees: By default 1 to 10.
         alphas: Vary the `penalty`, "alpha" or "l1", over these values instead of the degree.
         function: The noiseless target as a function of X.
-        noise: The noise's standard deviation, if it is known; else it is estimated.
+        noise: The noise's standard deviation, if it is known; else it is estimated. A row of
+            weight w has noise / √w.
         resamples: How many bootstrap samples, or draws of the noise for the lasso.
         test_size: The share of rows that the bootstrap holds out: those of `cv=test_size`.
     """

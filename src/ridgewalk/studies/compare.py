@@ -122,5 +122,7 @@ def _model(plain: Problem, penalty: PenaltyName, value: Strength) -> tuple[str, 
 def _name(problem: Problem) -> str:
     ridge, lasso = f"alpha {problem.stated.alphas[0]:.3g}", f"l1 {problem.l1:.3g}"
     if problem.alphas[0]:
-        return f"elastic net, {ridge}, {lasso}" if problem.l1 else f"ridge, {ridge}"
-    return f"lasso, {lasso}" if problem.l1 else "least squares"
+        name = f"elastic net, {ridge}, {lasso}" if problem.l1 else f"ridge, {ridge}"
+    else:
+        name = f"lasso, {lasso}" if problem.l1 else "least squares"
+    return f"{name} within bounds" if problem.stated.bounds else name

@@ -50,7 +50,7 @@ def bias_variance(columns: Mapping[str, Any], best: float, ax: Axes | None) -> A
             style |= {"linestyle": "--", "linewidth": 1.1, "markerfacecolor": "white"}
         style = {"color": GREY, "linestyle": "--"} if name == "noise" else style
         lines += ax.plot(values, curve, label=name, **style)
-    _scale_errors(ax, lines, curves["error"].min())
+    _scale_errors(ax, lines, curves["error"].min(), curves["variance"][curves["error"].argmin()])
     parts = " + ".join(name for name in list(curves)[1:] if not name.startswith("exact"))
     ax.set_title(f"error = {parts}", pad=20)  # above any values that are off the scale
     return _finish(ax, variable, values, best, "mean squared error")
@@ -75,12 +75,15 @@ def _both_sides(
     return lines + ax.plot(values, held_out, color=VERMILION, label=name, **_markers(values, "o"))
 
 
-def _scale_errors(ax: Axes, lines: list[Line2D], least: float) -> None:
-    """Errors that explode or vanish leave the picture, so that the turning point can be seen."""
+def _scale_errors(ax: Axes, lines: list[Line2D], least: float, part: float = 0.0) -> None:
+    """Errors that explode or vanish leave the picture, so that the turning point can be seen.
+
+    The `least` error stays in it, and so does a `part` of that, unless it is only rounding.
+    """
     every = np.concatenate([np.asarray(line.get_ydata()) for line in lines])
     if not 0 < least < np.inf:
         return
-    low, high = error_range(every, least)
+    low, high = error_range(every, np.array([least, part] if part > 1e-6 * least else [least]))
     if high > 10 * low:
         margin = (high / low) ** 0.09
         ax.set(yscale="log", ylim=(low / margin, high * margin))

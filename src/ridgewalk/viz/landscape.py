@@ -145,7 +145,8 @@ def title(scene: Scene) -> str:
         penalty += f' ("{scene.problem.convention}" cost)'
     if scene.plane.note or scene.optimum is None:
         return f"{penalty}, {len(scene.plane.origin):,} coefficients\n{scene.plane.note}"
-    return f"{penalty}: optimum at ({', '.join(number(value, 4) for value in scene.optimum)})"
+    at = ", ".join(number(value, 4) for value in scene.optimum)
+    return f"{penalty}: optimum at {at if len(scene.optimum) == 1 else f'({at})'}"
 
 
 def _place(line: Any, points: Array) -> None:

@@ -17,17 +17,18 @@ MOST_MARKS = 30  # along the whole edge
 MOST_WRITTEN = 6  # values beside the marks of one line
 
 
-def error_range(errors: Array, kept: float) -> tuple[float, float]:
-    """The least and the greatest error to show. `kept`, which is positive, lies between them."""
+def error_range(errors: Array, kept: Array) -> tuple[float, float]:
+    """The least and the greatest error to show. Those `kept`, all positive, lie between them."""
     errors = np.sort(np.append(errors[(errors > 0) & np.isfinite(errors)], kept))
     middle = np.median(errors)
-    errors = errors[(errors >= min(BELOW * middle, kept)) & (errors <= max(ABOVE * middle, kept))]
+    low, high = min(BELOW * middle, *kept), max(ABOVE * middle, *kept)
+    errors = errors[(errors >= low) & (errors <= high)]
     few = len(errors) / 4
     while len(gaps := np.diff(np.log(errors))):
         if gaps.max() < max(BLANK * gaps.sum(), np.log(4)):
             break
         rest, far = sorted(np.split(errors, [gaps.argmax() + 1]), key=len, reverse=True)
-        if len(far) > few or kept in far:
+        if len(far) > few or np.isin(kept, far).any():
             break
         errors, few = rest, few - len(far)
     return float(errors[0]), float(errors[-1])

@@ -213,4 +213,7 @@ def _judge_intercept(
     visible = min(off, abs(lost))
     if visible > 2 * slack + EXACT * size and abs(b + lost - level) <= SURE * visible + slack:
         return ("penalised intercept",), off / size
-    return () if off <= CLOSE * size + slack else ("intercept",), off / (size or 1)
+    if off <= CLOSE * size + slack:
+        return (), off / (size or 1)
+    of_centred = data.problem.descends_intercept and abs(b - level) <= CLOSE * size + slack
+    return ("centred features" if of_centred else "intercept",), off / (size or 1)

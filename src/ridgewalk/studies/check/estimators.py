@@ -10,14 +10,16 @@ from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.display import frame
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.solve.problem import Problem
 from ridgewalk.studies.check.coefficients import check_coefficients, penalty_effect
-from ridgewalk.studies.check.finding import UNKNOWN, Check
+from ridgewalk.studies.check.finding import UNKNOWN, Check, penalty_slips
 from ridgewalk.studies.check.setups import Data
 from ridgewalk.wording import reason
 
 OWN_TOL = "That is what its own tol leaves."
 ITERATIVE = ("sag", "saga", "lsqr", "sparse_cg", "lbfgs")  # the solvers of Ridge that stop at a tol
 MODEL = "Your model is"
+PENALTY_SIZES = {*penalty_slips("alpha", 1), *penalty_slips("l1", 1), "another penalty"}
 
 
 def check_estimator(data: Data, model: Any) -> Check:
@@ -33,7 +35,23 @@ def check_estimator(data: Data, model: Any) -> Check:
     checks = [_judge(data, last, *reading) for reading in readings]
     if not checks:
         return Check(MODEL, ("other features",), np.inf)
-    return min(checks, key=lambda check: check.rank)
+    found = min(checks, key=lambda check: check.rank)
+    if PENALTY_SIZES.intersection(found.slips):
+        return replace(found, note=f"{found.note} {_in_scikit_learn(data.problem)}".strip())
+    return found
+
+
+def _in_scikit_learn(problem: Problem) -> str:
+    """The estimator that has the problem's penalty, whatever its convention."""
+    plain = problem.standard
+    total = plain.l1 + plain.alpha / problem.summary.weight
+    if not plain.l1:
+        call = f"Ridge(alpha={plain.alpha:.10g})"
+    elif not plain.alpha:
+        call = f"Lasso(alpha={plain.l1:.10g})"
+    else:
+        call = f"ElasticNet(alpha={total:.10g}, l1_ratio={plain.l1 / total:.10g})"
+    return f"In scikit-learn, the problem's penalty is that of {call}."
 
 
 def _judge(data: Data, last: Any, values: Array, standardized: bool) -> Check:

@@ -129,6 +129,8 @@ def _passed(calling: Calling, setup: Setup) -> str:
     problem = calling.data.problem
     if calling.X is None or not problem.policy.fit_intercept or problem.penalty.is_zero:
         return ""
+    if calling.signature.takes("intercept"):
+        return ""
     if calling.size > problem.size:
         return f"That is with the intercept as θ[{setup.intercept.argmax()}]."
     return (
