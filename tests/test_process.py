@@ -1,12 +1,12 @@
 """The command as a process of its own: signals, redirections, full disks and forks."""
 
 import os
-import select
 import signal
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -106,11 +106,13 @@ def test_sigterm_takes_ffmpeg_along():
     before, process = contents(), start(f"{FILM} 1000 --learning-rate 0.01 -o film.mp4")
     wait_for(lambda: any(Path("tmp").glob("*/*.mp4")), process)
     (ffmpeg,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    ended = os.pidfd_open(int(ffmpeg))
     process.terminate()
     assert finished(process) == (143, "")
-    assert select.select([ended], [], [], 30)[0]
-    os.close(ended)
+    with suppress(FileNotFoundError, ProcessLookupError):  # or else it lingers as a zombie, Z
+        deadline = time.monotonic() + 30
+        while Path(f"/proc/{ffmpeg}/stat").read_text().rpartition(") ")[2][0] != "Z":
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
     assert contents() == before
 
 

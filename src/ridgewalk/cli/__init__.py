@@ -75,6 +75,6 @@ def main() -> None:
     process.prepare_streams()
     process.end_on_signals()
     warnings.showwarning = lambda message, *_, **__: _say("warning", message)  # other libraries'
-    status = run(sys.argv[1:])
-    process.abandon_output()
+    if status := run(sys.argv[1:]):
+        process.abandon_output()
     sys.exit(status)

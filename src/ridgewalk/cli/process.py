@@ -57,8 +57,7 @@ def prepare_streams() -> None:
 
 def abandon_output() -> None:
     """Send what standard output cannot take nowhere, or Python would fail on it again at exit."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        with suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with suppress(OSError):
+        sys.stdout.flush()  # after a broken pipe, Typer's wrapper hides whether this fails
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
