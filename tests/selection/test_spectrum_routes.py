@@ -37,7 +37,7 @@ def test_scores_keep_their_digits_near_the_origin_and_far_from_it(offset, weight
 def test_corrected_eigenvectors_are_singular_vectors_or_are_refused(decades, serves):
     rng = np.random.default_rng(0)
     R = np.linalg.qr(rng.standard_normal((600, 150)) * 10 ** rng.uniform(0, decades, 150), "r")
-    found = spectrum._corrected_eigen(R, np.linalg.norm(R, axis=0))
+    found = spectrum._corrected_eigen(R, R.T @ R)
     assert (found is not None) == serves
     if found:
         s, V = found

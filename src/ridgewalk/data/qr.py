@@ -76,9 +76,10 @@ class QRSummary(Summary):
     def kernel(self, scales: Array) -> "Kernel":
         """Of R / scales, with 0 for the constant features. The last one is kept."""
         multiplier = (self.sd[: self.features] > 0) / scales
-        found = self._kernels.get(key := multiplier.tobytes())
+        plain = (multiplier == 1).all()
+        found = self._kernels.get(key := b"" if plain else multiplier.tobytes())
         if found is None:
-            Z = self.R if (multiplier == 1).all() else self.R * multiplier
+            Z = self.R if plain else self.R * multiplier
             self._kernels.clear()
             found = self._kernels[key] = Kernel(Z, Z @ Z.T)
         return found

@@ -74,7 +74,7 @@ class Cholesky:
         """Columns whose outer products add up to the covariance of P·e, where the entries of e
         are independent errors of these sizes. If it is sampled, it is doubled for safety."""
         if self.exact:
-            return self.root @ (self.root.T * lengths)
+            return (self.root @ self.root.T) * lengths
         return self.solve(2 * lengths[:, None] * _probes(len(lengths)))
 
     @property

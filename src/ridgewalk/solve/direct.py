@@ -73,7 +73,8 @@ def unpivoted_factor(summaries: Summaries, penalty: Penalty) -> Factor | None:
     basis = ColumnBasis(scales, penalized, columns, columns[:0], R[:0, :0])
     rss, unit_R = np.maximum(summary.yty - column_squares(z), 0), R / np.sqrt(summary.squares[:p])
     found = basis, R / scales, z, rss, columns[:0], unit_R, inflation
-    return Factor("moments", summary, summaries.fit_intercept, penalized, *found).under(penalty)
+    factor = Factor("moments", summary, summaries.fit_intercept, penalized, *found, xtx=summary.xtx)
+    return factor.under(penalty)
 
 
 def _unpenalized(summaries: Summaries, summary: GramSummary, dead: Mask | None) -> Cholesky | None:

@@ -52,6 +52,7 @@ class Factor:
     penalty_root: Array | None = None  # (rows, features), in the data's units
     theta_scales: Array | float = 1.0  # those in which θ has the least norm under `penalty_root`
     prior: Array | None = None  # (features,), in the data's units
+    xtx: Array | None = None  # the Gram matrix, if R is its Cholesky factor but for the scales
 
     @property
     def rank(self) -> int:
@@ -84,6 +85,12 @@ class Factor:
             return self.coupled_root
         # The basis is orthonormal under the penalty's scales, so its transpose inverts it.
         return self.basis.expand(self.R.T).T * self.basis.scales**2
+
+    @property
+    def gram(self) -> Array:
+        """RᵀR."""
+        scales = self.basis.scales
+        return self.R.T @ self.R if self.xtx is None else self.xtx / scales / scales[:, None]
 
     @cached_property
     def fit_of_prior(self) -> Array:

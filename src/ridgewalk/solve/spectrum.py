@@ -16,6 +16,8 @@ from ridgewalk.solve.standard_form import standard_form
 JACOBI_SIDE = 50  # beyond this, Jacobi's method takes several times as long as the usual one
 SMALL_ANGLE = 1e-6  # a correction of first order leaves its square
 
+Singular = tuple[Array, Array]  # values s, and right vectors V
+
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
@@ -123,12 +125,7 @@ def _svd(R: Array, z: Array, factor: Factor) -> tuple[Array, Array, Array]:
     lengths = column_norms(R)
     grading = float(lengths.max() / lengths.min())
     condition = grading * math.sqrt(factor.inflation)  # bounds that of R, but for √rank
-    if factor.method == "moments" and condition**2 < TRUSTED_INFLATION and grading < 30:
-        squares, V = eigen(R.T @ R)
-        s, V = np.sqrt(squares[::-1]), np.ascontiguousarray(V[:, ::-1])
-        return s, V, V.T @ (R.T @ z) / s[:, None]
-    promising = factor.method == "moments" and EPS * condition**2 < SMALL_ANGLE * len(R)
-    if promising and len(R) > JACOBI_SIDE and (found := _corrected_eigen(R, lengths)):
+    if factor.method == "moments" and (found := _by_eigen(R, factor, grading)):
         s, V = found
         return s, V, V.T @ (R.T @ z) / s[:, None]
     if grading < 10 or condition < 1e5:
@@ -146,16 +143,28 @@ def _svd(R: Array, z: Array, factor: Factor) -> tuple[Array, Array, Array]:
     return s * (scaling[0] / scaling[1]), V, U.T @ z
 
 
-def _corrected_eigen(R: Array, lengths: Array) -> tuple[Array, Array] | None:
-    """s and V from the eigenvectors of RᵀR, at about half the cost of an SVD.
+def _by_eigen(R: Array, factor: Factor, grading: float) -> Singular | None:
+    """s and V from the eigenvectors of RᵀR, at about half the cost of an SVD, if those will do."""
+    condition = grading**2 * factor.inflation  # of RᵀR
+    plain = condition < TRUSTED_INFLATION and grading < 30
+    if not (plain or (len(R) > JACOBI_SIDE and EPS * condition < SMALL_ANGLE * len(R))):
+        return None
+    gram = factor.gram if R is factor.R else R.T @ R
+    if not plain:
+        return _corrected_eigen(R, gram)
+    squares, V = eigen(gram)
+    return np.sqrt(squares[::-1]), np.ascontiguousarray(V[:, ::-1])
 
-    Beside long columns those are not quite right in the short ones, so the columns of R·V are not
+
+def _corrected_eigen(R: Array, gram: Array) -> Singular | None:
+    """For columns of unequal length, of which the longest are put first.
+
+    The eigenvectors are not quite right in the short ones, so the columns of R·V are not
     quite orthogonal. First-order perturbation theory gives the angle to turn each pair by; None
     unless all are small, even when measured on the shorter of the pair.
     """
-    order = np.argsort(-lengths)
-    R = R.take(order, axis=1)
-    V = np.ascontiguousarray(eigen(R.T @ R)[1][:, ::-1])
+    order = np.argsort(-gram.diagonal())
+    V = eigen(gram.take(order, axis=0).take(order, axis=1))[1][np.argsort(order), ::-1]
     B = R @ V
     coupling = B.T @ B
     s, gaps = np.sqrt(coupling.diagonal()), coupling.diagonal() - coupling.diagonal()[:, None]
@@ -165,5 +174,4 @@ def _corrected_eigen(R: Array, lengths: Array) -> tuple[Array, Array] | None:
     angles = coupling / gaps
     if not np.linalg.norm(angles * (s[:, None] / s)) <= SMALL_ANGLE:
         return None
-    V += V @ angles
-    return s, V[np.argsort(order)]
+    return s, V + V @ angles

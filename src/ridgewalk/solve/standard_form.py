@@ -64,5 +64,5 @@ def _with_matrix(factor: Factor, root: Array) -> Factor:
     method = "qr" if factor.method == "kernel" else factor.method  # whose R would be diagonal
     z, data = np.hsplit(new.z, [summary.targets])
     own: dict[str, Any] = dict(R=new.R, z=z, rss=new.rss[: summary.targets], prior=prior)
-    own |= dict(inflation=new.inflation, coupled_root=data, penalty_root=root)
+    own |= dict(inflation=new.inflation, coupled_root=data, penalty_root=root, xtx=None)
     return replace(factor, method=method, basis=basis, **own)
