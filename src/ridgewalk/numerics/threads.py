@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 THREADED_SIDE = 700  # on larger matrices, BLAS's own threads pay
 THREADED_LAPACK_SIDE = 3000
-THREADED_EIGEN_SIDE = 300
+THREADED_EIGEN_SIDE = 300  # for a kernel's eigenvectors they pay from here
 
 _lock = threading.Lock()
 _holders = 0  # how many are within `serial_blas`

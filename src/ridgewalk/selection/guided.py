@@ -46,12 +46,8 @@ def guided_search(plan: ValidationPlan) -> tuple[Array, Scores, Indices]:
         lean = coarse[guide <= guide.min() * (1 + math.sqrt(2 / rows))][-1]
         near = FINE * least(guide) + np.arange(-FINE, FINE + 1)  # so many rows may make a plateau
         guess = int(near[least(_gcv(spectrum, alphas_at(near)))])
-        wanted = [
-            coarse[::3],
-            coarse[-1:],
-            guess + np.arange(-NEAR, NEAR + 1),
-            lean + FINE * np.arange(3),
-        ]
+        around = guess + np.arange(-NEAR, NEAR + 1)
+        wanted = [coarse[::3], coarse[-1:], around, lean + FINE * np.arange(3)]
     elif len(spectrum.s) > MANY_DIRECTIONS:
         wanted, guess = [coarse[::2], coarse[-1:]], last // 2
     else:

@@ -44,7 +44,7 @@ def leave_one_out(policy: AccuracyPolicy, factor: Factor, penalty: Penalty) -> S
     if len(totals.high):
         errors, relative = settled_errors(policy, factor, penalty, hat, totals.high, sums[0])
         squares = errors**2
-        sums = sums + _sums(squares.transpose(1, 2, 0), totals.high.share, True)
+        sums = sums + _sums(squares.transpose(1, 2, 0), totals.high.share, weighted=True)
         high = (squares * relative).sum(axis=0) / (sums[0] + 1e-300)
     first, second, cross = sums
     variance = np.maximum(second - 2 * first * cross + first**2 * totals.share_squares, 0)
@@ -100,7 +100,7 @@ def _of_block(hat: HatMatrix, block: Block) -> _Totals:
         errors += residual.T
         errors /= complement[batch, None, :]
         errors *= errors
-        sums.append(_sums(errors, share, block.weights is not None))
+        sums.append(_sums(errors, share, weighted=block.weights is not None))
     return _Totals(np.concatenate(sums, axis=1), float(share @ share), least_complement, high)
 
 
@@ -112,14 +112,11 @@ def _no_rows(rank: int, targets: int) -> HighLeverage:
     )
 
 
-def _sums(squares: Tensor, share: Tensor, weighted: bool) -> Array:
+def _sums(squares: Tensor, share: Tensor, *, weighted: bool) -> Array:
     """From w·e² (alphas, targets, rows), the sums that its mean and standard error need."""
     xp, (*shape, rows) = namespace(squares), squares.shape
     flat = xp.reshape(squares, (shape[0] * shape[1], rows))
     cross = flat @ share
-    sums = (
-        flat @ xp.ones_like(share) if weighted else cross / share[0],
-        xp.vecdot(flat, flat),
-        cross,
-    )
+    total = flat @ xp.ones_like(share) if weighted else cross / share[0]
+    sums = total, xp.vecdot(flat, flat), cross
     return np.array([to_host(each) for each in sums]).reshape(3, *shape)

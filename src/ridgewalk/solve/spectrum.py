@@ -159,9 +159,9 @@ def _by_eigen(R: Array, factor: Factor, grading: float) -> Singular | None:
 def _corrected_eigen(R: Array, gram: Array) -> Singular | None:
     """For columns of unequal length, of which the longest are put first.
 
-    The eigenvectors are not quite right in the short ones, so the columns of R·V are not
-    quite orthogonal. First-order perturbation theory gives the angle to turn each pair by; None
-    unless all are small, even when measured on the shorter of the pair.
+    Rounding in the long ones spills into the short ones, so the columns of R·V are not quite
+    orthogonal. First-order perturbation theory gives the angle to turn each pair by. None unless
+    every turn is small beside the shorter of its pair.
     """
     order = np.argsort(-gram.diagonal())
     V = eigen(gram.take(order, axis=0).take(order, axis=1))[1][np.argsort(order), ::-1]
