@@ -1,6 +1,5 @@
 """The command as a process of its own: signals, redirections, full disks and forks."""
 
-import os
 import signal
 import subprocess
 import sys
