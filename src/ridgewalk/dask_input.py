@@ -33,7 +33,7 @@ from ridgewalk.solve.equation import Equation
 ONE_FRAME = "Pass columns of one Dask frame, or make them of one that has been persist()ed."
 
 
-class Survey(NamedTuple):
+class Fingerprint(NamedTuple):
     """What one partition held when it was first computed."""
 
     length: int
@@ -124,18 +124,18 @@ def _arguments(given: dict[str, Any], shuffled: bool) -> dict[str, Argument]:
         held = iter(snapshot([part for parts in lazy.values() for part in parts]))
         lazy = {name: list(itertools.islice(held, len(parts))) for name, parts in lazy.items()}
     unknown = [n for n in lazy if shuffled or is_frame(given[n]) or np.isnan(given[n].shape[0])]
-    tasks = ([delayed(_survey)(part, name) for part in lazy[name]] for name in unknown)
-    surveys = dict(zip(unknown, compute(tasks), strict=True))
+    tasks = ([delayed(_fingerprint)(part, name) for part in lazy[name]] for name in unknown)
+    fingerprints = dict(zip(unknown, compute(tasks), strict=True))
 
     arguments: dict[str, Argument] = {}
     for name, values in given.items():
         if name not in lazy:
             arguments[name] = _local(values, name, arguments["X"].lengths)
-        elif found := surveys.get(name):
+        elif found := fingerprints.get(name):
             parts = list(map(delayed(_unchanged), lazy[name], itertools.repeat(name), found))
-            labels = [survey.labels for survey in found if survey.labels]
+            labels = [each.labels for each in found if each.labels]
             whole = functools.reduce(add, labels) if labels else None
-            arguments[name] = Argument(parts, [survey.length for survey in found], whole)
+            arguments[name] = Argument(parts, [each.length for each in found], whole)
         else:
             parts = [delayed(_values)(part, name) for part in lazy[name]]
             arguments[name] = Argument(parts, list(values.chunks[0]), None)
@@ -169,14 +169,14 @@ def _checksum(values: Any) -> int:
     return zlib.crc32(np.ravel(values, "F").data) if plain else 0
 
 
-def _survey(part: Any, name: str) -> Survey:
+def _fingerprint(part: Any, name: str) -> Fingerprint:
     values, labels = _values(part, name), Labels.of(part) if has_labels(part) else None
-    return Survey(values.shape[0], _checksum(values), labels)
+    return Fingerprint(values.shape[0], _checksum(values), labels)
 
 
-def _unchanged(part: Any, name: str, survey: Survey) -> Any:
+def _unchanged(part: Any, name: str, first: Fingerprint) -> Any:
     values = _values(part, name)
-    if (values.shape[0], _checksum(values)) != (survey.length, survey.checksum):
+    if (values.shape[0], _checksum(values)) != (first.length, first.checksum):
         raise InputError(
             f"{name} has other rows each time that it is computed: it is random, or its files "
             "are changing. Call persist() on the collection that it is made of."

@@ -21,9 +21,8 @@ class RowSummary(QRSummary):
     @staticmethod
     def of_rows(rows: ArrayRows, positions: Indices | None = None) -> "RowSummary":
         """Of all the rows that are used, or of those at these positions among them."""
-        if positions is None:
-            return RowSummary.of(rows.block(0, rows.count))
-        return RowSummary.of(rows.block(0, rows.count).take(positions))
+        block = rows.block(0, rows.count)
+        return RowSummary.of(block if positions is None else block.take(positions))
 
     @staticmethod
     def _summarize(block: Block, weight: float) -> Fields:

@@ -12,7 +12,7 @@ import numpy as np
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import check_finite
 from ridgewalk.data.sampling import at_random, by_content, row_hashes
-from ridgewalk.numerics.arrays import Indices, Tensor, take_rows, to_host
+from ridgewalk.numerics.arrays import Array, Indices, Tensor, take_rows, to_host
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import cached_property
 
@@ -46,6 +46,11 @@ class Block:
         X, y = take_rows(self.X, index), take_rows(self.y, index)
         position, row = self.position[index], self.row[index]
         return replace(self, X=X, y=y, weights=weights, position=position, row=row, tags=tags)
+
+    @property
+    def host_weights(self) -> Array:
+        """As a NumPy array, with ones if there are none."""
+        return np.ones(len(self)) if self.weights is None else to_host(self.weights)
 
     def weighted(self, values: Tensor) -> Tensor:
         """Each row of `values` times the square root of its weight."""

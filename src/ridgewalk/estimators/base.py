@@ -80,8 +80,7 @@ class LinearModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         equation = self._equation(X.shape[1])
 
         def of_block(block: Block) -> list[tuple[Any, Any, Any]]:
-            weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
-            return [(to_host(block.y), to_host(equation(block.X)), weights)]
+            return [(to_host(block.y), to_host(equation(block.X)), block.host_weights)]
 
         parts = dask_rows(X, y, sample_weight, None, 1).reduce(of_block)
         y, fitted, weights = map(np.concatenate, zip(*parts, strict=True))

@@ -10,6 +10,7 @@ from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.errors import InputError, warn
 from ridgewalk.estimators.base import LinearModel
 from ridgewalk.estimators.settings import applied_settings
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_number, check_switch
 from ridgewalk.solve.arguments import Sides
 from ridgewalk.solve.duality import GAP_TOLERANCE
@@ -64,27 +65,63 @@ def elastic_net(problem: Problem, alpha: float, l1_ratio: float) -> Problem:
     return problem.with_penalty(alpha * (1 - l1_ratio) * weight, alpha * l1_ratio)
 
 
-class _AtOnePenalty(L1Model):
-    alpha: float
-    warm_start: bool
+class ElasticNet(L1Model):
+    """Minimise Σ w(y − b − x·θ)² / (2Σw) + alpha·[l1_ratio·‖θ‖₁ + (1 − l1_ratio)·‖θ‖² / 2].
+
+    This is scikit-learn's `ElasticNet`. The other parameters, and the attributes, are `Lasso`'s.
+
+    Examples:
+        >>> ElasticNet(0.5, l1_ratio=0.5).fit([[-1], [1]], [-2, 2]).coef_
+        array([1.4])
+    """
+
+    ridge = 0.0  # `Lasso`'s way to add a ridge penalty
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        degree: int = 1,
+        penalty_weights: ArrayLike | None = None,
+        positive: bool = False,
+        bounds: Sides | None = None,
+        precompute: Any = False,
+        copy_X: bool = True,
+        max_iter: int = 1000,
+        tol: float = GAP_TOLERANCE,
+        warm_start: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+    ) -> None:
+        self._settings(precompute, copy_X, max_iter, tol, selection)
+        self.alpha, self.l1_ratio, self.fit_intercept = alpha, l1_ratio, fit_intercept
+        self.standardize, self.degree, self.penalty_weights = standardize, degree, penalty_weights
+        self.positive, self.bounds = positive, bounds
+        self.warm_start, self.random_state = warm_start, random_state
 
     def fit(
         self, X: Any, y: Any, sample_weight: ArrayLike | None = None, check_input: bool = True
     ) -> Self:
         """Fit, and warn if the duality gap has not closed. The input is always checked."""
         with applied_settings(self):
-            problem, start = self._posed(X, y, sample_weight), None
-            if check_switch(self.warm_start, "warm_start") and hasattr(self, "coef_"):
-                start = np.array(self.coef_, np.float64, ndmin=2)
-                fits = start.shape == (problem.policy.source.targets, problem.size)
-                start = start if fits and np.isfinite(start).all() else None
-            return self._solve(problem, start)
+            alpha, ratio = check_number(self.alpha, "alpha"), check_ratio(self.l1_ratio)
+            problem = self._problem(X, y, sample_weight, check_number(self.ridge, "ridge"), alpha)
+            problem = problem if ratio == 1 else elastic_net(problem, alpha, ratio)
+            return self._solve(problem, self._start(problem))
 
-    def _posed(self, X: Any, y: Any, weights: Any) -> Problem:
-        raise NotImplementedError
+    def _start(self, problem: Problem) -> Array | None:
+        """The last `coef_`, if a warm start is wanted and can use it."""
+        if not (check_switch(self.warm_start, "warm_start") and hasattr(self, "coef_")):
+            return None
+        start = np.array(self.coef_, np.float64, ndmin=2)
+        fits = start.shape == (problem.policy.source.targets, problem.size)
+        return start if fits and np.isfinite(start).all() else None
 
 
-class Lasso(_AtOnePenalty):
+class Lasso(ElasticNet):
     """Minimise [Σ w(y − b − x·θ)² + ridge·‖θ‖²] / (2Σw) + alpha·‖θ‖₁, with exact zeros.
 
     Args:
@@ -131,47 +168,3 @@ class Lasso(_AtOnePenalty):
         self.alpha, self.fit_intercept, self.standardize = alpha, fit_intercept, standardize
         self.degree, self.ridge = degree, ridge
         self.warm_start, self.random_state = warm_start, random_state
-
-    def _posed(self, X: Any, y: Any, weights: Any) -> Problem:
-        ridge, l1 = check_number(self.ridge, "ridge"), check_number(self.alpha, "alpha")
-        return self._problem(X, y, weights, ridge, l1)
-
-
-class ElasticNet(_AtOnePenalty):
-    """Minimise Σ w(y − b − x·θ)² / (2Σw) + alpha·[l1_ratio·‖θ‖₁ + (1 − l1_ratio)·‖θ‖² / 2].
-
-    This is scikit-learn's `ElasticNet`. The other parameters, and the attributes, are `Lasso`'s.
-
-    Examples:
-        >>> ElasticNet(0.5, l1_ratio=0.5).fit([[-1], [1]], [-2, 2]).coef_
-        array([1.4])
-    """
-
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        l1_ratio: float = 0.5,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        degree: int = 1,
-        penalty_weights: ArrayLike | None = None,
-        positive: bool = False,
-        bounds: Sides | None = None,
-        precompute: Any = False,
-        copy_X: bool = True,
-        max_iter: int = 1000,
-        tol: float = GAP_TOLERANCE,
-        warm_start: bool = False,
-        random_state: Any = None,
-        selection: str = "cyclic",
-    ) -> None:
-        self._settings(precompute, copy_X, max_iter, tol, selection)
-        self.alpha, self.l1_ratio, self.fit_intercept = alpha, l1_ratio, fit_intercept
-        self.standardize, self.degree, self.penalty_weights = standardize, degree, penalty_weights
-        self.positive, self.bounds = positive, bounds
-        self.warm_start, self.random_state = warm_start, random_state
-
-    def _posed(self, X: Any, y: Any, weights: Any) -> Problem:
-        alpha, ratio = check_number(self.alpha, "alpha"), check_ratio(self.l1_ratio)
-        return elastic_net(self._problem(X, y, weights, 0.0, alpha), alpha, ratio)

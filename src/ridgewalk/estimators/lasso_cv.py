@@ -36,13 +36,13 @@ class _TunedL1(Tuned, L1Model):
         given = check_penalties(self.alphas, "alphas") if listed else self._even_grid(plan.problem)
         # A grid from the data is one of l1, and each ratio's alphas are that over the ratio.
         divisors = np.ones(len(ratios)) if listed else ratios
-        theirs = not (request.cv is None or isinstance(request.cv, numbers.Real))
-        mixes = MixesPlan.over(plan, ratios, divisors, equal=theirs)
+        own_splits = not (request.cv is None or isinstance(request.cv, numbers.Real))
+        mixes = MixesPlan.over(plan, ratios, divisors, equal=own_splits)
         found = search(mixes, given, per_target=len(ratios) > 1)
         assert found.fold_mse is not None
         count, order = len(found.alphas), np.argsort(-found.alphas, kind="stable")
         mse, by_fold = found.mse.reshape(count, -1), found.fold_mse.reshape(count, -1, len(ratios))
-        best = int((by_fold.mean(axis=1) if theirs else mse).min(axis=0).argmin())
+        best = int((by_fold.mean(axis=1) if own_splits else mse).min(axis=0).argmin())
 
         own = _of_one_ratio(found, best, divisors[best])
         # A grid from the data ends where every coefficient is 0, so no larger alpha is better.
@@ -178,20 +178,13 @@ class ElasticNetCV(_TunedL1):
         selection: str = "cyclic",
     ) -> None:
         self._settings(precompute, copy_X, max_iter, tol, selection)
-        self.l1_ratio, self.alphas, self.cv, self.fit_intercept = (
-            l1_ratio,
-            alphas,
-            cv,
-            fit_intercept,
-        )
-        self.standardize, self.degree, self.penalty_weights = standardize, degree, penalty_weights
-        self.positive, self.bounds = positive, bounds
+        self.l1_ratio, self.alphas, self.cv = l1_ratio, alphas, cv
+        self.fit_intercept, self.standardize, self.degree = fit_intercept, standardize, degree
+        self.penalty_weights, self.positive, self.bounds = penalty_weights, positive, bounds
         self.one_se, self.random_state = one_se, random_state
         self.eps, self.n_alphas, self.verbose, self.n_jobs = eps, n_alphas, verbose, n_jobs
 
     def _tune(self, problem: Problem, request: Request) -> Self:
-        ratios = np.array(
-            [check_ratio(each) for each in np.ravel(self.l1_ratio).tolist() or [None]]
-        )
-        self.l1_ratio_ = self._search(problem, request, ratios)
+        given = np.ravel(self.l1_ratio).tolist() or [None]  # an empty list is refused as None is
+        self.l1_ratio_ = self._search(problem, request, np.array(list(map(check_ratio, given))))
         return self

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, take_rows, to_host
+from ridgewalk.selection.folds import Split
 from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.path import path_of
 from ridgewalk.selection.plan import ValidationPlan
@@ -75,8 +76,7 @@ class ScoredPlan(ValidationPlan):
     def _by_splits(self, holdout: Holdout, alphas: Array) -> Array:
         """The plain mean over the splits."""
         rows, scores = _arrays(self), []
-        for pair in holdout.splits.listed(rows).pairs:
-            train, test = (side if rows.used is None else rows.used[side] for side in pair)
+        for train, test in _splits(holdout, rows):
             weights = None if rows.weights is None else rows.weights[train]
             X, y = take_rows(rows.X, train), take_rows(rows.y, train)
             path = path_of(
@@ -153,11 +153,16 @@ def _variances(plan: ValidationPlan, holdout: Holdout) -> Array:
     if partition := holdout.partition:
         return np.array([partition.parts[k].sd[plan.problem.size :] ** 2 for k in partition.tested])
     rows, found = _arrays(plan), []
-    for _, test in holdout.splits.listed(rows).pairs:
-        test = test if rows.used is None else rows.used[test]
+    for _, test in _splits(holdout, rows):
         y, weights = to_host(rows.y)[test], None if rows.weights is None else rows.weights[test]
         found.append(np.average((y - np.average(y, 0, weights)) ** 2, 0, weights))
     return np.array(found)
+
+
+def _splits(holdout: Holdout, rows: ArrayRows) -> list[Split]:
+    """As rows of X, which has those of weight 0 too."""
+    pairs, used = holdout.splits.listed(rows).pairs, rows.used
+    return pairs if used is None else [(used[train], used[test]) for train, test in pairs]
 
 
 def _arrays(plan: ValidationPlan) -> ArrayRows:

@@ -46,11 +46,13 @@ class Predictions:
 
     @property
     def notes(self) -> tuple[str, ...]:
+        if not self.undetermined:
+            return (*self.remarks, *self.novelty.notes)
         endless = (
             f"The intervals of {counted(self.undetermined, 'row')} are infinite. Columns that were "
             "dependent in training are not so there, and the data cannot say what that does."
         )
-        return (*self.remarks, *self.novelty.notes, *[endless] * bool(self.undetermined))
+        return (*self.remarks, *self.novelty.notes, endless)
 
     def chunks(
         self, numbers: Sequence[str] = (), *, whole: bool = False

@@ -143,7 +143,9 @@ def _score(record: Record, table: Table, sums: _Sums, level: float) -> Score:
             f"No row has a value of {quoted(target)}{' and a weight above 0' * bool(weighted)}, so "
             "there is nothing to score. Give rows whose targets are known."
         )
-    unweighted = f"There is no column {quoted(record.weights or '')}, so the rows count alike."
+    notes = sums.novelty.notes
+    if record.weights and not weighted:
+        notes = (f"There is no column {quoted(record.weights)}, so the rows count alike.", *notes)
     return Score(
         target=target,
         rmse=math.sqrt(sums.errors / sums.weight),
@@ -152,5 +154,5 @@ def _score(record: Record, table: Table, sums: _Sums, level: float) -> Score:
         level=level,
         rows_used=sums.rows,
         rows_left_out=sums.left_out,
-        notes=(*[unweighted] * bool(record.weights and not weighted), *sums.novelty.notes),
+        notes=notes,
     )

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from ridgewalk.data.levels import LevelSummary
 from ridgewalk.numerics.arrays import Array, Indices, Mask, column_squares, triangle
@@ -139,10 +140,8 @@ class Evidence(ABC):
         """The optional band that adds least to the evidence, if that is too little."""
         on, score = [k for k in self.optional if t[k] > LEAST_T], self._score(t)[0]
         gains = {k: self._score(_with(t, k, LEAST_T))[0] - score for k in on}
-        return sorted(
-            (k for k in on if gains[k] < _needed(len(self.optional), self._dof)),
-            key=gains.__getitem__,
-        )[:1]
+        weakest = sorted(on, key=gains.__getitem__)[:1]
+        return [k for k in weakest if gains[k] < _needed(len(self.optional), self._dof)]
 
     def is_off(self, alphas: Array) -> Mask:
         return np.asarray(self.eigenvalues / alphas < 2 * LEAST_T)
@@ -218,11 +217,8 @@ def _square(rows: Array, columns: int) -> tuple[Array, Array, Array]:
     """Rows of [X, y] as a square triangle R, z and the sum of squares that they leave."""
     root = triangle(rows)
     root = np.pad(root, [(0, max(columns - len(root), 0)), (0, 0)])
-    return (
-        root[:columns, :columns],
-        root[:columns, columns:],
-        column_squares(root[columns:, columns:]),
-    )
+    R, z = np.hsplit(root[:columns], [columns])
+    return R, z, column_squares(root[columns:, columns:])
 
 
 class DenseEvidence(Evidence):
@@ -252,8 +248,6 @@ class DenseEvidence(Evidence):
 
     def _by_rows(self, alphas: Array) -> Point:
         """By way of T, the triangle of [Aᵀ; I] for A = root / √alphas."""
-        from scipy.linalg import solve_triangular
-
         A = self.root / np.sqrt(alphas)
         T = triangle(np.vstack([A.T, np.eye(len(A))]))
         W, t = (solve_triangular(T, B, trans="T", check_finite=False) for B in (A, self.z))

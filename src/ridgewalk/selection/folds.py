@@ -115,6 +115,16 @@ def by_time(times: Any, sizes: Any, count: int) -> Folds:
     return Folds(name, len(cuts) + 1, lambda block: np.searchsorted(cuts, block.tags), forward=True)
 
 
+def each_alone(positions: Indices) -> Folds:
+    """A fold for each row at these ascending positions. The other rows are never held out."""
+
+    def label(block: Block) -> Indices:
+        found = np.minimum(np.searchsorted(positions, block.position), len(positions) - 1)
+        return np.where(positions[found] == block.position, found, -1)
+
+    return Folds("single rows", len(positions), label)
+
+
 def one_split(rows: Rows, share: float, groups: Any = None, seed: int = 0) -> Folds:
     """A share of the rows, or of the groups, held out.
 

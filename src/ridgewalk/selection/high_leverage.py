@@ -15,7 +15,7 @@ from ridgewalk.data.rows import Block, Rows
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, beside, namespace, to_host
 from ridgewalk.numerics.frozen import Columns
-from ridgewalk.selection.folds import Folds
+from ridgewalk.selection.folds import each_alone
 from ridgewalk.selection.hat_matrix import HatMatrix
 from ridgewalk.selection.holdout import Errors, RidgeFold, errors_of
 from ridgewalk.selection.partition import Partition
@@ -47,9 +47,9 @@ def settled_errors(
     """√w·e (rows, alphas, targets) and its relative error. `rest` sums all others' squares."""
     errors, relative = _by_sums(policy.rows_of(factor), hat, rows)
     if len(chosen := _to_refit(hat, factor, errors**2, relative, rest)):
-        squares, doubt = refits(policy, factor, penalty, rows.position[chosen])
+        squares, error = refits(policy, factor, penalty, rows.position[chosen])
         errors[chosen] = np.copysign(np.sqrt(squares) / hat.unit, errors[chosen])
-        relative[chosen] = doubt.max(axis=2, keepdims=True)
+        relative[chosen] = error.max(axis=2, keepdims=True)
     return errors, relative
 
 
@@ -110,12 +110,7 @@ def _to_refit(hat: HatMatrix, factor: Factor, squares: Array, error: Array, rest
 
 def refits(policy: AccuracyPolicy, whole: Factor, penalty: Penalty, positions: Indices) -> Errors:
     """The errors of these rows, each from a QR of all the others at the scales of the whole."""
-
-    def label(block: Block) -> Indices:
-        found = np.minimum(np.searchsorted(positions, block.position), len(positions) - 1)
-        return np.where(positions[found] == block.position, found, -1)
-
-    fits, folds = [], Folds("rows of high leverage", len(positions), label)
+    fits, folds = [], each_alone(positions)
     for train, test in Partition.of(policy.rows_of(whole), folds, QRSummary).sides():
         factor = policy.factorize(train, penalty, whole.basis.scales)
         assert factor is not None  # as only a Gram summary can fail

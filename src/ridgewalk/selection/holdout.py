@@ -54,10 +54,8 @@ class RidgeFold:
 
         def rotated(X: Array) -> Array:
             """Along the spectrum's directions; then the prior's fit, whose coefficient is 1."""
-            X_new = (
-                factor.basis.restrict(X) if factor.method == "kernel" else X @ spectrum.directions
-            )
-            return X_new if prior is None else np.column_stack([X_new, X @ prior])
+            Z = factor.basis.restrict(X) if factor.method == "kernel" else X @ spectrum.directions
+            return Z if prior is None else np.column_stack([Z, X @ prior])
 
         self.test = test.mapped(rotated)
 
@@ -157,7 +155,7 @@ class Holdout:
         starts: list[Starts] = policy.remember((self, "starts"), lambda: [{} for _ in pairs])
 
         def errors(k: int) -> tuple[Array, Array, float]:
-            sides = pairs[k][0], pairs[k][not self.on_training]
+            sides = pairs[k][0], pairs[k][0 if self.on_training else 1]
             fold = fold_on_rows(policy, sides, penalty, self.l1_ratio, starts[k])
             return *fold.errors(values), fold.test.weight
 

@@ -7,7 +7,7 @@ import numpy as np
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.plan import ValidationPlan
-from ridgewalk.selection.scores import Scores
+from ridgewalk.selection.scores import Scores, at_worst
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,5 +40,5 @@ class MixesPlan(ValidationPlan):
             return np.stack([getattr(scores, field).mean(axis=-1) for scores in each], axis=-1)
 
         mse, se, error, by_fold = map(side_by_side, ("mse", "se", "relative_error", "by_fold"))
-        criterion = by_fold.mean(axis=1) * (1 + np.where(error > 1e-6, error, 0))
-        return Scores(mse, se, error, criterion if self.equal_folds else None, by_fold)
+        criterion = at_worst(by_fold.mean(axis=1), error) if self.equal_folds else None
+        return Scores(mse, se, error, criterion, by_fold)

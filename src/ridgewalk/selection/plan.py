@@ -38,18 +38,19 @@ def uses_splits(
     cv: Any, *, lasso: bool, grouped: bool, sparse: bool = False, bounded: bool = False
 ) -> bool:
     """Whether `cv` stands for folds or splits. None does where no closed form applies."""
-    obstacles = {
+    possible = {
         f"The lasso cannot be validated by {cv}.": lasso,
         f"--cv {cv} would ignore the groups or times.": grouped,
         f"Large sparse data cannot be validated by {cv}.": sparse,
         f"A fit under bounds cannot be validated by {cv}.": bounded,
     }
+    obstacles = [reason for reason, applies in possible.items() if applies]
     if not isinstance(cv, str):
-        return cv is not None or any(obstacles.values())
+        return cv is not None or bool(obstacles)
     if cv not in CRITERIA:
         raise InputError(f"--cv is {cv!r}. Give a number of folds, loo, gcv or evidence.")
-    if any(obstacles.values()):
-        raise InputError(f"{max(obstacles, key=obstacles.__getitem__)} Give a number of folds.")
+    if obstacles:
+        raise InputError(f"{obstacles[0]} Give a number of folds.")
     return False
 
 
@@ -119,8 +120,7 @@ class ValidationPlan:
 
     def at(self, penalty: Penalty) -> "ValidationPlan":
         """For the same rows under another penalty."""
-        own = self.problem
-        return replace(self, problem=Problem.of(own.policy, penalty, own.one_target, own.notation))
+        return replace(self, problem=self.problem.under(self.problem.policy, penalty))
 
     def with_bands(self, bands: Bands, alphas: Array) -> "ValidationPlan":
         return self.at(bands.penalty(self.problem.penalty, alphas))

@@ -12,7 +12,7 @@ from ridgewalk.data.categories import as_predicted
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import Block
 from ridgewalk.numerics.arrays import Array, Indices, to_host
-from ridgewalk.selection.folds import Folds
+from ridgewalk.selection.folds import each_alone
 from ridgewalk.selection.holdout import RidgeFold
 from ridgewalk.selection.partition import Partition
 from ridgewalk.solve.accuracy import SCORES
@@ -39,12 +39,7 @@ def refitted_mse(problem: Problem, closed_form: float) -> float:
     chosen = np.sort(positions[order][left > TOLERATED * closed_form * summary.weight][:affordable])
     if not len(chosen):
         return closed_form
-
-    def label(block: Block) -> Indices:
-        found = np.minimum(np.searchsorted(chosen, block.position), len(chosen) - 1)
-        return np.where(chosen[found] == block.position, found, -1)
-
-    change, folds = 0.0, Folds("refitted rows", len(chosen), label)
+    change, folds = 0.0, each_alone(chosen)
     for train, test in Partition.of(policy.rows_of(whole), folds, QRSummary).sides():
         real = policy.factorize(train, penalty), as_predicted(test, train.mean.high)
         closed = policy.factorize(train, penalty, whole.basis.scales), test
@@ -70,7 +65,7 @@ def _may_have_lone_level(problem: Problem) -> bool:
 def _harm(problem: Problem, block: Block) -> list[tuple[Indices, Array]]:
     """Some rows' positions, and by how much a refit may change each one's squared error."""
     summary, p = problem.summary, problem.size
-    weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
+    weights = block.host_weights
     centred = to_host(block.centred(summary.mean[:p]))
     rest = np.maximum(1 - weights / summary.weight, 1e-300)
     share = centred**2 * (weights / rest)[:, None] / np.maximum(summary.squares[:p], 1e-300)
@@ -92,7 +87,7 @@ def _by_rescaling(problem: Problem, block: Block, share: Array, rest: Array) -> 
     """To first order, a change ΔΛ in the penalty moves a prediction by xᵀH⁻¹·ΔΛ·θ / (1 − h)."""
     policy, penalty, summary = problem.policy, problem.penalty, problem.fitted_summary
     spectrum = policy.spectrum(policy.factor(penalty, SCORES))
-    weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
+    weights = block.host_weights
     x, coef = to_host(block.centred(summary.mean[: problem.size])), problem.solution.coef
     pull = x @ spectrum.directions / spectrum.eigenvalues(penalty.alphas).T @ spectrum.directions.T
     leverage = weights * (np.vecdot(pull, x) + policy.fit_intercept / summary.weight)

@@ -28,12 +28,17 @@ class Scores(NamedTuple):
         return Scores(*taken)
 
 
+def at_worst(mse: Array, relative_error: Array) -> Array:
+    """Scores that rounding has touched, as the largest that they could be."""
+    rounded = relative_error > 1e-6
+    return mse * (1 + np.where(rounded, relative_error, 0)) if rounded.any() else mse
+
+
 def best_of(scores: Scores, per_target: bool, *, ours: bool) -> Indices:
-    """The index of the least score. A doubtful one counts as the worst that it could be."""
+    """The index of the least score. On a grid that is `ours`, the last of equal ones."""
     value = scores.criterion
     if value is None:
-        value, error = scores.mse, scores.relative_error
-        value = value if error.max() <= 1e-6 else value * (1 + np.where(error > 1e-6, error, 0))
+        value = at_worst(scores.mse, scores.relative_error)
     value = np.fmin(value, sys.float_info.max)  # NaN is the worst
     value = value if per_target or value.shape[1] == 1 else value.mean(axis=1, keepdims=True)
     return least(value) if ours else np.asarray(value.argmin(axis=0))

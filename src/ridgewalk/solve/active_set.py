@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack, qr
 
 from ridgewalk.numerics.arrays import Array, Indices, invert, triangle
-from ridgewalk.solve.bounds import Bounds
+from ridgewalk.solve.bounds import Bounds, orthant
 from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.penalty_matrix import SINGULAR
 
@@ -21,10 +21,7 @@ def moving(J: Objective, theta: Array) -> Indices:
 
 def pieces(J: Objective, side: Array) -> Bounds:
     """The region in which J is one quadratic, on these sides of the l1 term's corners."""
-    region = J.bounds or Bounds.none(len(side))
-    lower = np.where((side > 0) & (J.l1 > 0), np.maximum(region.lower, 0), region.lower)
-    upper = np.where((side < 0) & (J.l1 > 0), np.minimum(region.upper, 0), region.upper)
-    return Bounds(lower, upper)
+    return orthant(side * (J.l1 > 0), J.bounds)
 
 
 def newton(J: Objective, theta: Array) -> None:
@@ -40,7 +37,7 @@ def newton(J: Objective, theta: Array) -> None:
             theta[active] = piece.clip(start + step)
             return
         theta[active] = piece.clip(start + reach[first] * step)
-        theta[active[first]] = (piece.lower if step[first] < 0 else piece.upper)[first]
+        theta[active[first]] = piece.ahead(step)[first]
         if J.bounds is not None:  # a longer step, clipped, may bring many to their bounds at once
             tried = np.tile(theta, (5, 1))
             lengths = np.maximum(0.5 ** np.array([0, 1, 2, 4]), reach[first])[:, None]
@@ -61,13 +58,17 @@ def _solve_active(J: Objective, active: Indices, slope: Array) -> Array:
         A, ridge = J.root[:, active], J.ridge[active]
         inner = np.eye(len(A)) + (A / ridge) @ A.T
         return np.asarray((slope - np.linalg.solve(inner, A @ (slope / ridge)) @ A) / ridge)
-    if not J.wide:
-        R, failed = lapack.dpotrf(J.hessian[np.ix_(active, active)])
-        if not failed and (R.diagonal() ** 2 > 1e-7 * J.diagonal[active]).all():
-            return np.asarray(lapack.dpotrs(R, slope)[0])
+    if not J.wide and (R := safe_cholesky(J.hessian[np.ix_(active, active)])) is not None:
+        return np.asarray(lapack.dpotrs(R, slope)[0])
     step, kept = np.zeros(len(active)), ~np.isin(active, _redundant(J, active))
     step[kept] = lapack.dpotrs(active_factor(J, active[kept]), slope[kept])[0]
     return step
+
+
+def safe_cholesky(hessian: Array) -> Array | None:
+    """Its factor, unless the columns before some column explain all but 1e-7 of it."""
+    R, failed = lapack.dpotrf(hessian)
+    return R if not failed and (R.diagonal() ** 2 > 1e-7 * hessian.diagonal()).all() else None
 
 
 def _redundant(J: Objective, active: Indices) -> Indices:

@@ -46,10 +46,24 @@ class Bounds(Frozen):
         out = np.where(direction < 0, theta <= self.lower, theta >= self.upper)
         return np.where(out, 0.0, direction)
 
+    def ahead(self, direction: Array) -> Array:
+        """For each coordinate, the bound that the direction leads to."""
+        return np.where(direction < 0, self.lower, self.upper)
+
     def reach(self, theta: Array, direction: Array) -> Array:
         """For each coordinate, the multiple of the direction that takes it to a bound."""
-        room = np.where(direction < 0, self.lower, self.upper) - theta
-        reach = np.full(len(room), np.inf)
+        reach = np.full(len(theta), np.inf)
         with np.errstate(over="ignore"):
-            np.divide(room, direction, out=reach, where=direction != 0)
+            np.divide(self.ahead(direction) - theta, direction, out=reach, where=direction != 0)
         return reach
+
+
+def orthant(signs: Array, within: Bounds | None) -> Bounds:
+    """Where each coefficient keeps its sign, or has any if that is 0.
+
+    The l1 term has no corner inside, so the cost is one quadratic there.
+    """
+    lower, upper = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+    if within is None:
+        return Bounds(lower, upper)
+    return Bounds(np.maximum(lower, within.lower), np.minimum(upper, within.upper))

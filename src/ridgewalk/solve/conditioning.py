@@ -30,10 +30,9 @@ class Conditioning(NamedTuple):
 
     @staticmethod
     def of(factor: Factor) -> "Conditioning":
-        deficient = factor.rank < factor.summary.features
-        return Conditioning(
-            factor.rank, factor.condition, factor.dependent[: None if deficient else 0]
-        )
+        if factor.rank == factor.summary.features:
+            return Conditioning(factor.rank, factor.condition)
+        return Conditioning(factor.rank, factor.condition, factor.dependent)
 
 
 class Deferred(Generic[Value]):

@@ -10,7 +10,7 @@ from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.objective import Objective, SparseObjective, soft_threshold
 
 GAP_TOLERANCE = 1e-10  # of the cost at θ = 0
-DOUBT = 1000  # so many times a slope's own rounding may reach it by way of the other columns
+SLOPE_MARGIN = 1000  # the other columns' rounding may move a slope by this times its own
 
 
 def allowed_gap(J: Objective, tolerance: float = GAP_TOLERANCE) -> float:
@@ -23,7 +23,7 @@ def slope_rounding(J: Objective, theta: Array) -> Array:
     return np.asarray(16 * EPS * (J.term_sizes(theta) + ridge))
 
 
-def descent(gradient: Array, theta: Array, l1: Array, bounds: Bounds | None) -> Array:
+def kkt_violation(gradient: Array, theta: Array, l1: Array, bounds: Bounds | None) -> Array:
     """How steeply the cost falls as each coefficient leaves its rest, at 0 or on a bound."""
     if bounds is None:
         return np.asarray(np.abs(gradient) - l1)
@@ -34,7 +34,7 @@ def descent(gradient: Array, theta: Array, l1: Array, bounds: Bounds | None) -> 
 
 def is_stationary(J: Objective, theta: Array) -> Mask:
     """Whether no slope is more than its rounding."""
-    slope = descent(gradient := J.smooth_gradient(theta), theta, J.l1, J.bounds)
+    slope = kkt_violation(gradient := J.smooth_gradient(theta), theta, J.l1, J.bounds)
     if J.bounds is None:
         slope = np.where(theta, np.abs(gradient + np.copysign(J.l1, theta)), slope)
     return np.asarray((slope <= slope_rounding(J, theta)).all(-1))
@@ -70,7 +70,7 @@ def _bounded_gap(J: Objective, theta: Array, gradient: Array) -> Array:
     coordinate adds the most that the linearised cost could gain at a bound or at 0."""
     bounds = J.bounds or Bounds.none(theta.shape[-1])
     best = np.where(theta == 0, np.clip(gradient, -J.l1, J.l1), -J.l1 * np.sign(theta))
-    gradient = best + soft_threshold(gradient - best, DOUBT * slope_rounding(J, theta))
+    gradient = best + soft_threshold(gradient - best, SLOPE_MARGIN * slope_rounding(J, theta))
     endless = np.isinf(np.where(gradient > 0, bounds.lower, bounds.upper))
     shrink, gains = _shrink(J.l1, np.abs(gradient) * endless), np.zeros(theta.shape)
     for corner in (bounds.lower, bounds.upper, bounds.clip(np.zeros(theta.shape[-1]))):

@@ -17,12 +17,8 @@ MAX_GUESSES = 6
 def elastic_path(J: Objective, values: Array, start: Array) -> Array:
     """θ at these descending multiples of both penalties. The only bounds may be `positive`."""
     gram, fit, pull = J.root.T @ J.root, J.target @ J.root, J.ridge * J.prior
-    theta, signs, lowest = (
-        np.zeros((len(values), len(fit))),
-        np.sign(start),
-        -1 if J.bounds is None else 0,
-    )
-    changed = True
+    theta, signs, changed = np.zeros((len(values), len(fit))), np.sign(start), True
+    least_sign = -1 if J.bounds is None else 0
     for value, row in zip(values.tolist(), theta, strict=True):
         l1, right = value * J.l1, fit + value * pull
         for _ in range(MAX_GUESSES):
@@ -35,7 +31,7 @@ def elastic_path(J: Objective, values: Array, start: Array) -> Array:
             row[active] = found
             guess = np.sign(correlation) * (np.abs(correlation) > l1)
             guess[active] = signs[active] * (found * signs[active] > 0)
-            guess = np.maximum(guess, lowest)
+            guess = np.maximum(guess, least_sign)
             changed, signs = (guess != signs).any(), guess
             if not changed:
                 break

@@ -83,7 +83,7 @@ def _pivot(tableau: Array, j: int, column: Array, stored: bool) -> None:
     """Exchange unknown j with equation j, in place. Doing it again undoes it."""
     scale = 1 / column.item(j)
     row = tableau[j] * scale
-    blas.dger(-1.0, column, row, 1, 1, tableau, 1, 1, 1)
+    blas.dger(-1.0, column, row, 1, 1, tableau, 1, 1, 1)  # in place; keywords would be slower
     tableau[j] = row
     if stored:
         tableau[:, j], tableau[j, j] = column * -scale, scale

@@ -14,8 +14,8 @@ from scipy.linalg import null_space
 from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, triangle
 from ridgewalk.solve.active_set import is_solved_by_rows, moving, newton
 from ridgewalk.solve.duality import (
-    DOUBT,
     GAP_TOLERANCE,
+    SLOPE_MARGIN,
     allowed_gap,
     duality_gap,
     is_stationary,
@@ -108,7 +108,7 @@ def finish(J: Objective, theta: Array, sweeps: int, tolerance: float = GAP_TOLER
         gap, converged = float(duality_gap(J, theta)), settled is not None
         unpressed = unpressed if settled is None else settled
     elif J.bounds is not None:
-        unpressed = np.abs(J.gradient(theta)) <= DOUBT * slope_rounding(J, theta)
+        unpressed = np.abs(J.gradient(theta)) <= SLOPE_MARGIN * slope_rounding(J, theta)
         unpressed &= J.bounds.lower < J.bounds.upper
     return LassoFit(_least_norm(J, theta, unpressed), gap, converged, unpressed, used)
 

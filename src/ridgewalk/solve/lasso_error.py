@@ -4,11 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ridgewalk.numerics.arrays import EPS, Array, Indices, invert
-from ridgewalk.solve.active_set import active_factor, is_solved_by_rows, moving
-from ridgewalk.solve.duality import descent, slope_rounding
+from ridgewalk.solve.active_set import active_factor, is_solved_by_rows, moving, safe_cholesky
+from ridgewalk.solve.duality import kkt_violation, slope_rounding
 from ridgewalk.solve.objective import Objective, SparseObjective
 from ridgewalk.solve.sparse_lasso import solve_on
 from ridgewalk.solve.working_set import gram_of
@@ -32,7 +31,7 @@ def lasso_error(J: Objective, theta: Array, epsilon: float) -> LassoError:
     if not len(active):
         return LassoError(error, none)
     gradient, rounding = J.smooth_gradient(theta), slope_rounding(J, theta)
-    slope = descent(gradient, theta, J.l1, J.bounds)
+    slope = kkt_violation(gradient, theta, J.l1, J.bounds)
     ready = (slope > -rounding) & (J.l1 * J.lengths > 0)
     ready[active], slope[active] = False, np.abs(gradient + J.l1 * np.sign(theta))[active]
     # Unpenalised columns go first, so that a dependency shows in a penalised one.
@@ -64,15 +63,14 @@ def _factor(J: Objective, index: Indices) -> tuple[Array, Indices]:
     else:
         hessian = (columns := J.root[:, index]).T @ columns
     hessian.flat[:: len(index) + 1] += J.ridge[index]
-    R, failed = lapack.dpotrf(hessian)
-    if not failed and (R.diagonal() ** 2 > 1e-7 * diagonal).all():
-        return R, index[:0]
+    if (safe := safe_cholesky(hessian)) is not None:
+        return safe, index[:0]
     if isinstance(J, SparseObjective):  # the Hessian cannot resolve what QR can
         R, resolution = np.linalg.cholesky(hessian + np.diag(1e-11 * diagonal)).T, 3e-5
     else:
         R, resolution = active_factor(J, index), EXPLAINED
     small = np.abs(R.diagonal()) < resolution * np.sqrt(diagonal)
-    return R, index[small & (J.l1[index] > 0)]
+    return np.asarray(R), index[small & (J.l1[index] > 0)]
 
 
 def _sampled(J: SparseObjective, index: Indices, slope: Array) -> Array:

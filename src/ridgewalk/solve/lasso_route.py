@@ -19,7 +19,7 @@ from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.row_summary import RowSummary
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.numerics.arrays import column_squares, on_device
-from ridgewalk.solve.accuracy import COEFFICIENTS, AccuracyPolicy
+from ridgewalk.solve.accuracy import COEFFICIENTS
 from ridgewalk.solve.conditioning import Conditioning, Deferred, from_gram, from_rows
 from ridgewalk.solve.factor import summation_error
 from ridgewalk.solve.objective import Objective, Root, objectives_of
@@ -49,10 +49,8 @@ def is_on_rows(problem: Problem, *, one_fit: bool = False) -> bool:
     if (replace(policy, dense=False) if penalty.bounds and policy.dense else policy).iterative:
         return True
     n, p = rows.count, problem.size
-    free = penalty.weights is not None and not penalty.weights.all()
-    if n * p * min(n, p) < CHEAP_FACTOR * (1 if n > p else 0.05) or (
-        penalty.bounds and free
-    ):  # these need the rank
+    needs_rank = penalty.bounds and penalty.weights is not None and not penalty.weights.all()
+    if needs_rank or n * p * min(n, p) < CHEAP_FACTOR * (1 if n > p else 0.05):
         return False
     if not isinstance(rows, ArrayRows) or on_device(rows.X) or n * p > MAX_CELLS / 2:
         return n <= p and policy.form is QRSummary
@@ -66,7 +64,8 @@ def sparse_for_lasso(problem: Problem) -> Problem:
     """Bounds make ridge take sparse rows as dense ones. A problem with an l1 need not."""
     if not (problem.penalty.bounds and (own := problem.policy).dense):
         return problem
-    return _under(own.remember("sparse again", lambda: replace(own, dense=False)), problem)
+    policy = own.remember("sparse again", lambda: replace(own, dense=False))
+    return problem.under(policy, problem.stated)
 
 
 def posed_for_lasso(problem: Problem, *, one_fit: bool = False) -> Problem:
@@ -77,11 +76,8 @@ def posed_for_lasso(problem: Problem, *, one_fit: bool = False) -> Problem:
     own, rows = problem.policy, problem.policy.source
     if own.iterative or rows.count <= problem.size or not isinstance(rows, ArrayRows):
         return problem
-    return _under(own.remember("on its rows", lambda: own.on(RowSummary.of_rows(rows))), problem)
-
-
-def _under(policy: AccuracyPolicy, problem: Problem) -> Problem:
-    return problem.of(policy, problem.stated, problem.one_target, problem.notation)
+    policy = own.remember("on its rows", lambda: own.on(RowSummary.of_rows(rows)))
+    return problem.under(policy, problem.stated)
 
 
 def lasso_route(problem: Problem, *, one_fit: bool = False) -> LassoRoute:

@@ -149,11 +149,8 @@ class NormalEquations(Equations):
             slopes /= basis.scales[:, None]
             error = error + np.vstack([np.abs(self.mean.high) @ slopes, slopes])
         if factor.prior is not None:  # adding it rounds, also in directions that the data miss
-            slopes = (
-                EPS
-                * np.abs(self.theta)
-                * np.isin(range(len(self.theta)), factor.dependent)[:, None]
-            )
+            slopes = np.zeros((len(self.theta), u.shape[1]))
+            slopes[factor.dependent] = EPS * np.abs(self.theta[factor.dependent])
             error = error + np.vstack([np.abs(self.mean.high) @ slopes, slopes])
         return error
 

@@ -69,7 +69,7 @@ class Undetermined(NamedTuple):
 
     pins: Array  # (directions, features): pins·coef = 0 gives θ the least norm along them
     share: Array  # (features,): the length of each θⱼ's unit vector within them
-    doubt: Array  # (features,): the error of their entries, for a relative error 1 of the rows
+    error: Array  # (features,): the error of their entries, for a relative error 1 of the rows
 
     @staticmethod
     def of(data: Array, penalty: Array, units: Array, scales: Array) -> "Undetermined":
@@ -80,6 +80,6 @@ class Undetermined(NamedTuple):
         gap, null = float(s[:rank].min(initial=1)), Vt[rank:]
         involved = column_norms(null) > min(SINGULAR / gap, 1e-6)
         Z, R, _ = rowwise_qr((null * involved * (scales / units)).T)
-        doubt = involved * scales / units / (gap * np.abs(R.diagonal()).min(initial=np.inf))
+        error = involved * scales / units / (gap * np.abs(R.diagonal()).min(initial=np.inf))
         pins = unit_rows(Z.T * scales / units) * units
-        return Undetermined(pins, column_norms(Z.T) * involved, doubt)
+        return Undetermined(pins, column_norms(Z.T) * involved, error)

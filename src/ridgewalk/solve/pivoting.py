@@ -12,8 +12,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask
-from ridgewalk.solve.bounds import Bounds
-from ridgewalk.solve.duality import descent
+from ridgewalk.solve.bounds import Bounds, orthant
+from ridgewalk.solve.duality import kkt_violation
 from ridgewalk.solve.inverse_root import extended, reduced
 from ridgewalk.solve.objective import Objective, SparseObjective
 from ridgewalk.solve.working_set import WorkingSet
@@ -55,7 +55,7 @@ class Pivoting:
             gradient = self.residual @ J.root
             if self.has_ridge:
                 gradient -= ridge * J.prior
-            excess = descent(gradient, np.zeros(1), l1, J.bounds) / self.units
+            excess = kkt_violation(gradient, np.zeros(1), l1, J.bounds) / self.units
             inside, excess[index] = excess[index], -np.inf
             if excess.max() <= self.rounding:
                 return True
@@ -97,7 +97,7 @@ class Pivoting:
                 rounding += 4 * EPS * ridge * (np.abs(x) + np.abs(self.prior)) / self.lengths
             active = self.active
             slope = gradient[active] + l1[active] * self.side
-            excess = descent(gradient, x, l1, self.bounds) / self.lengths - rounding
+            excess = kkt_violation(gradient, x, l1, self.bounds) / self.lengths - rounding
             excess[active] = 0
             steepest = excess.max(initial=0)
             allowed = rounding[active] if self.has_ridge else rounding
@@ -153,12 +153,7 @@ class Pivoting:
 
     def _piece(self, positions: Indices, side: Array, l1: Array) -> Bounds:
         """Where J is one quadratic in these coefficients."""
-        cornered = side * l1[positions]
-        lower, upper = np.where(cornered > 0, 0, -np.inf), np.where(cornered < 0, 0, np.inf)
-        if self.bounds is None:
-            return Bounds(lower, upper)
-        region = self.bounds[positions]
-        return Bounds(np.maximum(lower, region.lower), np.minimum(upper, region.upper))
+        return orthant(side * l1[positions], self.bounds and self.bounds[positions])
 
     def _step(self, x: Array, slope: Array, l1: Array) -> None:
         """Newton's step. Whatever it takes out of its piece is held at the end of it."""
@@ -177,8 +172,7 @@ class Pivoting:
             point, goal, held = start, best, np.zeros(len(best), bool)
             while (least := (reach := piece.reach(point, step := goal - point)).min()) < 1:
                 held |= (ends := reach <= least)
-                limits = np.where(step < 0, piece.lower, piece.upper)
-                point = np.where(ends, limits, piece.clip(point + least * step))
+                point = np.where(ends, piece.ahead(step), piece.clip(point + least * step))
                 goal, _ = self._holding(best, held, point)
             point = piece.clip(goal)
         x[active] = point
@@ -211,7 +205,7 @@ class Pivoting:
         if not (np.isfinite(reach[first]) and reach[first] * curvature < fall):
             return False
         x[both] = piece.clip(x[both] + reach[first] * step[both])
-        x[both[first]] = (piece.lower if step[both[first]] < 0 else piece.upper)[first]
+        x[both[first]] = piece.ahead(step[both])[first]
         if both[first] == j:
             return True
         self._leave(np.arange(len(self.active)) == first)

@@ -162,9 +162,9 @@ class Problem(Formulation):
         return cls.of(policy, stated, summary.targets == 1)
 
     def on(self, source: Rows | Summary, first_pass: Summary | None = None) -> Problem:
-        return self._with(self.policy.on(source, first_pass), self.stated)
+        return self.under(self.policy.on(source, first_pass), self.stated)
 
-    def _with(self, policy: AccuracyPolicy, stated: Penalty) -> Problem:
+    def under(self, policy: AccuracyPolicy, stated: Penalty) -> Problem:
         return self.of(policy, stated, self.one_target, self.notation)
 
     @property
@@ -178,7 +178,7 @@ class Problem(Formulation):
         """The same data under another penalty, without another pass over the rows."""
         alphas = None if alpha is None else check_penalties(alpha, "alpha")
         penalty = self.stated.at(alphas, None if l1 is None else check_number(l1, "l1"))
-        return self._with(self.policy, penalty)
+        return self.under(self.policy, penalty)
 
     def with_degree(self, degree: int) -> Problem:
         """The same rows and penalty at another degree. New terms have a penalty weight of 1."""
@@ -200,7 +200,7 @@ class Problem(Formulation):
     def densified(self) -> Problem:
         if not self.policy.iterative:
             return self
-        return self._with(replace(self.policy, dense=True), self.stated)
+        return self.under(replace(self.policy, dense=True), self.stated)
 
     def factor_of_the_cost(self) -> Factor:
         factor = self.policy.factor(self.penalty, COEFFICIENTS, as_given=True)

@@ -60,19 +60,20 @@ def _stacked(problem: Problem, fits: Sequence[LassoFit] = ()) -> ClosedForm:
     # The rows would correct it towards float32 columns that the cost takes to be dependent.
     rows = policy.rows if policy.has_rows and not factor.input_rounding else None
     for k, alpha in enumerate(np.broadcast_to(problem.alphas, policy.source.targets)):
-        penalty, coef, doubtful = problem.penalty.at(alpha), 0 * scales, scales < 0
+        penalty = problem.penalty.at(alpha)
+        coef, unpressed = np.zeros(problem.size), np.zeros(problem.size, bool)
         if fits:
-            coef, doubtful = penalty.coef(fits[k].theta, scales), fits[k].unpressed
-        wide = np.count_nonzero(doubtful) > max(MANY, factor.rank)
+            coef, unpressed = penalty.coef(fits[k].theta, scales), fits[k].unpressed
+        wide = np.count_nonzero(unpressed) > max(MANY, factor.rank)
         if wide and penalty.bounds and not penalty.has_matrix:
             parts.append(solve_on_free_columns(factor, penalty, scales, k, coef, penalty.bounds))
         else:
-            parts.append(solve_on_active_set(factor, rows, penalty, scales, k, coef, doubtful))
+            parts.append(solve_on_active_set(factor, rows, penalty, scales, k, coef, unpressed))
     estimate = Estimate.side_by_side(parts, np.arange(len(parts)))
     overall = estimate.overall_digits()
     if factor.input_rounding:  # as in closed form, it lowers `digits` but does not warn
-        doubt = factor.input_rounding * np.sqrt(factor.inflation) * estimate.scale
-        estimate = replace(estimate, error=estimate.error + doubt)
+        rounding = factor.input_rounding * np.sqrt(factor.inflation) * estimate.scale
+        estimate = replace(estimate, error=estimate.error + rounding)
     return ClosedForm(estimate, Equation.of(estimate.coef, factor.summary), overall, factor)
 
 

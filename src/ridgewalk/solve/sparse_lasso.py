@@ -12,7 +12,13 @@ from scipy.linalg import lapack
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.solve.active_set import moving, pieces
 from ridgewalk.solve.bounds import Bounds
-from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap, descent, duality_gap, slope_rounding
+from ridgewalk.solve.duality import (
+    GAP_TOLERANCE,
+    allowed_gap,
+    duality_gap,
+    kkt_violation,
+    slope_rounding,
+)
 from ridgewalk.solve.objective import SparseObjective
 from ridgewalk.solve.working_set import columns_of, gram_of
 
@@ -35,7 +41,10 @@ def descend_by_coordinates(J: SparseObjective, theta: Array, sweeps: int, tolera
                 return used + 1
         elif used and np.count_nonzero(signs != np.sign(theta)) <= np.count_nonzero(signs) // 1000:
             _newton(J, theta, 1e-3)
-        signs, nearness = np.sign(theta), descent(J.smooth_gradient(theta), theta, J.l1, J.bounds)
+        signs, nearness = (
+            np.sign(theta),
+            kkt_violation(J.smooth_gradient(theta), theta, J.l1, J.bounds),
+        )
         nearness = np.where(theta != 0, np.inf, nearness / np.where(J.diagonal > 0, units, 1))
         nearness[J.diagonal == 0] = -np.inf
         active, pulled = np.count_nonzero(theta), np.count_nonzero(nearness > 0)

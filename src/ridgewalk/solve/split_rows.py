@@ -46,10 +46,8 @@ class SplitRows:
         self._unit = np.ldexp(1.0, np.frexp(largest)[1])
         self._rounder = 1.5 * 2.0 ** (52 - self._bits) * self._unit
         self.centre = (mean + self._rounder) - self._rounder
-        self.offset, self._y_mean = (
-            (mean - self.centre) + summary.mean.low[:p],
-            summary.mean.high[p:],
-        )
+        self.offset = (mean - self.centre) + summary.mean.low[:p]
+        self._y_mean = summary.mean.high[p:]
         self.weights = rows.collect(lambda b: b.weights) if rows.weighted else np.ones(rows.count)
         self.lengths = largest * (math.sqrt(summary.weight) * 2.0 ** (2 - self._bits))
 

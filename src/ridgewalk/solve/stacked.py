@@ -48,9 +48,8 @@ class StackedEquations(Equations):
         order, self.root = np.flatnonzero(free)[pivots], np.zeros((p, len(R)))
         self.root[order] = invert(R) / units[order, None]
         self.theta = (held + self.root @ (right @ Q))[:, None]
-        self._misfit, self._penalty_misfit = np.vsplit(
-            (right - Q @ (right @ Q))[:, None], [len(data)]
-        )
+        misfit = (right - Q @ (right @ Q))[:, None]
+        self._misfit, self._penalty_misfit = np.vsplit(misfit, [len(data)])
         self._Q_data, self._Q_penalty = np.vsplit(Q, [len(data)])
         self.free, self.scales = free, scales
 
@@ -87,7 +86,7 @@ class StackedEquations(Equations):
         error = self._moved(self._Q_penalty, norms, column_norms(self._penalty_misfit), size)
         if self.undetermined is not None:
             scales, slopes = self.scales[self.free], np.zeros(len(theta))
-            drift = self.undetermined.doubt @ (theta[self.free, 0] * scales)
+            drift = self.undetermined.error @ (theta[self.free, 0] * scales)
             slopes[self.free] = self.undetermined.share * drift / scales
             error[:, 0] += np.append(np.abs(self.mean.high) @ slopes, slopes)
         return (self.factor.epsilon + 10 * self.factor.truncation) * error
@@ -109,12 +108,9 @@ def within(bounds: Bounds, system: StackedEquations, estimate: Estimate) -> tupl
     those moves are within its error."""
     slopes, error = estimate.coef.high[1:, 0], estimate.error[1:, 0]
     placed = bounds.clip(slopes)
+    near = np.minimum(error, 1e-13 * estimate.scale[1:, 0])
     for bound in (bounds.lower, bounds.upper):
-        placed = np.where(
-            np.abs(slopes - bound) <= np.minimum(error, 1e-13 * estimate.scale[1:, 0]),
-            bound,
-            placed,
-        )
+        placed = np.where(np.abs(slopes - bound) <= near, bound, placed)
     if not (moved := placed - slopes).any():
         return estimate, True
     coef = estimate.coef + np.append(-system.mean.high @ moved, moved)[:, None]
@@ -131,28 +127,25 @@ def solve_on_active_set(
     scales: Array,
     target: int,
     coef: Array,
-    doubtful: Mask,
+    unpressed: Mask,
 ) -> Estimate:
     """With the coefficients held that are on a bound in `coef`.
 
-    A `doubtful` one is pressed against its bound by no more than rounding could, so it is tried
+    An `unpressed` one is held against its bound by no more than rounding could, so it is tried
     free. If it then leaves the region it is held after all, and the difference counts as error.
     """
     bounds = penalty.bounds
     free = np.ones(len(coef), bool) if bounds is None else ~bounds.touched(coef)
-    widest = StackedEquations(factor, penalty, scales, target, coef, free | doubtful)
+    widest = StackedEquations(factor, penalty, scales, target, coef, free | unpressed)
     trial = widest.estimate(rows)
     if bounds is None:
         return trial
     estimate, inside = within(bounds, widest, trial)
-    if inside or not (doubtful & ~free).any():
+    if inside or not (tried := unpressed & ~free).any():
         return estimate
     system = StackedEquations(factor, penalty, scales, target, coef, free)
     estimate = within(bounds, system, system.estimate(rows))[0]
-    if (
-        np.count_nonzero(doubtful & ~free) == 1
-        and bounds.touched(trial.coef.high[1:, 0])[~free & doubtful]
-    ):
-        return estimate  # the one that was in doubt has shown that it belongs on its bound
+    if np.count_nonzero(tried) == 1 and bounds.touched(trial.coef.high[1:, 0])[tried]:
+        return estimate  # the only one that was tried has shown that it belongs on its bound
     difference = widest.distance((estimate.coef.high - trial.coef.high)[1:, 0])
     return replace(estimate, error=estimate.error + 2 * difference)

@@ -27,10 +27,8 @@ def is_stiff(J: Objective) -> bool:
 def settle(J: Objective, theta: Array) -> Mask | None:
     """Move θ to the minimum, and return which coefficients no bound holds back; None on failure."""
     rows, region = len(J.root) - J.penalty_rows, J.bounds or Bounds.none(len(theta))
-    units, free = (
-        column_units(column_norms(J.root[:rows])),
-        np.isin(range(len(theta)), moving(J, theta)),
-    )
+    units = column_units(column_norms(J.root[:rows]))
+    free = np.isin(range(len(theta)), moving(J, theta))
     side, refused = np.sign(theta), np.zeros(len(theta), bool)
     for _ in range(10 * len(theta) + 100):
         before, residual = theta.copy(), _walk(J, theta, free, side, units)
@@ -74,7 +72,7 @@ def _walk(J: Objective, theta: Array, free: Mask, side: Array, units: Array) -> 
             return np.asarray(right + Q @ lean)[: len(J.root)]
         first = reach.argmin()
         theta[active] = piece.clip(theta[active] + reach[first] * step)
-        theta[active[first]] = (piece.lower if step[first] < 0 else piece.upper)[first]
+        theta[active[first]] = piece.ahead(step)[first]
         free[active[first]] = False
 
 

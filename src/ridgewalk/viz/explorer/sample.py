@@ -53,8 +53,7 @@ def complete_degree(features: FeatureMap) -> int | None:
 
 
 def _cells(block: Block) -> Array:
-    weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
-    return np.column_stack([to_host(block.X), to_host(block.y), weights])
+    return np.column_stack([to_host(block.X), to_host(block.y), block.host_weights])
 
 
 def _orders(rows: int, max_steps: int) -> str:
