@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,8 +22,10 @@ RACE = {
     "solver": Flag("A,B", f"One or several of {OPTIMISERS}."),
     "learning_rate": Flag("A,B", "One or several; by default derived from the problem."),
 }
-SWEPT = {"solver": Flag("NAME", "An optimiser that has a rate; gd by default.")}
-SWEPT["batch_size"] = STEPS["batch_size"]
+SWEPT = {
+    "solver": Flag("NAME", "An optimiser that has a rate; gd by default."),
+    "batch_size": STEPS["batch_size"],
+}
 TABLE = flags.MODEL, flags.COLUMNS, flags.FILE
 ANIMATED_STEPS = 2000
 
@@ -79,8 +82,6 @@ def animate(
     options: dict[str, Any],
 ) -> None:
     """Animate one descent, or a race, on the cost landscape."""
-    from dataclasses import replace
-
     from ridgewalk.model.posing import descend_on, pose
     from ridgewalk.viz.animation import MAX_TRACES, animate, check_options, writer
     from ridgewalk.viz.camera import checked_view
@@ -128,11 +129,10 @@ def explore(
     one_alpha: dict[str, Any] = dict(bands=False, solver="cg")
     with pose(source(files), Options(target, **options | one_alpha), (output,)) as posed:
         warn(posed.notes)
-        chosen, name = None if pair is None else names(pair), posed.encoding.target
-        problem = posed.problem
+        problem, chosen = posed.problem, None if pair is None else names(pair)
         if "alpha" not in options:  # the page shows every digit of the alpha that it runs
             problem = problem.with_penalty(float(f"{problem.alpha:.3g}"))
-        page = explore(problem, start=_numbers(start), pair=chosen, target=name)
+        page = explore(problem, start=_numbers(start), pair=chosen, target=posed.encoding.target)
         options |= one_alpha if posed.problem.feature_map.categories else {}
         # A page is passed on, so it names the files without their folders.
         table = source([Path(file).name for file in files])

@@ -86,6 +86,10 @@ class Rows(ABC):
         """`function(block)` for all rows, as one NumPy array."""
         return np.concatenate(self.reduce(lambda block: [to_host(function(block))]))
 
+    def collect_weights(self) -> Any:
+        """Of all rows; ones if they have none."""
+        return self.collect(lambda block: block.weights) if self.weighted else np.ones(self.count)
+
     @cached_property
     def log_weight(self) -> float:
         """Σ log w, which the likelihood needs."""

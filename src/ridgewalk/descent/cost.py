@@ -139,8 +139,8 @@ class QuadraticCost(Cost):
         # An optimum of zero, or of pure rounding, has no size of its own; the target's stands in.
         slope_at_zero = self.objective.gradient(np.zeros(p)) / self.column_scales
         self.size = float(np.linalg.norm(self.optimum * self.column_scales))
-        level = np.abs(slope_at_zero).max() <= 64 * EPS * sd[p] * problem.cost_scale
-        if self.size == 0 or (level and not self.objective.nearest(np.zeros(p)).any()):
+        zero_is_optimal = np.abs(slope_at_zero).max() <= 64 * EPS * sd[p] * problem.cost_scale
+        if self.size == 0 or (zero_is_optimal and not self.objective.nearest(np.zeros(p)).any()):
             self.size = sd[p] or float(np.linalg.norm(self.start * self.column_scales)) or 1.0
 
     @property
@@ -248,7 +248,8 @@ class UserCost(Cost):
 
     @cached_property
     def curvatures(self) -> Extremes:
-        """L at the start by power iteration, and a μ that gives the customary momentum of 0.9."""
+        """L at the start by power iteration, and the μ for which (1 − √(μ/L))², the default
+        momentum, is the customary 0.9."""
         vector = np.random.default_rng(0).standard_normal(len(self.start))
         for _ in range(20):
             vector = self._hessian_times(self.start, vector / (np.linalg.norm(vector) or 1.0))

@@ -9,6 +9,11 @@ from ridgewalk.numerics.arrays import Array, Indices
 POINTS = 2048  # a forecast looks at this many steps, so it is exact to one part in a thousand
 
 
+def is_forecastable(cost: QuadraticCost) -> bool:
+    """Whether the cost is a plain quadratic, all of whose eigenvectors are known."""
+    return cost.objective.is_quadratic and cost.problem.curvature.complete
+
+
 def _modes(cost: QuadraticCost) -> tuple[Array, Array]:
     """The curvatures, and the start's offset from the optimum along each: (modes, features)."""
     curvature, offset = cost.problem.curvature, cost.start - cost.optimum
@@ -32,7 +37,7 @@ def steps_to_converge(cost: QuadraticCost, optimizer: Optimizer, tol: float) -> 
     rate = optimizer.constant_rate
     if not isinstance(optimizer, GradientDescent | Momentum) or rate is None:
         return None
-    if not (cost.objective.is_quadratic and cost.problem.curvature.complete):
+    if not is_forecastable(cost):
         return None
     values, parts = _modes(cost)
     decay, beta = rate * values, getattr(optimizer, "momentum", 0.0)

@@ -32,7 +32,6 @@ class HeldOut:
     def mse_of(self, intercept: Array, coef: Array) -> Array:
         """The variance of the residuals plus the square of their mean."""
         summary, mean = self.summary, self.summary.mean.high
-        squares = summary.squared_error(coef.reshape(-1, summary.features, 1)).reshape(
-            coef.shape[:-1]
-        )
-        return np.asarray(squares / summary.weight + (mean[-1] - intercept - coef @ mean[:-1]) ** 2)
+        squares = summary.squared_error(coef.reshape(-1, summary.features, 1))
+        bias = mean[-1] - intercept - coef @ mean[:-1]
+        return np.asarray(squares.reshape(coef.shape[:-1]) / summary.weight + bias**2)

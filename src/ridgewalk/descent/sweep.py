@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ridgewalk.data.inputs import check_penalties
 from ridgewalk.descent.cost import Cost, CostFunction, QuadraticCost
-from ridgewalk.descent.forecast import plain_descent
+from ridgewalk.descent.forecast import is_forecastable, plain_descent
 from ridgewalk.descent.held_out import HeldOut
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import GradientDescent, Optimizer, as_optimizer
@@ -129,8 +129,7 @@ def _ends_at_rates(
 ) -> Array:
     """(rates, budgets, θ)."""
     plain = isinstance(optimizer, GradientDescent) and batch_size is None
-    plain = plain and isinstance(cost, QuadraticCost) and cost.objective.is_quadratic
-    if plain and isinstance(cost, QuadraticCost) and cost.problem.curvature.complete:
+    if plain and isinstance(cost, QuadraticCost) and is_forecastable(cost):
         theta = plain_descent(cost, rates, budgets)
         theta[(rates > cost.problem.curvature.stable_rate)[:, None] & (budgets > 0)] = np.nan
         return theta

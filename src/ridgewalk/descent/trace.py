@@ -188,11 +188,11 @@ class Trace(Frozen):
         """How many more steps would converge, for full-batch plain descent and momentum."""
         if self.status == "converged":
             return 0
-        known = self.optimum is not None and not self.batch_size and self.status != "diverged"
-        known = known and not self.stopped_early
-        if not (known and isinstance(self.optimizer, Optimizer)):
+        if self.batch_size or self.status == "diverged" or self.stopped_early:
             return None
-        needed = steps_to_converge(self._quadratic, self.optimizer, self.tol)
+        if not (isinstance(self.cost, QuadraticCost) and isinstance(self.optimizer, Optimizer)):
+            return None
+        needed = steps_to_converge(self.cost, self.optimizer, self.tol)
         return needed - self.steps if needed is not None and needed > self.steps else None
 
     @cached_property

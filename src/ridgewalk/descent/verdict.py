@@ -180,14 +180,13 @@ def _better_posed(problem: Problem) -> Iterator[str]:
     """Centring or standardising, if that makes the condition number ten times smaller."""
     if not problem.curvature.complete:
         return
-    changes = {}
-    centred = replace(problem.notation, descends_intercept=False)
+    changes, centred = {}, replace(problem.notation, descends_intercept=False)
+    if not problem.stated.standardize:
+        name = "fit_intercept=True and " * problem.descends_intercept + "standardize=True"
+        changes[name] = replace(problem.stated, standardize=True)
     if problem.descends_intercept:
         changes["fit_intercept=True"] = problem.stated
-    if not problem.stated.standardize:
-        name = "fit_intercept=True and standardize=True" if changes else "standardize=True"
-        changes[name] = replace(problem.stated, standardize=True)
-    for name, penalty in reversed(changes.items()):
+    for name, penalty in changes.items():
         condition = Problem.of(problem.policy, penalty, True, centred).curvature.condition
         if condition < problem.curvature.condition / 10:
             yield f"With {name} the cost's condition number falls to {_rounded(condition)}."

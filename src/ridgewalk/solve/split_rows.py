@@ -48,7 +48,7 @@ class SplitRows:
         self.centre = (mean + self._rounder) - self._rounder
         self.offset = (mean - self.centre) + summary.mean.low[:p]
         self._y_mean = summary.mean.high[p:]
-        self.weights = rows.collect(lambda b: b.weights) if rows.weighted else np.ones(rows.count)
+        self.weights = rows.collect_weights()
         self.lengths = largest * (math.sqrt(summary.weight) * 2.0 ** (2 - self._bits))
 
     def level(self, theta: Array, targets: Indices) -> Array:

@@ -51,10 +51,8 @@ def bias_variance(
     check_kind(problem, Problem, "problem")
     problem.check_one_target()
     variable, values, models = _models(problem, degrees, alphas, penalty)
-    resamples, seed = (
-        check_count(resamples, "resamples", least=2),
-        check_count(seed, "seed", least=0),
-    )
+    resamples = check_count(resamples, "resamples", least=2)
+    seed = check_count(seed, "seed", least=0)
     share = check_number(test_size, "test_size", below=1, positive=True)
     variance = None if noise is None else check_number(noise, "noise") ** 2
     data, rng = _Sample.of(problem), np.random.default_rng(seed)
@@ -110,8 +108,7 @@ class _Sample:
     def of(problem: Problem) -> "_Sample":
         rows = problem.rows
         X, y = rows.collect(lambda block: block.X), rows.collect(lambda block: block.y)[:, 0]
-        w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(len(y))
-        return _Sample(X, y, w)
+        return _Sample(X, y, rows.collect_weights())
 
     def take(self, index: Indices) -> "_Sample":
         return _Sample(self.X[index], self.y[index], self.w[index])

@@ -157,9 +157,7 @@ def _variances(plan: ValidationPlan) -> Array:
     problem = plan.problem
     if not isinstance(plan.method, Holdout):
         return np.full(2, np.mean(problem.summary.sd[problem.size :] ** 2))
-    rows = problem.rows
-    y = rows.collect(lambda block: block.y)
-    w = rows.collect(lambda block: block.weights) if rows.weighted else 1.0
+    y, w = problem.rows.collect(lambda block: block.y), problem.rows.collect_weights()
 
     def variance(side: tuple[Indices, ...]) -> float:
         weights = w * sum(np.bincount(each, minlength=len(y)) for each in side)

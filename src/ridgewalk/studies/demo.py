@@ -1,5 +1,6 @@
 """A tour for a newcomer, as one page: the classroom experiments, and the explorer."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -28,7 +29,7 @@ PLAIN = GradientDescent(0.1)
 def demo_page() -> str:
     data = datasets.valley()
     valley = Problem(data.X, data.y, degree=2, standardize=True)
-    sections = {
+    sections: dict[str, Sequence[Part]] = {
         "What this page shows": _introduction(),
         "1. A line finds its data": _line(),
         "2. Down the bowl": _bowl(),
@@ -39,7 +40,7 @@ def demo_page() -> str:
         "7. Try it yourself": _explorer(valley),
     }
     subtitle = "Least squares and ridge regression: solved exactly, descended visibly."
-    return page("ridgewalk", subtitle, dict(sections))
+    return page("ridgewalk", subtitle, sections)
 
 
 def _player(animation: Animation, caption: str, wide: bool = False) -> Embedded:

@@ -24,7 +24,10 @@ Style = dict[str, Any]
 SIZE = (7.0, 4.6)  # inches
 MARKERS = ("o", "s", "D", "^", "v", "P", "X", "<")  # so that colour is never the only clue
 LEGEND: Style = {"frameon": False, "handlelength": 1.6}
+LETTER = 5.6  # points, about, for each character of a legend in the usual 10-point type
+HANDLE = 39  # points beside a label, for its sample of line and the padding
 DASHES = ("-", "--", "-.", ":")
+FEW = 20  # points: a line of so few has a marker on each
 
 
 def figure(size: Size = SIZE) -> Figure:
@@ -49,7 +52,24 @@ def axes(ax: Axes | None = None, size: Size = SIZE, projection: str | None = Non
         ax.tick_params(which="both", color=GREY)
         ax.grid(color=MIST, linewidth=0.8)
         ax.set_axisbelow(True)
+    else:
+        solid: Any = ax
+        for axis in (solid.xaxis, solid.yaxis, solid.zaxis):
+            axis.set_pane_color(MIST, alpha=0.35)
+            axis.line.set_color(GREY)
     return ax
+
+
+def side_by_side(
+    ax: Axes | Sequence[Axes] | None, count: int, size: Size, projection: str | None = None
+) -> list[Axes]:
+    """As `axes`, for a figure of several panels."""
+    if ax is None:
+        ax = figure(size).subplots(1, count, subplot_kw={"projection": projection})
+    panels = [axes(each, projection=projection) for each in np.ravel(np.array(ax, object))]
+    if len(panels) != count:
+        raise InputError(f"There are {len(panels)} axes for {count} panels. Give one each.")
+    return panels
 
 
 def literal(text: object, most: int | None = None) -> str:
@@ -98,7 +118,7 @@ def series(k: int) -> Style:
 
 def dotted(count: int) -> Style:
     """Dots for a line of so few points that it would mislead without them."""
-    return {"marker": "o", "markersize": 4} if count <= 20 else {}
+    return {"marker": "o", "markersize": 4} if count <= FEW else {}
 
 
 def penalty_axis(ax: Axes, alphas: Array, label: str) -> None:
@@ -131,7 +151,7 @@ def legend(ax: Axes, handles: Sequence[Artist] | None = None) -> Legend | None:
 
 def legend_columns(handles: Sequence[Artist], room: float) -> int:
     """How many columns give a legend the fewest rows within a width in points."""
-    widths = np.array([5.6 * len(str(handle.get_label())) + 39 for handle in handles])
+    widths = np.array([LETTER * len(str(handle.get_label())) + HANDLE for handle in handles])
     for rows in range(1, len(handles)):
         columns = math.ceil(len(handles) / rows)
         if sum(column.max() for column in np.array_split(widths, columns)) <= room:
@@ -165,15 +185,15 @@ def heat_map(
     *,
     label: str | None,
     log: bool = False,
-    annotate: bool | None = None,
     limits: tuple[float, float] | None = None,
 ) -> Axes:
     """Draw a matrix as coloured cells, its first row on top. NaN is a grey cell with a cross.
 
+    Each value is written in its cell if there is room.
+
     Args:
         xticks: A number or a name for each column, as `yticks` for each row.
         label: Of the colour bar; None for no bar.
-        annotate: Write each value in its cell. By default, if there is room.
         limits: The ends of the colour scale. If they lie either side of 0, it has two hues.
     """
     cells = np.asarray(values, np.float64)
@@ -199,7 +219,7 @@ def heat_map(
     ax.set_xticks(columns, names, **slant)
 
     width, height = width / len(xticks), height / len(yticks)
-    if annotate or (annotate is None and width >= 26 and height >= 10):
+    if width >= 26 and height >= 10:
         brightness = image.to_rgba(np.clip(cells, low, high))[..., :3] @ (0.3, 0.59, 0.11)
         _annotate(ax, cells, brightness > 0.5, width, height)
     i, j = np.nonzero(np.isnan(cells))

@@ -13,7 +13,7 @@ from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import EPS, Array
 from ridgewalk.options import check_choice
-from ridgewalk.viz.axes import DASHES, MARKERS, Style
+from ridgewalk.viz.axes import DASHES, FEW, MARKERS, Style, dotted
 from ridgewalk.viz.keys import room_under, stroke, wrapped
 from ridgewalk.viz.palette import GREY
 
@@ -22,7 +22,6 @@ Clock = Literal["steps", "epochs"]
 LABELS = {name: name for name in get_args(Measure)}
 LABELS |= {"distance": "distance to the optimum", "gradient": "gradient norm"}
 HEADROOM = 1e3  # how far above the other values a diverging run is followed
-FEW = 20  # points: a line of so few has a marker on each
 MARKS = 6  # markers along a longer line
 ARROW: Style = {"linestyle": "none", "markersize": 8, "clip_on": False, "zorder": 5}
 
@@ -70,7 +69,7 @@ def _style(k: int, count: int, across: Array) -> Style:
     """Width, dashes and staggered hollow markers, so that lines that coincide can all be seen."""
     style = stroke(k, count) | {"linestyle": DASHES[k % len(DASHES)]}
     if count == 1:
-        return style | ({"marker": "o", "markersize": 4} if len(across) <= FEW else {})
+        return style | dotted(len(across))
     style |= {"marker": MARKERS[k % len(MARKERS)], "markersize": 7, "markerfacecolor": "none"}
     if len(across) > FEW:
         places = (np.arange(MARKS) + (k + 0.5) / count) / MARKS * across[-1]

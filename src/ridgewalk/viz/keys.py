@@ -4,10 +4,8 @@ import textwrap
 
 from matplotlib.axes import Axes
 
-from ridgewalk.viz.axes import Style, literal, series
+from ridgewalk.viz.axes import HANDLE, LETTER, Style, literal, series
 
-LETTER = 5.6  # points, about, for each character of a legend in the usual 10-point type
-HANDLE = 39  # points beside a label, for its sample of line and the padding
 MOST_CHARACTERS = 200  # more than any optimiser's settings need
 
 

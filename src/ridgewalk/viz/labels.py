@@ -44,6 +44,16 @@ def penalties(problem: Problem) -> str:
     return f"{said} within bounds" if problem.stated.bounds else said
 
 
+def heading(problem: Problem) -> str:
+    """The `penalties` as a title. The names of arguments keep their small letter."""
+    return penalties(problem).replace("least", "Least")
+
+
+def coefficient_kind(problem: Problem) -> str:
+    """What to call an entry of θ."""
+    return "standardised coefficient" if problem.penalty.standardize else "coefficient"
+
+
 def _label(result: object) -> str:
     if isinstance(result, Trace):
         return ", ".join(run_settings(result))

@@ -18,8 +18,8 @@ from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import MARKERS, Style, colour_bar, literal, number
 from ridgewalk.viz.camera import View, choose_view
 from ridgewalk.viz.keys import room_under, stroke, wrapped
-from ridgewalk.viz.labels import penalties
-from ridgewalk.viz.palette import GREY, INK, MIST
+from ridgewalk.viz.labels import heading
+from ridgewalk.viz.palette import GREY, INK
 from ridgewalk.viz.region import draw_region
 from ridgewalk.viz.scene import Scene
 from ridgewalk.viz.trail import Trail
@@ -140,7 +140,7 @@ def title(scene: Scene) -> str:
     """The penalty and the solution, or how the plane was chosen if it does not hold them all."""
     if not isinstance(scene.problem, Problem):
         return f"Your cost\n{scene.plane.note}".strip()
-    penalty = penalties(scene.problem).replace("least", "Least")
+    penalty = heading(scene.problem)
     if scene.problem.convention != "ridgewalk":  # it gives alpha and the cost their meaning
         penalty += f' ("{scene.problem.convention}" cost)'
     if scene.plane.note or scene.optimum is None:
@@ -224,9 +224,6 @@ def _surface(ax: Any, scene: Scene, trails: list[Trail], view: View | None) -> f
     for name in "xy":
         ax.locator_params(name, nbins=4, prune="both")  # ticks at the ends would meet
     ax.ticklabel_format(scilimits=(-3, 4))
-    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
-        axis.set_pane_color(MIST, alpha=0.35)
-        axis.line.set_color(GREY)
-        axis.labelpad = 9 if axis is ax.zaxis else 6
+    ax.xaxis.labelpad, ax.yaxis.labelpad, ax.zaxis.labelpad = 6, 6, 9
     ax.grid(False)  # it would show through the surface
     return floor

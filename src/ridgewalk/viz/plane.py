@@ -42,14 +42,13 @@ class Plane:
 def choose_plane(
     names: Sequence[str], centre: Array, paths: Sequence[Array], pair: Pair | None
 ) -> Plane:
-    """A plane through `centre`, for two features or more: that of a pair of coefficients, or the
-    one in which the paths move most."""
+    """A plane through `centre`: that of a pair of coefficients, or the one in which the paths move
+    most. For one coefficient it is a line."""
+    if pair is None and len(names) == 1:
+        return Plane(np.zeros(1), np.ones((1, 1)), (axis_label(names, 0), "cost"))
     if pair is None and len(names) > 2:
         return _principal(centre, paths)
-    given = np.array((0, 1) if pair is None else pair, object)
-    chosen = [position(names, name) for name in given] if given.shape == (2,) else []
-    if len(set(chosen)) != 2:
-        raise InputError(f"--pair is {pair!r}. Give two different features.")
+    chosen = [0, 1] if pair is None else positions(names, pair)
     origin, axes = centre.copy(), np.zeros((len(names), 2))
     origin[chosen], axes[chosen, [0, 1]] = 0, 1
     first, second = (axis_label(names, j) for j in chosen)
@@ -60,6 +59,14 @@ def choose_plane(
 def axis_label(names: Sequence[str], j: int) -> str:
     """For the axis along which the j-th entry of θ varies."""
     return "intercept" if names[j] == "intercept" else f"coefficient of {readable(names)[j]}"
+
+
+def positions(names: Sequence[str], pair: Pair) -> list[int]:
+    given = np.array(pair, object)
+    chosen = [position(names, name) for name in given] if given.shape == (2,) else []
+    if len(set(chosen)) != 2:
+        raise InputError(f"--pair is {pair!r}. Give two different features.")
+    return chosen
 
 
 def position(names: Sequence[str], name: int | str) -> int:

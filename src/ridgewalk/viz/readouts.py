@@ -10,8 +10,8 @@ from matplotlib.text import Text
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from ridgewalk.viz.axes import LEGEND, Style, legend_columns
-from ridgewalk.viz.keys import HANDLE, LETTER, wrapped
+from ridgewalk.viz.axes import HANDLE, LEGEND, LETTER, Style, legend_columns
+from ridgewalk.viz.keys import wrapped
 from ridgewalk.viz.landscape import Drawing
 
 Pixels: TypeAlias = NDArray[np.uint8]  # (height, width, 4)

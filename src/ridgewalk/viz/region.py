@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from mpl_toolkits.mplot3d.art3d import pathpatch_2d_to_3d
 
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.viz.axes import Style
@@ -40,8 +41,6 @@ def draw_region(ax: Any, scene: Scene, limits: Array, floor: float) -> list[Line
     outside = Path.make_compound_path(*(Path(ring, closed=True) for ring in rings))
     patch = ax.add_patch(PathPatch(outside, zorder=2, **OUTSIDE))
     if ax.name == "3d":
-        from mpl_toolkits.mplot3d.art3d import pathpatch_2d_to_3d
-
         pathpatch_2d_to_3d(patch, z=floor)
     return [Line2D([], [], label="bounds (hatched: not allowed)", **EDGE)]
 

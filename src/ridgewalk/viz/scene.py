@@ -16,7 +16,7 @@ from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import number
 from ridgewalk.viz.labels import Traces, labelled_traces
-from ridgewalk.viz.plane import Pair, Plane, axis_label, choose_plane
+from ridgewalk.viz.plane import Pair, Plane, choose_plane
 
 Height = Callable[[Array], Array]  # points of the plane, (n, 2) → the cost at each
 RUNAWAY = 20  # a diverging run is kept in view until it has climbed this many times its descent
@@ -74,7 +74,8 @@ class Scene:
             drop = _drop(height, ends) or cost.typical
             natural = np.sqrt(2 * drop / np.where(curvature > 0, curvature, np.inf))
         else:
-            plane, height = _own_section(cost, held, pair)
+            assert isinstance(problem, CostFunction)
+            plane, height = _own_section(problem, held, pair)
             optimum, points = None, plane.project(np.vstack(held))
             natural = np.ptp(points, axis=0).max() / 2
         window = _window(points, optimum, natural) if limits is None else _given(limits, plane)
@@ -131,12 +132,6 @@ def _drop(height: Height, points: Array) -> float:
     return float(np.ptp(costs)) if np.ptp(costs) > 1e-12 * costs.max() + 1e-24 else 0.0
 
 
-def _plane(names: tuple[str, ...], centre: Array, paths: list[Array], pair: Pair | None) -> Plane:
-    if len(names) == 1 and pair is None:
-        return Plane(np.zeros(1), np.ones((1, 1)), (axis_label(names, 0), "cost"))
-    return choose_plane(names, centre, paths, pair)
-
-
 def _bounded_pair(cost: QuadraticCost, bounds: Bounds, paths: list[Array]) -> Pair:
     """The two coefficients that move most; or, in place of the second, one that runs into a bound.
 
@@ -168,7 +163,7 @@ def _quadratic_plane(
         # With no motion to follow, show the two coefficients that do most for the fit.
         effect = np.abs(cost.optimum * cost.column_scales)
         pair = sorted(np.argsort(-effect)[:2].tolist())
-    plane = _plane(cost.names, cost.optimum if end is None else end, paths, pair)
+    plane = choose_plane(cost.names, cost.optimum if end is None else end, paths, pair)
     if end is not None:
         gap = float(np.linalg.norm(cost.optimum - end))
         note = f"the plane of most motion; the optimum is {number(gap, 2)} away"
@@ -197,16 +192,18 @@ def _section(objective: Objective, plane: Plane) -> tuple[Height, Array]:
     return height, column_squares(R[:, :-1])
 
 
-def _own_section(cost: Cost, paths: list[Array], pair: Pair | None) -> tuple[Plane, Height]:
+def _own_section(
+    function: CostFunction, paths: list[Array], pair: Pair | None
+) -> tuple[Plane, Height]:
     """The same for a user's cost, where the end of the first path stands in for the optimum."""
-    plane = _plane(tuple(f"θ[{name}]" for name in cost.names), paths[0][-1], paths, pair)
+    end = paths[0][-1]
+    plane = choose_plane([f"θ[{j}]" for j in range(len(end))], end, paths, pair)
     first, second = (name.removeprefix("coefficient of ") for name in plane.labels)
     note = plane.note.replace("the optimum", "the end of the path")
-    function = cost.function.cost  # type: ignore[attr-defined]
 
     def height(points: Array) -> Array:
         with np.errstate(all="ignore"):  # the window may reach outside the cost's domain
-            return np.array([function(plane.lift(point)) for point in points], np.float64).ravel()
+            return np.array([function.cost(plane.lift(at)) for at in points], np.float64).ravel()
 
     return replace(plane, labels=(first, second), note=note), height
 

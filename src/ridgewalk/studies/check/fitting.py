@@ -65,9 +65,8 @@ class Sample:
         left, largest = np.abs(basis @ multiples - values).max(), np.abs(values).max()
         left, unit = max(left, 1e-15 * largest), max(largest, 1e-6)
         uncertainty = MARGIN * max(left, 1e-15) / heights
-        return tuple(map(Multiple, (multiples / heights).tolist(), uncertainty.tolist())), float(
-            left / unit
-        )
+        found = map(Multiple, (multiples / heights).tolist(), uncertainty.tolist())
+        return tuple(found), float(left / unit)
 
 
 def explain(

@@ -72,17 +72,19 @@ def judge(calling: Calling, kind: Kind, function: Callable[[Array], Array]) -> C
         return Check(subject, ("integers" if sample.values.any() else "always zero",), error)
 
     # The smallest term sets the tolerance, unless the function's own rounding is larger.
-    noise = _rounding(function, sample)
+    rounding = _rounding(function, sample)
     smallest = min((np.abs(t / sample.size).max() for t in terms if t.any()), default=1.0)
-    tolerance = np.clip(max(smallest / 100, 1e6 * noise), TIGHT, np.clip(10 * noise, LOOSE, 1e-3))
+    loosest = np.clip(10 * rounding, LOOSE, 1e-3)
+    tolerance = np.clip(max(smallest / 100, 1e6 * rounding), TIGHT, loosest)
     close = bool(right) and error <= tolerance
-    if close and _bend(function, sample, setup) > max(smallest / 100, 1000 * noise, EXACT):
+    allowed = max(smallest / 100, 1000 * rounding, EXACT)
+    if close and _third_difference(function, sample, setup) > allowed:
         close = False
     # A cause must explain the difference far better than rounding could by chance.
     within = min(max(error / 1000, EXACT), LOOSE) if right else LOOSE
     cause = explain(problem, sample, calling.setups, within)
-    # Rounding can look like an odd multiple, and so can other data if the bowl is round.
-    doubtful = close and (noise > EXACT or problem.standard.curvature.condition < 1.01)
+    # Rounding can look like an odd multiple, and so can other data if all curvatures are equal.
+    doubtful = close and (rounding > EXACT or problem.standard.curvature.condition < 1.01)
     if cause and cause.slips and not (doubtful and cause.unusual):
         return Check(subject, cause.slips, error, _note(problem, kind, setup, cause))
     if not close:
@@ -116,7 +118,7 @@ def _rounding(function: Callable[[Array], Array], sample: Sample) -> float:
     return float(np.nan_to_num(np.abs(np.diff(values, 4, axis=0)).max() / 8))
 
 
-def _bend(function: Callable[[Array], Array], sample: Sample, setup: Setup) -> float:
+def _third_difference(function: Callable[[Array], Array], sample: Sample, setup: Setup) -> float:
     """The error's third difference along a line. Slightly different data change a cost by a
     quadratic, which has none, so this much is the formula's fault."""
     line = np.linspace(sample.points[0], -1.2 * sample.points[0], 6)

@@ -73,7 +73,7 @@ class Data:
             rows = problem.rows
             self.Z = plain.features - (self.x_mean - plain.means / scales)
             self.t = rows.collect(lambda block: block.y[:, 0]) - self.y_mean
-            self.w = rows.collect(lambda b: b.weights) if rows.weighted else np.ones(rows.count)
+            self.w = rows.collect_weights()
         else:  # pairs of opposite rows that have the same summary
             qr = summary.to_qr()
             half = np.vstack([np.c_[qr.R / scales, qr.qty], np.append(0 * scales, qr.rss**0.5)])

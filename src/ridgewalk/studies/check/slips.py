@@ -152,7 +152,8 @@ def implied_penalties(problem: Problem, theta: Array) -> Iterator[tuple[str, flo
     implied = {"alpha": (plain.alpha - weight * slope / (held @ held)) / problem.alpha_scale}
     if problem.l1:
         implied["l1"] = (plain.l1 - slope / np.abs(held).sum()) * problem.cost_scale
-    # In a round bowl an unfinished descent is on the path too, so only a round value tells.
+    # If all curvatures are equal, an unfinished descent is exactly some ridge solution. Only a
+    # value of one or two digits then shows that a penalty was meant.
     digits = (1, 2) if plain.curvature.condition < 1.01 else (1, 2, 17)
     for name, value in implied.items():
         if 0 < value < math.inf:

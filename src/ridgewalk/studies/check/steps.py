@@ -64,9 +64,8 @@ class _Run:
 
     def miss(self, moves: Array) -> float:
         size = np.abs(moves).max(axis=1, keepdims=True) + 1e-6 * np.abs(self.before).max()
-        return float(
-            np.nan_to_num(np.abs((self.after - self.before - moves) / size).max(), nan=np.inf)
-        )
+        worst = np.abs((self.after - self.before - moves) / size).max()
+        return float(np.nan_to_num(worst, nan=np.inf))
 
 
 def _stepper(calling: Calling, settings: dict[str, float]) -> Callable[[Array, Array], Array]:
@@ -156,10 +155,8 @@ def _moves(run: _Run, setup: Setup, known: list[Rule]) -> Iterator[tuple[Slips, 
         yield ("missing theta",), moves - theta
         if rule.is_plain and setup.l1:  # a proximal step is as right as a subgradient's
             smooth = setup.smooth_gradient(theta) if run.given is None else run.given
-            yield (
-                (),
-                soft_threshold(theta - rate * smooth, rate * setup.l1 * setup.penalized) - theta,
-            )
+            after = soft_threshold(theta - rate * smooth, rate * setup.l1 * setup.penalized)
+            yield (), after - theta
     yield ("no step",), 0 * theta
     if own and known[0].is_plain and not setup.slips:
         moved = theta.copy()

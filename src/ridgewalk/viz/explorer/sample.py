@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.data.rows import Block
 from ridgewalk.descent.iteration import Batches
-from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.solve.problem import Problem
 
 Json = dict[str, Any]
@@ -26,15 +24,14 @@ def sample(problem: Problem, max_steps: int) -> Json:
     rows = problem.rows
     count = min(rows.count, SAMPLE_ROWS, SAMPLE_CELLS // problem.size)
     table = rows.take(rows.sample(count))
-    cells = table.collect(_cells)
-    X, y, weights = cells[:, :-2], cells[:, -2], cells[:, -1]
+    X, y = table.collect(lambda block: block.X), table.collect(lambda block: block.y[:, 0])
     expanded = rows.feature_map(X)
     if complete_degree(rows.feature_map) is None:  # the page and its Python can only make powers
         X = expanded
     features = (expanded - problem.means) / problem.scales
     if problem.descends_intercept:
         features = np.insert(features, 0, 1.0, axis=1)
-    held: Json = dict(of=rows.count, y=y.tolist(), weights=weights.tolist())
+    held: Json = dict(of=rows.count, y=y.tolist(), weights=table.collect_weights().tolist())
     held["features"] = features.tolist()
     if X.shape[1] == 1:
         held["x"] = X[:, 0].tolist()
@@ -50,10 +47,6 @@ def complete_degree(features: FeatureMap) -> int | None:
     degree, columns = max(map(len, features.sources)), range(features.width)
     monomials = chain(*(combinations_with_replacement(columns, d + 1) for d in range(degree)))
     return degree if list(islice(monomials, features.size + 1)) == features.sources else None
-
-
-def _cells(block: Block) -> Array:
-    return np.column_stack([to_host(block.X), to_host(block.y), block.host_weights])
 
 
 def _orders(rows: int, max_steps: int) -> str:

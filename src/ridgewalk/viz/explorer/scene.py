@@ -16,9 +16,9 @@ from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_kind
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.explorer.sample import SEED, Json, complete_degree, sample
-from ridgewalk.viz.labels import readable
+from ridgewalk.viz.labels import coefficient_kind, readable
 from ridgewalk.viz.palette import GREY, INK, SERIES
-from ridgewalk.viz.plane import Pair, choose_plane
+from ridgewalk.viz.plane import Pair, choose_plane, positions
 from ridgewalk.wording import counted
 
 # Plotly takes 4.7 of the page's 6 MB. With the sample's limits, these hold the scene under 1 MB.
@@ -72,7 +72,7 @@ def describe(cost: QuadraticCost, traces: Sequence[Trace], pair: Pair | None, ta
         "maxSteps": MAX_STEPS,
         "tolerance": TOLERANCE,
         "seed": SEED,
-        "pair": _pair(cost, paths, pair),
+        "pair": _pair(cost, pair),
         "motion": _motion(cost, paths) if len(names) > 2 else None,
         "sample": rows and rows | {"label": names[-problem.size]},
         "draggable": all_points and problem.size <= MAX_DRAGGED_DEGREE,
@@ -86,8 +86,7 @@ def shorten(text: str, most: int = 48) -> str:
 
 
 def _labels(problem: Problem, names: list[str]) -> list[str]:
-    kind = "standardised coefficient" if problem.penalty.standardize else "coefficient"
-    slopes = [f"{kind} of {name}" for name in names[-problem.size :]]
+    slopes = [f"{coefficient_kind(problem)} of {name}" for name in names[-problem.size :]]
     return ["intercept"] * problem.descends_intercept + slopes
 
 
@@ -124,11 +123,10 @@ def _stop(problem: Problem, start: Array) -> Json:
     return stop | dict(optimum=cost.optimum.tolist())
 
 
-def _pair(cost: QuadraticCost, paths: list[Array], pair: Pair | None) -> list[int]:
+def _pair(cost: QuadraticCost, pair: Pair | None) -> list[int]:
     """Where the axes' coefficients stand in θ; by default, the two that have furthest to go."""
     if pair is not None:
-        axes = choose_plane(cost.names, cost.optimum, paths, pair).axes
-        return [int(j) for j in axes.argmax(axis=0)]
+        return positions(cost.names, pair)
     way = np.abs(cost.optimum - cost.start) * cost.column_scales
     return sorted(int(j) for j in np.argsort(-way, kind="stable")[:2])
 

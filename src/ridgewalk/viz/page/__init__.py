@@ -56,10 +56,10 @@ class Embedded:
     wide: bool = False
 
 
-def drawn(draw: Callable[..., object], size: Size = SIZE, projection: str | None = None) -> Figure:
+def drawn(draw: Callable[..., object], size: Size = SIZE) -> Figure:
     """What `draw` puts on new axes. pyplot is not involved, so no display is needed."""
     figure = Figure(figsize=size, layout="constrained")
-    draw(ax=figure.add_subplot(projection=projection))
+    draw(ax=figure.add_subplot())
     return figure
 
 

@@ -12,7 +12,7 @@ from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.options import check_kind
 from ridgewalk.selection.path import path_of
 from ridgewalk.solve.problem import Problem
-from ridgewalk.viz.axes import axes, colour_limits, figure, heat_map, legend, number, series
+from ridgewalk.viz.axes import colour_limits, heat_map, legend, number, series, side_by_side
 from ridgewalk.viz.labels import penalties, run_settings
 from ridgewalk.viz.palette import INK
 
@@ -28,7 +28,7 @@ def sweep(*sweeps: Sweep, ax: Axes | Sequence[Axes] | None = None) -> Axes | lis
     """
     if not sweeps or not all(isinstance(each, Sweep) for each in sweeps):
         raise InputError("This draws sweeps. Pass one or more results of rw.sweep.")
-    panels = _panels(ax, len(sweeps), "sweeps")
+    panels = side_by_side(ax, len(sweeps), (1.2 + 6 * len(sweeps), 5))
     errors = np.concatenate([each.error.ravel() for each in sweeps])
     known = errors[~np.isnan(errors)]
     log = bool(0 <= known.min(initial=np.inf) < known.max(initial=0) / 30)
@@ -58,7 +58,7 @@ def early_stopping(trace: Trace, *, ax: Sequence[Axes] | None = None) -> list[Ax
         raise InputError(
             "This trace has no validation rows. Use rw.descend with stop=rw.EarlyStopping(X, y)."
         )
-    by_step, by_alpha = _panels(ax, 2, "panels")
+    by_step, by_alpha = side_by_side(ax, 2, (13.2, 5))
     _with_best(by_step, trace.recorded, trace.held_out, trace.kept, f"step {trace.best_step:,}")
     by_step.set_xscale("symlog", linthresh=1, linscale=0.4)
     by_step.set(title=run_settings(trace)[0], xlabel="step", ylabel="held-out mean squared error")
@@ -79,12 +79,3 @@ def _with_best(ax: Axes, x: Array | Indices, errors: Array, best: int, where: st
     ax.plot(x, errors, **series(0))
     ax.plot(x[best], errors[best], "o", color=INK, label=f"{number(errors[best])} at {where}")
     legend(ax)
-
-
-def _panels(ax: Axes | Sequence[Axes] | None, count: int, what: str) -> list[Axes]:
-    if ax is None:
-        ax = figure((1.2 + 6 * count, 5)).subplots(1, count)
-    panels = [axes(each) for each in np.ravel(np.array(ax, object))]
-    if len(panels) != count:
-        raise InputError(f"There are {len(panels)} axes for {count} {what}. Give one each.")
-    return panels

@@ -8,7 +8,7 @@ from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_kind
 from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import Style, axes, legend, literal, number
-from ridgewalk.viz.labels import penalties, readable
+from ridgewalk.viz.labels import coefficient_kind, penalties, readable
 from ridgewalk.viz.palette import BLUE, GREY, INK, VERMILION
 from ridgewalk.viz.plane import Pair, position
 
@@ -58,7 +58,7 @@ def constraint(problem: Problem, pair: Pair | None = None, *, ax: Axes | None = 
     points = np.vstack([region, centre])
     middle, half = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0).max() or 1
     xlim, ylim = middle[:, None] + 0.8 * np.array([-half, half])
-    kind = "standardised coefficient" if problem.penalty.standardize else "coefficient"
+    kind = coefficient_kind(problem)
     first, second = (f"{kind} of {literal(readable(problem.names)[j], 24)}" for j in chosen)
     note = "\nthe other coefficients are held at the solution" if problem.size > 2 else ""
     ax.set(xlim=xlim, ylim=ylim, xlabel=first, ylabel=second, title=penalties(problem) + note)

@@ -11,9 +11,9 @@ from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_kind
 from ridgewalk.solve.problem import Problem
-from ridgewalk.viz.axes import DASHES, MARKERS, Style, axes, figure, legend, literal, series
+from ridgewalk.viz.axes import DASHES, MARKERS, Style, axes, legend, literal, series, side_by_side
 from ridgewalk.viz.labels import labelled, readable
-from ridgewalk.viz.palette import GREY, MIST
+from ridgewalk.viz.palette import GREY
 from ridgewalk.viz.plane import position
 
 MOST_ROWS = 5000
@@ -87,11 +87,7 @@ def fitted_surface(
     grid = np.column_stack([u.ravel(), v.ravel()])
     heights = [_predict(each, grid).reshape(u.shape) for each in named.values()]
     count = 1 + len(named)
-    if ax is None:
-        ax = figure((4.8 * count, 4.4)).subplots(1, count, subplot_kw={"projection": "3d"})
-    panels: list[Any] = [axes(each, projection="3d") for each in np.ravel(np.array(ax, object))]
-    if len(panels) != count:
-        raise InputError(f"There are {len(panels)} axes for the data and each fit. Give {count}.")
+    panels: list[Any] = side_by_side(ax, count, (4.8 * count, 4.4), "3d")
 
     # A fit may explode in a corner that has no rows; that must not flatten the rest.
     every, reach = np.append(y, heights), np.ptp(y) / 2 or 1.0
@@ -118,9 +114,6 @@ def _face_the_slope(ax: Any, X: Array, y: Array) -> None:
     ax.view_init(elev=24, azim=np.degrees(np.arctan2(corner[1], corner[0])) + 15)
     ax.set_box_aspect((1, 1, 0.75), zoom=0.88)  # layout engines leave no room for the labels
     ax.locator_params(nbins=5)
-    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
-        axis.set_pane_color(MIST, alpha=0.35)
-        axis.line.set_color(GREY)
 
 
 def curve_inputs(X: Array) -> Array:

@@ -25,7 +25,7 @@ from ridgewalk.viz.axes import (
     penalty_axis,
     series,
 )
-from ridgewalk.viz.labels import penalties, readable
+from ridgewalk.viz.labels import coefficient_kind, heading, readable
 from ridgewalk.viz.palette import BLUE, GREY, INK, SERIES, VERMILION
 
 MOST_NAMED = 10  # lines in a legend
@@ -86,8 +86,7 @@ def coefficients(
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
         ax.autoscale(axis="y")
     ax.xaxis.set_major_locator(MaxNLocator(nbins=16, integer=True))
-    label = "standardised coefficient" if problem.penalty.standardize else "coefficient"
-    ax.set(xlabel="degree", ylabel=label, title=penalties(problem).replace("least", "Least"))
+    ax.set(xlabel="degree", ylabel=coefficient_kind(problem), title=heading(problem))
     legend(ax)
     return ax
 

@@ -8,7 +8,7 @@ const ELEVATIONS = [14, 20, 28].map((degrees) => (degrees * Math.PI) / 180);
 const AZIMUTHS = linspace([0, 2 * Math.PI], 37).slice(1);
 const SIGHT = linspace([0.06, 1.2], 14); // distances along a line of sight
 
-export const towardsEye = (up, around) => [
+const towardsEye = (up, around) => [
   Math.cos(up) * Math.cos(around),
   Math.cos(up) * Math.sin(around),
   Math.sin(up),

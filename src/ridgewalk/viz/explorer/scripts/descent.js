@@ -19,7 +19,7 @@ function stepper({ objective, start, batch }, optimizer, settings) {
     const { step, size } = optimizer.update(g, last, memory, t, settings);
     last = step;
     if (optimizer.searches) {
-      const curvature = objective.bend(step);
+      const curvature = objective.curvatureAlong(step);
       last = scaled(step, curvature > 0 ? -dot(g, step) / curvature : 0);
     }
     if (lasso) {

@@ -76,7 +76,7 @@ export class Objective {
   }
 
   /** directionᵀ·Hessian·direction */
-  bend(direction) {
+  curvatureAlong(direction) {
     let sum = dot(direction, times(this.ridge, direction));
     for (const row of this.root) sum += dot(row, direction) ** 2;
     return sum;
@@ -85,9 +85,9 @@ export class Objective {
   /** J(θ) − J(optimum), expanded about the optimum because the subtraction would cancel. */
   excess(theta) {
     const offset = minus(theta, this.optimum);
-    if (!lasso) return this.bend(offset) / 2;
+    if (!lasso) return this.curvatureAlong(offset) / 2;
     const corners = dot(l1, minus(theta.map(Math.abs), this.optimum.map(Math.abs)));
-    return Math.max(this.bend(offset) / 2 + (dot(this.slope, offset) + corners), 0);
+    return Math.max(this.curvatureAlong(offset) / 2 + (dot(this.slope, offset) + corners), 0);
   }
 
   /** The relative length of an offset in column-scaled coordinates, by which a run converges. */

@@ -65,7 +65,7 @@ export function drawDirections({ objective, tuned, step }) {
   const count = Math.min(directions.length, RAMP.length - dependent); // the legend holds four
   const spread = (items) => linspace([0, items.length - 1], count).map((k) => items[Math.round(k)]);
   const series = spread(directions).map((direction, k) => ({
-    name: number(objective.bend(direction), 2),
+    name: number(objective.curvatureAlong(direction), 2),
     values: offsets.map((offset) => Math.abs(dot(offset, direction))),
     colour: spread(RAMP)[k],
   }));
