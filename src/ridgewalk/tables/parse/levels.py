@@ -20,6 +20,8 @@ _GENOTYPE = f"^({'|'.join(2 * letter for letter in ascii_lowercase)})+$"
 
 def factorize(column: pl.Series) -> tuple[pl.Series, Integers]:
     """The distinct values, with any null, and which of them each cell has."""
+    if len(column) == 1:  # a single record, on which each call of Polars takes the time
+        return column, np.zeros(1, np.int64)
     cells = column.to_physical()
     if len(cells) < 100_000 or cells.dtype.is_float() or "128" in str(cells.dtype):
         distinct = column.drop_nulls().unique().extend_constant(None, int(cells.has_nulls()))
