@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import time
 from unittest import mock
 
 import dask
@@ -19,7 +20,7 @@ from sklearn.base import clone
 
 import ridgewalk as rw
 from ridgewalk import cli, distributed
-from ridgewalk.errors import InputError
+from ridgewalk.errors import InputError, NoveltyWarning
 from ridgewalk.model.options import Options
 from ridgewalk.model.posing import pose
 
@@ -182,3 +183,18 @@ def test_a_workers_error_names_its_file(client, tmp_path):
     (tmp_path / "b.csv").write_text("x,y\n" + "1,2\n2,5\n" * 30 + "gone,3\n")
     with pytest.raises(InputError, match=r"'gone' in row 62 of \S*b\.csv"):
         rw.fit(tmp_path / "*.csv", "y", scheduler=client.scheduler.address)
+
+
+def test_the_client_hears_of_new_rows_that_a_worker_predicts(table):
+    model, frame = rw.fit(table[:800], "price"), dd.from_pandas(table[800:], 1)
+    with pytest.raises(InputError, match="no column 'age'"):
+        model.predict(frame.drop(columns="age"))
+
+    def compute_until(heard):
+        model.predict(frame).compute()
+        for _ in range(1000):  # the scheduler sends events on apart from results
+            time.sleep(0 if any("airport" in str(each.message) for each in heard) else 0.01)
+
+    with pytest.warns(NoveltyWarning) as heard:
+        compute_until(heard)
+    assert any("In a partition: Levels not seen" in str(each.message) for each in heard)

@@ -142,3 +142,35 @@ def test_device_arrays_are_fitted_and_predicted_where_they_are(model, case):
     predicted = there.predict(moved[0])
     assert predicted.device == device
     assert_allclose(np.from_dlpack(predicted, device="cpu"), here.predict(X), rtol=1e-7)
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_a_switch_given_as_text_is_refused(kind):
+    X, y = exact.sample(20, 2)
+    for name in {"fit_intercept", "standardize", "one_se", "alpha_per_target"} & {*vars(kind())}:
+        with pytest.raises(InputError, match=f"{name} is 'False'. Give True or False"):
+            kind(**{name: "False"}).fit(X, y)
+    assert kind(fit_intercept=np.False_).fit(X, y).intercept_ == 0
+
+
+@pytest.mark.parametrize("kind", [float, "Int64", "string", object, "category", "datetime64[s]"])
+def test_a_row_with_no_group_is_refused_unless_it_has_no_weight(kind):
+    X, y = exact.sample(20, 2)
+    groups, used = pd.Series(np.arange(20) % 4).astype(kind), np.arange(20) > 0
+    with pytest.raises(InputError, match="groups has gaps"):
+        rw.RidgeCV().fit(X, y, groups=groups.where(used))
+    found = rw.RidgeCV().fit(X, y, used * 1.0, groups.where(used))
+    assert_allclose(found.coef_, rw.RidgeCV().fit(X[1:], y[1:], groups=groups[1:]).coef_)
+
+
+def test_a_new_fit_keeps_nothing_of_the_last():
+    X, y = exact.sample(20, 2)
+    model = rw.RidgeCV()
+    for bands in (None, [0, 1], None):
+        model.set_params(bands=bands, store_cv_results=not bands).fit(X, y)
+        assert vars(model).keys() == vars(clone(model).fit(X, y)).keys()
+
+
+def test_penalty_weights_in_a_dict_are_refused():
+    with pytest.raises(InputError, match="a pandas series with each one's name"):
+        rw.Ridge(penalty_weights={"x0": 0}).fit(*exact.sample(20, 2))

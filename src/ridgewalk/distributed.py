@@ -6,6 +6,7 @@ import pickle
 import shutil
 import sys
 import tempfile
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,7 +21,8 @@ from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import is_dask
 from ridgewalk.data.rows import Map, Merge, Result, Rows
 from ridgewalk.data.sampling import scramble
-from ridgewalk.errors import InputError, require
+from ridgewalk.dialects import in_python
+from ridgewalk.errors import InputError, Note, require
 
 FAN_IN = 4
 LOCAL_SCHEDULERS = "dask.local", "dask.threaded", "dask.multiprocessing"
@@ -49,6 +51,13 @@ def delayed(function: Callable[..., Any]) -> Any:
 
 def compute(tasks: Iterable[Any]) -> list[Any]:
     return list(_dask().compute(*tasks))
+
+
+def warn_of_partition(note: Note) -> None:
+    """Dask's `warn` reaches the client, where a worker's own warning stays in its log."""
+    sys.modules.get("distributed", warnings).warn(
+        f"In a partition: {in_python(note)}", note.category
+    )
 
 
 @contextmanager

@@ -54,6 +54,11 @@ def check_paired(X: Any, **others: Any) -> None:
 
 def by_feature(given: Any, features: FeatureMap) -> Any:
     """A pandas series, or a frame's columns, in the features' order if it has just their names."""
+    if isinstance(given, dict):
+        raise InputError(
+            "A penalty or a bound is given as a dict. Give a list with an entry for each feature, "
+            "or a pandas series with each one's name."
+        )
     if not has_labels(given):
         return given
     labels, names = given.keys(), list(features.names)

@@ -14,7 +14,7 @@ from ridgewalk.descent.stopping import Stop
 from ridgewalk.descent.trace import TOLERANCE
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.estimators.base import LinearModel
-from ridgewalk.estimators.settings import seed_of
+from ridgewalk.estimators.settings import applied_settings, seed_of
 from ridgewalk.numerics.arrays import on_device
 from ridgewalk.solve.arguments import Sides
 
@@ -71,7 +71,8 @@ class DescentRegressor(LinearModel):
             check_paired(X, y=y)
             y = column_or_1d(unwrapped(y, "y"), warn=True)
         default = GradientDescent() if self.batch_size else ConjugateGradient(preconditioned=True)
-        problem = self._problem(X, y, sample_weight, self.alpha)
+        with applied_settings(self):
+            problem = self._problem(X, y, sample_weight, self.alpha)
         stop = CONVERGED if self.stop is None else CONVERGED | self.stop
         seed = seed_of(self.random_state) if self.batch_size else 0
         own: Any = dict(max_steps=self.max_steps, batch_size=self.batch_size, tol=self.tol)

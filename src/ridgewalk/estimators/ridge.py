@@ -59,13 +59,13 @@ class _Incremental(LinearModel):
         weightless = at_hand and not as_host(sample_weight, "sample_weight").any()
         if not first and weightless:
             return self
-        batch = self._problem(X, y, sample_weight, self.alpha, reset=first)
         with applied_settings(self):
+            batch = self._problem(X, y, sample_weight, self.alpha, reset=first)
             summary: Summary = summarize_once(batch.rows)
-        if not first and self.summary_ is not None:  # scikit-learn has checked the columns' names
-            names = replace(summary.feature_map, columns=self.summary_.feature_map.columns)
-            summary = self.summary_ + replace(summary, feature_map=names)
-        self._solve(batch.on(summary))
+            if not first and self.summary_:  # scikit-learn has checked the columns' names
+                names = replace(summary.feature_map, columns=self.summary_.feature_map.columns)
+                summary = self.summary_ + replace(summary, feature_map=names)
+            self._solve(batch.on(summary))
         self.summary_ = summary
         return self
 

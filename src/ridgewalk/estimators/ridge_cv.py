@@ -79,6 +79,8 @@ class RidgeCV(Tuned):
 
     def _tune(self, problem: Problem, request: Request) -> Self:
         stores = check_switch(self.store_cv_results, "store_cv_results")
+        for name in ("cv_results_", "bands_", "df_"):  # an earlier fit's, which this may not have
+            self.__dict__.pop(name, None)
         if self.bands is not None:
             return self._tune_bands(problem, request)
         plan = ValidationPlan.of(problem, request.cv, "alpha", request.groups, request.seed)
@@ -92,7 +94,6 @@ class RidgeCV(Tuned):
         self._choose(plan)
         assert self.validation_
         self.best_score_ = best_score(plan, self.validation_, self.alpha_)
-        self.__dict__.pop("cv_results_", None)
         if stores:
             results = left_out(plan, self.alphas_, predictions=self.scoring is not None)
             self.cv_results_ = results[:, 0] if problem.one_target else results

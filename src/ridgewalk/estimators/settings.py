@@ -20,6 +20,7 @@ CHOICES = {
     "gcv_mode": ("auto", "svd", "eigen"),
     "selection": ("cyclic", "random"),
 }
+SWITCHES = "fit_intercept", "standardize", "one_se", "alpha_per_target", "copy_X"
 
 
 def applied_settings(estimator: Any) -> AbstractContextManager[object]:
@@ -28,8 +29,9 @@ def applied_settings(estimator: Any) -> AbstractContextManager[object]:
     for name in CHOICES.keys() & given.keys():
         if given[name] is not None:
             check_choice(given[name], name, CHOICES[name])
-    if given.get("copy_X", True) is not True:
-        check_switch(given["copy_X"], "copy_X")
+    for name in SWITCHES:
+        if type(given.get(name, True)) is not bool:
+            check_switch(given[name], name)
     if given.get("tol") is not None:
         check_number(given["tol"], "tol")
     if given.get("max_iter") is not None:

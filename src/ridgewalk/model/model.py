@@ -11,8 +11,8 @@ from ridgewalk import datasets
 from ridgewalk.data.inputs import is_dask
 from ridgewalk.descent.trace import Trace
 from ridgewalk.dialects import shown
-from ridgewalk.distributed import map_rows
-from ridgewalk.errors import InputError, Note, NoveltyWarning, warn
+from ridgewalk.distributed import map_rows, warn_of_partition
+from ridgewalk.errors import InputError, Note, NoveltyWarning, quietly, redirected, warn
 from ridgewalk.files import StrPath, check_writable, write_text
 from ridgewalk.inference.effect import Effect
 from ridgewalk.inference.infer import Inference
@@ -147,11 +147,14 @@ class Model:
     ) -> list[Any]:
         if is_dask(table):
             model = Model(self.record)
+            with quietly():  # a column that is lacking is refused before any work is sent
+                model._predict(table._meta, format, kinds, level, strict)
 
             def lazy(column: int) -> Any:
                 def of_part(part: Any, number: int) -> Any:
                     rows = open_part(part, format, number)
-                    return model._predict(rows, format, kinds, level, strict)[column]
+                    with redirected(warn_of_partition):
+                        return model._predict(rows, format, kinds, level, strict)[column]
 
                 return map_rows(of_part, table)
 
@@ -244,9 +247,8 @@ class Model:
 
 def _format(options: dict[str, Any]) -> Format:
     if unknown := set(options) - {field.name for field in fields(Format)}:
-        raise TypeError(
-            f"A prediction has no option {min(unknown)!r}. For intervals, call prediction_interval."
-        )
+        hint = " For intervals, call prediction_interval." * ("interval" in min(unknown))
+        raise TypeError(f"There is no option {min(unknown)!r}.{hint}")
     return Format(**options)
 
 

@@ -1,5 +1,6 @@
 """Which rows are held out together."""
 
+import contextlib
 import functools
 import heapq
 import math
@@ -197,7 +198,13 @@ def group_codes(rows: Rows, groups: Any) -> Indices:
     size, used = (rows.X.shape[0], rows.used) if isinstance(rows, ArrayRows) else (rows.count, None)
     if groups.shape != (size,):
         raise InputError(f"groups has shape {groups.shape}. Give one for each of {size:,} rows.")
-    return np.unique(groups if used is None else groups[used], return_inverse=True)[1]
+    with contextlib.suppress(TypeError):  # which sorting raises for None, or text among numbers
+        distinct, codes = np.unique(groups if used is None else groups[used], return_inverse=True)
+        if (distinct == distinct).all():  # NaN and NaT are not
+            return codes
+    raise InputError(
+        "groups has gaps, or both text and numbers. Give each row a label of one kind."
+    )
 
 
 def _looked_up(folds: Folds, tags: Indices) -> Folds:
