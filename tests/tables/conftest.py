@@ -3,12 +3,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from ridgewalk.formula.roles import Roles
 from ridgewalk.model.notes import notes_on
-from ridgewalk.model.reading import read_until_settled
+from ridgewalk.model.reading import batches_of, read_until_settled
 from ridgewalk.model.scan import Scan
 from ridgewalk.tables.io import delimited, frames
 from ridgewalk.tables.io.table import open_table
-from ridgewalk.tables.options import Format, Roles
+from ridgewalk.tables.options import Format
 
 
 @pytest.fixture
@@ -46,7 +47,7 @@ def learn():
 
         encoding = read_until_settled(read, table.label).encoding()
         (scan, batches), reads = done[-1], len(done)
-        final = list(encoding.batches(table, roles))
+        final = list(batches_of(table, roles, encoding))
         again = np.vstack([batch.X for batch in final])
         if scan.usable:
             T = scan.conversion(encoding)

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ridgewalk.errors import InputError
+from ridgewalk.formula.roles import Roles
 from ridgewalk.model.scan import Scan
 from ridgewalk.tables.io.table import open_table
-from ridgewalk.tables.options import Format, Roles
+from ridgewalk.tables.options import Format
 
 DIGITS = st.integers(0, 10**25)
 

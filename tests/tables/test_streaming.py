@@ -13,14 +13,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ridgewalk.errors import InputError
+from ridgewalk.formula.roles import Roles
 from ridgewalk.model.notes import notes_on
 from ridgewalk.model.opening import profile_of
-from ridgewalk.model.reading import read_until_settled
+from ridgewalk.model.reading import batches_of, read_until_settled
 from ridgewalk.model.scan import Scan
 from ridgewalk.tables import batch
 from ridgewalk.tables.io import frames
 from ridgewalk.tables.io.table import open_table
-from ridgewalk.tables.options import Roles
 from ridgewalk.tables.profile import TableProfile
 
 
@@ -75,7 +75,7 @@ def test_chunks_and_partitions_change_nothing(learn, rows, size, missing):
     np.testing.assert_allclose(chunked.X, whole.X, rtol=1e-14)
     encoding, _ = merged(parts, Roles("y", **roles))
     assert encoding.terms == chunked.encoding.terms == whole.encoding.terms
-    (again,) = encoding.batches(open_table(frame), Roles("y", **roles))
+    (again,) = batches_of(open_table(frame), Roles("y", **roles), encoding)
     np.testing.assert_allclose(again.X, whole.X, rtol=1e-14)
 
 
@@ -157,7 +157,7 @@ def test_batches_are_bounded(monkeypatch):
 def test_text_needs_neither_arrow_nor_pandas(save):
     script = """
 import sys
-from ridgewalk.tables.options import Roles
+from ridgewalk.formula.roles import Roles
 from ridgewalk.model.opening import profile_of
 profile_of(sys.argv[1], Roles("y")).encoding()
 assert not {"pandas", "pyarrow", "sklearn"} & set(sys.modules)

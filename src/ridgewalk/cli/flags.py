@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from ridgewalk.formula.roles import Roles
 from ridgewalk.model.options import ModelOptions, SolverOptions
 from ridgewalk.options import Flag, flags_of
-from ridgewalk.tables.options import Format, Roles
+from ridgewalk.tables.options import Format
 
 Command = Callable[..., None]
 

@@ -1,1 +1,1 @@
-"""Formulas: from text to terms and expressions, none of which is ever run as code."""
+"""What a fit is asked to make of its columns: roles, terms and expressions, none run as code."""

@@ -6,10 +6,12 @@ are left out. Then a piece without a category and the piece with it join, as all
 """
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
 from ridgewalk.formula.formula import Power, Term
+from ridgewalk.options import MAX_DEGREE
 
 Piece = dict[str, bool]  # its categories, and whether each has a reference level
 
@@ -17,6 +19,31 @@ Piece = dict[str, bool]  # its categories, and whether each has a reference leve
 class Coded(NamedTuple):
     term: Term
     referenced: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Product:
+    """A term of several factors, or of a power, as a model keeps it. It has a column for each set
+    of levels.
+
+    Attributes:
+        factors: Each variable, its exponent, and whether its first level is left out.
+        after: How many of the model's own variables were asked for before it.
+        redundant: How many of its columns only repeat others, and are there for the penalty.
+    """
+
+    factors: tuple[tuple[str, int, bool], ...]
+    after: int
+    redundant: int
+
+    def __post_init__(self) -> None:
+        powers = all(1 <= exponent <= MAX_DEGREE**2 for _, exponent, _ in self.factors)
+        if not (self.factors and powers and self.redundant >= 0):
+            raise ValueError("a product's factors or counts are out of range")
+
+    @property
+    def name(self) -> str:
+        return ":".join(name + f"^{k}" * (k > 1) for name, k, _ in self.factors)
 
 
 def full_rank(

@@ -54,6 +54,10 @@ class Formula:
     def arguments(self) -> tuple[str, ...]:
         return arguments_of(self.derived.values())
 
+    def derived_among(self, variables: Collection[str]) -> dict[str, Expression]:
+        """Those of these variables that are derived, and the target if it is."""
+        return {n: each for n, each in self.derived.items() if n == self.target or n in variables}
+
     def columns_in(self, variables: Iterable[str]) -> list[str]:
         """The table's columns that these are, or are computed from."""
         each = (columns_in(self.derived.get(name, name)) for name in variables)

@@ -67,10 +67,8 @@ class Scale:
         """What `smeared` needs of some rows. Those of several sets of rows add up."""
         r = residuals / self.outer[0]
         with np.errstate(over="ignore"):
-            return (
-                np.stack([np.ones(len(r)), r, np.exp(r) if self.function == "log" else r**2])
-                @ weights
-            )
+            other = np.exp(r) if self.function == "log" else r**2
+            return np.asarray(np.stack([np.ones(len(r)), r, other]) @ weights)
 
     def smeared(self, sums: Array) -> "Scale":
         _, mean, other = (sums / sums[0]).tolist()

@@ -4,7 +4,6 @@ from ridgewalk.descent.trace import Trace
 from ridgewalk.model.coding import controls_of
 from ridgewalk.model.posing import PosedTable
 from ridgewalk.model.record import Choices
-from ridgewalk.options import as_names
 from ridgewalk.viz.labels import run_settings
 
 
@@ -18,7 +17,7 @@ def choices_of(posed: PosedTable, trace: Trace | None) -> Choices:
         unpenalized=tuple(free),
         unpenalized_products=tuple(products),
         excluded=tuple(map(str, options.exclude)),
-        group=tuple(map(str, as_names(options.group or (), "group"))),
+        group=tuple(map(str, options.group)),
         time=options.time,
         degree_chosen=options.degree == "auto",
         seed=int(options.seed),

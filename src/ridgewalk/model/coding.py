@@ -7,9 +7,9 @@ from ridgewalk.model.notes import about_explained, notes_on
 from ridgewalk.model.options import Options
 from ridgewalk.model.products import bases_of, expanded
 from ridgewalk.model.scan import MANY_LEVELS
+from ridgewalk.names import match_names
 from ridgewalk.tables.columns import Category, Column
 from ridgewalk.tables.encoding import Encoding
-from ridgewalk.tables.io.header import match_names
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import quoted
 

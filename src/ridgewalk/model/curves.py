@@ -8,9 +8,9 @@ from ridgewalk.data.sampling import scramble
 from ridgewalk.data.splines import Spline
 from ridgewalk.errors import InputError
 from ridgewalk.model.options import Options
+from ridgewalk.names import match_names
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.encoding import Encoding
-from ridgewalk.tables.io.header import match_names
 from ridgewalk.wording import quoted
 
 KNOTS = 10

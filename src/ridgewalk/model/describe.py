@@ -11,7 +11,7 @@ from ridgewalk.model.record import NO_DF, Band, Record, Term
 from ridgewalk.wording import counted, listed, printable, quoted
 
 FEW_LEVELS = 5  # a category with no more is never cut to one line
-MANY_LEVELS = 20  # a category with more is listed after the other terms
+LISTED_LAST = 20  # a category with more is listed after the other terms
 ERRORS = {  # each kind's name, and the heading of its column
     "classical": ("classical", "se"),
     "hc1": ("HC1, robust to uneven noise", "HC1 se"),
@@ -100,13 +100,24 @@ def _table_of_terms(record: Record, terms: list[Term]) -> Grid:
         straight = " (straight part)" * (term.name in bent)
         return [term.name + straight + _exemption(record, term), *map(_cells(term).get, shown)]
 
-    ordered = sorted(terms, key=lambda term: sizes[term.column or ""] > MANY_LEVELS)
+    ordered = sorted(terms, key=lambda term: sizes[term.column or ""] > LISTED_LAST)
     return Grid(["term", *shown.values()], list(map(row, ordered)))
 
 
 def is_penalised(record: Record) -> bool:
     """Whether the ordinary terms are. A curve always is."""
     return bool(record.figures.alpha or record.figures.l1)
+
+
+def is_centred(record: Record) -> bool:
+    """Whether it has an intercept, or absorbed levels in its place."""
+    return bool(record.intercept or record.encoding.absorbed)
+
+
+def p_is(p: float | None) -> str:
+    """Such as "p = 0.03" or "p <1e-300"."""
+    text = p_value(p)
+    return text and (f"p {text}" if text.startswith("<") else f"p = {text}")
 
 
 def _exemption(record: Record, term: Term) -> str:
@@ -174,14 +185,13 @@ def _choices(record: Record) -> list[tuple[str, str]]:
         together = f", and scaled together by {f.chosen_by}" * (f.chosen_by != "evidence")
         alpha = f"one for each band, chosen by the evidence{together}"
     errors = ERRORS.get(f.errors or "", (f.errors or "",))[0]
-    origin = not (record.intercept or record.encoding.absorbed)
     return [
         ("formula", choices.formula or ""),
         ("alpha", alpha),
         ("l1", penalty(f.l1, f.chosen_by) if f.l1 else ""),
         ("unpenalised", listed(map(quoted, choices.unpenalized), 50) * is_penalised(record)),
         ("excluded", listed(map(quoted, choices.excluded), 50)),
-        ("intercept", "none, as asked" * origin),
+        ("intercept", "none, as asked" * (not is_centred(record))),
         ("degree", f"{record.degree} (chosen on held-out rows)" * choices.degree_chosen),
         ("errors", errors and f"{errors}, with {percent(record.level)} intervals"),
         ("seed", str(choices.seed or "")),
@@ -205,7 +215,6 @@ def _figures(record: Record) -> list[tuple[str, str]]:
     accuracy = f"rank {f.rank:,}, features' condition number {number(f.condition, 3)}"
     accuracy += f", at least {counted(int(f.digits), 'digit')}" * (f.digits >= 1)
     terms = len(record.terms) + sum(spline.size for spline in record.splines)
-    p = p_value(f.f_p)
     return [
         ("degrees of freedom", f"{number(round(f.df, 3))} of {terms:,}"),
         ("R²", noted(share(f.r2), adjusted)),
@@ -213,7 +222,7 @@ def _figures(record: Record) -> list[tuple[str, str]]:
         (f"{f.cv} RMSE", noted(scaled(number(f.cv_rmse)), plain * compared)),
         ("nested RMSE", noted(scaled(number(f.nested_rmse)), nested)),
         ("residual sd", scaled(number(f.sigma))),
-        ("F", noted(number(f.f), p and f"p {'= ' * (p[0] != '<')}{p}")),
+        ("F", noted(number(f.f), p_is(f.f_p))),
         ("AIC, BIC", f"{f.aic:.1f}, {f.bic:.1f}" if f.aic and f.bic else ""),
         ("solved by", noted(method, accuracy)),
     ]

@@ -8,9 +8,9 @@ from ridgewalk.inference.covariance import is_undetermined, quantile
 from ridgewalk.inference.effect import Effect
 from ridgewalk.model.layout import mean_row, slots_of
 from ridgewalk.model.record import NO_DF, Record, Term
+from ridgewalk.names import match_names
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category, Column, Quantity
-from ridgewalk.tables.io.header import match_names
 from ridgewalk.wording import quoted
 
 POINTS, POINTS_OF_A_FUNCTION = 200, 2000  # a season may repeat many times
@@ -82,9 +82,9 @@ def effect_of(record: Record, name: str) -> Effect:
 def _effect(record: Record, column: Column) -> Effect:
     if isinstance(column, Quantity):
         return _of_values(record, column)
-    listed = stands_alone(record, column.name) or column.name in record.encoding.absorbed
+    alone = stands_alone(record, column.name) or column.name in record.encoding.absorbed
     x = np.array([level or "missing" for level in column.levels])
-    figures = _of_levels(record, column) if listed else _of_crossed_levels(record, column)
+    figures = _of_levels(record, column) if alone else _of_crossed_levels(record, column)
     return Effect(column.name, record.encoding.target, "category", x, *figures)
 
 

@@ -86,7 +86,7 @@ def _category_r2(posed: PosedTable, category: Category) -> float:
     elif posed.levels:  # the summary is not of the indicators themselves
         return 0.0
     else:
-        own = np.flatnonzero(np.array(posed.encoding.sources) == category.name)
+        own = posed.encoding.terms_of(category.name)
         sums = summary.cross_products[own, 0]
         shares = summary.mean.high[own] + summary.feature_map.offsets[own]
         if category.reference:

@@ -19,7 +19,7 @@ from ridgewalk.model.notes import notes_on
 from ridgewalk.model.options import Options
 from ridgewalk.model.posing import PosedTable, descend_on, pose
 from ridgewalk.model.record import Curve, Pairs, Record, flat
-from ridgewalk.model.roles import about_errors, about_roles, about_target
+from ridgewalk.model.role_notes import about_errors, about_roles, about_target
 from ridgewalk.model.smearing import scale_of
 from ridgewalk.model.uncertainty import inference_for
 from ridgewalk.options import flags_of
@@ -93,11 +93,8 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
 
 def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]:
     problem, options, reading = posed.problem, posed.options, posed.reading
-    solution, notes, inference = (
-        trace.solution if trace else problem.solution,
-        list(posed.notes),
-        None,
-    )
+    solution = trace.solution if trace else problem.solution
+    notes, inference = list(posed.notes), None
     if solution.converged and not problem.l1 and problem.size <= MAX_FEATURES:
         inference = inference_for(posed)
         notes += about_errors(posed, inference)

@@ -11,14 +11,14 @@ import numpy as np
 from scipy.linalg import qr
 from scipy.special import fdtrc
 
-from ridgewalk.display import digits_for, number, p_value, percent
+from ridgewalk.display import digits_for, number, percent
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import quantile
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich
 from ridgewalk.inference.wald import rests_on_pinned, wald
 from ridgewalk.model.constraints import EXAMPLE, Constraint, constraints_in
-from ridgewalk.model.describe import ERRORS, is_penalised
+from ridgewalk.model.describe import ERRORS, is_penalised, p_is
 from ridgewalk.model.estimates import Estimates, Parts
 from ridgewalk.model.record import Record, Term
 from ridgewalk.model.term_names import TermNames
@@ -55,10 +55,10 @@ class WaldTest:
     upper: float | None = None
 
     def __repr__(self) -> str:
-        p, dof = p_value(self.p), number(self.df_denominator, 6)
+        dof = number(self.df_denominator, 6)
         lines = [
             printable(listed(self.constraints)),
-            f"F({self.df}, {dof}) = {number(self.f)}, p {'= ' * (p[0] != '<')}{p} "
+            f"F({self.df}, {dof}) = {number(self.f)}, {p_is(self.p)} "
             f"(errors: {ERRORS[self.errors][0]})",
         ]
         if self.estimate is not None:
@@ -143,9 +143,8 @@ def _along_null(estimates: Estimates, parts: Parts) -> tuple[Array, Array]:
     slopes = parts.slopes[:, dependent]
     # An intercept or a level is a fit at some row, which is about one unit from the mean.
     at_a_row = (parts.centre != 0) | parts.own.any(axis=1)
-    return slopes @ null[:, dependent].T, np.linalg.norm(
-        slopes / units[dependent], axis=1
-    ) + at_a_row
+    sizes = np.linalg.norm(slopes / units[dependent], axis=1) + at_a_row
+    return slopes @ null[:, dependent].T, sizes
 
 
 def _estimable(system: Array, terms: list[Term], moves: Array, sizes: Array) -> Array:

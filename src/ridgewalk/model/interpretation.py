@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ridgewalk.display import number, percent, percent_share
-from ridgewalk.model.describe import is_penalised
+from ridgewalk.model.describe import is_centred, is_penalised
 from ridgewalk.model.effects import (
     bent_columns,
     columns_of_effects,
@@ -11,11 +11,11 @@ from ridgewalk.model.effects import (
     stands_alone,
     terms_by_column,
 )
+from ridgewalk.model.findings import EXACT_R2
 from ridgewalk.model.record import Record, Term
 from ridgewalk.wording import listed, quoted
 
 HIGH_VIF = 10
-EXACT_R2 = 0.99999
 WORTH_NAMING = 0.05  # of the largest effect
 WHOLE_NAME = 300  # characters; the page wraps long names, and cut ones could look alike
 
@@ -32,9 +32,9 @@ def _of_the_fit(record: Record) -> Iterator[str]:
     )
     yield (
         f"In the rows it was fitted to, the model accounts for {percent_share(f.r2)} of the "
-        f"{variation}{' about zero' * (not _is_centred(record))}{within or ''}."
+        f"{variation}{' about zero' * (not is_centred(record))}{within or ''}."
     )
-    if f.r2 >= EXACT_R2 and f.rank + _is_centred(record) >= f.rows_used:
+    if f.r2 >= EXACT_R2 and f.rank + is_centred(record) >= f.rows_used:
         yield "There are enough terms to fit any target in these rows, so that proves nothing."
     elif f.r2 >= EXACT_R2 and not any("leaked" in finding for finding in record.findings):
         yield (
@@ -57,15 +57,11 @@ def _of_the_fit(record: Record) -> Iterator[str]:
             yield f"The penalty raises the {f.cv} error by {-gain:,.0%}."
 
 
-def _is_centred(record: Record) -> bool:
-    return bool(record.intercept or record.encoding.absorbed)
-
-
 def _of_the_columns(record: Record) -> Iterator[str]:
     """By column and not by term, since a level, a power or a gap cannot change by itself."""
     f, encoding, terms = record.figures, record.encoding, terms_by_column(record)
     if (f.r2 if f.adjusted_r2 is None else f.adjusted_r2) < 0.01:
-        baseline = "the mean" if _is_centred(record) else "zero"
+        baseline = "the mean" if is_centred(record) else "zero"
         yield f"The terms predict hardly better than {baseline} does."
         return
     ranges, features = effect_ranges(record), columns_of_effects(record)

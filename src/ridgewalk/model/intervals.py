@@ -137,7 +137,7 @@ class Intervals:
         """How far each level of a category moves a row along each null combination."""
         if isinstance(self.covariance, LevelCovariance) and self._category(name).coded:
             return np.asarray(self.covariance.shifts @ self.null.T)
-        return self.null.T[np.flatnonzero(np.array(self.encoding.sources) == name)]
+        return self.null.T[self.encoding.terms_of(name)]
 
 
 def _pooled(variances: Variances) -> tuple[Array, Array | float]:

@@ -11,9 +11,11 @@ from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.products import Products
 from ridgewalk.data.recentred import Recentred
 from ridgewalk.data.splines import Curved, Spline
+from ridgewalk.formula.contrasts import Product
 from ridgewalk.formula.operators import check_products
-from ridgewalk.tables.columns import Category, Product, Quantity
-from ridgewalk.tables.encoding import Encoding, distinct_names
+from ridgewalk.names import distinct_names
+from ridgewalk.tables.columns import Category, Quantity
+from ridgewalk.tables.encoding import Encoding
 
 Slot = tuple[str, str | None]  # a variable, and its level or None for its value
 

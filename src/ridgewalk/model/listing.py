@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from ridgewalk.data.recentred import uncentring
+from ridgewalk.formula.contrasts import Product
 from ridgewalk.inference.covariance import quantile
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import level_terms
@@ -16,7 +17,6 @@ from ridgewalk.model.record import Term
 from ridgewalk.numerics.arrays import Array, column_norms
 from ridgewalk.solve.elimination import Elimination
 from ridgewalk.solve.solution import Solution
-from ridgewalk.tables.columns import Product
 
 Figures = dict[str, Array]  # by field of `Term`: a value for the intercept, then for each term
 

@@ -102,7 +102,7 @@ def _unshrunk_effects(posed: PosedTable, category: Category) -> tuple[Array, Arr
     problem, levels = posed.problem, posed.levels
     if category.coded and levels:
         return levels.effects(problem.solution)[:-1] / levels.kept, levels.summary.weights
-    own = np.flatnonzero(np.array(posed.encoding.sources) == category.name)
+    own = posed.encoding.terms_of(category.name)
     weights = np.array(category.shares) * problem.summary.weight
     penalties = problem.alphas * problem.penalty.ridge_root(problem.summary)[own] ** 2
     effects = problem.solution.coef[own] * (1 + penalties / weights[category.reference :])

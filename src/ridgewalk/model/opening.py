@@ -20,13 +20,14 @@ from ridgewalk.distributed import (
 )
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath, check_writable
+from ridgewalk.formula.roles import Roles
 from ridgewalk.model.layout import feature_map_of
 from ridgewalk.model.options import Options
 from ridgewalk.model.reading import LocalReading, Reading, TableRows, read_until_settled
 from ridgewalk.selection.folds import Folds
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table, open_part, open_table
-from ridgewalk.tables.options import DETECTED, Format, Roles
+from ridgewalk.tables.options import DETECTED, Format
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.tables.used_rows import Hints
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from ridgewalk.errors import InputError
+from ridgewalk.formula.roles import Roles
 from ridgewalk.options import MAX_DEGREE, as_names, check_count, check_number, errors_named, option
-from ridgewalk.tables.options import Format, Roles
+from ridgewalk.tables.options import Format
 
 if TYPE_CHECKING:
     from ridgewalk.descent.optimizers import Optimizer, Stepper

@@ -12,8 +12,8 @@ from ridgewalk.model.intervals import Intervals, Kind
 from ridgewalk.model.new_rows import NewRows, encode_rows
 from ridgewalk.model.novelty import Novelty
 from ridgewalk.model.record import Record
+from ridgewalk.names import fold
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.tables.io.header import fold
 from ridgewalk.tables.io.table import Table
 from ridgewalk.wording import counted, quoted
 

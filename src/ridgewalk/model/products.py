@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 import polars as pl
 
 from ridgewalk.errors import InputError
-from ridgewalk.formula.contrasts import Coded, full_rank
+from ridgewalk.formula.contrasts import Coded, Product, full_rank
 from ridgewalk.formula.formula import Formula, Power, Term
 from ridgewalk.formula.operators import check_products
-from ridgewalk.tables.columns import Category, Column, Product, Quantity
+from ridgewalk.tables.columns import Category, Column, Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.parse.levels import read_levels
 from ridgewalk.tables.profile import TableProfile

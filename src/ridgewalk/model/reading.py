@@ -6,7 +6,7 @@ terms that are converted afterwards, so that a tuned model usually needs no seco
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from operator import add
@@ -21,6 +21,7 @@ from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.rows import Map, Merge, Result, Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
+from ridgewalk.formula.roles import Roles, Selection
 from ridgewalk.model.layout import feature_map_of
 from ridgewalk.model.refusals import check_usable
 from ridgewalk.model.scan import Scan
@@ -28,10 +29,11 @@ from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
 from ridgewalk.solve.summaries import MAX_CELLS
 from ridgewalk.tables.batch import Batch
+from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
-from ridgewalk.tables.options import Roles
 from ridgewalk.tables.profile import TableProfile
+from ridgewalk.tables.used_rows import Hints, UsedRows
 
 LARGE_ROWS = 100_000  # above this, folds replace leave-one-out and the rows are not held
 HELD_CELLS = 20_000_000
@@ -83,6 +85,23 @@ def read_until_settled(
     raise InputError(f"{label} changes from one read to the next. Copy it.")
 
 
+def batches_of(table: Table, roles: Roles, encoding: Encoding) -> Generator[Batch]:
+    """Read the training table again: the rows that the fit used, in these terms."""
+    selection = Selection.of(table, roles)
+    names = {name: name for name in encoding.names} | encoding.match(table)
+    categorical = {names[f.name] for f in encoding.variables if isinstance(f, Category)}
+    used = tuple(names[name] for name in encoding.names)
+    needed = selection.features if selection.missing == "drop" else used
+    codes = frozenset(categorical - {*selection.measured})
+    selection = replace(selection, features=needed, categorical=codes)
+    measures = {each.name: each.kind for each in encoding.arguments}
+    hints = Hints(encoding.ways, spared=frozenset(encoding.spared), measures=measures)
+    for chunk in table.chunks(selection.columns):
+        if rows := UsedRows(chunk, selection, encoding.format_of(table), hints).complete():
+            cells = {name: rows.cells[own] for name, own in names.items()}
+            yield from rows.batches(encoding.matrix(cells, len(rows))[0])
+
+
 def _joined(batches: list[Batch]) -> Batch:
     if len(batches) == 1:
         return batches[0]
@@ -113,7 +132,7 @@ class TableRows(Rows):
     def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
         def results() -> Iterable[Result]:
             offset = self.offset
-            for batch in self.encoding.batches(self.table, self.roles):
+            for batch in batches_of(self.table, self.roles, self.encoding):
                 rows = _batch_rows(batch, self.feature_map, offset)
                 yield rows.reduce(function, merge, scale=scale)
                 offset += len(batch.y)
@@ -121,7 +140,7 @@ class TableRows(Rows):
         return functools.reduce(merge, results())
 
     def beginning(self) -> Rows:
-        with closing(self.encoding.batches(self.table, self.roles)) as batches:
+        with closing(batches_of(self.table, self.roles, self.encoding)) as batches:
             return _batch_rows(next(batches), self.feature_map, self.offset)
 
 
@@ -158,7 +177,7 @@ class LocalReading(Reading):
             convert = self._scan.conversion(encoding)
             held = [replace(batch, X=batch.X @ convert[: batch.X.shape[1]]) for batch in held]
         elif self._holds(encoding):
-            held = list(encoding.batches(self.table, self.roles))
+            held = list(batches_of(self.table, self.roles, encoding))
         else:
             rows = TableRows(self.table, self.roles, encoding, feature_map, count)
             if self._scan.usable:
@@ -186,9 +205,8 @@ class LocalReading(Reading):
         """A large frame is in memory anyway, so it is encoded once if it must be read again."""
         count, cells = self.profile.rows_used, self.profile.rows_used * encoding.width
         again = not (self.table.files or self._summarised(encoding))
-        return _fits(count, cells, self._first.hold, LARGE_ROWS) or (
-            again and cells <= 2 * HELD_CELLS
-        )
+        small = _fits(count, cells, self._first.hold, LARGE_ROWS)
+        return small or (again and cells <= 2 * HELD_CELLS)
 
 
 def _fits(rows: int, cells: int, hold: bool, most_rows: int) -> bool:

@@ -56,8 +56,7 @@ class Pairs(Stored):
 
     @staticmethod
     def of(values: DoubleDouble, feature_map: FeatureMap) -> "Pairs":
-        high, low = (tuple(part.ravel().tolist()) for part in (values.high, values.low))
-        return Pairs(high=high, low=low, centre=feature_map.centre)
+        return Pairs(high=flat(values.high), low=flat(values.low), centre=feature_map.centre)
 
     def values(self) -> DoubleDouble:
         return DoubleDouble(np.array(self.high), np.array(self.low))
@@ -127,9 +126,8 @@ class Curve(Stored):
     @model_validator(mode="after")
     def _check(self) -> Self:
         knots = len(self.knots)
-        if [len(row) for row in self.values] != [knots - 2] * knots or min(
-            np.diff(self.knots)
-        ) <= 0:
+        shaped = [len(row) for row in self.values] == [knots - 2] * knots
+        if not (shaped and min(np.diff(self.knots)) > 0):
             raise ValueError("a curve needs knots in order, and a row of values for each")
         return self
 
@@ -241,9 +239,8 @@ class Record(Stored):
         if spread and (unknowns := spread.unknowns):
             sizes += [(row, len(unknowns.parts)) for row in (unknowns.moments, *unknowns.moments)]
             sizes += [(row, size) for row in unknowns.null and (unknowns.units, *unknowns.null)]
-            if not unknowns.levels.keys() <= {
-                f.name for f in encoding.features if f.kind == "category"
-            }:
+            categories = {f.name for f in encoding.features if f.kind == "category"}
+            if not unknowns.levels.keys() <= categories:
                 raise ValueError("a variance between levels is of no category")
         for pairs, length in stored:
             sizes += [(pairs.high, length), (pairs.low, length)]
@@ -260,9 +257,6 @@ class Record(Stored):
     def feature_map(self) -> FeatureMap:
         return feature_map_of(self.encoding, self.degree, self.splines, self.recentred)
 
-    def _feature_map(self, pairs: Pairs) -> FeatureMap:
-        return self.feature_map.about(pairs.centre)
-
     def to_equation(self) -> Equation | LevelEquation:
         plain, effects = self.equation_of_columns(), self.level_effects
         return LevelEquation(plain, np.array(effects)) if effects else plain
@@ -270,12 +264,12 @@ class Record(Stored):
     def equation_of_columns(self) -> Equation:
         # Always in double-double: its sums have one order, so every machine gets the same bits.
         coef = self.equation.values()[:, None]
-        return Equation(self._feature_map(self.equation), coef, exact=True)
+        return Equation(self.feature_map.about(self.equation.centre), coef, exact=True)
 
     def to_covariance(self) -> Covariance | None:
         if (spread := self.spread) is None:
             return None
-        feature_map, mean = self._feature_map(spread.mean), spread.mean.values()
+        feature_map, mean = self.feature_map.about(spread.mean.centre), spread.mean.values()
         root = np.array(spread.root, ndmin=2)[: feature_map.size]
         shared = feature_map, mean, root, spread.share, spread.sigma, spread.dof
         if not (variances := spread.level_variances):

@@ -67,9 +67,8 @@ def _totalled(profile: TableProfile) -> list[str]:
             digits += len(f"{abs(last):e}".partition("e")[0].replace(".", "").rstrip("0"))
             towering |= abs(last) > 10 * peak
     # Among many columns, one may add up by chance; and so may a few small or round numbers.
-    broad = bool({*selection.formula.columns_in([selection.target])} & {*found}) or 2 * len(
-        found
-    ) >= len(filled)
+    in_target = not {*found}.isdisjoint(selection.formula.columns_in([selection.target]))
+    broad = in_target or 2 * len(found) >= len(filled)
     return found if broad and (digits >= 4 or towering) else []
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ridgewalk.formula.roles import Roles
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Integers
 from ridgewalk.tables.column_profile import Kind
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
-from ridgewalk.tables.options import Roles
 from ridgewalk.tables.parse.levels import MISSING, level_keys, positions
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.tables.used_rows import Hints, UsedRows

@@ -25,8 +25,7 @@ def scale_of(posed: PosedTable, solution: Solution, df: float) -> Scale | None:
 
     def of_block(block: Block) -> Array:
         residuals = (block.y - equation(block.X))[:, 0] / (1 - share)
-        return scale.sums(
-            residuals, np.ones(len(block)) if block.weights is None else block.weights
-        )
+        weights = np.ones(len(block)) if block.weights is None else block.weights
+        return scale.sums(residuals, weights)
 
     return scale.smeared(posed.rows.reduce(of_block))

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from difflib import get_close_matches
 from itertools import product
 
 from ridgewalk.errors import InputError
 from ridgewalk.model.estimates import listed_terms
 from ridgewalk.model.record import Record
+from ridgewalk.names import nearest
 from ridgewalk.tables.columns import Category
-from ridgewalk.wording import listed, quoted
+from ridgewalk.wording import quoted
 
 Spelling = tuple[str, ...]
 Meaning = tuple[int, ...] | str  # positions among the listed terms, or why the name has none
@@ -109,11 +109,8 @@ class TermNames:
         return tuple(dict.fromkeys(found))
 
     def unknown(self, name: str) -> InputError:
-        near = get_close_matches(name, self.names)
-        advice = (
-            f"{'The nearest' if near else 'Its terms'}: {listed(map(quoted, near or self.names))}"
-        )
-        return InputError(f"The model has no term {quoted(name)}. {advice}.")
+        advice = nearest(name, self.names, "terms")
+        return InputError(f"The model has no term {quoted(name)}. {advice}")
 
 
 def _products(record: Record) -> Iterator[tuple[str, str]]:

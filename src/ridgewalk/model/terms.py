@@ -9,6 +9,7 @@ import numpy as np
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.splines import Spline
 from ridgewalk.data.summary import Summary
+from ridgewalk.formula.contrasts import Product
 from ridgewalk.model.coding import controls_of
 from ridgewalk.model.layout import columns_of, feature_map_of, products_of, variables_of
 from ridgewalk.model.options import Options
@@ -19,7 +20,7 @@ from ridgewalk.selection.evidence import FREE, Bands
 from ridgewalk.solve.arguments import checked_penalty
 from ridgewalk.solve.elimination import LevelPenalty
 from ridgewalk.solve.penalty import Penalty
-from ridgewalk.tables.columns import Category, Product, Quantity
+from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.encoding import Encoding
 
 FAR_SHARE, FAR_SDS = 0.1, 6
@@ -111,9 +112,9 @@ class Terms:
 
         def band(j: int) -> BandName | None:
             variables = self.variables[j]
-            if self._controls.issuperset(variables) or (
-                self.splines and self.options.least_squares
-            ):
+            # Beside curves, which always have a penalty, least squares leaves the rest free.
+            beside_curves = self.splines and self.options.least_squares
+            if beside_curves or self._controls.issuperset(variables):
                 return None
             if categories.isdisjoint(variables):
                 return BandName("terms")

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ridgewalk.options import MAX_DEGREE
 from ridgewalk.tables.batch import TermMatrix
 from ridgewalk.tables.chunk import Floats, Integers, Mask
 from ridgewalk.tables.parse.cells import Cells, Measure
@@ -53,7 +52,7 @@ class Quantity(Stored):
     def values(self, cells: Cells) -> Floats:
         indicator = self.kind == "number" and (self.low, self.high) == (0, 1)
         measures: list[Measure] = [self.kind, "boolean"] if indicator else [self.kind]
-        return cells.as_(*measures, advice="")
+        return cells.as_(*measures)
 
     def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
         values = self.values(cells)
@@ -106,9 +105,8 @@ class Category(Stored):
         found = positions(names, _known(self.levels))
         for form in (level_keys, level_values) if self.any_spelling else ():
             if (found < 0).any():
-                found = np.where(
-                    found < 0, positions(form(names), _known(self.levels, form)), found
-                )
+                again = positions(form(names), _known(self.levels, form))
+                found = np.where(found < 0, again, found)
         return found
 
     def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
@@ -118,11 +116,10 @@ class Category(Stored):
         if self.coded:
             matrix.put(-1, found[codes])
         else:
-            matrix.indicate(
-                np.where(found < self.reference, -1, first + found - self.reference)[codes]
-            )
-        if unknown.any() and not self.coded:
-            matrix.patch(unknown, first, np.array(self.shares[self.reference :]))
+            terms = np.where(found < self.reference, -1, first + found - self.reference)
+            matrix.indicate(terms[codes])
+            if unknown.any():
+                matrix.patch(unknown, first, np.array(self.shares[self.reference :]))
         return {"unseen": unknown & ~blank, "missing": blank}
 
 
@@ -135,23 +132,3 @@ def _known(
 
 
 Column = Annotated[Quantity | Category, Field(discriminator="kind")]
-
-
-class Product(Stored):
-    """A formula's term of several factors, or of a power. It has a column for each set of levels.
-
-    Attributes:
-        factors: Each variable, its exponent, and whether its first level is left out.
-        after: How many of the model's own variables were asked for before it.
-        redundant: How many of its columns only repeat others, and are there for the penalty.
-    """
-
-    factors: tuple[tuple[str, Annotated[int, Field(ge=1, le=MAX_DEGREE**2)], bool], ...] = Field(
-        min_length=1
-    )
-    after: int
-    redundant: int = Field(ge=0)
-
-    @property
-    def name(self) -> str:
-        return ":".join(name + f"^{k}" * (k > 1) for name, k, _ in self.factors)

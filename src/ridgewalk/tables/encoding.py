@@ -1,33 +1,25 @@
 """How a table becomes a matrix: the part of a model that is learned from the columns."""
 
 from collections import Counter
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from ridgewalk.errors import InputError
+from ridgewalk.formula.contrasts import Product
 from ridgewalk.formula.expressions import Expression, arguments_of, columns_in
-from ridgewalk.tables.assignment import Selection
-from ridgewalk.tables.batch import Batch, TermMatrix
-from ridgewalk.tables.columns import Category, Column, Findings, Product, Quantity, Stored
+from ridgewalk.names import distinct_names
+from ridgewalk.numerics.arrays import Indices
+from ridgewalk.tables.batch import TermMatrix
+from ridgewalk.tables.columns import Category, Column, Findings, Quantity, Stored
 from ridgewalk.tables.io.table import Table
-from ridgewalk.tables.options import Format, Roles
+from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse.cells import Cells
 from ridgewalk.tables.parse.conventions import WAYS
-from ridgewalk.tables.used_rows import Hints, UsedRows
 from ridgewalk.wording import quoted
-
-
-def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
-    """With a number added to any repeat."""
-    found: dict[str, None] = {}
-    for name in names:
-        choices = (name if i == 1 else f"{name} ({i})" for i in count(1))
-        found[next(choice for choice in choices if choice not in found)] = None
-    return tuple(found)
 
 
 class Encoding(Stored):
@@ -101,6 +93,10 @@ class Encoding(Stored):
         """The variable of each term."""
         return tuple(feature.name for feature in self.features for _ in feature.slots)
 
+    def terms_of(self, variable: str) -> Indices:
+        """Their positions."""
+        return np.flatnonzero([source == variable for source in self.sources])
+
     @property
     def continuous(self) -> tuple[bool, ...]:
         """Whether each term is a number or a date, as opposed to an indicator."""
@@ -120,22 +116,6 @@ class Encoding(Stored):
         """How many columns are known to repeat others, as a full set of indicators adds up to 1."""
         full = (isinstance(f, Category) and not (f.reference or f.coded) for f in self.features)
         return sum(full) + sum(product.redundant for product in self.products)
-
-    def batches(self, table: Table, roles: Roles) -> Generator[Batch]:
-        """Read the training table again: the rows that the fit used, in these terms."""
-        selection = Selection.of(table, roles)
-        names = {name: name for name in self.names} | self.match(table)
-        categorical = {names[f.name] for f in self.variables if isinstance(f, Category)}
-        used = tuple(names[name] for name in self.names)
-        needed = selection.features if selection.missing == "drop" else used
-        codes = frozenset(categorical - {*selection.measured})
-        selection = replace(selection, features=needed, categorical=codes)
-        measures = {each.name: each.kind for each in self.arguments}
-        hints = Hints(self.ways, spared=frozenset(self.spared), measures=measures)
-        for chunk in table.chunks(selection.columns):
-            if rows := UsedRows(chunk, selection, self.format_of(table), hints).complete():
-                cells = {name: rows.cells[own] for name, own in names.items()}
-                yield from rows.batches(self.matrix(cells, len(rows))[0])
 
     def matrix(
         self, cells: Mapping[str, Cells], height: int

@@ -1,12 +1,11 @@
-"""What a user can say about a table: how it was saved, and what each column is for."""
+"""What a user can say about how a table was saved."""
 
 import io
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from ridgewalk.errors import InputError
-from ridgewalk.options import as_names, check_count, option
+from ridgewalk.options import check_count, option
 from ridgewalk.wording import quoted
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -70,41 +69,3 @@ class Format:
 
 
 DETECTED = Format()
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The column to predict, and the others to use."""
-
-    target: str | None = None
-    _: KW_ONLY
-    formula: str | None = option(None, "TEXT", 'Target and terms, as in "log(y) ~ a * b | firm".')
-    features: Sequence[str] | None = option(None, "A,B", "The columns to use, if not all others.")
-    exclude: Sequence[str] = option((), "A,B", "Columns to leave out.")
-    categorical: Sequence[str] = option((), "A,B", "Columns of codes, to treat as categories.")
-    absorb: Sequence[str] = option((), "A,B", "Categories to fit freely, and not list.")
-    weights: str | None = option(None, "COL", "The column of row weights; 0 deletes a row.")
-    group: Sequence[str] = option((), "A,B", "One or two columns whose rows go together.")
-    time: str | None = option(None, "COL", "When each row was seen; it stays a feature.")
-    missing: Literal["keep", "drop", "error"] | None = option(
-        None, "RULE", "For a row with a gap: drop (for least squares), keep (otherwise) or error."
-    )
-
-    def __post_init__(self) -> None:
-        for role in ("target", "weights", "time"):
-            if not isinstance(name := getattr(self, role), Hashable):
-                raise InputError(
-                    f"{role} takes the name of a column, not its values ({type(name).__name__}). "
-                    "Put them in the table, and give that column's name."
-                )
-            if name is not None and role != "target":  # a frame's column may be called 0
-                object.__setattr__(self, role, str(name))
-        for role in ("exclude", "categorical", "absorb", "group", "features"):
-            if (names := getattr(self, role)) is not None or role != "features":
-                object.__setattr__(self, role, as_names(names, role))
-        if not isinstance(self.formula, str | None):
-            raise InputError("--formula takes text, such as 'y ~ a + log(b)'.")
-        if len(self.group) > 2:
-            raise InputError("--group takes the name of a column, or two, and not its values.")
-        if self.missing not in (None, "keep", "drop", "error"):
-            raise InputError(f"--missing takes keep, drop or error, not {quoted(self.missing)}.")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -12,13 +12,13 @@ import polars as pl
 from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import arguments_of
-from ridgewalk.tables.assignment import Selection
+from ridgewalk.formula.roles import Roles, Selection
 from ridgewalk.tables.chunk import Cell, Chunk
 from ridgewalk.tables.column_profile import ColumnProfile, Kind
 from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
-from ridgewalk.tables.options import Format, Roles
+from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse.conventions import WAYS, Convention, settle
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
@@ -154,18 +154,19 @@ class TableProfile:
 
     def encoding(self) -> Encoding:
         """With a term for each level of a category, unless it has only two."""
-        features = tuple(map(self._feature, self.used))
-        written: Any = dict(ways=dict(self.hints.ways), delimiter=self.format.delimiter)
-        written |= dict(na=self.format.na, spared=tuple(sorted(self.hints.spared)))
-        written["absorbed"] = tuple(name for name in self.used if name in self.selection.absorbed)
-        kept = {self.selection.target, *self.used}
-        derived = {
-            name: each for name, each in self.selection.formula.derived.items() if name in kept
-        }
-        written |= dict(
-            derived=derived, arguments=tuple(map(self._quantity, arguments_of(derived.values())))
+        selection, used = self.selection, self.used
+        derived = selection.formula.derived_among(used)
+        return Encoding(
+            target=selection.target,
+            features=tuple(map(self._feature, used)),
+            ways=cast(Any, dict(self.hints.ways)),
+            delimiter=self.format.delimiter,
+            na=tuple(self.format.na),
+            spared=tuple(sorted(self.hints.spared)),
+            absorbed=tuple(name for name in used if name in selection.absorbed),
+            derived=derived,
+            arguments=tuple(map(self._quantity, arguments_of(derived.values()))),
         )
-        return Encoding(target=self.selection.target, features=features, **written)
 
     def _feature(self, name: str) -> Quantity | Category:
         column = self.columns[name]

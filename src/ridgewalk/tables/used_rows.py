@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import arguments_of
-from ridgewalk.tables.assignment import Selection
+from ridgewalk.formula.roles import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats, Integers, Mask
 from ridgewalk.tables.derived import derived_cells
@@ -50,14 +50,14 @@ class UsedRows:
         self._drop(np.any(gaps, axis=0), "with no target")
         self.weights = None
         if selection.weights is not None:
-            weights = self._present(selection.weights, "a weight").as_("number", advice="")
+            weights = self._present(selection.weights, "a weight").as_("number")
             if cell := self.cells[selection.weights].first(weights < 0):
                 raise InputError(
                     f"Column {quoted(selection.weights)} has {cell}, but a weight cannot be "
                     "negative. Correct it, or make it 0 to leave the row out."
                 )
             self._drop(weights == 0, "with a weight of zero")
-            self.weights = self.cells[selection.weights].as_("number", advice="")
+            self.weights = self.cells[selection.weights].as_("number")
         columns = selection.formula.columns_in(selection.features)
         self.cells |= self._read(name for name in columns if name not in self.cells)
         self.cells |= self._derive()
@@ -82,10 +82,12 @@ class UsedRows:
     @cached_property
     def tags(self) -> tuple[NDArray[np.uint64] | None, Floats | None]:
         """Each row's group and time, where the roles name them."""
+        hashes = [self._hashes(name) for name in self._selection.groups]
+        group = np.column_stack(hashes) if hashes else None
         if self._selection.time is None:
-            return self._groups(), None
+            return group, None
         cells = self._present(self._selection.time, "a time")
-        return self._groups(), cells.as_("number", "date", advice="; --time takes numbers or dates")
+        return group, cells.as_("number", "date", advice="; --time takes numbers or dates")
 
     def tag_counts(self) -> tuple[Any, Integers] | None:
         """The distinct tags of the first grouping, or else the times, and the rows of each."""
@@ -101,10 +103,6 @@ class UsedRows:
         for part, X in matrix.slices(whole=whole):
             columns = self.y, self.weights, row, group, time
             yield Batch(X, *cast(Any, [each if each is None else each[part] for each in columns]))
-
-    def _groups(self) -> NDArray[np.uint64] | None:
-        each = [self._hashes(name) for name in self._selection.groups]
-        return np.column_stack(each) if each else None
 
     def _hashes(self, name: str) -> NDArray[np.uint64]:
         if name not in self.cells:
@@ -122,13 +120,10 @@ class UsedRows:
         return cells
 
     def _derive(self) -> dict[str, Cells]:
-        selection = self._selection
-        wanted = {selection.target, *selection.features}
-        derived = {name: each for name, each in selection.formula.derived.items() if name in wanted}
+        derived = self._selection.formula.derived_among(self._selection.features)
         values = {name: self._values(name) for name in arguments_of(derived.values())}
-        return derived_cells(
-            self.chunk, derived, self.cells, values, selection.categorical, self._format
-        )
+        categorical = self._selection.categorical
+        return derived_cells(self.chunk, derived, self.cells, values, categorical, self._format)
 
     def _values(self, name: str) -> Floats:
         cells = copy(self.cells[name])  # so that a column of true and false stays a category
@@ -136,8 +131,8 @@ class UsedRows:
         dates, numbers = (np.isfinite(cells.values.get(m, ())).sum() for m in ("date", "number"))
         dated = 0 < dates >= numbers
         if self._hints.measures.get(name, "date" if dated else "number") == "date":
-            return cells.as_("date", advice="")
-        return cells.as_("number", "boolean", advice="")
+            return cells.as_("date")
+        return cells.as_("number", "boolean")
 
     def _drop(self, unwanted: Mask, why: str) -> None:
         if unwanted.any():

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
+from ridgewalk.names import fold
 from ridgewalk.tables.chunk import Chunk, Chunks, Source
-from ridgewalk.tables.io.header import fold
 from ridgewalk.tables.io.series import declared_categories, from_arrow, to_series
 from ridgewalk.wording import counted, listed, quoted, reason
 

@@ -1,11 +1,9 @@
 """Which row of a sheet of text is the header, and what the columns are called."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
@@ -95,35 +93,11 @@ def find_header(
     return Header(tuple(names), skip, tuple(notes), range(position + 1, data + 1))
 
 
-def match_names(
-    wanted: Iterable[str], names: Sequence[str], label: str, remedy: str = ""
-) -> list[str]:
-    """The columns that are meant, whatever the letter case and padding."""
-    exact, folded = set(names), dict[str, list[str]]()
-    for name in names:
-        folded.setdefault(fold(name), []).append(name)
-
-    def match(name: str) -> str:
-        if name in exact:
-            return name
-        found = folded.get(fold(name)) or folded.get(f"column_{name}", [])
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise InputError(
-                f"{quoted(name)} could be {' or '.join(map(quoted, found))} in {label}. "
-                "Spell it exactly."
-            )
-        near = [folded[key][0] for key in get_close_matches(fold(name), folded)]
-        shown = listed(map(quoted, near or names))
-        advice = f"{'The nearest' if near else 'Its columns'}: {shown}."
-        if remedy and has_number(names):
-            advice += " Give --no-header if the first row is data."
-        elif remedy and len(names) == 1:
-            advice += " Give --delimiter if it should have more."
-        raise InputError(f"{label} has no column {quoted(name)}. {advice}{remedy}")
-
-    return [match(str(name)) for name in wanted]
+def if_misread(names: Row) -> str:
+    """Advice for when a column is not among these."""
+    if has_number(names):
+        return f" Give --no-header if the first row is data.{ELSEWHERE}"
+    return " Give --delimiter if it should have more." * (len(names) == 1) + ELSEWHERE
 
 
 def extent(row: Row) -> int:
@@ -174,7 +148,3 @@ def _blank(column: pl.Series) -> Mask:
     if column.dtype != pl.String:
         return column.is_null().to_numpy()
     return (column.fill_null("").str.strip_chars() == "").to_numpy()
-
-
-def fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

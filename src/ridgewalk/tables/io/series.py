@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ridgewalk.errors import InputError, require
+from ridgewalk.errors import InputError
 from ridgewalk.wording import quoted
 
 _BRACKETS = {"left": "[)", "right": "(]", "both": "[]", "neither": "()"}
@@ -106,9 +106,10 @@ def from_arrow(array: Any, field: Any = None, declared: bool = False) -> pl.Seri
 def _from_pandas_storage(array: Any, freq: str = "", closed: str = "", **_: str) -> pl.Series:
     """Periods or intervals as pandas prints them, so that they match a CSV file of them."""
     if freq:
-        pandas = require("pandas", extra="dask", purpose="Reading periods")
+        import pandas as pd
+
         coded = array.dictionary_encode()
-        periods = pandas.PeriodIndex.from_ordinals(coded.dictionary.to_numpy(), freq=freq)
+        periods = pd.PeriodIndex.from_ordinals(coded.dictionary.to_numpy(), freq=freq)
         return from_objects(list(periods)).gather(pl.Series(coded.indices))
     left, right = (to_text(from_arrow(end)) for end in array.flatten())
     return _BRACKETS[closed][0] + left + ", " + right + _BRACKETS[closed][1]

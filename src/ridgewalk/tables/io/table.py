@@ -11,10 +11,11 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.forking import check_polars
+from ridgewalk.names import fold, match_names
 from ridgewalk.numerics.threads import one_ahead
 from ridgewalk.tables.chunk import Chunk, Chunks, Source
 from ridgewalk.tables.io.frames import Frame
-from ridgewalk.tables.io.header import ELSEWHERE, fold, match_names
+from ridgewalk.tables.io.header import if_misread
 from ridgewalk.tables.io.paths import File, find_files
 from ridgewalk.tables.options import DETECTED, Format
 from ridgewalk.wording import counted, quoted
@@ -53,15 +54,14 @@ class Table:
 
     def match(self, wanted: Iterable[str], *, used: bool = True) -> list[str]:
         """The table's own names for some columns. Those to be `used` must be in each file once."""
-        remedy = "" if self.typed else ELSEWHERE
-        names = match_names(wanted, self.names, self.label, remedy)
+        names = match_names(wanted, self.names, self.label, self._parts[0].remedy)
         for part in self._parts if used else ():
             label, uses = part.source.label, Counter(part.written.values())
-            for own in match_names(names, list(part.written), label, remedy):
+            for own in match_names(names, list(part.written), label, part.remedy):
                 if uses[name := part.written[own]] > 1:
                     raise InputError(
                         f"{label} has more than one column named {quoted(name)}. Rename them, or "
-                        f"leave them out with --exclude.{remedy}"
+                        f"leave them out with --exclude.{part.remedy}"
                     )
         return names
 
@@ -103,6 +103,7 @@ class _Part:
         self.written: dict[str, str] = {}
         for i, name in enumerate([*names, *self._constants], start=1):
             self.written[f"{name} (column {i})" if name in self.written else name] = name
+        self.remedy = "" if source.typed else if_misread(names)
 
     def read(
         self, names: tuple[str, ...], plain: Callable[[str], bool], checksums: dict[Any, int]

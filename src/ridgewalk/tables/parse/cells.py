@@ -59,7 +59,7 @@ class Cells:
         values = self.values.get(measure)
         return self.first(~self.blank if values is None else ~(np.isfinite(values) | self.blank))
 
-    def as_(self, *measures: Measure, advice: str) -> Floats:
+    def as_(self, *measures: Measure, advice: str = "") -> Floats:
         """The values in whichever of the measures most cells are, provided that all are."""
         if "boolean" in measures and self.stray("number"):
             levels, codes = self.levels

@@ -15,6 +15,7 @@ MAX_UNITS = 3  # with more, such as 12A to 12F, the cells are labels
 WORD_UNIT = "[^%$€£¥₹]"
 MEANINGS = {".": "a decimal point", ",": "a decimal comma"}
 MEANINGS |= {"dmy": "the day first", "mdy": "the month first"}
+_BOTH_WAYS = {"1,234", "1.234", "01/02"}
 _FLAGS = {"number": "--decimal . or --decimal ,", "date": "--dates dmy or --dates mdy"}
 
 
@@ -77,7 +78,7 @@ class Convention:
                 f"{column} has {clues['short year']}, a date with a two-digit year. If the year "
                 f"comes last and is from 1969 to 2068, give {_FLAGS['date']}."
             )
-        if self.way is None and clues.keys() & {"1,234", "1.234", "01/02"}:
+        if self.way is None and clues.keys() & _BOTH_WAYS:
             raise self.doubt()
         units = clues.units  # only a currency goes without saying
         if len(units) > 1 + ("" in units and bool(units.keys() & set("$€£¥₹"))):
@@ -92,7 +93,7 @@ class Convention:
         return "time" not in self.clues and bool(re.match(WORD_UNIT, self.clues.unit))
 
     def doubt(self) -> InputError:
-        cell = min(self.clues[trait] for trait in self.clues.keys() & {"1,234", "1.234", "01/02"})
+        cell = min(self.clues[trait] for trait in self.clues.keys() & _BOTH_WAYS)
         cause = "the day or the month may come first"
         if self.measure == "number":
             cause = "the mark may set off decimals or thousands"

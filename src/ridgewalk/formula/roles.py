@@ -1,16 +1,67 @@
-"""The roles, matched to the columns of one table."""
+"""What each column of a table is for, whether a formula or the options say so."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, Protocol
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.formula import Formula, Power, parse
-from ridgewalk.tables.io.table import Table
-from ridgewalk.tables.options import Roles
+from ridgewalk.options import as_names, option
 from ridgewalk.wording import quoted
 
 # What R, pandas and Dask call an index without a name.
 _ROW_LABELS = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The column to predict, and the others to use."""
+
+    target: str | None = None
+    _: KW_ONLY
+    formula: str | None = option(None, "TEXT", 'Target and terms, as in "log(y) ~ a * b | firm".')
+    features: Sequence[str] | None = option(None, "A,B", "The columns to use, if not all others.")
+    exclude: Sequence[str] = option((), "A,B", "Columns to leave out.")
+    categorical: Sequence[str] = option((), "A,B", "Columns of codes, to treat as categories.")
+    absorb: Sequence[str] = option((), "A,B", "Categories to fit freely, and not list.")
+    weights: str | None = option(None, "COL", "The column of row weights; 0 deletes a row.")
+    group: Sequence[str] = option((), "A,B", "One or two columns whose rows go together.")
+    time: str | None = option(None, "COL", "When each row was seen; it stays a feature.")
+    missing: Literal["keep", "drop", "error"] | None = option(
+        None, "RULE", "For a row with a gap: drop (for least squares), keep (otherwise) or error."
+    )
+
+    def __post_init__(self) -> None:
+        for role in ("target", "weights", "time"):
+            if not isinstance(name := getattr(self, role), Hashable):
+                raise InputError(
+                    f"{role} takes the name of a column, not its values ({type(name).__name__}). "
+                    "Put them in the table, and give that column's name."
+                )
+            if name is not None and role != "target":  # a frame's column may be called 0
+                object.__setattr__(self, role, str(name))
+        for role in ("exclude", "categorical", "absorb", "group", "features"):
+            if (names := getattr(self, role)) is not None or role != "features":
+                object.__setattr__(self, role, as_names(names, role))
+        if not isinstance(self.formula, str | None):
+            raise InputError("--formula takes text, such as 'y ~ a + log(b)'.")
+        if len(self.group) > 2:
+            raise InputError("--group takes the name of a column, or two, and not its values.")
+        if self.missing not in (None, "keep", "drop", "error"):
+            raise InputError(f"--missing takes keep, drop or error, not {quoted(self.missing)}.")
+
+
+class Named(Protocol):
+    """What is needed here of a `Table`."""
+
+    names: tuple[str, ...]
+    written: dict[str, str]
+    typed: bool
+
+    def match(self, wanted: Iterable[str], *, used: bool = True) -> list[str]: ...
+
+    def match_one(self, name: str) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -34,7 +85,7 @@ class Selection:
     absorbed: tuple[str, ...]
 
     @classmethod
-    def of(cls, table: Table, roles: Roles) -> "Selection":
+    def of(cls, table: Named, roles: Roles) -> "Selection":
         given, groups = (roles.weights, roles.time), tuple(table.match(roles.group))
         weights, time = (None if n is None else table.match([n])[0] for n in given)
         unwanted = {table.written[name] for name in table.match(roles.exclude, used=False)}
@@ -83,7 +134,7 @@ class Selection:
         return tuple(name for name in (self.target, self.weights, self.time) if name is not None)
 
 
-def _implied(table: Table, roles: Roles, others: list[str], excluded: set[str]) -> Formula:
+def _implied(table: Named, roles: Roles, others: list[str], excluded: set[str]) -> Formula:
     """A term for each column that is listed, or else for each of the others."""
     if "~" in (given := str(roles.target)) and given not in table.names:
         raise InputError(f"{quoted(given)} is no column. Give it as --formula.")
