@@ -119,6 +119,7 @@ def test_difference_in_differences_has_only_the_terms_that_the_effects_leave(str
     assert_allclose(model.mean_interval(table), peer.get_prediction().conf_int().T)
     assert_allclose(model.effects("year")["year"].value[1:], peer.params.filter(like="C(year)"))
     assert "account for: 'treated', 'post', 'size', " in model.summary()
+    assert list(model.effects()) == ["a"]
     with pytest.raises(InputError, match="'post' has no estimate"):
         model.test("post")
     with pytest.raises(InputError, match=r"No column is left.* account for: 'size'"):

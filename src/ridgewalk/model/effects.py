@@ -29,7 +29,15 @@ def columns_of_effects(record: Record) -> dict[str, Column]:
 def columns_with_effects(record: Record) -> list[str]:
     each = columns_of_effects(record).items()
     varying = (name for name, f in each if isinstance(f, Category) or f.low < f.high)
-    return [name for name in varying if name not in record.encoding.absorbed]
+    unknown = {*record.encoding.absorbed, *_explained_columns(record)}
+    return [name for name in varying if name not in unknown]
+
+
+def _explained_columns(record: Record) -> set[str]:
+    """Their own effects are within the absorbed levels', even if their products have terms."""
+    encoding = record.encoding
+    made_of = (column for name in encoding.explained for column in encoding.columns_in(name))
+    return {*encoding.explained, *made_of} - {*encoding.absorbed}
 
 
 def terms_by_column(record: Record) -> dict[str, list[Term]]:
@@ -74,6 +82,8 @@ def effect_ranges(record: Record) -> dict[str, float]:
 def effect_of(record: Record, name: str) -> Effect:
     columns = columns_of_effects(record)
     column = columns[match_names([name], list(columns), "The model")[0]]
+    if column.name in _explained_columns(record):
+        raise InputError(f"{quoted(name)} has no effect apart from that of the absorbed levels.")
     if isinstance(column, Quantity) and column.low == column.high:
         raise InputError(f"{quoted(name)} has one value, and so no effect but that of its gaps.")
     return _effect(record, column)
