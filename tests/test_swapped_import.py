@@ -207,3 +207,15 @@ def test_a_scorer_gets_the_metadata_that_it_asks_for():
         for kind in (rw.RidgeCV, peers.RidgeCV)
     )
     assert ours.best_score_ == pytest.approx(theirs.best_score_)
+
+
+def test_a_scorer_that_takes_no_weights_is_said_to_ignore_them():
+    own = dict(cv=GroupKFold(3), scoring="neg_max_error")
+    groups, weights = np.arange(len(X)) % 6, 1.0 + np.arange(len(X)) % 3
+    with pytest.warns(rw.errors.RidgewalkWarning, match="held-out rows count alike"):
+        model = rw.RidgeCV([1], **own).fit(X, X[:, 0] ** 2, weights, groups)
+    errors = [
+        X[b, 0] ** 2 - peers.Ridge().fit(X[a], X[a, 0] ** 2, weights[a]).predict(X[b])
+        for a, b in own["cv"].split(X, groups=groups)
+    ]
+    assert model.best_score_ == pytest.approx(-np.mean([abs(each).max() for each in errors]))

@@ -8,7 +8,7 @@ from sklearn import get_config
 from sklearn.metrics import check_scoring
 
 from ridgewalk.data.labels import by_feature
-from ridgewalk.errors import InputError, warn
+from ridgewalk.errors import InputError, Note, warn
 from ridgewalk.estimators.base import Request, Tuned
 from ridgewalk.estimators.ridge import Ridge
 from ridgewalk.estimators.scoring import ScoredPlan, best_score, left_out
@@ -109,7 +109,8 @@ class RidgeCV(Tuned):
             model.coef_, model.intercept_, model.n_features_in_ = coef, intercept, width
             return model
 
-        if not (get_config()["enable_metadata_routing"] or _takes_weights(scorer)):
+        if metadata and not (get_config()["enable_metadata_routing"] or _takes_weights(scorer)):
+            warn([Note("The scoring takes no sample_weight, so held-out rows count alike in it.")])
             metadata = {}
         each = self.alpha_per_target and not plan.problem.one_target
         own: Any = dict(scorer=scorer, metadata=metadata, fitted=fitted, per_target=each)
