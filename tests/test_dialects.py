@@ -185,6 +185,27 @@ def test_the_command_cures_a_divergence_with_flags(solver, capsys):
     assert not cli.run([*start, *cure.split()])
 
 
+@pytest.mark.parametrize(
+    "slow",
+    [
+        "--solver adam --learning-rate 0.0001",
+        "--solver rmsprop --learning-rate 0.0001",
+        "--solver nesterov --learning-rate 0.001 --l1 0.001",
+        "--solver gd --learning-rate 0.0001 --batch-size 20",
+    ],
+)
+def test_the_flags_of_a_trial_end_where_it_did(slow, capsys):
+    def verdict(flags):
+        assert not cli.run(f"fit example:valley --alpha 0 --max-steps 100 --json {flags}".split())
+        return json.loads(capsys.readouterr().out)["verdict"]
+
+    advice, promised = re.search(r"With (--.*) it ends (\S+) away", verdict(slow)).groups()
+    others = " ".join(slow.split()[4:])
+    followed = verdict(f"{advice.removesuffix(' and no --learning-rate')} {others}")
+    ended = re.search(r"(\S+) from the optimum", followed)[1]
+    assert float(ended) == pytest.approx(float(promised), rel=0.1, abs=1e-7)
+
+
 def test_the_command_quotes_no_python_for_a_descent(tmp_path, capsys):
     slow = "fit example:diabetes --alpha 1 --solver gd --max-steps 5 --no-standardize"
     assert not cli.run(slow.split())

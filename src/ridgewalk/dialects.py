@@ -41,7 +41,7 @@ PHRASES = {
 _NUMBER = r"-?\d+(?:[.,e+-]+\d+)*"  # or a date, or several with commas between
 _VALUE = rf"{QUOTED}|[.,](?= )|(?:{_NUMBER}|{WORDS.replace(' ', '|')})\b"
 _FLAG = rf"(?<![^\s(])(?P<flag>--[a-z][a-z\d-]*)(?: (?P<value>{_VALUE}))?(?P<more> (?=--))?"
-_OPTIMIZER = r"\b(?P<solver>[A-Z]\w+)\(learning_rate=(?P<rate>[\d.e+-]+)[^()]*\)"
+_OPTIMIZER = r"\b(?P<solver>[A-Z]\w+)\(learning_rate=(?P<rate>[\d.e+-]+|\w+\([^()]*\))[^()]*\)"
 
 
 def in_python(message: str) -> str:
@@ -78,12 +78,19 @@ def in_command(message: str) -> str:
     return re.sub(f"{QUOTED}|{_FLAG}|{_OPTIMIZER}|{phrases}", _as_flag, message)
 
 
+def _as_solver(call: str, name: str, rate: str) -> str:
+    """No flag sets a schedule or an epsilon, but the default rate brings its own."""
+    solver = "--solver " + name.replace("GradientDescent", "gd").lower()
+    if rate.startswith("InverseTime") or re.search("epsilon=(?!1e-08)", call):
+        return f"{solver} and no --learning-rate"
+    return f"Python's {call}" if "(" in rate else f"{solver} --learning-rate {rate}"
+
+
 def _as_flag(found: re.Match[str]) -> str:
     if found[0] in PHRASES:
         return PHRASES[found[0]]
     if found["solver"]:
-        solver = found["solver"].replace("GradientDescent", "gd").lower()
-        return f"--solver {solver} --learning-rate {found['rate']}"
+        return _as_solver(found[0], found["solver"], found["rate"])
     if not (value := found["value"]) or value[0] not in "'\"":
         return found[0]
     text = unquoted(value)

@@ -32,6 +32,8 @@ def test_a_run_that_only_the_penalty_pulls_on_is_told_its_real_condition_number(
     promised = number(r"about ([\d,]+) (?:in all|steps) with", trace.verdict)
     assert followed.steps == pytest.approx(promised, rel=0.01)
     assert followed.steps < 5000
+    by_default = rw.descend(RIDGE, "momentum", start=run.get("start"))
+    assert by_default.steps == pytest.approx(followed.steps, rel=0.01, abs=1)
 
 
 def test_a_run_that_keeps_to_the_data_is_not():

@@ -18,6 +18,7 @@ from ridgewalk.solve.bounds import Bounds
 from ridgewalk.solve.objective import Objective
 from ridgewalk.solve.problem import Problem
 
+TOLERANCE = 1e-8  # the relative distance from the optimum that counts as converged
 LOST = 100  # a run has diverged if it ends at so many times the `typical` cost
 
 
@@ -201,7 +202,11 @@ class QuadraticCost(Cost):
 
     @property
     def curvatures(self) -> Extremes:
-        return Extremes(self.problem.curvature.smallest, self.problem.curvature.largest)
+        """μ is ridge's alone if the run has a way to go that dependent columns hide."""
+        curvature = self.problem.curvature
+        hidden = self.error(curvature.unseen(self.start - self.optimum)) > TOLERANCE
+        flat = curvature.flat if hidden and self.objective.is_quadratic else 0.0
+        return Extremes(flat or curvature.smallest, curvature.largest)
 
     @property
     def distance(self) -> float:

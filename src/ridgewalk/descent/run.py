@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.descent.cost import LOST, Cost, CostFunction, QuadraticCost, Steps
+from ridgewalk.descent.cost import LOST, TOLERANCE, Cost, CostFunction, QuadraticCost, Steps
 from ridgewalk.descent.held_out import HeldOut
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import Optimizer, Stepper, as_optimizer
@@ -24,7 +24,7 @@ from ridgewalk.descent.stopping import (
     as_rule,
     states,
 )
-from ridgewalk.descent.trace import TOLERANCE, Status, Trace
+from ridgewalk.descent.trace import Status, Trace
 from ridgewalk.display import progress_bar
 from ridgewalk.errors import InputError, warn
 from ridgewalk.numerics.arrays import Array, Indices, Mask

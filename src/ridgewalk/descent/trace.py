@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk.data.inputs import as_columns, as_host, check_finite
-from ridgewalk.descent.cost import LOST, Cost, CostFunction, QuadraticCost, Steps, UserCost
+from ridgewalk.descent.cost import (
+    LOST,
+    TOLERANCE,
+    Cost,
+    CostFunction,
+    QuadraticCost,
+    Steps,
+    UserCost,
+)
 from ridgewalk.descent.forecast import steps_to_converge
 from ridgewalk.descent.held_out import HeldOut
 from ridgewalk.descent.optimizers import Optimizer, Stepper
@@ -22,7 +30,6 @@ from ridgewalk.solve.solution import Solution
 from ridgewalk.solve.solvers import build_solution, estimate_at
 
 Status = Literal["converged", "stopped", "max_steps", "diverged"]
-TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True, eq=False, repr=False)

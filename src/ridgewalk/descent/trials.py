@@ -9,7 +9,7 @@ import numpy as np
 from ridgewalk.descent.cost import LOST, QuadraticCost
 from ridgewalk.descent.iteration import Iteration
 from ridgewalk.descent.optimizers import GradientDescent, Momentum, Optimizer, short
-from ridgewalk.descent.schedules import Cosine, Schedule
+from ridgewalk.descent.schedules import Cosine, Rate, Schedule
 from ridgewalk.numerics.threads import serial_blas
 
 # A trial has at most so many steps, and multiplications: about a twentieth of a second each.
@@ -41,7 +41,7 @@ class Trials:
 
     def run(self, optimizer: Optimizer, steps: int) -> Outcome:
         """With settings rounded as they are printed, so that a user gets the same."""
-        optimizer = as_printed(self._iteration(optimizer).optimizer)
+        optimizer = as_printed(optimizer)
         with np.errstate(all="ignore"), serial_blas():
             path = self._iteration(optimizer).advance(np.ones(steps, bool), steps, compiled=False)
             costs = self.cost.objective.cost(path)
@@ -51,15 +51,16 @@ class Trials:
         return Outcome(optimizer, float(distance), float(costs[-1]))
 
     def alternatives(self, optimizer: Optimizer, steps: int) -> list[Outcome]:
-        """The same kind of optimiser with its own default rate, other rates, and a falling one.
-        For plain descent on all the rows, momentum too."""
-        others = [type(optimizer)()]
+        """The same kind of optimiser at its default rate, other rates and a falling one; and for
+        plain descent, momentum. Only the rate is set, so that the command can repeat them."""
+        rates: list[Rate | None] = [None]
         if rate := optimizer.constant_rate:
-            rates = rate / 10, rate / 3, rate * 3, rate * 10, Cosine(rate)
-            others += [replace(optimizer, learning_rate=each) for each in rates]
+            rates += [rate / 10, rate / 3, rate * 3, rate * 10, Cosine(rate)]
+        others = [type(optimizer)(each) for each in rates]
         if isinstance(optimizer, GradientDescent) and not self.batch_size:
             others.append(Momentum())
-        return [self.run(other, steps) for other in others if not self._is_unstable(other)]
+        completed: list[Any] = [self._iteration(other).optimizer for other in others]
+        return [self.run(other, steps) for other in completed if not self._is_unstable(other)]
 
     def _is_unstable(self, optimizer: Optimizer) -> bool:
         """A short trial can end well although the run would diverge later."""

@@ -146,11 +146,7 @@ def _forecasts(trace: Trace, cost: QuadraticCost) -> Iterator[str]:
         return
     if (remaining := trace.remaining_steps) is not None:
         yield f"about {_rounded(remaining)} more step{'s' * (remaining > 1)} at this rate"
-    curvature = cost.problem.curvature
-    smallest = curvature.smallest
-    if cost.error(curvature.unseen(cost.start - cost.optimum)) > trace.tol:
-        smallest = curvature.flat or smallest
-    geometry = Geometry(smallest, curvature.largest, cost.distance, noisy=False, smooth=True)
+    geometry = Geometry(*cost.curvatures, cost.distance, noisy=False, smooth=True)
     quick = as_printed(Momentum().completed(geometry))
     steps = steps_to_converge(cost, quick, trace.tol)
     if steps is not None and (remaining is None or steps < trace.steps + remaining):

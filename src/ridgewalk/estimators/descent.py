@@ -8,10 +8,10 @@ from sklearn.utils.validation import column_or_1d
 
 from ridgewalk.data.inputs import is_dask, unwrapped
 from ridgewalk.data.labels import check_paired
+from ridgewalk.descent.cost import TOLERANCE
 from ridgewalk.descent.optimizers import ConjugateGradient, GradientDescent, Optimizer, Stepper
 from ridgewalk.descent.run import CONVERGED, descend, uninterrupted
 from ridgewalk.descent.stopping import Stop
-from ridgewalk.descent.trace import TOLERANCE
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.estimators.base import LinearModel
 from ridgewalk.estimators.settings import applied_settings, seed_of

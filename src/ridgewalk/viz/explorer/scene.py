@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ridgewalk.descent.cost import QuadraticCost
+from ridgewalk.descent.cost import TOLERANCE, QuadraticCost
 from ridgewalk.descent.optimizers import OPTIMIZERS
-from ridgewalk.descent.trace import TOLERANCE, Trace
+from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_kind
@@ -118,7 +118,7 @@ def _alphas(problem: Problem) -> list[float]:
 
 def _stop(problem: Problem, start: Array) -> Json:
     cost = QuadraticCost(problem, start)
-    smallest, largest = cost.curvatures
+    smallest, largest = problem.curvature.smallest, problem.curvature.largest
     stop = dict(alpha=problem.alpha, size=cost.size, smallest=smallest, largest=largest)
     return stop | dict(optimum=cost.optimum.tolist())
 
