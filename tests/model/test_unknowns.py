@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
+from statsmodels.datasets import co2
 
 import ridgewalk as rw
 
@@ -150,3 +151,24 @@ def test_files_of_format_version_2_still_open(request):
     new = table.head(3).assign(shop=["shop 0", "new", "shop 2"], z=[1, 0, np.nan])
     when_saved = [[0.3856059, 2.6480077, 0.820161], [1.5958452, 6.2106962, 3.9266144]]
     assert_allclose(model.prediction_interval(new), when_saved, atol=1e-6)
+
+
+def test_forecasts_are_as_unsure_as_those_of_the_past_proved(tmp_path):
+    data = co2.load_pandas().data.reset_index(names="date").dropna()
+    coverage = []
+    for year in range(1976, 2001, 4):
+        past = data[data.date < str(year)]
+        model = rw.fit(past, formula="co2 ~ s(date) + season(date)", time="date")
+        model.save(tmp_path / "m.json")
+        coverage.append(rw.load(tmp_path / "m.json").score(data[len(past) :][:104]).coverage)
+    assert np.mean(coverage) > 0.85  # two thirds, by the model's own variances
+    assert 0.93 < model.score(past).coverage < 0.98
+
+
+def test_a_sound_trend_is_forecast_as_least_squares_does():
+    table = shops(330).assign(t=np.arange(330))
+    timed, plain = (
+        rw.fit(table[:300], formula="y ~ a + b + shop + t", alpha=0, time=time)
+        for time in ("t", None)
+    )
+    assert_allclose(half_widths(timed, table[300:]), half_widths(plain, table[300:]), 0.06)

@@ -58,11 +58,15 @@ class Intervals:
         new = {name: self._of_new_level(name, rows) for name, rows in unseen.items()}
         alone = {name: rows for name, rows in unseen.items() if name in unknowns.levels}
         undetermined, own = self._undetermined(X, alone), unknowns.noise / weights + of_gaps
-        variances = (
-            self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own)
-            for kind in self.kinds
-        )
-        halves = (self._half([*each, *self._of_bends(X)], new) for each in variances)
+        bends, halves = self._of_bends(X), []
+        for kind in self.kinds:
+            variances = (
+                self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own)
+            )
+            variances += bends
+            if kind == "prediction":
+                variances += self._of_forecast(findings, sum((v for v, _ in variances), -own))
+            halves.append(self._half(variances, new))
         return [np.where(undetermined, np.inf, half) for half in halves]
 
     def _of_observation(self, q: Array, own: Array) -> Variances:
@@ -89,6 +93,13 @@ class Intervals:
             (noise / band.alpha * spline.drift(X[:, spline.column]), max(band.df, 1))
             for spline, band in self.curves
         ]
+
+    def _of_forecast(self, findings: dict[str, Findings], of_fit: Array) -> Variances:
+        """Beyond the training times, the fit is no surer than its own forecasts proved to be."""
+        forecast = self.unknowns.forecast
+        if not forecast or (beyond := findings.get(forecast.column, {}).get("outside")) is None:
+            return []
+        return [(np.maximum(forecast.excess - of_fit, 0) * beyond, forecast.periods)]
 
     def _of_new_level(self, name: str, rows: Mask) -> tuple[Array, float]:
         """The variance that it adds to these rows, and its degrees of freedom."""

@@ -9,7 +9,7 @@ from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import LevelCovariance, common_variance
 from ridgewalk.model.gaps import calibrated, gap_moments
 from ridgewalk.model.posing import PosedTable
-from ridgewalk.model.record import Pairs, StoredCovariance, Unknowns, by_row, flat
+from ridgewalk.model.record import ForecastError, Pairs, StoredCovariance, Unknowns, by_row, flat
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category
 
@@ -57,7 +57,21 @@ def _unknowns(posed: PosedTable, inference: Inference) -> Unknowns:
         levels={f.name: _new_level(posed, f, variance) for f in categories},
         null=by_row(inference.null),
         units=flat(inference.units) if len(inference.null) else (),
+        forecast=_forecast_error(posed, noise),
     )
+
+
+def _forecast_error(posed: PosedTable, noise: float) -> ForecastError | None:
+    """The earlier folds have too short a past to speak for the whole fit."""
+    plan, time = posed.plan, posed.reading.profile.selection.time
+    if not (plan and time and time in posed.encoding.columns and posed.error):
+        return None
+    by_fold = plan.score(plan.problem.stated.alphas).by_fold
+    assert by_fold is not None
+    later = by_fold.ravel()[by_fold.size // 2 :]
+    of_a_row = noise * posed.rows.count / posed.problem.summary.weight
+    excess = max(float(later.mean() - of_a_row), 0.0)
+    return ForecastError(column=time, excess=excess, periods=len(later))
 
 
 def _noise(inference: Inference, count: int) -> tuple[float, float]:

@@ -62,6 +62,18 @@ class Pairs(Stored):
         return DoubleDouble(np.array(self.high), np.array(self.low))
 
 
+class ForecastError(Stored):
+    """By how much the later periods were missed when each was predicted from its past.
+
+    Attributes:
+        excess: The mean squared error, less the noise.
+    """
+
+    column: str
+    excess: float = Field(ge=0)
+    periods: int = Field(ge=1)
+
+
 class Unknowns(Stored):
     """What widens a prediction interval beyond the doubt about the coefficients.
 
@@ -72,6 +84,7 @@ class Unknowns(Stored):
         levels: For each category, the variance of a new level's effect, and its dof.
         null: Rows that have a component along one of these combinations of the features are not
             determined by the data. `units` has the size of each feature, if there are any.
+        forecast: For a model whose terms follow its time column.
     """
 
     noise: float = Field(ge=0)
@@ -81,6 +94,7 @@ class Unknowns(Stored):
     levels: dict[str, tuple[float, float]]
     null: tuple[Numbers, ...]
     units: Numbers = ()
+    forecast: ForecastError | None = None
 
 
 class StoredCovariance(Stored):

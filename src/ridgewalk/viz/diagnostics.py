@@ -62,6 +62,7 @@ def leverage(influence: Influence, marked: Influence, ax: Axes | None = None) ->
         offset = (7, (4, -11, -3)[k % 3])  # so that the numbers of rows close together do not meet
         ax.annotate(str(k + 1), (x, y), offset, textcoords="offset points", color=INK, size=10)
     ax.set(xlabel="leverage", ylabel="studentised residual")
+    ax.update_datalim([(0, 0)])  # so that there is a margin even if all leverages are alike
     ax.margins(x=0.08, y=0.08)
     ax.set_xlim(left=0)
     return ax
