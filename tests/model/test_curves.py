@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy.integrate import simpson
 from scipy.interpolate import make_smoothing_spline
+from statsmodels import datasets
 
 import ridgewalk as rw
 from ridgewalk.data.splines import Spline
@@ -140,3 +141,13 @@ def test_intervals_beyond_a_curve_allow_for_its_going_on_bending():
         model = rw.fit({"x": x[:400], "y": y[:400]}, "y", smooth="x")
         covered.append(model.score({"x": x[430:], "y": y[430:]}).coverage)
     assert 0.9 < np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize(("name", "target"), [("scotland", "YES"), ("statecrime", "murder")])
+def test_curves_that_were_switched_off_stay_off(name, target):
+    table = getattr(datasets, name).load_pandas().data
+    fold = np.random.default_rng(0).permutation(len(table)) % 5
+    for k in range(5):
+        plain, model = (rw.fit(table[fold != k], target, smooth=s) for s in ((), "auto"))
+        assert sum(band.df for band in model.record.bands if band.kind == "curve") < 0.01
+        assert model.alpha == pytest.approx(plain.alpha, rel=0.1)

@@ -13,6 +13,7 @@ from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import Validation, search
 from ridgewalk.solve.penalty import Penalty
 
+LEAST_MULTIPLE = 1e-4  # of the bands' alphas; less would bring back those that are switched off
 CLEARLY = 4.0  # in −2·log of the evidence: about a 5% test
 
 
@@ -80,7 +81,7 @@ def choose(
     With a `far_cell` in the rows, held-out errors may be mostly that cell's, and call for shrinking
     every coefficient to lessen it. The evidence is not so led, and decides if it clearly disagrees.
     """
-    evidence = likeliest = None
+    evidence, likeliest = None, np.empty(0)
     if bands:
         evidence = plan.evidence(bands)
         likeliest = evidence.maximize(start)
@@ -89,13 +90,19 @@ def choose(
         validate |= bands.may_leave_one and bool(evidence.is_off(likeliest)[1:].all())
     problem = plan.problem
     if not validate:
-        return Choice(plan, None, evidence, likeliest)
+        return Choice(plan, None, evidence, likeliest if bands else None)
     validation = search(plan)
-    if far_cell and not bands:
+    floor = LEAST_MULTIPLE * problem.alpha
+    if evidence and validation.alpha < floor and evidence.is_off(likeliest)[1:].any():
+        grid = np.geomspace(floor, max(validation.alphas[-1], problem.alpha), 400)
+        validation = replace(search(plan, grid[:: 40 if plan.costly else 1]), notes=())
+    if far_cell:
         score = criteria.evidence(criteria.ridge_spectrum(problem), validation.alphas)[:, 0]
         if score[validation.alphas == validation.alpha][0] > score.min() + CLEARLY:
             best = float(validation.alphas[score.argmin()])
             validation = replace(validation, method="evidence", alpha=best)
     chosen = validation.choice(one_se)
     plan = plan.at(problem.with_penalty(**{validation.penalty: chosen}).penalty)
-    return Choice(plan, validation, evidence, likeliest, chosen / problem.alpha if bands else 1.0)
+    if not bands:
+        return Choice(plan, validation)
+    return Choice(plan, validation, evidence, likeliest, chosen / problem.alpha)
