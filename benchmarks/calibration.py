@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 import ridgewalk as rw
 from ridgewalk.model import measuring
 
-RUNS = 200
+RUNS = 500
 NULLS = ["null0", "null1", "null2"]
 
 

@@ -144,7 +144,7 @@ def newey_west(model: RowModel, rows: Rows, times: Keys, lags: int | None) -> Sa
         lags = _lags_for(scores)
         # The wider the window, the less sure its estimate. This t is close to the fixed-b limit
         # (Kiefer and Vogelsang 2005) for the slope of a trend, whose limit is the widest.
-        dof = min(dof, max(0.6 * len(scores) / (lags + 1), 1))
+        dof = min(dof, max(0.5 * len(scores) / (lags + 1), 1))
     elif lags >= len(scores):
         raise InputError(f"--lags is {lags:,}, and there are {len(scores):,} times. Give fewer.")
     # Bartlett's weights count the windows of lags + 1 times that two times are both in.

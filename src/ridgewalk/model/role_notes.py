@@ -14,7 +14,7 @@ from ridgewalk.tables.columns import Category
 from ridgewalk.wording import bare, counted, listed, quoted
 
 FEW_GROUPS, FEW_EFFECTIVE_GROUPS, MANY_GROUPS = 30, 12, 2000
-FEW_SWINGS = 3.5  # a series with fewer degrees of freedom than this may not return to its mean
+FEW_SWINGS = 2.9  # a series with fewer degrees of freedom than this may not return to its mean
 
 
 def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]:
