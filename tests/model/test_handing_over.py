@@ -160,3 +160,13 @@ def test_residuals_are_of_the_rows_used(way, options, monkeypatch):
     with rw.errors.quietly():
         model = rw.fit(source[way], "y", features=["a", "d"], weights="w", **options)
     assert_allclose(model.residuals, (table.y - model.predict(table)).dropna(), atol=1e-12)
+
+
+def test_the_weights_of_intervals_are_checked(model):
+    with pytest.raises(InputError, match="'w' has a negative weight in row 151"):
+        model.prediction_interval(TEST.assign(w=TEST.w.mask(TEST.index == 150, -1)))
+    gap = TEST.assign(w=TEST.w.mask(TEST.index == 150))
+    with pytest.raises(InputError, match="'w' has a missing value in row 151"):
+        model.prediction_interval(gap, strict=True)
+    average = model.prediction_interval(TEST.drop(columns="w"))
+    assert model.prediction_interval(gap)[0][150] == average[0][150]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ridgewalk.errors import InputError
 from ridgewalk.model.intervals import Intervals, Kind
 from ridgewalk.model.new_rows import NewRows, encode_rows
 from ridgewalk.model.novelty import Novelty
@@ -80,13 +81,26 @@ class Predictions:
             return []
         weights: Any = self.intervals.spread.mean_weight
         if self.weights:
-            given = rows.numbers[self.weights]
-            if self.weights not in rows.findings:
-                self.novelty += Novelty(missing=Counter({self.weights: int(np.isnan(given).sum())}))
+            given = self._checked_weights(rows, self.weights)
             weights = np.where(given > 0, given, weights)
         halves = self.intervals.half_widths(rows.X, weights, rows.findings)
         self.undetermined += int(np.isinf(halves[0]).sum())
         return halves
+
+    def _checked_weights(self, rows: NewRows, name: str) -> Array:
+        """A gap among them is counted, or refused, as one in a feature is."""
+        given = rows.numbers[name]
+        if (given < 0).any():
+            raise InputError(
+                f"Column {quoted(name)} has a negative weight in "
+                f"{rows.chunk.place(int((given < 0).argmax()))}. Correct it, or make it 0."
+            )
+        if name not in rows.findings and (gaps := np.isnan(given)).any():
+            first = {name: rows.chunk.cell(pl.Series(given), int(gaps.argmax()))}
+            self.novelty += Novelty(missing=Counter({name: int(gaps.sum())}), first_missing=first)
+            if self.strict:
+                self.novelty.refuse()
+        return given
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """The table's own columns, and the predictions beside them."""
