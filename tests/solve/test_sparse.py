@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.optimize import lsq_linear
 
 import ridgewalk as rw
-from ridgewalk.solve import accuracy
+from ridgewalk.solve import accuracy, solvers
 
 
 @pytest.fixture
@@ -159,3 +160,24 @@ def test_a_matrix_too_large_to_densify_has_a_cost_a_path_and_a_descent():
     assert_allclose(model.coef_, solution.coef, atol=1e-6)
     assert rw.descend(problem, rw.Momentum()).status == "converged"
     assert len(pickle.dumps(model)) - model.trace_.path.nbytes < 20 * solution.coef.nbytes
+
+
+@pytest.mark.usefixtures("everything_is_large")
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize(("sweeps", "factorised"), [(solvers.SPARSE_SWEEPS, False), (1, True)])
+def test_bounds_are_met_on_the_sparse_rows_or_else_by_a_factor(
+    data, standardize, sweeps, factorised, monkeypatch
+):
+    monkeypatch.setattr(solvers, "SPARSE_SWEEPS", sweeps)
+    X, y, w = data
+    Y, alphas = np.c_[y, -y], [2, 30]
+    model = rw.Ridge(alphas, standardize=standardize, bounds=(-0.3, 0.7))
+    model.fit(sparse.csr_array(X), Y, w)
+    assert (model.solution_.rank is not None) == factorised
+    Z, Y = ((A - np.average(A, 0, w)) * np.sqrt(w)[:, None] for A in (X, Y))
+    sd = np.linalg.norm(Z, axis=0) / np.sqrt(w.sum()) + ~Z.any(axis=0)
+    for coef, alpha, target in zip(model.coef_, alphas, Y.T, strict=True):
+        stack = np.vstack([Z, np.diag(np.sqrt(alpha) * sd**standardize)]) / sd
+        best = lsq_linear(stack, np.pad(target, (0, 30)), (-0.3 * sd, 0.7 * sd), "bvls", 1e-15)
+        assert_allclose(coef * sd, best.x, atol=1e-8)
+        assert (coef.min(), coef.max()) == (-0.3, 0.7)

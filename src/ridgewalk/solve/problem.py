@@ -124,7 +124,7 @@ class Problem(Formulation):
                 f"There are {len(penalty.alphas)} alphas for {targets} target(s). "
                 "Give one alpha, or one for each target."
             )
-        # Conjugate gradient serves neither a matrix nor bounds. The lasso's solver takes bounds.
+        # Conjugate gradient serves neither a matrix nor bounds. Coordinate descent takes bounds.
         if (penalty.matrix or (penalty.bounds and not penalty.l1)) and policy.iterative:
             policy = replace(policy, dense=True)
         fields = dict(policy=policy, stated=penalty, notation=notation, solved=solved)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import AccuracyWarning, ConvergenceWarning, Note
 from ridgewalk.numerics.arrays import Array, Indices
@@ -22,11 +23,11 @@ from ridgewalk.solve.direct import Direct
 from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.estimate import Estimate
-from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.factor import Factor, summation_error
 from ridgewalk.solve.lasso import MAX_SWEEPS, LassoFit, pinned, solve_lasso
 from ridgewalk.solve.lasso_error import lasso_error
-from ridgewalk.solve.lasso_route import lasso_route
-from ridgewalk.solve.objective import Objective, SparseObjective
+from ridgewalk.solve.lasso_route import lasso_route, sparse_for_lasso
+from ridgewalk.solve.objective import Objective, SparseObjective, objectives_of
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.primal import Primal
 from ridgewalk.solve.refinement import at_origin
@@ -39,18 +40,44 @@ if TYPE_CHECKING:
     from ridgewalk.solve.problem import Problem
 
 FEW_DIGITS = 6
+SPARSE_SWEEPS = 60  # under bounds alone; about ten are usual
 
 
 def solve(problem: Problem) -> Solution:
     """Minimise J."""
     if not problem.penalty.is_linear:
-        return solve_by_active_set(problem)[0]
+        return _bounded_on_sparse_rows(problem) or solve_by_active_set(problem)[0]
     if problem.policy.iterative:
         return solve_by_conjugate_gradient(problem)[0]
     if not problem.penalty.has_matrix:
         return _exactly(problem, solve_in_closed_form(problem.policy, problem.penalty))
     with blas_for(problem.size):
         return _exactly(problem, _stacked(problem))
+
+
+def _bounded_on_sparse_rows(problem: Problem) -> Solution | None:
+    """Ridge under bounds on large sparse data, by the lasso's coordinate descent.
+
+    None for other problems, or if so small an alpha makes it crawl that a factor has to be made.
+    """
+    stated = problem.stated
+    if stated.l1 or stated.matrix or not (problem.policy.dense and stated.alphas.all()):
+        return None
+    posed = sparse_for_lasso(problem.with_penalty(l1=1))
+    if not (posed.policy.iterative and posed.stated.penalized(posed.size).all()):
+        return None
+    rows, penalty = posed.fitted_summary, posed.penalty.at(l1=0)
+    assert isinstance(rows, SparseSummary)
+    objectives, fits, errors = objectives_of(rows, penalty, posed.scales), [], []
+    for J in objectives:
+        if not (fit := solve_lasso(J, None, SPARSE_SWEEPS)).converged:
+            return None
+        fits.append(fit)
+        errors.append(lasso_error(J, fit.theta, summation_error(rows.count)).bound)
+    estimate = estimate_at(posed, np.array([f.theta for f in fits]), np.array(errors), objectives)
+    if estimate.overall_digits().min() < FEW_DIGITS:
+        return None
+    return build_solution(posed, estimate, "active set")
 
 
 def _stacked(problem: Problem, fits: Sequence[LassoFit] = ()) -> ClosedForm:
