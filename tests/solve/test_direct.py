@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import tracemalloc
 import weakref
 
 import exact
@@ -94,3 +95,14 @@ def test_what_the_kernel_cannot_tell_is_not_guessed():
     Z = (X - X.mean(0)) / X.std(0)
     s = np.linalg.svd(Z, compute_uv=False)
     assert rw.Problem(X, y, 1).solve().condition == pytest.approx(s[0] / s[98])
+
+
+def test_the_error_bound_of_many_powers_needs_no_square_matrix():
+    data = rw.datasets.diabetes()
+    problem = rw.Problem(data.X[:150], data.y[:150], alpha=1e6, standardize=True, degree=6)
+    tracemalloc.start()
+    digits = problem.solve().digits
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert digits > 3
+    assert peak < problem.size**2 * 8 / 2

@@ -10,10 +10,20 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.linalg import lapack
 
-from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms, column_squares, invert
+from ridgewalk.numerics.arrays import (
+    EPS,
+    Array,
+    Indices,
+    column_norms,
+    column_squares,
+    invert,
+    triangle,
+)
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.solve.basis import ColumnBasis
 from ridgewalk.solve.factor import Factor
+
+MAX_WHOLE_INVERSE = 4000  # features, for which P takes 128 MB
 
 
 class Equations(ABC):
@@ -123,7 +133,9 @@ class NormalEquations(Equations):
             # A column that the penalty dominates is moved far less than that allows, so take the
             # lengths of the rows of P and of P·Xᵀ themselves.
             root = np.vstack([self.mean.high @ self.root, self.root])
-            from_gradient = column_norms((self.root * factor.norms[:, None]) @ root.T)
+            scaled = self.root * factor.norms[:, None]
+            wide = len(scaled) > 2 * scaled.shape[1]  # P itself may then not fit in memory
+            from_gradient = column_norms((triangle(scaled) if wide else scaled) @ root.T)
             from_rows = column_norms(factor.R @ self._inverse @ root.T)
             error = np.outer(from_gradient, by_gradient) + np.outer(from_rows, by_rows)
             error[0] += math.sqrt(self._share) * size
@@ -139,7 +151,8 @@ class NormalEquations(Equations):
         if self.alpha and (basis.scales != 1).any():
             energy = factor.epsilon * math.sqrt(self.alpha) * column_norms(u[basis.penalized])
             error = self.sensitivity * energy
-            if self._dominated:  # term by term, as the energy is almost all in the other columns
+            # Term by term, as the energy is almost all in the other columns.
+            if self._dominated and len(self.root) <= max(MAX_WHOLE_INVERSE, 2 * factor.rank):
                 P = np.vstack([self.mean.high @ self.root, self.root]) @ self.root.T
                 pull = self.penalty * np.abs(basis.expand(u))
                 error = np.minimum(error, 2 * factor.epsilon * np.abs(P) @ pull)
