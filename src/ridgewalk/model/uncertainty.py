@@ -149,7 +149,7 @@ def _is_nested(posed: PosedTable, category: Category, way: int) -> bool:
     """Whether all the rows of each level are in one cluster."""
     if category.name == posed.reading.profile.selection.groups[way]:
         return True
-    own = np.flatnonzero(np.array(posed.encoding.sources) == category.name)
+    own = posed.encoding.terms_of(category.name)
 
     def pairs(block: Block) -> Any:
         numbered = block.X[:, own] @ np.arange(1, len(own) + 1)
