@@ -58,6 +58,8 @@ class Batches:
 
 
 class Iteration:
+    """`done` counts the steps taken, and `state` has the rows THETA to GRADIENT of `updates`."""
+
     def __init__(
         self,
         cost: Cost,
@@ -71,7 +73,7 @@ class Iteration:
         self.cost, self.seed, self.done = cost, seed, 0
         self.state = _aligned_zeros(GRADIENT + 1, len(cost.start))
         self.state[[THETA, POINT]] = cost.start
-        self.batches, self.squares = _batches(cost, batch_size, seed)
+        self.batches, self.squares = _batches_and_squares(cost, batch_size, seed)
         self.rate: Rate = 1.0
         lasso = bool(cost.l1.any())
         if isinstance(optimizer, Optimizer):
@@ -97,10 +99,14 @@ class Iteration:
                 self.update = with_bounded_search(self.update, along, theta, cost.bounds)
         self.optimizer = optimizer
         region = cost.bounds or Bounds.none(len(cost.start))
-        corners = cost.l1, lasso and proximal, lasso and not proximal
-        self.rules = Rules(
-            settings, lookahead, *corners, bool(cost.bounds), region.lower, region.upper
-        )
+        l1_term = cost.l1, lasso and proximal, lasso and not proximal
+        clipping = bool(cost.bounds), region.lower, region.upper
+        self.rules = Rules(settings, lookahead, *l1_term, *clipping)
+
+    @property
+    def per_epoch(self) -> int:
+        """The steps in one pass over the rows."""
+        return self.batches.per_epoch if self.batches else 1
 
     @property
     def built_in(self) -> bool:
@@ -182,7 +188,7 @@ def _aligned_zeros(rows: int, columns: int) -> Array:
     return space[-space.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
 
 
-def _batches(
+def _batches_and_squares(
     cost: Cost, size: int | None, seed: int | None
 ) -> tuple[Batches | None, Squares | None]:
     """The order of the rows, if they are taken in batches, and the cost as the loop wants it."""
@@ -204,7 +210,7 @@ def _batches(
     if not rows.in_memory:
         raise InputError("Minibatches need the rows in memory. Use a full batch, which needs none.")
     y = rows.collect(lambda block: block.y[:, 0]) - mean.high - mean.low
-    w = rows.collect(lambda block: block.weights) if rows.weighted else np.ones(rows.count)
+    w = rows.collect_weights()
     X = _features_in_place(problem)
     A, centre = (np.ascontiguousarray(problem.features), zero) if X is None else (X, problem.means)
     penalty = ridge, *_penalty_terms(objective, objective.penalty_rows)

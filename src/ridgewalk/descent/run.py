@@ -87,8 +87,7 @@ def descend(
     cost = Cost.of(problem, start)
     iteration = Iteration(cost, as_optimizer(optimizer), batch_size, seed, proximal)
     if epochs is not None:
-        per_epoch = iteration.batches.per_epoch if iteration.batches else 1
-        max_steps = check_count(epochs, "epochs", least=0) * per_epoch
+        max_steps = check_count(epochs, "epochs", least=0) * iteration.per_epoch
     rule = None if stop is None else as_rule(stop)
     run = Run(iteration, max_steps, rule, check_number(tol, "tol", positive=True), callback)
     warn(problem.solution.notes if isinstance(problem, Problem) else ())
@@ -121,9 +120,9 @@ class Run:
         parts = self.rule.parts if self.rule else []
         self.watch = self.rule.watcher(cost, self.tol) if self.rule else None
         # The user's own code sees each step as it is taken, and is never run ahead of.
-        python = self.callback or any(isinstance(part, Function) for part in parts)
-        self.stepwise = bool(python) or not iteration.built_in
-        self.check_every = iteration.batches.per_epoch if iteration.batches and not python else 1
+        watched_by_user = self.callback or any(isinstance(part, Function) for part in parts)
+        self.stepwise = bool(watched_by_user) or not iteration.built_in
+        self.check_every = 1 if watched_by_user else iteration.per_epoch
         self.expected = self.max_steps if self.rule is None or iteration.batches else 0
         self.recorder = Recorder(cost.origin, self.expected, wanted)
         self.checked = cost.origin
@@ -147,9 +146,14 @@ class Run:
             status = "converged"
         elif len(steps) > 1 and self.is_lost(steps.cost[-1:])[0]:
             status = "diverged"
-        size = iteration.batches.size if iteration.batches else None
-        settings = self.tol, size, iteration.seed, not iteration.rules.subgradient
-        trace = Trace.of(iteration.cost, steps, iteration.optimizer, status, reason, *settings)
+        trace = replace(
+            Trace.of(iteration.cost, steps, iteration.optimizer, status),
+            reason=reason,
+            tol=self.tol,
+            batch_size=iteration.batches.size if iteration.batches else None,
+            seed=iteration.seed,
+            proximal=not iteration.rules.subgradient,
+        )
         return self._at_best_step(trace, steps) if status != "diverged" else trace
 
     def _at_best_step(self, trace: Trace, steps: Steps) -> Trace:
@@ -188,8 +192,8 @@ class Run:
         """Take the steps. Of each stretch: the numbers of those to measure, and θ after them."""
         iteration, length = self.iteration, 1 if self.stepwise else 16
         longest = 1 if self.stepwise else max(16, min(2**16, 2**21 // iteration.state.shape[1]))
+        late = 2 * WORTH_COMPILING  # a run of unknown length is compiled from this step on
         while iteration.done < self.max_steps:
-            late = 2 * WORTH_COMPILING
             done = iteration.done
             compiled = not self.stepwise and (self.expected > WORTH_COMPILING or done >= late)
             end = int(min(done + length, self.max_steps, late if done < late else math.inf))

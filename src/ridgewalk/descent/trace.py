@@ -67,9 +67,9 @@ class Trace(Frozen):
     private: bool = False  # its cost would reveal the rows, and is not pickled
 
     @staticmethod
-    def of(cost: Cost, steps: Steps, optimizer: Any, status: Status, *more: Any) -> "Trace":
+    def of(cost: Cost, steps: Steps, optimizer: Any, status: Status) -> "Trace":
         columns = steps.number, steps.theta, steps.cost, steps.gradient_norm
-        return Trace(cost, optimizer, status, *columns, *more)
+        return Trace(cost, optimizer, status, *columns)
 
     @staticmethod
     def from_path(problem: Problem | CostFunction, path: ArrayLike) -> "Trace":
