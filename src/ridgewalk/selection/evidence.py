@@ -132,9 +132,19 @@ class Evidence(ABC):
         while weak := self._weak(t):
             low[weak] = high[weak] = LEAST_T
             t = search(t)[1]
-        alphas = self._alphas(t)
+        alphas = self._alphas(self._refined(t, (low < t) & (t < high)) if start is None else t)
         alphas[list(self.given)] = list(self.given.values())
         return alphas
+
+    def _refined(self, t: Array, inside: Mask) -> Array:
+        """A step of Newton's. A peak is flat, so its height places it to only half of the digits
+        that its slope does, and the alphas would follow the rounding of the summary."""
+        if self._size > CHEAP or not inside.any():
+            return t
+        steps, slope = np.diag(1e-5 * t)[inside], self._score(t)[1][inside]
+        changes = np.array([self._score(t + step)[1][inside] - slope for step in steps])
+        multiples = np.linalg.lstsq(changes.T, -slope)[0]
+        return t + multiples @ steps if np.abs(multiples).max() < 100 else t
 
     def _weak(self, t: Array) -> list[int]:
         """The optional band that adds least to the evidence, if that is too little."""
