@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import ridgewalk as rw
-from ridgewalk.model import measuring
+from ridgewalk.model.measuring import figures
 
 RUNS = 500
 NULLS = ["null0", "null1", "null2"]
@@ -117,7 +117,7 @@ SIMULATIONS = {
 def one_run(simulate, alpha, seed):
     """The coverage, the share of true nulls rejected, and whether the fit names a problem."""
     train, new, options = simulate(np.random.default_rng(seed))
-    with mock.patch.object(measuring, "_nested", return_value=None):  # slow, and no part of this
+    with mock.patch.object(figures, "_nested", return_value=None):  # slow, and no part of this
         model = rw.fit(train, "y", alpha=alpha, **options)
     if model.record.spread is None:
         return np.nan, np.nan, True

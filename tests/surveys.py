@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from ridgewalk.model import reading
+from ridgewalk.model.reading import sources
 from ridgewalk.tables.io import delimited, frames
 
 
@@ -34,7 +34,7 @@ def survey(rows=400, seed=0):
 def streaming():
     """Within it a few hundred rows are many: they come in chunks, and are not held."""
     with (
-        mock.patch.object(reading, "HELD_CELLS", 50),
+        mock.patch.object(sources, "HELD_CELLS", 50),
         mock.patch.object(delimited, "BLOCK_CELLS", 1500),
         mock.patch.object(frames, "CHUNK_CELLS", 500),
     ):

@@ -21,8 +21,8 @@ from sklearn.base import clone
 import ridgewalk as rw
 from ridgewalk import cli, distributed
 from ridgewalk.errors import InputError, NoveltyWarning
+from ridgewalk.model.design.posing import pose
 from ridgewalk.model.options import Options
-from ridgewalk.model.posing import pose
 
 CHUNKS = (1, 0, 2500, 37, 0, 3462)
 (X, Y), W = exact.sample(6000, 4, noise=20), exact.weights(6000) * (np.arange(6000) % 11 > 0)

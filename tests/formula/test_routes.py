@@ -12,7 +12,7 @@ from surveys import streaming, survey
 
 import ridgewalk as rw
 from ridgewalk import cli
-from ridgewalk.model import coding
+from ridgewalk.model.design import coding
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
 TABLE, NEW = survey(), survey(50, seed=1)

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
-from ridgewalk.model import reading
+from ridgewalk.model.reading import sources
 
 
 def panel(seed=0):
@@ -42,7 +42,7 @@ def figures(model, key):
 )
 @pytest.mark.parametrize("streamed", [False, True])
 def test_errors_are_statsmodels(options, kind, more, streamed, monkeypatch):
-    monkeypatch.setattr(reading, "HELD_CELLS", 0 if streamed else reading.HELD_CELLS)
+    monkeypatch.setattr(sources, "HELD_CELLS", 0 if streamed else sources.HELD_CELLS)
     table = panel()
     model = rw.fit(table, "y", features="x", weights="w", alpha=0, level=0.9, **options)
     peer = smf.wls("y ~ x", table, weights=table.w)

@@ -13,7 +13,7 @@ from wages import wages
 import ridgewalk as rw
 from ridgewalk import cli
 from ridgewalk.errors import InputError, NoveltyWarning
-from ridgewalk.model import reading
+from ridgewalk.model.reading import sources
 from ridgewalk.tables.io import frames
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
@@ -153,7 +153,7 @@ def test_intervals_on_dask_are_lazy(model):
 @pytest.mark.parametrize("way", ["frame", "file", "dask"])
 @pytest.mark.parametrize("options", [{"l1": 0.01}, {"absorb": "firm", "time": "year"}], ids=str)
 def test_residuals_are_of_the_rows_used(way, options, monkeypatch):
-    monkeypatch.setattr(reading, "HELD_CELLS", 0)
+    monkeypatch.setattr(sources, "HELD_CELLS", 0)
     table = TRAIN.assign(y=TRAIN.y.mask(TRAIN.index % 7 == 0))[::-1].reset_index(drop=True)
     table.to_csv("train.csv", index=False)
     source = {"frame": table, "file": "train.csv", "dask": dd.from_pandas(table, npartitions=2)}

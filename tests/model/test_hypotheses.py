@@ -13,7 +13,8 @@ from wages import wages
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError, quietly
-from ridgewalk.model import coding, noise
+from ridgewalk.model.design import coding
+from ridgewalk.model.measuring import noise
 
 TABLE = wages()
 CODES = np.column_stack([pd.factorize(TABLE.firm)[0], TABLE.year])

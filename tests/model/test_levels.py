@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
-from ridgewalk.model import coding, reading
-from ridgewalk.model.interpretation import interpretation
+from ridgewalk.model.design import coding
+from ridgewalk.model.presenting.interpretation import interpretation
+from ridgewalk.model.reading import sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
 
@@ -220,7 +221,7 @@ def test_streams_clusters_and_saved_models_agree(options, tmp_path, monkeypatch)
     table = panel()[["x", "firm", "z", "year", "y"]]
     held = rw.fit(table, "y", **options)
     table.to_parquet(tmp_path / "t.parquet")
-    monkeypatch.setattr(reading, "HELD_CELLS", 0)
+    monkeypatch.setattr(sources, "HELD_CELLS", 0)
     streamed = rw.fit(tmp_path / "t.parquet", "y", **options)
     assert not streamed.fit.posed.rows.in_memory
     held.save(tmp_path / "m.json")

@@ -13,8 +13,8 @@ from houses import houses
 import ridgewalk as rw
 from ridgewalk import display
 from ridgewalk.dialects import shown
-from ridgewalk.model.interpretation import interpretation
-from ridgewalk.model.report_rows import RowReport
+from ridgewalk.model.presenting.interpretation import interpretation
+from ridgewalk.model.presenting.report_rows import RowReport
 
 TABLE = houses()
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
-from ridgewalk.model import reading
+from ridgewalk.model.reading import sources
 from ridgewalk.solve import refinement
 from ridgewalk.tables import profile
 from ridgewalk.tables.io import delimited, frames
@@ -44,7 +44,7 @@ def streamed(source, **options):
         reads.append(1)
 
     with (
-        mock.patch.object(reading, "HELD_CELLS", 4000),
+        mock.patch.object(sources, "HELD_CELLS", 4000),
         mock.patch.object(refinement, "SMALL_CELLS", 0),
         mock.patch.object(delimited, "BLOCK_CELLS", 3000),
         mock.patch.object(frames, "CHUNK_CELLS", 3000),
@@ -89,8 +89,8 @@ def test_a_long_parquet_file_with_few_usable_rows(table, tmp_path, monkeypatch):
     """Its length stops the first read holding the rows, and a second one gathers them."""
     table = table.assign(price=table["price"].where(table.index % 3 == 0))
     table.to_parquet(tmp_path / "t.parquet")
-    monkeypatch.setattr(reading, "LARGE_ROWS", 1200)
-    monkeypatch.setattr(reading, "MAX_EARLY_TERMS", 50)
+    monkeypatch.setattr(sources, "LARGE_ROWS", 1200)
+    monkeypatch.setattr(sources, "MAX_EARLY_TERMS", 50)
     model, held = rw.fit(tmp_path / "t.parquet", "price"), rw.fit(table, "price")
     assert (model.fit.problem.rows.in_memory, held.fit.problem.rows.in_memory) == (True, True)
     assert_allclose(numbers(model), numbers(held), rtol=1e-9)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import ridgewalk as rw
-from ridgewalk.model import reading
+from ridgewalk.model.reading import sources
 from routes.problems import is_not_a_tables
 from routes.registry import route
 
@@ -40,7 +40,7 @@ def parquet_file(case):
 @route(TABLE_FITS, unless=is_not_a_tables)
 def streamed_csv_file(case):
     case.table.astype(float).to_csv("t.csv", index=False)
-    with mock.patch.object(reading, "HELD_CELLS", 0):
+    with mock.patch.object(sources, "HELD_CELLS", 0):
         return of_model(rw.fit("t.csv", "y", cv=3, **case.options), case.table)
 
 

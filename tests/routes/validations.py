@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
 
 import ridgewalk as rw
-from ridgewalk.model import reading
+from ridgewalk.model.reading import sources
 from routes.problems import as_large_sparse, has_free, has_powers, is_bounded, is_not_a_tables
 from routes.registry import route
 
@@ -129,6 +129,6 @@ def a_tables_error(case):
 
 @route(VALIDATIONS, unless=lambda case: case.alpha or case.l1 or case.general)
 def a_streamed_ridges_least_squares_error(case):
-    with mock.patch.object(reading, "HELD_CELLS", 0), rw.errors.quietly():
+    with mock.patch.object(sources, "HELD_CELLS", 0), rw.errors.quietly():
         model = rw.fit(case.table, "y", **case.options | {"alpha": 1e12, "cv": "loo"})
     return model.to_dict()["ols_cv_rmse"] ** 2, None

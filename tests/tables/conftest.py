@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from ridgewalk.formula.roles import Roles
-from ridgewalk.model.notes import notes_on
-from ridgewalk.model.reading import batches_of, read_until_settled
-from ridgewalk.model.scan import Scan
+from ridgewalk.model.reading.notes import notes_on
+from ridgewalk.model.reading.scan import Scan
+from ridgewalk.model.reading.sources import batches_of, read_until_settled
 from ridgewalk.tables.io import delimited, frames
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.options import Format

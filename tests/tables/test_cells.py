@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.roles import Roles
-from ridgewalk.model.scan import Scan
+from ridgewalk.model.reading.scan import Scan
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.options import Format
 

@@ -10,8 +10,8 @@ import pytest
 from pydantic import ValidationError
 
 from ridgewalk.errors import InputError
-from ridgewalk.model.new_rows import encode_rows, has_semicolons_and_commas
-from ridgewalk.model.novelty import Novelty
+from ridgewalk.model.prediction.new_rows import encode_rows, has_semicolons_and_commas
+from ridgewalk.model.prediction.novelty import Novelty
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import open_table
 from ridgewalk.tables.io.writing import write_table

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.roles import Roles
-from ridgewalk.model.notes import notes_on
-from ridgewalk.model.opening import profile_of
-from ridgewalk.model.reading import batches_of, read_until_settled
-from ridgewalk.model.scan import Scan
+from ridgewalk.model.reading.notes import notes_on
+from ridgewalk.model.reading.opening import profile_of
+from ridgewalk.model.reading.scan import Scan
+from ridgewalk.model.reading.sources import batches_of, read_until_settled
 from ridgewalk.tables import batch
 from ridgewalk.tables.io import frames
 from ridgewalk.tables.io.table import open_table
@@ -158,7 +158,7 @@ def test_text_needs_neither_arrow_nor_pandas(save):
     script = """
 import sys
 from ridgewalk.formula.roles import Roles
-from ridgewalk.model.opening import profile_of
+from ridgewalk.model.reading.opening import profile_of
 profile_of(sys.argv[1], Roles("y")).encoding()
 assert not {"pandas", "pyarrow", "sklearn"} & set(sys.modules)
 """

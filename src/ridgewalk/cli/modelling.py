@@ -16,7 +16,7 @@ from ridgewalk.model.options import Options
 from ridgewalk.wording import bare
 
 if TYPE_CHECKING:
-    from ridgewalk.model.intervals import Kind
+    from ridgewalk.model.prediction.intervals import Kind
     from ridgewalk.model.record import Record
     from ridgewalk.tables.io.table import Table
 
@@ -36,8 +36,8 @@ def fit(
     options: dict[str, Any],
 ) -> None:
     """Fit a table, with the penalty chosen by cross-validation."""
+    from ridgewalk.model.design.posing import pose
     from ridgewalk.model.fitting import fit_posed
-    from ridgewalk.model.posing import pose
 
     if output and report:
         check_writable(report, [output])
@@ -68,8 +68,8 @@ def predict(
 ) -> None:
     """Copy a table, adding a column "prediction"."""
     from ridgewalk.display import progress_bar
-    from ridgewalk.model.new_rows import has_semicolons_and_commas
-    from ridgewalk.model.predicting import Predictions
+    from ridgewalk.model.prediction.new_rows import has_semicolons_and_commas
+    from ridgewalk.model.prediction.predicting import Predictions
     from ridgewalk.tables.io.writing import write_table
 
     record, table = _opened(model_file, files, options, output)
@@ -96,7 +96,7 @@ def score(
 ) -> None:
     """Measure a model's errors on a table that has the target too."""
     from ridgewalk.display import progress_bar
-    from ridgewalk.model import scoring
+    from ridgewalk.model.prediction import scoring
 
     record, table = _opened(model_file, files, options, None)
     with progress_bar("Scoring") as table.on_progress:

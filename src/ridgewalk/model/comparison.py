@@ -5,13 +5,13 @@ from typing import Literal
 
 from ridgewalk.display import digits_for, number
 from ridgewalk.errors import InputError
-from ridgewalk.model import describe
 from ridgewalk.model.effects import bent_columns
 from ridgewalk.model.estimates import listed_terms
+from ridgewalk.model.hypotheses.term_names import factors
 from ridgewalk.model.model import Model
+from ridgewalk.model.presenting import describe
+from ridgewalk.model.presenting.typesetting import FORMATS, Cell, Figure, Layout, Typeset
 from ridgewalk.model.record import Record, Term
-from ridgewalk.model.term_names import factors
-from ridgewalk.model.typesetting import FORMATS, Cell, Figure, Layout, Typeset
 from ridgewalk.options import as_names, check_choice
 from ridgewalk.wording import counted
 

@@ -12,7 +12,7 @@ from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.infer import MAX_FEATURES, Inference
 from ridgewalk.inference.levels import LevelCovariance, common_variance
 from ridgewalk.inference.sandwich import Sandwich
-from ridgewalk.model.noise import MAX_INTERVAL_TERMS
+from ridgewalk.model.measuring.noise import MAX_INTERVAL_TERMS
 from ridgewalk.model.record import Record, Term
 from ridgewalk.numerics.arrays import Array, Indices
 

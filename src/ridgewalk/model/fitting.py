@@ -9,19 +9,20 @@ from ridgewalk.descent import optimizers
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.inference.infer import MAX_FEATURES
-from ridgewalk.model.choices import choices_of
-from ridgewalk.model.findings import findings_on
-from ridgewalk.model.listing import terms_of
-from ridgewalk.model.measuring import bands_of, statistics_of
-from ridgewalk.model.model import Fit, Model
-from ridgewalk.model.noise import stored_covariance
-from ridgewalk.model.notes import notes_on
+from ridgewalk.model.design.posing import PosedTable, descend_on, pose
+from ridgewalk.model.measuring.choices import choices_of
+from ridgewalk.model.measuring.figures import bands_of, statistics_of
+from ridgewalk.model.measuring.findings import findings_on
+from ridgewalk.model.measuring.fit import Fit
+from ridgewalk.model.measuring.listing import terms_of
+from ridgewalk.model.measuring.noise import stored_covariance
+from ridgewalk.model.measuring.role_notes import about_errors, about_roles, about_target
+from ridgewalk.model.measuring.smearing import scale_of
+from ridgewalk.model.measuring.uncertainty import inference_for
+from ridgewalk.model.model import Model
 from ridgewalk.model.options import Options
-from ridgewalk.model.posing import PosedTable, descend_on, pose
+from ridgewalk.model.reading.notes import notes_on
 from ridgewalk.model.record import Curve, Pairs, Record, flat
-from ridgewalk.model.role_notes import about_errors, about_roles, about_target
-from ridgewalk.model.smearing import scale_of
-from ridgewalk.model.uncertainty import inference_for
 from ridgewalk.options import flags_of
 from ridgewalk.wording import listed
 

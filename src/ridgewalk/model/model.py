@@ -9,43 +9,28 @@ import numpy as np
 
 from ridgewalk import datasets
 from ridgewalk.data.inputs import is_dask
-from ridgewalk.descent.trace import Trace
 from ridgewalk.dialects import shown
 from ridgewalk.distributed import map_rows, warn_of_partition
 from ridgewalk.errors import InputError, Note, NoveltyWarning, quietly, redirected, warn
 from ridgewalk.files import StrPath, check_writable, write_text
 from ridgewalk.inference.effect import Effect
 from ridgewalk.inference.infer import Inference
-from ridgewalk.model.describe import Description
 from ridgewalk.model.effects import columns_with_effects, effect_of
 from ridgewalk.model.estimates import Estimates, coefficient_frame
-from ridgewalk.model.hypotheses import WaldTest, wald_test
-from ridgewalk.model.intervals import Kind
-from ridgewalk.model.posing import PosedTable
-from ridgewalk.model.predicting import Predictions
+from ridgewalk.model.hypotheses.wald_test import WaldTest, wald_test
+from ridgewalk.model.measuring.fit import Fit
+from ridgewalk.model.prediction.intervals import Kind
+from ridgewalk.model.prediction.predicting import Predictions
+from ridgewalk.model.prediction.scoring import Score, score, score_on_dask
+from ridgewalk.model.presenting.describe import Description
 from ridgewalk.model.record import Record
-from ridgewalk.model.scoring import Score, score, score_on_dask
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.options import as_names
-from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.io.table import Table, open_part, open_table
 from ridgewalk.tables.options import Format
 
 TERMS_SHOWN = 40
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """What a model was made from."""
-
-    posed: PosedTable
-    trace: Trace | None
-    inference: Inference | None
-
-    @property
-    def problem(self) -> Problem:
-        return self.posed.problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -213,7 +198,7 @@ class Model:
 
         A loaded model has no rows, so its page has no validation curve or residuals.
         """
-        from ridgewalk.model.report import report  # Matplotlib takes a while to load
+        from ridgewalk.model.presenting.report import report  # Matplotlib takes a while to load
 
         if path is not None:
             check_writable(path, self._inputs)

@@ -23,8 +23,8 @@ from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.formula.roles import Roles, Selection
 from ridgewalk.model.layout import feature_map_of
-from ridgewalk.model.refusals import check_usable
-from ridgewalk.model.scan import Scan
+from ridgewalk.model.reading.refusals import check_usable
+from ridgewalk.model.reading.scan import Scan
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
 from ridgewalk.solve.summaries import MAX_CELLS

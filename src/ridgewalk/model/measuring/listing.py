@@ -12,7 +12,7 @@ from ridgewalk.formula.contrasts import Product
 from ridgewalk.inference.covariance import quantile
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import level_terms
-from ridgewalk.model.posing import PosedTable
+from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.record import Term
 from ridgewalk.numerics.arrays import Array, column_norms
 from ridgewalk.solve.elimination import Elimination

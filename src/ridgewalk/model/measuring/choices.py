@@ -1,8 +1,8 @@
 """The options that shaped a fit and that its figures do not show, for the summary to state."""
 
 from ridgewalk.descent.trace import Trace
-from ridgewalk.model.coding import controls_of
-from ridgewalk.model.posing import PosedTable
+from ridgewalk.model.design.coding import controls_of
+from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.record import Choices
 from ridgewalk.viz.labels import run_settings
 

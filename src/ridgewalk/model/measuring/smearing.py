@@ -4,7 +4,7 @@ import numpy as np
 
 from ridgewalk.data.rows import Block
 from ridgewalk.formula.scale import Scale
-from ridgewalk.model.posing import PosedTable
+from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.solution import Solution
 

@@ -10,9 +10,9 @@ from scipy.special import fdtrc
 from ridgewalk.descent.trace import Trace
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import residual_squares
-from ridgewalk.model.posing import PosedTable, choose_penalty
+from ridgewalk.model.design.posing import PosedTable, choose_penalty
+from ridgewalk.model.measuring.uncertainty import row_model_of
 from ridgewalk.model.record import Band, FitStatistics
-from ridgewalk.model.uncertainty import row_model_of
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.nested import nested_mse
 from ridgewalk.selection.plan import CRITERIA, ValidationPlan

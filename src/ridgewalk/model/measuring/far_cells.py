@@ -8,10 +8,10 @@ import numpy as np
 
 from ridgewalk.data.rows import Block
 from ridgewalk.inference.influence import RowModel
+from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.design.terms import FAR_SDS, FAR_SHARE, is_far
 from ridgewalk.model.layout import mean_row
-from ridgewalk.model.posing import PosedTable
-from ridgewalk.model.reading import LARGE_ROWS
-from ridgewalk.model.terms import FAR_SDS, FAR_SHARE, is_far
+from ridgewalk.model.reading.sources import LARGE_ROWS
 from ridgewalk.numerics.arrays import Array, triangle
 
 TARGET = -1  # in place of a column of X

@@ -10,8 +10,8 @@ import numpy as np
 from ridgewalk.dialects import shown
 from ridgewalk.display import Grid, digits_for, number
 from ridgewalk.inference.influence import Digest, digest, fitted_only
-from ridgewalk.model.describe import is_penalised
-from ridgewalk.model.model import Fit
+from ridgewalk.model.measuring.fit import Fit
+from ridgewalk.model.presenting.describe import is_penalised
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Indices
 from ridgewalk.viz import diagnostics

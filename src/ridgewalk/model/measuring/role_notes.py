@@ -8,8 +8,8 @@ import numpy as np
 from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich, effective_groups
-from ridgewalk.model.notes import about_explained
-from ridgewalk.model.posing import PosedTable
+from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.reading.notes import about_explained
 from ridgewalk.tables.columns import Category
 from ridgewalk.wording import bare, counted, listed, quoted
 

@@ -14,7 +14,7 @@ from ridgewalk.inference.covariance import Covariance, over_alphas
 from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import level_df, prior_variances, with_levels
-from ridgewalk.model.posing import PosedTable
+from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.numerics.arrays import Array, ratio
 from ridgewalk.selection.choice import Choice
 from ridgewalk.selection.criteria import ridge_spectrum

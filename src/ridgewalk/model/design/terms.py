@@ -10,7 +10,7 @@ from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.splines import Spline
 from ridgewalk.data.summary import Summary
 from ridgewalk.formula.contrasts import Product
-from ridgewalk.model.coding import controls_of
+from ridgewalk.model.design.coding import controls_of
 from ridgewalk.model.layout import columns_of, feature_map_of, products_of, variables_of
 from ridgewalk.model.options import Options
 from ridgewalk.numerics.arrays import Mask

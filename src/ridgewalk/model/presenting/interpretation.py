@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from ridgewalk.display import number, percent, percent_share
-from ridgewalk.model.describe import is_centred, is_penalised
 from ridgewalk.model.effects import (
     bent_columns,
     columns_of_effects,
@@ -11,7 +10,8 @@ from ridgewalk.model.effects import (
     stands_alone,
     terms_by_column,
 )
-from ridgewalk.model.findings import EXACT_R2
+from ridgewalk.model.measuring.findings import EXACT_R2
+from ridgewalk.model.presenting.describe import is_centred, is_penalised
 from ridgewalk.model.record import Record, Term
 from ridgewalk.wording import listed, quoted
 

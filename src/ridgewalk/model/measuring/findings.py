@@ -8,8 +8,15 @@ import numpy as np
 from ridgewalk.data.rows import Block
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel, fitted_only
-from ridgewalk.model.far_cells import TARGET, Driver, Ordinary, driver, far_cells, ordinary_rows
-from ridgewalk.model.posing import PosedTable
+from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.measuring.far_cells import (
+    TARGET,
+    Driver,
+    Ordinary,
+    driver,
+    far_cells,
+    ordinary_rows,
+)
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.solution import Solution
 from ridgewalk.tables.columns import Category, Quantity

@@ -7,8 +7,8 @@ import numpy as np
 
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import LevelCovariance, common_variance
-from ridgewalk.model.gaps import calibrated, gap_moments
-from ridgewalk.model.posing import PosedTable
+from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.measuring.gaps import calibrated, gap_moments
 from ridgewalk.model.record import ForecastError, Pairs, StoredCovariance, Unknowns, by_row, flat
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category

@@ -3,10 +3,10 @@
 from itertools import chain
 
 from ridgewalk.errors import InputError
-from ridgewalk.model.notes import about_explained, notes_on
+from ridgewalk.model.design.products import bases_of, expanded
 from ridgewalk.model.options import Options
-from ridgewalk.model.products import bases_of, expanded
-from ridgewalk.model.scan import MANY_LEVELS
+from ridgewalk.model.reading.notes import about_explained, notes_on
+from ridgewalk.model.reading.scan import MANY_LEVELS
 from ridgewalk.names import match_names
 from ridgewalk.tables.columns import Category, Column
 from ridgewalk.tables.encoding import Encoding

@@ -23,7 +23,7 @@ from ridgewalk.files import StrPath, check_writable
 from ridgewalk.formula.roles import Roles
 from ridgewalk.model.layout import feature_map_of
 from ridgewalk.model.options import Options
-from ridgewalk.model.reading import LocalReading, Reading, TableRows, read_until_settled
+from ridgewalk.model.reading.sources import LocalReading, Reading, TableRows, read_until_settled
 from ridgewalk.selection.folds import Folds
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table, open_part, open_table

@@ -9,12 +9,17 @@ from matplotlib.axes import Axes
 from ridgewalk.dialects import shown
 from ridgewalk.display import Grid, number, percent
 from ridgewalk.inference.effect import Effect
-from ridgewalk.model import describe
 from ridgewalk.model.effects import bent_columns, effect_of, effect_ranges
-from ridgewalk.model.interpretation import WHOLE_NAME, held_how, interpretation, reading_guide
-from ridgewalk.model.model import Fit
+from ridgewalk.model.measuring.fit import Fit
+from ridgewalk.model.presenting import describe
+from ridgewalk.model.presenting.interpretation import (
+    WHOLE_NAME,
+    held_how,
+    interpretation,
+    reading_guide,
+)
+from ridgewalk.model.presenting.report_rows import RowReport
 from ridgewalk.model.record import Record
-from ridgewalk.model.report_rows import RowReport
 from ridgewalk.selection.path import path_of
 from ridgewalk.selection.search import search
 from ridgewalk.viz import plot

@@ -11,8 +11,8 @@ import numpy as np
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.rows import Block
 from ridgewalk.inference.influence import RowModel
+from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import mean_row, slots_of
-from ridgewalk.model.posing import PosedTable
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.solve.elimination import Elimination

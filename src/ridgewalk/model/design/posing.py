@@ -20,13 +20,13 @@ from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import InputError
 from ridgewalk.files import StrPath
 from ridgewalk.formula.formula import parse
-from ridgewalk.model.coding import encode
-from ridgewalk.model.curves import splines_of
+from ridgewalk.model.design.coding import encode
+from ridgewalk.model.design.curves import splines_of
+from ridgewalk.model.design.terms import Terms
 from ridgewalk.model.layout import mean_row
-from ridgewalk.model.opening import open_reading
 from ridgewalk.model.options import Options
-from ridgewalk.model.reading import LARGE_ROWS, Reading
-from ridgewalk.model.terms import Terms
+from ridgewalk.model.reading.opening import open_reading
+from ridgewalk.model.reading.sources import LARGE_ROWS, Reading
 from ridgewalk.numerics.arrays import Array, column_squares
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.selection.choice import Choice, choose

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
-from ridgewalk.model.intervals import Intervals, Kind
-from ridgewalk.model.new_rows import NewRows, encode_rows
-from ridgewalk.model.novelty import Novelty
+from ridgewalk.model.prediction.intervals import Intervals, Kind
+from ridgewalk.model.prediction.new_rows import NewRows, encode_rows
+from ridgewalk.model.prediction.novelty import Novelty
 from ridgewalk.model.record import Record
 from ridgewalk.names import fold
 from ridgewalk.numerics.arrays import Array

@@ -12,8 +12,8 @@ from ridgewalk.inference.covariance import is_undetermined
 from ridgewalk.inference.levels import LevelCovariance
 from ridgewalk.inference.wald import NO_VARIANCE
 from ridgewalk.model.estimates import stored_sandwich
-from ridgewalk.model.gaps import gap_variance
-from ridgewalk.model.noise import cautious
+from ridgewalk.model.measuring.gaps import gap_variance
+from ridgewalk.model.measuring.noise import cautious
 from ridgewalk.model.record import Record, Unknowns
 from ridgewalk.numerics.arrays import Array, Mask, triangle
 from ridgewalk.options import check_number

@@ -10,7 +10,7 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import arguments_of
-from ridgewalk.model.novelty import Novelty
+from ridgewalk.model.prediction.novelty import Novelty
 from ridgewalk.tables.batch import TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats
 from ridgewalk.tables.columns import Category, Findings, Quantity

@@ -13,7 +13,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ridgewalk.errors import InputError
-from ridgewalk.model.term_names import Meaning, TermNames
+from ridgewalk.model.hypotheses.term_names import Meaning, TermNames
 from ridgewalk.wording import quoted
 
 NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")

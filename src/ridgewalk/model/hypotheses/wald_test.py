@@ -17,11 +17,11 @@ from ridgewalk.inference.covariance import quantile
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich
 from ridgewalk.inference.wald import rests_on_pinned, wald
-from ridgewalk.model.constraints import EXAMPLE, Constraint, constraints_in
-from ridgewalk.model.describe import ERRORS, is_penalised, p_is
 from ridgewalk.model.estimates import Estimates, Parts
+from ridgewalk.model.hypotheses.constraints import EXAMPLE, Constraint, constraints_in
+from ridgewalk.model.hypotheses.term_names import TermNames
+from ridgewalk.model.presenting.describe import ERRORS, is_penalised, p_is
 from ridgewalk.model.record import Record, Term
-from ridgewalk.model.term_names import TermNames
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.wording import counted, listed, printable, quoted
 

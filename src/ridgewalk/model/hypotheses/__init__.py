@@ -1,0 +1,1 @@
+"""Tests of a model's coefficients, from the text that states them."""

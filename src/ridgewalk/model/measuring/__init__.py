@@ -1,0 +1,1 @@
+"""What a solved table shows: its figures, errors and findings."""

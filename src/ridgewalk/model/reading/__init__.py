@@ -1,0 +1,1 @@
+"""From what the user names to rows, in as few reads as will do."""
