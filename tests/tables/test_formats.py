@@ -80,7 +80,7 @@ def every_format(table, folder):
     }
 
 
-@pytest.mark.filterwarnings("ignore:Missing values, treated as in training or else as the average")
+@pytest.mark.filterwarnings("ignore:.*Missing values, treated as in training or else as the")
 @pytest.mark.parametrize("seed", range(2))
 def test_every_format_gives_one_model_and_predicts_every_other(seed, tmp_path):
     table, X = random_table(seed)

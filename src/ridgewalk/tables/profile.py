@@ -12,7 +12,8 @@ import polars as pl
 from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import arguments_of
-from ridgewalk.formula.roles import Roles, Selection
+from ridgewalk.formula.roles import Roles
+from ridgewalk.formula.selection import Selection
 from ridgewalk.tables.chunk import Cell, Chunk
 from ridgewalk.tables.column_profile import ColumnProfile, Kind
 from ridgewalk.tables.columns import Category, Quantity

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import arguments_of
-from ridgewalk.formula.roles import Selection
+from ridgewalk.formula.selection import Selection
 from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats, Integers, Mask
 from ridgewalk.tables.derived import derived_cells

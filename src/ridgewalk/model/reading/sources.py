@@ -21,7 +21,8 @@ from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.rows import Map, Merge, Result, Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
-from ridgewalk.formula.roles import Roles, Selection
+from ridgewalk.formula.roles import Roles
+from ridgewalk.formula.selection import Selection
 from ridgewalk.model.layout import feature_map_of
 from ridgewalk.model.reading.refusals import check_usable
 from ridgewalk.model.reading.scan import Scan
