@@ -55,12 +55,11 @@ def one_row():
         return rw.descend(rw.Problem(X, y), descent, batch_size=1, epochs=10, stop=None)
 
     first, _ = timed(descend, 1)
-    ours, trace = timed(descend)
     peer, centred = (
         SGDRegressor(penalty=None, learning_rate="constant", eta0=1e-4, max_iter=10, tol=None),
         X - X.mean(axis=0),
     )
-    theirs, _ = timed(lambda: peer.fit(centred, y))
+    (ours, trace), (theirs, _) = side_by_side(descend, lambda: peer.fit(centred, y))
     agree(trace.coef, peer.coef_, 0.1)  # the orders of the rows differ, and so does the noise
     yield race("ten epochs of one-row descent, 100,000 × 100", ours, "`SGDRegressor`", theirs, 1.5)
     yield Row("its first run in a process, which loads or compiles the loop", seconds(first))

@@ -9,7 +9,7 @@ from scipy.sparse import csc_array
 
 from ridgewalk.numerics.arrays import Array, Indices
 
-GROUPED_SCALE = 16  # for `Rows.reduce`: in small blocks few keys repeat, so all is left to merge
+GROUPED_SCALE = 32  # for `Rows.reduce`: in small blocks few keys repeat, so all is left to merge
 _SLAB_CELLS = 2**15
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ, whose multiples spread evenly (Fibonacci hashing)
 

@@ -37,7 +37,7 @@ def summarize_levels(
         parts = folds.split(block)
         return Partition({k: LevelScatter.of(part, form, origin, precision) for k, part in parts})
 
-    parts = rows.reduce(of_block, scale=2 * GROUPED_SCALE).parts  # the folds share each block
+    parts = rows.reduce(of_block, scale=GROUPED_SCALE).parts
     summaries = threaded_map(lambda part: part.summary(rows.feature_map, origin), parts.values())
     return Partition(dict(zip(parts, summaries, strict=True)), folds.forward)
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ridgewalk.numerics.threads import threaded_map
 from ridgewalk.tables.chunk import Floats, Integers, Mask
 
 BATCH_BYTES = 32 << 20
@@ -53,12 +55,12 @@ class TermMatrix:
         for start in range(0, self._height, step):
             part = slice(start, min(start + step, self._height))
             X = np.zeros((part.stop - start, self._width), order=self._order)
-            for first in range(0, len(X), _SLAB):
-                self._fill(X[first : first + _SLAB], start + first)
+            list(threaded_map(partial(self._fill, X, start), range(0, len(X), _SLAB)))
             yield part, X
 
-    def _fill(self, X: Floats, start: int) -> None:
-        part = slice(start, start + len(X))
+    def _fill(self, X: Floats, start: int, first: int) -> None:
+        X = X[first : first + _SLAB]
+        part = slice(start + first, start + first + len(X))
         for term, values in self._values:
             X[:, term] = values[part]
         for terms in self._indicators:
