@@ -44,8 +44,9 @@ def contents():
 
 
 def start(line, prelude="", **streams):
-    """SIGINT is reset, since a test run in the background hands it down as ignored."""
+    """Signals are reset, since a run in the background or under nohup hands some down ignored."""
     reset = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    reset += "; signal.signal(signal.SIGHUP, signal.SIG_DFL)"
     code = f"{reset}\n{prelude}\nfrom ridgewalk.cli import main; main()"
     streams = dict(stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) | streams
     command = [sys.executable, "-B", "-c", code, *line.split()]

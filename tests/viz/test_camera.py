@@ -6,6 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.proj3d import proj_transform
+from scipy.spatial.distance import cdist
 
 import ridgewalk as rw
 from ridgewalk.viz.palette import INK, SERIES
@@ -99,4 +100,7 @@ def test_an_animation_uses_the_camera_and_ends_on_the_star(view, falls):
 
     start, star = pixels(first, SERIES[0]).mean(axis=0), np.median(pixels(first, INK), axis=0)
     assert (start[0] < star[0]) == falls
-    assert np.linalg.norm(pixels(last, SERIES[0]) - star, axis=1).min() < 10
+    # The star is drawn over the path's end, so only its white edge may part them.
+    ink = pixels(last, INK)
+    arms = ink[np.linalg.norm(ink - star, axis=1) < 10]
+    assert cdist(pixels(last, SERIES[0]), arms).min() < 6

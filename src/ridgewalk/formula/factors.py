@@ -39,7 +39,8 @@ _SYNONYMS |= {"pmax": "maximum", "pmin": "minimum"}
 _CONSTANTS = dict.fromkeys(["pi", "np.pi", "math.pi"], math.pi) | {"true": 1.0, "false": 0.0}
 _INSTEAD = {  # of other libraries' functions
     "bs ns cr": "For a spline, write s(a), whose smoothness is chosen for you.",
-    "scale center standardize": "Leave it out: the summary has standardised coefficients too.",
+    "scale standardize": "Write its mean and spread as numbers, as in I((a - 40) / 12).",
+    "center": "Write the centre as a number, as in I(a - 40).",
     "i": "Write C(d, base='x'), or C(d, base='x'):a for a product.",
     "offset": "Subtract it from the target, as in I(y - a) ~ b.",
     "ifelse where": "Multiply by the condition, as in I(a * (b > 3)).",
