@@ -59,7 +59,7 @@ def test_elimination_equals_a_column_for_each_level(options, monkeypatch):
     assert list(eliminated.coefficients) == list(dense.coefficients)
     assert_allclose(*(figures(m, "coefficient") for m in (eliminated, dense)), 1e-5, 1e-6)
     assert_allclose(*(figures(m, "standardized") for m in (eliminated, dense)), 1e-5, 1e-6)
-    averaged = 2e-4 if dense.record.bands else 1e-9  # over the alphas, on each route's own grid
+    averaged = 3e-5 if dense.record.bands else 1e-9  # over the alphas, on each route's own grid
     assert_allclose(*(figures(m, "standard_error") for m in (eliminated, dense)), averaged)
     ours, theirs = (figures(m, "vif") for m in (eliminated, dense))
     slopes = np.array([not term["name"].startswith("firm") for term in dense.to_dict()["terms"]])

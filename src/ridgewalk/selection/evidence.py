@@ -170,7 +170,9 @@ class Evidence(ABC):
         for band in set(range(self.count)) - set(self.given):
             t, score, df = self._profile(peak, band)
             if df[-1] - df[0] > 1e-6:
-                belief = np.exp((score.min() - score) / 2) * np.gradient(df)
+                # By the trapezoid rule, in which a peak on the bound may be listed twice.
+                widths = np.gradient(np.pad(df, 1, "edge"))[1:-1]
+                belief = np.exp((score.min() - score) / 2) * widths
                 mean = np.average(df, weights=belief)
                 sd = math.sqrt(np.average((df - mean) ** 2, weights=belief))
                 cautious[band] = max(np.interp(mean + sd, df, t), peak[band])
