@@ -156,7 +156,8 @@ def _deviations(values: DoubleDouble, block: Block, weight: float) -> tuple[Tens
     rank that centring costs never has to be rediscovered.
     """
     first, xp = values.high[0, :], arrays.namespace(values.high)
-    rest = values.high[1:, :] - first
+    rest = xp.asarray(values.high[1:, :], copy=True)  # quicker than subtracting into new memory
+    rest -= first
     if values.low is not None:
         rest += values.low[1:, :] - values.low[0, :]
     weights = beside(np.ones(len(block)), rest) if block.weights is None else block.weights
