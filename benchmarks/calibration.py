@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 import ridgewalk as rw
 from ridgewalk.model.measuring import figures
 
-RUNS = 500
+RUNS = 1000
 NULLS = ["null0", "null1", "null2"]
 
 
@@ -129,14 +129,14 @@ def one_run(simulate, alpha, seed):
 
 
 def cells(simulate, alpha, runs):
-    """Errors are counted over the runs in which nothing is named, if those are a fifth or more."""
+    """Errors are counted over the runs in which nothing is named, if those are a tenth or more."""
     covered, rejected, named = np.array(
         [one_run(simulate, alpha, seed) for seed in range(runs)], float
     ).T
-    quiet = named == 0 if named.mean() < 0.8 else np.ones(runs, bool)
+    quiet = named == 0 if named.mean() < 0.9 else np.ones(runs, bool)
     shares = covered[quiet].mean(), rejected[quiet].mean(), named.mean()
     shown = [f"{share:.1%}".replace("nan%", "–") for share in shares]
-    return [f"({each})" if named.mean() >= 0.8 else each for each in shown[:2]] + [
+    return [f"({each})" if named.mean() >= 0.9 else each for each in shown[:2]] + [
         f"{named.mean():.0%}"
     ]
 

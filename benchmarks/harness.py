@@ -66,7 +66,7 @@ class Row:
 
 def race(job, ours, peer, theirs, target=None):
     ratio = theirs / ours
-    shown = f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.1f}"
+    shown = f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.{1 if ratio >= 2 else 2}f}"
     goal = ("", None) if target is None else (f"≥ {target:,}×", ratio >= target)
     return Row(job, seconds(ours), f"{peer} {seconds(theirs)}", f"{shown}× as fast", *goal)
 

@@ -33,7 +33,7 @@ def _job(name, rows, columns, *kinds):
 
 
 def _overall(ratios, target):
-    result = f"{gmean(ratios):.1f}× as fast, from {min(ratios):.2f}× to {max(ratios):.1f}×"
+    result = f"{gmean(ratios):.2f}× as fast, from {min(ratios):.2f}× to {max(ratios):.1f}×"
     return Row("their geometric mean", "", "", result, f"≥ {target}×", gmean(ratios) >= target)
 
 
