@@ -95,6 +95,14 @@ def test_ridge_intervals_widen_as_those_of_least_squares_do(declared):
     assert tuned.standard_errors["x"] > 2 * rw.fit(table, "y", features="x").standard_errors["x"]
 
 
+@pytest.mark.parametrize(("groups", "named"), [(30, True), (39, True), (40, False)])
+def test_too_few_groups_for_a_sound_test_are_named(groups, named):
+    x, y = np.random.default_rng(0).normal(size=(2, 10 * groups))
+    table = {"x": x, "y": y, "firm": np.arange(len(x)) % groups}
+    model = rw.fit(table, "y", group="firm", alpha=0)
+    assert (f"With only {groups} groups" in model.summary()) == named
+
+
 def test_few_groups_behind_a_term_are_named():
     table = panel().eval("treated = 1.0 * (firm < 3)")
     model = rw.fit(table, "y", features=["x", "treated"], group="firm", alpha=0)

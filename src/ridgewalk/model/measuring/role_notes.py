@@ -13,7 +13,9 @@ from ridgewalk.model.reading.notes import about_explained
 from ridgewalk.tables.columns import Category
 from ridgewalk.wording import bare, counted, listed, quoted
 
-FEW_GROUPS, FEW_EFFECTIVE_GROUPS, MANY_GROUPS = 30, 12, 2000
+# With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
+FEW_GROUPS, FEW_TIMES = 40, 30
+FEW_EFFECTIVE_GROUPS, MANY_GROUPS = 12, 2000
 FEW_SWINGS = 2.9  # a series with fewer degrees of freedom than this may not return to its mean
 
 
@@ -76,7 +78,7 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
         )
     if errors.units is None:
         return
-    if errors.units < FEW_GROUPS:
+    if errors.units < (FEW_GROUPS if errors.kind == "cluster" else FEW_TIMES):
         what = ("groups", "clustered") if errors.kind == "cluster" else ("times", "Newey–West")
         yield "With only {} {}, {} errors are often too small.".format(errors.units, *what)
     elif errors.kind == "cluster" and errors.units < MANY_GROUPS:
