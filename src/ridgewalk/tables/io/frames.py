@@ -47,13 +47,15 @@ class ParquetFile(Source):
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        from pyarrow import ArrowException, parquet  # text does not need it
+        from pyarrow import ArrowException, default_memory_pool, parquet  # text does not need it
 
         try:
             with parquet.ParquetFile(self._path, buffer_size=1 << 16, pre_buffer=False) as file:
                 yield file
         except (ArrowException, OSError, KeyError) as error:
             raise InputError(f"Cannot read {self.label} as Parquet: {reason(error)}.") from error
+        finally:
+            default_memory_pool().release_unused()  # or Arrow keeps some 2 MB of pages a column
 
 
 class Frame(Source):
