@@ -1,6 +1,7 @@
 """The command: arguments in, text out. Nothing heavy is imported until a command runs."""
 
 import functools
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -77,4 +78,5 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: _say("warning", message)  # other libraries'
     if status := run(sys.argv[1:]):
         process.abandon_output()
+    gc.freeze()  # collecting the libraries' objects on the way out takes a sixth of a small fit
     sys.exit(status)
