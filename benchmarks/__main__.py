@@ -1,9 +1,11 @@
+import compileall
 import os
 import platform
 import sys
 import warnings
 from importlib.metadata import version
 
+import ridgewalk
 from benchmarks import accuracy, calibration, descents, files, fits, lasso, outputs, shapes, terms
 
 JOBS = {
@@ -46,6 +48,8 @@ TABLES = {
 names = sys.argv[1:] or [*JOBS, *TABLES]
 if unknown := set(names) - {*JOBS, *TABLES}:
     sys.exit(f"There is no benchmark {min(unknown)}. Choose from {', '.join([*JOBS, *TABLES])}.")
+# pip has compiled the peers, but not an editable install, and Python may be set never to do so.
+compileall.compile_dir(ridgewalk.__path__[0], quiet=1)
 libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
 print(
     f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, "
