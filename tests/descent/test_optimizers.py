@@ -1,11 +1,12 @@
 import exact
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Lasso
 
 import ridgewalk as rw
-from ridgewalk.descent import run
+from ridgewalk.descent import compiled, run
 from ridgewalk.descent.optimizers import OPTIMIZERS
 from ridgewalk.errors import InputError
 
@@ -54,6 +55,18 @@ def test_each_optimiser_matches_the_textbook_step_for_step(name, size):
     optimizer = OPTIMIZERS[name](0.05, *[0.7] * (name in ("momentum", "nesterov")))
     trace = rw.descend(PROBLEM, optimizer, max_steps=50, stop=None, batch_size=size, seed=7)
     assert_allclose(trace.path, textbook(name, batches[:50]), rtol=1e-10, atol=1e-13)
+
+
+@pytest.mark.parametrize(("disabled", "indexes"), [(0, 2), (1, 0)])
+def test_each_rule_has_its_own_cache_unless_numba_is_off(disabled, indexes, monkeypatch, tmp_path):
+    monkeypatch.setattr(run, "WORTH_COMPILING", 0)
+    monkeypatch.setattr(compiled, "compiled_loop", compiled.compiled_loop.__wrapped__)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", disabled)
+    for name in ("gd", "adam"):
+        trace = rw.descend(PROBLEM, OPTIMIZERS[name](0.05), max_steps=5, stop=None)
+        assert_allclose(trace.path, textbook(name, [slice(None)] * 5), rtol=1e-10, atol=1e-13)
+    assert len(list(tmp_path.rglob("*.nbi"))) == indexes
 
 
 @pytest.mark.usefixtures("engine")

@@ -8,7 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 
-from ridgewalk.descent.loop import Loop, Move, Rules, Squares, make_advance, make_loop
+from ridgewalk.descent.loop import Loop, Move, Rules, Squares, make_advance, make_loop, numpy_loop
 from ridgewalk.descent.updates import GRADIENT, LAST, POINT, THETA, M, Update, V
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.solve.objective import soft_threshold
@@ -103,7 +103,12 @@ reordered(row_by_row_gradient)
 
 @cache
 def compiled_loop(update: Update) -> Loop:
+    if numba.config.DISABLE_JIT:  # `prefetch` cannot run as Python
+        return numpy_loop(update)
     loop = make_loop(row_by_row_gradient, compilable(coordinate_move(update)))
+    # Numba names cache files after the function, and does not lock them. Under one name, two
+    # processes that saved at once could leave one rule's code filed as another's.
+    loop.__qualname__ += f"_{update.__name__}"
     try:
         compiled: Loop = numba.njit(cache=True, nogil=True, **OPTIONS)(loop)
     except RuntimeError:  # no folder can be written to, so compile in each process

@@ -10,9 +10,16 @@ import numpy as np
 from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.features import Identity
 from ridgewalk.data.rows import BLOCK_CELLS
-from ridgewalk.descent import loop
 from ridgewalk.descent.cost import Cost, QuadraticCost, UserCost
-from ridgewalk.descent.loop import Loop, Rules, Squares, StepPlan, make_loop, vector_move
+from ridgewalk.descent.loop import (
+    Loop,
+    Rules,
+    Squares,
+    StepPlan,
+    make_loop,
+    numpy_loop,
+    vector_move,
+)
 from ridgewalk.descent.optimizers import ConjugateGradient, Geometry, Optimizer, Stepper
 from ridgewalk.descent.schedules import LineSearch, Rate, rates
 from ridgewalk.descent.updates import (
@@ -99,9 +106,16 @@ class Iteration:
                 self.update = with_bounded_search(self.update, along, theta, cost.bounds)
         self.optimizer = optimizer
         region = cost.bounds or Bounds.none(len(cost.start))
-        l1_term = cost.l1, lasso and proximal, lasso and not proximal
-        clipping = bool(cost.bounds), region.lower, region.upper
-        self.rules = Rules(settings, lookahead, *l1_term, *clipping)
+        self.rules = Rules(
+            settings,
+            lookahead,
+            cost.l1,
+            proximal=lasso and proximal,
+            subgradient=lasso and not proximal,
+            projected=bool(cost.bounds),
+            lower=region.lower,
+            upper=region.upper,
+        )
 
     @property
     def per_epoch(self) -> int:
@@ -135,7 +149,7 @@ class Iteration:
 
             return compiled_loop(self.update)
         if not isinstance(cost, UserCost):
-            return make_loop(loop.squares_gradient, vector_move(self.update))
+            return numpy_loop(self.update)
 
         def gradient(squares: None, state: Array, *rows: object) -> None:
             state[GRADIENT] = cost.gradient(state[POINT])

@@ -115,3 +115,8 @@ def squares_gradient(cost: Squares, state: Array, order: Indices, start: int, st
     state[GRADIENT] = (w * (A @ point - y)) @ A / (len(y) or 1) + cost.ridge * point
     if len(cost.pull):
         state[GRADIENT] += (cost.B @ point) @ cost.B - cost.pull
+
+
+def numpy_loop(update: Update) -> Loop:
+    """The loop on `Squares`, without the compiler."""
+    return make_loop(squares_gradient, vector_move(update))
