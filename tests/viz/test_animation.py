@@ -2,16 +2,19 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from matplotlib import style
+from matplotlib import rcParams, style
 from matplotlib.colors import to_rgb
 from PIL import Image, ImageSequence
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError, MissingExtraError
+from ridgewalk.viz.default_style import default_style
 from ridgewalk.viz.palette import INK, SERIES
 from ridgewalk.viz.readouts import Readout
 
@@ -122,6 +125,23 @@ def test_your_own_path_and_your_own_style_give_the_same_pictures():
         frames = rendered(own)
     np.testing.assert_array_equal(frames, rendered(SMALL))
     assert len(rw.animate([WALK, WALK.path], problem=B).film.scene.traces) == 2
+
+
+def test_pictures_drawn_in_threads_leave_your_style_as_it_was():
+    entered, first_left = Event(), Event()
+
+    def second():
+        with default_style():
+            entered.set()
+            first_left.wait()
+
+    with style.context({"font.size": 20}), ThreadPoolExecutor(1) as pool:
+        with default_style():
+            outlasting = pool.submit(second)
+            entered.wait(0.5)
+        first_left.set()
+        outlasting.result()
+        assert rcParams["font.size"] == 20
 
 
 @pytest.mark.parametrize("kind", ["contour", "surface"])

@@ -1,5 +1,6 @@
 import pytest
 from houses import houses
+from matplotlib import style
 
 import ridgewalk as rw
 from ridgewalk import cli
@@ -44,6 +45,13 @@ def test_other_models_have_reports_before_and_after_saving(tmp_path, options):
     model.save(tmp_path / "m.json")
     assert "<h2>Residuals" in model.report()
     assert "no residuals to show" in rw.load(tmp_path / "m.json").report()
+
+
+def test_a_report_is_the_same_whatever_your_matplotlib_style():
+    model = rw.fit(houses(), "price", alpha=0)
+    with style.context(["dark_background", {"text.usetex": True, "font.size": 22}]):
+        styled = model.report()
+    assert styled == model.report()
 
 
 def test_the_demo_in_a_browser(page, tmp_path):

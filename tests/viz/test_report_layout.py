@@ -8,10 +8,12 @@ import warnings
 import numpy as np
 import pytest
 from houses import houses
+from matplotlib import dates, rc_context
 from matplotlib.figure import Figure
 from pypdf import PdfReader
 
 import ridgewalk as rw
+from ridgewalk.errors import InputError
 from ridgewalk.viz.axes import distinct_labels
 
 LONG = "the_name_of_a_column_that_goes_on_and_on_and_{}_then_goes_on_for_a_good_while_longer_still"
@@ -115,6 +117,21 @@ def test_cut_labels_keep_what_differs():
     assert [re.findall("one|two", ax.get_xlabel()) for ax in panels[:2]] == [["one"], ["two"]]
     nested = [LONG.format(k) + str(j) + "_" * 30 for k in "ab" for j in range(2)]
     assert len(set(distinct_labels(nested, 16))) == 4
+
+
+def test_effects_of_no_column_are_refused():
+    with pytest.raises(InputError, match="Name from 1 to"):
+        rw.plot.effects(rw.fit(houses(), "price"), [])
+
+
+def test_dates_and_dollars_show_as_they_are_under_other_matplotlib_settings(monkeypatch):
+    monkeypatch.setattr(dates, "_epoch", "0000-12-31T00:00:00")  # `set_epoch` works only once
+    table = houses().assign(day=np.datetime64("2000-06-01") + np.arange(120))
+    model = rw.fit(table.rename(columns={"price": "$"}), "$")
+    with rc_context({"text.parse_math": False}):
+        ax = rw.plot.effect(model, "day", Figure().add_subplot())
+    assert [dates.num2date(end).year for end in ax.get_xlim()] == [2000, 2000]
+    assert ax.get_ylabel() == "effect on $"
 
 
 @pytest.mark.parametrize("days", [2, 70, 900, 20_000])

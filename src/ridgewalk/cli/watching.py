@@ -10,7 +10,7 @@ from ridgewalk.cli import flags
 from ridgewalk.cli.flags import OUTPUT, Files, Target, flag, names, number, source
 from ridgewalk.dialects import shown
 from ridgewalk.errors import InputError, warn
-from ridgewalk.files import check_writable, write_text
+from ridgewalk.files import check_writable, output_file, write_text
 from ridgewalk.model.options import OPTIMISERS, Options
 from ridgewalk.options import Flag
 from ridgewalk.wording import bare, printable
@@ -99,9 +99,19 @@ def animate(
         warn(posed.notes)
         runs = [replace(posed.options, **racer) for racer in racers]
         traces = [descend_on(posed.problem, run, _numbers(start)) for run in runs]
-    drawn: dict[str, Any] = dict(limits=window, pair=pair and names(pair), view=camera)
-    drawn |= dict(cost_curve=cost_curve, fit_curve=fit_curve)
-    animate(traces, kind, frames, fps=fps, size=sides, title=title, **drawn).save(output)
+    animate(
+        traces,
+        kind,
+        frames,
+        limits=window,
+        pair=None if pair is None else names(pair),
+        view=camera,
+        cost_curve=cost_curve,
+        fit_curve=fit_curve,
+        fps=fps,
+        size=sides,
+        title=title,
+    ).save(output)
     for label, trace in labelled(traces).items():
         print(f"{label}: {shown(trace.verdict)}")
     print(printable(f"Wrote {output}"))
@@ -172,9 +182,11 @@ def sweep(
     )
     if plot:
         from ridgewalk.viz import plot as figures
-        from ridgewalk.viz.page import save
+        from ridgewalk.viz.page import drawn
 
-        save(lambda ax: figures.sweep(result, ax=ax), plot)
+        figure = drawn(lambda ax: figures.sweep(result, ax=ax))
+        with output_file(plot) as file:
+            figure.savefig(file, format=plot.suffix[1:].lower(), dpi=150)
 
 
 def demo(output: Path = flag("demo.html", "PAGE.html", "The page to write.", *OUTPUT)) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from ridgewalk import datasets
 from ridgewalk.descent.optimizers import Adam, ConjugateGradient, GradientDescent, Momentum
@@ -139,8 +138,6 @@ def _race(valley: Problem) -> list[Part]:
 def _maps(valley: Problem, data: datasets.Dataset) -> list[Part]:
     rates, budgets = np.logspace(-4, 0, 10), np.logspace(1, 5, 10, dtype=int)
     sweeps = [sweep(valley.with_penalty(a), rates, budgets, truth=data.coef) for a in (0, 0.1)]
-    both = Figure(figsize=(12, 5), layout="constrained")
-    plot.sweep(*sweeps, ax=list(both.subplots(1, 2)))
     alphas, validation = [0, *np.logspace(-5, 0, 7)], cross_validate(valley)
     ridge_trace = "The penalty draws the coefficients towards zero. The chosen alpha is marked."
     held_out = "Alpha is chosen by the error on each row when the fit leaves that row out."
@@ -152,7 +149,7 @@ def _maps(valley: Problem, data: datasets.Dataset) -> list[Part]:
         Picture.of(partial(plot.path, path(valley), validation.alpha), ridge_trace),
         Picture.of(partial(plot.validation, validation), held_out),
         Picture.of(partial(plot.penalty_map, path(valley, alphas)), departure, (10, 3)),
-        Picture.of_figure(both, floor),
+        Picture.of(partial(plot.sweep, *sweeps), floor, (12, 5), panels=2),
     ]
 
 

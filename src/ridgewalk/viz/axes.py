@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
@@ -30,7 +31,7 @@ DASHES = ("-", "--", "-.", ":")
 FEW = 20  # points: a line of so few has a marker on each
 
 
-def figure(size: Size = SIZE) -> Figure:
+def figure(size: Size) -> Figure:
     """A new pyplot figure, which shows in a notebook and with `plt.show()`."""
     from matplotlib import pyplot  # importing it picks a display, which given axes do not need
 
@@ -77,8 +78,10 @@ def literal(text: object, most: int | None = None) -> str:
     text = str(text)
     if most is not None and len(text) > most:
         text = f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
-    # Legends skip a label that starts with an underscore.
-    return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+    if text.startswith("_"):  # legends skip such a label
+        text = "\N{ZERO WIDTH SPACE}" + text
+    dollars_are_math = rcParams["text.parse_math"] or rcParams["text.usetex"]
+    return text.replace("$", r"\$") if dollars_are_math else text
 
 
 def distinct_labels(names: Sequence[str], most: int) -> list[str]:

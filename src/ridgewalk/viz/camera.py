@@ -12,6 +12,7 @@ import numpy as np
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_number
+from ridgewalk.viz.plane import step_lengths
 
 
 class View(NamedTuple):
@@ -66,7 +67,7 @@ def choose_view(paths: Sequence[Array], heights: Array) -> View:
 
 def _evenly(path: Array) -> Array:
     """Points at equal distances along the path."""
-    arc = np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1).cumsum()
+    arc = step_lengths(path).cumsum()
     at = np.linspace(0, arc[-1], SAMPLES)
     return np.column_stack([np.interp(at, arc, coordinate) for coordinate in path.T])
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib import style
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -19,8 +18,10 @@ from ridgewalk.descent.trace import Trace
 from ridgewalk.numerics.arrays import Indices
 from ridgewalk.viz.axes import axes, literal, number
 from ridgewalk.viz.camera import View
+from ridgewalk.viz.default_style import default_style
 from ridgewalk.viz.landscape import Drawing, draw
 from ridgewalk.viz.panels import Mover, cost_curves, fitted_curves
+from ridgewalk.viz.plane import step_lengths
 from ridgewalk.viz.readouts import Pixels, Readout, legend_with_gaps
 from ridgewalk.viz.scene import Scene
 
@@ -43,8 +44,7 @@ class Film:
 
     def frames(self) -> Iterator[Pixels]:
         """Each frame in turn. All share one buffer, so copy what you keep."""
-        # A user's style, such as white text or large type, would not suit the fixed picture.
-        with style.context("default"):
+        with default_style():
             figure = self._figure()
             canvas: Any = FigureCanvasAgg(figure)
             drawing, panels = self._compose(figure)
@@ -71,9 +71,11 @@ class Film:
                 for mover in runs[k]:
                     mover.show(first, reached[k])
             pixels[:] = background
-            _paint(figure, lasting)
+            for artist in lasting:
+                figure.draw_artist(artist)
             background[:] = pixels
-            _paint(figure, passing)
+            for artist in passing:
+                figure.draw_artist(artist)
             counter.write(pixels, f"step {step:,}")
             for cost, trace, row, end in zip(costs, traces, reached, endings, strict=True):
                 ending = end if step >= trace.steps else ""
@@ -115,7 +117,7 @@ def choose_steps(scene: Scene, frames: int) -> Indices:
     travelled = np.zeros(len(steps))
     for trace in scene.traces.values():
         unit = scene.plane.project(trace.path).clip(*scene.limits.T) / np.ptp(scene.limits, axis=1)
-        arc = np.linalg.norm(np.diff(unit, axis=0, prepend=unit[:1]), axis=1).cumsum()
+        arc = step_lengths(unit).cumsum()
         travelled += np.interp(steps, trace.recorded, arc / (arc[-1] or 1))
     elapsed = np.log1p(steps) / np.log1p(steps[-1])
     progress = BY_MOTION * travelled / (travelled[-1] or 1) + (1 - BY_MOTION) * elapsed
@@ -144,8 +146,3 @@ def _flattened(mark: Line2D) -> Line2D:
     mark.set_visible(False)
     ax.add_artist(flat)
     return flat
-
-
-def _paint(figure: Figure, artists: Sequence[Artist]) -> None:
-    for artist in artists:
-        figure.draw_artist(artist)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.viz.axes import Style, number
+from ridgewalk.viz.axes import FEW, Style, number
 from ridgewalk.viz.palette import GREY
 
 ABOVE, BELOW = 1e2, 1e-3  # how far from the median an error may lie
@@ -50,7 +50,7 @@ def mark_off_scale(ax: Axes, lines: Sequence[Line2D]) -> None:
             place: Style = {"transform": edge, "clip_on": False, "color": colour}
             heights, marked = np.full(off.sum(), level), True
             ax.plot(x[off], heights, marker=marker, scaley=False, **head, **place)
-            if off.sum() <= MOST_WRITTEN and len(x) <= 20 and written.isdisjoint(x[off]):
+            if off.sum() <= MOST_WRITTEN and len(x) <= FEW and written.isdisjoint(x[off]):
                 for at, value in zip(x[off], y[off], strict=True):
                     text: Style = {"size": 8, "color": colour, "ha": "center", "va": "bottom"}
                     text["bbox"] = {"color": "white", "pad": 0.5}

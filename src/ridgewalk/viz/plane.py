@@ -91,8 +91,13 @@ def _principal(centre: Array, paths: Sequence[Array]) -> Plane:
     return Plane(centre, axes, (first, second), "the plane of most motion, through the optimum")
 
 
+def step_lengths(path: Array) -> Array:
+    """How far each point is from the one before; 0 for the first."""
+    return np.asarray(np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1))
+
+
 def _arc_shares(path: Array) -> Array:
     """Each point's share of the path's length, so that steps that crawl count for little."""
-    arc = np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1)
+    arc = step_lengths(path)
     arc += np.roll(arc, -1) + 1e-9 * (arc.max() or 1)
     return np.asarray(arc / arc.sum())

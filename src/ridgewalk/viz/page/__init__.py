@@ -3,8 +3,7 @@
 import base64
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from markupsafe import Markup
 from matplotlib.figure import Figure
@@ -12,29 +11,29 @@ from matplotlib.font_manager import findfont, get_font
 from matplotlib.text import Text
 
 from ridgewalk.display import Grid, render
-from ridgewalk.files import StrPath, output_file
 from ridgewalk.viz.axes import SIZE, Size
+from ridgewalk.viz.default_style import default_style
 from ridgewalk.viz.page.intervals import Intervals as Intervals
+
+Draw = Callable[..., object]  # takes `ax`
 
 
 @dataclass(frozen=True)
 class Picture:
     source: str
     caption: str
-    wide: bool = False
-    title: str = ""  # of one panel among several
+    wide: bool
+    title: str  # of one panel among several
 
     @staticmethod
     def of(
-        draw: Callable[..., object], caption: str, size: Size = (5.6, 4.2), title: str = ""
+        draw: Draw, caption: str, size: Size = (5.6, 4.2), title: str = "", panels: int = 1
     ) -> "Picture":
-        return replace(Picture.of_figure(drawn(draw, size), caption), title=title)
-
-    @staticmethod
-    def of_figure(figure: Figure, caption: str) -> "Picture":
-        caption += _footnotes(figure)
-        source = "data:image/png;base64," + base64.b64encode(png(figure)).decode()
-        return Picture(source, caption, wide=figure.get_figwidth() > 8)
+        with default_style():
+            figure = drawn(draw, size, panels)
+            caption += _footnotes(figure)
+            source = "data:image/png;base64," + base64.b64encode(png(figure)).decode()
+        return Picture(source, caption, wide=size[0] > 8, title=title)
 
 
 def _footnotes(figure: Figure) -> str:
@@ -56,16 +55,11 @@ class Embedded:
     wide: bool = False
 
 
-def drawn(draw: Callable[..., object], size: Size = SIZE) -> Figure:
+def drawn(draw: Draw, size: Size = SIZE, panels: int = 1) -> Figure:
     """What `draw` puts on new axes. pyplot is not involved, so no display is needed."""
     figure = Figure(figsize=size, layout="constrained")
-    draw(ax=figure.add_subplot())
+    draw(ax=figure.subplots(1, panels))
     return figure
-
-
-def save(draw: Callable[..., object], path: StrPath) -> None:
-    with output_file(path) as file:
-        drawn(draw).savefig(file, format=Path(path).suffix[1:].lower(), dpi=150)
 
 
 def png(figure: Figure, dpi: int = 140) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 
 from ridgewalk.errors import InputError
@@ -37,8 +37,8 @@ def effects(
 ) -> Any:
     """A panel for each column, on one scale, so that their sizes compare. Returns the axes."""
     found = _effects_of(model, columns)
-    if len(found) > MOST_PANELS:
-        raise InputError(f"That is {len(found)} panels. Name up to {MOST_PANELS} columns.")
+    if not 1 <= len(found) <= MOST_PANELS:
+        raise InputError(f"That is {len(found)} panels. Name from 1 to {MOST_PANELS} columns.")
     across = min(len(found), 2 if len(found) == 4 else 3)
     down = math.ceil(len(found) / across)
     figure = figure or styled.figure((max(PANEL[0] * across, 5), max(PANEL[1] * down, 3.4)))
@@ -62,8 +62,10 @@ def draw_effect(effect: Effect, ax: Axes | None = None, label: str = "") -> Axes
     ax, label = axes(ax), label or literal(effect.column, 40)
     ax.axhline(0, color=GREY, linewidth=1)
     if effect.kind != "category":
-        ax.fill_between(effect.x, effect.lower, effect.upper, color=BLUE, alpha=0.2, linewidth=0)
-        ax.plot(effect.x, effect.value, color=BLUE, linewidth=2)
+        # Our dates are days since 1970, and Matplotlib's epoch is a setting.
+        x = effect.x + (date2num(np.datetime64("1970-01-01")) if effect.kind == "date" else 0)
+        ax.fill_between(x, effect.lower, effect.upper, color=BLUE, alpha=0.2, linewidth=0)
+        ax.plot(x, effect.value, color=BLUE, linewidth=2)
         plain_ticks(ax)
     elif len(effect.x) <= NAMED_LEVELS:
         _named_levels(effect, ax)
@@ -75,7 +77,7 @@ def draw_effect(effect: Effect, ax: Axes | None = None, label: str = "") -> Axes
         ax.plot(rank, effect.value[order], color=BLUE, linewidth=2, drawstyle="steps-mid")
         plain_ticks(ax)
         label += f"\n{len(effect.x):,} levels, in order of effect"
-    if effect.kind == "date":  # Matplotlib's dates are days since 1970 too
+    if effect.kind == "date":
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     ax.set(xlabel=label, ylabel=f"effect on {literal(effect.target, 24)}")

@@ -10,7 +10,7 @@ from ridgewalk.solve.problem import Problem
 from ridgewalk.viz.axes import Style, axes, legend, literal, number
 from ridgewalk.viz.labels import coefficient_kind, penalties, readable
 from ridgewalk.viz.palette import BLUE, GREY, INK, VERMILION
-from ridgewalk.viz.plane import Pair, position
+from ridgewalk.viz.plane import Pair, positions
 
 ANGLES = np.linspace(0, 2 * np.pi, 1441)  # with the four that are a diamond's corners
 CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
@@ -73,9 +73,9 @@ def _pair(problem: Problem, theta: Array, pair: Pair | None) -> list[int]:
         raise InputError("This needs two penalised features. Add a column, or raise the degree.")
     if pair is None:
         return sorted(penalized[np.argsort(-np.abs(theta[penalized]), kind="stable")[:2]].tolist())
-    chosen = [position(problem.names, name) for name in np.array(pair, object, ndmin=1)]
-    if len(chosen) != 2 or len(np.intersect1d(chosen, penalized)) != 2:
-        raise InputError(f"The pair is {pair!r}. Give two different features that are penalised.")
+    chosen = positions(problem.names, pair)
+    if not np.isin(chosen, penalized).all():
+        raise InputError(f"The pair is {pair!r}. Give two features that are penalised.")
     return chosen
 
 

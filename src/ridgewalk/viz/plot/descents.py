@@ -1,7 +1,5 @@
 """Where descents go, and how fast."""
 
-from typing import Literal
-
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
@@ -10,14 +8,14 @@ from ridgewalk.viz.axes import axes, legend
 from ridgewalk.viz.camera import checked_view
 from ridgewalk.viz.curves import Clock, Measure, draw_curves
 from ridgewalk.viz.labels import Traces, labelled_traces
-from ridgewalk.viz.landscape import draw, projection
+from ridgewalk.viz.landscape import Kind, draw, projection
 from ridgewalk.viz.plane import Pair
 from ridgewalk.viz.scene import Scene
 
 
 def landscape(
     subject: Problem | Traces,
-    kind: Literal["contour", "surface"] = "contour",
+    kind: Kind = "contour",
     limits: ArrayLike | None = None,
     pair: Pair | None = None,
     *,

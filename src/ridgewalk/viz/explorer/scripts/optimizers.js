@@ -3,9 +3,10 @@
 //   opening(objective, reach)  its settings until the reader sets them; `reach` is the way to go
 //   limit(objective, beta)     the rate above which it diverges, if there is one
 //   best(objective)            its fastest settings on a quadratic, if a formula gives them
-//   python(write, settings)    the same optimiser in Python
+//   python(settings)           the same optimiser in Python
 //   adaptive                   its steps are about as long as its rate, whatever the gradient
 
+import { exact } from "format";
 import { lasso } from "objective";
 import { scene } from "scene";
 import * as updates from "updates";
@@ -16,7 +17,7 @@ const all = {
   gd: {
     label: "Gradient descent",
     update: updates.plain,
-    python: (write, { rate }) => `GradientDescent(${write(rate)})`,
+    python: ({ rate }) => `GradientDescent(${exact(rate)})`,
     // Close enough to the limit to zigzag.
     opening: ({ largest }) => ({ rate: 1.8 / largest }),
     limit: ({ largest }) => 2 / largest,
@@ -25,7 +26,7 @@ const all = {
   momentum: {
     label: "Momentum",
     hasMomentum: true,
-    python: (write, { rate, beta }) => `Momentum(${write(rate)}, momentum=${write(beta)})`,
+    python: ({ rate, beta }) => `Momentum(${exact(rate)}, momentum=${exact(beta)})`,
     update: updates.momentum,
     // The momentum at which the flattest direction just fails to swing, up to the customary 0.9.
     opening: ({ largest, condition }) => ({
@@ -41,7 +42,7 @@ const all = {
   nesterov: {
     label: "Nesterov",
     hasMomentum: true,
-    python: (write, { rate, beta }) => `Nesterov(${write(rate)}, momentum=${write(beta)})`,
+    python: ({ rate, beta }) => `Nesterov(${exact(rate)}, momentum=${exact(beta)})`,
     update: updates.momentum,
     looksAhead: true,
     opening: ({ largest, condition }) => ({
@@ -56,14 +57,14 @@ const all = {
   },
   adagrad: {
     label: "AdaGrad",
-    python: (write, { rate }) => `AdaGrad(${write(rate)})`,
+    python: ({ rate }) => `AdaGrad(${exact(rate)})`,
     update: updates.adagrad,
     adaptive: true,
     opening: (objective, reach) => ({ rate: 0.5 * reach }),
   },
   rmsprop: {
     label: "RMSProp",
-    python: (write, { rate }) => `RMSProp(${write(rate)})`,
+    python: ({ rate }) => `RMSProp(${exact(rate)})`,
     update: updates.rmsprop,
     adaptive: true,
     opening: (objective, reach) => ({ rate: 0.02 * reach }),
@@ -71,7 +72,7 @@ const all = {
   adam: {
     label: "Adam",
     hasMomentum: true,
-    python: (write, { rate, beta }) => `Adam(${write(rate)}, beta1=${write(beta)})`,
+    python: ({ rate, beta }) => `Adam(${exact(rate)}, beta1=${exact(beta)})`,
     update: updates.adam,
     adaptive: true,
     opening: (objective, reach) => ({ rate: 0.1 * reach, beta: 0.9 }),

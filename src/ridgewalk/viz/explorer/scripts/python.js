@@ -25,7 +25,7 @@ export function pythonOf(view) {
   const { optimizer, settings, course, batch } = view.tuned;
   const given = [
     `problem.with_penalty(alpha=${exact(objective.alpha)})`,
-    `rw.${optimizer.python(exact, settings)}`,
+    `rw.${optimizer.python(settings)}`,
     `start=${list(course.start)}`,
     `max_steps=${scene.maxSteps}`,
     ...(batch ? [`batch_size=${batch}`, `seed=${scene.seed}`] : []),

@@ -16,10 +16,7 @@ const squares = (g) => g.map((slope) => slope * slope);
 const blend = (mean, latest, keep) => plus(mean, minus(latest, mean), 1 - keep);
 
 export function plain(g, last, memory, t, { rate }) {
-  return downhill(
-    g,
-    g.map(() => rate),
-  );
+  return { step: scaled(g, -rate), size: g.map(() => rate) };
 }
 
 export function momentum(g, last, memory, t, { rate, beta }) {
