@@ -86,6 +86,10 @@ def test_every_solver_reaches_the_exact_answer(command, solver):
     assert found["verdict"].startswith("Converged")
 
 
+def test_a_list_may_run_over_several_lines(command):
+    assert command(f"{FIT} --features", "area\r\nage\n") == command(f"{FIT} --features area,age")
+
+
 def test_the_seed_sets_the_batches(command):
     line = f"{FIT} --solver gd --batch-size 8 --learning-rate 0.01 --max-steps 50 --seed"
     assert command(line, 1) == command(line, 1) != command(line, 2)

@@ -1,6 +1,7 @@
 """Flags made from the declaration of `rw.fit`'s options, and how their values are read."""
 
 import inspect
+import io
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -26,10 +27,11 @@ def flag(default: Any, value: str | None, help: str, *spellings: str) -> Any:
 
 
 def names(text: str) -> tuple[str, ...]:
-    """A list with commas between, in which quotes protect a comma."""
+    """A list with commas or line breaks between, in which quotes protect either."""
     import csv
 
-    return tuple(next(csv.reader([text], skipinitialspace=True), ()))
+    lines = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True)
+    return tuple(name for line in lines for name in line)
 
 
 def number(text: str) -> int | float | str:
