@@ -106,9 +106,8 @@ def compare(
 
 def _listed(values: Any) -> list[Any]:
     """One value stands for a list of one."""
-    return (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return list(values) if several else [values]
 
 
 def _model(plain: Problem, penalty: PenaltyName, value: Strength) -> tuple[str, Problem]:

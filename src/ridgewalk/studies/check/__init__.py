@@ -86,12 +86,13 @@ def _check_trace(data: Data, trace: Trace) -> Check:
     own = trace.problem
     if not isinstance(own, Problem):
         end = check_coefficients(data, trace.theta, standardized=True)
-        return end or from_the_path(data, trace, end)
+        return end if end.ok else from_the_path(data, trace, end)
     values = np.append(trace.theta[0], trace.coef) if own.descends_intercept else trace.coef
-    if end := check_coefficients(data, values, standardized=False):
+    end = check_coefficients(data, values, standardized=False)
+    if end.ok:
         return end
     if trace.optimizer is not None:  # it ran on its own problem, which may be another one
         aim = check_coefficients(data, own.solution.coef, standardized=False)
-        if not aim:
+        if not aim.ok:
             return Check(aim.subject, aim.slips, end.error, aim.note)
     return from_the_path(data, trace, end)

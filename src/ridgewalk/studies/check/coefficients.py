@@ -37,7 +37,7 @@ def check_coefficients(data: Data, given: Any, *, standardized: bool) -> Check:
     checks = []
     for at in (0, p) if len(values) > p else (None,):
         checks.append(_judge(data, cost, values, at, standardized))
-        if checks[-1]:
+        if checks[-1].ok:
             break
     return min(checks, key=lambda check: check.rank)
 
@@ -81,18 +81,15 @@ class _Slopes:
         scales = self.cost.problem.scales
         found: dict[Slips, _Slopes] = {(): self}
         if (scales != 1).any():
-            other = scales if standardized else np.ones_like(scales)
-            found["data units" if standardized else "standardised units",] = replace(
-                self, units=other
-            )
-            if not standardized:
+            if standardized:
+                found["data units",] = replace(self, units=scales)
+            else:
+                found["standardised units",] = replace(self, units=np.ones_like(scales))
                 found["multiplied by the scales",] = replace(self, units=1 / scales)
-        return found | {
-            (*slips, "reversed order"): replace(
-                each, values=self.values[::-1], slack=self.slack[::-1]
-            )
-            for slips, each in found.items()
-        }
+        backwards = replace(self, values=self.values[::-1], slack=self.slack[::-1])
+        for slips, each in list(found.items()):
+            found[*slips, "reversed order"] = replace(backwards, units=each.units)
+        return found
 
 
 def _judge(

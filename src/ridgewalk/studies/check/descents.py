@@ -72,13 +72,9 @@ def from_the_path(data: Data, trace: Trace, end: Check) -> Check:
     if isinstance(trace.optimizer, Optimizer) and trace.optimum is not None:
         slip = "diverged" if trace.status == "diverged" else "not converged"
         return replace(end, slips=(slip,), note=trace.verdict)
-    setups = data.setups(trace.path.shape[1])
-    evidence = _from_plain_steps(data, setups, trace)
-    if (
-        not evidence
-        and end.slips in (UNKNOWN, ("not finite",))
-        and trace.path.shape[1] == data.own.size
-    ):
+    size = trace.path.shape[1]
+    evidence = _from_plain_steps(data, data.setups(size), trace)
+    if not evidence and end.slips in (UNKNOWN, ("not finite",)) and size == data.own.size:
         evidence = _from_the_costs(trace, data.own)
     if evidence:
         return replace(end, slips=evidence[0], note=evidence[1])
@@ -95,7 +91,8 @@ def _from_plain_steps(data: Data, setups: list[Setup], trace: Trace) -> Evidence
         return None
     chosen = usable[np.unique(np.geomspace(1, len(usable), 24).astype(int)) - 1]
     sample = Sample("gradient", trace.path[single[chosen]], moves[chosen], lengths[chosen, None])
-    for setup in (each for each in setups if not each.slips):
+    right = [setup for setup in setups if not setup.slips]
+    for setup in right:
         (rate,), left = sample.fit([setup.gradient(sample.points)])
         if left < 1e-9 and rate.value:
             slips, advice = _by_rate(rate.value, 2 / np.linalg.eigvalsh(setup.hessian)[-1])
@@ -104,7 +101,7 @@ def _from_plain_steps(data: Data, setups: list[Setup], trace: Trace) -> Evidence
     if sample.miss(moves[0]) < 1e-9:
         return ("stale gradient",), ""
     before = np.vstack([0 * moves[0], moves])[chosen]
-    for setup in (each for each in setups if not each.slips):
+    for setup in right:
         (rate, momentum), left = sample.fit([setup.gradient(sample.points), before])
         if left < 1e-9 and momentum.near(1):
             return ("accumulated gradient",), ""
@@ -129,8 +126,7 @@ def _from_the_costs(trace: Trace, setup: Setup) -> Evidence | None:
     if uphill.all():
         return ("sign",), "Every step goes uphill."
     if trace.status == "diverged":
-        growth = f"The cost went from {costs[0]:.3g} to {costs[-1]:.3g}."
-        return ("diverged",), growth
+        return ("diverged",), f"The cost went from {costs[0]:.3g} to {costs[-1]:.3g}."
     half = len(path) // 2
     late, moves = path[half:], np.diff(path[half:], axis=0)
     distances = np.linalg.norm(late - trace.optimum, axis=1)

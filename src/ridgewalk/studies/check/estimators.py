@@ -56,7 +56,7 @@ def _in_scikit_learn(problem: Problem) -> str:
 
 def _judge(data: Data, last: Any, values: Array, standardized: bool) -> Check:
     found = check_coefficients(data, values, standardized=standardized)
-    if found and _misses_the_penalty(data, last, found.error):
+    if found.ok and _misses_the_penalty(data, last, found.error):
         return replace(found, slips=UNKNOWN, note="That is small, but so is the penalty's effect.")
     if found.slips != UNKNOWN:
         return found

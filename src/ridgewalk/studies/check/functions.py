@@ -20,6 +20,7 @@ from ridgewalk.studies.check.signatures import Signature
 EXACT = 1e-13
 TIGHT, LOOSE = 1e-7, 1e-5  # what dividing by sd + 1e-8 leaves; what finite differences leave
 NO_HALF = "If your course's cost has no half, yours is right for that cost: halve your rate."
+UNTESTED = "The penalty is about that small, so it is not tested. Check with a larger penalty too."
 WEIGHTED = " Each row counts by its weight, and n is their sum."
 
 
@@ -31,10 +32,12 @@ def check_function(problem: Problem, function: Callable[..., Any], kind: Kind | 
         count = calling.size if kind == "gradient" else 1
         return judge(calling, kind, lambda theta: calling.numbers(calling(theta), count))
 
-    def as_either(calling: Calling) -> Check:
+    def verdict(calling: Calling) -> Check:
+        if kind:
+            return as_kind(calling, kind)
         if calling.size == 1:
-            both = as_kind(calling, "gradient"), as_kind(calling, "cost")
-            return both[1] if both[1] or both[1].rank[:2] < both[0].rank[:2] else both[0]
+            gradient, cost = as_kind(calling, "gradient"), as_kind(calling, "cost")
+            return cost if cost.ok or cost.rank[:2] < gradient.rank[:2] else gradient
         try:
             return as_kind(calling, "gradient")
         except Unusable as failure:
@@ -43,8 +46,7 @@ def check_function(problem: Problem, function: Callable[..., Any], kind: Kind | 
             except Unusable:
                 raise failure from failure.__cause__
 
-    reader = (lambda calling: as_kind(calling, kind)) if kind else as_either
-    return best_reading(Data(problem), signature, kind or "gradient", reader)
+    return best_reading(Data(problem), signature, kind or "gradient", verdict)
 
 
 def judge(calling: Calling, kind: Kind, function: Callable[[Array], Array]) -> Check:
@@ -89,10 +91,7 @@ def judge(calling: Calling, kind: Kind, function: Callable[[Array], Array]) -> C
         return Check(subject, cause.slips, error, _note(problem, kind, setup, cause))
     if not close:
         return Check(subject, UNKNOWN, error, _formula(problem, kind))
-    hidden = (
-        "The penalty is about that small, so it is not tested. Check with a larger penalty too."
-    )
-    return Check(subject, (), error, hidden if smallest < 10 * error else _passed(calling, setup))
+    return Check(subject, (), error, UNTESTED if smallest < 10 * error else _passed(calling, setup))
 
 
 def _terms(kind: Kind, setup: Setup, points: Array) -> list[Array]:
@@ -161,12 +160,8 @@ def _note(problem: Problem, kind: Kind, setup: Setup, cause: Explanation) -> str
         sentences.append(f"With two coefficients, dividing by {divisor} in place of n does that.")
     if "wrong penalty" in cause.slips and setup.ridge and not ridge.near(setup.ridge):
         sentences.append(f"Your ridge term is {ridge.value / setup.ridge:.4g} times that.")
-    if (
-        kind == "gradient"
-        and cause.slips == ("factor of 2",)
-        and loss.near(2)
-        and problem.cost_scale == 1
-    ):
+    doubled = cause.slips == ("factor of 2",) and loss.near(2)
+    if doubled and kind == "gradient" and problem.cost_scale == 1:
         sentences.append(NO_HALF)
     sizes = {"factor of 2", "factor of n", "uneven factor", "penalty factor of 2"}
     if set(cause.slips) <= sizes | {"mean-scale penalty", "penalty over n"}:

@@ -96,7 +96,7 @@ def best_reading(
             checks.append(judge(calling))
         except Unusable as failure:
             failures.append(failure)
-        if checks and checks[-1]:
+        if checks and checks[-1].ok:
             return checks[-1]
     if checks:
         return min(checks, key=lambda check: check.rank[:2])
