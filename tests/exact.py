@@ -91,7 +91,7 @@ def gcv(X, y, alpha, w=None, *, intercept=True, standardize=False, free=()):
     coef, b = _solve(X, y, w, alpha, intercept, scales)
     Z = X - intercept * (w @ X) / w.sum()
     gram = mp.matrix((Z.T @ (Z * w[:, None])).tolist())
-    penalty = mp.diag(list((mp.mpf(float(alpha)) or mp.mpf(10) ** -40) * scales**2))
+    penalty = mp.diag(list((mp.mpf(float(alpha)) or mp.mpf(10) ** -80) * scales**2))
     hat, n = gram * (gram + penalty) ** -1, np.count_nonzero(w)
     left = n - intercept - sum(hat[j, j] for j in range(len(coef)))
     if left < 1e-20:  # the limit of 0 / 0

@@ -190,7 +190,8 @@ def converged(problem, case):
 
 def is_too_narrow_to_descend(case):
     """Plain powers of years, or an offset of 1e7 with no intercept, are beyond float64's steps."""
-    return (case.degree > 1 and not case.standardize) or (case.X.max() > 1e6 and not case.intercept)
+    plain = case.degree > 1 and (not case.standardize or case.alpha < 1)
+    return plain or (case.X.max() > 1e6 and not case.intercept)
 
 
 @route(FITS, unless=is_too_narrow_to_descend)

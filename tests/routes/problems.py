@@ -95,6 +95,7 @@ def problems():
     yield "offset", Case(X + np.array([1e7, 0, -3e4]), y)
     year = np.linspace(1990, 2020, 30)
     yield "raw powers", Case(year[:, None], np.sin(year / 3), degree=6)
+    yield "raw powers past float64", Case(year[:, None], np.sin(year / 3), degree=10)
     whole = (X * 64).round() / 8
     yield "dependent", Case(np.c_[whole, whole[:, 0] - 2 * whole[:, 1]], y)
     yield "wide", Case(*exact.sample(9, 12))
@@ -108,6 +109,7 @@ PENALTIES = {
     "least squares": {},
     "ridge": {"alpha": 2.5},
     "standardised": {"alpha": 2.5, "standardize": True},
+    "slight": {"alpha": 1e-20, "standardize": True},
     "no intercept": {"alpha": 2.5, "intercept": False},
     "unpenalised": {"alpha": 2.5, "standardize": True, "free": (0,)},
     "elastic net": {"alpha": 2.5, "standardize": True, "l1": 0.05},
@@ -127,8 +129,10 @@ PENALTIES = {
 def cases():
     for name, case in problems():
         for kind, penalty in PENALTIES.items():
-            # Under a penalty on plain powers, years beyond the cube are refused their digits aloud.
-            lower = {"degree": 3} if case.degree > 1 and kind in ("ridge", "no intercept") else {}
+            if kind == "slight" and case.degree == 1:
+                continue
+            # Powers can be centred only beside an intercept.
+            lower = {"degree": 3} if case.degree > 1 and kind == "no intercept" else {}
             # Bounds are on the plain powers too.
             lower = {"degree": 2} if case.degree > 1 and kind == "positive" else lower
             yield f"{name}, {kind}", replace(case, **penalty, **lower)

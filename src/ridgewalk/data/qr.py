@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ridgewalk.data.features import Identity
+from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.polynomial import degree_of
 from ridgewalk.data.rows import Block
 from ridgewalk.data.summary import SUBNORMAL, Fields, LinearMap, Summary, times_stack
@@ -98,10 +98,12 @@ class QRSummary(Summary):
             return self
         change = self.feature_map.change_to(features)
         mean = change.values(join([DoubleDouble.of(np.ones(1)), self.mean[:p]], axis=0))[1:]
-        M = change.matrix[1:, 1:]
+        return self.combined(features, join([mean, self.mean[p:]], axis=0), change.matrix[1:, 1:])
+
+    def combined(self, features: FeatureMap, mean: DoubleDouble, M: Array) -> "QRSummary":
+        """For features that are these times M, but for a constant, and that have this mean."""
         R, magnitudes = self.R @ M, self.error_scales @ abs(M)  # |fl(R·M) − R·M| ≲ EPS·|R|·|M|
         R[:, arrays.column_norms(R) <= 16 * EPS * magnitudes] = 0  # a constant, as x² is for x = ±1
-        mean = join([mean, self.mean[p:]], axis=0)
         return replace(self, feature_map=features, mean=mean, R=R, magnitudes=magnitudes)
 
     def squared_error(self, coef: Array) -> Array:

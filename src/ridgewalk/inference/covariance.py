@@ -1,7 +1,7 @@
 """The square root of the coefficients' covariance, and the intervals that follow from it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -13,7 +13,7 @@ from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.options import check_number
 from ridgewalk.selection.criteria import evidence
-from ridgewalk.solve.basis import MatrixBasis
+from ridgewalk.solve.basis import MatrixBasis, RotatedBasis
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
@@ -28,6 +28,7 @@ class Covariance(Frozen):
         share: The variance of the fit at the mean, over sigma²: 1/Σw, or 0 with no intercept.
         sigma: The noise of a row of weight 1. NaN if no degrees of freedom are left.
         dof: Those of sigma.
+        plain_root: That of the plain powers, where taking it from `root` would cancel.
     """
 
     feature_map: FeatureMap
@@ -36,6 +37,7 @@ class Covariance(Frozen):
     share: float
     sigma: float
     dof: float
+    plain_root: Array | None = field(default=None, kw_only=True)
 
     def whiten(self, X: Array) -> Array:
         """Rows q, the intercept's entry first, such that the fit's variance is sigma²·‖q‖²."""
@@ -56,7 +58,10 @@ class Covariance(Frozen):
         matrix[1:, 1:] = self.root
         if (centred := self.feature_map).centre is None:
             return matrix
-        return np.asarray(centred.about(None).change_to(centred).matrix @ matrix)
+        matrix = np.asarray(centred.about(None).change_to(centred).matrix @ matrix)
+        if self.plain_root is not None:
+            matrix[1:, 1:] = self.plain_root
+        return matrix
 
     def half_width(self, X: Array, level: float, weights: Array | float = 1.0) -> Array:
         """Of the interval that holds a new observation at each row with probability `level`."""
@@ -96,9 +101,8 @@ def quantile(level: float, dof: float) -> float:
 
 def covariance_of(problem: Problem, spectrum: Spectrum) -> Covariance:
     solution, summary, alpha = problem.solution, spectrum.factor.summary, problem.alphas
-    root = spectrum.directions / np.sqrt(spectrum.eigenvalues(alpha)[:, 0])
-    if alpha.item():
-        root = _with_unseen(problem, spectrum, root, 1 / alpha.item())
+    along = spectrum.V / np.sqrt(spectrum.eigenvalues(alpha)[:, 0])
+    root, plain = _roots(problem, spectrum, along, 1 / alpha.item() if alpha.item() else 0)
 
     # Under the model, rss is σ² times a weighted sum of χ² terms (Satterthwaite).
     left = spectrum.residual_dof(alpha).item()
@@ -106,7 +110,8 @@ def covariance_of(problem: Problem, spectrum: Spectrum) -> Covariance:
     sigma = math.sqrt(rss / left) if left > 0 else math.nan
     dof = left**2 / spectrum.residual_dof(alpha, 2).item() if left > 0 else math.nan
     share = spectrum.factor.intercept / summary.weight
-    return Covariance(summary.feature_map, summary.mean[: problem.size], root, share, sigma, dof)
+    mean = summary.mean[: problem.size]
+    return Covariance(summary.feature_map, mean, root, share, sigma, dof, plain_root=plain)
 
 
 def over_alphas(fixed: Covariance, problem: Problem) -> Covariance:
@@ -132,9 +137,22 @@ def over_alphas(fixed: Covariance, problem: Problem) -> Covariance:
     within = np.diag(np.sqrt((1 / spectrum.eigenvalues(alphas)) @ weights))
     between = spectrum.gain(alphas) - spectrum.gain(alpha)
     between *= z[:, None] * np.sqrt(belief / variance)
-    root = spectrum.directions @ triangle(np.hstack([within, between]).T).T
-    root = _with_unseen(problem, spectrum, root, float(weights @ (1 / alphas)))
-    return replace(fixed, root=root, sigma=math.sqrt(variance), dof=float(count))
+    along = spectrum.V @ triangle(np.hstack([within, between]).T).T
+    root, plain = _roots(problem, spectrum, along, float(weights @ (1 / alphas)))
+    return replace(fixed, root=root, plain_root=plain, sigma=math.sqrt(variance), dof=float(count))
+
+
+def _roots(
+    problem: Problem, spectrum: Spectrum, along: Array, prior_variance: float
+) -> tuple[Array, Array | None]:
+    """`root` and `plain_root`, from the root in the factor's coordinates."""
+    factor, basis = spectrum.factor.rotated or spectrum.factor, spectrum.factor.basis
+    root = factor.basis.expand(along)
+    if prior_variance:
+        root = _with_unseen(problem, replace(spectrum, factor=factor), root, prior_variance)
+    if not isinstance(basis, RotatedBasis):
+        return root, None
+    return basis.features.to_centred.high @ root, basis.features.to_plain.high @ root
 
 
 def _with_unseen(problem: Problem, spectrum: Spectrum, root: Array, variance: float) -> Array:

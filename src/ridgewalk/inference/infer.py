@@ -221,7 +221,7 @@ def tabulate(
     adjusted = 1 - (1 - r2) * (left + df) / left if left > 0 else math.nan
     # For ridge: the sampling variance of each slope, over what it would be alone and unpenalised.
     gain = spectrum.gain(problem.alphas)[:, 0]
-    sampling = spectrum.directions**2 @ gain**2 if ridge else plain[1:]
+    sampling = spectrum.as_given(spectrum.V) ** 2 @ gain**2 if ridge else plain[1:]
     inflation = sampling * problem.fitted_summary.squares[: problem.size]
     found: Any = dict(coef=coef, standard_errors=se, lower=coef - half, upper=coef + half)
     found |= dict(df=df, dof=sandwich.dof, sigma=covariance.sigma, r2=r2, adjusted_r2=adjusted)

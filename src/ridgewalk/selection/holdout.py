@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -138,9 +138,13 @@ class Holdout:
         """The folds' summaries on the route of this factor."""
         form, folds = type(whole.summary), self.splits
         assert isinstance(folds, Folds)
-        if self.partition and self.partition.form is form and not whole.centred:
+        same = whole.summary.feature_map == policy.source.feature_map
+        if self.partition and self.partition.form is form and same:
             return self.partition
-        key = self, form, whole.centred
+        if self.partition and not policy.has_rows:
+            centre, parts = whole.summary.feature_map.centre, self.partition.parts.items()
+            return replace(self.partition, parts={k: s.to_qr().in_basis(centre) for k, s in parts})
+        key = self, form, whole.summary.feature_map.centre
         return policy.remember(key, lambda: Partition.of(policy.rows_of(whole), folds, form))
 
     def _sides(self, policy: AccuracyPolicy, whole: Factor) -> Iterator[Sides]:

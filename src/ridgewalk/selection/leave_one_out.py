@@ -35,7 +35,7 @@ def leave_one_out(policy: AccuracyPolicy, factor: Factor, penalty: Penalty) -> S
     rows, alphas, summary = policy.rows_of(factor), penalty.alphas, factor.summary
     if rows.count < 2:
         raise InputError("Leave-one-out needs more than 1 sample. Give more rows, or an alpha.")
-    if factor.centred and not factor.residual_dof:
+    if factor.centred and not (factor.residual_dof or factor.rotated):
         return None
     hat = HatMatrix(policy, factor, alphas)
     scale = min(1, 3 * (summary.features + 1) / len(alphas))

@@ -78,7 +78,10 @@ class LevelPlan(ValidationPlan):
         problem: Problem, varies: PenaltyName, folds: Folds, penalty: LevelPenalty, origin: Array
     ) -> "LevelPlan":
         """For a problem whose rows have levels. `origin` is a typical row of X and then y."""
-        policy, centre = problem.policy, None if penalty.weight else tuple(origin[:-1].tolist())
+        policy = problem.policy
+        # Powers can be centred beside an intercept, but the levels' evidence takes them as given.
+        centred = not penalty.weight or (policy.fit_intercept and not penalty.band)
+        centre = tuple(origin[:-1].tolist()) if centred else None
         rows = policy.rows.with_features(problem.feature_map.about(centre))
         point = rows.feature_map.exactly(origin[None, :-1])[0]
         point = join([point, DoubleDouble.of(origin[-1:])], axis=0)

@@ -15,6 +15,7 @@ from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.solve.accuracy import IllConditionedError
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.refinement import at_origin
 
 MAX_INNER_WORK = 1e10  # inner fits × features³: some seconds
 MAX_FOLDS = 10  # more are merged, since the work grows with their square
@@ -69,7 +70,7 @@ def nested_mse(
                 return [], 0
             try:
                 fitted = choose(inner_plan(label, rest, whole)).problem
-                found.append(_error(fitted, as_predicted(test, fitted.summary.mean.high)))
+                found.append(_error(fitted, as_predicted(test, rest.total().mean.high)))
             except IllConditionedError:
                 return None, 0
         return found, 0
@@ -85,14 +86,16 @@ def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> float | No
         chosen = choose(plan.without(label))
         assert isinstance(chosen, LevelPlan)
         test = chosen.levels.held_out(plan.partition.parts[label])
-        found.append(_error(chosen.problem, test.in_basis(None)))
+        found.append(_error(chosen.problem, test))
     return _mean(found)
 
 
 def _error(fitted: Problem, test: Summary) -> tuple[float, float]:
     """The held-out sum of squares, and the weight of its rows."""
-    centred = test.about(fitted.fitted_summary.mean)
-    return centred.squared_error(fitted.solution.coef[:, None]).item(), test.weight
+    coef = fitted.solution.equation.in_terms_of(test.feature_map)
+    at_mean = at_origin(coef, -test.mean.high[:-1])[0] + test.mean.low[:-1] @ coef.high[1:]
+    bias = (test.mean[-1:] - at_mean).high
+    return (test.squared_error(coef.high[1:]) + test.weight * bias**2).item(), test.weight
 
 
 def _mean(found: list[tuple[float, float]]) -> float | None:

@@ -132,7 +132,8 @@ class ValidationPlan:
     def evidence(self, bands: Bands) -> Evidence:
         problem = self.problem
         least = bands.penalty(problem.penalty, np.full(bands.count, np.finfo(float).tiny))
-        return DenseEvidence(problem.policy.factor(least, SCORES), problem.scales, bands)
+        factor = problem.policy.factor(least, SCORES, as_given=True)
+        return DenseEvidence(factor, problem.scales, bands)
 
     @property
     def training(self) -> "ValidationPlan":

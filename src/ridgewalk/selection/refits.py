@@ -85,15 +85,18 @@ def _harm(problem: Problem, block: Block) -> list[tuple[Indices, Array]]:
 
 def _by_rescaling(problem: Problem, block: Block, share: Array, rest: Array) -> Array:
     """To first order, a change ΔΛ in the penalty moves a prediction by xᵀH⁻¹·ΔΛ·θ / (1 − h)."""
-    policy, penalty, summary = problem.policy, problem.penalty, problem.fitted_summary
+    policy, penalty = problem.policy, problem.penalty
     spectrum = policy.spectrum(policy.factor(penalty, SCORES))
     weights = block.host_weights
-    x, coef = to_host(block.centred(summary.mean[: problem.size])), problem.solution.coef
-    pull = x @ spectrum.directions / spectrum.eigenvalues(penalty.alphas).T @ spectrum.directions.T
-    leverage = weights * (np.vecdot(pull, x) + policy.fit_intercept / summary.weight)
+    summary, solution = spectrum.factor.summary, problem.solution
+    x = summary.feature_map.centred(to_host(block.X), summary.mean[: problem.size])
+    along = x @ spectrum.directions
+    weighed = along / spectrum.eigenvalues(penalty.alphas).T
+    pull = spectrum.as_given(spectrum.V @ weighed.T).T
+    leverage = weights * (np.vecdot(weighed, along) + policy.fit_intercept / summary.weight)
     complement = np.maximum(1 - leverage, 1e-12)
-    error = (to_host(block.y)[:, 0] - summary.mean.high[-1] - x @ coef) / complement
-    without = coef - pull * (weights * error)[:, None]
+    error = to_host(block.y - solution.equation(block.X))[:, 0] / complement
+    without = solution.coef - pull * (weights * error)[:, None]
     # Measured against the new penalty, so that a column which loses nearly all its spread shows.
     change = rest[:, None] / np.maximum(1 - share, 1e-12) - 1
     ridge = penalty.alphas * penalty.ridge_root(problem.summary) ** 2

@@ -16,6 +16,7 @@ from ridgewalk.data.features import Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.inputs import is_sparse
 from ridgewalk.data.qr import QRSummary
+from ridgewalk.data.rotated import worth_centring
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
@@ -31,6 +32,7 @@ from ridgewalk.solve.rank import (
     sharpened_kernel,
 )
 from ridgewalk.solve.spectrum import Spectrum
+from ridgewalk.solve.standard_form import of_centred_powers
 from ridgewalk.solve.summaries import Summaries
 
 Result = TypeVar("Result")
@@ -92,7 +94,8 @@ class AccuracyPolicy(Summaries):
         With no tolerance it is good enough to correct from the rows. It may be of centred powers,
         unless the features are wanted `as_given`.
         """
-        factor = None
+        if factor := None if as_given else self._rotated(penalty):
+            return factor
         for factor in self._factors(penalty, not as_given and self._centres(penalty)):
             if self._within(factor, penalty, tolerance):
                 break
@@ -169,6 +172,7 @@ class AccuracyPolicy(Summaries):
         def routes() -> Iterator[Factor | None]:
             yield self._factor(GramSummary, False, penalty) if self.form is GramSummary else None
             yield self.sharpened(penalty)
+            yield self._rotated(penalty)
             if self._centres(penalty):
                 yield from self._factors(penalty, centred=True)
             if self.has_rows or self.form is QRSummary:
@@ -208,7 +212,12 @@ class AccuracyPolicy(Summaries):
         self, summary: Summary, penalty: Penalty, scales: Array | None = None
     ) -> Factor | None:
         """Any summary, scaled by its own spreads unless told otherwise."""
-        scales, p = penalty.factor_scales(summary) if scales is None else scales, summary.features
+        p = summary.features
+        if summary.feature_map.centre is not None and not penalty.is_zero:
+            root = summary.to_qr()
+            scales = penalty.factor_scales(root.in_basis(None)) if scales is None else scales
+            return of_centred_powers(root, scales, penalty.penalized(p))
+        scales = penalty.factor_scales(summary) if scales is None else scales
         whole = summary is self._cache.get((type(summary), False)) and type(summary) is self.form
         fitted = self.fitted_summary if whole else self.as_fitted(summary)  # it caches its kernel
         with blas_for(p):
@@ -217,6 +226,8 @@ class AccuracyPolicy(Summaries):
 
     def summary_behind(self, factor: Factor) -> Summary:
         """What the factor was made of, to keep when the rows are let go."""
+        if factor.rotated:
+            return factor.summary
         return self._summary(type(factor.summary), factor.centred)
 
     def _within(self, factor: Factor, penalty: Penalty, tolerance: float) -> bool:
@@ -235,6 +246,31 @@ class AccuracyPolicy(Summaries):
             return False
         factor = next(self._factors(penalty, centred=True), None)
         return factor is None or not factor.changes_least_norm
+
+    def _rotated(self, penalty: Penalty) -> Factor | None:
+        """Ridge on powers about the mean, where plain ones would lose digits or even rank."""
+        if type(self.source.feature_map) is Identity or not self.fit_intercept or penalty.is_zero:
+            return None
+        if not penalty.is_linear or penalty.has_matrix or penalty.has_prior:
+            return None
+        if self._features(centred=True).centre is None:
+            return None
+        plain = next(self._factors(penalty, centred=False), None)
+        if plain is None or plain.method != "qr" or plain.input_rounding:
+            return None
+        if self.spectrum(plain).rounding_error(penalty.alphas).max() <= COEFFICIENTS:
+            if plain.rank + self.dependencies >= np.count_nonzero(plain.norms):
+                return None
+            if next(self._factors(penalty.at(0), centred=True)).rank <= plain.rank:
+                return None
+
+        def make() -> Factor | None:
+            if (centre := worth_centring(self._features(centred=True), self.summary.sd)) is None:
+                return None
+            summary = self._summary(QRSummary, centred=True).to_qr().in_basis(centre)
+            return self.factorize(summary, penalty, plain.basis.scales)
+
+        return self.remember(("rotated", penalty.shape), make)
 
     def _factors(self, penalty: Penalty, centred: bool) -> Iterator[Factor]:
         """From the cheapest form to the most accurate, without those that cannot be trusted."""

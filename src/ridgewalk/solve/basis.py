@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from ridgewalk.data.rotated import Rotated
 from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, column_squares
 from ridgewalk.solve.penalty_matrix import rowwise_qr
 
@@ -92,7 +93,31 @@ class MatrixBasis:
         return X @ self.vectors
 
 
-Basis = ColumnBasis | RowBasis | MatrixBasis
+@dataclass(frozen=True, eq=False)
+class RotatedBasis:
+    """Of centred powers, while the penalty and its `scales` are those of the plain ones."""
+
+    scales: Array
+    features: Rotated
+    inner: "Basis"  # of the rotated features
+    groups: tuple[Indices, ...] = ()
+
+    @property
+    def penalized(self) -> Mask:
+        return self.inner.penalized
+
+    def expand(self, u: Array) -> Array:
+        return np.asarray(self.features.to_centred.high @ self.inner.expand(u))
+
+    def restrict(self, X: Array) -> Array:
+        return self.inner.restrict(X @ self.features.to_centred.high)
+
+    def plain(self, u: Array) -> Array:
+        """The plain powers' coefficients. Taken from the centred ones', they would cancel."""
+        return np.asarray(self.features.to_plain.high @ self.inner.expand(u))
+
+
+Basis = ColumnBasis | RowBasis | MatrixBasis | RotatedBasis
 
 
 def combinations(trapezoid: Array, inverse: Array, tolerance: Callable[[Array], Array]) -> Array:

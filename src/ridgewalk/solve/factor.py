@@ -53,6 +53,7 @@ class Factor:
     theta_scales: Array | float = 1.0  # those in which θ has the least norm under `penalty_root`
     prior: Array | None = None  # (features,), in the data's units
     xtx: Array | None = None  # the Gram matrix, if R is its Cholesky factor but for the scales
+    rotated: "Factor | None" = None  # the same in `Rotated` features, if it is made from that
 
     @property
     def rank(self) -> int:
@@ -75,7 +76,7 @@ class Factor:
     @property
     def changes_least_norm(self) -> bool:
         """Whether centred powers are exactly dependent. Their least norm is then not the user's."""
-        exact = self.centred and not self.truncation
+        exact = self.centred and not (self.truncation or self.rotated)
         return exact and bool(self.dependent.max(initial=0) >= self.summary.feature_map.linear)
 
     @property

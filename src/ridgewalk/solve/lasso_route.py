@@ -98,8 +98,8 @@ def lasso_route(problem: Problem, *, one_fit: bool = False) -> LassoRoute:
 
 
 def _by_factor(problem: Problem) -> LassoRoute:
-    epsilon = problem.policy.factor(problem.penalty).epsilon
-    return LassoRoute(problem, problem.dense_objectives(), epsilon)
+    factor = problem.policy.factor(problem.penalty)
+    return LassoRoute(problem, problem.dense_objectives(), factor.epsilon + 10 * factor.truncation)
 
 
 def _by_cholesky(problem: Problem) -> LassoRoute | None:

@@ -146,7 +146,7 @@ def _weakest(problem: Problem) -> Penalty:
 
 def _conditioning(policy: AccuracyPolicy, penalty: Penalty) -> Conditioning:
     factor = policy.factor(penalty)
-    if factor.truncation:  # powers about their mean may show the true rank
+    if factor.truncation or factor.rotated:  # powers about their mean may show the true rank
         factor = policy.factor(penalty.at(0, 0))
     return Conditioning.of(factor)
 

@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 from ridgewalk.numerics.arrays import EPS, Array, column_norms, column_squares, eigen
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
+from ridgewalk.solve.basis import RotatedBasis
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.rank import TRUSTED_INFLATION
 from ridgewalk.solve.standard_form import standard_form
@@ -48,6 +49,11 @@ class Spectrum:
         """(features, rank): the coefficients that one unit along each direction makes."""
         return self.factor.basis.expand(self.V)
 
+    def as_given(self, u: Array) -> Array:
+        """From the factor's coordinates to the coefficients that the penalty falls on."""
+        basis = self.factor.basis
+        return basis.plain(u) if isinstance(basis, RotatedBasis) else basis.expand(u)
+
     def _penalties(self, alphas: Array) -> Array:
         """(rank, alphas), or one row for all directions."""
         return np.outer(np.arange(len(self.s)) >= self.free, alphas) if self.free else alphas[None]
@@ -69,7 +75,7 @@ class Spectrum:
         coordinates = self.gain(alphas)[:, :, None] * self.z[:, None, :]
         shape = len(alphas), self.z.shape[1]
         u = self.V @ coordinates.reshape(len(self.s), math.prod(shape))
-        coef = self.factor.basis.expand(u).T.reshape(*shape, -1)
+        coef = self.as_given(u).T.reshape(*shape, -1)
         return coef if self.factor.prior is None else coef + self.factor.prior
 
     def df(self, alphas: Array) -> Array:

@@ -1,4 +1,5 @@
-"""A penalty matrix and a prior as a change of variables, after which the penalty is alpha·‖u‖².
+"""A penalty matrix, a prior, or the penalty of plain powers on centred ones, as a change of
+variables after which the penalty is alpha·‖u‖².
 
 So the spectrum, and all that is computed from it, needs no second form.
 """
@@ -10,9 +11,10 @@ import numpy as np
 
 from ridgewalk.data.features import Identity
 from ridgewalk.data.qr import QRSummary
-from ridgewalk.numerics.arrays import Array, column_norms, invert, ratio
-from ridgewalk.numerics.double_double import DoubleDouble
-from ridgewalk.solve.basis import MatrixBasis
+from ridgewalk.data.rotated import Rotated
+from ridgewalk.numerics.arrays import Array, Mask, column_norms, invert, ratio
+from ridgewalk.numerics.double_double import DoubleDouble, join
+from ridgewalk.solve.basis import MatrixBasis, RotatedBasis
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.penalty_matrix import Undetermined, column_units, rowwise_qr
 from ridgewalk.solve.rank import factorize
@@ -28,6 +30,29 @@ def standard_form(factor: Factor) -> Factor:
     size = np.array((factor.prior * factor.norms) @ (factor.prior * factor.norms))
     growth = np.sqrt(1 + ratio(size, factor.summary.squares[len(factor.prior) :]).max())
     return replace(factor, z=factor.z - factor.fit_of_prior, growth=factor.growth * float(growth))
+
+
+def of_centred_powers(summary: QRSummary, scales: Array, penalized: Mask) -> Factor:
+    """The factor under a penalty on scales times the coefficients of the plain powers."""
+    lengths = np.sqrt(summary.squares[: summary.features])
+    features = Rotated.of(summary.feature_map, lengths, scales, penalized)
+    rotated = replace(features.summary(summary), precision=None)
+    inner, root = _factorize_beside(rotated, summary.R, True, features.scales, penalized)
+    basis = RotatedBasis(scales, features, inner.basis)
+    return replace(inner, summary=summary, basis=basis, coupled_root=root, rotated=inner)
+
+
+def _factorize_beside(
+    changed: QRSummary, old: Array, intercept: bool, scales: Array, penalized: Mask
+) -> tuple[Factor, Array]:
+    """The factor, and the old columns rotated as z is, for which they go along as targets."""
+    targets, p = changed.targets, old.shape[1]
+    mean = join([changed.mean, DoubleDouble.of(np.zeros(p))], axis=0)
+    qty, rss = np.hstack([changed.qty, old]), np.pad(changed.rss, (0, p))
+    new = factorize(replace(changed, mean=mean, qty=qty, rss=rss), intercept, scales, penalized)
+    assert new is not None  # as only a Gram summary can fail
+    z, root = np.hsplit(new.z, [targets])
+    return replace(new, summary=changed, z=z, rss=new.rss[:targets]), root
 
 
 def _with_matrix(factor: Factor, root: Array) -> Factor:
@@ -52,17 +77,13 @@ def _with_matrix(factor: Factor, root: Array) -> Factor:
 
     columns, sizes = data @ change, factor.norms @ np.abs(change)
     columns[:, column_norms(columns) <= factor.epsilon * sizes] = 0
-    origin = DoubleDouble.of(np.zeros(2 * p + summary.targets))
+    origin = DoubleDouble.of(np.zeros(p + summary.targets))
     rows = Identity(p), summary.count, summary.weight, origin, None
-    # The old columns go along as further targets, to be rotated as z is.
-    qty, rss = np.hstack([factor.z, data]), np.pad(factor.rss, (0, p))
-    changed = QRSummary(*rows, columns, qty, rss, factor.squared, sizes)
-    new = factorize(changed, factor.intercept, np.ones(p), np.arange(p) < k)
-    assert new is not None  # as only a Gram summary can fail
+    changed = QRSummary(*rows, columns, factor.z, factor.rss, factor.squared, sizes)
+    new, data = _factorize_beside(changed, data, factor.intercept, np.ones(p), np.arange(p) < k)
     vectors = change @ new.basis.expand(np.eye(new.rank))
     basis = MatrixBasis(factor.basis.scales, vectors, new.basis.penalized, share > 0)
     method = "qr" if factor.method == "kernel" else factor.method  # whose R would be diagonal
-    z, data = np.hsplit(new.z, [summary.targets])
-    own: dict[str, Any] = dict(R=new.R, z=z, rss=new.rss[: summary.targets], prior=prior)
+    own: dict[str, Any] = dict(R=new.R, z=new.z, rss=new.rss, prior=prior)
     own |= dict(inflation=new.inflation, coupled_root=data, penalty_root=root, xtx=None)
     return replace(factor, method=method, basis=basis, **own)
