@@ -73,7 +73,10 @@ def test_time_is_a_feature_and_orders_the_rows():
     found = model.to_dict()
     peer = smf.ols("y ~ t + x", table).fit(cov_type="HAC", cov_kwds={"maxlags": found["lags"]})
     assert found["errors"] == "hac"
-    assert_allclose(figures(model, "standard_error"), peer.bse, 1e-9)
+    given = rw.fit(table.sample(frac=1, random_state=0), "y", time="t", alpha=0, lags=found["lags"])
+    assert_allclose(figures(given, "standard_error"), peer.bse, 1e-9)
+    in_order = rw.infer(rw.Problem(table[["t", "x"]], table.y), "hac")
+    assert_allclose(figures(model, "standard_error"), in_order.standard_errors, 1e-9)
     assert f"lasts for {found['lags']} steps of" in model.summary()
     assert rw.fit(series(rho=0), "y", time="t", alpha=0).to_dict()["lags"] < found["lags"] / 3
     assert list(rw.fit(table, "y", time="t", exclude="t").coefficients) == ["x"]

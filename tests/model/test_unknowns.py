@@ -161,7 +161,7 @@ def test_forecasts_are_as_unsure_as_those_of_the_past_proved(tmp_path):
         model = rw.fit(past, formula="co2 ~ s(date) + season(date)", time="date")
         model.save(tmp_path / "m.json")
         coverage.append(rw.load(tmp_path / "m.json").score(data[len(past) :][:104]).coverage)
-    assert np.mean(coverage) > 0.85  # two thirds, by the model's own variances
+    assert 0.92 < np.mean(coverage) < 0.99  # two thirds, by the model's own variances
     assert 0.93 < model.score(past).coverage < 0.98
 
 

@@ -10,6 +10,7 @@ from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
+from ridgewalk.inference.bartlett import bias_of, lags_for, windows
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import PINNED, RowModel
 from ridgewalk.numerics.arrays import Array, to_host
@@ -23,6 +24,8 @@ class Sandwich(NamedTuple):
     Attributes:
         pinned: Σ q·qᵀ over rows of leverage 1, whose residuals say nothing of their noise.
         units: How many groups or times there are.
+        width: The share of the times that a chosen lag spans; 0 if it was given.
+        wandering: The chance that the noise lasts too long for a series of this length.
     """
 
     kind: str
@@ -31,6 +34,8 @@ class Sandwich(NamedTuple):
     dof: float
     units: int | None = None
     lags: int | None = None
+    width: float = 0.0
+    wandering: float = 0.0
 
 
 class Nesting(NamedTuple):
@@ -63,11 +68,19 @@ def heteroskedastic(model: RowModel, rows: Rows, kind: str) -> Sandwich:
 
 
 def _summed_scores(
-    model: RowModel, rows: Rows, ways: Callable[[Block], list[Any]]
-) -> tuple[list[Array], Array]:
-    """For each way to group the rows, the groups' scores in the order of their keys; and `pinned`.
+    model: RowModel,
+    rows: Rows,
+    ways: Callable[[Block], list[Any]],
+    *,
+    ridge: bool,
+    factors: bool = False,
+) -> tuple[list[Array], Array, Array | None]:
+    """For each way to group the rows, the groups' scores in the order of their keys; `pinned`; and
+    for `ridge`, Σ q·qᵀ over all rows.
 
-    A last column counts the rows, but for those that are alone in an absorbed level.
+    A last column counts the rows, but for those that are alone in an absorbed level. With
+    `factors`, each way is followed by the weighted sums of the whitened rows, and then of the
+    residuals, of 1 and of the squares of the rows' first entry.
     """
 
     covariance = model.covariance
@@ -85,20 +98,29 @@ def _summed_scores(
         share, centred = covariance.centred(X)
         pull, counted = weights * residual, 1.0 * (1 - weights * share > PINNED)
         terms: Any = (np.sqrt(share) * pull, None), (centred, pull), (counted, None)
-        return [pinned.T @ pinned, *(GroupSums.of(keys, terms) for keys in ways(block))]
+        if factors:
+            rest = np.column_stack(np.broadcast_arrays(residual, 1.0, share))
+            terms += (np.sqrt(share) * weights, None), (centred, weights), (rest, weights)
+        every = model.parts(block)[2] if ridge else q[:0]
+        grams = np.array([pinned.T @ pinned, every.T @ every])
+        return [grams, *(GroupSums.of(keys, terms) for keys in ways(block))]
 
-    def whitened(intercept: Array, slopes: Array, counts: Array) -> Array:
-        return np.column_stack([intercept, slopes @ covariance.root, counts])
+    def whitened(intercept: Array, slopes: Array, rest: Array) -> Array:
+        return np.column_stack([intercept, slopes @ covariance.root, rest])
 
-    pinned, *sums = rows.reduce(of_block, _add_each, GROUPED_SCALE)
-    return [whitened(*each.total()[1]) for each in sums], pinned
+    (pinned, sampling), *sums = rows.reduce(of_block, _add_each, GROUPED_SCALE)
+    totals = [each.total()[1] for each in sums]
+    sums = [whitened(*each[k : k + 3]) for each in totals for k in range(0, len(each), 3)]
+    return sums, pinned, sampling if ridge else None
 
 
 def _add_each(left: list[Any], right: list[Any]) -> list[Any]:
     return [a + b for a, b in zip(left, right, strict=True)]
 
 
-def clustered(model: RowModel, rows: Rows, groups: Keys, nesting: Nesting | None) -> Sandwich:
+def clustered(
+    model: RowModel, rows: Rows, groups: Keys, nesting: Nesting | None, *, ridge: bool = False
+) -> Sandwich:
     """Rows that share a group may be correlated. Two ways to group them add up, less the pairs
     that both count (Cameron, Gelbach and Miller 2011)."""
 
@@ -106,7 +128,7 @@ def clustered(model: RowModel, rows: Rows, groups: Keys, nesting: Nesting | None
         first, *second = groups(block).astype(np.uint64, copy=False).T
         return [first, *second, *(scramble(first) + each for each in second)]
 
-    sums, pinned = _summed_scores(model, rows, ways)
+    sums, pinned, sampling = _summed_scores(model, rows, ways, ridge=ridge)
     counts = [int(np.count_nonzero(each[:, -1])) if nesting else len(each) for each in sums]
     if min(counts) < 2:
         raise InputError("Clustered standard errors need at least 2 groups, and there is one.")
@@ -117,7 +139,8 @@ def clustered(model: RowModel, rows: Rows, groups: Keys, nesting: Nesting | None
     each = zip((1, 1, -1), counts, sums, strict=False)
     meat: Any = sum(sign * G / (G - 1) * S[:, :-1].T @ S[:, :-1] for sign, G, S in each)
     correction = (used - 1) / dof if dof > 0 else math.nan
-    return Sandwich("cluster", correction * meat, pinned, min(counts) - 1, min(counts))
+    robust = Sandwich("cluster", correction * meat, pinned, min(counts) - 1, min(counts))
+    return robust if sampling is None else _with_prior(robust, model, sampling)
 
 
 def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
@@ -135,46 +158,54 @@ def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
     return np.asarray(np.min([1 / (np.sum(S**2, axis=0) + 1e-300) for S in shares], axis=0))
 
 
-def newey_west(model: RowModel, rows: Rows, times: Keys, lags: int | None) -> Sandwich:
+def newey_west(
+    model: RowModel, rows: Rows, times: Keys, lags: int | None, *, ridge: bool = False
+) -> Sandwich:
     """Rows may be correlated with those up to `lags` times away, with Bartlett's weights. Rows
     of one time are summed first (Driscoll and Kraay 1998)."""
-    (sums,), pinned = _summed_scores(model, rows, lambda block: [times(block) + 0])
-    scores, dof = sums[:, :-1], min(model.covariance.dof, len(sums) - 1)
+    (sums, *factors), pinned, sampling = _summed_scores(
+        model, rows, lambda block: [times(block) + 0], ridge=ridge, factors=lags is None
+    )
+    scores, count = sums[:, :-1], len(sums)
     if lags is None:
-        lags = _lags_for(scores)
-        # The wider the window, the less sure its estimate. This t is close to the fixed-b limit
-        # (Kiefer and Vogelsang 2005) for the slope of a trend, whose limit is the widest.
-        dof = min(dof, max(0.5 * len(scores) / (lags + 1), 1))
-    elif lags >= len(scores):
-        raise InputError(f"--lags is {lags:,}, and there are {len(scores):,} times. Give fewer.")
-    # Bartlett's weights count the windows of lags + 1 times that two times are both in.
-    running = np.cumsum(np.pad(scores, [(lags + 1, lags), (0, 0)]), axis=0)
-    windows = running[lags + 1 :] - running[: -lags - 1]
-    return Sandwich("hac", windows.T @ windows / (lags + 1), pinned, dof, len(scores), lags)
+        lags = lags_for(scores)
+    elif lags >= count:
+        raise InputError(f"--lags is {lags:,}, and there are {count:,} times. Give fewer.")
+    summed, dof = windows(scores, lags), min(model.covariance.dof, count - 1)
+    robust = Sandwich("hac", summed.T @ summed, pinned, dof, count, lags)
+    if factors and model.covariance.sigma > 0:
+        robust = _corrected(robust, (lags + 1) / count, factors[0], model.covariance, rows.count)
+    return robust if sampling is None else _with_prior(robust, model, sampling)
 
 
-def _lags_for(scores: Array) -> int:
-    """Andrews's (1991) bandwidth for the most persistent score, taken as an AR(1) series.
+def _corrected(
+    plain: Sandwich, width: float, factors: Array, covariance: Covariance, count: int
+) -> Sandwich:
+    """With its bias added back, as Bell and McCaffrey (2002) correct clusters by a working model.
 
-    It is doubled, since it aims at the variance's own error, and a test loses more to its bias.
+    Adding is steadier than scaling where the residuals show little, as for a short event's term.
     """
-    count, squares = len(scores), np.vecdot(scores.T, scores.T)
-    rho = np.max(np.vecdot(scores[1:].T, scores[:-1].T) / (squares + 1e-300))
-    rho = float(np.clip(rho + (2 + 4 * rho) / count, 0, 0.99))  # residuals understate it
-    bandwidth = 1.1447 * (4 * rho**2 / (1 - rho**2) ** 2 * count) ** (1 / 3)
-    return int(min(2 * bandwidth, count / 2))
+    q, (residuals, weights, squares) = factors[:, :-3], factors[:, -3:].T
+    units = np.ones(len(plain.meat))
+    units[0] = math.sqrt(squares.sum()) or 1  # the first entry serves all eliminated levels
+    bias = bias_of(q / units, residuals / covariance.sigma, weights, plain.lags or 0)
+    # The rest, such as what differs within a time, loses this much as its scores add up to 0
+    # (Kiefer and Vogelsang 2005), and as residuals are smaller than the noise.
+    kept, identity = (1 - width + width**2 / 3) * covariance.dof / count, np.eye(len(units))
+    stretch = identity + (kept**-0.5 - 1) * (identity - bias.covered)
+    meat = stretch @ (plain.meat / np.outer(units, units)) @ stretch
+    meat = (meat + covariance.sigma**2 * bias.lost) * np.outer(units, units)
+    # The wider the window, the less sure its sum. Satterthwaite's degrees of freedom are
+    # 1.5 / width for a stationary term, and somewhat fewer for a trend.
+    dof = min(plain.dof, 1.25 / width)
+    return plain._replace(meat=meat, dof=dof, width=width, wandering=bias.wandering)
 
 
-def with_prior(robust: Sandwich, model: RowModel, rows: Rows) -> Sandwich:
+def _with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:
     """For ridge: the posterior's covariance, with its sampling part Σ q·qᵀ replaced by the robust
     one wherever that is larger. The rest of it is the doubt about the shrinkage."""
-
-    def of_block(block: Block) -> Array:
-        q = model.parts(block)[2]
-        return np.asarray(q.T @ q)
-
     variance = model.covariance.sigma**2
-    if not np.isfinite(excess := robust.meat - variance * rows.reduce(of_block)).all():
+    if not np.isfinite(excess := robust.meat - variance * sampling).all():
         return classical(model.covariance)
     values, vectors = np.linalg.eigh(excess)
     meat = (vectors * (variance + np.maximum(values, 0))) @ vectors.T

@@ -36,7 +36,16 @@ def f_statistic(
         return math.nan
     if np.linalg.eigvalsh(meat)[0] <= NO_VARIANCE * max(sigma**2, sandwich.meat.diagonal().max()):
         return math.nan
-    return float(z @ np.linalg.solve(meat, z)) / len(z)
+    return float(z @ np.linalg.solve(meat, z)) / len(z) * _hotelling(len(z), sandwich)
+
+
+def _hotelling(count: int, sandwich: Sandwich) -> float:
+    """As in Hotelling's T², the inverse of an unsure covariance is too large: the more so, the more
+    constraints there are for the window and for the times. The powers are set by simulation."""
+    if not (sandwich.width and sandwich.units):
+        return 1
+    left = 1 - (count - 1) / sandwich.units
+    return left**2 / (1 + (count - 1) * sandwich.width / 2) if left > 0 else math.nan
 
 
 def rests_on_pinned(rows: Array, sandwich: Sandwich) -> Mask:

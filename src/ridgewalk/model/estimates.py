@@ -59,7 +59,9 @@ def stored_sandwich(record: Record) -> Sandwich:
             raise InputError("The fit has too few rows for robust errors. Use classical ones.")
         meat, dof = spread.sandwich()
         pinned = np.array(spread.pinned) if spread.pinned else np.zeros_like(meat)
-        return Sandwich(figures.errors or "", meat, pinned, dof)
+        width = spread.meat_width
+        times = round(((figures.lags or 0) + 1) / width) if width else None
+        return Sandwich(figures.errors or "", meat, pinned, dof, times, figures.lags, width)
     raise InputError(f"{cause}.")
 
 

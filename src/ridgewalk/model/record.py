@@ -12,13 +12,14 @@ from ridgewalk.data.splines import Spline
 from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.levels import LevelCovariance
+from ridgewalk.model.horizons import Backtest
 from ridgewalk.model.layout import feature_map_of, products_of, slots_of
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import MAX_DEGREE
 from ridgewalk.solve.elimination import LevelEquation
 from ridgewalk.solve.equation import Equation
-from ridgewalk.tables.columns import Stored
+from ridgewalk.tables.columns import Quantity, Stored
 from ridgewalk.tables.encoding import Encoding
 
 MODEL_FORMAT: Final = "ridgewalk-model"
@@ -62,18 +63,6 @@ class Pairs(Stored):
         return DoubleDouble(np.array(self.high), np.array(self.low))
 
 
-class ForecastError(Stored):
-    """By how much the later periods were missed when each was predicted from its past.
-
-    Attributes:
-        excess: The mean squared error, less the noise.
-    """
-
-    column: str
-    excess: float = Field(ge=0)
-    periods: int = Field(ge=1)
-
-
 class Unknowns(Stored):
     """What widens a prediction interval beyond the doubt about the coefficients.
 
@@ -84,7 +73,7 @@ class Unknowns(Stored):
         levels: For each category, the variance of a new level's effect, and its dof.
         null: Rows that have a component along one of these combinations of the features are not
             determined by the data. `units` has the size of each feature, if there are any.
-        forecast: For a model whose terms follow its time column.
+        forecast: For a model with a time column.
     """
 
     noise: float = Field(ge=0)
@@ -94,7 +83,7 @@ class Unknowns(Stored):
     levels: dict[str, tuple[float, float]]
     null: tuple[Numbers, ...]
     units: Numbers = ()
-    forecast: ForecastError | None = None
+    forecast: Backtest | None = None
 
 
 class StoredCovariance(Stored):
@@ -108,6 +97,7 @@ class StoredCovariance(Stored):
     mean_weight: float = Field(gt=0)
     meat: tuple[Numbers, ...] | None = None
     meat_dof: float | None = Field(None, gt=0)
+    meat_width: float = Field(0, ge=0, le=1)
     pinned: tuple[Numbers, ...] | None = None
     level_shifts: Packed | None = None
     level_variances: Numbers | None = None
@@ -256,6 +246,9 @@ class Record(Stored):
             categories = {f.name for f in encoding.features if f.kind == "category"}
             if not unknowns.levels.keys() <= categories:
                 raise ValueError("a variance between levels is of no category")
+            time = unknowns.forecast.column if unknowns.forecast else None
+            if time is not None and not isinstance(encoding.inputs.get(time), Quantity):
+                raise ValueError("its forecasts are by no column of numbers or dates")
         for pairs, length in stored:
             sizes += [(pairs.high, length), (pairs.low, length)]
             sizes += [] if pairs.centre is None else [(pairs.centre, width)]

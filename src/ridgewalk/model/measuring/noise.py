@@ -8,8 +8,9 @@ import numpy as np
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import LevelCovariance, common_variance
 from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.measuring.backtest import backtest
 from ridgewalk.model.measuring.gaps import calibrated, gap_moments
-from ridgewalk.model.record import ForecastError, Pairs, StoredCovariance, Unknowns, by_row, flat
+from ridgewalk.model.record import Pairs, StoredCovariance, Unknowns, by_row, flat
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category
 
@@ -22,7 +23,11 @@ def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredC
     covariance, sandwich = inference.covariance, inference.sandwich
     own = {name: getattr(covariance, name) for name in ("share", "sigma", "dof")}
     if sandwich.kind != "classical" and np.isfinite(sandwich.meat).all():
-        own |= {"meat": by_row(sandwich.meat), "meat_dof": sandwich.dof}
+        own |= {
+            "meat": by_row(sandwich.meat),
+            "meat_dof": sandwich.dof,
+            "meat_width": sandwich.width,
+        }
         own |= {"pinned": by_row(sandwich.pinned) if sandwich.pinned.any() else None}
     if isinstance(covariance, LevelCovariance):
         own |= {
@@ -40,7 +45,10 @@ def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredC
 
 
 def _unknowns(posed: PosedTable, inference: Inference) -> Unknowns:
-    noise, dof = _noise(inference, posed.rows.count)
+    covariance, forecast = inference.covariance, backtest(posed, inference.model)
+    noise, dof = covariance.sigma**2, covariance.dof
+    if not forecast:  # which measures what lasting noise adds
+        noise, dof = _noise(inference, posed.rows.count)
     parts, moments = gap_moments(posed, inference.covariance.feature_map)
     noise, moments = calibrated(posed, inference.model, noise, parts, moments)
     # Where a category is crossed, a new level moves several parts at once, as a gap does.
@@ -57,21 +65,8 @@ def _unknowns(posed: PosedTable, inference: Inference) -> Unknowns:
         levels={f.name: _new_level(posed, f, variance) for f in categories},
         null=by_row(inference.null),
         units=flat(inference.units) if len(inference.null) else (),
-        forecast=_forecast_error(posed, noise),
+        forecast=forecast,
     )
-
-
-def _forecast_error(posed: PosedTable, noise: float) -> ForecastError | None:
-    """The earlier folds have too short a past to speak for the whole fit."""
-    plan, time = posed.plan, posed.reading.profile.selection.time
-    if not (plan and time and time in posed.encoding.columns and posed.error):
-        return None
-    by_fold = plan.score(plan.problem.stated.alphas).by_fold
-    assert by_fold is not None
-    later = by_fold.ravel()[by_fold.size // 2 :]
-    of_a_row = noise * posed.rows.count / posed.problem.summary.weight
-    excess = max(float(later.mean() - of_a_row), 0.0)
-    return ForecastError(column=time, excess=excess, periods=len(later))
 
 
 def _noise(inference: Inference, count: int) -> tuple[float, float]:
@@ -81,16 +76,18 @@ def _noise(inference: Inference, count: int) -> tuple[float, float]:
     if sandwich.kind in ("cluster", "hac"):
         # Correlated noise goes into the coefficients, and so out of the residuals, more than σ²
         # allows for. It also says less about σ² than so many independent rows would.
-        robust = np.linalg.eigvalsh(np.nan_to_num(cautious(sandwich.meat, sandwich.dof)))
+        robust = np.linalg.eigvalsh(
+            np.nan_to_num(cautious(sandwich.meat, sandwich.dof, sandwich.width))
+        )
         excess = np.maximum(robust - noise, 0)
         noise, dof = noise + excess.sum() / count, dof / (1 + excess.max() / (2 * noise or 1))
     return float(noise), float(dof)
 
 
-def cautious(meat: Array, dof: float) -> Array:
+def cautious(meat: Array, dof: float, width: float) -> Array:
     """A sandwich of few degrees of freedom is also too small on average. A coefficient's t allows
-    for that, but in a sum of variances it would be lost."""
-    return meat * (1 + 3 / dof)
+    for that, but in a sum of variances it would be lost. One with a `width` has no such bias."""
+    return meat if width else meat * (1 + 3 / dof)
 
 
 def _new_level(posed: PosedTable, category: Category, noise: float) -> tuple[float, float]:

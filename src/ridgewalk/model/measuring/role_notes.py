@@ -16,7 +16,9 @@ from ridgewalk.wording import bare, counted, listed, quoted
 # With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
 FEW_GROUPS, FEW_TIMES = 40, 30
 FEW_EFFECTIVE_GROUPS, MANY_GROUPS = 12, 2000
-FEW_SWINGS = 2.9  # a series with fewer degrees of freedom than this may not return to its mean
+# A series may not return to its mean if that is the likelier, or its window spans a third of it.
+# Naming more would leave unnamed only those that look tame by chance, whose errors are the worst.
+MAY_WANDER, WIDE_WINDOW = 0.5, 1 / 3
 
 
 def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]:
@@ -62,8 +64,8 @@ def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
         return f"noise shared within each {groups}"
     window = counted(errors.lags or 0, "step" if roles.time else "row")
     window += f" of {quoted(roles.time)}" if roles.time else ""
-    chosen = ", as the data suggest" if roles.lags is None else ""
-    return f"noise that lasts for {window}{chosen} (Newey–West)"
+    chosen, corrected = (", as the data suggest", ", bias-corrected") if errors.width else ("", "")
+    return f"noise that lasts for {window}{chosen} (Newey–West{corrected})"
 
 
 def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
@@ -85,7 +87,7 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
         groups = effective_groups(inference.model, posed.rows, attrgetter("tags"))[-len(names) :]
         if len(few := names[shown & ~unknown & (groups < FEW_EFFECTIVE_GROUPS)]):
             yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
-    elif errors.kind == "hac" and posed.options.lags is None and errors.dof < FEW_SWINGS:
+    elif errors.wandering > MAY_WANDER or errors.width > WIDE_WINDOW:
         yield (
             "The residuals wander too slowly for a series of this length, so the errors may be too "
             "small. Fit the changes from one time to the next instead."

@@ -41,7 +41,7 @@ def inference_for(posed: PosedTable) -> Inference:
     else:
         lenient = _less_shrunk(posed) or model
         covariance = lenient.covariance
-        errors = sandwich.with_prior(_robust(posed, lenient), lenient, rows)
+        errors = _robust(posed, lenient)
     if posed.levels and kind != "classical":  # a level's own variance is not in the scores
         errors.meat[0], errors.meat[:, 0] = 0, 0
         errors.meat[0, 0] = covariance.sigma**2
@@ -75,12 +75,14 @@ def _without_absorbed(posed: PosedTable, inference: Inference) -> Inference:
 
 
 def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
-    options, rows = posed.options, posed.rows
+    options, rows, ridge = posed.options, posed.rows, not posed.problem.penalty.is_zero
     if (kind := options.kind_of_errors) == "cluster":
-        return sandwich.clustered(model, rows, attrgetter("tags"), _nesting(posed))
+        return sandwich.clustered(model, rows, attrgetter("tags"), _nesting(posed), ridge=ridge)
     if kind == "hac":
         times = attrgetter("position" if options.time is None else "tags")
-        return sandwich.newey_west(model, rows, times, options.lags and int(options.lags))
+        return sandwich.newey_west(
+            model, rows, times, options.lags and int(options.lags), ridge=ridge
+        )
     return sandwich.heteroskedastic(model, rows, kind)
 
 

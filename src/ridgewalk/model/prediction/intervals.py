@@ -17,10 +17,10 @@ from ridgewalk.model.measuring.noise import cautious
 from ridgewalk.model.record import Record, Unknowns
 from ridgewalk.numerics.arrays import Array, Mask, triangle
 from ridgewalk.options import check_number
-from ridgewalk.tables.columns import Category, Findings
+from ridgewalk.tables.columns import Category, Findings, Quantity
 
 Kind = Literal["prediction", "mean"]
-Variances = list[tuple[Array, float]]  # each with its degrees of freedom
+Variances = list[tuple[Array, Array | float]]  # each with its degrees of freedom
 
 
 class Intervals:
@@ -39,6 +39,7 @@ class Intervals:
         self.tail = (1 + check_number(level, "--level", below=1, positive=True)) / 2
         # HC1 and HC3 say how the noise differed among the old rows, but not what a new row's is.
         self.robust = bool(spread.meat) and record.figures.errors not in ("hc1", "hc3")
+        self.robust &= not self.unknowns.forecast  # a backtest has measured what they would add
         self.meat, self.meat_dof = spread.sandwich()
         self.moments, self.encoding = np.array(self.unknowns.moments), record.encoding
         bands = (band for band in record.bands if band.kind == "curve")
@@ -47,9 +48,12 @@ class Intervals:
         self.null = np.reshape(null, (len(null), len(covariance.root)))
 
     def half_widths(
-        self, X: Array, weights: Array | float, findings: dict[str, Findings]
+        self, X: Array, weights: Array | float, findings: dict[str, Findings], times: Array | None
     ) -> list[Array]:
-        """Of each kind. Infinite for a row that the data do not determine."""
+        """Of each kind. Infinite for a row that the data do not determine.
+
+        The rows' `times` are needed if the model's backtest has a column.
+        """
         unknowns, q = self.unknowns, self.covariance.whiten(X)
         gaps = {name: found["missing"] for name, found in findings.items()}
         of_gaps = gap_variance(unknowns.parts, self.moments, gaps, len(X))
@@ -65,14 +69,15 @@ class Intervals:
             )
             variances += bends
             if kind == "prediction":
-                variances += self._of_forecast(findings, sum((v for v, _ in variances), -own))
+                variances += self._of_forecast(times, sum((v for v, _ in variances), -own))
             halves.append(self._half(variances, new))
         return [np.where(undetermined, np.inf, half) for half in halves]
 
     def _of_observation(self, q: Array, own: Array) -> Variances:
         if not self.robust:
             return [(own + self.covariance.sigma**2 * np.vecdot(q, q), self.unknowns.dof)]
-        of_fit = np.maximum(np.vecdot(q @ cautious(self.meat, self.meat_dof), q), 0)
+        meat = cautious(self.meat, self.meat_dof, self.spread.meat_width)
+        of_fit = np.maximum(np.vecdot(q @ meat, q), 0)
         return [(own, self.unknowns.dof), (of_fit, self.meat_dof)]
 
     def _of_mean(self, q: Array, of_gaps: Array) -> Variances:
@@ -94,12 +99,18 @@ class Intervals:
             for spline, band in self.curves
         ]
 
-    def _of_forecast(self, findings: dict[str, Findings], of_fit: Array) -> Variances:
+    def _of_forecast(self, times: Array | None, of_fit: Array) -> Variances:
         """Beyond the training times, the fit is no surer than its own forecasts proved to be."""
-        forecast = self.unknowns.forecast
-        if not forecast or (beyond := findings.get(forecast.column, {}).get("outside")) is None:
+        if not (forecast := self.unknowns.forecast):
             return []
-        return [(np.maximum(forecast.excess - of_fit, 0) * beyond, forecast.periods)]
+        ahead = np.array(forecast.middle.ahead)
+        if forecast.column is not None:
+            column = self.encoding.inputs[forecast.column]
+            assert isinstance(column, Quantity)
+            assert times is not None
+            ahead = np.fmax(np.maximum(times - column.high, column.low - times), 0)
+        ratio, dof = forecast.at(ahead)
+        return [((ratio - 1) * (self.unknowns.noise / self.spread.mean_weight + of_fit), dof)]
 
     def _of_new_level(self, name: str, rows: Mask) -> tuple[Array, float]:
         """The variance that it adds to these rows, and its degrees of freedom."""

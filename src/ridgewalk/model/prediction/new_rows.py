@@ -98,6 +98,8 @@ def _encoded(
 
 def _numbers(encoding: Encoding, name: str, cells: Cells) -> Floats:
     known = next((f for f in encoding.arguments if f.name == name), None)
+    if isinstance(column := encoding.inputs.get(name), Quantity) and column.kind == "date":
+        return column.values(cells)
     return known.values(cells) if known else cells.as_("number", "boolean", advice="")
 
 

@@ -41,6 +41,8 @@ class Predictions:
         self.novelty, self.remarks = Novelty(), list[str]()
         # An interval is narrower for a heavier row, so the weights are read if they are there.
         self.weights = weights_in(table, record) if "prediction" in kinds else None
+        forecast = self.intervals and "prediction" in kinds and self.intervals.unknowns.forecast
+        self.time = forecast.column if forecast else None  # and wider for a later one
         if "prediction" in kinds and record.weights and not self.weights:
             note = "The table has no weights, so the intervals are for the average weight."
             self.remarks.append(note)
@@ -59,7 +61,8 @@ class Predictions:
         self, numbers: Sequence[str] = (), *, whole: bool = False
     ) -> Iterator[tuple[NewRows, list[Array]]]:
         """`numbers` and `whole` are as for `encode_rows`."""
-        equation, numbers = self.record.to_equation(), [*numbers, *filter(None, [self.weights])]
+        equation = self.record.to_equation()
+        numbers = [*numbers, *filter(None, [self.weights, self.time])]
         for rows in encode_rows(self.record.encoding, self.table, whole=whole, numbers=numbers):
             self.novelty += rows.novelty
             if self.strict:
@@ -83,7 +86,8 @@ class Predictions:
         if self.weights:
             given = self._checked_weights(rows, self.weights)
             weights = np.where(given > 0, given, weights)
-        halves = self.intervals.half_widths(rows.X, weights, rows.findings)
+        times = rows.numbers[self.time] if self.time else None
+        halves = self.intervals.half_widths(rows.X, weights, rows.findings, times)
         self.undetermined += int(np.isinf(halves[0]).sum())
         return halves
 

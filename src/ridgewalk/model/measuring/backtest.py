@@ -1,0 +1,93 @@
+"""How far the fit's own forecasts missed, from many origins and at several horizons."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ridgewalk.data.rows import Block
+from ridgewalk.inference.influence import RowModel
+from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.horizons import Backtest, Horizon
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.selection.folds import by_time
+from ridgewalk.tables.columns import Quantity
+
+PERIODS, FEWER_PERIODS, MANY_TERMS = 32, 11, 250  # each period keeps terms² numbers
+UNSEEN = 1e-10  # of a direction's information; a past with less leaves it as the whole fit has it
+
+
+class Trial(NamedTuple):
+    """Two estimates of σ², which agree if the model is true and its noise independent."""
+
+    noise: float  # from the residuals of a fit to the past
+    errors: Array  # from its forecasts of each later period
+
+
+def backtest(posed: PosedTable, model: RowModel) -> Backtest | None:
+    """None without a time column, or for an exact fit."""
+    time, sigma = posed.reading.profile.selection.time, model.covariance.sigma
+    if not (time and sigma > 0):
+        return None
+    grams, rows, middle, last = _periods(posed, model)
+    count = len(rows)
+    origins = range(max(count // 3, 1), count)  # earlier ones have too short a past
+    trials = {origin: _trial(grams, rows, origin) for origin in origins}
+    ends = [0, *(2**j for j in range(count.bit_length()) if 2**j <= max(count // 2, 1))]
+    horizons = []
+    for near, far in pairwise(ends):
+        reached = [origin for origin in origins if origin + far <= count]
+        errors = sum(trials[k].errors[near:far].mean() for k in reached)
+        ratio = errors / sum(trials[k].noise for k in reached)
+        ahead = np.mean([middle[k + near : k + far].mean() - last[k - 1] for k in reached])
+        # Each stretch of this length shows one error, and what lasts beyond it is shared by two.
+        dof = (1 + len(origins) / far) / 2
+        horizons.append(Horizon(ahead=float(ahead), ratio=float(ratio), dof=dof))
+    used = isinstance(posed.encoding.inputs.get(time), Quantity)
+    return Backtest(column=time if used else None, horizons=tuple(horizons))
+
+
+def _periods(posed: PosedTable, model: RowModel) -> tuple[Array, Array, Array, Array]:
+    """Of each: the Gram matrix of its whitened rows beside their residuals over σ, how many rows
+    it has, and their mean and last time."""
+    assert posed.folds
+    count = PERIODS if model.covariance.root.shape[1] <= MANY_TERMS else FEWER_PERIODS
+    folds = by_time(*posed.reading.tags(), max(count, posed.folds.count) - 1)
+
+    def of_block(block: Block) -> dict[int, Any]:
+        return {period: summed(part) for period, part in folds.split(block)}
+
+    def summed(part: Block) -> Any:
+        _, residual, q = model.parts(part)
+        both = np.column_stack([q, residual / model.covariance.sigma])
+        return both.T @ both, len(part), part.tags.sum(), part.tags.max()
+
+    def merge(left: dict[int, Any], right: dict[int, Any]) -> dict[int, Any]:
+        shared = ((k, left[k], right[k]) for k in left.keys() & right.keys())
+        added = {k: (a[0] + b[0], a[1] + b[1], a[2] + b[2], max(a[3], b[3])) for k, a, b in shared}
+        return left | right | added
+
+    parts = posed.rows.reduce(of_block, merge, scale=10)
+    grams, rows, total, last = map(np.array, zip(*(parts[k] for k in sorted(parts)), strict=True))
+    # A row's first entry serves all eliminated levels, and is here one shift of them all.
+    length = np.sqrt(max(grams[:, 0, 0].sum(), 1))
+    grams[:, 0] /= length
+    grams[:, :, 0] /= length
+    return grams, rows, total / rows, last
+
+
+def _trial(grams: Array, rows: Array, origin: int) -> Trial:
+    """The fit to the periods before `origin`, at the same penalty."""
+    future = grams[origin:].sum(axis=0)
+    information, vectors = np.linalg.eigh(np.eye(len(future) - 1) - future[:-1, :-1])
+    seen = information > UNSEEN
+    inverse = (vectors[:, seen] / information[seen]) @ vectors[:, seen].T
+    # Without the future's rows, the whitened coefficients fall by (I − QᵀQ)⁻¹·Qᵀe.
+    change = np.append(inverse @ future[:-1, -1], 1)
+    squares = np.maximum(grams @ change @ change, 0)
+    leverage = np.einsum("kij,ij->k", grams[:, :-1, :-1], inverse)
+    noise = squares[:origin].sum() / max((rows - leverage)[:origin].sum(), 1)
+    # A past that is fitted exactly says nothing. Under a trend of one degree too few, the
+    # residuals' variance would grow as the fourth power of the length.
+    least = (rows[:origin].sum() / rows.sum()) ** 4
+    return Trial(float(max(noise, least)), (squares / (rows + leverage))[origin:])
