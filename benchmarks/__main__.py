@@ -6,7 +6,18 @@ import warnings
 from importlib.metadata import version
 
 import ridgewalk
-from benchmarks import accuracy, calibration, descents, files, fits, lasso, outputs, shapes, terms
+from benchmarks import (
+    accuracy,
+    calibration,
+    calibration_forecasts,
+    descents,
+    files,
+    fits,
+    lasso,
+    outputs,
+    shapes,
+    terms,
+)
 
 JOBS = {
     "T1": fits.ridge,
@@ -43,6 +54,7 @@ TABLES = {
     "accuracy": accuracy.table,
     "errors": terms.errors_table,
     "calibration": calibration.table,
+    "forecasts": calibration_forecasts.table,
 }
 
 names = sys.argv[1:] or [*JOBS, *TABLES]

@@ -1,7 +1,8 @@
 """How often intervals hold and tests err, with default settings, in seeded simulations.
 
-In each table the three columns `null…` have no effect on y. A simulation returns the training
-rows, new rows, and the options that declare what a user would know of them.
+In each table the three columns `null…` have no effect on y, and nor has the time `t`. A
+simulation returns the training rows, new rows, and the options that declare what a user would know
+of them. Where time is declared, the new rows are the next 30, so their intervals are forecasts.
 """
 
 from unittest import mock
@@ -105,6 +106,7 @@ SIMULATIONS = {
     "groups, not declared": groups(50, declared=False),
     "serial noise, ρ = 0.5": serial(0.5),
     "serial noise, ρ = 0.9": serial(0.9),
+    "serial noise, ρ = 0.95": serial(0.95),
     "serial noise, not declared": serial(0.5, declared=False),
     "one bad cell in x": bad_cell("x1"),
     "one bad cell in y": bad_cell("y"),
@@ -115,43 +117,36 @@ SIMULATIONS = {
 
 
 def one_run(simulate, alpha, seed):
-    """The coverage, the share of true nulls rejected, and whether the fit names a problem."""
+    """The coverage, the share of true nulls rejected, whether a trend that is not there is found,
+    and whether the fit names a problem."""
     train, new, options = simulate(np.random.default_rng(seed))
     with mock.patch.object(figures, "_nested", return_value=None):  # slow, and no part of this
         model = rw.fit(train, "y", alpha=alpha, **options)
     if model.record.spread is None:
-        return np.nan, np.nan, True
+        return np.nan, np.nan, np.nan, True
     lower, upper = model.prediction_interval(new)
-    nulls = [term for term in model.record.terms if term.name in (*NULLS, "t")]
-    rejected = np.mean([not term.lower <= 0 <= term.upper for term in nulls])
+    found = {term.name: not term.lower <= 0 <= term.upper for term in model.record.terms}
+    rejected, trend = np.mean([found[name] for name in NULLS]), found.get("t", np.nan)
     named = bool(model.record.findings or model.record.warnings)
-    return np.mean((lower <= new.y) & (new.y <= upper)), rejected, named
+    return np.mean((lower <= new.y) & (new.y <= upper)), rejected, trend, named
 
 
 def cells(simulate, alpha, runs):
     """Errors are counted over the runs in which nothing is named, if those are a tenth or more."""
-    covered, rejected, named = np.array(
+    covered, rejected, trend, named = np.array(
         [one_run(simulate, alpha, seed) for seed in range(runs)], float
     ).T
     quiet = named == 0 if named.mean() < 0.9 else np.ones(runs, bool)
-    shares = covered[quiet].mean(), rejected[quiet].mean(), named.mean()
+    shares = covered[quiet].mean(), rejected[quiet].mean(), trend[quiet].mean()
     shown = [f"{share:.1%}".replace("nan%", "–") for share in shares]
-    return [f"({each})" if named.mean() >= 0.9 else each for each in shown[:2]] + [
-        f"{named.mean():.0%}"
-    ]
+    shown = [f"({each})" if named.mean() >= 0.9 and each != "–" else each for each in shown]
+    return [*shown, f"{named.mean():.0%}"]
 
 
 def table(runs=RUNS, names=SIMULATIONS):
-    header = [
-        "rows",
-        "least squares: covered",
-        "rejected",
-        "named",
-        "tuned ridge: covered",
-        "rejected",
-        "named",
-    ]
+    rates = ["rejected", "trend", "named"]
+    header = ["rows", "least squares: covered", *rates, "tuned ridge: covered", *rates]
     rows = (
         [name, *(c for a in (0, None) for c in cells(SIMULATIONS[name], a, runs))] for name in names
     )
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * 7, *rows))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
