@@ -20,7 +20,8 @@ def timed(job, runs=5, patience=6.0):
     """The least time of several runs, and the result. A slow job is run fewer times."""
     times = []
     while len(times) < runs and sum(times) < patience:
-        time.sleep(0.15 if runs < 100 else 0)  # lets the previous job's BLAS threads stop spinning
+        if runs < 100 or not times:
+            time.sleep(0.15)  # lets the previous job's BLAS threads stop spinning
         began = time.perf_counter()
         result = job()
         times.append(time.perf_counter() - began)

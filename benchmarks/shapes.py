@@ -23,7 +23,7 @@ def _both(name, X, y):
     """Our time and model, and scikit-learn's. Quick fits are run many times on end."""
     jobs = [lambda: getattr(rw, name)().fit(X, y), lambda: getattr(sk, name)().fit(X, y)]
     if X.size > 1e6:
-        return side_by_side(*jobs, runs=3, patience=0.8)
+        return side_by_side(*jobs, runs=4, patience=3)
     turns = [[timed(job, 1000, 0.12) for job in jobs] for _ in range(3)]
     return [min(side, key=lambda timing: timing[0]) for side in zip(*turns, strict=True)]
 
