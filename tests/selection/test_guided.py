@@ -30,6 +30,18 @@ def test_the_choices_are_those_of_a_full_grid(shape, kind):
     assert len(found.alphas) < (90 if shape[0] > 500 else 160)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_one_far_row_does_not_hide_the_best_where_gcv_is_level(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((3000, 4)) * [1, 1, 1, 10 ** rng.uniform(-4, -1)]
+    y = X[:, :3].sum(axis=1) + rng.standard_normal(3000)
+    X[0, 3], y[0] = 10 ** rng.uniform(1, 3), 30 * rng.standard_normal()
+    found = rw.cross_validate(rw.Problem(X, y))
+    with rw.errors.quietly():
+        full = rw.cross_validate(rw.Problem(X, y), np.geomspace(*found.alphas[[0, -1]], 2000))
+    assert found.mse[found.alphas == found.alpha] <= full.mse.min() * (1 + 1e-3)
+
+
 def by_svd(X, y, alphas):
     U, s, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
     U, s = U[:, : len(y) - 1], s[: len(y) - 1, None]

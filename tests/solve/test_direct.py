@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ridgewalk as rw
-from ridgewalk.solve import cholesky, refinement
+from ridgewalk.solve import dual, inverse, refinement
 
 
 def rows(n, p, kind, seed=0):
@@ -36,7 +36,7 @@ def rows(n, p, kind, seed=0):
 def test_digits_are_many_and_never_overstated(monkeypatch, shape, kind, large):
     if large:  # as for matrices that mpmath could not solve in time
         monkeypatch.setattr(refinement, "SMALL_CELLS", 0)
-        monkeypatch.setattr(cholesky, "INVERTED_SIDE", 0)
+        monkeypatch.setattr(inverse, "INVERTED_SIDE", 0)
     X, y, w = rows(*shape, kind)
     for alpha in (0.0, 0.3, 300):
         solution = rw.Problem(X, y, alpha, sample_weight=w).solve()
@@ -51,6 +51,43 @@ def test_digits_are_many_and_never_overstated(monkeypatch, shape, kind, large):
         residuals = y - solution.predict(X)
         rss = residuals**2 @ (np.ones(len(y)) if w is None else w)
         assert solution.rss == pytest.approx(rss, rel=1e-6, abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["plain", "low rank", "scaled", "weighted", "constant", "offset"])
+@pytest.mark.parametrize("shape", [(8, 24), (12, 10), (30, 6)], ids=str)
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_the_fit_after_a_search_is_as_good(monkeypatch, shape, kind, large, standardize):
+    if large:
+        monkeypatch.setattr(refinement, "SMALL_CELLS", 0)
+        monkeypatch.setattr(inverse, "INVERTED_SIDE", 0)
+    X, y, w = rows(*shape, kind)
+    for alpha in (1e-6, 0.3, 300):
+        solution = rw.RidgeCV([alpha], standardize=standardize).fit(X, y, w).solution_
+        alone = rw.Ridge(alpha, standardize=standardize).fit(X, y, w).solution_
+        coef = exact.fit(X, y, alpha, w, standardize=standardize)[0]
+        found, usual = (exact.digits(s.coef[coef != 0], coef[coef != 0]) for s in (solution, alone))
+        assert solution.digits <= found
+        assert found > min(usual, 14) - 1.5
+
+
+def test_a_coefficient_near_zero_by_chance_costs_no_correction(monkeypatch):
+    monkeypatch.setattr(refinement, "SMALL_CELLS", 0)
+    X, y, _ = rows(40, 400, "plain")
+    Z = exact.lift(X) - exact.lift(X).mean(axis=0)
+    kernel = exact.mp.matrix((Z @ Z.T + np.eye(40)).tolist())
+    weights = np.array((kernel**-1).tolist()) @ Z
+    spared = 0
+    for share in np.geomspace(1e-9, 1e-6, 13):  # of its value, that the last coefficient keeps
+        last = weights[:, -1].astype(float)
+        target = y - (1 - share) * last * (last @ y) / (last @ last)
+        coef = (exact.lift(target) @ weights).astype(float)
+        solution = rw.Problem(X, target, 1).solve()
+        assert 5 <= solution.digits <= exact.digits(solution.coef, coef)
+        with monkeypatch.context() as without:
+            without.setattr(dual, "_least_sure", lambda _: np.zeros(1, int))
+            spared += rw.Problem(X, target, 1).solve().method != solution.method
+    assert spared
 
 
 @pytest.mark.parametrize("shape", [(200, 200), (201, 200), (150, 400), (900, 200)], ids=str)

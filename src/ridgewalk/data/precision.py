@@ -12,6 +12,8 @@ from ridgewalk.numerics.arrays import Array, Mask, Tensor, namespace, on_device,
 SINGLE = 2.0**-23  # float32's epsilon
 CHANCE = 1e-3  # decimals count as printed float32 if other ones would look so at most this often
 _POWERS_OF_TEN = 10.0 ** np.arange(-300, 301)  # far quicker to look up than to raise
+# By a float64's exponent: what makes its ninth digit the units, or for some values its tenth.
+_TO_NINE_DIGITS = 10.0 ** np.clip(8 - np.floor(np.arange(-1023, 1025) * np.log10(2)), -300, 300)
 
 
 def half_precision(X: Tensor) -> float:
@@ -31,8 +33,11 @@ def column_precision(X: Tensor, rows: int) -> Array | None:
 
     Up to `rows` rows are sampled, but a column is left as soon as it has shown what it is.
     """
-    first = to_host(X[:1, :])
-    undecided = ((first.astype(np.float32) == first) | _has_digits(first, first, 9)).nonzero()[1]
+    first = np.ascontiguousarray(to_host(X[0, :]))
+    scaled = first * _TO_NINE_DIGITS.take(first.view(np.int64) >> 52)
+    undecided = (
+        (first.astype(np.float32) == first) | _are_equal(np.rint(scaled), scaled)
+    ).nonzero()[0]
     precision, rows = np.zeros(X.shape[1]), min(rows, 64) if on_device(X) else rows
     if not len(undecided):
         return None
@@ -67,4 +72,9 @@ def _has_digits(values: Array, source: Array, digits: int) -> Mask:
     """Whether the values are `source` rounded to so many significant decimal digits."""
     decade = np.floor(np.log10(np.abs(source))).astype(np.intp)  # of 0 or NaN it does not matter
     scale = _POWERS_OF_TEN.take(digits - 1 + 300 - decade, mode="clip")
-    return np.asarray(np.abs(np.rint(source * scale) - values * scale) < 1e-6)
+    return _are_equal(np.rint(source * scale), values * scale)
+
+
+def _are_equal(whole: Array, scaled: Array) -> Mask:
+    """But for the rounding of numbers up to 2e9."""
+    return np.asarray(np.abs(whole - scaled) < 1e-6)

@@ -157,15 +157,14 @@ def _deviations(values: DoubleDouble, block: Block, weight: float) -> tuple[Tens
     zero. A Householder reflection then moves the mean into that row, which is dropped, so the
     rank that centring costs never has to be rediscovered.
     """
-    first, xp = values.high[0, :], arrays.namespace(values.high)
-    rest = xp.asarray(values.high[1:, :], copy=True)  # quicker than subtracting into new memory
-    rest -= first
+    first, rest = values.high[0, :], arrays.from_first_row(values.high)
+    xp = arrays.namespace(rest)
     if values.low is not None:
         rest += values.low[1:, :] - values.low[0, :]
     weights = beside(np.ones(len(block)), rest) if block.weights is None else block.weights
     offset = (weights[1:] @ rest) / weight
     shift = offset / (1 + math.sqrt(float(weights[0]) / weight))
-    rest = arrays.add_outer(rest, xp.ones_like(weights[1:]), -shift)
+    rest = arrays.subtract_row(rest, shift)
     if block.weights is not None:
         rest *= xp.sqrt(weights[1:])[:, None]
     if values.low is not None:

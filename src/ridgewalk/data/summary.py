@@ -112,7 +112,8 @@ class Summary(Frozen, ABC):
     def sd(self) -> Array:
         """Weighted standard deviations (ddof=0); 0 where only the last bit varies."""
         sd = np.sqrt(self.squares / self.weight)
-        return np.where(sd > EPS * np.abs(self.mean.high), sd, 0.0)
+        sd[sd <= EPS * np.abs(self.mean.high)] = 0
+        return sd
 
     @cached_property
     def near_origin(self) -> bool:
@@ -183,7 +184,8 @@ class Summary(Frozen, ABC):
 
     @cached_property
     def _underflows(self) -> bool:
-        return bool(np.count_nonzero(self.squares[self.squares < SMALLEST]))
+        squares = self.squares
+        return bool(squares.min() < SMALLEST and squares[squares < SMALLEST].any())
 
     def check_range(self) -> None:
         if self._underflows:

@@ -209,12 +209,12 @@ class Tuned(LinearModel):
         return self._choose(plan)
 
     def _choose(self, plan: ValidationPlan) -> Self:
-        problem, varies = plan.problem, plan.varies
-        each = getattr(self, "alpha_per_target", False) and not problem.one_target
+        each = getattr(self, "alpha_per_target", False) and not plan.problem.one_target
         given = None if self.alphas is None else check_penalties(self.alphas, "alphas")
         warn((validation := search(plan, given, each)).notes)
         chosen = validation.choice(self.one_se)
-        self._keep(plan.problem.with_penalty(**{varies: chosen}).solve())
+        warn((solution := plan.solution_at(chosen)).notes)
+        self._keep(solution)
         self.alpha_, self.alphas_, self.cv_mse_ = chosen, validation.alphas, validation.mse
         self.validation_ = validation
         return self

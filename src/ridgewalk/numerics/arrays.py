@@ -20,6 +20,7 @@ _HOST = np.ndarray, np.generic
 _SLAB = 1024  # rows
 _LONG = 256  # entries of a row
 _NARROW = 12  # columns: NumPy's loops take longer to start than to run along so few
+ALL = slice(None)
 EPS = float(np.finfo(np.float64).eps)
 
 
@@ -75,7 +76,7 @@ def to_host(array: Tensor) -> Array:
 def column_squares(matrix: Array) -> Array:
     """The sum of squares of each column."""
     # einsum takes longer to start, and is the quicker only across columns that are stored apart.
-    if matrix.size < 500 or matrix.flags.f_contiguous:
+    if matrix.size < 2000 or matrix.flags.f_contiguous:
         return np.asarray(np.vecdot(matrix.T, matrix.T))
     return np.asarray(np.einsum("ij,ij->j", matrix, matrix))
 
@@ -89,6 +90,30 @@ def minus_row(matrix: Tensor, row: Tensor) -> Tensor:
     """matrix − row, stored by column if it is narrow."""
     narrow = isinstance(matrix, np.ndarray) and matrix.shape[1] <= _NARROW
     return np.subtract(matrix, row, order="F") if narrow else matrix - row
+
+
+def from_first_row(matrix: Tensor) -> Tensor:
+    """The other rows, less the first."""
+    first = namespace(matrix).asarray(matrix[0, :], copy=True)  # whose entries may lie far apart
+    if _in_short_runs(matrix) and matrix.size > 10_000:
+        return subtract_row(matrix[1:].copy("K"), first)
+    return matrix[1:, :] - first
+
+
+def subtract_row(matrix: Tensor, row: Tensor) -> Tensor:
+    """matrix − row, for which the matrix is overwritten."""
+    if _in_short_runs(matrix):
+        return add_outer(matrix, np.full(len(matrix), -1.0), row)
+    matrix -= row
+    return matrix
+
+
+def _in_short_runs(matrix: Tensor) -> bool:
+    """Whether NumPy's loops over it would spend their time starting."""
+    return (
+        isinstance(matrix, np.ndarray)
+        and matrix.shape[matrix.strides[1] <= matrix.strides[0]] < _LONG
+    )
 
 
 def add_outer(matrix: Tensor, column: Tensor, row: Tensor) -> Tensor:

@@ -5,23 +5,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 
-def _read_only(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        value.setflags(write=False)
-    return value
-
-
 class Frozen:
     """A base for frozen dataclasses that makes their arrays read-only too."""
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
-            if type(value) is np.ndarray:  # as `_read_only`, without a call for every field
+            if type(value) is np.ndarray:
                 value.setflags(write=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():  # unpickled arrays are writable again
-            object.__setattr__(self, name, _read_only(value))
+        vars(self).update(state)
+        Frozen.__post_init__(self)  # unpickled arrays are writable again
 
 
 class Columns(Frozen):
@@ -53,5 +47,7 @@ else:
         def __get__(self, instance, owner=None):
             if instance is None:
                 return self
-            instance.__dict__[self.attrname] = value = _read_only(self.func(instance))
+            instance.__dict__[self.attrname] = value = self.func(instance)
+            if type(value) is np.ndarray:
+                value.setflags(write=False)
             return value

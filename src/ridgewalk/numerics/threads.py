@@ -25,6 +25,7 @@ THREADED_EIGEN_SIDE = 300  # for a kernel's eigenvectors they pay from here
 _lock = threading.Lock()
 _holders = 0  # how many are within `serial_blas`
 _allowed = 1
+_this_thread = threading.local()
 
 if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from a thread that it lacks
     os.register_at_fork(
@@ -49,6 +50,9 @@ def serial_blas() -> Iterator[int]:
     it is right for a thread to lower only the limits that it finds above one, and restore those.
     """
     global _allowed, _holders
+    if getattr(_this_thread, "holds", False):  # asking the libraries takes tens of microseconds
+        yield _allowed
+        return
     with _lock:
         counts = [(library, library.num_threads) for library in _blas().lib_controllers]
         if not _holders:
@@ -58,8 +62,10 @@ def serial_blas() -> Iterator[int]:
             library.set_num_threads(1)
         _holders += 1
     try:
+        _this_thread.holds = True
         yield _allowed
     finally:
+        _this_thread.holds = False
         with _lock:
             for library, count in threaded:
                 library.set_num_threads(count)
@@ -108,7 +114,8 @@ def blas_for(size: int, most: int = THREADED_SIDE) -> AbstractContextManager[obj
     return serial_blas() if 32 <= size <= most else nullcontext()
 
 
-def lapack_for(size: int) -> AbstractContextManager[object]:
+def lapack_for(size: int, least: int = 32) -> AbstractContextManager[object]:
     """For one of SciPy's factorisations just after one of NumPy's products, whose threads spin on
-    for a while. Until it takes longer than that, it is several times quicker on one thread."""
-    return serial_blas() if 32 <= size <= THREADED_LAPACK_SIDE else nullcontext()
+    for a while. Until it takes longer than that, it is several times quicker on one thread.
+    Below the `least` size, the routine starts no threads anyway."""
+    return serial_blas() if least <= size <= THREADED_LAPACK_SIDE else nullcontext()

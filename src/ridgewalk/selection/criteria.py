@@ -1,6 +1,7 @@
 """Ways to choose alpha that need only the spectrum."""
 
 import math
+import sys
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def evidence(spectrum: Spectrum, alphas: Array) -> Array:
 
 def ridge_spectrum(problem: Problem, tolerance: float = math.inf) -> Spectrum:
     """The spectrum that holds at every positive alpha."""
-    least = problem.penalty.at(np.finfo(float).tiny)
+    least = problem.penalty.at(sys.float_info.min)
     policy, loose = problem.policy, tolerance == math.inf
     return policy.spectrum((loose and policy.sharpened(least)) or policy.factor(least, tolerance))
 

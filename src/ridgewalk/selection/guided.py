@@ -11,8 +11,7 @@ import math
 
 import numpy as np
 
-from ridgewalk.numerics.arrays import Array, Indices
-from ridgewalk.selection.criteria import ridge_spectrum
+from ridgewalk.numerics.arrays import Array, Indices, Mask
 from ridgewalk.selection.grid import ridge_range
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.scores import Scores, best_of, least
@@ -22,13 +21,15 @@ PER_DECADE, FINE = 5, 12
 NEAR = 4  # steps that are scored on each side of a good guess
 MANY_ROWS = 500  # beyond this many tall rows, each score costs more than preparing a round does
 MANY_DIRECTIONS = 200  # as it does with so many, and GCV is a poor guide if the rows are as few
-BELOW = -20 * np.arange(30, 0, -1)  # ten decades past the grid's lower edge
+STRIDE = 3 * FINE  # of the outline that such rows are scored on away from the best
+LEVEL = 0.04  # the change in the score across which it may be coarser still
+BELOW = -30 * np.arange(20, 0, -1)  # ten decades past the grid's lower edge
 ABOVE = 18 * np.arange(1, 11)  # three past its upper one
 
 
 def guided_search(plan: ValidationPlan) -> tuple[Array, Scores, Indices]:
     """Ascending alphas, their scores and the position of the best, for all targets together."""
-    spectrum, scale = ridge_spectrum(plan.problem), plan.problem.alpha_scale
+    spectrum, scale = plan.spectrum, plan.problem.alpha_scale
     if (span := ridge_range(spectrum, PER_DECADE)) is None:
         return np.ones(1), plan.score(np.ones(1)), np.zeros(1, np.intp)
     lowest, highest, count = span
@@ -41,30 +42,48 @@ def guided_search(plan: ValidationPlan) -> tuple[Array, Scores, Indices]:
     rows = spectrum.factor.summary.count
     coarse = np.arange(0, last + 1, FINE)
     guide = _gcv(spectrum, alphas_at(coarse))
-    if rows > max(MANY_ROWS, 2 * len(spectrum.s)):
+    if outlined := rows > max(MANY_ROWS, 2 * len(spectrum.s)):
         # Normal errors would give this standard error, and heavier tails a somewhat larger one.
         lean = coarse[guide <= guide.min() * (1 + math.sqrt(2 / rows))][-1]
         near = FINE * least(guide) + np.arange(-FINE, FINE + 1)  # so many rows may make a plateau
         guess = int(near[least(_gcv(spectrum, alphas_at(near)))])
-        around = guess + np.arange(-NEAR, NEAR + 1)
-        wanted = [coarse[::3], coarse[-1:], around, lean + FINE * np.arange(3)]
+        reach = NEAR // 2 if rows > 100 * len(spectrum.s) else NEAR  # as leverages are then slight
+        around, outline = guess + np.arange(-reach, reach + 1), _outline(guide, guess)
+        wanted = [outline, coarse[-1:], around, lean + FINE * np.arange(3)]
     elif len(spectrum.s) > MANY_DIRECTIONS:
         wanted, guess = [coarse[::2], coarse[-1:]], last // 2
     else:
         guess = FINE * int(guide.argmin())
-        wanted = [coarse, guess + np.arange(-2 * FINE, 2 * FINE + 1)]
+        wanted = [coarse, guess + np.arange(-2 * FINE, 2 * FINE + 1) * (0 < guess < last)]
     steps = np.bincount(np.maximum(np.concatenate(wanted), 0))[: last + 1].nonzero()[0]
     if guess <= 0 or guess >= last:
         steps = np.concatenate([BELOW, steps] if guess <= 0 else [steps, last + ABOVE])
     scores = plan.score(alphas := alphas_at(steps) / scale)
     while True:
         best = best_of(scores, per_target=False, ours=True)
-        if not len(more := _missing(steps.tolist(), scores, best.item(), last)):
+        scored = steps.tolist(), scores, best.item()
+        if not (more := (outlined and _gaps(*scored)) or _missing(*scored, last)):
             return alphas, scores, best
-        steps, scores = np.append(steps, more), scores.joined(plan.score(alphas_at(more) / scale))
+        steps = np.append(steps, more)
+        scores = scores.joined(plan.score(alphas_at(steps[-len(more) :]) / scale))
         order = np.argsort(steps)
         steps, scores = steps[order], scores.take(order)
         alphas = alphas_at(steps) / scale
+
+
+def _outline(guide: Array, guess: int) -> Indices:
+    """Every `STRIDE`-th step, but only a third of them where GCV is level and the guess is far."""
+    heights = guide[:: STRIDE // FINE]
+    steps, steep = STRIDE * np.arange(len(heights)), _differ(heights, LEVEL / 4)
+    wanted = (steps % (3 * STRIDE) == 0) | (np.abs(steps - guess) < STRIDE)
+    wanted[1:] |= steep
+    wanted[:-1] |= steep
+    return STRIDE * np.flatnonzero(wanted)
+
+
+def _differ(scores: Array, share: float) -> Mask:
+    """Whether each is more than this share from the next."""
+    return np.abs(scores[1:] - scores[:-1]) > share * scores[1:]
 
 
 def _gcv(spectrum: Spectrum, alphas: Array) -> Array:
@@ -83,12 +102,20 @@ def _vertex(left: float, middle: float, right: float) -> float:
     return (left - right) / (2 * ((left - middle) + (right - middle))) if dips else 0.0
 
 
-def _missing(steps: list[int], scores: Scores, best: int, last: int) -> Indices:
+def _gaps(steps: list[int], scores: Scores, best: int) -> list[int]:
+    """What the outline left out beside the best, or where the scores prove not to be level."""
+    uneven = _differ(scores.mse.sum(axis=1), LEVEL).tolist()
+    wide = (k for k in range(len(steps) - 1) if steps[k + 1] - steps[k] > STRIDE)
+    gaps = (steps[k : k + 2] for k in wide if uneven[k] or best in (k, k + 1))
+    return [s for low, high in gaps for s in range(low - low % STRIDE + STRIDE, high, STRIDE)]
+
+
+def _missing(steps: list[int], scores: Scores, best: int, last: int) -> list[int]:
     """The steps that must be scored before the best and the one-standard-error choice are known."""
     if steps[best] == steps[0] == 0:
-        return BELOW
+        return list(BELOW)
     if steps[best] == steps[-1] == last:
-        return last + ABOVE
+        return list(last + ABOVE)
     mse = scores.mse.sum(axis=1)
     before, after = max(best - 1, 0), min(best + 1, len(steps) - 1)
     low, high, near = steps[before], steps[after], mse[before : after + 1].tolist()
@@ -100,4 +127,4 @@ def _missing(steps: list[int], scores: Scores, best: int, last: int) -> Indices:
     close = (mse <= mse[best] + scores.se[best].sum()).nonzero()[0]
     if len(close) and 0 <= (lean := steps[close[-1]]) < last:
         more.update(range(lean - lean % FINE + FINE, steps[close[-1] + 1], FINE))
-    return np.array(sorted(more.difference(steps[before:])), np.intp)
+    return sorted(more.difference(steps[before:]))

@@ -5,7 +5,7 @@ import numpy as np
 from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.qr import Reflection
 from ridgewalk.data.rows import Block
-from ridgewalk.numerics.arrays import Array, Tensor, beside, namespace
+from ridgewalk.numerics.arrays import Array, Tensor, beside, column_squares, namespace
 from ridgewalk.solve.accuracy import SCORES, AccuracyPolicy
 from ridgewalk.solve.basis import ColumnBasis, RowBasis
 from ridgewalk.solve.factor import Factor
@@ -92,5 +92,4 @@ def _restored(U: Array, rows: ArrayRows) -> Array:
 
 
 def _row_squares(Q: Tensor) -> Tensor:
-    """einsum makes no copy and, unlike vecdot, is quick on rows that are stored apart."""
-    return np.einsum("ij,ij->i", Q, Q) if isinstance(Q, np.ndarray) else namespace(Q).vecdot(Q, Q)
+    return column_squares(Q.T) if isinstance(Q, np.ndarray) else namespace(Q).vecdot(Q, Q)

@@ -12,6 +12,7 @@ from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.options import check_choice
 from ridgewalk.selection.criteria import evidence, gcv, ridge_spectrum
@@ -28,6 +29,9 @@ from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.lasso_route import is_on_rows, sparse_for_lasso
 from ridgewalk.solve.penalty import Penalty, PenaltyName
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solution import Solution
+from ridgewalk.solve.solvers import solve
+from ridgewalk.solve.spectrum import Spectrum
 
 CRITERIA = {"loo": "leave-one-out", "gcv": "GCV", "evidence": "evidence"}
 DEFAULT_FOLDS = 5  # where leave-one-out has no closed form
@@ -122,6 +126,16 @@ class ValidationPlan:
         """For the same rows under another penalty."""
         return replace(self, problem=self.problem.under(self.problem.policy, penalty))
 
+    def solution_at(self, value: Any) -> Solution:
+        """Of all the rows, at a value that has been scored."""
+        problem = self.problem.with_penalty(**{self.varies: value})
+        by_spectrum = self.method in CRITERIA and not problem.penalty.is_zero
+        return solve(problem, self.spectrum if by_spectrum else None)
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return ridge_spectrum(self.problem)
+
     def with_bands(self, bands: Bands, alphas: Array) -> "ValidationPlan":
         return self.at(bands.penalty(self.problem.penalty, alphas))
 
@@ -166,7 +180,7 @@ class ValidationPlan:
         scores = scores if len(parts) == 1 else scores.take(np.argsort(np.concatenate(groups)))
         if self.method != "evidence":
             return scores
-        return scores._replace(criterion=evidence(ridge_spectrum(self.problem), values))
+        return scores._replace(criterion=evidence(self.spectrum, values))
 
     def score_own(self) -> Scores:
         """One row: at the problem's own penalty, which for alpha may differ by target."""

@@ -82,9 +82,9 @@ class AccuracyPolicy(Summaries):
         """The rows, with the features that this factor is of."""
         return self.rows.with_features(factor.summary.feature_map) if factor.centred else self.rows
 
-    def direct(self, penalty: Penalty) -> Direct | None:
+    def direct(self, penalty: Penalty, spectrum: Spectrum | None = None) -> Direct | None:
         """The quick route for one fit, which needs no `Factor`."""
-        return direct_route(self, penalty)
+        return direct_route(self, penalty, spectrum)
 
     def factor(
         self, penalty: Penalty, tolerance: float = math.inf, *, as_given: bool = False
@@ -136,7 +136,8 @@ class AccuracyPolicy(Summaries):
         alphas, features = penalty.alphas, self.source.feature_map
         plain = penalty.is_uniform and isinstance(features, Identity)
         resolving = math.inf
-        if alphas.any() and not (self.iterative or self.sharpened(penalty)):
+        coarse = not self.iterative and self.summary.precision is not None
+        if coarse and alphas.any() and not self.sharpened(penalty):
             resolving = self.factor(penalty).resolving_alpha
         if plain and resolving == math.inf:
             return [np.arange(len(alphas))]

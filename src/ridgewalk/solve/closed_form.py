@@ -19,6 +19,7 @@ from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.normal_equations import Equations, NormalEquations
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.refinement import about_mean, at_origin, is_small, refine
+from ridgewalk.solve.spectrum import Spectrum
 
 
 class ClosedForm(NamedTuple):
@@ -28,11 +29,13 @@ class ClosedForm(NamedTuple):
     route: Factor | Direct  # at the least alpha
 
 
-def solve_in_closed_form(policy: AccuracyPolicy, penalty: Penalty) -> ClosedForm:
+def solve_in_closed_form(
+    policy: AccuracyPolicy, penalty: Penalty, spectrum: Spectrum | None = None
+) -> ClosedForm:
     """With one alpha for all targets, or one for each."""
     targets = np.arange(policy.source.targets)
     if len(penalty.alphas) == 1:
-        return _at_one_alpha(policy, penalty, targets)
+        return _at_one_alpha(policy, penalty, targets, spectrum)
     groups = {alpha: targets[penalty.alphas == alpha] for alpha in np.unique(penalty.alphas)}
     parts = [_at_one_alpha(policy, penalty.at(alpha), group) for alpha, group in groups.items()]
     order, features = np.argsort(np.concatenate([*groups.values()])), parts[0].equation.feature_map
@@ -43,8 +46,11 @@ def solve_in_closed_form(policy: AccuracyPolicy, penalty: Penalty) -> ClosedForm
     return ClosedForm(estimate, equation, overall, parts[0].route)
 
 
-def _at_one_alpha(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> ClosedForm:
-    if (direct := policy.direct(penalty)) and (found := direct.estimate(policy.rows, targets)):
+def _at_one_alpha(
+    policy: AccuracyPolicy, penalty: Penalty, targets: Indices, spectrum: Spectrum | None = None
+) -> ClosedForm:
+    direct = policy.direct(penalty, spectrum)
+    if direct and (found := direct.estimate(policy.rows, targets)):
         equation = Equation.of(found.coef, direct.summary, targets)
         overall = np.full(direct.summary.features, float(OVERALL))  # or more, which is all one
         return ClosedForm(found, equation, overall, direct)
@@ -66,7 +72,7 @@ def _by_factor(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> Cl
     if factor.centred:
         change = equation.feature_map.about(None).change_to(equation.feature_map)
         coef, error = change.coefficients(estimate.coef), abs(change.matrix) @ estimate.error
-        scale = Estimate.scale_of(policy.summary)[:, targets]
+        scale = Estimate.scale_of(policy.summary, targets)
         estimate = replace(estimate, coef=coef, error=error, scale=scale)
     return ClosedForm(estimate, equation, overall, factor)
 
@@ -91,7 +97,7 @@ def _by_rotation(
     if (factor.basis.scales != 1).any():  # they are rounded, as in `inherent_error`
         root = change @ system.root
         error += 2 * factor.epsilon * np.abs(root @ root[1:].T) @ np.abs(penalty * slopes.high.T).T
-    scale = Estimate.scale_of(policy.summary, penalty)[:, targets]
+    scale = Estimate.scale_of(policy.summary, targets, penalty)
     estimate = replace(found, coef=coef, error=error, scale=scale)
     equation = Equation.of(centred, factor.summary, targets)
     return ClosedForm(estimate, equation, found.overall_digits(), factor)
@@ -100,7 +106,7 @@ def _by_rotation(
 def corrected(system: Equations, rows: Rows | None) -> Estimate:
     """The solution from the summary, refined from the rows if that is cheap or needed."""
     factor, summary, targets = system.factor, system.factor.summary, system.targets
-    scale = Estimate.scale_of(summary, system.penalty[:, 0])[:, targets]
+    scale = Estimate.scale_of(summary, targets, system.penalty[:, 0])
     coef = about_mean(summary, system.theta, targets)  # until the end
     rss = factor.rss[targets] + column_squares(system.misfit())
     size, residual = system.size_of_terms, np.sqrt(rss)

@@ -70,11 +70,12 @@ def from_gram(direct: Direct) -> Callable[[], Conditioning]:
         xtx, varies = direct.summary.xtx, direct.summary.sd[:p] > 0
         return lambda: _of_columns(xtx, varies)
     Z, kernel, lengths = direct.rows, direct.kernel, direct.lengths
-    grading = lengths.max() / lengths.min(where=lengths > 0, initial=math.inf)
+    varies = lengths > 0
+    grading = lengths.max() / (lengths.min() or lengths[varies].min())
     if grading > 2 and Z.size * len(Z) <= CHEAP_KERNEL:
-        unit = Z / np.where(lengths > 0, lengths, 1)
+        unit = Z / np.where(varies, lengths, 1)
         kernel, grading = unit @ unit.T, 1
-    return lambda: _of_rows(kernel, lengths > 0, grading <= ALIKE)
+    return lambda: _of_rows(kernel, varies, grading <= ALIKE)
 
 
 def from_rows(summary: QRSummary) -> Callable[[], Conditioning]:

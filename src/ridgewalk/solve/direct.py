@@ -15,14 +15,15 @@ from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import Array, Mask, column_squares
-from ridgewalk.solve.basis import ColumnBasis
-from ridgewalk.solve.cholesky import Cholesky
+from ridgewalk.solve.basis import ColumnBasis, RowBasis
 from ridgewalk.solve.dual import Dual
 from ridgewalk.solve.factor import Factor, summation_error
+from ridgewalk.solve.inverse import Cholesky, Diagonalized, Inverse
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.primal import Primal
 from ridgewalk.solve.rank import TRUSTED_INFLATION
 from ridgewalk.solve.refinement import is_small
+from ridgewalk.solve.spectrum import Spectrum
 from ridgewalk.solve.summaries import Summaries
 
 Direct = Primal | Dual
@@ -30,8 +31,11 @@ Direct = Primal | Dual
 CORRECTABLE = 1e-3  # the largest share of an error that a correction from the rows may leave
 
 
-def direct_route(summaries: Summaries, penalty: Penalty) -> Direct | None:
-    """At the penalty's one alpha; None if it is not worth trying."""
+def direct_route(
+    summaries: Summaries, penalty: Penalty, spectrum: Spectrum | None = None
+) -> Direct | None:
+    """At the penalty's one alpha; None if it is not worth trying. A `spectrum` under the same
+    penalty, at any positive alpha, may spare it a factorisation."""
     rows = summaries.source
     if not (isinstance(rows, ArrayRows) and type(rows.feature_map) is Identity and rows.count > 2):
         return None
@@ -40,10 +44,10 @@ def direct_route(summaries: Summaries, penalty: Penalty) -> Direct | None:
     summary, scales = summaries.fitted_summary, penalty.factor_scales(summaries.summary)
     summary.check_range()
     side = _primal if isinstance(summary, GramSummary) else _dual
-    if (attempt := side(summaries, penalty, scales)) is None:
+    if (attempt := side(summaries, penalty, scales, spectrum)) is None:
         return None
     found, inflation = attempt
-    if 10 * summation_error(max(rows.count, len(scales))) * found.cholesky.inflation > CORRECTABLE:
+    if 10 * summation_error(max(rows.count, len(scales))) * found.inverse.inflation > CORRECTABLE:
         return None
     if summary.precision is None:
         return found
@@ -90,7 +94,9 @@ def _clear_of_rounding(summary: Summary, inflation: float) -> bool:
     return math.sqrt(summary.input_rounding @ summary.input_rounding * inflation) <= 0.25
 
 
-def _primal(summaries: Summaries, penalty: Penalty, scales: Array) -> tuple[Direct, float] | None:
+def _primal(
+    summaries: Summaries, penalty: Penalty, scales: Array, spectrum: Spectrum | None
+) -> tuple[Direct, float] | None:
     """With a bound on the columns' inflation under no penalty, which may be infinite."""
     summary, alpha, p = summaries.fitted_summary, float(penalty.alphas[0]), len(scales)
     assert isinstance(summary, GramSummary)
@@ -99,10 +105,16 @@ def _primal(summaries: Summaries, penalty: Penalty, scales: Array) -> tuple[Dire
     if not varying or (dead is not None and not alpha):  # whose rank is to be reported
         return None
     diagonal = alpha * scales**2 * (penalty.penalized(p) if penalty.is_weighted else 1)
-    if (H := Cholesky.of(summary.xtx, diagonal, dead)) is None:
+    H: Inverse | None
+    if spectrum and spectrum.factor.xtx is summary.xtx:
+        values = spectrum.eigenvalues(penalty.alphas)
+        H = Diagonalized(spectrum.directions, values, summary.xtx, diagonal)
+    elif (H := Cholesky.of(summary.xtx, diagonal, dead)) is None:
         return None
     tall, inflation = summary.count >= 2 * p or is_small(summary), H.inflation
-    if alpha and H.penalty_is_slight:
+    if tall and spectrum and isinstance(H, Diagonalized):
+        inflation = spectrum.factor.inflation
+    elif alpha and H.penalty_is_slight:
         inflation *= 2
     elif alpha:
         plain = _unpenalized(summaries, summary, dead) if tall else None
@@ -113,14 +125,21 @@ def _primal(summaries: Summaries, penalty: Penalty, scales: Array) -> tuple[Dire
     return Primal(summary, summaries.fit_intercept, H, independent, scaled), inflation
 
 
-def _dual(summaries: Summaries, penalty: Penalty, scales: Array) -> tuple[Direct, float] | None:
+def _dual(
+    summaries: Summaries, penalty: Penalty, scales: Array, spectrum: Spectrum | None
+) -> tuple[Direct, float] | None:
     """With the like of `_primal`'s bound, if there are float32 columns that need it."""
     summary, p = summaries.fitted_summary, len(scales)
     assert isinstance(summary, QRSummary)
-    if not penalty.penalized(p).all() or np.count_nonzero(summary.sd[:p]) < len(summary.R):
+    if penalty.is_weighted and not penalty.penalized(p).all():
         return None
-    kernel = summary.kernel(scales)
-    if (H := Cholesky.of(kernel.matrix, np.full(len(summary.R), penalty.alphas[0]))) is None:
+    if np.count_nonzero(summary.sd[:p]) < len(summary.R):
+        return None
+    kernel, diagonal = summary.kernel(scales), np.full(len(summary.R), penalty.alphas[0])
+    H: Inverse | None
+    if spectrum and isinstance(basis := spectrum.factor.basis, RowBasis):
+        H = Diagonalized(basis.U, spectrum.eigenvalues(penalty.alphas), kernel.matrix, diagonal)
+    elif (H := Cholesky.of(kernel.matrix, diagonal)) is None:
         return None
     found = Dual(summary, summaries.fit_intercept, H, scales, kernel.rows, kernel.matrix)
     if summary.precision is None or not H.penalty_is_slight:

@@ -1,4 +1,4 @@
-"""One fit to wide rows from one `Cholesky`, which gives way if it cannot vouch for its digits."""
+"""One fit to wide rows from one `Inverse`, which gives way if it cannot vouch for its digits."""
 
 import math
 from dataclasses import dataclass
@@ -7,15 +7,16 @@ import numpy as np
 
 from ridgewalk.data.qr import QRSummary, Reflection
 from ridgewalk.data.rows import Rows
-from ridgewalk.numerics.arrays import Array, Indices, column_norms, column_squares
+from ridgewalk.numerics.arrays import Array, Indices, column_norms, column_squares, ratio
 from ridgewalk.numerics.double_double import two_product
 from ridgewalk.numerics.frozen import cached_property
-from ridgewalk.solve.cholesky import Cholesky
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import summation_error
+from ridgewalk.solve.inverse import Inverse
 from ridgewalk.solve.refinement import is_small, with_intercept
 from ridgewalk.solve.split_rows import MAX_CORRECTIONS, SPARE_DIGITS, SplitRows
 
+CLOSE_LOOKS = 16  # of many coefficients, a few are near 0 by chance, and so have the fewest digits
 WELL_CONDITIONED = 8  # the mean inflation of a kernel whose solution needs no correction
 
 
@@ -28,7 +29,7 @@ class Dual:
 
     summary: QRSummary  # about the origin, if there is no intercept
     intercept: bool
-    cholesky: Cholesky
+    inverse: Inverse
     scales: Array
     rows: Array  # Z
     kernel: Array
@@ -37,27 +38,40 @@ class Dual:
 
     def estimate(self, rows: Rows, targets: Indices) -> Estimate | None:
         """None if a `Factor` would find more digits."""
-        (m, p), H, squares = self.rows.shape, self.cholesky, self.kernel.diagonal()
+        (m, p), H, squares = self.rows.shape, self.inverse, self.kernel.diagonal()
         dual = H.solve(self.summary.qty[:, targets])
         u = self.rows.T @ dual
-        scale = Estimate.scale_of(self.summary, H.penalty[0] * self.scales**2)[:, targets]
+        scale = Estimate.scale_of(self.summary, targets, H.penalty[0] * self.scales**2)
         # The inflation is blind to rows of very unequal length.
         easy = H.inflation <= WELL_CONDITIONED * m and squares.max() <= 1e3 * squares.min()
         if easy and p >= 2 * m and not is_small(self.summary):
             estimate = self._as_it_is(targets, dual, u, scale)
             if estimate.is_assured():
                 return estimate
+            estimate = self._as_it_is(targets, dual, u, scale, _least_sure(estimate))
+            if estimate.is_assured():
+                return estimate
         estimate = self._corrected(rows, targets, dual, u, scale)
         return estimate if estimate.is_assured(SPARE_DIGITS) else None
 
-    def _as_it_is(self, targets: Indices, dual: Array, u: Array, scale: Array) -> Estimate:
-        """Entry (i, k) of the kernel is rounded in proportion to the lengths of rows i and k."""
-        summary, H, scales = self.summary, self.cholesky, self.scales[:, None]
+    def _as_it_is(
+        self, targets: Indices, dual: Array, u: Array, scale: Array, closely: Indices | None = None
+    ) -> Estimate:
+        """Entry (i, k) of the kernel is rounded in proportion to the lengths of rows i and k.
+
+        ‖P·zⱼ‖ is bounded by norms, except for the features to be looked at `closely`.
+        """
+        summary, H, scales = self.summary, self.inverse, self.scales[:, None]
         norms, lengths = np.sqrt(self.kernel.diagonal() + H.penalty), self.lengths[:, None]
         size = column_norms(summary.qty[:, targets]) + column_norms(u * lengths)
         moved = self._leverage * math.sqrt(H.variances @ norms**2)
         moved[1:] = np.minimum(moved[1:], lengths * np.linalg.norm(H.response(norms)))
-        error = moved * (column_norms(dual * norms[:, None]) + size / norms.max())
+        each = column_norms(dual * norms[:, None])  # times a row's length, its error in kernel·λ
+        error = moved * (each + size / norms.max())
+        if closely is not None:
+            response = column_norms(H.solve(self.rows[:, closely]) * norms[:, None])
+            own = np.outer(response, math.sqrt(len(norms)) * each + size / norms.min())
+            error[1 + closely] = np.minimum(error[1 + closely], own)
         error[1:] = (error[1:] + lengths * column_norms(dual)) / scales  # Zᵀλ is rounded too
         error[0] += size * math.sqrt(self.intercept / summary.weight)
         coef = with_intercept(summary, u / scales, targets)
@@ -71,7 +85,7 @@ class Dual:
         Each step leaves at most `rate` times the error that its own energy measures.
         """
         H, Z, scales, lengths = (
-            self.cholesky,
+            self.inverse,
             self.rows,
             self.scales[:, None],
             self.lengths[:, None],
@@ -108,13 +122,12 @@ class Dual:
     @cached_property
     def lengths(self) -> Array:
         """Of Z's columns."""
-        summary, p = self.summary, self.summary.features
-        return np.asarray(np.sqrt(summary.squares[:p]) * (summary.sd[:p] > 0) / self.scales)
+        return self.summary.sd[: len(self.scales)] * math.sqrt(self.summary.weight) / self.scales
 
     @cached_property
     def _reach(self) -> float:
         """At least ‖√P‖."""
-        return math.sqrt(self.cholesky.variances.sum())
+        return math.sqrt(self.inverse.variances.sum())
 
     @property
     def _leverage(self) -> Array:
@@ -127,3 +140,9 @@ class Dual:
     def _spread(self) -> float:
         """A sum's relative error, less for being spread over rows of which one direction counts."""
         return summation_error(len(self.scales)) * min(1, 8 / math.sqrt(len(self.rows)))
+
+
+def _least_sure(estimate: Estimate) -> Indices:
+    """The features whose coefficients have the largest relative errors."""
+    relative = ratio(estimate.error[1:], np.abs(estimate.coef.high[1:])).max(axis=1)
+    return np.argsort(relative)[-CLOSE_LOOKS:]

@@ -9,11 +9,10 @@ from ridgewalk.data.inputs import check_finite, float64, is_sparse
 from ridgewalk.data.rows import BLOCK_CELLS, DEVICE_BLOCK_CELLS
 from ridgewalk.data.summary import Summary
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Indices, Tensor, beside, namespace, on_device, to_host
+from ridgewalk.numerics.arrays import ALL, Indices, Tensor, beside, namespace, on_device, to_host
 from ridgewalk.numerics.double_double import DoubleDouble, dot
 
 TOLERATED_CANCELLATION = 1e4  # float64 then still gives 12 digits
-ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ridgewalk.data.summary import Summary
-from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.numerics.arrays import ALL, Array, Indices
 from ridgewalk.numerics.double_double import DoubleDouble, join
 from ridgewalk.numerics.frozen import cached_property
 
@@ -25,11 +25,13 @@ class Estimate:
     refined: bool = False
 
     @staticmethod
-    def scale_of(summary: Summary, penalty: Array | float = 0.0) -> Array:
+    def scale_of(
+        summary: Summary, targets: Indices | slice = ALL, penalty: Array | float = 0.0
+    ) -> Array:
         """`scale`: the length of each target over that of each feature, the constant first."""
         p = summary.features
-        lengths = np.concatenate(([summary.weight], summary.squares[:p] + penalty))
-        return np.sqrt(summary.squares[p:] + 1e-280) / np.sqrt(lengths + 1e-280)[:, None]
+        lengths = np.concatenate(([summary.weight], summary.squares[:p] + (penalty + 1e-280)))
+        return np.sqrt(summary.squares[p:][targets] + 1e-280) / np.sqrt(lengths)[:, None]
 
     def with_intercept(self, intercept: float, error: float, weight: float) -> "Estimate":
         """With this intercept in place of the best one, for rows of this total weight."""
@@ -37,7 +39,11 @@ class Estimate:
         rss = self.rss + weight * (intercept - self.coef.high[0]) ** 2
         return replace(self, coef=coef, error=np.vstack([[error], self.error[1:]]), rss=rss)
 
-    def digits(self, zero: float = 1.0) -> Array:
+    @cached_property
+    def digits(self) -> Array:
+        return self.digits_against(1.0)
+
+    def digits_against(self, zero: float) -> Array:
         """Of each target's worst coefficient. One that is lost in its own error is measured
         against zero·scale, since a true 0 has no digits to get right."""
         size = np.abs(self.coef.high)
@@ -47,16 +53,16 @@ class Estimate:
 
     def overall_digits(self) -> Array:
         """Of each slope in its worst target, measured against the largest effect on the fit."""
-        return _digits(self._overall_error)
+        return _digits(self._overall_error.max(axis=1))
 
     @cached_property
     def _overall_error(self) -> Array:
         effect = (np.abs(self.coef.high[1:]) / self.scale[1:]).max(axis=0, initial=1)
-        return np.asarray((self.error[1:] / (effect * self.scale[1:])).max(axis=1))
+        return np.asarray(self.error[1:] / (effect * self.scale[1:]))
 
     def is_assured(self, spare: float = 0) -> bool:
         """Whether there are enough digits overall and, for most targets, in each coefficient."""
-        worst = sorted(self.digits().tolist())[(self.error.shape[1] - 1) // 2]
+        worst = sorted(self.digits.tolist())[(self.error.shape[1] - 1) // 2]
         return bool(
             worst >= WORST + spare and self._overall_error.max() <= 0.1 ** (OVERALL + spare)
         )

@@ -22,6 +22,7 @@ from ridgewalk.numerics.arrays import column_squares, on_device
 from ridgewalk.solve.accuracy import COEFFICIENTS
 from ridgewalk.solve.conditioning import Conditioning, Deferred, from_gram, from_rows
 from ridgewalk.solve.factor import summation_error
+from ridgewalk.solve.inverse import Cholesky
 from ridgewalk.solve.objective import Objective, Root, objectives_of
 from ridgewalk.solve.primal import Primal
 from ridgewalk.solve.summaries import MAX_CELLS
@@ -110,8 +111,9 @@ def _by_cholesky(problem: Problem) -> LassoRoute | None:
     direct = None if policy.iterative else policy.direct(penalty.at(0, 0))
     if not (isinstance(direct, Primal) and direct.independent):
         return None
-    gram, R = direct.summary, direct.cholesky.triangle
-    if (epsilon := summation_error(gram.count)) * direct.cholesky.inflation > COEFFICIENTS / 2:
+    assert isinstance(direct.inverse, Cholesky)
+    gram, R = direct.summary, direct.inverse.triangle
+    if (epsilon := summation_error(gram.count)) * direct.inverse.inflation > COEFFICIENTS / 2:
         return None
     qty = lapack.dtrtrs(R, gram.xty, trans=True)[0]
     rss = np.maximum(gram.yty - column_squares(qty), 0)

@@ -1,4 +1,4 @@
-"""One fit to tall rows from one `Cholesky`, which gives way if it cannot vouch for its digits."""
+"""One fit to tall rows from one `Inverse`, which gives way if it cannot vouch for its digits."""
 
 import math
 from dataclasses import dataclass, replace
@@ -10,9 +10,9 @@ from ridgewalk.data.rows import Rows
 from ridgewalk.numerics.arrays import Array, Indices, column_norms
 from ridgewalk.numerics.double_double import two_product
 from ridgewalk.numerics.frozen import cached_property
-from ridgewalk.solve.cholesky import Cholesky
 from ridgewalk.solve.estimate import Estimate
 from ridgewalk.solve.factor import summation_error
+from ridgewalk.solve.inverse import Inverse
 from ridgewalk.solve.refinement import Start, is_small, refine_quickly, with_intercept
 from ridgewalk.solve.split_rows import MAX_CORRECTIONS, SPARE_DIGITS, SplitRows
 
@@ -29,7 +29,7 @@ class Primal:
 
     summary: GramSummary  # about the origin, if there is no intercept
     intercept: bool
-    cholesky: Cholesky
+    inverse: Inverse
     independent: bool
     scaled: bool
 
@@ -37,8 +37,8 @@ class Primal:
 
     def estimate(self, rows: Rows, targets: Indices) -> Estimate | None:
         """None if a `Factor` would find more digits."""
-        summary, H, xty = self.summary, self.cholesky, self.summary.xty[:, targets]
-        theta, scale = H.solve(xty), Estimate.scale_of(summary, H.penalty)[:, targets]
+        summary, H, xty = self.summary, self.inverse, self.summary.xty[:, targets]
+        theta, scale = H.solve(xty), Estimate.scale_of(summary, targets, H.penalty)
         if not self.independent:
             return self._corrected(rows, targets, theta, scale)
         if is_small(summary):
@@ -61,7 +61,7 @@ class Primal:
         self, rows: Rows, targets: Indices, theta: Array, scale: Array
     ) -> Estimate | None:
         """Each Newton step leaves at most `rate` times the error that its own energy measures."""
-        H, penalty = self.cholesky, self.cholesky.penalty[:, None]
+        H, penalty = self.inverse, self.inverse.penalty[:, None]
         split, epsilon = SplitRows(rows, self.summary), summation_error(self.summary.count)
         level, rate = split.level(theta, targets), 10 * epsilon * H.inflation
         floor = epsilon * column_norms(theta * split.lengths[:, None])
@@ -90,7 +90,7 @@ class Primal:
     @cached_property
     def _sensitivity(self) -> Array:
         """(1 + features, 1): √Pⱼⱼ, the intercept's first."""
-        H, summary = self.cholesky, self.summary
+        H, summary = self.inverse, self.summary
         of_mean = summary.mean.high[: summary.features] @ H.root
         own = self.intercept / summary.weight + of_mean @ of_mean
         return np.sqrt(np.concatenate(([own], H.variances)))[:, None]
@@ -99,25 +99,25 @@ class Primal:
     def _dominated(self) -> bool:
         """Whether a column's penalty exceeds its sum of squares. `_sensitivity` then overstates
         how far errors in the other columns move it."""
-        return bool((self.cholesky.penalty > self._norms**2).any())
+        return bool((self.inverse.penalty > self._norms**2).any())
 
     @property
     def _by_gradient(self) -> Array:
         """The effect of errors in the gradient that are as large as the columns are long."""
         if not self._dominated:
-            return math.sqrt(self.cholesky.inflation) * self._sensitivity
+            return math.sqrt(self.inverse.inflation) * self._sensitivity
         effect = self._effect(self._norms)
         effect[0] += math.sqrt(self.intercept / self.summary.weight)
         return effect
 
     def _of_penalty(self, theta: Array) -> Array:
         """That of a relative error of 1 in each entry of the penalty."""
-        pull = np.abs(theta) * self.cholesky.penalty[:, None]
+        pull = np.abs(theta) * self.inverse.penalty[:, None]
         if self._dominated and theta.shape[1] == 1:
             return self._effect(pull[:, 0])
         return self._sensitivity * column_norms(pull * self._sensitivity[1:])
 
     def _effect(self, sizes: Array) -> Array:
-        response = self.cholesky.response(sizes)
+        response = self.inverse.response(sizes)
         of_mean = self.summary.mean.high[: len(sizes)] @ response
         return column_norms(np.vstack([of_mean, response]).T)[:, None]

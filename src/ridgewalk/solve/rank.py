@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack, qr
+from scipy.linalg import blas, lapack, qr
 
 from ridgewalk.data.gram import GRAM_RESOLUTION, GramSummary
 from ridgewalk.data.qr import QRSummary
@@ -15,7 +15,7 @@ from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics import arrays
 from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask, column_norms, column_squares
-from ridgewalk.numerics.threads import lapack_for
+from ridgewalk.numerics.threads import blas_for, lapack_for, serial_blas
 from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem
 from ridgewalk.solve.factor import Factor
 
@@ -171,7 +171,8 @@ def _kernel(summary: QRSummary, scales: Array, limit: float) -> Fields | None:
     s, U = np.sqrt(squares[::-1]), vectors[:, ::-1].copy()
     inflation = float(squares[-1] / squares[0])
     if inflation > TRUSTED_INFLATION:
-        _sharpen(kernel.rows, s, U)
+        with blas_for(len(s)):
+            _sharpen(kernel.rows, s, U)
     basis = RowBasis(scales, kernel.rows, U, s)
     found = dict(method="kernel", basis=basis, R=np.diag(s), z=U.T @ summary.qty, rss=summary.rss)
     # The columns are scaled only if the condition number is asked for.
@@ -195,7 +196,9 @@ def _sharpen(rows: Array, s: Array, U: Array) -> None:
     coupling = strong.T @ (rows @ (combined @ rotation[j - k :].T))
     angles = coupling / (s[:k, None] ** 2 - s[j:] ** 2)
     turn = strong @ angles
-    strong += weak @ angles.T
+    with serial_blas():  # strong += weak·anglesᵀ, with no temporary
+        every = np.vstack([angles, np.zeros((len(s) - k, len(s) - j))])
+        blas.dgemm(1.0, every, weak, 1.0, U.T, trans_b=True, overwrite_c=True)
     weak -= turn
 
 

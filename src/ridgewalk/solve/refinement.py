@@ -60,7 +60,7 @@ def refine(
         error = system.sensitivity * (floor + energy * (1 if stalled else rate))
         rss = sums.squares if system.alpha else np.maximum(sums.squares - energy**2, 0)
         estimate = Estimate(at_origin(coef, mean.high), error, rss, scale, refined=True)
-        if stalled or estimate.digits(zero=EPS).min() >= ALL_DIGITS:
+        if stalled or estimate.digits_against(EPS).min() >= ALL_DIGITS:
             break
         previous = energy
     return estimate

@@ -67,10 +67,9 @@ class Solution(Frozen):
 
     def without_rows(self) -> "Solution":
         """With no hold on the rows, which may be kept until the rank is asked for."""
-        conditioning = self.conditioning.without_rows()
-        return (
-            self if conditioning is self.conditioning else replace(self, conditioning=conditioning)
-        )
+        if (conditioning := self.conditioning.without_rows()) is self.conditioning:
+            return self
+        return replace(self, conditioning=conditioning)
 
     def predict(self, X: Any) -> Tensor:
         """Fitted values for rows with the columns of the X that was fitted."""

@@ -32,6 +32,7 @@ from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.primal import Primal
 from ridgewalk.solve.refinement import at_origin
 from ridgewalk.solve.solution import Solution
+from ridgewalk.solve.spectrum import Spectrum
 from ridgewalk.solve.stacked import solve_on_active_set
 from ridgewalk.solve.wide_bounds import solve_on_free_columns
 from ridgewalk.wording import bare, listed
@@ -43,14 +44,14 @@ FEW_DIGITS = 6
 SPARSE_SWEEPS = 60  # under bounds alone; about ten are usual
 
 
-def solve(problem: Problem) -> Solution:
-    """Minimise J."""
+def solve(problem: Problem, spectrum: Spectrum | None = None) -> Solution:
+    """Minimise J. That is quicker with the `spectrum` that a search for its alpha has used."""
     if not problem.penalty.is_linear:
         return _bounded_on_sparse_rows(problem) or solve_by_active_set(problem)[0]
     if problem.policy.iterative:
         return solve_by_conjugate_gradient(problem)[0]
     if not problem.penalty.has_matrix:
-        return _exactly(problem, solve_in_closed_form(problem.policy, problem.penalty))
+        return _exactly(problem, solve_in_closed_form(problem.policy, problem.penalty, spectrum))
     with blas_for(problem.size):
         return _exactly(problem, _stacked(problem))
 
@@ -106,7 +107,7 @@ def _stacked(problem: Problem, fits: Sequence[LassoFit] = ()) -> ClosedForm:
 
 def _exactly(problem: Problem, found: ClosedForm) -> Solution:
     estimate, equation, overall, factor = found
-    digits, notes = float(estimate.digits().min()), []
+    digits, notes = float(estimate.digits.min()), []
     if not isinstance(factor, Factor):
         if len(problem.alphas) == 1 or overall.min() >= FEW_DIGITS:
             return _directly(problem, found, factor, digits)
@@ -126,7 +127,7 @@ def _exactly(problem: Problem, found: ClosedForm) -> Solution:
 
 def _directly(problem: Problem, found: ClosedForm, direct: Direct, digits: float) -> Solution:
     """The rank is left until it is asked for. With no penalty, this route has shown it full."""
-    policy, weakest, rank = problem.policy, _weakest(problem), len(direct.cholesky.penalty)
+    policy, weakest, rank = problem.policy, _weakest(problem), len(direct.inverse.penalty)
     notes: tuple[str, ...] = ()
     if rank < problem.size and weakest.is_zero:
         notes = (_least_norm_note(problem, rank, _too_few_rows(direct.summary)),)
@@ -242,7 +243,7 @@ def solve_by_conjugate_gradient(
         note += "Raise max_iter." if capped.any() else advice
         outcome["notes"] = (Note(note, ConvergenceWarning),)
     elif (overall := estimate.overall_digits()).min() < FEW_DIGITS and not any(rounded | capped):
-        digits = float(estimate.digits().min())
+        digits = float(estimate.digits.min())
         outcome["notes"] = (_accuracy_note(problem, overall, digits, "nearly dependent"),)
     return build_solution(problem, estimate, "conjugate gradient", **outcome), steps
 
@@ -275,7 +276,7 @@ def build_solution(
         found = Conditioning() if policy.iterative else _conditioning(policy, _weakest(problem))
         more["conditioning"] = Deferred.known(found)
     if "digits" not in more:
-        more["digits"] = float(estimate.digits().min())
+        more["digits"] = float(estimate.digits.min())
     return Solution(
         names=problem.names,
         coef=coef,

@@ -63,7 +63,7 @@ def solve_on_free_columns(
     error[1:, 0] += 2 * np.linalg.norm((inside - whole[1:, 0]) * scales) / scales
     whole[1:, 0] = inside
     return Estimate(
-        DoubleDouble.of(whole), error, found.rss, Estimate.scale_of(summary)[:, [target]]
+        DoubleDouble.of(whole), error, found.rss, Estimate.scale_of(summary, np.array([target]))
     )
 
 
