@@ -101,3 +101,12 @@ def test_the_choice_of_an_estimator_is_the_least_error_of_exact_refits():
     errors = exact.held_out_mse(exact.features(YEAR, 10)[0], Y, alphas)
     assert -model.best_score_ == pytest.approx(errors[0], rel=1e-7)
     assert errors.argmin() == 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_digits_allow_for_the_rounding_of_dependent_powers(seed):
+    rng = np.random.default_rng(seed)
+    X = (rng.normal(size=(3, 2)) * [0.05, 1e-3] + [5, -9])[np.arange(12) % 3]
+    solution = rw.Problem(X, Y[:12], 1e-20, standardize=True, degree=3).solve()
+    coef = exact.fit(powers(X, 3), Y[:12], 1e-20, standardize=True)[0]
+    assert solution.digits <= exact.digits(solution.coef, coef)

@@ -17,7 +17,7 @@ from ridgewalk.numerics import arrays
 from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask, column_norms, column_squares
 from ridgewalk.numerics.threads import blas_for, lapack_for, serial_blas
 from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem
-from ridgewalk.solve.factor import Factor
+from ridgewalk.solve.factor import Factor, summation_error
 
 # A Gram matrix loses about log10 of the sum of the variance inflation factors in digits.
 TRUSTED_INFLATION = 1e7
@@ -109,14 +109,19 @@ def _cholesky(
         return None  # `_redundant` might drop a column
     z = inverse.T @ (summary.xty[columns[:rank]] / norms[:rank, None])
     rss = np.maximum(summary.yty - column_squares(z), 0)
-    C, null = np.empty((rank, 0)), None
+    C, null, growth = np.empty((rank, 0)), None, 1.0
     if rank < len(live):
+        # Powers were rounded before they were centred. At full rank the inflation allows for that.
+        powers = live[live >= summary.feature_map.linear]
+        offset = (np.abs(summary.mean.high[powers]) / summary.sd[powers]).max(initial=0)
+        growth = max(growth, EPS * offset / summation_error(summary.count))
         miss = DEPENDENT * max(1, math.sqrt(inflation) / 10)
         C = combinations(R, inverse, lambda C: miss * np.maximum(1, column_norms(C)))
         vectors, null = np.vstack([-C, np.eye(C.shape[1])]), np.zeros((len(scales), C.shape[1]))
         null[columns] = vectors / column_norms(vectors) / norms[:, None]
     reduced = least_norm_problem(R[:, :rank], z, C, columns, norms, scales, penalized)
-    return reduced | dict(method="moments", rss=rss, unit_R=R, inflation=inflation, null=null)
+    reduced |= dict(method="moments", rss=rss, unit_R=R, inflation=inflation)
+    return reduced | dict(null=null, growth=growth)
 
 
 def _qr(
