@@ -156,3 +156,15 @@ def test_a_backtest_by_another_column_is_refused(tmp_path):
     path.write_text(before + '"forecast"' + after.replace('"t"', '"u"', 1))
     with pytest.raises(InputError, match="damaged"):
         rw.load(path)
+
+
+def test_a_line_through_a_wandering_slope_is_named_and_a_curve_is_not():
+    named = []
+    for seed in range(10):
+        noise, steps = np.random.default_rng(seed).normal(size=(2, 300))
+        table = pd.DataFrame({"t": np.arange(300), "y": noise + 0.005 * steps.cumsum().cumsum()})
+        fits = (rw.fit(table, formula=f"y ~ {terms}", time="t") for terms in ("t", "s(t)"))
+        named.append(["intervals may be too small" in str(fit) for fit in fits])
+    line, curve = np.sum(named, axis=0)
+    assert line >= 7
+    assert not curve

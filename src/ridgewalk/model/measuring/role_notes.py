@@ -89,8 +89,8 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
             yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
     elif errors.wandering > MAY_WANDER or errors.width > WIDE_WINDOW:
         yield (
-            "The residuals wander too slowly for a series of this length, so the errors may be too "
-            "small. Fit the changes from one time to the next instead."
+            "The residuals wander too slowly for a series of this length, so the errors and "
+            "intervals may be too small. Fit the changes from one time to the next instead."
         )
     with_terms = set(encoding.names) - set(encoding.absorbed)
     if errors.kind == "cluster" and with_terms & set(posed.reading.profile.selection.groups):
