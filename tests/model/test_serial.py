@@ -168,3 +168,23 @@ def test_a_line_through_a_wandering_slope_is_named_and_a_curve_is_not():
     line, curve = np.sum(named, axis=0)
     assert line >= 7
     assert not curve
+
+
+@pytest.mark.parametrize("lags", [None, 2])
+def test_a_time_with_a_term_of_its_own_has_no_standard_error(lags):
+    x, y = np.random.default_rng(0).normal(size=(2, 800))
+    table = pd.DataFrame({"t": np.arange(800) // 20, "x": x, "y": y})
+    model = rw.fit(table, formula="y ~ C(t) + x", time="t", alpha=0, lags=lags)
+    errors = model.to_frame().standard_error
+    assert errors.drop("x").isna().all()
+    assert errors["x"] == pytest.approx(800**-0.5, rel=0.4)
+    assert "a time that is fitted exactly" in model.summary()
+
+
+def test_the_level_is_covered_and_not_made_needlessly_unsure():
+    found = [rw.infer(rw.Problem(s[["x"]], s.y), "hac") for s in map(series, range(100))]
+    assert np.mean([each.p[0] < 0.05 for each in found]) <= 0.08
+    found = [
+        rw.infer(rw.Problem(s[["x"]], s.y), "hac") for s in (series(k, rho=0) for k in range(30))
+    ]
+    assert np.median([each.standard_errors[0] for each in found]) < 1.7 * np.sqrt(2 / 300)

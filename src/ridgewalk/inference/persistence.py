@@ -54,5 +54,6 @@ def persistence_of(residuals: Array, fitted: Array) -> Persistence:
     variance = belief * pivots[..., -1] ** 2 / (count - size)
     autocovariance = variance @ SHARES @ rho ** np.arange(count)
     autocovariance[0] = variance.sum()
+    autocovariance -= autocovariance[-1]  # what the whole series shares is its level, not noise
     wandering = belief[(memory > LONG_MEMORY * count) & (SHARES > 0.5)].sum()
     return Persistence(autocovariance, float(wandering))

@@ -163,19 +163,33 @@ def newey_west(
 ) -> Sandwich:
     """Rows may be correlated with those up to `lags` times away, with Bartlett's weights. Rows
     of one time are summed first (Driscoll and Kraay 1998)."""
-    (sums, *factors), pinned, sampling = _summed_scores(
-        model, rows, lambda block: [times(block) + 0], ridge=ridge, factors=lags is None
+    (sums, factors), pinned, sampling = _summed_scores(
+        model, rows, lambda block: [times(block) + 0], ridge=ridge, factors=True
     )
-    scores, count = sums[:, :-1], len(sums)
+    scores, count, chosen = sums[:, :-1], len(sums), lags is None
+    pinned = pinned + _pinned_times(factors)
     if lags is None:
         lags = lags_for(scores)
     elif lags >= count:
         raise InputError(f"--lags is {lags:,}, and there are {count:,} times. Give fewer.")
     summed, dof = windows(scores, lags), min(model.covariance.dof, count - 1)
     robust = Sandwich("hac", summed.T @ summed, pinned, dof, count, lags)
-    if factors and model.covariance.sigma > 0:
-        robust = _corrected(robust, (lags + 1) / count, factors[0], model.covariance, rows.count)
+    if chosen and model.covariance.sigma > 0:
+        robust = _corrected(robust, (lags + 1) / count, factors, model.covariance, rows.count)
     return robust if sampling is None else _with_prior(robust, model, sampling)
+
+
+def _pinned_times(factors: Array) -> Array:
+    """`pinned` for the times whose mean is fitted exactly, as when each has a term of its own.
+    Their residuals add up to 0, whatever noise they share."""
+    q = factors[:, :-3] / np.sqrt(factors[:, -2:-1]) / _units(factors)
+    pinned = q[np.abs(1 - np.vecdot(q, q)) < PINNED]
+    return np.asarray(pinned.T @ pinned)
+
+
+def _units(factors: Array) -> Array:
+    """Of the whitened rows' entries. The first serves all eliminated levels."""
+    return np.append(math.sqrt(factors[:, -1].sum()) or 1, np.ones(factors.shape[1] - 4))
 
 
 def _corrected(
@@ -185,9 +199,7 @@ def _corrected(
 
     Adding is steadier than scaling where the residuals show little, as for a short event's term.
     """
-    q, (residuals, weights, squares) = factors[:, :-3], factors[:, -3:].T
-    units = np.ones(len(plain.meat))
-    units[0] = math.sqrt(squares.sum()) or 1  # the first entry serves all eliminated levels
+    q, (residuals, weights, _), units = factors[:, :-3], factors[:, -3:].T, _units(factors)
     bias = bias_of(q / units, residuals / covariance.sigma, weights, plain.lags or 0)
     # The rest, such as what differs within a time, loses this much as its scores add up to 0
     # (Kiefer and Vogelsang 2005), and as residuals are smaller than the noise.

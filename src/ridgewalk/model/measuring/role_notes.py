@@ -76,7 +76,7 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
     if len(blank := names[shown & unknown]):
         yield (
             f"There is no standard error for {listed(blank)}: the data do not determine it, or "
-            "it rests on a row that is fitted exactly."
+            "it rests on a row or a time that is fitted exactly."
         )
     if errors.units is None:
         return
