@@ -110,3 +110,18 @@ def test_digits_allow_for_the_rounding_of_dependent_powers(seed):
     solution = rw.Problem(X, Y[:12], 1e-20, standardize=True, degree=3).solve()
     coef = exact.fit(powers(X, 3), Y[:12], 1e-20, standardize=True)[0]
     assert solution.digits <= exact.digits(solution.coef, coef)
+
+
+def test_alphas_may_span_more_than_float64_can_divide():
+    seconds = 1.7e9 + 2000 * (YEAR[:, None] - 1980)
+    assert rw.RidgeCV(degree=12).fit(seconds, Y).score(seconds, Y) > 0.95
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_folds_of_two_far_columns_give_the_error_of_refits(standardize):
+    X, degree = COLUMNS["two far columns"]
+    splits = [(np.flatnonzero(np.arange(41) % 3 != k), np.arange(k, 41, 3)) for k in range(3)]
+    alphas, problem = [1e-30, 1e-12], rw.Problem(X, Y, standardize=standardize, degree=degree)
+    truth = exact.held_out_mse(powers(X, degree), Y, alphas, None, splits, standardize=standardize)
+    with rw.errors.quietly():
+        assert_allclose(rw.cross_validate(problem, alphas, splits).mse, truth, 1e-7)

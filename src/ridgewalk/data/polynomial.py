@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -51,21 +52,26 @@ class Monomials(FeatureMap):
         return (self.exactly(X) - mean).high if exact else super().centred(X, mean)
 
     def change_to(self, other: FeatureMap) -> BasisChange:
-        """By the binomial theorem, as x − other.centre = (x − centre) + shift."""
-        old, new = (each.centre or [0.0] * self.width for each in (self, other))
-        shift = [Fraction(a) - Fraction(b) for a, b in zip(old, new, strict=True)]
-        position = {monomial: i for i, monomial in enumerate([(), *self.sources])}
-        entries = []
-        for monomial, j in position.items():
-            powers = Counter(monomial)
-            for kept in itertools.product(*(range(n + 1) for n in powers.values())):
-                part: tuple[int, ...] = ()
-                weight = Fraction(1)
-                for (column, n), k in zip(powers.items(), kept, strict=True):
-                    part += (column,) * k
-                    weight *= math.comb(n, k) * shift[column] ** (n - k)
-                entries += [(position[part], j, weight)] if weight and part in position else []
-        return BasisChange(len(position), entries)
+        return _binomial_change(self, other)
+
+
+@lru_cache(maxsize=4)  # every fold asks for the same ones
+def _binomial_change(own: FeatureMap, other: FeatureMap) -> BasisChange:
+    """By the binomial theorem, as x − other.centre = (x − centre) + shift."""
+    old, new = (each.centre or [0.0] * own.width for each in (own, other))
+    shift = [Fraction(a) - Fraction(b) for a, b in zip(old, new, strict=True)]
+    position = {monomial: i for i, monomial in enumerate([(), *own.sources])}
+    entries = []
+    for monomial, j in position.items():
+        powers = Counter(monomial)
+        for kept in itertools.product(*(range(n + 1) for n in powers.values())):
+            part: tuple[int, ...] = ()
+            weight = Fraction(1)
+            for (column, n), k in zip(powers.items(), kept, strict=True):
+                part += (column,) * k
+                weight *= math.comb(n, k) * shift[column] ** (n - k)
+            entries += [(position[part], j, weight)] if weight and part in position else []
+    return BasisChange(len(position), entries)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ as many digits as the plain powers do.
 import decimal
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -19,11 +19,11 @@ import numpy as np
 
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.qr import QRSummary
-from ridgewalk.numerics.arrays import Array, Indices, Mask, Tensor, ratio
-from ridgewalk.numerics.double_double import DoubleDouble, SlicedMatrix, dot, join
+from ridgewalk.numerics.arrays import Array, Indices, Mask, Tensor, invert, ratio, triangle
+from ridgewalk.numerics.double_double import DoubleDouble, SlicedMatrix, join
 
 MAX_TERMS = 2000
-MAX_WORK = 2e6  # the cubes of the groups' sizes: a few seconds
+MAX_WORK = 3e6  # the cubes of the groups' sizes: a few seconds
 TOLERATED_DIGITS = 4  # that a column's powers may lose for not being centred
 SPARE_DIGITS = 50
 
@@ -92,6 +92,20 @@ class Rotated(FeatureMap):
         centred, plain = matrices
         return Rotated(base.width, base=base, to_centred=centred, to_plain=plain, scales=own_scales)
 
+    def rescaled(self, scales: Array, penalized: Mask) -> "Rotated":
+        """For other scales of about the same sizes, such as a fold's; in float64, and so quickly.
+
+        Each feature takes in only later ones of its group, which are shorter.
+        """
+        own = np.flatnonzero(penalized)[::-1]
+        root = scales[:, None] * self.to_plain.high / self.scales
+        change = np.eye(len(scales))
+        change[np.ix_(own, own)] = invert(triangle(root[np.ix_(own, own)]))
+        centred, plain = (
+            DoubleDouble.of(M.high @ change) for M in (self.to_centred, self.to_plain)
+        )
+        return replace(self, to_centred=centred, to_plain=plain)
+
     def __call__(self, X: Tensor) -> Tensor:
         return self.exactly(X).high
 
@@ -113,7 +127,8 @@ class Rotated(FeatureMap):
     def summary(self, centred: QRSummary) -> QRSummary:
         """Of the rows that have this summary in the features of `base`."""
         p, change = centred.features, self.to_centred.high
-        mean = join([dot(centred.mean[None, :p], self.to_centred)[0], centred.mean[p:]], axis=0)
+        mean = SlicedMatrix(centred.mean[None, :p]).times(self.to_centred)[0]
+        mean = join([mean, centred.mean[p:]], axis=0)
         return centred.combined(self, mean, change)
 
 

@@ -50,7 +50,7 @@ def ridge_range(spectrum: Spectrum, per_decade: int) -> tuple[float, float, int]
     # Direction j by itself is best served by s²·σ²/z², which with many rows lies lower still.
     if (variance := spectrum.factor.rss.sum() / summary.count) and signal.all():
         low = min(max(0.1 * variance * (s**2 / signal).min(), 1e-6 * low), low)
-    count = round(per_decade * math.log10(high / low))
+    count = round(per_decade * (math.log10(high) - math.log10(low)))
     return low, high, min(max(count, 10 * per_decade), 40 * per_decade)
 
 

@@ -34,10 +34,10 @@ def guided_search(plan: ValidationPlan) -> tuple[Array, Scores, Indices]:
         return np.ones(1), plan.score(np.ones(1)), np.zeros(1, np.intp)
     lowest, highest, count = span
     last = FINE * (count - 1)
-    log_ratio = math.log(highest / lowest) / last
+    log_ratio = (math.log(highest) - math.log(lowest)) / last
 
     def alphas_at(steps: Indices) -> Array:
-        return np.asarray(lowest * np.exp(log_ratio * steps))
+        return np.asarray(np.exp(math.log(lowest) + log_ratio * steps))
 
     rows = spectrum.factor.summary.count
     coarse = np.arange(0, last + 1, FINE)

@@ -112,7 +112,7 @@ def refits(policy: AccuracyPolicy, whole: Factor, penalty: Penalty, positions: I
     """The errors of these rows, each from a QR of all the others at the scales of the whole."""
     fits, folds = [], each_alone(positions)
     for train, test in Partition.of(policy.rows_of(whole), folds, QRSummary).sides():
-        factor = policy.factorize(train, penalty, whole.basis.scales)
+        factor = policy.factorize(train, penalty, whole.basis.scales, whole)
         assert factor is not None  # as only a Gram summary can fail
         fits.append(RidgeFold(factor, test))
     return errors_of(fits, penalty.alphas)

@@ -31,6 +31,8 @@ def refitted_mse(problem: Problem, closed_form: float) -> float:
     if not (standardized or _may_have_lone_level(problem)):
         return closed_form
     whole = policy.factor(penalty, SCORES)
+    if whole.rotated and whole.truncation:  # each refit would drop other directions
+        return closed_form
     found = problem.rows.reduce(functools.partial(_harm, problem))
     positions, harm = (np.concatenate(each) for each in zip(*found, strict=True))
     order = np.argsort(-harm)
@@ -41,8 +43,8 @@ def refitted_mse(problem: Problem, closed_form: float) -> float:
         return closed_form
     change, folds = 0.0, each_alone(chosen)
     for train, test in Partition.of(policy.rows_of(whole), folds, QRSummary).sides():
-        real = policy.factorize(train, penalty), as_predicted(test, train.mean.high)
-        closed = policy.factorize(train, penalty, whole.basis.scales), test
+        real = policy.factorize(train, penalty, whole=whole), as_predicted(test, train.mean.high)
+        closed = policy.factorize(train, penalty, whole.basis.scales, whole), test
         for sign, (factor, held_out) in (1, real), (-1, closed):
             assert factor  # as only a Gram summary can fail
             change += sign * RidgeFold(factor, held_out).errors(penalty.alphas)[0].item()

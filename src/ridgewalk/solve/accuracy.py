@@ -205,22 +205,27 @@ class AccuracyPolicy(Summaries):
 
     def factor_of_part(self, part: Summary, whole: Factor, penalty: Penalty) -> Factor | None:
         """Of a training side, on the route of the whole; None if that route cannot serve it."""
-        factor = self.factorize(part, penalty)
+        factor = self.factorize(part, penalty, whole=whole)
         serves = factor and factor.nullity <= whole.nullity and not factor.changes_least_norm
         return factor if serves else None
 
     def factorize(
-        self, summary: Summary, penalty: Penalty, scales: Array | None = None
+        self,
+        summary: Summary,
+        penalty: Penalty,
+        scales: Array | None = None,
+        whole: Factor | None = None,
     ) -> Factor | None:
-        """Any summary, scaled by its own spreads unless told otherwise."""
+        """Any summary, scaled by its own spreads unless told otherwise. If it is of some of the
+        rows, the factor of the `whole` may spare it work."""
         p = summary.features
         if summary.feature_map.centre is not None and not penalty.is_zero:
             root = summary.to_qr()
             scales = penalty.factor_scales(root.in_basis(None)) if scales is None else scales
-            return of_centred_powers(root, scales, penalty.penalized(p))
+            return of_centred_powers(root, scales, penalty.penalized(p), whole)
         scales = penalty.factor_scales(summary) if scales is None else scales
-        whole = summary is self._cache.get((type(summary), False)) and type(summary) is self.form
-        fitted = self.fitted_summary if whole else self.as_fitted(summary)  # it caches its kernel
+        own = summary is self._cache.get((type(summary), False)) and type(summary) is self.form
+        fitted = self.fitted_summary if own else self.as_fitted(summary)  # it caches its kernel
         with blas_for(p):
             factor = factorize(fitted, self.fit_intercept, scales, penalty.penalized(p))
         return factor and factor.under(penalty)

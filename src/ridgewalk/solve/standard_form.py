@@ -32,10 +32,16 @@ def standard_form(factor: Factor) -> Factor:
     return replace(factor, z=factor.z - factor.fit_of_prior, growth=factor.growth * float(growth))
 
 
-def of_centred_powers(summary: QRSummary, scales: Array, penalized: Mask) -> Factor:
-    """The factor under a penalty on scales times the coefficients of the plain powers."""
+def of_centred_powers(
+    summary: QRSummary, scales: Array, penalized: Mask, whole: Factor | None
+) -> Factor:
+    """The factor under a penalty on scales times the coefficients of the plain powers. A part of
+    the rows starts from the rotation of the `whole`."""
     lengths = np.sqrt(summary.squares[: summary.features])
-    features = Rotated.of(summary.feature_map, lengths, scales, penalized)
+    if whole and isinstance(whole.basis, RotatedBasis):
+        features = whole.basis.features.rescaled(scales, penalized)
+    else:
+        features = Rotated.of(summary.feature_map, lengths, scales, penalized)
     rotated = replace(features.summary(summary), precision=None)
     inner, root = _factorize_beside(rotated, summary.R, True, features.scales, penalized)
     basis = RotatedBasis(scales, features, inner.basis)
