@@ -35,9 +35,8 @@ def column_precision(X: Tensor, rows: int) -> Array | None:
     """
     first = np.ascontiguousarray(to_host(X[0, :]))
     scaled = first * _TO_NINE_DIGITS.take(first.view(np.int64) >> 52)
-    undecided = (
-        (first.astype(np.float32) == first) | _are_equal(np.rint(scaled), scaled)
-    ).nonzero()[0]
+    stored, printed = first.astype(np.float32) == first, _are_equal(np.rint(scaled), scaled)
+    undecided = (stored | printed).nonzero()[0]
     precision, rows = np.zeros(X.shape[1]), min(rows, 64) if on_device(X) else rows
     if not len(undecided):
         return None

@@ -110,10 +110,10 @@ def subtract_row(matrix: Tensor, row: Tensor) -> Tensor:
 
 def _in_short_runs(matrix: Tensor) -> bool:
     """Whether NumPy's loops over it would spend their time starting."""
-    return (
-        isinstance(matrix, np.ndarray)
-        and matrix.shape[matrix.strides[1] <= matrix.strides[0]] < _LONG
-    )
+    if not isinstance(matrix, np.ndarray):
+        return False
+    (rows, columns), (down, across) = matrix.shape, matrix.strides
+    return bool((columns if across <= down else rows) < _LONG)
 
 
 def add_outer(matrix: Tensor, column: Tensor, row: Tensor) -> Tensor:

@@ -54,10 +54,12 @@ def nested_mse(
     cheap = rows.in_memory and rows.count * p * min(rows.count, p) < MAX_ROW_WORK
     labels = rows.collect(folds.label) if validates and cheap and not by_folds else None
 
-    def inner_plan(label: int, rest: Partition[Summary], whole: Factor) -> ValidationPlan:
+    def inner_plan(
+        label: int, rest: Partition[Summary], train: Summary, whole: Factor
+    ) -> ValidationPlan:
         if labels is not None:
             return replace(plan, problem=problem.on(rows.take(np.flatnonzero(labels != label))))
-        side = replace(policy.on(rest.total()), dependencies=whole.nullity)
+        side = replace(policy.on(train), dependencies=whole.nullity)
         training = Problem.of(side, problem.penalty)
         cv = folds if len(rest.parts) > 1 else "gcv"  # a first period has no folds within it
         return ValidationPlan.of(training, cv, plan.varies, partition=rest)
@@ -66,11 +68,12 @@ def nested_mse(
         parts, found = holdout.partition_on(policy, whole).merged(count), []
         for label in parts.tested:
             rest, test = parts.training(label), parts.parts[label]
-            if len(rest.parts) < 2 and (plan.varies == "l1" or rest.total().count < 2):
+            train = rest.total()
+            if len(rest.parts) < 2 and (plan.varies == "l1" or train.count < 2):
                 return [], 0
             try:
-                fitted = choose(inner_plan(label, rest, whole)).problem
-                found.append(_error(fitted, as_predicted(test, rest.total().mean.high)))
+                fitted = choose(inner_plan(label, rest, train, whole)).problem
+                found.append(_error(fitted, as_predicted(test, train.mean.high)))
             except IllConditionedError:
                 return None, 0
         return found, 0

@@ -127,6 +127,11 @@ class Factor:
         """The relative error of one entry of the summary."""
         return summation_error(self.summary.count) * self.growth
 
+    @property
+    def column_error(self) -> float:
+        """`epsilon`, and what was dropped of the columns as dependent, with a margin of 10."""
+        return self.epsilon + 10 * self.truncation
+
     def rounding_error(self, inflation: Array | float) -> Array:
         """The relative error of fitted values and leverages, for a sum of VIFs κ².
 

@@ -99,8 +99,8 @@ def lasso_route(problem: Problem, *, one_fit: bool = False) -> LassoRoute:
 
 
 def _by_factor(problem: Problem) -> LassoRoute:
-    factor = problem.policy.factor(problem.penalty)
-    return LassoRoute(problem, problem.dense_objectives(), factor.epsilon + 10 * factor.truncation)
+    epsilon = problem.policy.factor(problem.penalty).column_error
+    return LassoRoute(problem, problem.dense_objectives(), epsilon)
 
 
 def _by_cholesky(problem: Problem) -> LassoRoute | None:

@@ -77,7 +77,7 @@ class StackedEquations(Equations):
         factor, size = self.factor, self.size_of_terms
         error = self._moved(self._Q_data, factor.norms, residual + factor.squared * size, size)
         error[0] += math.sqrt(self._share) * size
-        return (factor.epsilon + 10 * factor.truncation) * error
+        return factor.column_error * error
 
     def inherent_error(self) -> Array:
         """From the rounding of the penalty's own rows, and of the undetermined directions."""
@@ -89,7 +89,7 @@ class StackedEquations(Equations):
             drift = self.undetermined.error @ (theta[self.free, 0] * scales)
             slopes[self.free] = self.undetermined.share * drift / scales
             error[:, 0] += np.append(np.abs(self.mean.high) @ slopes, slopes)
-        return (self.factor.epsilon + 10 * self.factor.truncation) * error
+        return self.factor.column_error * error
 
     def estimate(self, rows: Rows | None) -> Estimate:
         """Refined from the rows, unless a penalty that dwarfs them makes that the less sure."""

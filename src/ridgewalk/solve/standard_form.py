@@ -37,10 +37,10 @@ def of_centred_powers(
 ) -> Factor:
     """The factor under a penalty on scales times the coefficients of the plain powers. A part of
     the rows starts from the rotation of the `whole`."""
-    lengths = np.sqrt(summary.squares[: summary.features])
     if whole and isinstance(whole.basis, RotatedBasis):
         features = whole.basis.features.rescaled(scales, penalized)
     else:
+        lengths = np.sqrt(summary.squares[: summary.features])
         features = Rotated.of(summary.feature_map, lengths, scales, penalized)
     rotated = replace(features.summary(summary), precision=None)
     inner, root = _factorize_beside(rotated, summary.R, True, features.scales, penalized)
