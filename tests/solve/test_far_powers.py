@@ -9,11 +9,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ridgewalk as rw
+from ridgewalk.data import rotated
+from ridgewalk.errors import InputError
 
 rng = np.random.default_rng(0)
 YEAR = np.arange(1980.0, 2021)
 NOISE, OTHER = rng.normal(size=(2, 41))
 Y = np.sin(YEAR / 4) + 0.1 * NOISE
+FLAG, RARE = 1.0 * (OTHER > 0), 1.0 * (np.arange(41) % 10 == 4)
 COLUMNS = {
     "years": (YEAR[:, None], 10),
     "seconds": (1.7e9 + 600 * YEAR[:, None], 5),
@@ -23,6 +26,11 @@ COLUMNS = {
     "two far columns": (np.c_[YEAR, 5e4 + OTHER], 4),
     "a constant beside them": (np.c_[YEAR, 0 * YEAR + 3], 6),
     "two near columns": (np.c_[YEAR, 1 + OTHER, NOISE**2], 6),
+    "an indicator": (np.c_[YEAR, FLAG], 8),
+    "a rare indicator": (np.c_[RARE, YEAR], 7),
+    "an indicator of 1 and 2": (np.c_[YEAR, FLAG + 1], 8),
+    "both indicators": (np.c_[YEAR, FLAG, 1 - FLAG], 5),
+    "year and age": (np.c_[YEAR, 2021 - YEAR], 6),
     "more terms than rows": (np.c_[YEAR, OTHER], 8),
 }
 
@@ -70,11 +78,11 @@ def test_even_the_least_coefficient_is_right(degree):
 
 
 @pytest.mark.parametrize(("alpha", "standardize"), [(1, False), (1e-25, True)])
-@pytest.mark.parametrize("name", ["years", "fewer values than powers"])
+@pytest.mark.parametrize("name", ["years", "fewer values than powers", "an indicator"])
 def test_the_posterior_is_the_exact_one(name, alpha, standardize):
     X, degree = COLUMNS[name]
-    Z, w = exact.features(X, degree)
-    scales = exact.spreads(Z, w) if standardize else w[:degree]
+    Z, w = exact.features(powers(X, degree))
+    scales = exact.spreads(Z, w) if standardize else 0 * Z[0] + 1
     A = np.column_stack([w, Z])
     hessian = A.T @ A + np.diag(np.append(0, alpha * scales**2))
     P = np.array((exact.mp.matrix(hessian.tolist()) ** -1).tolist())
@@ -118,10 +126,105 @@ def test_alphas_may_span_more_than_float64_can_divide():
 
 
 @pytest.mark.parametrize("standardize", [False, True])
-def test_folds_of_two_far_columns_give_the_error_of_refits(standardize):
-    X, degree = COLUMNS["two far columns"]
+@pytest.mark.parametrize("name", ["two far columns", "an indicator", "a rare indicator"])
+def test_folds_give_the_error_of_refits(name, standardize):
+    X, degree = COLUMNS[name]
     splits = [(np.flatnonzero(np.arange(41) % 3 != k), np.arange(k, 41, 3)) for k in range(3)]
     alphas, problem = [1e-30, 1e-12], rw.Problem(X, Y, standardize=standardize, degree=degree)
     truth = exact.held_out_mse(powers(X, degree), Y, alphas, None, splits, standardize=standardize)
     with rw.errors.quietly():
         assert_allclose(rw.cross_validate(problem, alphas, splits).mse, truth, 1e-7)
+
+
+def test_a_value_that_no_row_had_is_predicted_by_the_exact_polynomial():
+    X, degree = COLUMNS["fewer values than powers"]
+    Z, new = powers(X, degree), np.array([[1983.0], [2017.0]])
+    mean, y = Z.sum(axis=0) / len(Z), exact.lift(Y)
+    hessian = exact.mp.matrix(((Z - mean).T @ (Z - mean) + np.eye(degree)).tolist())
+    coef = np.array(list(exact.mp.lu_solve(hessian, ((Z - mean).T @ y).tolist())))
+    expected = ((powers(new, degree) - mean) @ coef + y.sum() / len(y)).astype(float)
+    assert_allclose(rw.Ridge(1, degree=degree).fit(X, Y).predict(new), expected, 1e-9)
+
+
+def curve(seed, rows=200, period=4):
+    rng = np.random.default_rng(seed)
+    year, group = rng.uniform(1950, 2020, rows), rng.integers(0, 4, rows)
+    y = np.sin(year / period) + 0.1 * rng.normal(size=rows)
+    return pd.DataFrame({"year": year, "group": [f"g{k}" for k in group], "y": y})
+
+
+def test_powers_by_group_are_the_exact_fit():
+    table = curve(0, 80, 9)
+    model = rw.fit(table, formula="y ~ poly(year, 6) * group", alpha=1e-22)
+    P, G = powers(table[["year"]].to_numpy(), 6), 1.0 * pd.get_dummies(table.group).to_numpy()
+    Z = np.column_stack([P, exact.lift(G), *(P * g[:, None] for g in G.T)])
+    assert_allclose(
+        model.predict(table), exact.fit(Z, table.y, 1e-22, standardize=True)[2], 0, 1e-8
+    )
+
+
+@pytest.mark.parametrize("options", [{"alpha": 0}, {"alpha": 1e-20}, {"bands": False}, {}])
+def test_a_crossed_effect_is_measured_from_its_mean_over_the_rows(options):
+    table = curve(1, period=9)
+    effect = rw.fit(table, formula="y ~ poly(year, 6) * group", **options).effects("year")["year"]
+    assert np.interp(table.year, effect.x, effect.value).mean() == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_bands_of_powers_do_not_depend_on_the_zero(standardize):
+    table, model = curve(0), rw.RidgeCV(degree=10, bands=[0] * 5 + [1] * 5, standardize=standardize)
+    X = table[["year"]].to_numpy()
+    near = model.fit(X - 1985, table.y).predict(X - 1985)
+    assert np.std(near - table.y) < 0.15
+    assert_allclose(model.fit(X, table.y).predict(X), near, 0, 1e-5)
+
+
+def test_bands_of_powers_list_the_plain_coefficients():
+    X = np.c_[OTHER + 3, NOISE - 1]
+    model = rw.RidgeCV(degree=2, bands=[0, 0, 1, 1, 1]).fit(X, np.c_[Y + X[:, 0] ** 2, X.prod(1)])
+    assert_allclose(powers(X, 2).astype(float) @ model.coef_.T + model.intercept_, model.predict(X))
+
+
+def test_validation_takes_over_where_the_evidence_misses_the_curve():
+    tables = [curve(seed, 41) for seed in range(5)]
+    assert max(np.std(rw.fit(table, "y", degree=10).residuals) for table in tables) < 0.3
+
+
+def test_a_far_cell_does_not_hand_the_choice_to_such_evidence():
+    table = curve(0, period=6).drop(columns="group").assign(z=np.arange(200.0) % 2)
+    table.loc[0, "z"] = 40
+    assert np.std(rw.fit(table, formula="y ~ poly(year, 9) + z").residuals) < 0.2
+
+
+def test_a_tuned_fit_has_about_the_intervals_of_its_alpha():
+    table = curve(0).drop(columns="group")
+    tuned = rw.fit(table, "y", degree=10)
+    given = rw.fit(table, "y", degree=10, alpha=tuned.alpha)
+    widths = [np.diff(model.mean_interval(table), axis=0) for model in (tuned, given)]
+    assert np.median(widths[0] / widths[1]) == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_the_default_map_reaches_the_alphas_that_fit(standardize):
+    table = curve(0)
+    found = rw.degree_map(rw.Problem(table.year, table.y, standardize=standardize))
+    assert found.validation.min() < 0.03 < 0.4 < found.validation[:, -1].min()
+    assert len(found.alphas) <= 20
+
+
+def test_too_many_far_powers_are_refused_and_the_advice_helps():
+    X, y = exact.sample(500, 4)
+    with pytest.raises(InputError, match=r"powers of 'x0', .* Subtract a typical value"):
+        rw.Ridge(1, degree=7).fit(X + 2000, y)
+    assert rw.Ridge(1, degree=7).fit(X - X.mean(axis=0), y).solution_.digits > 6
+
+
+def test_a_search_for_the_degree_stops_at_that_limit(monkeypatch):
+    monkeypatch.setattr(rotated, "MAX_TERMS", 7)
+    assert rw.fit(curve(0).drop(columns="group"), "y", degree="auto").record.degree <= 7
+
+
+def test_dependent_columns_in_large_units_keep_their_intervals():
+    X = 1e6 * np.c_[YEAR, OTHER, YEAR + OTHER]
+    found, plain = rw.infer(rw.Problem(X, Y, 1)), rw.infer(rw.Problem(X[:, :2], Y))
+    assert_allclose(found.prediction_interval(X), plain.prediction_interval(X[:, :2]), 1e-5)

@@ -5,6 +5,9 @@ carry a penalty that is just as ill-conditioned. Rotating the plain coefficients
 The right rotation leaves features that differ hugely in length, and in nothing else, from well
 conditioned ones; and lengths cost no accuracy. It is found in decimal arithmetic, as it cancels
 as many digits as the plain powers do.
+
+Where a combination of powers is 0 on every row, it takes the place of its highest one first.
+Otherwise rounding would make data of it, and the plain powers would magnify that.
 """
 
 import decimal
@@ -19,12 +22,16 @@ import numpy as np
 
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.qr import QRSummary
+from ridgewalk.data.relations import Relation, Vanishing, relations_of
+from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, Mask, Tensor, invert, ratio, triangle
-from ridgewalk.numerics.double_double import DoubleDouble, SlicedMatrix, join
+from ridgewalk.numerics.double_double import DoubleDouble, SlicedMatrix, dot, join
+from ridgewalk.wording import listed, quoted
 
 MAX_TERMS = 2000
-MAX_WORK = 3e6  # the cubes of the groups' sizes: a few seconds
-TOLERATED_DIGITS = 4  # that a column's powers may lose for not being centred
+QUICK_GROUP, MAX_GROUP = 140, 300  # terms in one rotation, which take about 3 and 30 seconds
+# That a column's powers may lose for not being centred: in any case, and if they are corrected.
+TOLERATED_DIGITS, CORRECTED_DIGITS = 4, 9
 SPARE_DIGITS = 50
 
 Entry = tuple[int, int, Fraction]  # as in a `BasisChange`
@@ -32,21 +39,48 @@ Entry = tuple[int, int, Fraction]  # as in a `BasisChange`
 _decimal = np.vectorize(Decimal, otypes=[object])
 
 
+class TooManyPowersError(InputError):
+    """Ridge needs a rotation, and that is past its limits."""
+
+
+def lost_digits(centred: FeatureMap, sd: Array) -> Array:
+    """What each column's powers lose for not being about its centre. `sd` is the features'."""
+    centre, linear = np.array(centred.centre), centred.linear
+    distance = np.where(centre, np.inf, 0)
+    distance[:linear] = ratio(np.abs(centre[:linear]), sd[:linear])
+    degrees = np.zeros(len(centre))
+    for source in centred.sources:
+        degrees[list(source)] = np.maximum(degrees[list(source)], len(source) * (len(source) > 1))
+    return np.asarray(degrees * np.log10(1 + np.minimum(distance, 1e32)))
+
+
 def worth_centring(centred: FeatureMap, sd: Array) -> tuple[float, ...] | None:
-    """The map's centre, but 0 for columns that are near enough to it already, and for the nearest
-    of the others if there are too many. `sd` is that of the features. None if none is left."""
-    if centred.centre is None or centred.size > MAX_TERMS:
-        return None
-    centre, degree = np.array(centred.centre), max(map(len, centred.sources))
-    distance = np.zeros(len(centre))
-    distance[: centred.linear] = ratio(np.abs(centre[: centred.linear]), sd[: centred.linear])
-    distance[centred.linear :] = np.where(centre[centred.linear :], np.inf, 0)
-    centre[degree * np.log10(1 + distance) < TOLERATED_DIGITS] = 0
-    for nearest in np.argsort(distance):
-        if sum(len(each) ** 3 for each in _linked(centred, centre)) <= MAX_WORK:
+    """The map's centre, but 0 for columns that are near enough to it already, and for those that
+    corrections can serve if there are many. None if none is left, or too many."""
+    centre, lost = np.array(centred.centre), lost_digits(centred, sd)
+    centre[lost < TOLERATED_DIGITS] = 0
+    for nearest in np.argsort(lost):
+        if lost[nearest] >= CORRECTED_DIGITS or _work(_linked(centred, centre)) <= QUICK_GROUP**3:
             break
         centre[nearest] = 0
-    return tuple(centre.tolist()) if _linked(centred, centre) else None
+    possible = centred.size <= MAX_TERMS and 0 < _work(_linked(centred, centre)) <= MAX_GROUP**3
+    return tuple(centre.tolist()) if possible else None
+
+
+def refuse_far_columns(centred: FeatureMap, sd: Array) -> None:
+    """If there are any that only a rotation could serve."""
+    if len(far := np.flatnonzero(lost_digits(centred, sd) >= CORRECTED_DIGITS)):
+        names = centred.columns or Identity(centred.width).names
+        which = listed(quoted(names[j]) for j in far if j < len(names)) or "some columns"
+        raise TooManyPowersError(
+            f"The powers of {which} are so far from 0 that ridge can fit at most {MAX_TERMS:,} "
+            f"terms, and {MAX_GROUP} of such columns together. Subtract a typical value from each, "
+            "or lower the degree."
+        )
+
+
+def _work(groups: list[Indices]) -> int:
+    return sum(len(group) ** 3 for group in groups)
 
 
 def _linked(features: FeatureMap, centre: Any) -> list[Indices]:
@@ -58,39 +92,75 @@ def _linked(features: FeatureMap, centre: Any) -> list[Indices]:
     return [np.array(group) for group in groups.values() if len(group) > 1]
 
 
+def _groups(features: FeatureMap, relations: dict[int, Relation]) -> list[Indices]:
+    """The linked groups, joined by the relations. Features count from 1 here."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    linked = [own + 1 for own in _linked(features, features.centre)]
+    pairs = [(own[0], j) for own in linked for j in own]
+    pairs += [(i, j) for j, relation in relations.items() for i in relation.weights if i]
+    graph = coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(features.size + 1,) * 2)
+    labels = connected_components(graph, directed=False)[1]
+    return [np.flatnonzero(labels == k) for k in np.unique([labels[own[0]] for own in linked])]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rotated(FeatureMap):
     """The features of `base`, times `to_centred`.
 
     Attributes:
         to_centred, to_plain: From these features' coefficients to those of the centred powers, and
-            of the plain ones. Features that are not `_linked` stay as they are.
+            to the intercept's change and those of the plain ones. Features outside the `_groups`
+            stay as they are.
+        to_vanishing: To those of the `vanishing` combinations, which `to_centred` leaves out.
         scales: Those on which the penalty falls: 1 for the rotated features.
     """
 
     base: FeatureMap
     to_centred: DoubleDouble
     to_plain: DoubleDouble
+    vanishing: Vanishing
+    to_vanishing: Array
     scales: Array
 
     @staticmethod
-    def of(base: FeatureMap, lengths: Array, scales: Array, penalized: Mask) -> "Rotated":
-        """For centred features of these lengths, and a penalty on scales times the plain ones."""
-        change = defaultdict[int, list[Entry]](list)
-        for i, j, weight in base.change_to(base.about(None)).entries:
-            change[j - 1] += [(i - 1, j - 1, weight)] if i else []  # but for the constant
-        matrices, own_scales = [DoubleDouble.of(np.eye(base.size)) for _ in range(2)], scales.copy()
-        for own in _linked(base, base.centre):
-            position = {j: k for k, j in enumerate(own.tolist())}
-            entries = [
-                (position[i], position[j], w) for each in position for i, j, w in change[each]
-            ]
-            blocks = _rotation(entries, lengths[own], scales[own], penalized[own])
-            for matrix, block in zip(matrices, blocks, strict=True):
-                matrix.high[np.ix_(own, own)], matrix.low[np.ix_(own, own)] = block.high, block.low
-            own_scales[own] = 1
-        centred, plain = matrices
-        return Rotated(base.width, base=base, to_centred=centred, to_plain=plain, scales=own_scales)
+    def of(summary: QRSummary, scales: Array, penalized: Mask) -> "Rotated | None":
+        """For these centred powers, and a penalty on scales times the plain ones. None if their
+        relations link too many."""
+        base, p, relations = summary.feature_map, summary.features, relations_of(summary)
+        groups, change = _groups(base, relations), defaultdict[int, list[Entry]](list)
+        if _work(groups) > MAX_GROUP**3:
+            return None
+        for entry in base.change_to(base.about(None)).entries:
+            change[entry[1]].append(entry)
+        lengths = np.sqrt(np.append(summary.weight, summary.squares[:p]))
+        centred, plain = (DoubleDouble.of(np.eye(p + 1)) for _ in range(2))
+        centred.high[0, 1:] = -base.exactly(np.zeros((1, base.width))).high[0]
+        own_scales, replaced = scales.copy(), list[int]()
+        for own in groups:
+            rows = np.append(0, own)
+            at = {j: k for k, j in enumerate(rows.tolist())}
+            entries = [(at[i], at[j], w) for each in own for i, j, w in change[each]]
+            ties = {j: relation for j, relation in relations.items() if j in at}
+            local = {at[j]: {at[i]: w for i, w in r.weights.items()} for j, r in ties.items()}
+            blocks = _rotation(entries, local, lengths[rows], scales[own - 1], penalized[own - 1])
+            for matrix, block in zip((centred, plain), blocks, strict=True):
+                cells = np.ix_(rows[-len(block.high) :], own)
+                matrix.high[cells], matrix.low[cells] = block.high, block.low
+            own_scales[own - 1], replaced = 1, [*replaced, *ties]
+        vanishing = Vanishing.of({j: relations[j] for j in replaced}, summary)
+        to_vanishing = centred.high[replaced, 1:]
+        centred.high[replaced] = centred.low[replaced] = 0
+        return Rotated(
+            base.width,
+            base=base,
+            to_centred=centred[1:, 1:],
+            to_plain=join([-centred[:1, 1:], plain[1:, 1:]], axis=0),
+            vanishing=vanishing,
+            to_vanishing=to_vanishing,
+            scales=own_scales,
+        )
 
     def rescaled(self, scales: Array, penalized: Mask) -> "Rotated":
         """For other scales of about the same sizes, such as a fold's; in float64, and so quickly.
@@ -98,13 +168,31 @@ class Rotated(FeatureMap):
         Each feature takes in only later ones of its group, which are shorter.
         """
         own = np.flatnonzero(penalized)[::-1]
-        root = scales[:, None] * self.to_plain.high / self.scales
+        root = scales[:, None] * self.to_plain.high[1:] / self.scales
         change = np.eye(len(scales))
         change[np.ix_(own, own)] = invert(triangle(root[np.ix_(own, own)]))
         centred, plain = (
             DoubleDouble.of(M.high @ change) for M in (self.to_centred, self.to_plain)
         )
-        return replace(self, to_centred=centred, to_plain=plain)
+        vanishing = self.to_vanishing @ change
+        return replace(self, to_centred=centred, to_plain=plain, to_vanishing=vanishing)
+
+    def centred_coefficients(self, coef: DoubleDouble, fit: Array) -> DoubleDouble:
+        """With the intercept first in both, for fits of these lengths."""
+        centred = join([coef[:1], dot(self.to_centred, coef[1:])], axis=0)
+        return centred + self.vanishing.in_fit(self.to_vanishing @ coef.high[1:], fit)
+
+    def for_rows(self, whole: QRSummary) -> "Rotated":
+        """For rows that may break the relations, as those that a training side holds out."""
+        if not (broken := self.vanishing.broken_by(whole)).any():
+            return self
+        more = self.vanishing.matrix[1:, broken] @ self.to_vanishing[broken]
+        return replace(self, to_centred=self.to_centred + more)
+
+    def centred_root(self, root: Array) -> Array:
+        """The same for the root of a covariance over σ²."""
+        more = self.vanishing.in_root(self.to_vanishing @ root)
+        return np.asarray(self.to_centred.high @ root + more)
 
     def __call__(self, X: Tensor) -> Tensor:
         return self.exactly(X).high
@@ -133,39 +221,58 @@ class Rotated(FeatureMap):
 
 
 def _rotation(
-    entries: list[Entry], lengths: Array, scales: Array, penalized: Mask
+    entries: list[Entry],
+    relations: dict[int, dict[int, Fraction]],
+    lengths: Array,
+    scales: Array,
+    penalized: Mask,
 ) -> tuple[DoubleDouble, DoubleDouble]:
-    """One group's part of `to_centred` and `to_plain`, from its plain powers in centred ones."""
-    sizes = [math.log10(lengths[i] * abs(w) / scales[j]) for i, j, w in entries if lengths[i]]
+    """One group's features in the constant and the centred powers, and in the plain ones.
+
+    The `entries` give its plain powers in centred ones.
+    """
+    sizes = [math.log10(lengths[i] * abs(w) / scales[j - 1]) for i, j, w in entries if lengths[i]]
     with decimal.localcontext(decimal.Context(SPARE_DIGITS + 2 * int(np.ptp([0, *sizes])))):
-        plain = np.diag(1 / _decimal(scales))
-        both = np.vstack([0 * plain, plain])
+        units = 1 / _decimal(scales)
+        both = np.eye(2 * len(units) + 1, len(units), -len(lengths), dtype=int) * units
         for i, j, weight in entries:
-            both[i, j] = plain[j, j] * weight.numerator / weight.denominator
-        _grade(both, _decimal(lengths) ** 2, penalized)
+            both[i, j - 1] = units[j - 1] * weight.numerator / weight.denominator
+        for j, relation in reversed(relations.items()):
+            for i, weight in relation.items():
+                both[i] += both[j] * weight.numerator / weight.denominator
+        seen = np.setdiff1d(np.flatnonzero(lengths), [0, *relations])
+        _grade(both, seen, _decimal(lengths), penalized)
         high = both.astype(np.float64)
         found = DoubleDouble(high, (both - _decimal(high)).astype(np.float64))
-    return found[: len(plain)], found[len(plain) :]
+    return found[: len(lengths)], found[len(lengths) :]
 
 
-def _grade(both: Any, squares: Any, penalized: Mask) -> None:
-    """Combine the columns in place, until the upper half of each leads in a row of its own.
+def _grade(both: Any, seen: Indices, lengths: Any, penalized: Mask) -> None:
+    """Combine the columns in place, until each leads in a row of its own among those `seen`.
 
-    Those rows are the centred features, which count by their sums of `squares`. A free column can
-    be added to any other at no cost in penalty. The penalised ones are reflected among themselves,
-    as in an LQ factorisation whose pivot is the longest row.
+    Those rows are the centred features, which count by their `lengths`. A free column can be added
+    to any other at no cost in penalty. The penalised ones are reflected among themselves, as in an
+    LQ factorisation whose pivot is the longest row.
     """
-    upper, waiting = both[: len(penalized)], np.ones(len(penalized), bool)
+    waiting, squares = np.ones(len(penalized), bool), lengths**2
+    longest = (both[seen] ** 2 * squares[seen, None]).max(initial=Decimal(0))
+    rounding = longest.scaleb(2 * (15 - decimal.getcontext().prec))
     for j in np.flatnonzero(~penalized):
-        waiting[j], column = False, squares * upper[:, j]
-        if size := column @ upper[:, j]:
-            both[:, waiting] -= np.outer(both[:, j], column @ upper[:, waiting] / size)
+        waiting[j], column = False, squares[seen] * both[seen, j]
+        if (size := column @ both[seen, j]) > rounding:
+            both[:, waiting] -= np.outer(both[:, j], column @ both[np.ix_(seen, waiting)] / size)
+        else:
+            both[seen, j] = Decimal(0)
     for j in np.flatnonzero(penalized):
-        left = (upper[:, waiting] ** 2).sum(axis=1)
-        if not (left * squares).any():
+        left = (both[np.ix_(seen, waiting)] ** 2).sum(axis=1)
+        if not (weighed := left * squares[seen]).max(initial=0) > rounding:
+            both[np.ix_(seen, waiting)] = Decimal(0)
             return
-        mirror = upper[pivot := (left * squares).argmax(), waiting]
-        mirror[0] += left[pivot].sqrt().copy_sign(mirror[0])
-        both[:, waiting] -= np.outer(both[:, waiting] @ mirror, 2 * mirror / (mirror @ mirror))
+        pivot, seen = seen[k := weighed.argmax()], np.delete(seen, k)
+        mirror = both[pivot, waiting]
+        mirror[0] += left[k].sqrt().copy_sign(mirror[0])
+        along = both[:, waiting] @ mirror
+        moved = np.flatnonzero(along)
+        both[np.ix_(moved, waiting)] -= np.outer(along[moved], 2 * mirror / (mirror @ mirror))
         waiting[j] = False
-        upper[pivot, waiting] = Decimal(0)
+        both[pivot, waiting] = Decimal(0)

@@ -18,6 +18,7 @@ from ridgewalk.selection.choice import choose, labelled_bands
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.solve.arguments import Sides
 from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.recentring import recentred, uncentred
 
 
 class RidgeCV(Tuned):
@@ -130,15 +131,15 @@ class RidgeCV(Tuned):
         labels = by_feature(self.bands, problem.feature_map)
         self.bands_, bands = labelled_bands(labels, problem.penalty, problem.size)
         validate = self.cv not in (None, "evidence") or self.one_se or groups is not None
-        cv = request.cv if validate else "evidence"
-        plan = ValidationPlan.of(problem.densified(), cv, "alpha", groups, seed)
+        cv = request.cv if validate else "gcv"  # should the evidence mislead
+        plan = ValidationPlan.of(recentred(problem.densified()), cv, "alpha", groups, seed)
         choice = choose(plan, bands, validate=validate, one_se=self.one_se)
         found = self.validation_ = choice.validation
         self.alphas_, self.cv_mse_ = (found.alphas, found.mse) if found else (None, None)
         self.alpha_, self.df_ = choice.alphas, choice.degrees_of_freedom()
         self.best_score_ = found and best_score(choice.plan, found, found.choice(self.one_se))
         warn(found.notes if found else ())
-        return self._keep(choice.plan.problem.solve())
+        return self._keep(uncentred(choice.plan.problem.solve(), problem))
 
 
 def _takes_weights(scorer: Any) -> bool:

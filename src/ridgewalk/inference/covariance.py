@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import stdtrit
 
 from ridgewalk.data.features import FeatureMap
@@ -12,7 +13,7 @@ from ridgewalk.numerics.arrays import EPS, Array, Mask, invert, to_host, triangl
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.numerics.frozen import Frozen
 from ridgewalk.options import check_number
-from ridgewalk.selection.criteria import evidence
+from ridgewalk.selection.criteria import evidence, evidence_misleads, gcv
 from ridgewalk.solve.basis import MatrixBasis, RotatedBasis
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
@@ -28,7 +29,8 @@ class Covariance(Frozen):
         share: The variance of the fit at the mean, over sigma²: 1/Σw, or 0 with no intercept.
         sigma: The noise of a row of weight 1. NaN if no degrees of freedom are left.
         dof: Those of sigma.
-        plain_root: That of the plain powers, where taking it from `root` would cancel.
+        plain_root: That of the intercept and the plain powers, where taking it from `root` would
+            cancel.
     """
 
     feature_map: FeatureMap
@@ -60,7 +62,7 @@ class Covariance(Frozen):
             return matrix
         matrix = np.asarray(centred.about(None).change_to(centred).matrix @ matrix)
         if self.plain_root is not None:
-            matrix[1:, 1:] = self.plain_root
+            matrix[:, 1:] = self.plain_root
         return matrix
 
     def half_width(self, X: Array, level: float, weights: Array | float = 1.0) -> Array:
@@ -127,6 +129,8 @@ def over_alphas(fixed: Covariance, problem: Problem) -> Covariance:
         return fixed
     alphas = np.geomspace(min(1e-6 * s[-1] ** 2, alpha.item() / 1000), 1e4 * s[free] ** 2, 600)
     shrinkage, score = spectrum.shrinkage(alphas), evidence(spectrum, alphas)[:, 0]
+    if evidence_misleads(spectrum, alphas[score.argmin()]):
+        score = count * np.log(gcv(spectrum, alphas).mse[:, 0])  # as Akaike's weights
     belief = np.exp((score.min() - score) / 2)
     belief *= (s[:, None] * spectrum.gain(alphas) * shrinkage).sum(axis=0)  # −d df / d log alpha
     belief /= belief.sum()
@@ -152,7 +156,9 @@ def _roots(
         root = _with_unseen(problem, replace(spectrum, factor=factor), root, prior_variance)
     if not isinstance(basis, RotatedBasis):
         return root, None
-    return basis.features.to_centred.high @ root, basis.features.to_plain.high @ root
+    plain = basis.features.to_plain.high @ root
+    plain[0] -= factor.summary.mean.high[: problem.size] @ root
+    return basis.features.centred_root(root), plain
 
 
 def _with_unseen(problem: Problem, spectrum: Spectrum, root: Array, variance: float) -> Array:
@@ -173,4 +179,7 @@ def _with_unseen(problem: Problem, spectrum: Spectrum, root: Array, variance: fl
     null = null_combinations(factor, ridge=True) * scales
     null /= np.linalg.norm(null, axis=1, keepdims=True)
     unseen = invert(triangle(np.vstack([data, prior, null]))) / scales[:, None]
+    # What little the data leave of it in their own directions would count under a tiny alpha.
+    if factor.rank:
+        unseen -= factor.basis.expand(solve_triangular(factor.R, factor.root @ unseen))
     return triangle(np.hstack([root, math.sqrt(variance) * unseen]).T).T

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import Call, columns_in, evaluate
 from ridgewalk.inference.covariance import is_undetermined, quantile
@@ -150,15 +151,27 @@ def _of_values(record: Record, quantity: Quantity) -> Effect:
     return Effect(name, encoding.target, quantity.kind, x[defined], *figures)
 
 
+def _crossed(features: FeatureMap, own: list[int]) -> dict[int, list[int]]:
+    """The features that are one of the `own` columns' times one of the others', with those two."""
+    position = {source: j for j, source in reversed(list(enumerate(features.sources)))}
+    parts = {
+        j: [tuple(k for k in source if (k in own) == side) for side in (True, False)]
+        for j, source in enumerate(features.sources)
+    }
+    return {j: [position[s] for s in two] for j, two in parts.items() if position.keys() >= {*two}}
+
+
 def _measured(record: Record, X: Array, start: Array, own: list[int]) -> tuple[Array, Array, Array]:
     """The change in the fit from one row to each of X, with its interval. The features that are
-    made of the `own` columns start from their means instead."""
+    made of the `own` columns start from their means instead, and so do such factors of others."""
     equation, covariance = record.equation_of_columns(), record.to_covariance()
     features = covariance.feature_map if covariance else equation.feature_map
     origin = features.exactly(start[None])[0]
     if covariance:
         made = list(features.made_of(own))
         origin.high[made], origin.low[made] = covariance.mean.high[made], covariance.mean.low[made]
+        for j, factors in _crossed(features, own).items():
+            origin.high[j], origin.low[j] = origin.high[factors].prod(), 0
     change = features.centred(X, origin, exact=True)
     value, half = change @ equation.in_terms_of(features).high[1:, 0], np.full(len(X), np.nan)
     if covariance and record.spread:

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ridgewalk.data.recentred import Recentred
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.selection import criteria
 from ridgewalk.selection.evidence import FREE, Bands, Evidence
+from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import Validation, search
 from ridgewalk.solve.penalty import Penalty
@@ -77,29 +79,33 @@ def choose(
 ) -> Choice:
     """The evidence gives each band its alpha. It takes the rows to be independent, so where the
     user has groups, times or a validation in mind, a search then scales all the alphas alike.
+    So it does for products whose signal the evidence has clearly missed.
 
     With a `far_cell` in the rows, held-out errors may be mostly that cell's, and call for shrinking
     every coefficient to lessen it. The evidence is not so led, and decides if it clearly disagrees.
     """
-    evidence, likeliest = None, np.empty(0)
+    evidence, likeliest, misled = None, np.empty(0), False
     if bands:
         evidence = plan.evidence(bands)
         likeliest = evidence.maximize(start)
         plan = plan.with_bands(bands, likeliest)
         # With no band left but the first, this is plain ridge, and is chosen as that is.
         validate |= bands.may_leave_one and bool(evidence.is_off(likeliest)[1:].all())
+        if isinstance(plan.problem.feature_map, Recentred) and not isinstance(plan, LevelPlan):
+            misled = criteria.evidence_misleads(plan.spectrum, likeliest[0])
     problem = plan.problem
-    if not validate:
+    if not (validate or misled):
         return Choice(plan, None, evidence, likeliest if bands else None)
     validation = search(plan)
-    floor = LEAST_MULTIPLE * problem.alpha
+    floor = 0 if misled else LEAST_MULTIPLE * problem.alpha
     if evidence and validation.alpha < floor and evidence.is_off(likeliest)[1:].any():
         grid = np.geomspace(floor, max(validation.alphas[-1], problem.alpha), 400)
         validation = replace(search(plan, grid[:: 40 if plan.costly else 1]), notes=())
     if far_cell:
-        score = criteria.evidence(criteria.ridge_spectrum(problem), validation.alphas)[:, 0]
-        if score[validation.alphas == validation.alpha][0] > score.min() + CLEARLY:
-            best = float(validation.alphas[score.argmin()])
+        score = criteria.evidence(plan.spectrum, validation.alphas)[:, 0]
+        best = float(validation.alphas[score.argmin()])
+        disagrees = score[validation.alphas == validation.alpha][0] > score.min() + CLEARLY
+        if disagrees and not criteria.evidence_misleads(plan.spectrum, best):
             validation = replace(validation, method="evidence", alpha=best)
     chosen = validation.choice(one_se)
     plan = plan.at(problem.with_penalty(**{validation.penalty: chosen}).penalty)

@@ -13,6 +13,8 @@ from ridgewalk.solve.accuracy import COEFFICIENTS
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
 
+REJECTED = 0.01
+
 
 def gcv(spectrum: Spectrum, alphas: Array) -> Scores:
     """Generalised cross-validation: leave-one-out with every leverage set to their mean."""
@@ -37,6 +39,23 @@ def evidence(spectrum: Spectrum, alphas: Array) -> Array:
     occam = np.log1p(spectrum.s[spectrum.free :, None] ** 2 / alphas).sum(axis=0)[:, None]
     least_cost = spectrum.factor.rss + spectrum.shrinkage(alphas).T @ spectrum.z**2
     return np.asarray(occam + spectrum.null_model_dof * np.log(np.maximum(least_cost, 1e-300)))
+
+
+def evidence_misleads(spectrum: Spectrum, alpha: float) -> bool:
+    """Whether the rows reject the evidence's model at this alpha, as they do where the signal is
+    in the faintest directions. That is usual for powers.
+
+    It is an F test of what the penalty leaves unfitted, against the residuals of least squares.
+    """
+    from scipy.special import fdtrc
+
+    shrinkage, factor = spectrum.shrinkage(np.array([alpha]))[:, 0], spectrum.factor
+    if not (factor.residual_dof > 0 and factor.rss.all() and shrinkage @ shrinkage):
+        return False
+    noise = factor.rss / factor.residual_dof
+    f = shrinkage**2 @ spectrum.z**2 / shrinkage.sum() / noise
+    dof = shrinkage.sum() ** 2 / (shrinkage @ shrinkage)  # Satterthwaite's
+    return bool(fdtrc(dof, factor.residual_dof, f).min() < REJECTED / len(f))
 
 
 def ridge_spectrum(problem: Problem, tolerance: float = math.inf) -> Spectrum:

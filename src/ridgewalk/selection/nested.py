@@ -58,8 +58,9 @@ def nested_mse(
         label: int, rest: Partition[Summary], train: Summary, whole: Factor
     ) -> ValidationPlan:
         if labels is not None:
-            return replace(plan, problem=problem.on(rows.take(np.flatnonzero(labels != label))))
-        side = replace(policy.on(train), dependencies=whole.nullity)
+            side = replace(policy.on(rows.take(np.flatnonzero(labels != label))), whole=whole)
+            return replace(plan, problem=problem.under(side, problem.stated))
+        side = replace(policy.on(train), dependencies=whole.nullity, whole=whole)
         training = Problem.of(side, problem.penalty)
         cv = folds if len(rest.parts) > 1 else "gcv"  # a first period has no folds within it
         return ValidationPlan.of(training, cv, plan.varies, partition=rest)

@@ -31,8 +31,6 @@ def refitted_mse(problem: Problem, closed_form: float) -> float:
     if not (standardized or _may_have_lone_level(problem)):
         return closed_form
     whole = policy.factor(penalty, SCORES)
-    if whole.rotated and whole.truncation:  # each refit would drop other directions
-        return closed_form
     found = problem.rows.reduce(functools.partial(_harm, problem))
     positions, harm = (np.concatenate(each) for each in zip(*found, strict=True))
     order = np.argsort(-harm)

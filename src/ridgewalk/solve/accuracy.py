@@ -16,7 +16,7 @@ from ridgewalk.data.features import Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.inputs import is_sparse
 from ridgewalk.data.qr import QRSummary
-from ridgewalk.data.rotated import worth_centring
+from ridgewalk.data.rotated import Rotated, refuse_far_columns, worth_centring
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary
@@ -41,6 +41,7 @@ Result = TypeVar("Result")
 COEFFICIENTS = 1e-9  # a path, or a cost's minimum: a tenth of what a descent counts as converged
 SCORES = 1e-7  # a held-out error, or a standard error if another pass is costly
 VARIANCES = 1e-12  # a standard error otherwise: NIST certifies them, and ten digits are kept
+UNUSABLE = 1e-3
 
 CHEAP_CELLS = 1e7  # a QR pass or a correction over so many takes about a second at most
 # Sparse rows are factorised as dense ones, a block at a time, up to this much work n·p·min(n, p)
@@ -54,7 +55,13 @@ class IllConditionedError(Exception):
 
 @dataclass(frozen=True, eq=False)
 class AccuracyPolicy(Summaries):
-    """What it returns depends only on the arguments, never on what was asked before."""
+    """What it returns depends only on the arguments, never on what was asked before.
+
+    Attributes:
+        whole: If these are some of the rows: the factor of them all, which may spare work.
+    """
+
+    whole: Factor | None = None
 
     @cached_property
     def iterative(self) -> bool:
@@ -80,7 +87,9 @@ class AccuracyPolicy(Summaries):
 
     def rows_of(self, factor: Factor) -> Rows:
         """The rows, with the features that this factor is of."""
-        return self.rows.with_features(factor.summary.feature_map) if factor.centred else self.rows
+        features = factor.summary.feature_map
+        own = factor.centred or isinstance(features, Rotated)
+        return self.rows.with_features(features) if own else self.rows
 
     def direct(self, penalty: Penalty, spectrum: Spectrum | None = None) -> Direct | None:
         """The quick route for one fit, which needs no `Factor`."""
@@ -264,19 +273,25 @@ class AccuracyPolicy(Summaries):
         plain = next(self._factors(penalty, centred=False), None)
         if plain is None or plain.method != "qr" or plain.input_rounding:
             return None
-        if self.spectrum(plain).rounding_error(penalty.alphas).max() <= COEFFICIENTS:
+        if (error := self.spectrum(plain).rounding_error(penalty.alphas).max()) <= COEFFICIENTS:
             if plain.rank + self.dependencies >= np.count_nonzero(plain.norms):
                 return None
             if next(self._factors(penalty.at(0), centred=True)).rank <= plain.rank:
                 return None
 
         def make() -> Factor | None:
-            if (centre := worth_centring(self._features(centred=True), self.summary.sd)) is None:
+            whole = self.whole if self.whole and self.whole.rotated else None
+            centre = whole.summary.feature_map.centre if whole else worth_centring(centred, sd)
+            if centre is None:
                 return None
             summary = self._summary(QRSummary, centred=True).to_qr().in_basis(centre)
-            return self.factorize(summary, penalty, plain.basis.scales)
+            return self.factorize(summary, penalty, plain.basis.scales, whole)
 
-        return self.remember(("rotated", penalty.shape), make)
+        centred, sd = self._features(centred=True), self.summary.sd
+        factor = self.remember(("rotated", penalty.shape), make)
+        if factor is None and plain.truncation and error > UNUSABLE:
+            refuse_far_columns(centred, sd)
+        return factor
 
     def _factors(self, penalty: Penalty, centred: bool) -> Iterator[Factor]:
         """From the cheapest form to the most accurate, without those that cannot be trusted."""

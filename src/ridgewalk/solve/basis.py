@@ -114,7 +114,7 @@ class RotatedBasis:
 
     def plain(self, u: Array) -> Array:
         """The plain powers' coefficients. Taken from the centred ones', they would cancel."""
-        return np.asarray(self.features.to_plain.high @ self.inner.expand(u))
+        return np.asarray(self.features.to_plain.high[1:] @ self.inner.expand(u))
 
 
 Basis = ColumnBasis | RowBasis | MatrixBasis | RotatedBasis

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ridgewalk.data.rotated import Rotated
 from ridgewalk.data.rows import Rows
+from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import EPS, Array, Indices, column_squares
 from ridgewalk.numerics.double_double import dot, join
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.accuracy import AccuracyPolicy
-from ridgewalk.solve.basis import RotatedBasis
 from ridgewalk.solve.direct import Direct
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.estimate import OVERALL, Estimate
@@ -60,47 +61,40 @@ def _at_one_alpha(
 
 def _by_factor(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> ClosedForm:
     factor = policy.resolved(policy.factor(penalty), penalty)
-    if factor.rotated:
-        return _by_rotation(policy, factor, float(penalty.alphas[0]), targets)
-    system = NormalEquations(factor, float(penalty.alphas[0]), targets)
-    estimate = corrected(system, policy.rows_of(factor) if policy.has_rows else None)
+    solved = factor.rotated or factor
+    system = NormalEquations(solved, float(penalty.alphas[0]), targets)
+    estimate = corrected(system, policy.rows_of(solved) if policy.has_rows else None)
     estimate = replace(estimate, error=estimate.error + system.inherent_error(estimate.rss))
-    equation = Equation.of(estimate.coef, factor.summary, targets)
-    overall = estimate.overall_digits()
+    own, overall = estimate.coef, estimate.overall_digits()
     if factor.input_rounding:  # added after `overall`, so it lowers `digits` but does not warn
         estimate = replace(estimate, error=estimate.error + system.input_error(estimate.rss))
-    if factor.centred:
-        change = equation.feature_map.about(None).change_to(equation.feature_map)
-        coef, error = change.coefficients(estimate.coef), abs(change.matrix) @ estimate.error
+    if isinstance(features := solved.summary.feature_map, Rotated):
+        fit = np.sqrt(factor.summary.squares[factor.summary.features + targets])
+        own = features.centred_coefficients(own, fit)
+        estimate = _unrotated(estimate, features, system, factor, policy.summary)
+    elif factor.centred:
+        change = features.about(None).change_to(features)
+        coef, error = change.coefficients(own), abs(change.matrix) @ estimate.error
         scale = Estimate.scale_of(policy.summary, targets)
         estimate = replace(estimate, coef=coef, error=error, scale=scale)
-    return ClosedForm(estimate, equation, overall, factor)
+    return ClosedForm(estimate, Equation.of(own, factor.summary, targets), overall, factor)
 
 
-def _by_rotation(
-    policy: AccuracyPolicy, factor: Factor, alpha: float, targets: Indices
-) -> ClosedForm:
-    """Solved for the rotated features, and then carried to the centred and the plain powers."""
-    assert factor.rotated
-    assert isinstance(factor.basis, RotatedBasis)
-    features, system = factor.basis.features, NormalEquations(factor.rotated, alpha, targets)
-    found = corrected(system, policy.rows.with_features(features) if policy.has_rows else None)
-    found = replace(found, error=found.error + system.inherent_error(found.rss))
-    centred = join([found.coef[:1], dot(features.to_centred, found.coef[1:])], axis=0)
-    slopes = dot(features.to_plain, found.coef[1:])
-    at_zero = features.exactly(np.zeros((1, features.width)))
-    coef = join([found.coef[:1] + dot(at_zero, found.coef[1:]), slopes], axis=0)
-    change = np.vstack([at_zero.high, features.to_plain.high])
-    error = np.abs(change) @ (found.error[1:] + 256 * EPS**2 * np.abs(found.coef.high[1:]))
+def _unrotated(
+    found: Estimate, features: Rotated, system: NormalEquations, factor: Factor, plain: Summary
+) -> Estimate:
+    """For the plain powers, of which `plain` is the summary."""
+    coef, change = dot(features.to_plain, found.coef[1:]), features.to_plain.high
+    coef = join([coef[:1] + found.coef[:1], coef[1:]], axis=0)
+    rounding = 256 * EPS**2 + features.vanishing.rounding
+    error = np.abs(change) @ (found.error[1:] + rounding * np.abs(found.coef.high[1:]))
     error[0] += found.error[0]
-    penalty = alpha * factor.penalized * factor.basis.scales**2
+    penalty = system.alpha * factor.penalized * factor.basis.scales**2
     if (factor.basis.scales != 1).any():  # they are rounded, as in `inherent_error`
-        root = change @ system.root
-        error += 2 * factor.epsilon * np.abs(root @ root[1:].T) @ np.abs(penalty * slopes.high.T).T
-    scale = Estimate.scale_of(policy.summary, targets, penalty)
-    estimate = replace(found, coef=coef, error=error, scale=scale)
-    equation = Equation.of(centred, factor.summary, targets)
-    return ClosedForm(estimate, equation, found.overall_digits(), factor)
+        root, pull = change @ system.root, np.abs(penalty[:, None] * coef.high[1:])
+        error += 2 * factor.epsilon * np.abs(root @ root[1:].T) @ pull
+    scale = Estimate.scale_of(plain, system.targets, penalty)
+    return replace(found, coef=coef, error=error, scale=scale)
 
 
 def corrected(system: Equations, rows: Rows | None) -> Estimate:

@@ -34,18 +34,27 @@ def standard_form(factor: Factor) -> Factor:
 
 def of_centred_powers(
     summary: QRSummary, scales: Array, penalized: Mask, whole: Factor | None
-) -> Factor:
-    """The factor under a penalty on scales times the coefficients of the plain powers. A part of
-    the rows starts from the rotation of the `whole`."""
-    if whole and isinstance(whole.basis, RotatedBasis):
-        features = whole.basis.features.rescaled(scales, penalized)
-    else:
-        lengths = np.sqrt(summary.squares[: summary.features])
-        features = Rotated.of(summary.feature_map, lengths, scales, penalized)
-    rotated = replace(features.summary(summary), precision=None)
-    inner, root = _factorize_beside(rotated, summary.R, True, features.scales, penalized)
-    basis = RotatedBasis(scales, features, inner.basis)
-    return replace(inner, summary=summary, basis=basis, coupled_root=root, rotated=inner)
+) -> Factor | None:
+    """The factor under a penalty on scales times the coefficients of the plain powers.
+
+    A part of the rows starts from the rotation of the `whole`, unless it has further relations.
+    None past the rotation's limits.
+    """
+
+    def by(features: Rotated) -> Factor:
+        rotated = replace(features.summary(summary), precision=None)
+        inner, root = _factorize_beside(rotated, summary.R, True, features.scales, penalized)
+        seen = features.for_rows(whole.summary.to_qr()) if whole else features
+        basis = RotatedBasis(scales, seen, inner.basis)
+        return replace(inner, summary=summary, basis=basis, coupled_root=root, rotated=inner)
+
+    factor = None
+    if whole and whole.rotated and isinstance(known := whole.rotated.summary.feature_map, Rotated):
+        factor = by(known.rescaled(scales, penalized))
+        if factor.rank >= min(whole.rank, summary.count - 1) or factor.truncation:
+            return factor
+    own = Rotated.of(summary, scales, penalized)
+    return by(own) if own else factor
 
 
 def _factorize_beside(

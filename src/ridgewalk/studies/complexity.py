@@ -58,7 +58,7 @@ def degree_map(
     penalty: PenaltyName = "alpha",
     seed: int = 0,
 ) -> DegreeMap:
-    """The errors at each degree and each value of one penalty; by default, one for each decade."""
+    """The errors at each degree and each value of one penalty; by default, powers of ten."""
     values = whole_numbers(degrees, "degrees")
     plans = _at_degrees(problem, values, cv, penalty, seed)
     if alphas is None:
@@ -115,19 +115,26 @@ def _decades(plans: list[ValidationPlan], highest: np.intp) -> tuple[Array, Arra
     """Powers of ten, and the errors at them.
 
     They run from about the penalty that shrinks everything at the highest degree, down to where
-    the least error has stopped falling.
+    the least error has stopped falling. Powers of years need more than a map holds, and get every
+    second or third.
     """
     problem = plans[highest].problem
     if plans[highest].varies == "l1":
-        largest, count = lasso_grid(problem)[-1], 7
+        largest, count, span = lasso_grid(problem)[-1], 7, 0
     else:
         spectrum, count = ridge_spectrum(problem), 10
-        largest = (spectrum.s[spectrum.free :].max(initial=0) ** 2 or 1.0) / problem.alpha_scale
-    penalties = 10.0 ** (np.arange(-count, 1) + np.round(np.log10(largest)))
+        squares = np.array(spectrum.s[spectrum.free :].tolist() or [1.0]) ** 2
+        largest, span = squares.max() / problem.alpha_scale, np.ptp(np.log10(squares)) + 2
+    penalties = 10.0 ** (np.arange(-count, 1) + (top := np.round(np.log10(largest))))
     errors = _errors(plans, penalties)
     while len(penalties) < MOST_DECADES and errors[:, 0].min() < 0.999 * errors[:, 1:].min():
         penalties = np.append(penalties[0] / 10, penalties)
         errors = np.hstack([_errors(plans, penalties[:1]), errors])
+    if span > len(penalties):
+        step = np.ceil(span / (MOST_DECADES - 1))
+        wider = 10.0 ** (top - np.arange(0, span + step, step)[::-1])
+        if (others := _errors(plans, wider)).min() < 0.95 * errors.min():
+            return wider, others
     return penalties, errors
 
 

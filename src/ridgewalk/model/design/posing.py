@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk import datasets
+from ridgewalk.data.rotated import TooManyPowersError
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.descent.cost import QuadraticCost
@@ -249,11 +250,12 @@ def _degrees(encoding: Encoding, rows: int) -> list[int]:
 def _best_degree(candidates: Iterator[PosedTable]) -> PosedTable:
     """The lowest degree whose error is within one standard error of the least."""
     tried: list[tuple[float, float, PosedTable]] = []
-    for posed in candidates:
-        mse, se = posed.error or (math.inf, 0)
-        tried.append((mse, se, posed))
-        if len(tried) - 1 - np.argmin([mse for mse, _, _ in tried]) >= DEGREES_WITHOUT_GAIN:
-            break
+    with contextlib.suppress(TooManyPowersError):
+        for posed in candidates:
+            mse, se = posed.error or (math.inf, 0)
+            tried.append((mse, se, posed))
+            if len(tried) - 1 - np.argmin([mse for mse, _, _ in tried]) >= DEGREES_WITHOUT_GAIN:
+                break
     least, se, best = min(tried, key=lambda found: found[0])
     enough = least + se + (best.plan.exact_fit_mse if best.plan else 0)
     return next(posed for mse, _, posed in tried if mse <= enough)
