@@ -80,6 +80,13 @@ def serial(rho, declared=True):
     return simulate
 
 
+def random_walk(rng):
+    train, new, _ = plain(rng, 300, new=30)
+    both = pd.concat([train, new]).assign(t=np.arange(330))
+    both["y"] += rng.normal(size=330).cumsum()
+    return both[:300], both[300:], {"time": "t"}
+
+
 def bad_cell(column):
     def simulate(rng):
         train, new, _ = plain(rng)
@@ -107,6 +114,7 @@ SIMULATIONS = {
     "serial noise, ρ = 0.5": serial(0.5),
     "serial noise, ρ = 0.9": serial(0.9),
     "serial noise, ρ = 0.95": serial(0.95),
+    "a random walk": random_walk,
     "serial noise, not declared": serial(0.5, declared=False),
     "one bad cell in x": bad_cell("x1"),
     "one bad cell in y": bad_cell("y"),
@@ -127,7 +135,8 @@ def one_run(simulate, alpha, seed):
     lower, upper = model.prediction_interval(new)
     found = {term.name: not term.lower <= 0 <= term.upper for term in model.record.terms}
     rejected, trend = np.mean([found[name] for name in NULLS]), found.get("t", np.nan)
-    named = bool(model.record.findings or model.record.warnings)
+    said = *model.record.findings, *model.record.warnings
+    named = any(not each.startswith("Long forecasts") for each in said)  # these are short ones
     return np.mean((lower <= new.y) & (new.y <= upper)), rejected, trend, named
 
 

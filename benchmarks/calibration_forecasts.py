@@ -58,18 +58,24 @@ def designs():
 
 
 def coverage(terms, series, rows):
-    """At each horizon that the series reaches. A curve is tuned, and the rest are least squares."""
+    """At each horizon that the series reaches, and last whether the fit names a problem. A curve
+    is tuned, and the rest are least squares."""
     alpha = None if "s(t)" in terms else 0
     model = rw.fit(series[:rows], formula=f"y ~ {terms}", time="t", alpha=alpha)
     new = series[rows : rows * 3 // 2]
     with warnings.catch_warnings(action="ignore", category=NoveltyWarning):
         lower, upper = model.prediction_interval(new)
     horizon = np.digitize(np.arange(len(new)) / rows, HORIZONS)
-    return ((lower <= new.y) & (new.y <= upper)).groupby(horizon).mean()
+    covered = ((lower <= new.y) & (new.y <= upper)).groupby(horizon).mean()
+    named = bool(model.record.findings or model.record.warnings)
+    return [*covered.reindex(range(1, len(HORIZONS))), named]
 
 
 def table():
-    rows = [["series", "terms", *(f"to {share:.0%}" for share in HORIZONS[1:])], ["---"] * 6]
+    rows = [
+        ["series", "terms", *(f"to {share:.0%}" for share in HORIZONS[1:]), "named"],
+        ["---"] * 7,
+    ]
     for name, terms, runs in designs():
         shares = pd.DataFrame(coverage(terms, *run) for run in runs).mean()
         rows.append([name, f"`{terms}`", *(f"{share:.0%}" for share in shares)])

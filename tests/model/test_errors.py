@@ -114,7 +114,7 @@ def test_few_groups_behind_a_term_are_named():
 
 def test_a_random_walk_is_named_and_its_changes_are_not():
     table = series(rho=1)
-    assert "Fit the changes" in rw.fit(table, "y", time="t", alpha=0).summary()
+    assert "Fitting the changes" in rw.fit(table, "y", time="t", alpha=0).summary()
     assert not rw.fit(table.diff().assign(t=table.t), "y", time="t", alpha=0).record.warnings
 
 

@@ -1,5 +1,7 @@
 """Tests and forecasts keep their word when the noise lasts."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,7 +67,7 @@ def test_independent_noise_keeps_most_of_its_power():
         problem = rw.Problem(table[["t", "x"]], table.y)
         ours, plain = rw.infer(problem, "hac"), rw.infer(problem)
         ratios.append((ours.upper - ours.coef) / (plain.upper - plain.coef))
-    assert (np.median(ratios, axis=0)[1:] < [1.3, 1.05]).all()
+    assert (np.median(ratios, axis=0)[1:] < [1.2, 1.05]).all()
 
 
 def test_a_long_series_has_the_true_error_of_its_trend():
@@ -164,7 +166,7 @@ def test_a_line_through_a_wandering_slope_is_named_and_a_curve_is_not():
         noise, steps = np.random.default_rng(seed).normal(size=(2, 300))
         table = pd.DataFrame({"t": np.arange(300), "y": noise + 0.005 * steps.cumsum().cumsum()})
         fits = (rw.fit(table, formula=f"y ~ {terms}", time="t") for terms in ("t", "s(t)"))
-        named.append(["intervals may be too small" in str(fit) for fit in fits])
+        named.append([bool(re.search("evidence for 't'|Long forecasts", str(fit))) for fit in fits])
     line, curve = np.sum(named, axis=0)
     assert line >= 7
     assert not curve
@@ -187,4 +189,62 @@ def test_the_level_is_covered_and_not_made_needlessly_unsure():
     found = [
         rw.infer(rw.Problem(s[["x"]], s.y), "hac") for s in (series(k, rho=0) for k in range(30))
     ]
-    assert np.median([each.standard_errors[0] for each in found]) < 1.7 * np.sqrt(2 / 300)
+    assert np.median([each.standard_errors[0] for each in found]) < 1.2 * np.sqrt(2 / 300)
+
+
+def walk(seed, rows=300, noise=1.5):
+    steps, white = np.random.default_rng(seed).normal(size=(2, rows))
+    return pd.DataFrame({"t": np.arange(rows), "y": steps.cumsum() + noise * white})
+
+
+def test_a_random_walk_seldom_gets_a_trend_with_nothing_named():
+    fits = [rw.fit(walk(seed), "y", time="t", alpha=0) for seed in range(150)]
+    found = [fit for fit in fits if fit.test("t").p < 0.05]
+    assert sum(not fit.record.warnings for fit in found) <= 0.05 * len(fits)
+    doubted = [
+        k for k, fit in enumerate(fits) if "The evidence for 't'" in str(fit.record.warnings)
+    ]
+    changes = [walk(seed).y.diff().dropna() for seed in doubted]
+    p = [sm.OLS(each, 0 * each + 1).fit().pvalues.item() for each in changes]
+    assert len(p) > 5
+    assert np.mean(np.less(p, 0.05)) < 0.1  # the advice clears them
+
+
+def test_a_plain_trend_is_seldom_doubted():
+    tables = (series(seed, rho=0.5).eval("y = y + t / 100") for seed in range(40))
+    records = [rw.fit(table, "y", time="t", alpha=0).record for table in tables]
+    assert np.mean([bool(each.warnings or each.findings) for each in records]) <= 0.1
+
+
+def test_the_mean_is_surer_than_a_new_row():
+    ratios = []
+    for table in (series(seed, 200) for seed in range(20)):
+        model = rw.fit(table, "y", time="t", alpha=0)
+        mean, new = model.mean_interval(table), model.prediction_interval(table)
+        ratios.append(np.median(np.diff(mean, axis=0) / np.diff(new, axis=0)))
+    assert np.median(ratios) < 0.6
+
+
+def test_forecasts_that_went_astray_are_named_with_what_refits_miss_by():
+    t = np.arange(320)
+    table = pd.DataFrame({"t": t, "y": (t / 50) ** 2 + np.random.default_rng(0).normal(size=320)})
+    X, errors, noise = sm.add_constant(t), 0, 0
+    for end in range(100, 170, 10):
+        fit, new = sm.OLS(table.y[:end], X[:end]).fit(), slice(end + 80, end + 160)
+        forecast = fit.get_prediction(X[new])
+        expected = 1 + forecast.var_pred_mean / fit.scale
+        errors += np.mean((table.y[new] - forecast.predicted_mean) ** 2 / expected)
+        noise += fit.scale
+    said = f"missed by {np.sqrt(errors / noise):.0f} times"
+    assert said in rw.fit(table, formula="y ~ t", time="t", alpha=0).record.findings[-1]
+    assert not rw.fit(table, formula="y ~ poly(t, 2)", time="t", alpha=0).record.findings
+
+
+def test_the_changes_of_a_wandering_series_tell_more():
+    tables = (walk(seed, noise=0).assign(x=series(seed + 99).x) for seed in range(10))
+    fits = ((table, rw.fit(table, "y", time="t", alpha=0)) for table in tables)
+    noted = [(table, fit) for table, fit in fits if "The residuals wander" in str(fit.record.notes)]
+    assert len(noted) >= 8
+    for table, fit in noted:
+        changes = rw.fit(table.diff()[1:].assign(t=table.t), "y", time="t", alpha=0)
+        assert changes.standard_errors["x"] < fit.standard_errors["x"] / 2

@@ -39,11 +39,13 @@ class Bias(NamedTuple):
         lost: Over σ². Its eigenvalues are never negative.
         covered: The share of each direction that this allows for, as a matrix.
         wandering: See `Persistence`.
+        if_wandering: The covariance of the smooth directions in that case, over σ².
     """
 
     lost: Array
     covered: Array
     wandering: float
+    if_wandering: Array
 
 
 def bias_of(q: Array, residuals: Array, weights: Array, lags: int) -> Bias:
@@ -60,14 +62,15 @@ def bias_of(q: Array, residuals: Array, weights: Array, lags: int) -> Bias:
     residuals = both[:, -1] - Z @ (both[:, -1] @ Z / lengths**2)
     if not (len(lengths) and np.linalg.norm(residuals) > 1e-6):  # as when each time has a term
         nothing = np.zeros((len(basis), len(basis)))
-        return Bias(nothing, nothing, 0.0)
-    autocovariance, wandering = persistence_of(residuals, Z)
+        return Bias(nothing, nothing, 0.0, nothing)
+    autocovariance, wandering, lasting = persistence_of(residuals, Z)
     true, expected = moments(Z, autocovariance, round((lags + 1) / step) - 1)
     # The positive part of true − expected, taken relative to true so that no basis is special.
     root = np.linalg.cholesky(true)
     seen, vectors = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, expected).T))
     lost = basis @ root @ vectors * np.sqrt(np.clip(1 - seen, 0, 1))
-    return Bias(lost @ lost.T, (basis * lengths**2) @ basis.T, wandering)
+    if_wandering = basis @ (Z.T @ _convolved(lasting, Z)) @ basis.T
+    return Bias(lost @ lost.T, (basis * lengths**2) @ basis.T, wandering, if_wandering)
 
 
 def moments(Z: Array, autocovariance: Array, lags: int) -> tuple[Array, Array]:

@@ -17,10 +17,12 @@ class Persistence(NamedTuple):
     Attributes:
         autocovariance: At each lag from 0.
         wandering: The chance that most of the noise outlasts `LONG_MEMORY`.
+        if_wandering: The autocovariance in that case.
     """
 
     autocovariance: Array
     wandering: float
+    if_wandering: Array
 
 
 def cosines(series: Array) -> Array:
@@ -49,11 +51,17 @@ def persistence_of(residuals: Array, fitted: Array) -> Persistence:
     pivots = np.linalg.cholesky(grams).diagonal(axis1=2, axis2=3)  # the last is √rss
     score = np.log(spectrum) @ np.diff(edges) / 2 + np.log(pivots) @ [*[1] * size, count - size]
     # Beforehand, long memories are the rarer, and the more so if they are faint.
-    belief = np.exp(score.min() - score) / memory ** (0.7 - 0.4 * SHARES)
-    belief /= belief.sum()
-    variance = belief * pivots[..., -1] ** 2 / (count - size)
-    autocovariance = variance @ SHARES @ rho ** np.arange(count)
-    autocovariance[0] = variance.sum()
-    autocovariance -= autocovariance[-1]  # what the whole series shares is its level, not noise
-    wandering = belief[(memory > LONG_MEMORY * count) & (SHARES > 0.5)].sum()
-    return Persistence(autocovariance, float(wandering))
+    belief = np.exp(score.min() - score) / memory ** (0.7 - 0.4 * SHARES) + 1e-300
+    long = memory > LONG_MEMORY * count
+    wanders = belief * (long & (SHARES > 0.5))
+    wandering = float(wanders.sum() / belief.sum())
+
+    def autocovariance(weights: Array) -> Array:
+        variance = weights / weights.sum() * pivots[..., -1] ** 2 / (count - size)
+        found = variance @ SHARES @ rho ** np.arange(count)
+        found[0] = variance.sum()
+        return np.asarray(found - found[-1])  # what the whole series shares is its level
+
+    # The variance of a long memory is so large that a slight chance of one would rule the mean.
+    likely = belief * np.where(long, wandering, 1)
+    return Persistence(autocovariance(likely), wandering, autocovariance(wanders))

@@ -26,6 +26,7 @@ class Sandwich(NamedTuple):
         units: How many groups or times there are.
         width: The share of the times that a chosen lag spans; 0 if it was given.
         wandering: The chance that the noise lasts too long for a series of this length.
+        if_wandering: The meat of the smooth terms in that case.
     """
 
     kind: str
@@ -36,6 +37,12 @@ class Sandwich(NamedTuple):
     lags: int | None = None
     width: float = 0.0
     wandering: float = 0.0
+    if_wandering: Array | None = None
+
+    @property
+    def wanders(self) -> bool:
+        """The noise may not return to its mean if that is the likelier, or its window is wide."""
+        return self.wandering > 1 / 2 or self.width > 1 / 3
 
 
 class Nesting(NamedTuple):
@@ -210,7 +217,9 @@ def _corrected(
     # The wider the window, the less sure its sum. Satterthwaite's degrees of freedom are
     # 1.5 / width for a stationary term, and somewhat fewer for a trend.
     dof = min(plain.dof, 1.25 / width)
-    return plain._replace(meat=meat, dof=dof, width=width, wandering=bias.wandering)
+    lasting = covariance.sigma**2 * bias.if_wandering * np.outer(units, units)
+    corrected = plain._replace(meat=meat, dof=dof, width=width)
+    return corrected._replace(wandering=bias.wandering, if_wandering=lasting)
 
 
 def _with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:

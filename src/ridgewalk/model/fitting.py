@@ -10,6 +10,7 @@ from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.inference.infer import MAX_FEATURES
 from ridgewalk.model.design.posing import PosedTable, descend_on, pose
+from ridgewalk.model.measuring.backtest import about_backtest
 from ridgewalk.model.measuring.choices import choices_of
 from ridgewalk.model.measuring.figures import bands_of, statistics_of
 from ridgewalk.model.measuring.findings import findings_on
@@ -102,6 +103,9 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
     intercept, terms = terms_of(posed, solution, inference)
     figures = statistics_of(posed, solution, inference, trace)
     scale = scale_of(posed, solution, figures.df)
+    spread = stored_covariance(posed, inference)
+    forecast = spread.unknowns.forecast if spread and spread.unknowns else None
+    findings = findings_on(posed, solution, inference, figures.within_r2)
     record = Record(
         format="ridgewalk-model",
         version=2,
@@ -111,7 +115,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
         degree=posed.terms.degree,
         standardize=bool(options.standardize),
         equation=Pairs.of(solution.equation.coef, solution.equation.feature_map),
-        spread=stored_covariance(posed, inference),
+        spread=spread,
         intercept=intercept,
         terms=terms,
         figures=figures,
@@ -121,7 +125,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
             *about_target(posed, scale),
         ),
         level=options.level,
-        findings=tuple(findings_on(posed, solution, inference, figures.within_r2)),
+        findings=(*findings, *about_backtest(forecast, inference)),
         warnings=tuple(map(str, notes)),
         choices=choices_of(posed, trace),
         bands=bands_of(posed),

@@ -10,7 +10,6 @@ from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.selection import criteria
 from ridgewalk.selection.evidence import FREE, Bands, Evidence
-from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import Validation, search
 from ridgewalk.solve.penalty import Penalty
@@ -91,8 +90,7 @@ def choose(
         plan = plan.with_bands(bands, likeliest)
         # With no band left but the first, this is plain ridge, and is chosen as that is.
         validate |= bands.may_leave_one and bool(evidence.is_off(likeliest)[1:].all())
-        if isinstance(plan.problem.feature_map, Recentred) and not isinstance(plan, LevelPlan):
-            misled = criteria.evidence_misleads(plan.spectrum, likeliest[0])
+        misled = isinstance(plan.problem.feature_map, Recentred) and evidence.misleads(likeliest)
     problem = plan.problem
     if not (validate or misled):
         return Choice(plan, None, evidence, likeliest if bands else None)

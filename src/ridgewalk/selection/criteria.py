@@ -43,19 +43,21 @@ def evidence(spectrum: Spectrum, alphas: Array) -> Array:
 
 def evidence_misleads(spectrum: Spectrum, alpha: float) -> bool:
     """Whether the rows reject the evidence's model at this alpha, as they do where the signal is
-    in the faintest directions. That is usual for powers.
+    in the faintest directions. That is usual for powers."""
+    shrinkage, factor = spectrum.shrinkage(np.array([alpha]))[:, 0], spectrum.factor
+    misfit, expected = shrinkage**2 @ spectrum.z**2, float(shrinkage.sum())
+    dof = expected**2 / float(shrinkage @ shrinkage + 1e-300)  # Satterthwaite's
+    return lacks_fit(misfit, expected, dof, factor.rss, factor.residual_dof)
 
-    It is an F test of what the penalty leaves unfitted, against the residuals of least squares.
-    """
+
+def lacks_fit(misfit: Array, expected: float, dof: float, rss: Array, left: float) -> bool:
+    """An F test of the squares that a penalty leaves unfitted, of which its prior expects so many
+    times σ², against those of least squares. Each has a value for each target."""
     from scipy.special import fdtrc
 
-    shrinkage, factor = spectrum.shrinkage(np.array([alpha]))[:, 0], spectrum.factor
-    if not (factor.residual_dof > 0 and factor.rss.all() and shrinkage @ shrinkage):
+    if not (left >= 1 and expected > 1e-6 and (rss > 0).all()):
         return False
-    noise = factor.rss / factor.residual_dof
-    f = shrinkage**2 @ spectrum.z**2 / shrinkage.sum() / noise
-    dof = shrinkage.sum() ** 2 / (shrinkage @ shrinkage)  # Satterthwaite's
-    return bool(fdtrc(dof, factor.residual_dof, f).min() < REJECTED / len(f))
+    return bool(fdtrc(dof, left, misfit / expected / (rss / left)).min() < REJECTED / len(rss))
 
 
 def ridge_spectrum(problem: Problem, tolerance: float = math.inf) -> Spectrum:

@@ -19,6 +19,7 @@ from scipy.linalg import solve_triangular
 
 from ridgewalk.data.levels import LevelSummary
 from ridgewalk.numerics.arrays import Array, Indices, Mask, column_squares, triangle
+from ridgewalk.selection.criteria import lacks_fit
 from ridgewalk.solve.elimination import Elimination, LevelPenalty
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.normal_equations import triangular_solution
@@ -152,6 +153,17 @@ class Evidence(ABC):
         gains = {k: self._score(_with(t, k, LEAST_T))[0] - score for k in on}
         weakest = sorted(on, key=gains.__getitem__)[:1]
         return [k for k in weakest if gains[k] < _needed(len(self.optional), self._dof)]
+
+    def misleads(self, alphas: Array) -> bool:
+        """Whether the first band would fit clearly better with no penalty."""
+        fitted, free = (
+            self._point(alphas),
+            self._point(_with(alphas, 0, 1e-12 * self.eigenvalues[0])),
+        )
+        misfit = fitted.least_cost - free.least_cost + (free.penalties - fitted.penalties).sum(0)
+        rss, df = free.least_cost - free.penalties.sum(axis=0), float(free.df.sum())
+        gained = df - float(fitted.df.sum())
+        return 0 not in self.given and lacks_fit(misfit, gained, gained, rss, self._dof - df)
 
     def is_off(self, alphas: Array) -> Mask:
         return np.asarray(self.eigenvalues / alphas < 2 * LEAST_T)

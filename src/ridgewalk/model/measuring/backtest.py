@@ -1,19 +1,23 @@
 """How far the fit's own forecasts missed, from many origins and at several horizons."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ridgewalk.data.rows import Block
+from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Backtest, Horizon
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.selection.folds import by_time
 from ridgewalk.tables.columns import Quantity
+from ridgewalk.wording import quoted
 
 PERIODS, FEWER_PERIODS, MANY_TERMS = 32, 11, 250  # each period keeps terms² numbers
+ASTRAY = 3  # on 300 rows, noise with ρ = 0.9 about a true line exceeds this one time in eight
 UNSEEN = 1e-10  # of a direction's information; a past with less leaves it as the whole fit has it
 
 
@@ -45,6 +49,16 @@ def backtest(posed: PosedTable, model: RowModel) -> Backtest | None:
         horizons.append(Horizon(ahead=float(ahead), ratio=float(ratio), dof=dof))
     used = isinstance(posed.encoding.inputs.get(time), Quantity)
     return Backtest(column=time if used else None, horizons=tuple(horizons))
+
+
+def about_backtest(forecast: Backtest | None, inference: Inference | None) -> Iterator[str]:
+    least = ASTRAY / 2 if inference and inference.sandwich.wanders else ASTRAY
+    if forecast and forecast.column and (ratio := forecast.horizons[-1].ratio) > least**2:
+        yield (
+            f"Long forecasts along {quoted(forecast.column)} from the earlier rows missed by "
+            f"{ratio**0.5:,.0f} times as much as independent noise would explain. Prediction "
+            "intervals are widened to match, but if the trend bends, it may stray further."
+        )
 
 
 def _periods(posed: PosedTable, model: RowModel) -> tuple[Array, Array, Array, Array]:

@@ -4,21 +4,22 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 import numpy as np
+from scipy.special import ndtr
 
 from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich, effective_groups
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.reading.notes import about_explained
+from ridgewalk.numerics.arrays import Mask
 from ridgewalk.tables.columns import Category
 from ridgewalk.wording import bare, counted, listed, quoted
 
 # With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
 FEW_GROUPS, FEW_TIMES = 40, 30
 FEW_EFFECTIVE_GROUPS, MANY_GROUPS = 12, 2000
-# A series may not return to its mean if that is the likelier, or its window spans a third of it.
-# Naming more would leave unnamed only those that look tame by chance, whose errors are the worst.
-MAY_WANDER, WIDE_WINDOW = 0.5, 1 / 3
+FRAGILE = 0.2  # of a test's size: the chance that a series wanders, and so makes such a coefficient
+SMOOTH = 2  # times a term's classical error, which wandering gives it
 
 
 def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]:
@@ -43,6 +44,11 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
     if inference and inference.sandwich.kind in ("cluster", "hac"):
         subject = "Intervals" if inference.errors == "posterior" else "Standard errors"
         yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
+        if inference.sandwich.wanders:
+            yield (
+                "The residuals wander, so the intercept says little and smooth terms have wide "
+                "errors. Fitting the changes from one time to the next may tell more."
+            )
 
 
 def about_target(posed: PosedTable, scale: Scale | None) -> Iterator[str]:
@@ -87,11 +93,27 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
         groups = effective_groups(inference.model, posed.rows, attrgetter("tags"))[-len(names) :]
         if len(few := names[shown & ~unknown & (groups < FEW_EFFECTIVE_GROUPS)]):
             yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
-    elif errors.wandering > MAY_WANDER or errors.width > WIDE_WINDOW:
+    elif len(fragile := names[shown & _fragile(inference)]):
         yield (
-            "The residuals wander too slowly for a series of this length, so the errors and "
-            "intervals may be too small. Fit the changes from one time to the next instead."
+            f"The evidence for {listed(fragile)} needs the residuals to return to their mean, and "
+            "this series is too short to be sure of that. Check it by fitting the changes from one "
+            "time to the next."
         )
     with_terms = set(encoding.names) - set(encoding.absorbed)
     if errors.kind == "cluster" and with_terms & set(posed.reading.profile.selection.groups):
         yield "Clustered errors of the group column's own terms are far too small: ignore them."
+
+
+def _fragile(inference: Inference) -> Mask:
+    """The terms that stand out from 0, but might not if the noise were a random walk."""
+    errors, count = inference.sandwich, len(inference.names)
+    if errors.if_wandering is None:
+        return np.zeros(count, bool)
+    rows = inference.covariance.coefficients()[-count:]
+    sd = np.sqrt(np.maximum(np.vecdot(rows @ errors.if_wandering, rows), 1e-300))
+    chance = errors.wandering * 2 * ndtr(-np.abs(inference.coef) / sd)
+    doubted = chance > FRAGILE * (1 - inference.level)
+    if errors.wanders:  # perhaps more slowly still than a random walk
+        doubted |= sd > SMOOTH * inference.sigma * np.linalg.norm(rows, axis=1)
+        doubted[: count - len(inference.vif)] = False  # a note speaks of the intercept
+    return np.asarray(doubted & ((inference.lower > 0) | (inference.upper < 0)))
