@@ -166,7 +166,12 @@ def test_a_line_through_a_wandering_slope_is_named_and_a_curve_is_not():
         noise, steps = np.random.default_rng(seed).normal(size=(2, 300))
         table = pd.DataFrame({"t": np.arange(300), "y": noise + 0.005 * steps.cumsum().cumsum()})
         fits = (rw.fit(table, formula=f"y ~ {terms}", time="t") for terms in ("t", "s(t)"))
-        named.append([bool(re.search("evidence for 't'|Long forecasts", str(fit))) for fit in fits])
+        named.append(
+            [
+                bool(re.search("The evidence for|Long forecasts|residuals wander", str(fit)))
+                for fit in fits
+            ]
+        )
     line, curve = np.sum(named, axis=0)
     assert line >= 7
     assert not curve

@@ -93,7 +93,7 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
         groups = effective_groups(inference.model, posed.rows, attrgetter("tags"))[-len(names) :]
         if len(few := names[shown & ~unknown & (groups < FEW_EFFECTIVE_GROUPS)]):
             yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
-    elif len(fragile := names[shown & _fragile(inference)]):
+    elif len(fragile := names[shown & _fragile(inference) & ~_beside_curves(posed, len(names))]):
         yield (
             f"The evidence for {listed(fragile)} needs the residuals to return to their mean, and "
             "this series is too short to be sure of that. Check it by fitting the changes from one "
@@ -102,6 +102,12 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
     with_terms = set(encoding.names) - set(encoding.absorbed)
     if errors.kind == "cluster" and with_terms & set(posed.reading.profile.selection.groups):
         yield "Clustered errors of the group column's own terms are far too small: ignore them."
+
+
+def _beside_curves(posed: PosedTable, count: int) -> Mask:
+    """The intercept and the curved columns' own terms, which are only parts of the curves."""
+    curved = [posed.encoding.sources[spline.column] for spline in posed.terms.splines]
+    return np.array([bool(curved), *(column in curved for column in posed.terms.columns)])[-count:]
 
 
 def _fragile(inference: Inference) -> Mask:
