@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ridgewalk as rw
-from ridgewalk.data import rotated
+from ridgewalk.data import far_columns
 from ridgewalk.errors import InputError
 
 rng = np.random.default_rng(0)
@@ -220,7 +220,7 @@ def test_too_many_far_powers_are_refused_and_the_advice_helps():
 
 
 def test_a_search_for_the_degree_stops_at_that_limit(monkeypatch):
-    monkeypatch.setattr(rotated, "MAX_TERMS", 7)
+    monkeypatch.setattr(far_columns, "MAX_TERMS", 7)
     assert rw.fit(curve(0).drop(columns="group"), "y", degree="auto").record.degree <= 7
 
 

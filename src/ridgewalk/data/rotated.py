@@ -20,89 +20,18 @@ from typing import Any
 
 import numpy as np
 
+from ridgewalk.data.far_columns import groups_of
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.qr import QRSummary
-from ridgewalk.data.relations import Relation, Vanishing, relations_of
-from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Array, Indices, Mask, Tensor, invert, ratio, triangle
+from ridgewalk.data.relations import Vanishing, relations_of
+from ridgewalk.numerics.arrays import Array, Indices, Mask, Tensor, invert, triangle
 from ridgewalk.numerics.double_double import DoubleDouble, SlicedMatrix, dot, join
-from ridgewalk.wording import listed, quoted
 
-MAX_TERMS = 2000
-QUICK_GROUP, MAX_GROUP = 140, 300  # terms in one rotation, which take about 3 and 30 seconds
-# That a column's powers may lose for not being centred: in any case, and if they are corrected.
-TOLERATED_DIGITS, CORRECTED_DIGITS = 4, 9
 SPARE_DIGITS = 50
 
 Entry = tuple[int, int, Fraction]  # as in a `BasisChange`
 
 _decimal = np.vectorize(Decimal, otypes=[object])
-
-
-class TooManyPowersError(InputError):
-    """Ridge needs a rotation, and that is past its limits."""
-
-
-def lost_digits(centred: FeatureMap, sd: Array) -> Array:
-    """What each column's powers lose for not being about its centre. `sd` is the features'."""
-    centre, linear = np.array(centred.centre), centred.linear
-    distance = np.where(centre, np.inf, 0)
-    distance[:linear] = ratio(np.abs(centre[:linear]), sd[:linear])
-    degrees = np.zeros(len(centre))
-    for source in centred.sources:
-        degrees[list(source)] = np.maximum(degrees[list(source)], len(source) * (len(source) > 1))
-    return np.asarray(degrees * np.log10(1 + np.minimum(distance, 1e32)))
-
-
-def worth_centring(centred: FeatureMap, sd: Array) -> tuple[float, ...] | None:
-    """The map's centre, but 0 for columns that are near enough to it already, and for those that
-    corrections can serve if there are many. None if none is left, or too many."""
-    centre, lost = np.array(centred.centre), lost_digits(centred, sd)
-    centre[lost < TOLERATED_DIGITS] = 0
-    for nearest in np.argsort(lost):
-        if lost[nearest] >= CORRECTED_DIGITS or _work(_linked(centred, centre)) <= QUICK_GROUP**3:
-            break
-        centre[nearest] = 0
-    possible = centred.size <= MAX_TERMS and 0 < _work(_linked(centred, centre)) <= MAX_GROUP**3
-    return tuple(centre.tolist()) if possible else None
-
-
-def refuse_far_columns(centred: FeatureMap, sd: Array) -> None:
-    """If there are any that only a rotation could serve."""
-    if len(far := np.flatnonzero(lost_digits(centred, sd) >= CORRECTED_DIGITS)):
-        names = centred.columns or Identity(centred.width).names
-        which = listed(quoted(names[j]) for j in far if j < len(names)) or "some columns"
-        raise TooManyPowersError(
-            f"The powers of {which} are so far from 0 that ridge can fit at most {MAX_TERMS:,} "
-            f"terms, and {MAX_GROUP} of such columns together. Subtract a typical value from each, "
-            "or lower the degree."
-        )
-
-
-def _work(groups: list[Indices]) -> int:
-    return sum(len(group) ** 3 for group in groups)
-
-
-def _linked(features: FeatureMap, centre: Any) -> list[Indices]:
-    """The groups of features that the centre mixes: those whose other factors are the same."""
-    raised = {j for source in features.sources if len(source) > 1 for j in source if centre[j]}
-    groups = defaultdict(list)
-    for position, source in enumerate(features.sources):
-        groups[tuple(j for j in source if j not in raised)].append(position)
-    return [np.array(group) for group in groups.values() if len(group) > 1]
-
-
-def _groups(features: FeatureMap, relations: dict[int, Relation]) -> list[Indices]:
-    """The linked groups, joined by the relations. Features count from 1 here."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    linked = [own + 1 for own in _linked(features, features.centre)]
-    pairs = [(own[0], j) for own in linked for j in own]
-    pairs += [(i, j) for j, relation in relations.items() for i in relation.weights if i]
-    graph = coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(features.size + 1,) * 2)
-    labels = connected_components(graph, directed=False)[1]
-    return [np.flatnonzero(labels == k) for k in np.unique([labels[own[0]] for own in linked])]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -111,7 +40,7 @@ class Rotated(FeatureMap):
 
     Attributes:
         to_centred, to_plain: From these features' coefficients to those of the centred powers, and
-            to the intercept's change and those of the plain ones. Features outside the `_groups`
+            to the intercept's change and those of the plain ones. Features outside the groups
             stay as they are.
         to_vanishing: To those of the `vanishing` combinations, which `to_centred` leaves out.
         scales: Those on which the penalty falls: 1 for the rotated features.
@@ -129,8 +58,8 @@ class Rotated(FeatureMap):
         """For these centred powers, and a penalty on scales times the plain ones. None if their
         relations link too many."""
         base, p, relations = summary.feature_map, summary.features, relations_of(summary)
-        groups, change = _groups(base, relations), defaultdict[int, list[Entry]](list)
-        if _work(groups) > MAX_GROUP**3:
+        groups, change = groups_of(base, relations), defaultdict[int, list[Entry]](list)
+        if groups is None:
             return None
         for entry in base.change_to(base.about(None)).entries:
             change[entry[1]].append(entry)

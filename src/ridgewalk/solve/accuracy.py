@@ -12,11 +12,12 @@ from typing import TypeVar
 import numpy as np
 
 from ridgewalk.data.array_rows import ArrayRows
+from ridgewalk.data.far_columns import refuse_far_columns, worth_centring
 from ridgewalk.data.features import Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.inputs import is_sparse
 from ridgewalk.data.qr import QRSummary
-from ridgewalk.data.rotated import Rotated, refuse_far_columns, worth_centring
+from ridgewalk.data.rotated import Rotated
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.sparse import SparseSummary
 from ridgewalk.data.summary import Summary

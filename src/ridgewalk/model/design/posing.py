@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgewalk import datasets
-from ridgewalk.data.rotated import TooManyPowersError
+from ridgewalk.data.far_columns import TooManyPowersError
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.descent.cost import QuadraticCost
