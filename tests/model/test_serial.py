@@ -253,3 +253,33 @@ def test_the_changes_of_a_wandering_series_tell_more():
     for table, fit in noted:
         changes = rw.fit(table.diff()[1:].assign(t=table.t), "y", time="t", alpha=0)
         assert changes.standard_errors["x"] < fit.standard_errors["x"] / 2
+
+
+def panel(seed, times, firms=8):
+    rng, (t, firm) = np.random.default_rng(seed), np.divmod(np.arange(times * firms), firms)
+    table = pd.DataFrame({"t": t, "firm": [f"f{k}" for k in firm], "x": rng.normal(size=len(t))})
+    return table, table.x + 5 * rng.normal(size=firms)[firm], rng
+
+
+def test_the_mean_of_an_absorbed_level_allows_for_lasting_noise():
+    covered = []
+    for seed in range(20):
+        table, mean, rng = panel(seed, 100)
+        table["y"] = mean + lasting(rng, 0.8, 8, 100).T.ravel()
+        model = rw.fit(table, formula="y ~ x | firm", time="t", alpha=0)
+        lower, upper = model.mean_interval(table)
+        covered.append((lower < mean) & (mean < upper))
+    assert np.mean(covered) > 0.92  # two thirds with the classical variance
+
+
+def test_a_new_time_may_be_as_far_out_as_the_last():
+    table, mean, rng = panel(0, 48)
+    table["y"] = mean + 0.3 * table.t + rng.normal(size=len(table))
+    model = rw.fit(table[table.t < 40], formula="y ~ x | firm + t", time="t", alpha=0)
+    assert model.score(table[table.t >= 40]).coverage > 0.92
+
+
+def test_the_time_is_not_said_to_leak_the_target():
+    table = series(0, 120, 0).eval("y = y + t")
+    assert "leaked" in rw.fit(table, "y", alpha=0).summary()
+    assert "leaked" not in rw.fit(table, "y", time="t", alpha=0).summary()

@@ -228,3 +228,39 @@ def test_dependent_columns_in_large_units_keep_their_intervals():
     X = 1e6 * np.c_[YEAR, OTHER, YEAR + OTHER]
     found, plain = rw.infer(rw.Problem(X, Y, 1)), rw.infer(rw.Problem(X[:, :2], Y))
     assert_allclose(found.prediction_interval(X), plain.prediction_interval(X[:, :2]), 1e-5)
+
+
+def test_the_prior_of_dependent_columns_is_kept_beside_one_in_tiny_units():
+    X = np.c_[1e12 * FLAG, 1e12 * YEAR, 1e12 * (FLAG + YEAR), 1e-6 * OTHER]
+    found = rw.infer(rw.Problem(X, Y, 1))
+    assert_allclose(found.standard_errors[1:4], found.sigma / 3**0.5, 1e-2)
+
+
+@pytest.mark.parametrize("options", [{"degree": 3}, {"degree": 5, "alpha": 1e-6}])
+def test_a_gap_in_the_year_adds_what_the_year_explains(options):
+    table = curve(0, period=12).drop(columns="group").assign(flag=np.arange(200.0) % 2)
+    model = rw.fit(table, "y", **options)
+    with rw.errors.quietly():
+        lower, upper = model.prediction_interval(table.assign(year=np.nan))
+    missed = np.sqrt(np.mean(((lower + upper) / 2 - table.y) ** 2))
+    assert_allclose(upper - lower, 2 * 1.97 * missed, 0.1)
+
+
+@pytest.mark.parametrize("options", [{"alpha": 1}, {"bands": False}, {}])
+def test_a_new_level_adds_what_the_levels_differ_by(options):
+    table = curve(2, period=9)
+    table["y"] += table.group.isin(["g0", "g1"])
+    models = [rw.fit(table, formula=f"y ~ poly(year, 6) {op} group", **options) for op in "*+"]
+    with rw.errors.quietly():
+        crossed, added = (m.prediction_interval(table.assign(group="new")) for m in models)
+    assert np.median(np.diff(crossed, axis=0) / np.diff(added, axis=0)) == pytest.approx(1, 0.25)
+
+
+def test_a_band_of_powers_in_huge_units_is_not_switched_off():
+    table = curve(0, 100, 14)
+    X = 3e7 * (table[["year"]].to_numpy() - 1970)
+    scores = [
+        rw.RidgeCV(degree=4, bands=bands).fit(X, table.y).score(X, table.y)
+        for bands in (None, [0, 1, 1, 1])
+    ]
+    assert scores[1] == pytest.approx(scores[0], abs=0.02)

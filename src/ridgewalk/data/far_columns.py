@@ -36,6 +36,8 @@ def worth_centring(centred: FeatureMap, sd: Array) -> tuple[float, ...] | None:
     """The map's centre, but 0 for columns that are near enough to it already, and for those that
     corrections can serve if there are many. None if none is left, or too many."""
     centre, lost = np.array(centred.centre), _lost_digits(centred, sd)
+    own = centre[: centred.linear]  # about a whole number, whole numbers keep exact relations
+    np.copyto(own, own.round(), where=np.abs(own.round() - own) <= 0.75 * sd[: len(own)])
     centre[lost < TOLERATED_DIGITS] = 0
     for nearest in np.argsort(lost):
         if lost[nearest] >= CORRECTED_DIGITS or _work(_linked(centred, centre)) <= QUICK_GROUP**3:

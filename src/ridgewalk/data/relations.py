@@ -27,7 +27,7 @@ class Relation(NamedTuple):
 
     Attributes:
         origin: The feature whose relation this is a multiple of.
-        rounded: The weights are estimates, and not simple fractions.
+        rounded: The weights may be off by rounding, as simple binary fractions are not.
     """
 
     weights: dict[int, Fraction]
@@ -154,5 +154,6 @@ class _Base:
         weights = np.linalg.lstsq(self.rows[:, used] / units, column)[0] / units
         estimated = dict(zip(used.tolist(), map(Fraction, weights), strict=True))
         simple = {i: weight.limit_denominator(100) for i, weight in estimated.items()}
-        tried = Relation(simple, j, rounded=False), Relation(estimated, j, rounded=True)
+        inexact = any(float(weight) != weight for weight in simple.values())
+        tried = Relation(simple, j, rounded=inexact), Relation(estimated, j, rounded=True)
         return next((each for each in tried if self.holds(j, each)), None)

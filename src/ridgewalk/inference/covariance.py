@@ -153,7 +153,7 @@ def _roots(
     factor, basis = spectrum.factor.rotated or spectrum.factor, spectrum.factor.basis
     root = factor.basis.expand(along)
     if prior_variance:
-        root = _with_unseen(problem, replace(spectrum, factor=factor), root, prior_variance)
+        root = _with_unseen(problem, factor, root, prior_variance)
     if not isinstance(basis, RotatedBasis):
         return root, None
     plain = basis.features.to_plain.high @ root
@@ -161,25 +161,26 @@ def _roots(
     return basis.features.centred_root(root), plain
 
 
-def _with_unseen(problem: Problem, spectrum: Spectrum, root: Array, variance: float) -> Array:
+def _with_unseen(problem: Problem, factor: Factor, root: Array, variance: float) -> Array:
     """Add the prior's variance along the directions that the data do not see.
 
     Adding one number to every level of a category is such a direction, but it means nothing, so
     it is left out.
     """
-    factor, least = spectrum.factor, spectrum.s[-1] if spectrum.free < len(spectrum.s) else 1e-15
     if problem.size - factor.rank <= problem.policy.dependencies:
         return root
-    # The posterior under a prior of variance 1, as the data become overwhelming.
-    scales = factor.basis.scales
-    data, prior = factor.root / scales * (1e5 / least), np.diag(factor.penalized + 1e-30)
+    # The posterior under a prior of variance 1, with each direction of the data at least as sure.
+    scales, prior = factor.basis.scales, np.diag(factor.penalized + 1e-30)
+    data = factor.root / scales
+    data /= np.minimum(np.abs(factor.R.diagonal()), 1)[:, None]
     if factor.penalty_root is not None:
         prior = factor.penalty_root / scales
     # What has no prior either is reported as undetermined, and must not swamp the rest.
     null = null_combinations(factor, ridge=True) * scales
     null /= np.linalg.norm(null, axis=1, keepdims=True)
     unseen = invert(triangle(np.vstack([data, prior, null]))) / scales[:, None]
-    # What little the data leave of it in their own directions would count under a tiny alpha.
-    if factor.rank:
+    if factor.coupled_root is None:  # R⁻¹·root, with no rounding from columns in other units
+        unseen -= factor.basis.expand(factor.basis.restrict(unseen.T * scales**2).T)
+    elif factor.rank:
         unseen -= factor.basis.expand(solve_triangular(factor.R, factor.root @ unseen))
     return triangle(np.hstack([root, math.sqrt(variance) * unseen]).T).T

@@ -24,6 +24,7 @@ class Sandwich(NamedTuple):
     Attributes:
         pinned: Σ q·qᵀ over rows of leverage 1, whose residuals say nothing of their noise.
         units: How many groups or times there are.
+        lasting: By how much the lags multiply the variance of the level.
         width: The share of the times that a chosen lag spans; 0 if it was given.
         wandering: The chance that the noise lasts too long for a series of this length.
         if_wandering: The meat of the smooth terms in that case.
@@ -35,6 +36,7 @@ class Sandwich(NamedTuple):
     dof: float
     units: int | None = None
     lags: int | None = None
+    lasting: float = 1.0
     width: float = 0.0
     wandering: float = 0.0
     if_wandering: Array | None = None
@@ -183,6 +185,8 @@ def newey_west(
     robust = Sandwich("hac", summed.T @ summed, pinned, dof, count, lags)
     if chosen and model.covariance.sigma > 0:
         robust = _corrected(robust, (lags + 1) / count, factors, model.covariance, rows.count)
+    if at_once := float(scores[:, 0] @ scores[:, 0]):
+        robust = robust._replace(lasting=robust.meat[0, 0] / at_once)
     return robust if sampling is None else _with_prior(robust, model, sampling)
 
 

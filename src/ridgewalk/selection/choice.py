@@ -90,7 +90,9 @@ def choose(
         plan = plan.with_bands(bands, likeliest)
         # With no band left but the first, this is plain ridge, and is chosen as that is.
         validate |= bands.may_leave_one and bool(evidence.is_off(likeliest)[1:].all())
-        misled = isinstance(plan.problem.feature_map, Recentred) and evidence.misleads(likeliest)
+        if isinstance(features := plan.problem.feature_map, Recentred):
+            of_products = set(bands.of_feature[features.linear :].tolist()) - {FREE}
+            misled = any(evidence.misleads(likeliest, band) for band in of_products)
     problem = plan.problem
     if not (validate or misled):
         return Choice(plan, None, evidence, likeliest if bands else None)

@@ -154,16 +154,18 @@ class Evidence(ABC):
         weakest = sorted(on, key=gains.__getitem__)[:1]
         return [k for k in weakest if gains[k] < _needed(len(self.optional), self._dof)]
 
-    def misleads(self, alphas: Array) -> bool:
-        """Whether the first band would fit clearly better with no penalty."""
+    def misleads(self, alphas: Array, band: int) -> bool:
+        """Whether the band would fit clearly better with no penalty."""
+        own = self._negligible[(self.bands == band) & (self._negligible > 1e-300)]
+        least = 1e4 * own.min(initial=self.eigenvalues[band])
         fitted, free = (
             self._point(alphas),
-            self._point(_with(alphas, 0, 1e-12 * self.eigenvalues[0])),
+            self._point(_with(alphas, band, min(least, alphas[band]))),
         )
         misfit = fitted.least_cost - free.least_cost + (free.penalties - fitted.penalties).sum(0)
         rss, df = free.least_cost - free.penalties.sum(axis=0), float(free.df.sum())
         gained = df - float(fitted.df.sum())
-        return 0 not in self.given and lacks_fit(misfit, gained, gained, rss, self._dof - df)
+        return band not in self.given and lacks_fit(misfit, gained, gained, rss, self._dof - df)
 
     def is_off(self, alphas: Array) -> Mask:
         return np.asarray(self.eigenvalues / alphas < 2 * LEAST_T)

@@ -42,7 +42,8 @@ Result = TypeVar("Result")
 COEFFICIENTS = 1e-9  # a path, or a cost's minimum: a tenth of what a descent counts as converged
 SCORES = 1e-7  # a held-out error, or a standard error if another pass is costly
 VARIANCES = 1e-12  # a standard error otherwise: NIST certifies them, and ten digits are kept
-UNUSABLE = 1e-3
+UNUSABLE = 1e-3  # of fitted values
+SHARED_INFLATION = 1e10
 
 CHEAP_CELLS = 1e7  # a QR pass or a correction over so many takes about a second at most
 # Sparse rows are factorised as dense ones, a block at a time, up to this much work n·p·min(n, p)
@@ -277,7 +278,9 @@ class AccuracyPolicy(Summaries):
         if (error := self.spectrum(plain).rounding_error(penalty.alphas).max()) <= COEFFICIENTS:
             if plain.rank + self.dependencies >= np.count_nonzero(plain.norms):
                 return None
-            if next(self._factors(penalty.at(0), centred=True)).rank <= plain.rank:
+            # How dependent powers share their effect is less sure than their fit.
+            clear = not plain.residual_dof or plain.inflation < SHARED_INFLATION
+            if clear and next(self._factors(penalty.at(0), centred=True)).rank <= plain.rank:
                 return None
 
         def make() -> Factor | None:

@@ -9,7 +9,7 @@ import numpy as np
 from ridgewalk.data.rotated import Rotated
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.summary import Summary
-from ridgewalk.numerics.arrays import EPS, Array, Indices, column_squares
+from ridgewalk.numerics.arrays import EPS, Array, Indices, column_norms, column_squares
 from ridgewalk.numerics.double_double import dot, join
 from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.accuracy import AccuracyPolicy
@@ -91,8 +91,14 @@ def _unrotated(
     error[0] += found.error[0]
     penalty = system.alpha * factor.penalized * factor.basis.scales**2
     if (factor.basis.scales != 1).any():  # they are rounded, as in `inherent_error`
-        root, pull = change @ system.root, np.abs(penalty[:, None] * coef.high[1:])
+        unseen = change[:, system.factor.norms == 0] / math.sqrt(system.alpha)
+        root = np.hstack([change @ system.root, unseen])
+        pull = np.abs(penalty[:, None] * coef.high[1:])
         error += 2 * factor.epsilon * np.abs(root @ root[1:].T) @ pull
+    if features.vanishing.rounding or system.factor.rank < np.count_nonzero(system.factor.norms):
+        # A rounded dependency spills the large coefficients into the least.
+        scales = factor.basis.scales[:, None]
+        error[1:] += EPS * column_norms(scales * coef.high[1:]) / scales
     scale = Estimate.scale_of(plain, system.targets, penalty)
     return replace(found, coef=coef, error=error, scale=scale)
 

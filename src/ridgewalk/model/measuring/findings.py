@@ -119,7 +119,9 @@ def _leaked_column(posed: PosedTable, ordinary: dict[int, Ordinary]) -> str | No
     for feature in encoding.features:
         if isinstance(feature, Category) and feature.name not in encoding.absorbed:
             found.append((_category_r2(posed, feature), feature.name, ""))
-    share, name, where = max(found, default=(0, "", ""))
+    time = posed.reading.profile.selection.time  # which is not made from any target
+    others = (each for each in found if not time or encoding.columns_in(each[1]) != (time,))
+    share, name, where = max(others, default=(0, "", ""))
     if share <= LEAKED_R2:
         return None
     return (

@@ -1,15 +1,21 @@
 """What filling a gap adds to the variance of a prediction.
 
-The fit is a sum of parts, one for each set of columns that some term is made of. Filling a column
-puts a constant in place of each of its parts, and so misses how they vary over the rows.
+The fit is a sum of parts, one for each set of columns that some term is made of, with products
+taken about the values that fill gaps. Filling a column puts a constant in place of each of its
+parts, and so misses how they vary over the rows.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.polynomial import Monomials
+from ridgewalk.data.products import Products
+from ridgewalk.data.recentred import Recentred
 from ridgewalk.data.rows import Block
+from ridgewalk.data.splines import Curved
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import mean_row, slots_of
@@ -28,9 +34,11 @@ def gap_moments(posed: PosedTable, features: FeatureMap) -> tuple[Parts, Array]:
     """The parts, an eliminated category's last, and the second moments of their errors."""
     encoding, problem, levels = posed.encoding, posed.problem, posed.levels
     features = levels.summary.feature_map if levels else features
-    parts, B = _coefficients_by_part(posed, features)
+    parts, members = _parts(posed)
+    B = _coefficients_by_part(posed, features, members)
     # What a penalty leaves of a part's effect is in the residuals, and goes with the part.
-    shrunk = (problem.alphas * problem.penalty.ridge_root(problem.summary) ** 2) @ B**2
+    penalties = problem.alphas * problem.penalty.ridge_root(problem.summary) ** 2
+    shrunk = (penalties * problem.solution.coef**2) @ members
     if levels and encoding.coded:
         effects = levels.effects(problem.solution)
         parts += ((encoding.coded.name,),)
@@ -55,15 +63,30 @@ def gap_moments(posed: PosedTable, features: FeatureMap) -> tuple[Parts, Array]:
     return parts, moments / np.sqrt(np.outer(seen, seen)) + np.outer(bias, bias)
 
 
-def _coefficients_by_part(posed: PosedTable, features: FeatureMap) -> tuple[Parts, Array]:
-    """The parts, and B such that features @ B has a column for each. Terms for gaps are in none."""
-    encoding, each = posed.encoding, posed.terms.variables
+def _parts(posed: PosedTable) -> tuple[Parts, Array]:
+    """And 1 where a feature is in a part. Terms for gaps are in none."""
+    each = posed.terms.variables
     position = {part: k for k, part in enumerate(dict.fromkeys(each))}
-    coef = posed.problem.solution.equation.in_terms_of(features).high[1:, 0]
-    B = np.zeros((len(coef), len(position)))
-    B[np.arange(len(coef)), [position[part] for part in each]] = coef
-    B[np.flatnonzero([slot == MISSING for f in encoding.features for slot in f.slots])] = 0
-    return tuple(position), B
+    members = np.zeros((len(each), len(position)))
+    members[np.arange(len(each)), [position[part] for part in each]] = 1
+    slots = [slot for f in posed.encoding.features for slot in f.slots]
+    members[np.flatnonzero([slot == MISSING for slot in slots])] = 0
+    return tuple(position), members
+
+
+def _coefficients_by_part(posed: PosedTable, features: FeatureMap, members: Array) -> Array:
+    """B such that features @ B has a column for each part."""
+    coef, own = posed.problem.solution.equation.in_terms_of(features), features
+    B = coef.high[1:] * members
+    while isinstance(own, Curved | Recentred):
+        own = own.base
+    if isinstance(own, Monomials):
+        # About 0, a part with year·x would hold most of the effect of x, and x's own undo it.
+        filled, size = tuple(mean_row(posed.encoding)), own.size
+        anchored = (replace(own, means=filled) if isinstance(own, Products) else own).about(filled)
+        there = anchored.change_to(own).coefficients(coef[: size + 1]).high[1:]
+        B[:size] = own.change_to(anchored).matrix[1:, 1:] @ (there * members[:size])
+    return np.asarray(B)
 
 
 def _moments_with_levels(

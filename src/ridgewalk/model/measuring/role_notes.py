@@ -46,8 +46,8 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
         yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
         if inference.sandwich.wanders:
             yield (
-                "The residuals wander, so the intercept says little and smooth terms have wide "
-                "errors. Fitting the changes from one time to the next may tell more."
+                "The residuals wander, so the level and smooth terms are hard to tell from noise. "
+                "Fitting the changes from one time to the next may tell more."
             )
 
 
@@ -70,8 +70,9 @@ def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
         return f"noise shared within each {groups}"
     window = counted(errors.lags or 0, "step" if roles.time else "row")
     window += f" of {quoted(roles.time)}" if roles.time else ""
-    chosen, corrected = (", as the data suggest", ", bias-corrected") if errors.width else ("", "")
-    return f"noise that lasts for {window}{chosen} (Newey–West{corrected})"
+    if errors.width:
+        return f"noise that lasts (Newey–West, bias-corrected, with a chosen lag of {window})"
+    return f"noise that lasts for {window} (Newey–West)"
 
 
 def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:

@@ -44,7 +44,8 @@ def inference_for(posed: PosedTable) -> Inference:
         errors = _robust(posed, lenient)
     if posed.levels and kind != "classical":  # a level's own variance is not in the scores
         errors.meat[0], errors.meat[:, 0] = 0, 0
-        errors.meat[0, 0] = covariance.sigma**2
+        rows_each = rows.count / len(posed.levels.kept)  # at worst, they all have one noise
+        errors.meat[0, 0] = covariance.sigma**2 * np.clip(errors.lasting, 1, rows_each)
     inference = tabulate(problem, rows, model, covariance, errors, options.level)
     if posed.levels:
         inference = replace(inference, vif=_vif(posed, posed.levels, inference))

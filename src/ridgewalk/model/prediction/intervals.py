@@ -85,7 +85,9 @@ class Intervals:
         rows of leverage 1, and where two ways of clustering leave no positive variance."""
         assert self.sandwich
         noise, (_, meat, pinned, dof, *_) = self.covariance.sigma**2, self.sandwich
-        if isinstance(self.covariance, LevelCovariance):  # a level's own part is classical already
+        if isinstance(
+            self.covariance, LevelCovariance
+        ):  # a level's own part is not from the scores
             pinned = np.pad(pinned[1:, 1:], (1, 0))
         variance, classical = np.vecdot(q @ (meat + noise * pinned), q), noise * np.vecdot(q, q)
         variance = np.where(variance > NO_VARIANCE * classical, variance, classical)
