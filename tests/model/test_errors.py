@@ -77,7 +77,7 @@ def test_time_is_a_feature_and_orders_the_rows():
     assert_allclose(figures(given, "standard_error"), peer.bse, 1e-9)
     in_order = rw.infer(rw.Problem(table[["t", "x"]], table.y), "hac")
     assert_allclose(figures(model, "standard_error"), in_order.standard_errors, 1e-9)
-    assert f"lasts for {found['lags']} steps of" in model.summary()
+    assert f"a chosen lag of {found['lags']} steps of" in model.summary()
     assert rw.fit(series(rho=0), "y", time="t", alpha=0).to_dict()["lags"] < found["lags"] / 3
     assert list(rw.fit(table, "y", time="t", exclude="t").coefficients) == ["x"]
 

@@ -24,10 +24,10 @@ class Sandwich(NamedTuple):
     Attributes:
         pinned: Σ q·qᵀ over rows of leverage 1, whose residuals say nothing of their noise.
         units: How many groups or times there are.
-        lasting: By how much the lags multiply the variance of the level.
         width: The share of the times that a chosen lag spans; 0 if it was given.
         wandering: The chance that the noise lasts too long for a series of this length.
         if_wandering: The meat of the smooth terms in that case.
+        lasting: By how much the lags multiply the variance of the level.
     """
 
     kind: str
@@ -36,10 +36,10 @@ class Sandwich(NamedTuple):
     dof: float
     units: int | None = None
     lags: int | None = None
-    lasting: float = 1.0
     width: float = 0.0
     wandering: float = 0.0
     if_wandering: Array | None = None
+    lasting: float = 1.0
 
     @property
     def wanders(self) -> bool:
@@ -221,9 +221,9 @@ def _corrected(
     # The wider the window, the less sure its sum. Satterthwaite's degrees of freedom are
     # 1.5 / width for a stationary term, and somewhat fewer for a trend.
     dof = min(plain.dof, 1.25 / width)
-    lasting = covariance.sigma**2 * bias.if_wandering * np.outer(units, units)
+    otherwise = covariance.sigma**2 * bias.if_wandering * np.outer(units, units)
     corrected = plain._replace(meat=meat, dof=dof, width=width)
-    return corrected._replace(wandering=bias.wandering, if_wandering=lasting)
+    return corrected._replace(wandering=bias.wandering, if_wandering=otherwise)
 
 
 def _with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:

@@ -81,6 +81,10 @@ class PosedTable:
     def levels(self) -> Elimination | None:
         return self.plan.levels if isinstance(self.plan, LevelPlan) else None
 
+    def is_time(self, variable: str) -> bool:
+        """Whether it is made of the declared time alone."""
+        return self.encoding.columns_in(variable) == (self.reading.profile.selection.time,)
+
     def equation_of(self, solution: Solution) -> Equation | LevelEquation:
         if self.levels:
             return LevelEquation(solution.equation, self.levels.effects(solution))

@@ -119,8 +119,7 @@ def _leaked_column(posed: PosedTable, ordinary: dict[int, Ordinary]) -> str | No
     for feature in encoding.features:
         if isinstance(feature, Category) and feature.name not in encoding.absorbed:
             found.append((_category_r2(posed, feature), feature.name, ""))
-    time = posed.reading.profile.selection.time  # which is not made from any target
-    others = (each for each in found if not time or encoding.columns_in(each[1]) != (time,))
+    others = (each for each in found if not posed.is_time(each[1]))  # no target makes the time
     share, name, where = max(others, default=(0, "", ""))
     if share <= LEAKED_R2:
         return None

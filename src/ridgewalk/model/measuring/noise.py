@@ -105,8 +105,8 @@ def _new_level(posed: PosedTable, category: Category, noise: float) -> tuple[flo
     between = max(observed - noise * np.mean(1 / weights), 0)
     of_average = np.sum((weights / weights.sum()) ** 2)
     dof = (count - 1) * (between / (observed or 1)) ** 2
-    if category.name == posed.reading.profile.selection.time:  # the next is like the last
-        lasting = max(deviations[1:] @ deviations[:-1], 0) / (deviations @ deviations or 1)
+    if posed.is_time(category.name):  # the next level is like the last
+        lasting = max(float(deviations[1:] @ deviations[:-1]), 0) / (observed * (count - 1) or 1)
         between += (lasting * deviations[-1]) ** 2
     return float(between * (1 + of_average)), float(max(dof, 1))
 
