@@ -68,7 +68,7 @@ def streamed(source, **options):
         ({"time": "day"}, 5),
         ({"group": "shop", "alpha": 0}, 3),
         ({"cv": "loo"}, 6),
-        ({"cv": 10, "degree": 2, "alpha": 0, "features": ["area", "age"]}, 4),
+        ({"cv": 10, "degree": 2, "alpha": 0, "features": ["area", "age"]}, 5),
     ],
 )
 def test_a_stream_gives_the_model_of_rows_in_memory_in_few_reads(table, path, options, reads):

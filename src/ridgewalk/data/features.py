@@ -23,6 +23,21 @@ class Indicators(NamedTuple):
     alike: bool  # in the average level they count alike, and not by their rows
 
 
+class Crossed(NamedTuple):
+    """A category that is in products. Features count from 1 here, and the constant is 0.
+
+    Attributes:
+        shares: Of the levels in the average level.
+        groups: For each set of other factors: their own feature, then that with each level. It is
+            None where there is no such feature.
+        zero_mean: A group's coefficients are listed as differences from their mean.
+    """
+
+    shares: tuple[float, ...]
+    groups: tuple[tuple[int | None, ...], ...]
+    zero_mean: bool
+
+
 @dataclass(frozen=True)
 class FeatureMap(ABC):
     """Turns `width` columns into `size` features.
@@ -37,6 +52,7 @@ class FeatureMap(ABC):
     columns: tuple[str, ...] | None = None
     centre: tuple[float, ...] | None = field(default=None, kw_only=True)
     categories: tuple[Indicators, ...] = field(default=(), kw_only=True)
+    crossed: tuple[Crossed, ...] = field(default=(), kw_only=True)
 
     @abstractmethod
     def __call__(self, X: Tensor) -> Tensor:

@@ -6,6 +6,8 @@ A penalty on year·x takes the year 0 for its baseline, and one on (year − mea
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.splines import Curved
 from ridgewalk.numerics.arrays import Array, Tensor
@@ -44,6 +46,23 @@ class Recentred(FeatureMap):
     @property
     def offsets(self) -> Array:
         return self.base.offsets
+
+
+def as_listed(features: FeatureMap) -> Any:
+    """`uncentring`, and then what the levels of a band share goes to the term that they modify.
+
+    The penalty splits that between them in a way that the data say nothing of.
+    """
+    from scipy.sparse import eye_array
+
+    change = uncentring(features)
+    for category in (each for each in features.crossed if each.zero_mean):
+        step = eye_array(features.size + 1, format="lil")
+        for whole, *levels in (np.array(each) for each in category.groups if None not in each):
+            step[np.ix_(levels, levels)] = np.eye(len(levels)) - 1 / len(levels)
+            step[whole, levels] = 1 / len(levels)
+        change = step.tocsr() if change is None else step.tocsr() @ change
+    return change
 
 
 def uncentring(features: FeatureMap, *, inverse: bool = False) -> Any:

@@ -93,7 +93,7 @@ def effect_of(record: Record, name: str) -> Effect:
 def _effect(record: Record, column: Column) -> Effect:
     if isinstance(column, Quantity):
         return _of_values(record, column)
-    alone = stands_alone(record, column.name) or column.name in record.encoding.absorbed
+    alone = stands_alone(record, column.name)
     x = np.array([level or "missing" for level in column.levels])
     figures = _of_levels(record, column) if alone else _of_crossed_levels(record, column)
     return Effect(column.name, record.encoding.target, "category", x, *figures)
@@ -119,12 +119,18 @@ def _of_levels(record: Record, category: Category) -> tuple[Array, Array, Array]
 
 def _of_crossed_levels(record: Record, category: Category) -> tuple[Array, Array, Array]:
     """A level's own coefficient is for other factors of 0, which may be far from any row."""
-    means = np.array(mean_row(record.encoding))
+    encoding = record.encoding
+    means = np.array(mean_row(encoding, {*encoding.names} - {category.name}))
     X = np.tile(means, (len(category.levels), 1))
-    for j, (name, level) in enumerate(slots_of(record.encoding)):
+    for j, (name, level) in enumerate(slots_of(encoding)):
         if name == category.name:
             X[:, j] = np.array(category.levels) == level
-    return _measured(record, X, X[0] if category.reference else means, [])
+    from_first = category.reference and not category.coded
+    figures = _measured(record, X, X[0] if from_first else means, [])
+    if category.name not in encoding.absorbed:
+        return figures
+    value = figures[0] + (_of_levels(record, category)[0] if category.coded else 0)
+    return value, value * np.nan, value * np.nan
 
 
 def _of_values(record: Record, quantity: Quantity) -> Effect:
@@ -139,7 +145,7 @@ def _of_values(record: Record, quantity: Quantity) -> Effect:
     knots = next((s.knots for s in record.splines if made.get(s.column) == name), ())
     x = np.union1d(np.linspace(quantity.low, quantity.high, points), knots)
     columns = {each.name: np.array([each.mean]) for each in encoding.arguments} | {name: x}
-    means = np.array(mean_row(encoding))
+    means = np.array(mean_row(encoding, encoding.names))
     X = np.tile(means, (len(x), 1))
     for j, expression in made.items():
         X[:, j] = evaluate(expression, columns)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgewalk.data.recentred import uncentring
+from ridgewalk.data.recentred import as_listed
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.infer import MAX_FEATURES, Inference
@@ -118,7 +118,7 @@ class Estimates:
         covariance, features = self.covariance, self.covariance.feature_map
         plain = features.about(None)
         change = (
-            uncentring(features) if features.centre is None else plain.change_to(features).matrix
+            as_listed(features) if features.centre is None else plain.change_to(features).matrix
         )
         position = {name: j for j, name in enumerate(self.record.feature_map.names, 1)}
         levels, first = self._levels(), int(self.record.intercept is not None)

@@ -1,12 +1,13 @@
 """Where a table's variables are in X, and which of them each feature is made of."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
-from ridgewalk.data.features import FeatureMap, Indicators
+from ridgewalk.data.features import Crossed, FeatureMap, Indicators
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.products import Products
 from ridgewalk.data.recentred import Recentred
@@ -42,7 +43,25 @@ def feature_map_of(
     base = polynomial(start, encoding.terms, degree, raised, tuple(highest))
     base = _with_products(encoding, recentred) if encoding.products else base
     base = Recentred.of(base, _centre(encoding)) if recentred else base
-    return replace(Curved.of(base, splines), categories=tuple(categories))
+    crossed = tuple(_crossed(encoding, base))
+    return replace(Curved.of(base, splines), categories=tuple(categories), crossed=crossed)
+
+
+def _crossed(encoding: Encoding, features: FeatureMap) -> Iterator[Crossed]:
+    names = {name for each in encoding.products for name, _, _ in each.factors}
+    categories = {f.name: f for f in encoding.variables if isinstance(f, Category)}
+    slots = slots_of(encoding)
+    terms = [(), *(tuple(sorted((slots[j] for j in each), key=str)) for each in features.sources)]
+    position = {term: j for j, term in reversed(list(enumerate(terms)))}
+    for name, category in (each for each in categories.items() if each[0] in names):
+        found = defaultdict[tuple[Slot, ...], dict[str | None, int]](dict)
+        for j, term in enumerate(terms):
+            if (level := dict(term).get(name)) is not None:
+                found[tuple(slot for slot in term if slot[0] != name)][level] = j
+        groups = (
+            (position.get(rest), *map(own.get, category.levels)) for rest, own in found.items()
+        )
+        yield Crossed(category.shares, tuple(groups), category.zero_mean)
 
 
 def _with_products(encoding: Encoding, recentred: bool) -> Products:
@@ -99,12 +118,13 @@ def columns_of(encoding: Encoding, feature_map: FeatureMap) -> list[str | None]:
     return [names[0] if len(names) == 1 else None for names in variables_of(encoding, feature_map)]
 
 
-def mean_row(encoding: Encoding) -> list[float]:
-    """Of X, but for a coded category."""
+def mean_row(encoding: Encoding, by_rows: Collection[str] = ()) -> list[float]:
+    """Of X, but for a coded category. A band's levels count alike, unless it is `by_rows`."""
 
     def means(f: Quantity | Category) -> Sequence[float]:
         if isinstance(f, Category):
-            return () if f.coded else f.shares[f.reference :]
+            shares = f.row_shares if f.row_shares and f.name in by_rows else f.shares
+            return () if f.coded else shares[f.reference :]
         return [f.mean if slot is None else f.missing_share for slot in f.slots]
 
     return [mean for variable in encoding.variables for mean in means(variable)]

@@ -68,8 +68,8 @@ class Unknowns(Stored):
 
     Attributes:
         noise: The variance of a complete row of weight 1 about the true line, with its `dof`.
-        parts, moments: The fit is a sum of parts, each made of these columns. These are the
-            second moments of the parts' errors, when a gap in one of their columns is filled.
+        parts, moments: The variables, and the second moments of the errors that filling a gap in
+            each of them makes.
         levels: For each category, the variance of a new level's effect, and its dof.
         null: Rows that have a component along one of these combinations of the features are not
             determined by the data. `units` has the size of each feature, if there are any.
@@ -78,7 +78,7 @@ class Unknowns(Stored):
 
     noise: float = Field(ge=0)
     dof: float = Field(gt=0)
-    parts: tuple[tuple[str, ...], ...]
+    parts: tuple[str, ...]
     moments: tuple[Numbers, ...]
     levels: dict[str, tuple[float, float]]
     null: tuple[Numbers, ...]

@@ -122,7 +122,7 @@ class Holdout:
         def fold(sides: Sides) -> Fold | None:
             if (factor := policy.factor_of_part(sides[0], whole, penalty)) is None:
                 return None
-            test = sides[0] if self.on_training else as_predicted(sides[1], sides[0].mean.high)
+            test = sides[0] if self.on_training else as_predicted(sides[1], sides[0])
             if not penalty.is_linear:
                 return ActiveSetFold(factor, test, penalty, penalty.scales(sides[0]), self.l1_ratio)
             return RidgeFold(factor, test)

@@ -74,7 +74,7 @@ def nested_mse(
                 return [], 0
             try:
                 fitted = choose(inner_plan(label, rest, train, whole)).problem
-                found.append(_error(fitted, as_predicted(test, train.mean.high)))
+                found.append(_error(fitted, as_predicted(test, train)))
             except IllConditionedError:
                 return None, 0
         return found, 0

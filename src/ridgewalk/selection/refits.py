@@ -41,7 +41,7 @@ def refitted_mse(problem: Problem, closed_form: float) -> float:
         return closed_form
     change, folds = 0.0, each_alone(chosen)
     for train, test in Partition.of(policy.rows_of(whole), folds, QRSummary).sides():
-        real = policy.factorize(train, penalty, whole=whole), as_predicted(test, train.mean.high)
+        real = policy.factorize(train, penalty, whole=whole), as_predicted(test, train)
         closed = policy.factorize(train, penalty, whole.basis.scales, whole), test
         for sign, (factor, held_out) in (1, real), (-1, closed):
             assert factor  # as only a Gram summary can fail

@@ -82,12 +82,15 @@ class Category(Stored):
     any_spelling: bool = False
     coded: bool = False
     band: bool = False  # it has an alpha of its own, and its levels have equal shares
+    row_shares: tuple[float, ...] = ()  # their real ones in that case, if it is in a product
     zero_mean: bool = False  # of its effects, so a fold's lacking level is the average one as it is
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not len(set(self.levels)) == len(self.levels) == len(self.shares):
             raise ValueError("levels must be distinct, with one share each")
+        if len(self.row_shares) not in (0, len(self.levels)):
+            raise ValueError("each level must have one share of the rows")
         if not isclose(sum(self.shares), 1.0):
             raise ValueError("the shares of the levels must add up to 1")
         return self

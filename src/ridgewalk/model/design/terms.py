@@ -13,6 +13,7 @@ from ridgewalk.formula.contrasts import Product
 from ridgewalk.model.design.coding import controls_of
 from ridgewalk.model.layout import columns_of, feature_map_of, products_of, variables_of
 from ridgewalk.model.options import Options
+from ridgewalk.names import fold
 from ridgewalk.numerics.arrays import Mask
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas
@@ -150,8 +151,15 @@ class Terms:
 
     @property
     def searched(self) -> bool:
-        """Whether the penalty is chosen on held-out rows. Bands need not be."""
-        return self.options.tuned and (not self.bands or self.options.validates)
+        """Whether the penalty is chosen on held-out rows. Bands need not be.
+
+        The evidence allows for groups that are bands, whose own terms no other group could test.
+        """
+        options, encoding = self.options, self.encoding
+        banded = {fold(c) for name in self._banded_categories for c in encoding.columns_in(name)}
+        if options.group and {fold(str(name)) for name in options.group} <= banded:
+            options = replace(options, group=(), cv=None)
+        return options.tuned and (not self.bands or options.validates)
 
     @cached_property
     def penalty(self) -> Penalty:

@@ -1,21 +1,16 @@
 """What filling a gap adds to the variance of a prediction.
 
-The fit is a sum of parts, one for each set of columns that some term is made of, with products
-taken about the values that fill gaps. Filling a column puts a constant in place of each of its
-parts, and so misses how they vary over the rows.
+Each variable has a part in the fit. Filling puts a constant in its place, and so misses how that
+part varies over the rows.
 """
 
-import math
-from dataclasses import replace
+import itertools
 
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.data.polynomial import Monomials
-from ridgewalk.data.products import Products
-from ridgewalk.data.recentred import Recentred
 from ridgewalk.data.rows import Block
-from ridgewalk.data.splines import Curved
+from ridgewalk.data.sampling import at_random
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import mean_row, slots_of
@@ -26,67 +21,86 @@ from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.parse.levels import MISSING
 
 PRIOR_ROWS = 3  # how many rows' worth of trust a gap's theoretical variance starts with
+FILLED_CELLS, LEAST_FILLED_ROWS = 10**7, 500  # rows × terms × variables; rows
 
-Parts = tuple[tuple[str, ...], ...]
+Parts = tuple[str, ...]  # the variables
 
 
 def gap_moments(posed: PosedTable, features: FeatureMap) -> tuple[Parts, Array]:
     """The parts, an eliminated category's last, and the second moments of their errors."""
     encoding, problem, levels = posed.encoding, posed.problem, posed.levels
-    features = levels.summary.feature_map if levels else features
-    parts, members = _parts(posed)
-    B = _coefficients_by_part(posed, features, members)
+    names, members = _members(posed)
     # What a penalty leaves of a part's effect is in the residuals, and goes with the part.
     penalties = problem.alphas * problem.penalty.ridge_root(problem.summary) ** 2
     shrunk = (penalties * problem.solution.coef**2) @ members
-    if levels and encoding.coded:
-        effects = levels.effects(problem.solution)
-        parts += ((encoding.coded.name,),)
-        moments, mean = _moments_with_levels(levels, effects, B)
-        shrunk = np.append(shrunk, levels.alphas @ effects[:-1] ** 2)
+    if levels and (coded := encoding.coded) and coded.name not in names:
+        names.append(coded.name)
+        shrunk = np.append(shrunk, levels.alphas @ levels.effects(problem.solution)[:-1] ** 2)
+    crossed = any(len(each) > 1 for each in posed.terms.variables)
+    moments, bias = _by_filling(posed, names) if crossed else _of_sums(posed, features, members)
+    moments += np.diag(2 * shrunk / problem.summary.weight)
+
+    # Training rows that were filled themselves add nothing to the moments, and have a term that
+    # makes up for the bias.
+    gaps = {f.name: f.missing_share for f in encoding.features if isinstance(f, Quantity)}
+    seen = np.array([1 - gaps.get(name, 0) for name in names])
+    bias[seen < 1] = 0
+    moments = moments / np.sqrt(np.outer(seen, seen)) + np.outer(bias, bias)
+    return tuple(names), moments
+
+
+def _members(posed: PosedTable) -> tuple[list[str], Array]:
+    """The variables, and 1 where a feature is made of one. Terms for gaps are of none."""
+    each = posed.terms.variables
+    position = {name: k for k, name in enumerate(dict.fromkeys(itertools.chain(*each)))}
+    members = np.zeros((len(each), len(position)))
+    for j, names in enumerate(each):
+        members[j, [position[name] for name in names]] = 1
+    slots = [slot for f in posed.encoding.features for slot in f.slots]
+    members[np.flatnonzero([slot == MISSING for slot in slots])] = 0
+    return list(position), members
+
+
+def _of_sums(posed: PosedTable, features: FeatureMap, members: Array) -> tuple[Array, Array]:
+    """Where each term is of one variable: the parts' covariance, and their errors' means."""
+    encoding, problem, levels = posed.encoding, posed.problem, posed.levels
+    features = levels.summary.feature_map if levels else features
+    B = problem.solution.equation.in_terms_of(features).high[1:] * members
+    if levels:
+        moments, mean = _moments_with_levels(levels, levels.effects(problem.solution), B)
     else:
         factor = problem.policy.spectrum_for_variances(problem.penalty).factor
         whole = problem.policy.summary_behind(factor)
         root = whole.mapped(lambda X: X @ B).to_qr().R
         moments, mean = root.T @ root / whole.weight, whole.mean[:-1]
-    moments += np.diag(2 * shrunk / problem.summary.weight)
-
-    # Training rows that were filled themselves add nothing to the moments.
-    gaps = {f.name: f.missing_share for f in encoding.features if isinstance(f, Quantity)}
-    seen = np.array([math.prod(1 - gaps.get(name, 0) for name in part) for part in parts])
-    # A power or a curve at the mean is not its own mean, unless a term for gaps makes up for that.
-    bias = np.zeros(len(parts))
+    # A power or a curve at the mean is not its own mean.
+    bias = np.zeros(len(moments))
     if len(B):
         filled = features.centred(np.array([mean_row(encoding)]), mean, exact=True)[0]
         bias[: B.shape[1]] = filled @ B
-    bias[seen < 1] = 0
-    return parts, moments / np.sqrt(np.outer(seen, seen)) + np.outer(bias, bias)
+    return moments, bias
 
 
-def _parts(posed: PosedTable) -> tuple[Parts, Array]:
-    """And 1 where a feature is in a part. Terms for gaps are in none."""
-    each = posed.terms.variables
-    position = {part: k for k, part in enumerate(dict.fromkeys(each))}
-    members = np.zeros((len(each), len(position)))
-    members[np.arange(len(each)), [position[part] for part in each]] = 1
-    slots = [slot for f in posed.encoding.features for slot in f.slots]
-    members[np.flatnonzero([slot == MISSING for slot in slots])] = 0
-    return tuple(position), members
+def _by_filling(posed: PosedTable, names: list[str]) -> tuple[Array, Array]:
+    """The same for products, by filling each variable in turn in a sample of the rows."""
+    encoding, equation = posed.encoding, posed.equation_of(posed.problem.solution)
+    coded = [(encoding.coded.name, None)] if encoding.coded else []
+    slots, filled = slots_of(encoding) + coded, np.array(mean_row(encoding) + [-1.0] * len(coded))
+    marks = {(f.name, MISSING) for f in encoding.variables if isinstance(f, Quantity)}
+    masks = [[slot[0] == name and slot not in marks for slot in slots] for name in names]
+    size = max(FILLED_CELLS // (len(names) * posed.problem.size), LEAST_FILLED_ROWS)
+    sample = at_random(posed.rows.count, size)
 
+    def of_block(block: Block) -> Array:
+        block = block.take(np.flatnonzero(np.isin(block.position, sample)))
+        fitted = equation(block.X)[:, 0]
+        errors = (equation(np.where(mask, filled, block.X))[:, 0] - fitted for mask in masks)
+        both = np.column_stack([np.ones(len(block)), *errors])
+        return np.asarray(both.T * block.host_weights @ both)
 
-def _coefficients_by_part(posed: PosedTable, features: FeatureMap, members: Array) -> Array:
-    """B such that features @ B has a column for each part."""
-    coef, own = posed.problem.solution.equation.in_terms_of(features), features
-    B = coef.high[1:] * members
-    while isinstance(own, Curved | Recentred):
-        own = own.base
-    if isinstance(own, Monomials):
-        # About 0, a part with year·x would hold most of the effect of x, and x's own undo it.
-        filled, size = tuple(mean_row(posed.encoding)), own.size
-        anchored = (replace(own, means=filled) if isinstance(own, Products) else own).about(filled)
-        there = anchored.change_to(own).coefficients(coef[: size + 1]).high[1:]
-        B[:size] = own.change_to(anchored).matrix[1:, 1:] @ (there * members[:size])
-    return np.asarray(B)
+    sums = posed.rows.reduce(of_block, scale=10)
+    bias = sums[0, 1:] / sums[0, 0]
+    return sums[1:, 1:] / sums[0, 0] - np.outer(bias, bias), bias
 
 
 def _moments_with_levels(
@@ -108,9 +122,8 @@ def _had_gaps(feature: Quantity | Category) -> bool:
 def gap_variance(parts: Parts, moments: Array, gaps: dict[str, Mask], rows: int) -> Array:
     """What the filling of these columns' gaps adds to each row's variance."""
     variance, gaps = np.zeros(rows), {name: mask for name, mask in gaps.items() if mask.any()}
-    if affected := [k for k, part in enumerate(parts) if gaps.keys() & part]:
-        masks = ([gaps[name] for name in parts[k] if name in gaps] for k in affected)
-        unknown = np.column_stack([np.any(each, axis=0) for each in masks]).astype(float)
+    if affected := [k for k, name in enumerate(parts) if name in gaps]:
+        unknown = np.column_stack([gaps[parts[k]] for k in affected]).astype(float)
         variance = np.vecdot(unknown @ moments[np.ix_(affected, affected)], unknown)
     return np.asarray(np.maximum(variance, 0))
 
@@ -140,12 +153,14 @@ def calibrated(
         known = np.column_stack(
             [design * complement[:, None], residual**2 / (noise or 1) / (1 + extra)]
         )
-        return np.asarray(design.T @ known)
+        return np.append(design.T @ known, [np.sum(gaps.get(name, 0)) for name in parts])
 
-    sums = posed.rows.reduce(of_block)
+    sums, counts = np.split(posed.rows.reduce(of_block), [6])
+    sums = sums.reshape(2, 3)
     gram, moment = sums[:, :2] + np.diag([1e-9, PRIOR_ROWS]), sums[:, 2] + [1e-9, PRIOR_ROWS]
     base, slope = np.linalg.solve(gram, moment)
     if not base > 0:  # too few rows are complete to tell
         return noise, moments
-    scale = np.where([bool(trained & set(part)) for part in parts], math.sqrt(max(slope, 0)), 1)
+    # The term for a column's gaps is the mean of so many rows, each of which is off by as much.
+    scale = np.where(counts, np.sqrt(max(slope, 0) * (1 + 1 / np.maximum(counts, 1))), 1)
     return noise * float(base), moments * np.outer(scale, scale)

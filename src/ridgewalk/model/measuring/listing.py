@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr
 
-from ridgewalk.data.recentred import uncentring
+from ridgewalk.data.recentred import as_listed, uncentring
 from ridgewalk.formula.contrasts import Product
 from ridgewalk.inference.covariance import quantile
 from ridgewalk.inference.infer import Inference
@@ -28,7 +28,7 @@ def terms_of(
     encoding, terms = posed.encoding, posed.terms
     figures = _own_figures(solution, inference, posed.problem.policy.fit_intercept)
     moved = np.zeros(len(solution.coef) + 1)  # how much of each coefficient goes to the intercept
-    if (change := uncentring(terms.feature_map)) is not None:
+    if (change := as_listed(terms.feature_map)) is not None:
         figures, moved = _uncentred(posed, figures, change, inference), change[[0]].toarray()[0]
     intercept, *own = _rows(["intercept", *solution.names], [None, *terms.columns], figures)
     listed = [(terms.products.get(j), own[j]) for j in np.flatnonzero(terms.listed).tolist()]
@@ -69,8 +69,9 @@ def _uncentred(
 ) -> Figures:
     """Those of the plain terms, from a fit of recentred ones. The VIFs stay the fit's own."""
     summary = posed.levels.summary if posed.levels else posed.problem.summary.to_qr()
-    back = uncentring(posed.terms.feature_map, inverse=True)[1:, 1:]
-    sd = np.append(np.nan, column_norms(summary.R @ back) / math.sqrt(summary.weight))
+    back = uncentring(posed.terms.feature_map, inverse=True)
+    plain = summary.R if back is None else summary.R @ back[1:, 1:]
+    sd = np.append(np.nan, column_norms(plain[:, : posed.problem.size]) / math.sqrt(summary.weight))
     coef = change @ fitted["coefficient"]
     figures = fitted | {"coefficient": coef, "standardized": coef * sd}
     if inference:

@@ -51,8 +51,8 @@ def _unknowns(posed: PosedTable, inference: Inference) -> Unknowns:
         noise, dof = _noise(inference, posed.rows.count)
     parts, moments = gap_moments(posed, inference.covariance.feature_map)
     noise, moments = calibrated(posed, inference.model, noise, parts, moments)
-    # Where a category is crossed, a new level moves several parts at once, as a gap does.
-    crossed = {name for part in parts if len(part) > 1 for name in part}
+    # Where a category is crossed, a new level moves several terms at once, as a gap does.
+    crossed = {name for each in posed.terms.variables if len(each) > 1 for name in each}
     categories = [
         f for f in posed.encoding.features if isinstance(f, Category) and f.name not in crossed
     ]
