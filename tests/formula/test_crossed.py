@@ -90,3 +90,10 @@ def test_one_gap_in_training_leaves_its_term_unsure(column):
         model = rw.fit(pd.concat([gaps[:1], table[1:]]), formula="y ~ x + g")
         covered.append(model.score(gaps[1:]).coverage)
     assert np.mean(covered) > 0.92  # about 0.83 without
+
+
+def test_gaps_in_a_category_do_not_widen_the_intervals_of_complete_rows():
+    table = slopes([1, 1.3, 1.6, 1.9], rows=1200)
+    model = rw.fit(table.assign(g=table.g.mask(table.index < 300)), formula="y ~ x * g")
+    width = np.median(np.diff(model.prediction_interval(table), axis=0))
+    assert width == pytest.approx(2 * 1.96 * model.score(table).rmse, rel=0.08)

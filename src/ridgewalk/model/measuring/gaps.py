@@ -5,13 +5,16 @@ part varies over the rows.
 """
 
 import itertools
+from dataclasses import replace
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.rows import Block
 from ridgewalk.data.sampling import at_random
-from ridgewalk.inference.influence import RowModel
+from ridgewalk.inference.infer import Inference
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import mean_row, slots_of
 from ridgewalk.numerics.arrays import Array, Mask
@@ -128,39 +131,61 @@ def gap_variance(parts: Parts, moments: Array, gaps: dict[str, Mask], rows: int)
     return np.asarray(np.maximum(variance, 0))
 
 
+class Calibrated(NamedTuple):
+    """The variance of a complete row, the parts' moments, and the covariance of the whitened
+    coefficients if the rows' unequal variances are to change it."""
+
+    noise: float
+    moments: Array
+    meat: Array | None = None
+
+
 def calibrated(
-    posed: PosedTable, model: RowModel, noise: float, parts: Parts, moments: Array
-) -> tuple[float, Array]:
+    posed: PosedTable, inference: Inference, noise: float, parts: Parts, moments: Array
+) -> Calibrated:
     """σ² is an average over rows with and without gaps, so split it by their residuals.
 
     Squared residuals are regressed on the gaps' theoretical variance. The slope is below 1 where a
     gap means something, as "no garage" does, or where other columns stand in for it.
     """
-    encoding = posed.encoding
+    encoding, model = posed.encoding, inference.model
     if not (trained := {f.name for f in encoding.variables if _had_gaps(f)}):
-        return noise, moments
+        return Calibrated(noise, moments)
     columns = {name: j for j, (name, slot) in enumerate(slots_of(encoding)) if slot == MISSING}
     coded = encoding.coded if encoding.coded and encoding.coded.name in trained else None
+    # Robust errors allow for this already, and eliminated levels have no common whitening.
+    sandwiched = inference.errors == "posterior" and inference.sandwich.kind == "classical"
+    sandwiched &= not posed.levels
 
-    def of_block(block: Block) -> Array:
+    def of_block(block: Block) -> list[Array]:
         gaps = {name: block.X[:, j] == 1 for name, j in columns.items()}
         gaps |= {coded.name: block.X[:, -1] == coded.levels.index(MISSING)} if coded else {}
         _, residual, q = model.parts(block)
-        extra = gap_variance(parts, moments, gaps, len(block)) / (noise or 1)
-        extra *= 1 if block.weights is None else block.weights
+        extra = gap_variance(parts, moments, gaps, len(block)) / (noise or 1) * block.host_weights
         complement = np.maximum(1 - np.vecdot(q, q), 0)
         design = np.column_stack([np.ones(len(block)), extra]) / (1 + extra[:, None])
         known = np.column_stack(
             [design * complement[:, None], residual**2 / (noise or 1) / (1 + extra)]
         )
-        return np.append(design.T @ known, [np.sum(gaps.get(name, 0)) for name in parts])
+        counts = np.array([np.sum(gaps.get(name, 0)) for name in parts])
+        q = (
+            replace(model, covariance=inference.covariance).parts(block)[2]
+            if sandwiched
+            else q[:, :0]
+        )
+        return [design.T @ known, counts, q.T @ q, q.T * extra @ q]
 
-    sums, counts = np.split(posed.rows.reduce(of_block), [6])
-    sums = sums.reshape(2, 3)
+    sums, counts, every, of_gaps = posed.rows.reduce(of_block, lambda a, b: list(map(add, a, b)))
     gram, moment = sums[:, :2] + np.diag([1e-9, PRIOR_ROWS]), sums[:, 2] + [1e-9, PRIOR_ROWS]
-    base, slope = np.linalg.solve(gram, moment)
+    base, slope = np.linalg.solve(gram, moment).clip(0)
     if not base > 0:  # too few rows are complete to tell
-        return noise, moments
-    # The term for a column's gaps is the mean of so many rows, each of which is off by as much.
-    scale = np.where(counts, np.sqrt(max(slope, 0) * (1 + 1 / np.maximum(counts, 1))), 1)
-    return noise * float(base), moments * np.outer(scale, scale)
+        return Calibrated(noise, moments)
+    meat = None
+    if sandwiched:  # the rest of the posterior is the doubt about the shrinkage
+        values, vectors = np.linalg.eigh(every)
+        rest = (vectors * np.maximum(1 - values, 0)) @ vectors.T
+        meat = noise * (rest + base * every + slope * of_gaps)
+    # Failing that: the term for a column's gaps is the mean of so many rows, each off by as much.
+    of_term = (not sandwiched) / np.maximum(counts, 1)
+    scale = np.where(counts, np.sqrt(slope * (1 + of_term)), 1)
+    return Calibrated(noise * float(base), moments * np.outer(scale, scale), meat)

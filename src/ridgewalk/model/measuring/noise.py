@@ -22,7 +22,9 @@ def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredC
         return None
     covariance, sandwich = inference.covariance, inference.sandwich
     own = {name: getattr(covariance, name) for name in ("share", "sigma", "dof")}
-    if sandwich.kind != "classical" and np.isfinite(sandwich.meat).all():
+    unknowns, uneven = _unknowns(posed, inference)
+    sandwich = sandwich if uneven is None else sandwich._replace(meat=uneven)
+    if (sandwich.kind != "classical" or uneven is not None) and np.isfinite(sandwich.meat).all():
         own |= {
             "meat": by_row(sandwich.meat),
             "meat_dof": sandwich.dof,
@@ -41,23 +43,24 @@ def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredC
         "root": by_row(covariance.root),
     }
     weight = posed.problem.summary.weight / posed.rows.count
-    return StoredCovariance(mean_weight=weight, unknowns=_unknowns(posed, inference), **own)
+    return StoredCovariance(mean_weight=weight, unknowns=unknowns, **own)
 
 
-def _unknowns(posed: PosedTable, inference: Inference) -> Unknowns:
+def _unknowns(posed: PosedTable, inference: Inference) -> tuple[Unknowns, Array | None]:
+    """And the covariance of the whitened coefficients, if gaps have changed it."""
     covariance, forecast = inference.covariance, backtest(posed, inference.model)
     noise, dof = covariance.sigma**2, covariance.dof
     if not forecast:  # which measures what lasting noise adds
         noise, dof = _noise(inference, posed.rows.count)
     parts, moments = gap_moments(posed, inference.covariance.feature_map)
-    noise, moments = calibrated(posed, inference.model, noise, parts, moments)
+    noise, moments, meat = calibrated(posed, inference, noise, parts, moments)
     # Where a category is crossed, a new level moves several terms at once, as a gap does.
     crossed = {name for each in posed.terms.variables if len(each) > 1 for name in each}
     categories = [
         f for f in posed.encoding.features if isinstance(f, Category) and f.name not in crossed
     ]
     variance = inference.covariance.sigma**2
-    return Unknowns(
+    unknowns = Unknowns(
         noise=noise,
         dof=dof,
         parts=parts,
@@ -67,6 +70,7 @@ def _unknowns(posed: PosedTable, inference: Inference) -> Unknowns:
         units=flat(inference.units) if len(inference.null) else (),
         forecast=forecast,
     )
+    return unknowns, meat
 
 
 def _noise(inference: Inference, count: int) -> tuple[float, float]:
