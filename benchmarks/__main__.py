@@ -11,6 +11,7 @@ from benchmarks import (
     calibration,
     calibration_forecasts,
     descents,
+    device,
     files,
     fits,
     lasso,
@@ -47,6 +48,7 @@ JOBS = {
     "sparse": fits.large_sparse,
     "careful": fits.careful_route,
     "growth": files.growth,
+    "gpu": device.fits,
 }
 
 warnings.simplefilter("ignore")
