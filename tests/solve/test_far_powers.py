@@ -264,3 +264,9 @@ def test_a_band_of_powers_in_huge_units_is_not_switched_off():
         for bands in (None, [0, 1, 1, 1])
     ]
     assert scores[1] == pytest.approx(scores[0], abs=0.02)
+
+
+def test_more_terms_than_rows_leave_the_leverages_adding_up():
+    X = np.c_[1.7e9 + 3e5 * NOISE, YEAR, 1.7e9 + 1e7 * OTHER][:25]
+    found = rw.infer(rw.Problem(X, Y[:25], 1000, degree=6))
+    assert np.sum(found.covariance.whiten(X) ** 2) == pytest.approx(found.df + 1, rel=1e-6)

@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import stdtrit
 
 from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.relations import MOST_CANCELLATION
 from ridgewalk.data.summary import Summary
 from ridgewalk.numerics.arrays import EPS, Array, Mask, invert, to_host, triangle
 from ridgewalk.numerics.double_double import DoubleDouble
@@ -151,24 +152,28 @@ def _roots(
 ) -> tuple[Array, Array | None]:
     """`root` and `plain_root`, from the root in the factor's coordinates."""
     factor, basis = spectrum.factor.rotated or spectrum.factor, spectrum.factor.basis
-    root = factor.basis.expand(along)
-    if prior_variance:
-        root = _with_unseen(problem, factor, root, prior_variance)
+    seen, unseen = factor.basis.expand(along), _unseen(problem, factor, prior_variance)
+
+    def both(unseen: Array) -> Array:
+        return triangle(np.hstack([seen, unseen]).T).T if unseen.size else seen
+
     if not isinstance(basis, RotatedBasis):
-        return root, None
-    plain = basis.features.to_plain.high @ root
+        return both(unseen), None
+    plain = basis.features.to_plain.high @ (root := both(unseen))
     plain[0] -= factor.summary.mean.high[: problem.size] @ root
-    return basis.features.centred_root(root), plain
+    # The rounding of a vast doubt about new rows would spill into the old ones.
+    excess = np.maximum(factor.norms @ np.abs(unseen) / MOST_CANCELLATION, 1)
+    return basis.features.centred_root(both(unseen / excess)), plain
 
 
-def _with_unseen(problem: Problem, factor: Factor, root: Array, variance: float) -> Array:
-    """Add the prior's variance along the directions that the data do not see.
+def _unseen(problem: Problem, factor: Factor, variance: float) -> Array:
+    """The root of the prior's variance along the directions that the data do not see.
 
     Adding one number to every level of a category is such a direction, but it means nothing, so
     it is left out.
     """
-    if problem.size - factor.rank <= problem.policy.dependencies:
-        return root
+    if not variance or problem.size - factor.rank <= problem.policy.dependencies:
+        return np.empty((problem.size, 0))
     # The posterior under a prior of variance 1, with each direction of the data at least as sure.
     scales, prior = factor.basis.scales, np.diag(factor.penalized + 1e-30)
     data = factor.root / scales
@@ -183,4 +188,4 @@ def _with_unseen(problem: Problem, factor: Factor, root: Array, variance: float)
         unseen -= factor.basis.expand(factor.basis.restrict(unseen.T * scales**2).T)
     elif factor.rank:
         unseen -= factor.basis.expand(solve_triangular(factor.R, factor.root @ unseen))
-    return triangle(np.hstack([root, math.sqrt(variance) * unseen]).T).T
+    return np.asarray(math.sqrt(variance) * unseen)
