@@ -58,8 +58,7 @@ def bent_columns(record: Record) -> list[str]:
 def stands_alone(record: Record, column: str) -> bool:
     """Whether a formula makes no other terms of it."""
     encoding = record.encoding
-    crossed = (name for product in encoding.products for name, _, _ in product.factors)
-    return column not in (*crossed, *(argument.name for argument in encoding.arguments))
+    return column not in (*encoding.crossed, *(argument.name for argument in encoding.arguments))
 
 
 def effect_ranges(record: Record) -> dict[str, float]:

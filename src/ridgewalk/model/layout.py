@@ -48,12 +48,16 @@ def feature_map_of(
 
 
 def _crossed(encoding: Encoding, features: FeatureMap) -> Iterator[Crossed]:
-    names = {name for each in encoding.products for name, _, _ in each.factors}
-    categories = {f.name: f for f in encoding.variables if isinstance(f, Category)}
+    names = encoding.crossed
+    categories = {
+        f.name: f for f in encoding.variables if isinstance(f, Category) and f.name in names
+    }
+    if not categories:
+        return
     slots = slots_of(encoding)
     terms = [(), *(tuple(sorted((slots[j] for j in each), key=str)) for each in features.sources)]
     position = {term: j for j, term in reversed(list(enumerate(terms)))}
-    for name, category in (each for each in categories.items() if each[0] in names):
+    for name, category in categories.items():
         found = defaultdict[tuple[Slot, ...], dict[str | None, int]](dict)
         for j, term in enumerate(terms):
             if (level := dict(term).get(name)) is not None:

@@ -115,8 +115,8 @@ def _decades(plans: list[ValidationPlan], highest: np.intp) -> tuple[Array, Arra
     """Powers of ten, and the errors at them.
 
     They run from about the penalty that shrinks everything at the highest degree, down to where
-    the least error has stopped falling. Powers of years need more than a map holds, and get every
-    second or third.
+    the least error has stopped falling. Powers of years need more than a map holds, and get steps
+    of several decades.
     """
     problem = plans[highest].problem
     if plans[highest].varies == "l1":

@@ -68,6 +68,11 @@ class Encoding(Stored):
         return tuple(dict.fromkeys(variable.name for variable in self.variables))
 
     @property
+    def crossed(self) -> set[str]:
+        """The variables that are factors of products."""
+        return {name for product in self.products for name, _, _ in product.factors}
+
+    @property
     def inputs(self) -> dict[str, Column]:
         """The table's columns that a prediction needs, and what each held in training."""
         made = [(self.derived.get(f.name, f.name), f) for f in self.variables]

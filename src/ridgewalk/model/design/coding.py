@@ -49,8 +49,7 @@ def encode(profile: TableProfile, options: Options, explained: tuple[str, ...] =
         raise InputError(f"No column is left to predict from. {notes}".strip())
     categories = {f.name: f for f in plain.features if isinstance(f, Category)}
     # Elimination gives each level a free effect, or one that is shrunk to the average.
-    crossed = {name for product in plain.products for name, _, _ in product.factors}
-    as_columns = crossed | (bases.keys() - {*free})
+    as_columns = plain.crossed | (bases.keys() - {*free})
     if formula and not options.fit_intercept:
         as_columns |= {name for name, category in categories.items() if category.reference}
     eliminated = _eliminated(categories, plain.absorbed, as_columns, options)
@@ -65,7 +64,7 @@ def encode(profile: TableProfile, options: Options, explained: tuple[str, ...] =
         own["reference"] = variable.reference or name in referenced
         if options.banded and name in alike and not (own_terms and name in plain.absorbed):
             own |= {"band": True, "shares": (1 / count,) * count}
-            own["row_shares"] = variable.shares if name in crossed else ()
+            own["row_shares"] = variable.shares if name in plain.crossed else ()
             own["zero_mean"] = bool(options.fit_intercept)
         return variable.model_copy(update=own)
 
