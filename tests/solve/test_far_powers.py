@@ -270,3 +270,109 @@ def test_more_terms_than_rows_leave_the_leverages_adding_up():
     X = np.c_[1.7e9 + 3e5 * NOISE, YEAR, 1.7e9 + 1e7 * OTHER][:25]
     found = rw.infer(rw.Problem(X, Y[:25], 1000, degree=6))
     assert np.sum(found.covariance.whiten(X) ** 2) == pytest.approx(found.df + 1, rel=1e-6)
+
+
+def posterior(X, new, degree):
+    """At alpha 1: the exact fit at the new rows, and its variance there over σ²."""
+    A, N = (np.insert(powers(each, degree), 0, 1, axis=1) for each in (X, new))
+    hessian = A.T @ A + np.diag([0] + [1] * (A.shape[1] - 1))
+    P = np.array((exact.mp.matrix(hessian.tolist()) ** -1).tolist())
+    return (N @ (P @ (A.T @ exact.lift(Y)))).astype(float), (N @ P * N).sum(axis=1).astype(float)
+
+
+@pytest.mark.parametrize("name", ["an indicator", "an indicator of 1 and 2", "year and age"])
+def test_a_row_that_breaks_a_relation_gets_the_exact_polynomial(name):
+    X, degree = COLUMNS[name]
+    new = np.vstack([X[:3] + np.array([0, step]) for step in (0, 0.5, 1e-4)])
+    fitted, variance = posterior(X, new, degree)
+    found = rw.infer(rw.Problem(X, Y, 1, degree=degree))
+    assert_allclose(found.problem.solve().predict(new), fitted, 1e-6)
+    assert_allclose(np.sum(found.covariance.whiten(new) ** 2, axis=1), variance, 1e-5)
+    both = rw.Ridge([1, 0, 1], degree=degree).fit(X, np.c_[Y, Y, -Y]).predict(new)
+    assert_allclose(both[:, [0, 2]], np.c_[fitted, -fitted], 1e-6)
+
+
+def test_a_saved_model_keeps_what_is_summed_apart(tmp_path):
+    X = COLUMNS["year and age"][0]
+    new, options = (
+        np.vstack([X[:2], X[:2] + np.array([0, 0.5])]),
+        {"standardize": False, "alpha": 1},
+    )
+    rw.fit({"t": YEAR, "k": X[:, 1], "y": Y}, "y", degree=6, **options).save(tmp_path / "m.json")
+    model, rows = rw.load(tmp_path / "m.json"), {"t": new[:, 0], "k": new[:, 1]}
+    fitted, variance = posterior(X, new, 6)
+    assert model.record.departure
+    assert_allclose(model.predict(rows), fitted, 1e-6)
+    halves = np.diff(model.mean_interval(rows), axis=0)[0]
+    assert_allclose(halves / halves[0], np.sqrt(variance / variance[0]), 1e-5)
+
+
+@pytest.mark.parametrize("absorb", [None, "firm"])
+def test_levels_take_back_what_is_constant_within_them(absorb):
+    rng = np.random.default_rng(0)
+    firm, year = rng.integers(0, 150, 900), rng.integers(1950, 2020, 900)
+    y = np.sin(year / 9) + firm % 3 + 0.1 * rng.normal(size=900)
+    table = {"firm": [f"f{k}" for k in firm], "t": year, "age": year - 1700 - firm, "y": y}
+    table["k"] = rng.integers(0, 3, 900)
+    model = rw.fit(table, "y", degree=6, absorb=absorb, standardize=False, alpha=1)
+    assert np.std(model.predict(table) - y) < 0.2
+    assert np.max(np.diff(model.prediction_interval(table), axis=0)) < 2
+
+
+@pytest.mark.parametrize("offset", [0, 1])
+def test_a_vast_doubt_about_summed_columns_does_not_spill_into_their_rows(offset):
+    A = 1e12 * np.c_[YEAR % 7, YEAR % 11]
+    X = np.c_[A, A.sum(axis=1) + 1e12 * offset]
+    found, plain = rw.infer(rw.Problem(X, Y, 1e-6)), rw.infer(rw.Problem(A, Y))
+    assert_allclose(found.prediction_interval(X), plain.prediction_interval(A), 1e-5)
+    prior = found.sigma * 1000 / 3**0.5
+    intercept = 1e12 * prior if offset else plain.standard_errors[0]
+    assert_allclose(found.standard_errors, [intercept, prior, prior, prior], 1e-5)
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_least_squares_is_the_limit_of_ridge(name):
+    X, degree = COLUMNS[name]
+    with exact.mp.workdps(400):
+        coef, intercept, fitted = exact.fit(powers(X, degree), Y, 1e-130)
+    problem = rw.Problem(X, Y, degree=degree)
+    solution = problem.solve()
+    assert_allclose(solution.predict(X), fitted, 0, 1e-9)
+    for found in solution.coef, rw.path(problem, [0, 1]).coef[0]:
+        assert_allclose(found, coef, 0, 1e-7 * np.abs(coef).max())
+    assert solution.intercept == pytest.approx(intercept, rel=1e-7)
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_least_squares_has_errors_for_what_dependent_powers_determine(shift):
+    X = np.c_[YEAR, FLAG + shift]
+    found = rw.infer(rw.Problem(X, Y, degree=6))
+    own = rw.fit({"t": YEAR, "g": X[:, 1], "y": Y}, "y", degree=6, alpha=0)
+    assert found.sigma == pytest.approx(own.record.figures.sigma, rel=1e-9)
+    intervals = own.prediction_interval({"t": YEAR, "g": X[:, 1]})
+    assert_allclose(found.prediction_interval(X), intervals, 1e-7)
+    errors = dict(zip(found.names, found.standard_errors, strict=True))
+    terms = {term.name: term.standard_error for term in (own.record.intercept, *own.record.terms)}
+    assert errors["x0^6"] == pytest.approx(terms["t^6"], rel=1e-7)
+    assert np.isnan(errors["x1^2"])
+    expected = np.nan if shift else terms["intercept"]
+    assert errors["intercept"] == pytest.approx(expected, rel=1e-7, nan_ok=True)
+
+
+@pytest.mark.parametrize("cv", ["loo", 3])
+def test_least_squares_on_dependent_powers_is_validated_as_by_refits(cv):
+    X, degree = COLUMNS["an indicator"][0], 6
+    splits = [(np.flatnonzero(np.arange(41) % 3 != k), np.arange(k, 41, 3)) for k in range(3)]
+    splits = None if cv == "loo" else splits
+    truth = exact.held_out_mse(powers(X, degree), Y, [1e-130], None, splits)
+    found = rw.cross_validate(rw.Problem(X, Y, degree=degree), [0], splits or "loo")
+    assert_allclose(found.mse, truth, 1e-7)
+
+
+def test_more_terms_than_rows_are_not_warned_of_where_the_fit_is_exact():
+    X, y = np.c_[YEAR + NOISE, 1.7e9 + 1e7 * OTHER][:25], Y[:25]
+    with exact.mp.workdps(400):
+        coef = exact.fit(powers(X, 8), y, 0.1)[0]
+    solution = rw.Problem(X, y, 0.1, degree=8).solve()
+    assert not solution.notes
+    assert_allclose(solution.coef, coef, 0, 1e-12 * np.abs(coef).max())

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from ridgewalk.data.departure import EXACT, Departure
+from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, triangle
 from ridgewalk.numerics.double_double import DoubleDouble, dot
 
-EXACT = 1e-13  # of its terms' length: what rounding may leave of such a polynomial
 DISTINCT = 1e-7  # a feature with less of its own is no base for others
 MOST_CANCELLATION = 1e6  # of terms that add up to 0 on every row, against the fit
 
@@ -41,11 +42,14 @@ class Vanishing(NamedTuple):
     Attributes:
         matrix: (1 + features, relations): their coefficients.
         sizes: The summed lengths of their terms.
+        mean_weight: Of a row.
         rounding: The relative error that estimated weights may leave in a fit's coefficients.
     """
 
+    feature_map: FeatureMap
     matrix: Array
     sizes: Array
+    mean_weight: float
     origins: Indices
     rounding: float
 
@@ -56,24 +60,29 @@ class Vanishing(NamedTuple):
             matrix[[j, *weights], k] = [1, *(-float(w) for w in weights.values())]
         origins = np.array([each.origin for each in relations.values()], np.intp)
         rounding = 100 * EXACT * any(each.rounded for each in relations.values())
-        return Vanishing(matrix, _uncentred(summary)[1] @ np.abs(matrix), origins, rounding)
+        sizes, weight = uncentred_root(summary)[1] @ np.abs(matrix), summary.weight / summary.count
+        return Vanishing(summary.feature_map, matrix, sizes, weight, origins, rounding)
 
     def broken_by(self, other: QRSummary) -> Mask:
-        rows, lengths = _uncentred(other)
+        rows, lengths = uncentred_root(other)
         return column_norms(rows @ self.matrix) > EXACT * lengths @ np.abs(self.matrix)
 
-    def in_fit(self, weights: Array, fit: Array) -> DoubleDouble:
-        """Their part of the coefficients of fits of these lengths. A relation is left out if its
-        multiples dwarf the fit, since a new row's rounding would set them off."""
-        weights = weights * (self._largest(weights) <= MOST_CANCELLATION * fit)
-        if not weights.any():
-            return DoubleDouble.of(self.matrix @ weights)
-        return dot(DoubleDouble.of(self.matrix), DoubleDouble.of(weights))
+    def broken_at_zero(self) -> bool:
+        """Whether some hold a constant, so that the plain powers' intercept is not determined."""
+        each = Departure(self.feature_map, self.matrix, 0 * self.sizes, np.eye(len(self.sizes)))
+        return bool(each(np.zeros((1, self.feature_map.width))).any())
 
-    def in_root(self, weights: Array) -> Array:
-        """Their part of a covariance's root, cut down to where it does no such harm."""
-        excess = np.maximum(self._largest(weights) / MOST_CANCELLATION, 1)
-        return np.asarray(self.matrix[1:] @ (weights / excess))
+    def split(self, weights: Array, fit: Array | float) -> tuple[DoubleDouble, Departure | None]:
+        """Their part of the coefficients of fits of these lengths, and the relations that are
+        kept apart as their multiples dwarf the fit."""
+        vast, departure = self._largest(weights) > MOST_CANCELLATION * fit, None
+        if (which := vast.any(axis=1)).any():
+            sizes = self.sizes[which] / self.mean_weight**0.5
+            apart = self.matrix[:, which], sizes, (weights * vast)[which]
+            departure, weights = Departure(self.feature_map, *apart), weights * ~vast
+        if not weights.any():
+            return DoubleDouble.of(self.matrix @ weights), departure
+        return dot(DoubleDouble.of(self.matrix), DoubleDouble.of(weights)), departure
 
     def _largest(self, weights: Array) -> Array:
         """For each weight, the size of the largest term of its origin."""
@@ -115,7 +124,7 @@ def _multiple(
     return relation._replace(weights={position[source]: w for source, w in products.items()})
 
 
-def _uncentred(summary: QRSummary) -> tuple[Array, Array]:
+def uncentred_root(summary: QRSummary) -> tuple[Array, Array]:
     """A root of the moments of the constant and the features; and the lengths that round them."""
     rows = np.pad(summary.R, [(1, 0), (1, 0)])
     rows[0] = summary.weight**0.5 * np.append(1, summary.mean.high[: summary.features])
@@ -126,7 +135,7 @@ class _Base:
     """The independent features so far, as Q·T by Gram and Schmidt. The first is the constant."""
 
     def __init__(self, summary: QRSummary) -> None:
-        self.rows, self.lengths = _uncentred(summary)
+        self.rows, self.lengths = uncentred_root(summary)
         self.spreads, self.kept = np.append(0, summary.error_scales), [0]
         self.Q, self.T = np.eye(len(self.rows)), np.eye(len(self.rows))
         self.T[0, 0] = self.rows[0, 0]

@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 
+from ridgewalk.data.departure import Departure
 from ridgewalk.data.far_columns import groups_of
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.qr import QRSummary
@@ -106,10 +107,19 @@ class Rotated(FeatureMap):
         vanishing = self.to_vanishing @ change
         return replace(self, to_centred=centred, to_plain=plain, to_vanishing=vanishing)
 
-    def centred_coefficients(self, coef: DoubleDouble, fit: Array) -> DoubleDouble:
+    def centred_coefficients(
+        self, coef: DoubleDouble, fit: Array
+    ) -> tuple[DoubleDouble, Departure | None]:
         """With the intercept first in both, for fits of these lengths."""
         centred = join([coef[:1], dot(self.to_centred, coef[1:])], axis=0)
-        return centred + self.vanishing.in_fit(self.to_vanishing @ coef.high[1:], fit)
+        more, departure = self.vanishing.split(self.to_vanishing @ coef.high[1:], fit)
+        return centred + more, departure
+
+    def plain_features(self, own: Indices) -> Indices:
+        """Those that these are made of, beyond the rounding of the rotation."""
+        shares = np.abs(self.to_plain.high[1:, own])
+        rounding = 10.0 ** (10 - SPARE_DIGITS) * shares.max(axis=0, initial=0)
+        return np.flatnonzero((shares > rounding).any(axis=1))
 
     def for_rows(self, whole: QRSummary) -> "Rotated":
         """For rows that may break the relations, as those that a training side holds out."""
@@ -118,10 +128,10 @@ class Rotated(FeatureMap):
         more = self.vanishing.matrix[1:, broken] @ self.to_vanishing[broken]
         return replace(self, to_centred=self.to_centred + more)
 
-    def centred_root(self, root: Array) -> Array:
+    def centred_root(self, root: Array) -> tuple[Array, Departure | None]:
         """The same for the root of a covariance over σ²."""
-        more = self.vanishing.in_root(self.to_vanishing @ root)
-        return np.asarray(self.to_centred.high @ root + more)
+        more, departure = self.vanishing.split(self.to_vanishing @ root, 1)
+        return self.to_centred.high @ root + more.high[1:], departure
 
     def __call__(self, X: Tensor) -> Tensor:
         return self.exactly(X).high

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import stdtrit
 
+from ridgewalk.data.departure import EXACT, Departure
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.relations import MOST_CANCELLATION
 from ridgewalk.data.summary import Summary
@@ -20,6 +22,8 @@ from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
 
+MOST_DOUBT = 1e10  # over σ, of a row's terms along directions that the data do not see
+
 
 @dataclass(frozen=True, eq=False)
 class Covariance(Frozen):
@@ -32,6 +36,7 @@ class Covariance(Frozen):
         dof: Those of sigma.
         plain_root: That of the intercept and the plain powers, where taking it from `root` would
             cancel.
+        departure: The part of `root` that only rows unlike the fit's own see.
     """
 
     feature_map: FeatureMap
@@ -41,6 +46,7 @@ class Covariance(Frozen):
     sigma: float
     dof: float
     plain_root: Array | None = field(default=None, kw_only=True)
+    departure: Departure | None = field(default=None, kw_only=True)
 
     def whiten(self, X: Array) -> Array:
         """Rows q, the intercept's entry first, such that the fit's variance is sigma²·‖q‖²."""
@@ -48,6 +54,8 @@ class Covariance(Frozen):
         q = np.empty((len(centred), 1 + self.root.shape[1]))
         q[:, 0] = np.sqrt(share)
         np.matmul(centred, self.root, out=q[:, 1:])
+        if self.departure:
+            q[:, 1:] += self.departure(to_host(X))
         return q
 
     def centred(self, X: Array) -> tuple[Array | float, Array]:
@@ -59,9 +67,8 @@ class Covariance(Frozen):
         matrix = np.zeros((len(self.root) + 1, self.root.shape[1] + 1))
         matrix[0, 0], matrix[0, 1:] = math.sqrt(self.share), -self.mean.high @ self.root
         matrix[1:, 1:] = self.root
-        if (centred := self.feature_map).centre is None:
-            return matrix
-        matrix = np.asarray(centred.about(None).change_to(centred).matrix @ matrix)
+        if (centred := self.feature_map).centre is not None:
+            matrix = np.asarray(centred.about(None).change_to(centred).matrix @ matrix)
         if self.plain_root is not None:
             matrix[:, 1:] = self.plain_root
         return matrix
@@ -105,7 +112,7 @@ def quantile(level: float, dof: float) -> float:
 def covariance_of(problem: Problem, spectrum: Spectrum) -> Covariance:
     solution, summary, alpha = problem.solution, spectrum.factor.summary, problem.alphas
     along = spectrum.V / np.sqrt(spectrum.eigenvalues(alpha)[:, 0])
-    root, plain = _roots(problem, spectrum, along, 1 / alpha.item() if alpha.item() else 0)
+    roots = _roots(problem, spectrum, along, 1 / alpha.item() if alpha.item() else 0)
 
     # Under the model, rss is σ² times a weighted sum of χ² terms (Satterthwaite).
     left = spectrum.residual_dof(alpha).item()
@@ -114,7 +121,7 @@ def covariance_of(problem: Problem, spectrum: Spectrum) -> Covariance:
     dof = left**2 / spectrum.residual_dof(alpha, 2).item() if left > 0 else math.nan
     share = spectrum.factor.intercept / summary.weight
     mean = summary.mean[: problem.size]
-    return Covariance(summary.feature_map, mean, root, share, sigma, dof, plain_root=plain)
+    return Covariance(summary.feature_map, mean, share=share, sigma=sigma, dof=dof, **roots)
 
 
 def over_alphas(fixed: Covariance, problem: Problem) -> Covariance:
@@ -143,27 +150,35 @@ def over_alphas(fixed: Covariance, problem: Problem) -> Covariance:
     between = spectrum.gain(alphas) - spectrum.gain(alpha)
     between *= z[:, None] * np.sqrt(belief / variance)
     along = spectrum.V @ triangle(np.hstack([within, between]).T).T
-    root, plain = _roots(problem, spectrum, along, float(weights @ (1 / alphas)))
-    return replace(fixed, root=root, plain_root=plain, sigma=math.sqrt(variance), dof=float(count))
+    roots = _roots(problem, spectrum, along, float(weights @ (1 / alphas)))
+    return replace(fixed, sigma=math.sqrt(variance), dof=float(count), **roots)
 
 
 def _roots(
     problem: Problem, spectrum: Spectrum, along: Array, prior_variance: float
-) -> tuple[Array, Array | None]:
-    """`root` and `plain_root`, from the root in the factor's coordinates."""
+) -> dict[str, Any]:
+    """`root`, `plain_root` and `departure`, from the root in the factor's coordinates."""
     factor, basis = spectrum.factor.rotated or spectrum.factor, spectrum.factor.basis
     seen, unseen = factor.basis.expand(along), _unseen(problem, factor, prior_variance)
+    mean, rotated = factor.summary.mean.high[: problem.size], isinstance(basis, RotatedBasis)
 
     def both(unseen: Array) -> Array:
         return triangle(np.hstack([seen, unseen]).T).T if unseen.size else seen
 
-    if not isinstance(basis, RotatedBasis):
-        return both(unseen), None
-    plain = basis.features.to_plain.high @ (root := both(unseen))
-    plain[0] -= factor.summary.mean.high[: problem.size] @ root
     # The rounding of a vast doubt about new rows would spill into the old ones.
-    excess = np.maximum(factor.norms @ np.abs(unseen) / MOST_CANCELLATION, 1)
-    return basis.features.centred_root(both(unseen / excess)), plain
+    excess = factor.norms @ np.abs(unseen) / (MOST_CANCELLATION if rotated else MOST_DOUBT)
+    found: dict[str, Any] = {"root": both(unseen / np.maximum(excess, 1)), "plain_root": None}
+    if isinstance(basis, RotatedBasis):
+        plain = basis.features.to_plain.high @ (root := both(unseen))
+        plain[0] -= mean @ root
+        root, departure = basis.features.centred_root(found["root"])
+        return {"root": root, "plain_root": plain, "departure": departure}
+    if (excess > 1).any():
+        at_origin = -mean @ unseen
+        at_origin *= np.abs(at_origin) > EXACT * np.abs(mean) @ np.abs(unseen)
+        Q = np.linalg.qr(np.hstack([seen, unseen / excess.max()]).T).Q
+        found["plain_root"] = np.block([[-mean @ seen, at_origin], [seen, unseen]]) @ Q
+    return found
 
 
 def _unseen(problem: Problem, factor: Factor, variance: float) -> Array:

@@ -29,7 +29,7 @@ from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.options import check_count, check_kind, errors_named
 from ridgewalk.selection.folds import group_codes
-from ridgewalk.solve.basis import MatrixBasis
+from ridgewalk.solve.basis import MatrixBasis, RotatedBasis
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.spectrum import Spectrum
@@ -252,6 +252,10 @@ def _undetermined(factor: Factor) -> Any:
     p = factor.summary.features
     unknown = np.zeros(p + 1, bool)
     unknown[1 + factor.dependent] = True
+    if factor.rotated and isinstance(factor.basis, RotatedBasis):
+        unexplained = factor.rank < np.count_nonzero(factor.rotated.norms)
+        unknown[0] = unexplained or factor.basis.features.vanishing.broken_at_zero()
+        return unknown
     mean = np.where(unknown[1:], factor.summary.mean.high[:p], 0)
     seen = factor.basis.expand(factor.basis.restrict(mean[None]).T)[:, 0] * factor.basis.scales**2
     size = np.abs(mean) + factor.summary.sd[:p]

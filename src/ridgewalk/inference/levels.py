@@ -65,6 +65,7 @@ def with_levels(
         sigma = math.sqrt(residual_squares(levels, solution) / left) if left > 0 else math.nan
         reduced = replace(reduced, sigma=sigma, dof=left if left > 0 else math.nan)
     shared: dict[str, Any] = vars(reduced) | {"share": levels.centre_variance}
+    shared["departure"] = levels.beside(reduced.departure)
     shifts, own = levels.shifts[:, :-1], levels.summary.feature_map
     if own != reduced.feature_map:  # the levels' powers are centred, and a penalty's are not
         shifts = shifts @ own.change_to(reduced.feature_map).matrix[1:, 1:]

@@ -179,9 +179,13 @@ def _measured(record: Record, X: Array, start: Array, own: list[int]) -> tuple[A
             origin.high[j], origin.low[j] = origin.high[factors].prod(), 0
     change = features.centred(X, origin, exact=True)
     value, half = change @ equation.in_terms_of(features).high[1:, 0], np.full(len(X), np.nan)
+    if apart := equation.departure:
+        value += (apart(X) - apart(start[None]))[:, 0]
     if covariance and record.spread:
         meat, dof = record.spread.sandwich()
         q = change @ covariance.root
+        if apart := covariance.departure:
+            q += apart(X) - apart(start[None])
         half = quantile(record.level, dof) * np.sqrt(np.maximum(np.vecdot(q @ meat[1:, 1:], q), 0))
         if (unknowns := record.spread.unknowns) and unknowns.null:
             half[is_undetermined(change, np.array(unknowns.null))] = np.nan

@@ -23,7 +23,7 @@ from ridgewalk.model.measuring.uncertainty import inference_for
 from ridgewalk.model.model import Model
 from ridgewalk.model.options import Options
 from ridgewalk.model.reading.notes import notes_on
-from ridgewalk.model.record import Curve, Pairs, Record, flat
+from ridgewalk.model.record import Curve, Pairs, Record, StoredDeparture, flat
 from ridgewalk.options import flags_of
 from ridgewalk.wording import listed
 
@@ -106,6 +106,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
     spread = stored_covariance(posed, inference)
     forecast = spread.unknowns.forecast if spread and spread.unknowns else None
     findings = findings_on(posed, solution, inference, figures.within_r2)
+    departure = solution.equation.departure
     record = Record(
         format="ridgewalk-model",
         version=2,
@@ -135,6 +136,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
         recentred=posed.terms.recentred,
         scale=scale,
         level_effects=flat(posed.levels.effects(solution)) if posed.levels else None,
+        departure=StoredDeparture.of(posed.levels.beside(departure) if posed.levels else departure),
     )
     if trace and not solution.converged:
         notes.append(Note(trace.verdict, ConvergenceWarning))

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, GetPydanticSchema, PlainSerializer, model_validator
 from pydantic_core import core_schema
 
+from ridgewalk.data.departure import Departure
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.splines import Spline
 from ridgewalk.formula.scale import Scale
@@ -63,6 +64,37 @@ class Pairs(Stored):
         return DoubleDouble(np.array(self.high), np.array(self.low))
 
 
+class StoredDeparture(Stored):
+    """See `Departure`."""
+
+    centre: Numbers | None
+    matrix: tuple[Numbers, ...]
+    sizes: Numbers
+    weights: tuple[Numbers, ...]
+
+    @staticmethod
+    def of(departure: Departure | None) -> "StoredDeparture | None":
+        if departure is None:
+            return None
+        return StoredDeparture(
+            centre=departure.feature_map.centre,
+            matrix=by_row(departure.matrix),
+            sizes=flat(departure.sizes),
+            weights=by_row(departure.weights),
+        )
+
+    def lengths(self, feature_map: FeatureMap, columns: int) -> list[tuple[Sized | None, int]]:
+        """Its arrays, with the lengths that they must have."""
+        count = len(self.sizes)
+        whole = [(self.matrix, feature_map.size + 1), (self.weights, count)]
+        rows = [(row, count) for row in self.matrix] + [(row, columns) for row in self.weights]
+        return [*whole, *rows, *[(self.centre, feature_map.width)] * (self.centre is not None)]
+
+    def on(self, feature_map: FeatureMap) -> Departure:
+        arrays = map(np.array, (self.matrix, self.sizes, self.weights))
+        return Departure(feature_map.about(self.centre), *arrays)
+
+
 class Unknowns(Stored):
     """What widens a prediction interval beyond the doubt about the coefficients.
 
@@ -104,6 +136,7 @@ class StoredCovariance(Stored):
     level_kept: Numbers | None = None  # ρ, unless the levels are fitted freely
     level_common: float = Field(0, ge=0)  # the variance, over σ², of a number added to them all
     unknowns: Unknowns | None = None
+    departure: StoredDeparture | None = None
 
     def sandwich(self) -> tuple[Array, float]:
         """The covariance of the whitened coefficients under the fit's own errors, and its dof."""
@@ -215,6 +248,7 @@ class Record(Stored):
     bands: tuple[Band, ...] = ()
     curves: tuple[Curve, ...] = ()
     level_effects: Numbers | None = None
+    departure: StoredDeparture | None = None
     recentred: bool = False  # the equation and the spread, but not the terms
     scale: Scale | None = None  # of a transformed target
 
@@ -232,12 +266,14 @@ class Record(Stored):
         listed += levels - 1 - coded.reference if coded and not encoding.absorbed else 0
         sizes: list[tuple[Sized | None, int]] = [(self.terms, listed), (self.level_effects, levels)]
         stored = [(self.equation, size + 1)]
+        sizes += self.departure.lengths(self.feature_map, 1) if self.departure else []
         if spread:
             rank = len(spread.root[0]) if spread.root else 0
             stored.append((spread.mean, size))
             sizes += [(spread.root, size), *((row, rank) for row in spread.root)]
             sizes += [(spread.level_shifts, 8 * levels * size), (spread.level_variances, levels)]
             sizes += [(spread.level_kept, levels - 1)] if spread.level_kept else []
+            sizes += spread.departure.lengths(self.feature_map, rank) if spread.departure else []
             for square in filter(None, (spread.meat, spread.pinned)):
                 sizes += [(row, rank + 1) for row in (square, *square)]
         if spread and (unknowns := spread.unknowns):
@@ -271,7 +307,8 @@ class Record(Stored):
     def equation_of_columns(self) -> Equation:
         # Always in double-double: its sums have one order, so every machine gets the same bits.
         coef = self.equation.values()[:, None]
-        return Equation(self.feature_map.about(self.equation.centre), coef, exact=True)
+        departure = self.departure.on(self.feature_map) if self.departure else None
+        return Equation(self.feature_map.about(self.equation.centre), coef, True, departure)
 
     def to_covariance(self) -> Covariance | None:
         if (spread := self.spread) is None:
@@ -279,7 +316,8 @@ class Record(Stored):
         feature_map, mean = self.feature_map.about(spread.mean.centre), spread.mean.values()
         root = np.array(spread.root, ndmin=2)[: feature_map.size]
         shared = feature_map, mean, root, spread.share, spread.sigma, spread.dof
+        departure = spread.departure.on(self.feature_map) if spread.departure else None
         if not (variances := spread.level_variances):
-            return Covariance(*shared)
+            return Covariance(*shared, departure=departure)
         shifts = np.frombuffer(spread.level_shifts or b"").reshape(len(variances), len(root))
-        return LevelCovariance(*shared, shifts, np.array(variances))
+        return LevelCovariance(*shared, shifts, np.array(variances), departure=departure)

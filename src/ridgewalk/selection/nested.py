@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ridgewalk.data.categories import as_predicted
+from ridgewalk.data.relations import uncentred_root
 from ridgewalk.data.summary import Summary
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.holdout import Holdout
@@ -97,6 +98,9 @@ def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> float | No
 def _error(fitted: Problem, test: Summary) -> tuple[float, float]:
     """The held-out sum of squares, and the weight of its rows."""
     coef = fitted.solution.equation.in_terms_of(test.feature_map)
+    if departure := fitted.solution.equation.departure:
+        rows = uncentred_root(test.to_qr())[0] * (test.count / test.weight) ** 0.5
+        coef = coef + departure.coefficients(test.feature_map, rows)
     at_mean = at_origin(coef, -test.mean.high[:-1])[0] + test.mean.low[:-1] @ coef.high[1:]
     bias = (test.mean[-1:] - at_mean).high
     return (test.squared_error(coef.high[1:]) + test.weight * bias**2).item(), test.weight

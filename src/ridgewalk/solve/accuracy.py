@@ -230,7 +230,8 @@ class AccuracyPolicy(Summaries):
         """Any summary, scaled by its own spreads unless told otherwise. If it is of some of the
         rows, the factor of the `whole` may spare it work."""
         p = summary.features
-        if summary.feature_map.centre is not None and not penalty.is_zero:
+        rotates = not penalty.is_zero or (whole and whole.rotated)
+        if summary.feature_map.centre is not None and rotates:
             root = summary.to_qr()
             scales = penalty.factor_scales(root.in_basis(None)) if scales is None else scales
             return of_centred_powers(root, scales, penalty.penalized(p), whole)
@@ -265,12 +266,13 @@ class AccuracyPolicy(Summaries):
         return factor is None or not factor.changes_least_norm
 
     def _rotated(self, penalty: Penalty) -> Factor | None:
-        """Ridge on powers about the mean, where plain ones would lose digits or even rank."""
-        if type(self.source.feature_map) is Identity or not self.fit_intercept or penalty.is_zero:
+        """Ridge or the least norm on powers about the mean, where plain ones would lose digits or
+        even rank."""
+        if type(self.source.feature_map) is Identity or not self.fit_intercept:
             return None
         if not penalty.is_linear or penalty.has_matrix or penalty.has_prior:
             return None
-        if self._features(centred=True).centre is None:
+        if self._features(centred=True).centre is None or self._centres(penalty):
             return None
         plain = next(self._factors(penalty, centred=False), None)
         if plain is None or plain.method != "qr" or plain.input_rounding:
@@ -289,7 +291,7 @@ class AccuracyPolicy(Summaries):
             if centre is None:
                 return None
             summary = self._summary(QRSummary, centred=True).to_qr().in_basis(centre)
-            return self.factorize(summary, penalty, plain.basis.scales, whole)
+            return of_centred_powers(summary, plain.basis.scales, plain.penalized, whole)
 
         centred, sd = self._features(centred=True), self.summary.sd
         factor = self.remember(("rotated", penalty.shape), make)

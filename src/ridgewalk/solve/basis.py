@@ -44,10 +44,11 @@ class ColumnBasis:
     def null_share(self) -> Array:
         """For each mixed column, the length of its unit vector's part outside the basis."""
         outside = 1 - column_squares(self.mix.T)
-        # Where that cancels, use Pᵢᵢ(1 − Pᵢᵢ) = Σⱼ≠ᵢ Pᵢⱼ² for a projector P.
+        # Where that cancels, use Pᵢᵢ(1 − Pᵢᵢ) = Σⱼ≠ᵢ Pᵢⱼ² for a projector P. Terms between two
+        # such columns are of second order, and what is computed of them is rounding.
         small = np.flatnonzero(outside < 1e-12)
         rows = self.mix @ self.mix[small].T
-        rows[small, np.arange(len(small))] = 0
+        rows[small] = 0
         outside[small] = column_squares(rows)
         return np.sqrt(outside)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ridgewalk.data.departure import Departure
 from ridgewalk.data.rotated import Rotated
 from ridgewalk.data.rows import Rows
 from ridgewalk.data.summary import Summary
@@ -42,7 +43,8 @@ def solve_in_closed_form(
     order, features = np.argsort(np.concatenate([*groups.values()])), parts[0].equation.feature_map
     coef = join([part.equation.in_terms_of(features) for part in parts], axis=1)[:, order]
     estimate = Estimate.side_by_side([part.estimate for part in parts], order)
-    equation = Equation(features, coef, any(part.equation.exact for part in parts))
+    departure = Departure.side_by_side([p.equation.departure for p in parts], [*groups.values()])
+    equation = Equation(features, coef, any(part.equation.exact for part in parts), departure)
     overall = np.min([part.overall_digits for part in parts], axis=0)
     return ClosedForm(estimate, equation, overall, parts[0].route)
 
@@ -65,19 +67,20 @@ def _by_factor(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> Cl
     system = NormalEquations(solved, float(penalty.alphas[0]), targets)
     estimate = corrected(system, policy.rows_of(solved) if policy.has_rows else None)
     estimate = replace(estimate, error=estimate.error + system.inherent_error(estimate.rss))
-    own, overall = estimate.coef, estimate.overall_digits()
+    own, departure, overall = estimate.coef, None, estimate.overall_digits()
     if factor.input_rounding:  # added after `overall`, so it lowers `digits` but does not warn
         estimate = replace(estimate, error=estimate.error + system.input_error(estimate.rss))
     if isinstance(features := solved.summary.feature_map, Rotated):
         fit = np.sqrt(factor.summary.squares[factor.summary.features + targets])
-        own = features.centred_coefficients(own, fit)
+        own, departure = features.centred_coefficients(own, fit)
         estimate = _unrotated(estimate, features, system, factor, policy.summary)
     elif factor.centred:
         change = features.about(None).change_to(features)
         coef, error = change.coefficients(own), abs(change.matrix) @ estimate.error
         scale = Estimate.scale_of(policy.summary, targets)
         estimate = replace(estimate, coef=coef, error=error, scale=scale)
-    return ClosedForm(estimate, Equation.of(own, factor.summary, targets), overall, factor)
+    equation = replace(Equation.of(own, factor.summary, targets), departure=departure)
+    return ClosedForm(estimate, equation, overall, factor)
 
 
 def _unrotated(
@@ -89,17 +92,17 @@ def _unrotated(
     rounding = 256 * EPS**2 + features.vanishing.rounding
     error = np.abs(change) @ (found.error[1:] + rounding * np.abs(found.coef.high[1:]))
     error[0] += found.error[0]
-    penalty = system.alpha * factor.penalized * factor.basis.scales**2
+    weights = factor.penalized * factor.basis.scales**2
     if (factor.basis.scales != 1).any():  # they are rounded, as in `inherent_error`
-        unseen = change[:, system.factor.norms == 0] / math.sqrt(system.alpha)
-        root = np.hstack([change @ system.root, unseen])
-        pull = np.abs(penalty[:, None] * coef.high[1:])
+        unseen = change[:, system.factor.norms == 0]
+        root = np.hstack([math.sqrt(system.alpha) * change @ system.root, unseen])
+        pull = np.abs(weights[:, None] * coef.high[1:])
         error += 2 * factor.epsilon * np.abs(root @ root[1:].T) @ pull
     if features.vanishing.rounding or system.factor.rank < np.count_nonzero(system.factor.norms):
         # A rounded dependency spills the large coefficients into the least.
         scales = factor.basis.scales[:, None]
         error[1:] += EPS * column_norms(scales * coef.high[1:]) / scales
-    scale = Estimate.scale_of(plain, system.targets, penalty)
+    scale = Estimate.scale_of(plain, system.targets, system.alpha * weights)
     return replace(found, coef=coef, error=error, scale=scale)
 
 

@@ -5,11 +5,12 @@ coefficients, u is ρ = n / (n + d) times the level's mean residual. What is lef
 scatter within the levels, plus that of their means about a centre μ, weighted by h = ρ·d.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ridgewalk.data.categories import as_predicted_by_level
+from ridgewalk.data.departure import Departure
 from ridgewalk.data.levels import LevelSummary, split_levels
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.numerics.arrays import Array, Indices, column_norms, triangle
@@ -134,6 +135,17 @@ class Elimination(Frozen):
         """Of each level, given the reduced problem's solution."""
         coef = solution.equation.in_terms_of(self.summary.feature_map).high[1:, 0]
         return np.asarray(self.shifts @ np.append(-coef, 1))
+
+    def equation(self, solution: Solution) -> "LevelEquation":
+        own = replace(solution.equation, departure=self.beside(solution.equation.departure))
+        return LevelEquation(own, self.effects(solution))
+
+    def beside(self, departure: Departure | None) -> Departure | None:
+        """Less what is only constant within each level, which their effects would take back."""
+        if departure is None:
+            return None
+        means = (self.summary.origin.high + self.summary.means)[:, :-1]
+        return departure.kept_by(self.summary.feature_map, np.insert(means, 0, 1, axis=1))
 
     def _positions(self, levels: Indices) -> Indices:
         known = self.summary.levels

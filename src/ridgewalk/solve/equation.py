@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ridgewalk.data.departure import Departure
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.inputs import check_finite, float64, is_sparse
 from ridgewalk.data.rows import BLOCK_CELLS, DEVICE_BLOCK_CELLS
@@ -17,11 +18,13 @@ TOLERATED_CANCELLATION = 1e4  # float64 then still gives 12 digits
 
 @dataclass(frozen=True, eq=False)
 class Equation:
-    """y = coef[0] + feature_map(X) @ coef[1:], in double-double if its terms cancel."""
+    """y = coef[0] + feature_map(X) @ coef[1:], in double-double if its terms cancel; plus any
+    `departure`."""
 
     feature_map: FeatureMap
     coef: DoubleDouble  # (1 + features, targets)
     exact: bool
+    departure: Departure | None = None
 
     @staticmethod
     def of(coef: DoubleDouble, summary: Summary, targets: Indices | slice = ALL) -> "Equation":
@@ -31,7 +34,7 @@ class Equation:
         return Equation(summary.feature_map, coef, bool(cancels.any()))
 
     def in_terms_of(self, other: FeatureMap) -> DoubleDouble:
-        """The coefficients for powers about another centre."""
+        """The coefficients for powers about another centre, and for rows like the fit's own."""
         same = other == self.feature_map
         return self.coef if same else other.change_to(self.feature_map).coefficients(self.coef)
 
@@ -62,6 +65,8 @@ class Equation:
             else:
                 high = beside(self.coef.high, X)
                 fitted = self.feature_map(X) @ high[1:, :] + high[:1, :]
+            if self.departure:
+                fitted = fitted + beside(self.departure(to_host(X)), X)
         xp = namespace(fitted)
         if not xp.all(xp.isfinite(fitted)):
             check_finite(to_host(X), name, np.arange(start, stop))

@@ -148,7 +148,9 @@ def _weakest(problem: Problem) -> Penalty:
 def _conditioning(policy: AccuracyPolicy, penalty: Penalty) -> Conditioning:
     factor = policy.factor(penalty)
     if factor.truncation or factor.rotated:  # powers about their mean may show the true rank
-        factor = policy.factor(penalty.at(0, 0))
+        factor = policy.factor(penalty := penalty.at(0, 0))
+    if factor.rotated and (plain := policy.factor(penalty, as_given=True)).rank == factor.rank:
+        factor = plain
     return Conditioning.of(factor)
 
 

@@ -46,7 +46,8 @@ def of_centred_powers(
         inner, root = _factorize_beside(rotated, summary.R, True, features.scales, penalized)
         seen = features.for_rows(whole.summary.to_qr()) if whole else features
         basis = RotatedBasis(scales, seen, inner.basis)
-        return replace(inner, summary=summary, basis=basis, coupled_root=root, rotated=inner)
+        own: dict[str, Any] = dict(basis=basis, dependent=features.plain_features(inner.dependent))
+        return replace(inner, summary=summary, coupled_root=root, rotated=inner, **own)
 
     factor = None
     if whole and whole.rotated and isinstance(known := whole.rotated.summary.feature_map, Rotated):

@@ -86,9 +86,7 @@ class PosedTable:
         return self.encoding.columns_in(variable) == (self.reading.profile.selection.time,)
 
     def equation_of(self, solution: Solution) -> Equation | LevelEquation:
-        if self.levels:
-            return LevelEquation(solution.equation, self.levels.effects(solution))
-        return solution.equation
+        return self.levels.equation(solution) if self.levels else solution.equation
 
     @cached_property
     def within_squares(self) -> Array:

@@ -10,7 +10,7 @@ from ridgewalk.inference.levels import LevelCovariance, common_variance
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.measuring.backtest import backtest
 from ridgewalk.model.measuring.gaps import calibrated, gap_moments
-from ridgewalk.model.record import Pairs, StoredCovariance, Unknowns, by_row, flat
+from ridgewalk.model.record import Pairs, StoredCovariance, StoredDeparture, Unknowns, by_row, flat
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category
 
@@ -41,6 +41,7 @@ def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredC
     own |= {
         "mean": Pairs.of(covariance.mean, covariance.feature_map),
         "root": by_row(covariance.root),
+        "departure": StoredDeparture.of(covariance.departure),
     }
     weight = posed.problem.summary.weight / posed.rows.count
     return StoredCovariance(mean_weight=weight, unknowns=unknowns, **own)

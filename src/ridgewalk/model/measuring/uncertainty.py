@@ -21,7 +21,7 @@ from ridgewalk.selection.criteria import ridge_spectrum
 from ridgewalk.selection.evidence import Bands
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
-from ridgewalk.solve.elimination import Elimination, LevelEquation
+from ridgewalk.solve.elimination import Elimination
 from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.columns import Category
 
@@ -115,7 +115,7 @@ def row_model_of(problem: Problem, plan: ValidationPlan | None) -> RowModel:
     levels = plan.levels
     parameters = model.parameters + level_df(levels, model.covariance.root)
     df = parameters - problem.policy.fit_intercept
-    equation = LevelEquation(solution.equation, levels.effects(solution))
+    equation = levels.equation(solution)
     return RowModel(equation, with_levels(model.covariance, levels, solution, df), parameters)
 
 
