@@ -82,7 +82,7 @@ def test_a_descended_intercept_is_first_free_and_on_uncentred_features(standardi
     for _ in range(30):
         path.append(path[-1] - 1e-4 * right(A, Y, path[-1], LAM))
     assert "step 30 of plain descent" in str(rw.check(problem, theta=path[-1]))
-    assert "The rate is 0.0001" in str(rw.check(problem, rw.Trace.from_path(problem, path)))
+    assert "Each step is 0.0001 times" in str(rw.check(problem, rw.Trace.from_path(problem, path)))
 
 
 def general(X, y, theta, lam=0.0):

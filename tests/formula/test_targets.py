@@ -93,3 +93,18 @@ def test_what_cannot_be_undone_is_the_target(target, own, values):
     assert score.target == own
     assert score.rmse == pytest.approx(np.sqrt(np.mean((values - model.predict(TABLE)) ** 2)))
     assert own in str(model).partition("Predictions are of")[2]
+
+
+@pytest.mark.parametrize("precisions", [True, False])
+@pytest.mark.parametrize("function", ["log", "sqrt"])
+def test_the_mean_follows_the_weight_where_the_noise_does(function, precisions, tmp_path):
+    rng, levels = np.random.default_rng(0), np.array([1.0, 4, 16])
+    x, w = rng.normal(size=20_000), rng.choice(levels, 20_000)
+    z = 4 + 0.1 * x + 0.8 * rng.normal(size=len(x)) / np.sqrt(w if precisions else 1)
+    table = {"x": x, "w": w, "y": np.exp(z) if function == "log" else z**2}
+    rw.fit(table, formula=f"{function}(y) ~ x", weights="w", alpha=0).save(tmp_path / "m.json")
+    model, variance = rw.load(tmp_path / "m.json"), 0.64 / (levels if precisions else 1)
+    expected = np.exp(4 + variance / 2) if function == "log" else 16 + variance
+    assert_allclose(model.predict(new := {"x": 0 * levels, "w": levels}), expected, 0.015)
+    assert_allclose(np.mean(model.mean_interval(new), axis=0), model.predict(new), 1e-3)
+    assert ("for each row's weight" in model.summary()) == precisions

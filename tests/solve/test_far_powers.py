@@ -295,7 +295,7 @@ def test_a_row_that_breaks_a_relation_gets_the_exact_polynomial(name):
 def test_a_saved_model_keeps_what_is_summed_apart(tmp_path):
     X = COLUMNS["year and age"][0]
     new, options = (
-        np.vstack([X[:2], X[:2] + np.array([0, 0.5])]),
+        np.vstack([X[1:3], X[1:3] + np.array([0, 0.5])]),
         {"standardize": False, "alpha": 1},
     )
     rw.fit({"t": YEAR, "k": X[:, 1], "y": Y}, "y", degree=6, **options).save(tmp_path / "m.json")

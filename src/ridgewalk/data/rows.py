@@ -24,6 +24,11 @@ BLOCK_CELLS = 200_000  # a block and its centred copy stay in a core's cache
 DEVICE_BLOCK_CELLS = 2**24  # a device wants few, large launches
 
 
+def add_each(left: list[Any], right: list[Any]) -> list[Any]:
+    """A `Merge` for lists of sums."""
+    return [a + b for a, b in zip(left, right, strict=True)]
+
+
 @dataclass(frozen=True)
 class Block:
     """Some rows of positive weight, in float64: X is (m, width), y is (m, targets)."""

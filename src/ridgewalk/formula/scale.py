@@ -11,6 +11,7 @@ from ridgewalk.numerics.arrays import Array
 
 Line = tuple[float, float]  # a slope and an offset
 SAME: Line = (1.0, 0.0)
+EVEN: Line = (0.0, 1.0)
 _LOGARITHMS = {"log": 1.0, "log1p": 1.0, "log2": 1 / math.log(2), "log10": 1 / math.log(10)}
 
 
@@ -21,6 +22,8 @@ class Scale:
     Attributes:
         residuals: One or two that stand for them all: the mean of inverse(fitted + r) is the same
             over these as over the training rows'. That is Duan's smearing estimate (1983).
+        variance: Of a row's noise over that of those, as a line in 1 / weight.
+        least_weight: Of the training rows. The line is not followed beyond it.
     """
 
     target: Expression
@@ -28,9 +31,11 @@ class Scale:
     function: Literal["log", "sqrt"] | None
     outer: Line
     residuals: tuple[float, ...] = (0.0,)
+    variance: Line = EVEN
+    least_weight: float = 1.0
 
     def __post_init__(self) -> None:
-        if not (self.inner[0] and self.outer[0] and self.residuals):
+        if not (self.inner[0] and self.outer[0] and self.residuals and self.least_weight > 0):
             raise ValueError("the target's scale cannot be undone")
 
     @staticmethod
@@ -59,9 +64,16 @@ class Scale:
                 values = np.exp(values) if self.function == "log" else np.maximum(values, 0) ** 2
         return np.asarray((values - self.inner[1]) / self.inner[0])
 
-    def mean(self, fitted: Array) -> Array:
-        """The target's expected value."""
-        return np.asarray(np.mean([self.inverse(fitted + r) for r in self.residuals], axis=0))
+    def mean(self, fitted: Array, weights: Array | None = None) -> Array:
+        """The target's expected value. A weight that is not positive counts as the average one."""
+        nodes = np.array(self.residuals)[:, None]
+        if weights is not None:
+            ratio = self.variance[0] / np.maximum(weights, self.least_weight) + self.variance[1]
+            ratio = np.where(weights > 0, ratio, 1)
+            # The log of a mean of exponentials grows as the variance, and a spread as its root.
+            middle, power = (0, 1) if self.function == "log" else (nodes.mean(), 0.5)
+            nodes = middle + (nodes - middle) * ratio**power
+        return np.asarray(self.inverse(fitted + nodes).mean(axis=0))
 
     def sums(self, residuals: Array, weights: Array) -> Array:
         """What `smeared` needs of some rows. Those of several sets of rows add up."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
-from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.rows import Block, Rows, add_each
 from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.inference.bartlett import bias_of, lags_for, windows
@@ -117,14 +117,10 @@ def _summed_scores(
     def whitened(intercept: Array, slopes: Array, rest: Array) -> Array:
         return np.column_stack([intercept, slopes @ covariance.root, rest])
 
-    (pinned, sampling), *sums = rows.reduce(of_block, _add_each, GROUPED_SCALE)
+    (pinned, sampling), *sums = rows.reduce(of_block, add_each, GROUPED_SCALE)
     totals = [each.total()[1] for each in sums]
     sums = [whitened(*each[k : k + 3]) for each in totals for k in range(0, len(each), 3)]
     return sums, pinned, sampling if ridge else None
-
-
-def _add_each(left: list[Any], right: list[Any]) -> list[Any]:
-    return [a + b for a, b in zip(left, right, strict=True)]
 
 
 def clustered(
@@ -161,7 +157,7 @@ def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
         pull = model.parts(block)[2] @ coefficients.T
         return [GroupSums.of(keys, [(pull**2, None), (pull, None)]) for keys in groups(block).T]
 
-    sums = rows.reduce(of_block, _add_each, GROUPED_SCALE)
+    sums = rows.reduce(of_block, add_each, GROUPED_SCALE)
     variances = (own + shared**2 for own, shared in (each.total()[1] for each in sums))
     shares = (V / (V.sum(axis=0) + 1e-300) for V in variances)
     return np.asarray(np.min([1 / (np.sum(S**2, axis=0) + 1e-300) for S in shares], axis=0))

@@ -99,6 +99,11 @@ class Terms:
         return variables_of(self.encoding, self.feature_map)
 
     @cached_property
+    def crossed(self) -> set[str]:
+        """The variables that share a feature with another."""
+        return {name for each in self.variables if len(each) > 1 for name in each}
+
+    @cached_property
     def products(self) -> dict[int, Product]:
         """The formula's term that a feature belongs to, if that is a product."""
         terms = enumerate(products_of(self.encoding), len(self.encoding.sources))

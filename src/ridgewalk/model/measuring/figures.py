@@ -38,13 +38,14 @@ def statistics_of(
     measured |= {"r2": solution.r2, "df": _df(posed, solution, inference)}
     if posed.levels:
         measured |= _with_levels(posed, posed.levels, solution, inference)
-    error = plain = _held_out_rmse(plan, posed.error)
+    held_out = plan if solution.converged else None  # its errors are those of the optimum
+    error = plain = _held_out_rmse(held_out, posed.error)
     nested, chosen_by = None, None
-    if plan and not problem.penalty.is_zero:
-        unpenalized = replace(plan.at(problem.penalty.at(0, 0)), varies="alpha")
+    if held_out and not problem.penalty.is_zero:
+        unpenalized = replace(held_out.at(problem.penalty.at(0, 0)), varies="alpha")
         plain = _held_out_rmse(unpenalized, unpenalized.own_error())
-    if plan and posed.folds and (options.tuned or posed.terms.bands):
-        nested = _nested(posed, plan, posed.folds)
+    if held_out and posed.folds and (options.tuned or posed.terms.bands):
+        nested = _nested(posed, held_out, posed.folds)
     if plan and options.tuned:
         chosen_by = posed.validation.method if posed.validation else "evidence"
         chosen_by += ", one standard error" * options.one_se

@@ -6,13 +6,12 @@ part varies over the rows.
 
 import itertools
 from dataclasses import replace
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.data.rows import Block
+from ridgewalk.data.rows import Block, add_each
 from ridgewalk.data.sampling import at_random
 from ridgewalk.inference.infer import Inference
 from ridgewalk.model.design.posing import PosedTable
@@ -39,7 +38,7 @@ def gap_moments(posed: PosedTable, features: FeatureMap) -> tuple[Parts, Array]:
     if levels and (coded := encoding.coded) and coded.name not in names:
         names.append(coded.name)
         shrunk = np.append(shrunk, levels.alphas @ levels.effects(problem.solution)[:-1] ** 2)
-    crossed = any(len(each) > 1 for each in posed.terms.variables)
+    crossed = posed.terms.crossed
     moments, bias = _by_filling(posed, names) if crossed else _of_sums(posed, features, members)
     moments += np.diag(2 * shrunk / problem.summary.weight)
 
@@ -147,6 +146,9 @@ def calibrated(
 
     Squared residuals are regressed on the gaps' theoretical variance. The slope is below 1 where a
     gap means something, as "no garage" does, or where other columns stand in for it.
+
+    A row of leverage h and variance v has the squared residual v·(1 − 2h) + h·σ² on average, since
+    the noise of the others is in its fitted value.
     """
     encoding, model = posed.encoding, inference.model
     if not (trained := {f.name for f in encoding.variables if _had_gaps(f)}):
@@ -162,24 +164,26 @@ def calibrated(
         gaps |= {coded.name: block.X[:, -1] == coded.levels.index(MISSING)} if coded else {}
         _, residual, q = model.parts(block)
         extra = gap_variance(parts, moments, gaps, len(block)) / (noise or 1) * block.host_weights
-        complement = np.maximum(1 - np.vecdot(q, q), 0)
+        h = np.minimum(np.vecdot(q, q), 1)
         design = np.column_stack([np.ones(len(block)), extra]) / (1 + extra[:, None])
-        known = np.column_stack(
-            [design * complement[:, None], residual**2 / (noise or 1) / (1 + extra)]
-        )
+        known = np.column_stack([1 - h, extra * (1 - 2 * h), h, residual**2 / (noise or 1)])
+        known /= 1 + extra[:, None]
         counts = np.array([np.sum(gaps.get(name, 0)) for name in parts])
         q = (
             replace(model, covariance=inference.covariance).parts(block)[2]
             if sandwiched
             else q[:, :0]
         )
-        return [design.T @ known, counts, q.T @ q, q.T * extra @ q]
+        return [design.T @ known, extra.sum(), counts, q.T @ q, q.T * extra @ q]
 
-    sums, counts, every, of_gaps = posed.rows.reduce(of_block, lambda a, b: list(map(add, a, b)))
-    gram, moment = sums[:, :2] + np.diag([1e-9, PRIOR_ROWS]), sums[:, 2] + [1e-9, PRIOR_ROWS]
-    base, slope = np.linalg.solve(gram, moment).clip(0)
-    if not base > 0:  # too few rows are complete to tell
+    sums, extras, counts, every, of_gaps = posed.rows.reduce(of_block, add_each)
+    sums[:, 1] += sums[:, 2] * extras / posed.rows.count
+    gram, moment = sums[:, :2] + np.diag([1e-9, PRIOR_ROWS]), sums[:, 3] + [1e-9, PRIOR_ROWS]
+    if not np.linalg.det(gram) > 0:  # too few rows are complete, or left over, to tell
         return Calibrated(noise, moments)
+    base, slope = np.linalg.solve(gram, moment).clip(0)
+    doubt = moment[0] / gram[0, 0] * np.sqrt(2 * np.linalg.inv(gram)[0, 0])  # its standard error
+    base = max(base, min(doubt, 1))
     meat = None
     if sandwiched:  # the rest of the posterior is the doubt about the shrinkage
         values, vectors = np.linalg.eigh(every)

@@ -56,7 +56,7 @@ def _unknowns(posed: PosedTable, inference: Inference) -> tuple[Unknowns, Array 
     parts, moments = gap_moments(posed, inference.covariance.feature_map)
     noise, moments, meat = calibrated(posed, inference, noise, parts, moments)
     # Where a category is crossed, a new level moves several terms at once, as a gap does.
-    crossed = {name for each in posed.terms.variables if len(each) > 1 for name in each}
+    crossed = posed.terms.crossed
     categories = [
         f for f in posed.encoding.features if isinstance(f, Category) and f.name not in crossed
     ]

@@ -6,7 +6,7 @@ from operator import attrgetter
 import numpy as np
 from scipy.special import ndtr
 
-from ridgewalk.formula.scale import Scale
+from ridgewalk.formula.scale import EVEN, Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich, effective_groups
 from ridgewalk.model.design.posing import PosedTable
@@ -36,7 +36,8 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
         yield f"Fitted a free, unlisted effect for each level of {listed(map(quoted, absorbed))}."
     yield from about_explained(posed.encoding)
     if roles.weights:
-        yield f"Weighted the rows by {quoted(roles.weights)}; the residual sd is for weight 1."
+        unit = "; the residual sd is for weight 1" * bool(inference)
+        yield f"Weighted the rows by {quoted(roles.weights)}{unit}."
     if roles.group:
         yield f"Kept the rows of each {quoted(str(roles.group[0]))} in one fold."
     if roles.time:
@@ -55,6 +56,7 @@ def about_target(posed: PosedTable, scale: Scale | None) -> Iterator[str]:
     target, columns = posed.encoding.target, posed.encoding.columns_in(posed.encoding.target)
     if scale:
         smeared = ", as means (by Duan's smearing)" * bool(scale.function)
+        smeared += " for each row's weight" * (scale.variance != EVEN)
         yield (
             f"Coefficients, R² and errors are on the scale of {quoted(target)}. Predictions are "
             f"of {quoted(scale.name)}{smeared}."

@@ -1,14 +1,18 @@
 """The way back from a transformed target, measured on the fit's residuals."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from ridgewalk.data.rows import Block
-from ridgewalk.formula.scale import Scale
+from ridgewalk.formula.scale import EVEN, Line, Scale
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.solution import Solution
 
 MOST_FITTED = 0.9  # the share of the rows' degrees of freedom, beyond which it says no more
+CLEARLY = 3  # standard errors of the correlation between squared residuals and 1 / weight
 
 
 def scale_of(posed: PosedTable, solution: Solution, df: float) -> Scale | None:
@@ -23,9 +27,29 @@ def scale_of(posed: PosedTable, solution: Solution, df: float) -> Scale | None:
     share = min(df / posed.rows.count, MOST_FITTED) if posed.options.tuned else 0
     equation = posed.equation_of(solution)
 
-    def of_block(block: Block) -> Array:
+    def of_block(block: Block) -> tuple[Array, Array, float]:
         residuals = (block.y - equation(block.X))[:, 0] / (1 - share)
         weights = np.ones(len(block)) if block.weights is None else block.weights
-        return scale.sums(residuals, weights)
+        noise = np.stack([np.ones(len(block)), 1 / weights, residuals**2])
+        return scale.sums(residuals, weights), noise @ noise.T, weights.min()
 
-    return scale.smeared(posed.rows.reduce(of_block))
+    def merge(left: Any, right: Any) -> Any:
+        return left[0] + right[0], left[1] + right[1], min(left[2], right[2])
+
+    sums, moments, least = posed.rows.reduce(of_block, merge)
+    variance = _by_weight(moments, sums[0] / posed.rows.count)
+    return replace(scale.smeared(sums), variance=variance, least_weight=float(least))
+
+
+def _by_weight(moments: Array, mean_weight: float) -> Line:
+    """`Scale.variance`, from the moments of 1, 1 / weight and the squared residuals. Precisions
+    make the noise uneven, and a survey's weights do not."""
+    count, mean = moments[0, 0], moments[0, 1:] / moments[0, 0]
+    (of_weights, shared), (_, of_squares) = moments[1:, 1:] / count - np.outer(mean, mean)
+    varies = of_weights > 1e-9 * mean[0] ** 2
+    if not (varies and shared > 0 and count * shared**2 > CLEARLY**2 * of_weights * of_squares):
+        return EVEN
+    slope = min(shared / of_weights, mean[1] / mean[0])
+    offset = mean[1] - slope * mean[0]
+    average = slope / mean_weight + offset
+    return float(slope / average), float(offset / average)

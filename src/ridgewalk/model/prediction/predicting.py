@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, count
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
+from ridgewalk.formula.scale import EVEN
 from ridgewalk.model.prediction.intervals import Intervals, Kind
 from ridgewalk.model.prediction.new_rows import NewRows, encode_rows
 from ridgewalk.model.prediction.novelty import Novelty
@@ -39,12 +41,14 @@ class Predictions:
         self.intervals = Intervals(record, level, kinds) if kinds else None
         self.undetermined = 0
         self.novelty, self.remarks = Novelty(), list[str]()
-        # An interval is narrower for a heavier row, so the weights are read if they are there.
-        self.weights = weights_in(table, record) if "prediction" in kinds else None
+        # A heavier row has a narrower interval, and less smearing, so weights are read if there.
+        smeared = record.scale is not None and record.scale.variance != EVEN
+        self.weights = weights_in(table, record) if smeared or "prediction" in kinds else None
         forecast = self.intervals and "prediction" in kinds and self.intervals.unknowns.forecast
         self.time = forecast.column if forecast else None  # and wider for a later one
-        if "prediction" in kinds and record.weights and not self.weights:
-            note = "The table has no weights, so the intervals are for the average weight."
+        if (smeared or "prediction" in kinds) and record.weights and not self.weights:
+            what = "predictions" if smeared else "intervals"
+            note = f"The table has no weights, so the {what} are for the average weight."
             self.remarks.append(note)
 
     @property
@@ -67,24 +71,26 @@ class Predictions:
             self.novelty += rows.novelty
             if self.strict:
                 rows.novelty.refuse()
-            yield rows, self._columns(equation(rows.X)[:, 0], self._half_widths(rows))
+            weights = self._checked_weights(rows, self.weights) if self.weights else None
+            halves = self._half_widths(rows, weights)
+            yield rows, self._columns(equation(rows.X)[:, 0], halves, weights)
 
-    def _columns(self, fitted: Array, halves: list[Array]) -> list[Array]:
+    def _columns(self, fitted: Array, halves: list[Array], weights: Array | None) -> list[Array]:
         ends: list[Any] = [[fitted - half, fitted + half] for half in halves]
         if scale := self.record.scale:
-            ways = (scale.mean if kind == "mean" else scale.inverse for kind in self.kinds)
+            mean = partial(scale.mean, weights=weights)
+            ways: Any = (mean if kind == "mean" else scale.inverse for kind in self.kinds)
             ends = [
                 np.sort([*map(way, pair)], axis=0) for way, pair in zip(ways, ends, strict=True)
             ]
-            fitted = scale.mean(fitted)
+            fitted = mean(fitted)
         return [fitted, *chain(*ends)]
 
-    def _half_widths(self, rows: NewRows) -> list[Array]:
+    def _half_widths(self, rows: NewRows, given: Array | None) -> list[Array]:
         if self.intervals is None:
             return []
         weights: Any = self.intervals.spread.mean_weight
-        if self.weights:
-            given = self._checked_weights(rows, self.weights)
+        if given is not None:
             weights = np.where(given > 0, given, weights)
         times = rows.numbers[self.time] if self.time else None
         halves = self.intervals.half_widths(rows.X, weights, rows.findings, times)

@@ -45,7 +45,9 @@ def title(record: Record) -> str:
 def subtitle(record: Record) -> str:
     used, read = record.figures.rows_used, record.figures.rows_read
     rows = counted(used, "row") if used == read else f"{used:,} of {read:,} rows"
-    return f"{record.source}: {rows}, {counted(len(record.terms), 'term')}"
+    curves = sum(spline.size for spline in record.splines)
+    terms = counted(len(record.terms), "term") + f" and {curves:,} of curves" * (curves > 0)
+    return f"{record.source}: {rows}, {terms}"
 
 
 def long_categories(record: Record, most: int) -> dict[str, list[Term]]:

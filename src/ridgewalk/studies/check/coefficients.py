@@ -11,7 +11,7 @@ from ridgewalk.data.inputs import as_host
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.studies.check.descents import from_the_answer
+from ridgewalk.studies.check.descents import from_the_answer, with_an_intercept
 from ridgewalk.studies.check.finding import UNKNOWN, Check, Slips
 from ridgewalk.studies.check.forms import penalties
 from ridgewalk.studies.check.freedom import constants, free_part
@@ -115,9 +115,12 @@ def _judge(
             if slips:
                 return Check(SUBJECT, slips, max(shown, off))
         return Check(SUBJECT, (), shown, _untested(cost, shown))
-    evidence = from_the_answer(data.slopes, slopes.theta)
-    if at is not None and not evidence:  # a descent on features that were not centred
-        evidence = from_the_answer(data.raw.with_ones(at), np.insert(slopes.theta, at, given[at]))
+    if at is None:
+        evidence = from_the_answer(data.slopes, slopes.theta)
+    else:
+        evidence = with_an_intercept(data, slopes.theta, given[at], at)
+    if evidence and at is not None and evidence[0][0].endswith("intercept"):
+        shown = max(shown, _judge_intercept(data, slopes, given[at], 0.0, standardized)[1])
     if evidence:
         return Check(SUBJECT, evidence[0], shown, evidence[1])
     if miss <= min(CLOSE, error / 100):

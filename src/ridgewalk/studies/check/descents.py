@@ -1,6 +1,7 @@
 """Evidence that an answer came from a descent which went wrong: in its path, or in the answer."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -16,10 +17,11 @@ Evidence = tuple[Slips, str]
 MOST_STEPS = 5000  # that are counted; a longer run is known by having settled its steep directions
 
 
-def from_the_answer(setup: Setup, theta: Array) -> Evidence | None:
+def from_the_answer(setup: Setup, theta: Array, *, counted: bool = False) -> Evidence | None:
     """Descent multiplies the gradient along each eigenvector by a number of its own.
 
     For plain descent from zero that is (1 − rate·eigenvalue)ᵏ, which no formula gives by chance.
+    With `counted`, nothing less will do.
     """
     if setup.l1:
         return None
@@ -30,13 +32,15 @@ def from_the_answer(setup: Setup, theta: Array) -> Evidence | None:
         return None
     values, first, last, limit = values[seen], first[seen], last[seen], 2 / values[-1]
     distances, shares = np.abs(last / values), np.abs(last / first)
-    if distances[:-1].max() < 1e-6 * distances[-1] and shares[-1] > 1000:
+    if not counted and distances[:-1].max() < 1e-6 * distances[-1] and shares[-1] > 1000:
         # Nothing else is left to tell an overshoot from a climb.
         cause = f"Plain descent does so at a rate above {limit:.3g}, or if it adds the gradient."
         return ("diverged",), cause
     if run := _plain_run(values, first, last):
         slips, advice = _by_rate(run[0], limit)
-        return slips, f"They are step {run[1]:,} of plain descent from zero. {advice}"
+        return slips, f"The slopes are step {run[1]:,} of plain descent from zero. {advice}"
+    if counted:
+        return None
     settled = np.abs(last) < 1e-7 * np.abs(last).max()
     steepest_first = settled[-1] and shares[-1] < 1e-9 and (np.diff(settled.astype(int)) >= 0).all()
     untouched = np.isclose(shares, 1, rtol=1e-7).any()  # as by a truncated SVD
@@ -46,6 +50,26 @@ def from_the_answer(setup: Setup, theta: Array) -> Evidence | None:
             "Take more steps."
         )
     return None
+
+
+def with_an_intercept(data: Data, theta: Array, b: float, at: int) -> Evidence | None:
+    """For slopes θ and the intercept b, which may be that of centred features."""
+    of_slopes = from_the_answer(data.slopes, theta)
+    if not of_slopes:  # a descent on features that were not centred
+        return from_the_answer(data.raw.with_ones(at), np.insert(theta, at, b))
+    if not from_the_answer(data.slopes, theta, counted=True):
+        return of_slopes
+    at_means, setup = np.array([b, b + data.x_mean @ theta]), data.setup(0, data.y_mean)
+    best = [data.y_mean, *[0.0] * (not data.problem.descends_intercept)]
+    size = abs(data.y_mean) + data.problem.summary.sd[-1]
+    if np.abs(np.subtract.outer(at_means, best)).min() < 1e-4 * size:
+        return of_slopes
+    right = setup.with_ones(at)
+    penalised = replace(right, penalized=np.insert(setup.penalized, at, 1))
+    for each, value in product((right, penalised.slipped("penalised intercept")), at_means):
+        if from_the_answer(each, np.insert(theta, at, value), counted=True):
+            return (*each.slips, *of_slopes[0]), of_slopes[1]
+    return ("stray intercept", *of_slopes[0]), of_slopes[1]
 
 
 def _plain_run(values: Array, first: Array, last: Array) -> tuple[float, int] | None:
@@ -63,8 +87,12 @@ def _by_rate(rate: float, limit: float) -> Evidence:
     if rate < 0:
         return ("sign",), f"Each step adds {-rate:.3g} times the gradient."
     if rate >= limit:
-        return ("diverged",), f"The rate is {rate:.3g}. Lower the rate to below {limit:.3g}."
-    return ("not converged",), f"The rate is {rate:.3g}, which is stable. Take more steps."
+        return ("diverged",), (
+            f"Each step is {rate:.3g} times the gradient. Lower the rate to below {limit:.3g}. If "
+            "it is there already, your gradient is too large by a factor, such as 2 or n."
+        )
+    stable = f"Each step is {rate:.3g} times the gradient, which is stable."
+    return ("not converged",), f"{stable} Take more steps."
 
 
 def from_the_path(data: Data, trace: Trace, end: Check) -> Check:

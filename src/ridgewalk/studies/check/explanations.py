@@ -96,6 +96,10 @@ _DATA = {
         'the features are centred, and with fit_intercept="descend" nothing is. Use '
         "problem.features, whose first column is all ones"
     ),
+    "idle intercept": (
+        "the mean of y never reaches the intercept, as when y is centred or the intercept's "
+        "gradient is left at 0"
+    ),
     "not standardised": "the features are not standardised, and the problem's are",
     "standardised": "the features are standardised, and the problem's are not",
     "sample sd": "the features are scaled with ddof=1, and the problem's with ddof=0",
@@ -125,6 +129,10 @@ _ANSWER = {
         "they are converted the wrong way. θ is divided by problem.scales to give the data's units"
     ),
     "intercept": "the slopes are right but the intercept is not. It is mean(y) − mean(X)·coef",
+    "stray intercept": (
+        "the intercept is neither the best for these slopes nor that of the same step. See that "
+        "it is updated with them"
+    ),
     "all zeros": "they are all 0, as if they had never been updated or were shrunk away",
     "not finite": "there are values that are NaN, infinite or about to overflow",
     "not converged": "they are where a descent stood before it had converged",

@@ -133,14 +133,17 @@ class Data:
 
     def _with_intercept(self) -> Iterator[Setup]:
         problem, layouts = self.problem, (False, True)
+        moved = (np.abs(self.x_mean) * problem.scales > 1e-9 * problem.summary.sd[:-1]).any()
         for at, y_mean, centred in product((0, problem.size), (self.y_mean, 0.0), layouts):
             each = self.setup(0.0 if centred else self.x_mean, y_mean).with_ones(at)
             if not problem.policy.fit_intercept:
                 yield each.slipped("extra intercept")
             elif not problem.descends_intercept or (y_mean == self.y_mean and not centred):
                 yield each
-            elif centred:
+            elif centred and moved:
                 yield each.slipped("centred features")
+            elif centred and not y_mean:
+                yield each.slipped("idle intercept")
 
     def _rescaled(self, right: Setup) -> Iterator[Setup]:
         """The same layout with other scales or weights."""
