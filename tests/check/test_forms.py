@@ -242,7 +242,9 @@ def test_a_path_with_momentum_is_told_its_rate():
     path = [np.zeros(3), np.zeros(3)]
     for _ in range(20):
         path.append(path[-1] + 0.9 * (path[-1] - path[-2]) - 0.01 * general(Z, T, path[-1], LAM))
-    assert "0.01, which is stable" in str(rw.check(PROBLEM, rw.Trace.from_path(PROBLEM, path[1:])))
+    assert "0.01 times the gradient, which is stable" in str(
+        rw.check(PROBLEM, rw.Trace.from_path(PROBLEM, path[1:]))
+    )
     assert rw.check(PROBLEM, path[0]).slips == ("all zeros",)
 
 

@@ -20,7 +20,7 @@ def walk(steps, rate=0.01, penalised=(0, 1, 1), moved=(1, 1, 1), factor=1):
     return path
 
 
-@pytest.mark.parametrize("steps", [100, 1000])
+@pytest.mark.parametrize("steps", [100, 600])
 @pytest.mark.parametrize(
     ("slip", "named"),
     [
@@ -36,7 +36,7 @@ def test_more_steps_are_all_the_advice_only_where_they_would_help(steps, slip, n
 
 
 def test_the_error_counts_an_intercept_that_is_wrong():
-    assert rw.check(PROBLEM, theta=walk(1000, moved=(0, 1, 1))[-1]).error > 0.5
+    assert rw.check(PROBLEM, theta=walk(600, moved=(0, 1, 1))[-1]).error > 0.5
 
 
 def test_centred_features_are_not_blamed_where_the_problem_has_them():

@@ -99,7 +99,7 @@ def test_what_cannot_be_undone_is_the_target(target, own, values):
 @pytest.mark.parametrize("function", ["log", "sqrt"])
 def test_the_mean_follows_the_weight_where_the_noise_does(function, precisions, tmp_path):
     rng, levels = np.random.default_rng(0), np.array([1.0, 4, 16])
-    x, w = rng.normal(size=20_000), rng.choice(levels, 20_000)
+    x, w = rng.normal(size=200_000), rng.choice(levels, 200_000)
     z = 4 + 0.1 * x + 0.8 * rng.normal(size=len(x)) / np.sqrt(w if precisions else 1)
     table = {"x": x, "w": w, "y": np.exp(z) if function == "log" else z**2}
     rw.fit(table, formula=f"{function}(y) ~ x", weights="w", alpha=0).save(tmp_path / "m.json")

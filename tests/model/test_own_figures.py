@@ -23,6 +23,7 @@ def test_an_unconverged_descent_claims_no_held_out_error(alpha):
     assert "RMSE" in rw.fit(rows, "y", alpha=alpha, solver="gd").summary()
 
 
+@pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
 @pytest.mark.parametrize("levels", [50, 150])
 def test_the_noise_that_gaps_put_into_the_levels_is_counted_once(levels):
     rng, covered = np.random.default_rng(0), []

@@ -185,6 +185,9 @@ def converged(problem, case):
     optimizer = rw.Nesterov() if case.l1 else rw.ConjugateGradient(preconditioned=True)
     trace = rw.descend(problem, optimizer, tol=1e-9 if case.unrounded is None else 1e-8)
     assert trace.status == "converged", trace
+    if np.linalg.norm(trace.theta) > 20 * case.y.std() and case.general and not case.l1:
+        # tol is relative to θ, so where that dwarfs y, it promises less than the fit is held to.
+        trace = rw.descend(problem, optimizer, tol=1e-10)
     return of_solution(trace.solution, case)
 
 

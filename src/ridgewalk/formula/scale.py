@@ -11,7 +11,7 @@ from ridgewalk.numerics.arrays import Array
 
 Line = tuple[float, float]  # a slope and an offset
 SAME: Line = (1.0, 0.0)
-EVEN: Line = (0.0, 1.0)
+EVEN: Line = (0.0, 0.0)
 _LOGARITHMS = {"log": 1.0, "log1p": 1.0, "log2": 1 / math.log(2), "log10": 1 / math.log(10)}
 
 
@@ -22,7 +22,7 @@ class Scale:
     Attributes:
         residuals: One or two that stand for them all: the mean of inverse(fitted + r) is the same
             over these as over the training rows'. That is Duan's smearing estimate (1983).
-        variance: Of a row's noise over that of those, as a line in 1 / weight.
+        variance: What a row's noise has beyond theirs, as a line in 1 / weight.
         least_weight: Of the training rows. The line is not followed beyond it.
     """
 
@@ -67,12 +67,13 @@ class Scale:
     def mean(self, fitted: Array, weights: Array | None = None) -> Array:
         """The target's expected value. A weight that is not positive counts as the average one."""
         nodes = np.array(self.residuals)[:, None]
-        if weights is not None:
-            ratio = self.variance[0] / np.maximum(weights, self.least_weight) + self.variance[1]
-            ratio = np.where(weights > 0, ratio, 1)
-            # The log of a mean of exponentials grows as the variance, and a spread as its root.
-            middle, power = (0, 1) if self.function == "log" else (nodes.mean(), 0.5)
-            nodes = middle + (nodes - middle) * ratio**power
+        if weights is not None and self.variance != EVEN:
+            more = self.variance[0] / np.maximum(weights, self.least_weight) + self.variance[1]
+            more = np.where(weights > 0, more, 0)
+            if self.function == "log":  # as for normal noise
+                nodes = nodes + more / (2 * self.outer[0])
+            else:
+                nodes = nodes.mean() + np.sqrt(np.maximum(nodes.var() + more, 0)) * [[-1], [1]]
         return np.asarray(self.inverse(fitted + nodes).mean(axis=0))
 
     def sums(self, residuals: Array, weights: Array) -> Array:

@@ -5,24 +5,20 @@ part varies over the rows.
 """
 
 import itertools
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
-from ridgewalk.data.rows import Block, add_each
+from ridgewalk.data.rows import Block
 from ridgewalk.data.sampling import at_random
-from ridgewalk.inference.infer import Inference
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import mean_row, slots_of
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.solve.elimination import Elimination
-from ridgewalk.tables.columns import Category, Quantity
+from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.parse.levels import MISSING
 
-PRIOR_ROWS = 3  # how many rows' worth of trust a gap's theoretical variance starts with
 FILLED_CELLS, LEAST_FILLED_ROWS = 10**7, 500  # rows × terms × variables; rows
 
 Parts = tuple[str, ...]  # the variables
@@ -117,10 +113,6 @@ def _moments_with_levels(
     return squares / summary.weight, (summary.origin + summary.mean)[:-1]
 
 
-def _had_gaps(feature: Quantity | Category) -> bool:
-    return MISSING in (feature.levels if isinstance(feature, Category) else feature.slots)
-
-
 def gap_variance(parts: Parts, moments: Array, gaps: dict[str, Mask], rows: int) -> Array:
     """What the filling of these columns' gaps adds to each row's variance."""
     variance, gaps = np.zeros(rows), {name: mask for name, mask in gaps.items() if mask.any()}
@@ -128,68 +120,3 @@ def gap_variance(parts: Parts, moments: Array, gaps: dict[str, Mask], rows: int)
         unknown = np.column_stack([gaps[parts[k]] for k in affected]).astype(float)
         variance = np.vecdot(unknown @ moments[np.ix_(affected, affected)], unknown)
     return np.asarray(np.maximum(variance, 0))
-
-
-class Calibrated(NamedTuple):
-    """The variance of a complete row, the parts' moments, and the covariance of the whitened
-    coefficients if the rows' unequal variances are to change it."""
-
-    noise: float
-    moments: Array
-    meat: Array | None = None
-
-
-def calibrated(
-    posed: PosedTable, inference: Inference, noise: float, parts: Parts, moments: Array
-) -> Calibrated:
-    """σ² is an average over rows with and without gaps, so split it by their residuals.
-
-    Squared residuals are regressed on the gaps' theoretical variance. The slope is below 1 where a
-    gap means something, as "no garage" does, or where other columns stand in for it.
-
-    A row of leverage h and variance v has the squared residual v·(1 − 2h) + h·σ² on average, since
-    the noise of the others is in its fitted value.
-    """
-    encoding, model = posed.encoding, inference.model
-    if not (trained := {f.name for f in encoding.variables if _had_gaps(f)}):
-        return Calibrated(noise, moments)
-    columns = {name: j for j, (name, slot) in enumerate(slots_of(encoding)) if slot == MISSING}
-    coded = encoding.coded if encoding.coded and encoding.coded.name in trained else None
-    # Robust errors allow for this already, and eliminated levels have no common whitening.
-    sandwiched = inference.errors == "posterior" and inference.sandwich.kind == "classical"
-    sandwiched &= not posed.levels
-
-    def of_block(block: Block) -> list[Array]:
-        gaps = {name: block.X[:, j] == 1 for name, j in columns.items()}
-        gaps |= {coded.name: block.X[:, -1] == coded.levels.index(MISSING)} if coded else {}
-        _, residual, q = model.parts(block)
-        extra = gap_variance(parts, moments, gaps, len(block)) / (noise or 1) * block.host_weights
-        h = np.minimum(np.vecdot(q, q), 1)
-        design = np.column_stack([np.ones(len(block)), extra]) / (1 + extra[:, None])
-        known = np.column_stack([1 - h, extra * (1 - 2 * h), h, residual**2 / (noise or 1)])
-        known /= 1 + extra[:, None]
-        counts = np.array([np.sum(gaps.get(name, 0)) for name in parts])
-        q = (
-            replace(model, covariance=inference.covariance).parts(block)[2]
-            if sandwiched
-            else q[:, :0]
-        )
-        return [design.T @ known, extra.sum(), counts, q.T @ q, q.T * extra @ q]
-
-    sums, extras, counts, every, of_gaps = posed.rows.reduce(of_block, add_each)
-    sums[:, 1] += sums[:, 2] * extras / posed.rows.count
-    gram, moment = sums[:, :2] + np.diag([1e-9, PRIOR_ROWS]), sums[:, 3] + [1e-9, PRIOR_ROWS]
-    if not np.linalg.det(gram) > 0:  # too few rows are complete, or left over, to tell
-        return Calibrated(noise, moments)
-    base, slope = np.linalg.solve(gram, moment).clip(0)
-    doubt = moment[0] / gram[0, 0] * np.sqrt(2 * np.linalg.inv(gram)[0, 0])  # its standard error
-    base = max(base, min(doubt, 1))
-    meat = None
-    if sandwiched:  # the rest of the posterior is the doubt about the shrinkage
-        values, vectors = np.linalg.eigh(every)
-        rest = (vectors * np.maximum(1 - values, 0)) @ vectors.T
-        meat = noise * (rest + base * every + slope * of_gaps)
-    # Failing that: the term for a column's gaps is the mean of so many rows, each off by as much.
-    of_term = (not sandwiched) / np.maximum(counts, 1)
-    scale = np.where(counts, np.sqrt(slope * (1 + of_term)), 1)
-    return Calibrated(noise * float(base), moments * np.outer(scale, scale), meat)

@@ -9,7 +9,8 @@ from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import LevelCovariance, common_variance
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.measuring.backtest import backtest
-from ridgewalk.model.measuring.gaps import calibrated, gap_moments
+from ridgewalk.model.measuring.gap_noise import calibrated
+from ridgewalk.model.measuring.gaps import gap_moments
 from ridgewalk.model.record import Pairs, StoredCovariance, StoredDeparture, Unknowns, by_row, flat
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category

@@ -49,7 +49,5 @@ def _by_weight(moments: Array, mean_weight: float) -> Line:
     varies = of_weights > 1e-9 * mean[0] ** 2
     if not (varies and shared > 0 and count * shared**2 > CLEARLY**2 * of_weights * of_squares):
         return EVEN
-    slope = min(shared / of_weights, mean[1] / mean[0])
-    offset = mean[1] - slope * mean[0]
-    average = slope / mean_weight + offset
-    return float(slope / average), float(offset / average)
+    slope = float(min(shared / of_weights, mean[1] / mean[0]))  # no variance is negative
+    return slope, -slope / float(mean_weight)
