@@ -376,3 +376,16 @@ def test_more_terms_than_rows_are_not_warned_of_where_the_fit_is_exact():
     solution = rw.Problem(X, y, 0.1, degree=8).solve()
     assert not solution.notes
     assert_allclose(solution.coef, coef, 0, 1e-12 * np.abs(coef).max())
+
+
+@pytest.mark.parametrize("alpha", [0, 1])
+@pytest.mark.parametrize("degree", [6, 8])
+@pytest.mark.parametrize("other", ["1 and 2", "mostly 1", "few years"])
+def test_powers_that_the_user_made_fit_about_as_well_and_are_warned_of(other, degree, alpha):
+    rng, table = np.random.default_rng(0), curve(0, 120, 9)
+    values = {"1 and 2": [1, 2], "mostly 1": [0, *[1] * 19], "few years": range(2010, 2015)}
+    X = np.c_[table.year, rng.choice(values[other], 120)]
+    Z = powers(X, degree).astype(float)
+    with pytest.warns(rw.errors.AccuracyWarning):
+        solution = rw.Problem(Z, table.y, alpha).solve()
+    assert np.std(solution.predict(Z) - table.y) < 0.3 < table.y.std() / 2

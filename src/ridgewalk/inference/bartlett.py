@@ -26,7 +26,10 @@ def lags_for(scores: Array) -> int:
     The window is no shorter than a period, within which `bias_of` sees nothing.
     """
     count, squares = len(scores), np.vecdot(scores.T, scores.T)
-    rho = np.max(np.vecdot(scores[1:].T, scores[:-1].T) / (squares + 1e-300))
+    # Where each time has an effect of its own, the level's score is only rounding.
+    rho = np.max(
+        np.vecdot(scores[1:].T, scores[:-1].T) / (squares + 1e-16 * squares.max() + 1e-300)
+    )
     rho = float(np.clip(rho + (2 + 4 * rho) / count, 0, 0.99))  # residuals understate it
     bandwidth = 1.1447 * (4 * rho**2 / (1 - rho**2) ** 2 * count) ** (1 / 3)
     return max(int(min(2 * bandwidth, count / 2)), (count - 1) // MAX_PERIODS)

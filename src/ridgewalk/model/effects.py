@@ -4,15 +4,16 @@ import numpy as np
 
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.errors import InputError
+from ridgewalk.formula.contrasts import Product
 from ridgewalk.formula.expressions import Call, columns_in, evaluate
 from ridgewalk.inference.covariance import is_undetermined, quantile
 from ridgewalk.inference.effect import Effect
-from ridgewalk.model.layout import mean_row, slots_of
+from ridgewalk.model.layout import mean_row, products_of, slots_of
 from ridgewalk.model.record import NO_DF, Record, Term
 from ridgewalk.names import match_names
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category, Column, Quantity
-from ridgewalk.wording import quoted
+from ridgewalk.wording import listed, quoted
 
 POINTS, POINTS_OF_A_FUNCTION = 200, 2000  # a season may repeat many times
 
@@ -39,6 +40,19 @@ def _explained_columns(record: Record) -> set[str]:
     encoding = record.encoding
     made_of = (column for name in encoding.explained for column in encoding.columns_in(name))
     return {*encoding.explained, *made_of} - {*encoding.absorbed}
+
+
+def terms_beyond_levels(record: Record, column: str | None = None) -> list[Term]:
+    """The products of a column whose own effect the absorbed levels have taken, as is the
+    treatment of a difference in differences; or those of all such columns."""
+    encoding = record.encoding
+    columns = {column} if column else _explained_columns(record)
+
+    def has_one(product: Product) -> bool:
+        return any(columns & {*encoding.columns_in(name)} for name, *_ in product.factors)
+
+    names = {term.name for term in products_of(encoding) if has_one(term.product)}
+    return [term for term in record.terms if term.name in names]
 
 
 def terms_by_column(record: Record) -> dict[str, list[Term]]:
@@ -83,7 +97,11 @@ def effect_of(record: Record, name: str) -> Effect:
     columns = columns_of_effects(record)
     column = columns[match_names([name], list(columns), "The model")[0]]
     if column.name in _explained_columns(record):
-        raise InputError(f"{quoted(name)} has no effect apart from that of the absorbed levels.")
+        terms = [quoted(term.name) for term in terms_beyond_levels(record, column.name)]
+        raise InputError(
+            f"The absorbed levels take in the effect of {quoted(name)} by itself."
+            + f" For what is left, see the coefficient of {listed(terms)}." * bool(terms)
+        )
     if isinstance(column, Quantity) and column.low == column.high:
         raise InputError(f"{quoted(name)} has one value, and so no effect but that of its gaps.")
     return _effect(record, column)

@@ -96,11 +96,11 @@ def choose(
     problem = plan.problem
     if not (validate or misled):
         return Choice(plan, None, evidence, likeliest if bands else None)
-    validation = search(plan)
+    validation = search(plan.for_choice)
     floor = 0 if misled else LEAST_MULTIPLE * problem.alpha
     if evidence and validation.alpha < floor and evidence.is_off(likeliest)[1:].any():
         grid = np.geomspace(floor, max(validation.alphas[-1], problem.alpha), 400)
-        validation = replace(search(plan, grid[:: 40 if plan.costly else 1]), notes=())
+        validation = replace(search(plan.for_choice, grid[:: 40 if plan.costly else 1]), notes=())
     if far_cell:
         score = criteria.evidence(plan.spectrum, validation.alphas)[:, 0]
         best = float(validation.alphas[score.argmin()])

@@ -116,6 +116,17 @@ def by_time(times: Any, sizes: Any, count: int) -> Folds:
     return Folds(name, len(cuts) + 1, lambda block: np.searchsorted(cuts, block.tags), forward=True)
 
 
+def later_half(folds: Folds) -> Folds:
+    """Folds forward in time, of which the first half are only ever trained on."""
+    skipped = (folds.count - 1) // 2
+
+    def label(block: Block) -> Indices:
+        return np.maximum(folds.label(block) - skipped, 0)
+
+    count = folds.count - skipped
+    return Folds(f"{count - 1}-fold forward in time", count, label, forward=True)
+
+
 def each_alone(positions: Indices) -> Folds:
     """A fold for each row at these ascending positions. The other rows are never held out."""
 

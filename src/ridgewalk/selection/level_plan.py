@@ -11,7 +11,7 @@ from ridgewalk.data.precision import column_precision
 from ridgewalk.data.qr import QRSummary
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.summary import Summary
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.numerics.double_double import DoubleDouble, join
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import threaded_map
@@ -26,6 +26,8 @@ from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.elimination import Elimination, LevelPenalty, ReducedSummary
 from ridgewalk.solve.penalty import Penalty, PenaltyName
 from ridgewalk.solve.problem import Problem
+
+Sides = list[tuple[ReducedSummary, QRSummary]]
 
 
 def summarize_levels(
@@ -44,17 +46,21 @@ def summarize_levels(
 
 @dataclass(frozen=True, eq=False)
 class LevelFolds:
-    """The sides of each fold, which are made once for all the plans on these folds."""
+    """The sides of each fold, which are made once for all the plans on these folds.
+
+    Attributes:
+        indicators: Those of further absorbed categories, if the user has absorbed this one.
+    """
 
     partition: Partition[LevelSummary]
+    indicators: Mask | None
 
     @cached_property
     def sides(self) -> list[tuple[LevelSummary, LevelSummary]]:
         return list(self.partition.sides())
 
     @cached_property
-    def absorbed(self) -> list[tuple[ReducedSummary, QRSummary]]:
-        """What free levels leave of both sides, whatever the other terms' penalty."""
+    def _fitted(self) -> list[tuple[Elimination, LevelSummary]]:
         whole = self.partition
         # A level that is in one fold alone is never looked up, so it need not be merged.
         folds = np.bincount(np.concatenate([part.levels for part in whole.parts.values()]))
@@ -62,8 +68,21 @@ class LevelFolds:
         trains = (train for train, _ in replace(whole, parts=parts).sides())
 
         fitted = (Elimination(train, LevelPenalty(0.0), 0.0) for train in trains)
-        pairs = zip(fitted, whole.tested, strict=True)
-        return [(levels.reduced, levels.held_out(whole.parts[k])) for levels, k in pairs]
+        return list(zip(fitted, map(whole.parts.__getitem__, whole.tested), strict=True))
+
+    @cached_property
+    def absorbed(self) -> Sides:
+        """What free levels leave of both sides, whatever the other terms' penalty."""
+        return [(levels.reduced, levels.held_out(test)) for levels, test in self._fitted]
+
+    @cached_property
+    def within(self) -> Sides | None:
+        """The same with a level that is only held out fitted there. None if there is none."""
+        if self.indicators is None:
+            return None
+        tests = [levels.held_out_within(test, self.indicators) for levels, test in self._fitted]
+        pairs = zip(self.absorbed, tests, strict=True)
+        return [(train, own or test) for (train, test), own in pairs] if any(tests) else None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,10 +91,16 @@ class LevelPlan(ValidationPlan):
 
     folds: LevelFolds
     levels: Elimination
+    within: Sides | None = None  # to score on, in place of the folds' own
 
     @staticmethod
     def on(
-        problem: Problem, varies: PenaltyName, folds: Folds, penalty: LevelPenalty, origin: Array
+        problem: Problem,
+        varies: PenaltyName,
+        folds: Folds,
+        penalty: LevelPenalty,
+        origin: Array,
+        indicators: Mask | None,
     ) -> "LevelPlan":
         """For a problem whose rows have levels. `origin` is a typical row of X and then y."""
         policy = problem.policy
@@ -90,7 +115,7 @@ class LevelPlan(ValidationPlan):
             partition = summarize_levels(rows, folds, form, point)
             levels = Elimination(partition.total(), penalty, 0.0, policy.fit_intercept)
             plan = LevelPlan(
-                problem, varies, folds.name, folds=LevelFolds(partition), levels=levels
+                problem, varies, folds.name, folds=LevelFolds(partition, indicators), levels=levels
             )
             plan = plan.at(problem.penalty)
             return plan, plan.problem.policy
@@ -122,7 +147,13 @@ class LevelPlan(ValidationPlan):
 
     @property
     def name(self) -> str:
-        return str(self.method)
+        return str(self.method) + ", within levels" * bool(self.within)
+
+    @cached_property
+    def for_choice(self) -> "LevelPlan":
+        """The errors of a new level are mostly its effect. Slopes that were chosen to lessen those
+        would take in the very differences between levels that absorbing is meant to leave out."""
+        return replace(self, within=within) if (within := self.folds.within) else self
 
     @property
     def costly(self) -> bool:
@@ -138,7 +169,8 @@ class LevelPlan(ValidationPlan):
         if self.costly:
             each = [self._errors_under_penalty(*sides, values) for sides in self.folds.sides]
         else:
-            each = [self._errors(*sides, True, values) for sides in self.folds.absorbed]
+            pairs = self.within or self.folds.absorbed
+            each = [self._errors(*sides, True, values) for sides in pairs]
         squares, errors = np.array(each).swapaxes(0, 1)
         tests = [self.partition.parts[k] for k in self.partition.tested]
         return over_folds(squares, [test.weight for test in tests], errors, tests[0].count)
@@ -176,11 +208,14 @@ class LevelPlan(ValidationPlan):
     def merged(self, count: int) -> "LevelPlan":
         """With at most so many folds."""
         merged = self.partition.merged(count)
-        return self if merged is self.partition else replace(self, folds=LevelFolds(merged))
+        if merged is self.partition:
+            return self
+        return replace(self, folds=replace(self.folds, partition=merged))
 
     def without(self, fold: int) -> "LevelPlan":
         """The plan for the rows that this fold is predicted from."""
         rest = self.partition.training(fold)
         train, _ = self.folds.sides[self.partition.tested.index(fold)]
         levels = replace(self.levels, summary=train)
-        return replace(self, folds=LevelFolds(rest), levels=levels).at(self.problem.penalty)
+        folds = replace(self.folds, partition=rest)
+        return replace(self, folds=folds, levels=levels).at(self.problem.penalty)

@@ -117,6 +117,11 @@ class ValidationPlan:
     def name(self) -> str:
         return CRITERIA[self.method] if isinstance(self.method, str) else self.method.splits.name
 
+    @cached_property
+    def for_choice(self) -> "ValidationPlan":
+        """The plan by whose errors a penalty or a degree is chosen."""
+        return self
+
     @property
     def costly(self) -> bool:
         """Whether each value of alpha takes a solve of its own in each fold."""

@@ -295,7 +295,7 @@ class AccuracyPolicy(Summaries):
 
         centred, sd = self._features(centred=True), self.summary.sd
         factor = self.remember(("rotated", penalty.shape), make)
-        if factor is None and plain.truncation and error > UNUSABLE:
+        if factor is None and plain.truncation and error > UNUSABLE and not penalty.is_zero:
             refuse_far_columns(centred, sd)
         return factor
 

@@ -13,7 +13,7 @@ from ridgewalk.data.categories import as_predicted_by_level
 from ridgewalk.data.departure import Departure
 from ridgewalk.data.levels import LevelSummary, split_levels
 from ridgewalk.data.qr import QRSummary
-from ridgewalk.numerics.arrays import Array, Indices, column_norms, triangle
+from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, triangle
 from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.solve.equation import Equation
 from ridgewalk.solve.factor import summation_error
@@ -126,10 +126,24 @@ class Elimination(Frozen):
 
     def held_out(self, test: LevelSummary) -> QRSummary:
         """Other rows less these levels' shifts, whose errors then depend on the slopes alone."""
-        test = as_predicted_by_level(test, self.summary)
-        left = test.means - self.centre - self.shifts[self._positions(test.levels)]
-        rows = np.vstack([test.within, np.sqrt(test.weights)[:, None] * left])
+        rows = self._left(as_predicted_by_level(test, self.summary), np.ones(len(test.levels)))
         return self._summary(rows, test, test.count, None)
+
+    def held_out_within(self, test: LevelSummary, absorbed: Mask) -> QRSummary | None:
+        """The same, but a level that the fit lacks takes its effect from those rows: one of these,
+        or of the `absorbed` indicators. None if it lacks none."""
+        known, unit = self._positions(test.levels) >= 0, 1e-6 * (test.weight / test.count) ** 0.5
+        _, s, V = np.linalg.svd(self.reduced.R[:, absorbed])
+        lacking = self._left(test, known)[:, :-1][:, absorbed] @ V[np.count_nonzero(s > unit) :].T
+        Q, s, _ = np.linalg.svd(lacking, full_matrices=False)
+        if known.all() and not (s > unit).any():
+            return None
+        rows, Q = self._left(as_predicted_by_level(test, self.summary), known), Q[:, s > unit]
+        return self._summary(rows - Q @ (Q.T @ rows), test, test.count, None)
+
+    def _left(self, test: LevelSummary, counted: Array | Mask) -> Array:
+        left = test.means - self.centre - self.shifts[self._positions(test.levels)]
+        return np.vstack([test.within, np.sqrt(test.weights * counted)[:, None] * left])
 
     def effects(self, solution: Solution) -> Array:
         """Of each level, given the reduced problem's solution."""

@@ -161,6 +161,11 @@ class NormalEquations(Equations):
             slopes[basis.mixed] = self._sharing_error(basis, u, np.sqrt(rss))
             slopes /= basis.scales[:, None]
             error = error + np.vstack([np.abs(self.mean.high) @ slopes, slopes])
+        if not factor.least_norm:  # any of the dependent columns might have had all of the fit
+            slopes = np.zeros((len(self.theta), u.shape[1]))
+            which = factor.dependent[factor.norms[factor.dependent] > 0]
+            slopes[which] = self.size_of_terms / factor.norms[which, None]
+            error = error + np.vstack([np.abs(self.mean.high) @ slopes, slopes])
         if factor.prior is not None:  # adding it rounds, also in directions that the data miss
             slopes = np.zeros((len(self.theta), u.shape[1]))
             slopes[factor.dependent] = EPS * np.abs(self.theta[factor.dependent])

@@ -16,7 +16,7 @@ from ridgewalk.data.summary import Summary
 from ridgewalk.numerics import arrays
 from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask, column_norms, column_squares
 from ridgewalk.numerics.threads import blas_for, lapack_for, serial_blas
-from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem
+from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem, without_dependent
 from ridgewalk.solve.factor import Factor, summation_error
 
 # A Gram matrix loses about log10 of the sum of the variance inflation factors in digits.
@@ -30,6 +30,7 @@ COARSEST_DOUBLE = 1e-7
 SIGNIFICANT = 1e-9  # the p-value of a t test that rounding is not to pass by luck
 # Below this many operations (rows² × features), a pivoted QR of wide data takes no time.
 SMALL_WIDE = 1e5
+MOST_SPILL = 10  # corrections from the rows diverge from about 30 on
 
 Fields = dict[str, Any]  # of a Factor
 
@@ -159,12 +160,21 @@ def _qr(
         inexact = no_gap or dropped > floor / (40 if summary.squared else 4)
         truncation = max(dropped, EPS) if inexact else 0.0
     found = least_norm_problem(R[:rank, :rank], z, C, columns, units, scales, penalized)
+    if truncation and _spill(found, columns, units) > MOST_SPILL:
+        found |= without_dependent(R[:rank], z, columns, units, scales, penalized)
     found |= dict(method="qr", rss=rss, unit_R=R[:rank] * (units / norms), inflation=inflation)
     found |= dict(squared=summary.squared, truncation=truncation)
     found["growth"] = float((sizes / norms)[:rank].max(initial=1))
     if rounding is not None and redundant.any():
         found |= _within_rounding(summary, found, rounding, penalized[live][redundant].all())
     return found
+
+
+def _spill(found: Fields, columns: Indices, units: Array) -> float:
+    """How much of the columns' errors the least norm can put into a fit of length 1. Where they
+    are only nearly dependent and in very different units, that can swamp the fit."""
+    directions = found["basis"].expand(arrays.invert(found["R"]))
+    return float(np.abs(units[:, None] * directions[columns]).max(initial=0))
 
 
 def _kernel(summary: QRSummary, scales: Array, limit: float) -> Fields | None:

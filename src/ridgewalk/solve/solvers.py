@@ -164,13 +164,15 @@ def _rank_note(problem: Problem, factor: Factor) -> str:
         names = listed(bare(problem.names[j]) for j in factor.dependent)
         cause = f"of constant or dependent columns ({names})"
         cause += ", to the precision that their values came in" * bool(factor.input_rounding)
-    return _least_norm_note(problem, factor.rank, cause)
+    return _least_norm_note(problem, factor.rank, cause, factor.least_norm)
 
 
-def _least_norm_note(problem: Problem, rank: int, cause: str) -> str:
+def _least_norm_note(problem: Problem, rank: int, cause: str, least_norm: bool = True) -> str:
     choice = "Many coefficients fit equally well; these have the least norm."
     if problem.penalty.bounds:
         choice = "Of the best fits within the bounds, this has the least norm."
+    elif not least_norm:
+        choice = "The columns beyond it have a coefficient of 0."
     return f"The rank is {rank:,} of {problem.size:,}, because {cause}. {choice}"
 
 

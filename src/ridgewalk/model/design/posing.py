@@ -32,7 +32,7 @@ from ridgewalk.numerics.arrays import Array, column_squares
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.selection.choice import Choice, choose
 from ridgewalk.selection.criteria import alpha_for_df
-from ridgewalk.selection.folds import Folds, by_group, by_time, shuffled
+from ridgewalk.selection.folds import Folds, by_group, by_time, later_half, shuffled
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.plan import DEFAULT_FOLDS, ValidationPlan, uses_splits
@@ -52,6 +52,7 @@ from ridgewalk.wording import rows_by_column
 TABLE_FOLDS = 10  # for ridge, whose folds cost little
 MAX_AUTO_DEGREE, MAX_AUTO_TERMS = 15, 1000
 DEGREES_WITHOUT_GAIN = 3  # an even function gains only at every second one
+EARLY_ERRORS = 4  # times the later folds' mean squared error
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +106,15 @@ class PosedTable:
     @cached_property
     def error(self) -> tuple[float, float] | None:
         """The held-out mean squared error of the problem, and its standard error."""
+        if (plan := self.plan) and not (self.validation and plan.for_choice is plan):
+            return plan.own_error()
+        return self.deciding_error
+
+    @cached_property
+    def deciding_error(self) -> tuple[float, float] | None:
+        """The same, by the plan that makes the choices."""
         if (found := self.validation) is None:
-            return self.plan.own_error() if self.plan else None
+            return self.plan.for_choice.own_error() if self.plan else None
         index = np.flatnonzero(found.alphas == found.choice(self.options.one_se))[0]
         return float(found.mse[index]), float(found.se[index])
 
@@ -133,10 +141,11 @@ def _posed(reading: Reading, options: Options, encoding: Encoding) -> PosedTable
     rows, partition = reading.rows(encoding), reading.partition(encoding)
     folds, grouped = _folds(reading, rows, options), bool(options.group or options.time)
     by_folds = uses_splits(options.cv, lasso=bool(options.l1), grouped=grouped)
-    cv = folds if by_folds or (options.cv is None and rows.count > LARGE_ROWS) else options.cv
+    by_folds |= options.cv is None and rows.count > LARGE_ROWS
     splines = splines_of(rows, encoding, options)
 
     def at_degree(degree: int) -> PosedTable:
+        nonlocal folds
         terms = Terms(encoding, options, degree, splines)
         own = rows.with_features(terms.feature_map)
         first_pass = partition.total() if partition else None
@@ -145,7 +154,13 @@ def _posed(reading: Reading, options: Options, encoding: Encoding) -> PosedTable
         problem, choice = Problem.of(policy, terms.penalty, notation=notation), None
         if folds:
             with terms.blas():
+                cv = folds if by_folds else options.cv
                 plan = _plan(problem, terms, reading, cv, folds, partition)
+                # Degrees are compared on the folds of the first.
+                first = degree == 1 or options.degree != "auto"
+                if folds.forward and first and _starts_too_early(plan):
+                    folds = later_half(folds)
+                    plan = _plan(problem, terms, reading, folds, folds, None)
                 choice = choose_penalty(plan, terms := terms.given(plan.problem.summary))
             problem = choice.plan.problem
         if terms.bands and options.solver != "exact":  # their alphas may be decades apart
@@ -198,7 +213,17 @@ def _plan(
         return ValidationPlan.of(problem, cv, varies, partition=partition)
     y = reading.profile.columns[encoding.target].statistics("number").mean
     origin = np.array([*mean_row(encoding), y])
-    return LevelPlan.on(problem, varies, folds, terms.level_penalty, origin)
+    indicators = terms.absorbed if encoding.absorbed else None
+    return LevelPlan.on(problem, varies, folds, terms.level_penalty, origin, indicators)
+
+
+def _starts_too_early(plan: ValidationPlan) -> bool:
+    """Whether the first folds have too short a past for these terms, such as part of one season.
+    Their errors would then outweigh the rest, and say nothing of a fit to all the rows."""
+    plain = replace(plan.at(plan.problem.penalty.at(0, 0)), varies="alpha")
+    errors = np.ravel(np.asarray(plain.score(np.zeros(1)).by_fold))
+    early, late = np.split(errors, [len(errors) // 2])
+    return bool(len(early) and early.mean() > EARLY_ERRORS * max(late.mean(), plan.exact_fit_mse))
 
 
 def _check_rows_kept(profile: TableProfile, options: Options) -> None:
@@ -254,7 +279,7 @@ def _best_degree(candidates: Iterator[PosedTable]) -> PosedTable:
     tried: list[tuple[float, float, PosedTable]] = []
     with contextlib.suppress(TooManyPowersError):
         for posed in candidates:
-            mse, se = posed.error or (math.inf, 0)
+            mse, se = posed.deciding_error or (math.inf, 0)
             tried.append((mse, se, posed))
             if len(tried) - 1 - np.argmin([mse for mse, _, _ in tried]) >= DEGREES_WITHOUT_GAIN:
                 break

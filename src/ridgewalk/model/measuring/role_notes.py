@@ -45,7 +45,8 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
     if inference and inference.sandwich.kind in ("cluster", "hac"):
         subject = "Intervals" if inference.errors == "posterior" else "Standard errors"
         yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
-        if inference.sandwich.wanders:
+        # So few times say nothing of that, and have a warning of their own.
+        if inference.sandwich.wanders and (inference.sandwich.units or 0) >= FEW_TIMES:
             yield (
                 "The residuals wander, so the level and smooth terms are hard to tell from noise. "
                 "Fitting the changes from one time to the next may tell more."

@@ -8,10 +8,11 @@ from ridgewalk.model.effects import (
     columns_of_effects,
     effect_ranges,
     stands_alone,
+    terms_beyond_levels,
     terms_by_column,
 )
 from ridgewalk.model.measuring.findings import EXACT_R2
-from ridgewalk.model.presenting.describe import is_centred, is_penalised
+from ridgewalk.model.presenting.describe import is_centred, is_penalised, largest
 from ridgewalk.model.record import Record, Term
 from ridgewalk.wording import listed, quoted
 
@@ -64,6 +65,9 @@ def _of_the_columns(record: Record) -> Iterator[str]:
         baseline = "the mean" if is_centred(record) else "zero"
         yield f"The terms predict hardly better than {baseline} does."
         return
+    if beyond := largest(terms_beyond_levels(record), 3):
+        each = (f"{quoted(t.name, WHOLE_NAME)} adds {number(t.coefficient, 3)}" for t in beyond)
+        yield f"Beyond the absorbed levels, one unit of {listed(each)}."
     ranges, features = effect_ranges(record), columns_of_effects(record)
 
     def is_determined(name: str) -> bool:
@@ -85,6 +89,7 @@ def _of_the_columns(record: Record) -> Iterator[str]:
     top = [name for name in top if ranges[name] > WORTH_NAMING * ranges[top[0]]]
     if changes := [f"{quoted(name, WHOLE_NAME)} ({change(name)})" for name in top]:
         which = "column with a standard error" if len(known) < len(ranges) else "column"
+        which = f"other {which}" if beyond else which
         what = f"the fit of {quoted(encoding.target)}" if record.scale else "the prediction"
         others = f", with the others {held_how(record)}" * (len(features) > 1)
         yield (

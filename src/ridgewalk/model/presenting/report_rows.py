@@ -75,8 +75,9 @@ class RowReport:
         if inference.sandwich.kind == "classical":
             robust = "; with --errors hc3 they do not" * (inference.errors == "classical")
             coefficients = f"The coefficients' intervals assume even noise too{robust}."
+        noise = "weighted noise" if record.weights else "noise"
         return (
-            f"The noise {'grows' if grows else 'shrinks'} with the fitted value, so prediction "
+            f"The {noise} {'grows' if grows else 'shrinks'} with the fitted value, so prediction "
             f"intervals are too narrow where that is {'high' if grows else 'low'}. "
             f"Consider {' or '.join(remedies)}. {coefficients}"
         )
