@@ -108,3 +108,18 @@ def test_the_mean_follows_the_weight_where_the_noise_does(function, precisions, 
     assert_allclose(model.predict(new := {"x": 0 * levels, "w": levels}), expected, 0.015)
     assert_allclose(np.mean(model.mean_interval(new), axis=0), model.predict(new), 1e-3)
     assert ("for each row's weight" in model.summary()) == precisions
+
+
+@pytest.mark.parametrize("options", [{"alpha": 0}, {}, {"l1": 1e-4}])
+@pytest.mark.parametrize("terms", ["x + g", "x * g", "x | g"])
+@pytest.mark.parametrize("function", ["log", "sqrt"])
+def test_the_mean_allows_for_what_a_new_level_or_a_gap_hides(function, terms, options):
+    rng = np.random.default_rng(0)
+    x, level = rng.normal(size=3000), np.arange(3000) % 30
+    z = 6 + 0.7 * x + rng.normal(size=30)[level] + 0.1 * rng.normal(size=3000)
+    y = np.exp(z) if function == "log" else z**2
+    table = pd.DataFrame({"x": x, "g": [f"g{k}" for k in level], "y": y})
+    with rw.errors.quietly():
+        model = rw.fit(table, formula=f"{function}(y) ~ {terms}", **options)
+        means = [model.predict(table.assign(**u)).mean() for u in ({"g": "new"}, {"x": np.nan})]
+    assert_allclose(means, y.mean(), 0.06 if function == "log" else 0.005)

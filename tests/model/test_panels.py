@@ -1,11 +1,16 @@
 """Panels and series with default settings, against the effects that they were made with."""
 
+import re
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
+from ridgewalk.model.measuring import figures
 from ridgewalk.model.presenting.interpretation import interpretation
 
 
@@ -82,3 +87,55 @@ def test_part_of_a_season_does_not_set_the_error_on_later_rows(season, step, row
     model = rw.fit(table, formula=f"y ~ date + {season}", alpha=alpha, time="date")
     assert model.record.figures.cv == "5-fold forward in time"
     assert model.record.figures.cv_rmse == pytest.approx(2.2, rel=0.25)
+
+
+def lasting(seed, firms=50, years=10):
+    """x and the noise last within each firm, and three other columns say nothing."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(np.indices((firms, years)).reshape(2, -1).T, columns=["firm", "year"])
+    x, noise = lfilter([0.6], [1, -0.8], rng.normal(size=(2, firms, years + 20)))[..., 20:]
+    table[["a", "b", "c", "y"]] = 1.5 * rng.normal(size=(firms, 4))[table.firm]
+    table["treat"] = (table.firm % 2) * (table.year >= 5)
+    return table.assign(x=x.ravel(), y=table.y + (x + noise).ravel() + 0.4 * table.treat)
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "truth"),
+    [("y ~ x + a + b + c + treat", "x", 1), ("y ~ treat + x | firm + year", "treat", 0.4)],
+)
+def test_a_clustered_interval_reaches_from_the_shrunk_estimate_to_the_truth(formula, name, truth):
+    with rw.errors.quietly(), mock.patch.object(figures, "_nested", return_value=None):
+        fits = (rw.fit(lasting(seed), formula=formula, group="firm") for seed in range(60))
+        terms = pd.DataFrame([fit.to_frame().loc[name] for fit in fits])
+    assert np.mean((terms.lower < truth) & (truth < terms.upper)) >= 0.88
+
+
+@pytest.mark.parametrize("absorb", ["firm", None])
+def test_a_curve_that_forecasts_wildly_does_not_take_the_slopes_with_it(absorb):
+    slopes = []
+    for seed in range(8):
+        table = panel(seed, years=12, by="year").astype({"firm": "category"})
+        table["x"] = np.random.default_rng(seed + 99).normal(size=len(table))
+        table["y"] = table.y / 3 + table.x + table.firm.cat.codes % 3
+        with rw.errors.quietly():
+            model = rw.fit(table, "y", absorb=absorb, smooth="auto", time="year")
+        slopes.append(model.to_frame().loc["x"])
+        assert "The penalty" not in " ".join(interpretation(model.record))
+    slopes = pd.DataFrame(slopes)
+    assert slopes.coefficient.mean() > 0.8
+    assert np.mean((slopes.lower < 1) & (slopes.upper > 1)) > 0.85
+
+
+@pytest.mark.parametrize("years", [10, 40])
+def test_absorbed_levels_have_a_nested_error_in_time(years):
+    with rw.errors.quietly():
+        found = rw.fit(panel(0, years=years), formula="y ~ x | firm", time="year").record.figures
+    assert found.nested_rmse == pytest.approx(found.cv_rmse, rel=0.03)
+
+
+@pytest.mark.parametrize("arm", ["C(side)", "side"])
+def test_an_effect_that_cancels_on_average_is_named(arm):
+    table = panel(0).eval("side = 2 * (firm % 2) - 1").eval("y = y / 10 + 2 * x * side")
+    said = interpretation(rw.fit(table, formula=f"y ~ x * {arm}", alpha=0).record)
+    size = re.search(r"effect of 'x' is much larger .*: ([\d.]+) where 'side' is", " ".join(said))
+    assert float(size[1]) == pytest.approx(2 * np.ptp(table.x), rel=0.1)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ridgewalk.formula.expressions import Call, Expression, columns_in, evaluate, written
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import Array, Mask
 
 Line = tuple[float, float]  # a slope and an offset
 SAME: Line = (1.0, 0.0)
@@ -24,6 +24,7 @@ class Scale:
             over these as over the training rows'. That is Duan's smearing estimate (1983).
         variance: What a row's noise has beyond theirs, as a line in 1 / weight.
         least_weight: Of the training rows. The line is not followed beyond it.
+        hidden: For some variables, the variance that a new level or a gap adds.
     """
 
     target: Expression
@@ -33,6 +34,7 @@ class Scale:
     residuals: tuple[float, ...] = (0.0,)
     variance: Line = EVEN
     least_weight: float = 1.0
+    hidden: tuple[tuple[str, float], ...] = ()
 
     def __post_init__(self) -> None:
         if not (self.inner[0] and self.outer[0] and self.residuals and self.least_weight > 0):
@@ -64,16 +66,22 @@ class Scale:
                 values = np.exp(values) if self.function == "log" else np.maximum(values, 0) ** 2
         return np.asarray((values - self.inner[1]) / self.inner[0])
 
-    def mean(self, fitted: Array, weights: Array | None = None) -> Array:
-        """The target's expected value. A weight that is not positive counts as the average one."""
+    def added_variance(self, weights: Array | None, unknown: dict[str, Mask]) -> Array | float:
+        """Of rows with these weights, and with these variables unknown. A weight that is not
+        positive counts as the average one."""
+        more = np.sum([unknown[name] * each for name, each in self.hidden if name in unknown], 0)
+        if weights is None:
+            return np.asarray(more)
+        line = self.variance[0] / np.maximum(weights, self.least_weight) + self.variance[1]
+        return np.asarray(more + np.where(weights > 0, line, 0))
+
+    def mean(self, fitted: Array, more: Array | float = 0.0) -> Array:
+        """The target's expected value, where the noise has `more` variance than the residuals."""
         nodes = np.array(self.residuals)[:, None]
-        if weights is not None and self.variance != EVEN:
-            more = self.variance[0] / np.maximum(weights, self.least_weight) + self.variance[1]
-            more = np.where(weights > 0, more, 0)
-            if self.function == "log":  # as for normal noise
-                nodes = nodes + more / (2 * self.outer[0])
-            else:
-                nodes = nodes.mean() + np.sqrt(np.maximum(nodes.var() + more, 0)) * [[-1], [1]]
+        if self.function == "log":  # as for normal noise
+            nodes = nodes + more / (2 * self.outer[0])
+        elif self.function:
+            nodes = nodes.mean() + np.sqrt(np.maximum(nodes.var() + more, 0)) * [[-1], [1]]
         return np.asarray(self.inverse(fitted + nodes).mean(axis=0))
 
     def sums(self, residuals: Array, weights: Array) -> Array:
@@ -82,6 +90,12 @@ class Scale:
         with np.errstate(over="ignore"):
             other = np.exp(r) if self.function == "log" else r**2
             return np.asarray(np.stack([np.ones(len(r)), r, other]) @ weights)
+
+    def spread(self, sums: Array) -> float:
+        """The variance of normal noise that would move the mean as much as these errors do."""
+        nodes, mean = self.smeared(sums).residuals, self.outer[0] * sums[1] / sums[0]
+        logs = self.function == "log"
+        return float(2 * self.outer[0] * (nodes[0] - mean) if logs else np.var(nodes))
 
     def smeared(self, sums: Array) -> "Scale":
         _, mean, other = (sums / sums[0]).tolist()

@@ -1,5 +1,7 @@
 """What one column does to a model's prediction."""
 
+from typing import cast
+
 import numpy as np
 
 from ridgewalk.data.features import FeatureMap
@@ -8,7 +10,7 @@ from ridgewalk.formula.contrasts import Product
 from ridgewalk.formula.expressions import Call, columns_in, evaluate
 from ridgewalk.inference.covariance import is_undetermined, quantile
 from ridgewalk.inference.effect import Effect
-from ridgewalk.model.layout import mean_row, products_of, slots_of
+from ridgewalk.model.layout import Slot, mean_row, products_of, slots_of
 from ridgewalk.model.record import NO_DF, Record, Term
 from ridgewalk.names import match_names
 from ridgewalk.numerics.arrays import Array
@@ -16,6 +18,7 @@ from ridgewalk.tables.columns import Category, Column, Quantity
 from ridgewalk.wording import listed, quoted
 
 POINTS, POINTS_OF_A_FUNCTION = 200, 2000  # a season may repeat many times
+MOST_SETTINGS = 20  # levels at which a crossed effect is measured
 
 
 def columns_of_effects(record: Record) -> dict[str, Column]:
@@ -93,6 +96,33 @@ def effect_ranges(record: Record) -> dict[str, float]:
     return {name: size(name, columns[name]) for name in columns_with_effects(record)}
 
 
+def widest_effect(record: Record, name: str) -> tuple[float, str]:
+    """The largest range of a number's effect, as one variable that it is crossed with takes each
+    of its levels or the ends of its range; and where that is, in words."""
+    encoding, column, found = record.encoding, columns_of_effects(record)[name], [(0.0, "")]
+    crossed = ({factor for factor, *_ in product.factors} for product in encoding.products)
+    partners = {other for each in crossed if name in each for other in each} - {name}
+    values_only = record.model_copy(update={"spread": None})
+    for other in encoding.variables if isinstance(column, Quantity) else ():
+        settings = _settings(other) if other.name in partners else {}
+        for words, slots in settings.items():
+            size = np.ptp(_of_values(values_only, cast(Quantity, column), slots).value)
+            found.append((float(size), f"{quoted(other.name)} is {words}"))
+    return max(found)
+
+
+def _settings(variable: Column) -> dict[str, dict[Slot, float]]:
+    if isinstance(variable, Quantity):
+        ends = {"least": variable.low, "greatest": variable.high}
+        return {words: {(variable.name, None): value} for words, value in ends.items()}
+    levels = variable.levels
+    commonest = (levels[k] for k in np.argsort(variable.shares)[-MOST_SETTINGS:])
+    return {
+        quoted(own or "missing"): {(variable.name, each): float(each == own) for each in levels}
+        for own in commonest
+    }
+
+
 def effect_of(record: Record, name: str) -> Effect:
     columns = columns_of_effects(record)
     column = columns[match_names([name], list(columns), "The model")[0]]
@@ -150,8 +180,9 @@ def _of_crossed_levels(record: Record, category: Category) -> tuple[Array, Array
     return value, value * np.nan, value * np.nan
 
 
-def _of_values(record: Record, quantity: Quantity) -> Effect:
-    """The other columns are at their means, and the column's own terms are measured from theirs."""
+def _of_values(record: Record, quantity: Quantity, at: dict[Slot, float] | None = None) -> Effect:
+    """The other columns are `at` these values or their means, and the column's own terms are
+    measured from theirs."""
     encoding, name = record.encoding, quantity.name
     made = {
         j: encoding.derived.get(variable, variable)
@@ -162,7 +193,8 @@ def _of_values(record: Record, quantity: Quantity) -> Effect:
     knots = next((s.knots for s in record.splines if made.get(s.column) == name), ())
     x = np.union1d(np.linspace(quantity.low, quantity.high, points), knots)
     columns = {each.name: np.array([each.mean]) for each in encoding.arguments} | {name: x}
-    means = np.array(mean_row(encoding, encoding.names))
+    each = zip(slots_of(encoding), mean_row(encoding, encoding.names), strict=True)
+    means = np.array([(at or {}).get(slot, mean) for slot, mean in each])
     X = np.tile(means, (len(x), 1))
     for j, expression in made.items():
         X[:, j] = evaluate(expression, columns)

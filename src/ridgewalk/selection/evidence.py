@@ -167,6 +167,11 @@ class Evidence(ABC):
         gained = df - float(fitted.df.sum())
         return band not in self.given and lacks_fit(misfit, gained, gained, rss, self._dof - df)
 
+    @property
+    def off(self) -> Array:
+        """The alphas that switch the bands off."""
+        return np.asarray(self.eigenvalues / LEAST_T)
+
     def is_off(self, alphas: Array) -> Mask:
         return np.asarray(self.eigenvalues / alphas < 2 * LEAST_T)
 

@@ -86,9 +86,15 @@ def nested_mse(
 def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> float | None:
     found = []
     for label in plan.partition.tested:
-        if validates and len(plan.partition.training(label).parts) < 2:
+        side = plan.without(label)
+        if not (validates and len(side.partition.parts) < 2):
+            chosen = choose(side)
+        elif side.costly or plan.varies == "l1":
             return None
-        chosen = choose(plan.without(label))
+        elif side.problem.summary.count < 2:  # the levels leave nothing, whatever the penalty
+            chosen = side
+        else:  # a first period has no folds within it
+            chosen = side.at(choose(ValidationPlan.of(side.problem, "gcv")).problem.penalty)
         assert isinstance(chosen, LevelPlan)
         test = chosen.levels.held_out(plan.partition.parts[label])
         found.append(_error(chosen.problem, test))

@@ -187,7 +187,7 @@ class AccuracyPolicy(Summaries):
             yield self._rotated(penalty)
             if self._centres(penalty):
                 yield from self._factors(penalty, centred=True)
-            if self.has_rows or self.form is QRSummary:
+            if self.has_rows or self.form is not GramSummary:
                 yield self._factor(QRSummary, False, penalty)
 
         for factor in filter(None, routes()):

@@ -247,9 +247,8 @@ def choose_penalty(plan: ValidationPlan, terms: Terms, like: Choice | None = Non
     if options.df is not None:
         return Choice(plan.at(plan.problem.penalty.at(alpha_for_df(plan.problem, options.df))))
     far = terms.far_cell and not (options.validates or options.l1)
-    return choose(
-        plan, terms.bands, start, validate=terms.searched, one_se=options.one_se, far_cell=far
-    )
+    rows = {"far_cell": far, "dependent": bool(options.group or options.time)}
+    return choose(plan, terms.bands, start, validate=terms.searched, one_se=options.one_se, **rows)
 
 
 def _fold_count(options: Options) -> int:

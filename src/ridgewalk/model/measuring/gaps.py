@@ -5,6 +5,7 @@ part varies over the rows.
 """
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ridgewalk.model.layout import mean_row, slots_of
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.solve.elimination import Elimination
+from ridgewalk.solve.solution import Solution
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.parse.levels import MISSING
 
@@ -79,22 +81,36 @@ def _of_sums(posed: PosedTable, features: FeatureMap, members: Array) -> tuple[A
     return moments, bias
 
 
-def _by_filling(posed: PosedTable, names: list[str]) -> tuple[Array, Array]:
-    """The same for products, by filling each variable in turn in a sample of the rows."""
-    encoding, equation = posed.encoding, posed.equation_of(posed.problem.solution)
+def filling_errors(
+    posed: PosedTable, solution: Solution, names: list[str]
+) -> Callable[[Block], tuple[Array, Array]]:
+    """For a block's share of a sample of the rows: their weights, and how the fit moves as each
+    variable in turn is filled."""
+    encoding, equation = posed.encoding, posed.equation_of(solution)
     coded = [(encoding.coded.name, None)] if encoding.coded else []
     slots, filled = slots_of(encoding) + coded, np.array(mean_row(encoding) + [-1.0] * len(coded))
     marks = {(f.name, MISSING) for f in encoding.variables if isinstance(f, Quantity)}
     masks = [[slot[0] == name and slot not in marks for slot in slots] for name in names]
-    size = max(FILLED_CELLS // (len(names) * posed.problem.size), LEAST_FILLED_ROWS)
+    size = max(FILLED_CELLS // (len(names) * posed.problem.size or 1), LEAST_FILLED_ROWS)
     sample = at_random(posed.rows.count, size)
 
-    def of_block(block: Block) -> Array:
+    def of_block(block: Block) -> tuple[Array, Array]:
         block = block.take(np.flatnonzero(np.isin(block.position, sample)))
         fitted = equation(block.X)[:, 0]
-        errors = (equation(np.where(mask, filled, block.X))[:, 0] - fitted for mask in masks)
-        both = np.column_stack([np.ones(len(block)), *errors])
-        return np.asarray(both.T * block.host_weights @ both)
+        errors = [equation(np.where(mask, filled, block.X))[:, 0] - fitted for mask in masks]
+        return block.host_weights, np.reshape(errors, (len(names), len(block)))
+
+    return of_block
+
+
+def _by_filling(posed: PosedTable, names: list[str]) -> tuple[Array, Array]:
+    """As `_of_sums`, for products."""
+    errors_of = filling_errors(posed, posed.problem.solution, names)
+
+    def of_block(block: Block) -> Array:
+        weights, errors = errors_of(block)
+        both = np.vstack([np.ones(len(weights)), errors])
+        return np.asarray(both * weights @ both.T)
 
     sums = posed.rows.reduce(of_block, scale=10)
     bias = sums[0, 1:] / sums[0, 0]

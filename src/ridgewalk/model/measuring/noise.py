@@ -51,8 +51,9 @@ def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredC
 def _unknowns(posed: PosedTable, inference: Inference) -> tuple[Unknowns, Array | None]:
     """And the covariance of the whitened coefficients, if gaps have changed it."""
     covariance, forecast = inference.covariance, backtest(posed, inference.model)
-    noise, dof = covariance.sigma**2, covariance.dof
-    if not forecast:  # which measures what lasting noise adds
+    if forecast:  # which measures what lasting noise adds to the residuals of the fit shown
+        noise, dof = max(covariance.sigma, inference.model.covariance.sigma) ** 2, covariance.dof
+    else:
         noise, dof = _noise(inference, posed.rows.count)
     parts, moments = gap_moments(posed, inference.covariance.feature_map)
     noise, moments, meat = calibrated(posed, inference, noise, parts, moments)

@@ -8,8 +8,10 @@ import numpy as np
 from ridgewalk.data.rows import Block
 from ridgewalk.formula.scale import EVEN, Line, Scale
 from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.measuring.gaps import filling_errors
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.solution import Solution
+from ridgewalk.tables.columns import Category
 
 MOST_FITTED = 0.9  # the share of the rows' degrees of freedom, beyond which it says no more
 CLEARLY = 3  # standard errors of the correlation between squared residuals and 1 / weight
@@ -27,18 +29,27 @@ def scale_of(posed: PosedTable, solution: Solution, df: float) -> Scale | None:
     share = min(df / posed.rows.count, MOST_FITTED) if posed.options.tuned else 0
     equation = posed.equation_of(solution)
 
+    # Where training rows had gaps in a number, their residuals have its spread already.
+    variables = {f.name: f for f in posed.encoding.variables}.values()
+    names = [f.name for f in variables if isinstance(f, Category) or not f.missing_share]
+    errors_of = filling_errors(posed, solution, names)
+
     def of_block(block: Block) -> tuple[Array, Array, float]:
         residuals = (block.y - equation(block.X))[:, 0] / (1 - share)
         weights = np.ones(len(block)) if block.weights is None else block.weights
         noise = np.stack([np.ones(len(block)), 1 / weights, residuals**2])
-        return scale.sums(residuals, weights), noise @ noise.T, weights.min()
+        sampled, errors = errors_of(block)
+        sums = [scale.sums(residuals, weights), *(scale.sums(-each, sampled) for each in errors)]
+        return np.array(sums), noise @ noise.T, weights.min()
 
     def merge(left: Any, right: Any) -> Any:
         return left[0] + right[0], left[1] + right[1], min(left[2], right[2])
 
     sums, moments, least = posed.rows.reduce(of_block, merge)
-    variance = _by_weight(moments, sums[0] / posed.rows.count)
-    return replace(scale.smeared(sums), variance=variance, least_weight=float(least))
+    variance = _by_weight(moments, sums[0, 0] / posed.rows.count)
+    hidden = tuple(zip(names, map(scale.spread, sums[1:]), strict=True))
+    smeared = scale.smeared(sums[0])
+    return replace(smeared, variance=variance, least_weight=float(least), hidden=hidden)
 
 
 def _by_weight(moments: Array, mean_weight: float) -> Line:

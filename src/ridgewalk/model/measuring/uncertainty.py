@@ -15,15 +15,17 @@ from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import level_df, prior_variances, with_levels
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.numerics.arrays import Array, ratio
+from ridgewalk.numerics.arrays import Array, column_norms, ratio
 from ridgewalk.selection.choice import Choice
-from ridgewalk.selection.criteria import ridge_spectrum
+from ridgewalk.selection.criteria import evidence, ridge_spectrum
 from ridgewalk.selection.evidence import Bands
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
-from ridgewalk.solve.elimination import Elimination
+from ridgewalk.solve.elimination import Elimination, LevelEquation
 from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.columns import Category
+
+LENIENT = 4  # a direction's information, over the most that a penalty may add to it
 
 
 def inference_for(posed: PosedTable) -> Inference:
@@ -41,7 +43,8 @@ def inference_for(posed: PosedTable) -> Inference:
     else:
         lenient = _less_shrunk(posed) or model
         covariance = lenient.covariance
-        errors = _robust(posed, lenient)
+        errors, shift = _robust(posed, lenient), _shift(model, lenient)
+        errors = errors._replace(meat=errors.meat + np.outer(shift, shift))
     if posed.levels and kind != "classical":  # a level's own variance is not in the scores
         errors.meat[0], errors.meat[:, 0] = 0, 0
         rows_each = rows.count / len(posed.levels.kept)  # at worst, they all have one noise
@@ -88,24 +91,39 @@ def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
 
 
 def _less_shrunk(posed: PosedTable) -> RowModel | None:
-    """The fit in which no chosen alpha takes much over half of its band's degrees of freedom.
+    """The fit in which no chosen alpha takes much over a fifth of its band's degrees of freedom,
+    nor more than the evidence would.
 
     At a huge alpha the intervals would vanish, and the evidence, which otherwise says how sure
     the alphas are, takes the rows to be independent.
     """
     choice, bands = posed.choice, posed.terms.bands
-    if choice and bands and choice.evidence and choice.alphas is not None:
-        alphas = np.minimum(choice.alphas, choice.evidence.eigenvalues)
+    if choice and bands and choice.evidence and choice.likeliest is not None:
+        alphas = choice.likeliest * np.minimum(choice.multiple, 1)
+        alphas = np.minimum(alphas, choice.evidence.eigenvalues / LENIENT)
         alphas[list(bands.given)] = list(bands.given.values())
         plan = choice.plan.with_bands(bands, alphas)
     elif choice and posed.options.tuned:
         spectrum = ridge_spectrum(problem := choice.plan.problem)
         squares = spectrum.s[spectrum.free :] ** 2
         typical = squares @ squares / squares.sum() if len(squares) else problem.alpha
-        plan = choice.plan.at(problem.penalty.at(min(problem.alpha, typical)))
+        alphas = min(problem.alpha, typical / LENIENT) * np.geomspace(1e-3, 1, 13)
+        likeliest = alphas[evidence(spectrum, alphas).argmin()]
+        plan = choice.plan.at(problem.penalty.at(likeliest))
     else:
         return None
     return row_model_of(plan.problem, plan)
+
+
+def _shift(shown: RowModel, lenient: RowModel) -> Array:
+    """How far the coefficients that are shown lie from the lenient ones, whitened as those are.
+    An interval around them has to reach that far."""
+    covariance = lenient.covariance
+    both = shown.equation, lenient.equation
+    equations = (each.equation if isinstance(each, LevelEquation) else each for each in both)
+    own, other = (each.in_terms_of(covariance.feature_map).high[1:, 0] for each in equations)
+    units = column_norms(covariance.root.T) + 1e-300
+    return np.append(0, np.linalg.lstsq(covariance.root / units[:, None], (own - other) / units)[0])
 
 
 def row_model_of(problem: Problem, plan: ValidationPlan | None) -> RowModel:

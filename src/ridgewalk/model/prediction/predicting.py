@@ -73,12 +73,16 @@ class Predictions:
                 rows.novelty.refuse()
             weights = self._checked_weights(rows, self.weights) if self.weights else None
             halves = self._half_widths(rows, weights)
-            yield rows, self._columns(equation(rows.X)[:, 0], halves, weights)
+            yield rows, self._columns(equation(rows.X)[:, 0], halves, rows, weights)
 
-    def _columns(self, fitted: Array, halves: list[Array], weights: Array | None) -> list[Array]:
+    def _columns(
+        self, fitted: Array, halves: list[Array], rows: NewRows, weights: Array | None
+    ) -> list[Array]:
         ends: list[Any] = [[fitted - half, fitted + half] for half in halves]
         if scale := self.record.scale:
-            mean = partial(scale.mean, weights=weights)
+            each = rows.findings.items()
+            unknown = {name: found["missing"] | found.get("unseen", False) for name, found in each}
+            mean = partial(scale.mean, more=scale.added_variance(weights, unknown))
             ways: Any = (mean if kind == "mean" else scale.inverse for kind in self.kinds)
             ends = [
                 np.sort([*map(way, pair)], axis=0) for way, pair in zip(ways, ends, strict=True)

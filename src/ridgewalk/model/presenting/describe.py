@@ -111,6 +111,11 @@ def is_penalised(record: Record) -> bool:
     return bool(record.figures.alpha or record.figures.l1)
 
 
+def is_compared(record: Record) -> bool:
+    """With least squares. Nobody would fit a curve's splines freely, so that is no measure."""
+    return record.figures.ols_cv_rmse is not None and is_penalised(record) and not record.curves
+
+
 def is_centred(record: Record) -> bool:
     """Whether it has an intercept, or absorbed levels in its place."""
     return bool(record.intercept or record.encoding.absorbed)
@@ -209,8 +214,7 @@ def _figures(record: Record) -> list[tuple[str, str]]:
     def scaled(value: str) -> str:
         return f"{value} in {record.encoding.target}" if value and record.scale else value
 
-    compared = f.ols_cv_rmse is not None and is_penalised(record)
-    plain = f"{'no penalty' if record.curves else 'least squares'}: {number(f.ols_cv_rmse)}"
+    plain = f"least squares: {number(f.ols_cv_rmse)}" * is_compared(record)
     adjusted = f"adjusted: {share(f.adjusted_r2)}" * (f.adjusted_r2 is not None)
     nested = "penalty chosen without the rows it is tested on"
     method = re.sub(r"\w+", lambda w: METHODS.get(w[0], w[0]), record.choices.descent or f.method)
@@ -221,7 +225,7 @@ def _figures(record: Record) -> list[tuple[str, str]]:
         ("degrees of freedom", f"{number(round(f.df, 3))} of {terms:,}"),
         ("R²", noted(share(f.r2), adjusted)),
         ("within R²", noted(share(f.within_r2), "of what the absorbed levels leave")),
-        (f"{f.cv} RMSE", noted(scaled(number(f.cv_rmse)), plain * compared)),
+        (f"{f.cv} RMSE", noted(scaled(number(f.cv_rmse)), plain)),
         ("nested RMSE", noted(scaled(number(f.nested_rmse)), nested)),
         ("residual sd", scaled(number(f.sigma))),
         ("F", noted(number(f.f), p_is(f.f_p))),

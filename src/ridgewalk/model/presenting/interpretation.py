@@ -10,14 +10,17 @@ from ridgewalk.model.effects import (
     stands_alone,
     terms_beyond_levels,
     terms_by_column,
+    widest_effect,
 )
 from ridgewalk.model.measuring.findings import EXACT_R2
-from ridgewalk.model.presenting.describe import is_centred, is_penalised, largest
+from ridgewalk.model.presenting.describe import is_centred, is_compared, largest
 from ridgewalk.model.record import Record, Term
 from ridgewalk.wording import listed, quoted
 
 HIGH_VIF = 10
 WORTH_NAMING = 0.05  # of the largest effect
+TRACE = 1e-5  # of the residual sd: what a huge alpha leaves of an effect
+MOST_CROSSED = 8  # columns whose products are looked into
 WHOLE_NAME = 300  # characters; the page wraps long names, and cut ones could look alike
 
 
@@ -48,7 +51,7 @@ def _of_the_fit(record: Record) -> Iterator[str]:
         unit = f" in {target}" * bool(record.scale)
         kind = "weighted RMSE" if record.weights else "RMSE"
         yield f"On {rows}, expect a typical error ({kind}) of {number(error, 3)}{unit}."
-    if f.cv_rmse and f.ols_cv_rmse and is_penalised(record) and f.r2 < EXACT_R2:
+    if f.cv_rmse and f.ols_cv_rmse and is_compared(record) and f.r2 < EXACT_R2:
         gain = 1 - f.cv_rmse / f.ols_cv_rmse
         if abs(gain) < 0.01:
             yield f"The penalty hardly changes the {f.cv} error."
@@ -85,7 +88,8 @@ def _of_the_columns(record: Record) -> Iterator[str]:
         return f"{'up' if terms[name][0].coefficient > 0 else 'down'} by {size}"
 
     known = list(filter(is_determined, ranges))
-    top = sorted(filter(ranges.__getitem__, known), key=lambda name: -ranges[name])[:3]
+    moving = (name for name in known if ranges[name] > TRACE * (f.sigma or 0))
+    top = sorted(moving, key=lambda name: -ranges[name])[:3]
     top = [name for name in top if ranges[name] > WORTH_NAMING * ranges[top[0]]]
     if changes := [f"{quoted(name, WHOLE_NAME)} ({change(name)})" for name in top]:
         which = "column with a standard error" if len(known) < len(ranges) else "column"
@@ -97,6 +101,13 @@ def _of_the_columns(record: Record) -> Iterator[str]:
             f"{' most' * (len(known) > 1)} for {listed(changes)}. That shows association, not "
             "cause."
         )
+    for name in [name for name in known if name in encoding.crossed][:MOST_CROSSED]:
+        size, where = widest_effect(record, name)
+        if size > max(2 * ranges[name], WORTH_NAMING * max(ranges.values())):
+            yield (
+                f"The effect of {quoted(name, WHOLE_NAME)} is much larger for some rows than on "
+                f"average: {number(size, 3)} where {where}."
+            )
 
 
 def held_how(record: Record) -> str:
