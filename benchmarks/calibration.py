@@ -87,6 +87,11 @@ def random_walk(rng):
     return both[:300], both[300:], {"time": "t"}
 
 
+def walk_with_no_remark(rng):
+    """The same rows. The note that residuals wander, and long forecasts, count as naming here."""
+    return random_walk(rng)
+
+
 def bad_cell(column):
     def simulate(rng):
         train, new, _ = plain(rng)
@@ -115,6 +120,7 @@ SIMULATIONS = {
     "serial noise, ρ = 0.9": serial(0.9),
     "serial noise, ρ = 0.95": serial(0.95),
     "a random walk": random_walk,
+    "the same, with no remark of any kind": walk_with_no_remark,
     "serial noise, not declared": serial(0.5, declared=False),
     "one bad cell in x": bad_cell("x1"),
     "one bad cell in y": bad_cell("y"),
@@ -137,6 +143,8 @@ def one_run(simulate, alpha, seed):
     rejected, trend = np.mean([found[name] for name in NULLS]), found.get("t", np.nan)
     said = *model.record.findings, *model.record.warnings
     named = any(not each.startswith("Long forecasts") for each in said)  # these are short ones
+    if simulate is walk_with_no_remark:
+        named = bool(said) or any("wander" in note for note in model.record.notes)
     return np.mean((lower <= new.y) & (new.y <= upper)), rejected, trend, named
 
 

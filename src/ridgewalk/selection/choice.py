@@ -12,13 +12,11 @@ from ridgewalk.selection import criteria
 from ridgewalk.selection.evidence import FREE, Bands, Evidence
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import Validation, search
+from ridgewalk.selection.sparing import sparing
 from ridgewalk.solve.penalty import Penalty
 
 LEAST_MULTIPLE = 1e-4  # of the bands' alphas; less would bring back those that are switched off
 CLEARLY = 4.0  # in −2·log of the evidence: about a 5% test
-SUSPECT = 3  # a multiple above this may be meant for some of the bands only
-WORTH_IT = 0.9  # of the error under a common multiple
-MOST_BLAMED = 12  # bands that are tried singly, at two validations each
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,18 +97,13 @@ def choose(
         if isinstance(features := plan.problem.feature_map, Recentred):
             of_products = set(bands.of_feature[features.linear :].tolist()) - {FREE}
             misled = any(evidence.misleads(likeliest, band) for band in of_products)
-    problem = plan.problem
     if not (validate or misled):
         return Choice(plan, None, evidence, likeliest if bands else None)
     validation = search(plan.for_choice)
     apart: Array | float = 1.0
-    multiple = validation.alpha / (problem.alpha or 1)
-    if dependent and bands and evidence and _costs_several(evidence, likeliest, multiple):
-        apart = _blamed(plan, bands, likeliest, multiple, evidence.off / likeliest)
-        if np.any(apart != 1):
-            plan = plan.with_bands(bands, likeliest * apart)
-            problem, validation = plan.problem, search(plan.for_choice)
-        validation = _nearest(validation, problem.alpha)
+    if dependent and bands and evidence:
+        plan, validation, apart = sparing(plan, validation, bands, evidence, likeliest)
+    problem = plan.problem
     floor = 0 if misled else LEAST_MULTIPLE * problem.alpha
     if evidence and validation.alpha < floor and evidence.is_off(likeliest)[1:].any():
         grid = np.geomspace(floor, max(validation.alphas[-1], problem.alpha), 400)
@@ -126,39 +119,3 @@ def choose(
     if not bands:
         return Choice(plan, validation)
     return Choice(plan, validation, evidence, likeliest, apart * chosen / problem.alpha)
-
-
-def _costs_several(evidence: Evidence, alphas: Array, multiple: float) -> bool:
-    """Whether the multiple is large, and takes a tenth of the df of more bands than one."""
-    if multiple <= SUSPECT:
-        return False
-    before, after = map(evidence.degrees_of_freedom, (alphas, alphas * multiple))
-    return bool(np.count_nonzero(after < 0.9 * before - 0.01) > 1)
-
-
-def _nearest(validation: Validation, own: float) -> Validation:
-    """With the alpha nearest to the evidence's `own` that the folds cannot tell from their best,
-    by one standard error of the difference. One wild fold then does not shrink everything."""
-    alphas, folds = validation.alphas, validation.fold_mse
-    if folds is None or folds.shape[1] < 2 or validation.alpha <= SUSPECT * own:
-        return validation
-    worse = folds - folds[alphas == validation.alpha][0]
-    alike = worse.mean(axis=1) <= worse.std(axis=1, ddof=1) / np.sqrt(folds.shape[1])
-    return replace(validation, alpha=float(alphas[alike & (alphas >= own)].min()))
-
-
-def _blamed(plan: ValidationPlan, bands: Bands, alphas: Array, common: float, off: Array) -> Array:
-    """Multiples for one band, or for all but the first, if they clearly beat a `common` one.
-
-    A curve that follows each year's shock forecasts wildly. Scaling every alpha until it is
-    straight would take the other terms with it.
-    """
-
-    def error(multiples: Array) -> float:
-        return (plan.with_bands(bands, alphas * multiples).for_choice.own_error() or [np.inf])[0]
-
-    each, ones = np.eye(bands.count, dtype=bool), np.ones(bands.count)
-    masks = [*each[off > 2][:MOST_BLAMED], ~each[0]] if bands.count > 1 else []
-    tried = [np.where(mask, np.minimum(m, off), 1) for mask in masks for m in (common, np.inf)]
-    errors = [WORTH_IT * error(common * ones), *map(error, tried)]
-    return [ones, *tried][int(np.argmin(errors))]
