@@ -131,6 +131,11 @@ class ValidationPlan:
         """For the same rows under another penalty."""
         return replace(self, problem=self.problem.under(self.problem.policy, penalty))
 
+    @property
+    def unpenalized(self) -> "ValidationPlan":
+        """For least squares on the same rows."""
+        return replace(self.at(self.problem.penalty.at(0, 0)), varies="alpha")
+
     def solution_at(self, value: Any) -> Solution:
         """Of all the rows, at a value that has been scored."""
         problem = self.problem.with_penalty(**{self.varies: value})

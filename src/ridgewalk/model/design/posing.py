@@ -220,8 +220,7 @@ def _plan(
 def _starts_too_early(plan: ValidationPlan) -> bool:
     """Whether the first folds have too short a past for these terms, such as part of one season.
     Their errors would then outweigh the rest, and say nothing of a fit to all the rows."""
-    plain = replace(plan.at(plan.problem.penalty.at(0, 0)), varies="alpha")
-    errors = np.ravel(np.asarray(plain.score(np.zeros(1)).by_fold))
+    errors = np.ravel(np.asarray(plan.unpenalized.score(np.zeros(1)).by_fold))
     early, late = np.split(errors, [len(errors) // 2])
     return bool(len(early) and early.mean() > EARLY_ERRORS * max(late.mean(), plan.exact_fit_mse))
 

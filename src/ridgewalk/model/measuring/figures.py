@@ -1,7 +1,6 @@
 """The figures of a fitted table: of each band, and of the whole."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,7 +41,7 @@ def statistics_of(
     error = plain = _held_out_rmse(held_out, posed.error)
     nested, chosen_by = None, None
     if held_out and not problem.penalty.is_zero:
-        unpenalized = replace(held_out.at(problem.penalty.at(0, 0)), varies="alpha")
+        unpenalized = held_out.unpenalized
         plain = _held_out_rmse(unpenalized, unpenalized.own_error())
     if held_out and posed.folds and (options.tuned or posed.terms.bands):
         nested = _nested(posed, held_out, posed.folds)

@@ -43,8 +43,10 @@ def inference_for(posed: PosedTable) -> Inference:
     else:
         lenient = _less_shrunk(posed) or model
         covariance = lenient.covariance
-        errors, shift = _robust(posed, lenient), _shift(model, lenient)
-        errors = errors._replace(meat=errors.meat + np.outer(shift, shift))
+        errors = _robust(posed, lenient)
+        if lenient is not model:
+            shift = _shift(model, lenient)
+            errors = errors._replace(meat=errors.meat + np.outer(shift, shift))
     if posed.levels and kind != "classical":  # a level's own variance is not in the scores
         errors.meat[0], errors.meat[:, 0] = 0, 0
         rows_each = rows.count / len(posed.levels.kept)  # at worst, they all have one noise
@@ -133,8 +135,8 @@ def row_model_of(problem: Problem, plan: ValidationPlan | None) -> RowModel:
     levels = plan.levels
     parameters = model.parameters + level_df(levels, model.covariance.root)
     df = parameters - problem.policy.fit_intercept
-    equation = levels.equation(solution)
-    return RowModel(equation, with_levels(model.covariance, levels, solution, df), parameters)
+    covariance = with_levels(model.covariance, levels, solution, df)
+    return RowModel(levels.equation(solution), covariance, parameters)
 
 
 def _over_bands(choice: Choice, bands: Bands) -> Covariance:
