@@ -188,6 +188,7 @@ def converged(problem, case):
     if np.linalg.norm(trace.theta) > 20 * case.y.std() and case.general and not case.l1:
         # tol is relative to θ, so where that dwarfs y, it promises less than the fit is held to.
         trace = rw.descend(problem, optimizer, tol=1e-10)
+        assert trace.status == "converged", trace
     return of_solution(trace.solution, case)
 
 

@@ -378,14 +378,13 @@ def test_more_terms_than_rows_are_not_warned_of_where_the_fit_is_exact():
     assert_allclose(solution.coef, coef, 0, 1e-12 * np.abs(coef).max())
 
 
-@pytest.mark.parametrize("alpha", [0, 1])
-@pytest.mark.parametrize("degree", [6, 8])
-@pytest.mark.parametrize("other", ["1 and 2", "mostly 1", "few years"])
-def test_powers_that_the_user_made_fit_about_as_well_and_are_warned_of(other, degree, alpha):
-    rng, table = np.random.default_rng(0), curve(0, 120, 9)
-    values = {"1 and 2": [1, 2], "mostly 1": [0, *[1] * 19], "few years": range(2010, 2015)}
-    X = np.c_[table.year, rng.choice(values[other], 120)]
-    Z = powers(X, degree).astype(float)
-    with pytest.warns(rw.errors.AccuracyWarning):
-        solution = rw.Problem(Z, table.y, alpha).solve()
-    assert np.std(solution.predict(Z) - table.y) < 0.3 < table.y.std() / 2
+@pytest.mark.parametrize("seed", range(6))
+def test_the_rows_show_how_well_dependent_powers_share_their_effect(seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.normal(48, 0.5, 25).round(2), rng.choice([-1, 1], 25), rng.normal(size=25)]
+    X[:, 2] = 1.7e9 + 1e7 * X[:, 2]
+    coef = exact.fit(powers(X, 4), Y[:25], 1e-7, standardize=True)[0]
+    solution = rw.Problem(X, Y[:25], 1e-7, standardize=True, degree=4).solve()
+    assert not solution.notes
+    kept = np.abs(coef) > 1e-150
+    assert 3 < solution.digits <= exact.digits(solution.coef[kept], coef[kept])

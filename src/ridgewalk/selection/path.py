@@ -14,12 +14,12 @@ from ridgewalk.selection.grid import lasso_grid, lasso_reach, ridge_grid
 from ridgewalk.selection.plan import check_varies
 from ridgewalk.solve.accuracy import COEFFICIENTS
 from ridgewalk.solve.active_set import degrees_of_freedom
+from ridgewalk.solve.estimate import FEW_DIGITS
 from ridgewalk.solve.lasso_path import Ray, lasso_path
 from ridgewalk.solve.lasso_route import lasso_route, posed_for_lasso
 from ridgewalk.solve.objective import objectives_of
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
-from ridgewalk.solve.solvers import FEW_DIGITS
 
 
 @dataclass(frozen=True, eq=False, repr=False)

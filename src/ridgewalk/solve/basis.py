@@ -166,18 +166,6 @@ def least_norm_problem(
     return dict(basis=basis, R=R, z=z, dependent=np.flatnonzero(dependent), coupled_root=root)
 
 
-def without_dependent(
-    trapezoid: Array, z: Array, columns: Indices, units: Array, scales: Array, penalized: Mask
-) -> dict[str, Any]:
-    """In place of the least norm: a coefficient of 0 for each column beyond the rank."""
-    rank, root = len(trapezoid), np.zeros((len(trapezoid), len(scales)))
-    kept, root[:, columns] = columns[:rank], trapezoid * units
-    basis = ColumnBasis(scales, penalized[kept], kept, columns[:0], np.empty((0, 0)))
-    return dict(
-        basis=basis, R=root[:, kept] / scales[kept], z=z, coupled_root=root, least_norm=False
-    )
-
-
 def _least_norm_basis(
     columns: Indices, size: Array, C: Array, scales: Array, penalized: Mask
 ) -> tuple[ColumnBasis, Array]:

@@ -16,11 +16,11 @@ from ridgewalk.numerics.threads import blas_for
 from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.direct import Direct
 from ridgewalk.solve.equation import Equation
-from ridgewalk.solve.estimate import OVERALL, Estimate
+from ridgewalk.solve.estimate import FEW_DIGITS, OVERALL, Estimate
 from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.normal_equations import Equations, NormalEquations
 from ridgewalk.solve.penalty import Penalty
-from ridgewalk.solve.refinement import about_mean, at_origin, is_small, refine
+from ridgewalk.solve.refinement import about_mean, at_origin, is_small, refine, remaining_gradient
 from ridgewalk.solve.spectrum import Spectrum
 
 
@@ -65,8 +65,8 @@ def _by_factor(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> Cl
     factor = policy.resolved(policy.factor(penalty), penalty)
     solved = factor.rotated or factor
     system = NormalEquations(solved, float(penalty.alphas[0]), targets)
-    estimate = corrected(system, policy.rows_of(solved) if policy.has_rows else None)
-    estimate = replace(estimate, error=estimate.error + system.inherent_error(estimate.rss))
+    rows = policy.rows_of(solved) if policy.has_rows else None
+    estimate = _with_inherent_error(system, rows, corrected(system, rows))
     own, departure, overall = estimate.coef, None, estimate.overall_digits()
     if factor.input_rounding:  # added after `overall`, so it lowers `digits` but does not warn
         estimate = replace(estimate, error=estimate.error + system.input_error(estimate.rss))
@@ -81,6 +81,15 @@ def _by_factor(policy: AccuracyPolicy, penalty: Penalty, targets: Indices) -> Cl
         estimate = replace(estimate, coef=coef, error=error, scale=scale)
     equation = replace(Equation.of(own, factor.summary, targets), departure=departure)
     return ClosedForm(estimate, equation, overall, factor)
+
+
+def _with_inherent_error(system: NormalEquations, rows: Rows | None, found: Estimate) -> Estimate:
+    """A bound that would be warned of is worth a pass over the rows, which may show it needless."""
+    bounded = replace(found, error=found.error + system.inherent_error(found.rss))
+    if rows is None or not system.alpha or bounded.overall_digits().min(initial=15) >= FEW_DIGITS:
+        return bounded
+    gradient = remaining_gradient(system, rows, found)
+    return replace(found, error=found.error + system.inherent_error(found.rss, gradient))
 
 
 def _unrotated(

@@ -12,6 +12,7 @@ from ridgewalk.numerics.frozen import cached_property
 ALL_DIGITS = 15.0
 # More work is done if fewer digits are assured: in some coefficient, or of the largest effect.
 WORST, OVERALL = 5, 9
+FEW_DIGITS = 6  # overall: fewer are warned of
 
 
 @dataclass(frozen=True, eq=False)

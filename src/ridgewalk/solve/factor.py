@@ -47,7 +47,7 @@ class Factor:
     null: Array | None = None  # (features, nullity): dependencies that the rows must confirm
     coupled_root: Array | None = None  # `root`, if penalised features depend on unpenalised ones
     truncation: float = 0.0  # relative size of what was dropped as dependent, if not exactly so
-    least_norm: bool = True  # or else dependent columns have been left out
+    least_norm: bool = True  # or else the least that does not rest on the columns' rounding
     input_rounding: float = 0.0  # the same, of what was dropped as the rounding of float32 values
     resolving_alpha: float = math.inf  # above this, that rounding does no harm if it is kept
     penalty_root: Array | None = None  # (rows, features), in the data's units

@@ -141,10 +141,11 @@ class NormalEquations(Equations):
             error[0] += math.sqrt(self._share) * size
         return factor.epsilon * error
 
-    def inherent_error(self, rss: Array) -> Array | float:
+    def inherent_error(self, rss: Array, gradient: Array | None = None) -> Array | float:
         """What no correction removes: rounded scales, and the rounded basis of a dependency.
 
         A relative error ε in the scales adds ε·alpha·u to the gradient, of energy ε·√alpha·‖u‖.
+        The `gradient` that the rows leave at the solution may give a closer bound.
         """
         factor, basis, u = self.factor, self.factor.basis, self.u
         error: Array | float = 0.0
@@ -158,7 +159,7 @@ class NormalEquations(Equations):
                 error = np.minimum(error, 2 * factor.epsilon * np.abs(P) @ pull)
         if isinstance(basis, ColumnBasis) and len(basis.mixed):
             slopes = np.zeros((len(basis.scales), u.shape[1]))
-            slopes[basis.mixed] = self._sharing_error(basis, u, np.sqrt(rss))
+            slopes[basis.mixed] = self._sharing_error(basis, u, np.sqrt(rss), gradient)
             slopes /= basis.scales[:, None]
             error = error + np.vstack([np.abs(self.mean.high) @ slopes, slopes])
         if not factor.least_norm:  # any of the dependent columns might have had all of the fit
@@ -172,7 +173,9 @@ class NormalEquations(Equations):
             error = error + np.vstack([np.abs(self.mean.high) @ slopes, slopes])
         return error
 
-    def _sharing_error(self, basis: ColumnBasis, u: Array, residual: Array) -> Array:
+    def _sharing_error(
+        self, basis: ColumnBasis, u: Array, residual: Array, gradient: Array | None
+    ) -> Array:
         """In how dependent columns share their effect: (mixed, targets), in the penalty's units."""
         factor, plain = self.factor, len(basis.plain)
         size = (factor.norms / basis.scales)[basis.mixed, None]
@@ -186,7 +189,13 @@ class NormalEquations(Equations):
             own = basis.mix[rows].any(axis=0)
             multiplier = column_norms(inverse[own].T @ u[plain:][own])
             exposed = np.linalg.norm(unseen[rows] * size[rows])
-            error[rows] += 4 * factor.epsilon * unseen[rows] * exposed * multiplier
+            drift = factor.epsilon * exposed * multiplier
+            if gradient is not None and factor.penalized[group].all():
+                # Outside the basis the curvature is at least alpha.
+                mix, slope = basis.mix[rows], gradient[group] / basis.scales[group, None]
+                outside = column_norms(slope - mix @ (mix.T @ slope)) + EPS * column_norms(slope)
+                drift = np.minimum(drift, outside / self.alpha)
+            error[rows] += 4 * unseen[rows] * drift
         if factor.truncation:  # the dropped direction would have taken s·r / (s² + alpha)
             s = 10 * factor.truncation * size
             error += s * (residual + s * column_norms(u)) / (s**2 + self.alpha)

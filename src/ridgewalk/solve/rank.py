@@ -16,7 +16,8 @@ from ridgewalk.data.summary import Summary
 from ridgewalk.numerics import arrays
 from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask, column_norms, column_squares
 from ridgewalk.numerics.threads import blas_for, lapack_for, serial_blas
-from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem, without_dependent
+from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem
+from ridgewalk.solve.beyond_rounding import least_norm_beyond_rounding, refactorized, spills
 from ridgewalk.solve.factor import Factor, summation_error
 
 # A Gram matrix loses about log10 of the sum of the variance inflation factors in digits.
@@ -27,10 +28,10 @@ SHARPENED_INFLATION = 1e13  # up to here its least eigenvalue stands clear of th
 DEPENDENT, DEPENDENT_IF_SQUARED = 1e-13, 1e-12
 # A column with a large mean is known only to EPS·|mean|/sd. That threshold is capped here.
 COARSEST_DOUBLE = 1e-7
+GRADED = 1e6  # a ratio of units below which no rounding error can stand in for a column
 SIGNIFICANT = 1e-9  # the p-value of a t test that rounding is not to pass by luck
 # Below this many operations (rows² × features), a pivoted QR of wide data takes no time.
 SMALL_WIDE = 1e5
-MOST_SPILL = 10  # corrections from the rows diverge from about 30 on
 
 Fields = dict[str, Any]  # of a Factor
 
@@ -160,21 +161,15 @@ def _qr(
         inexact = no_gap or dropped > floor / (40 if summary.squared else 4)
         truncation = max(dropped, EPS) if inexact else 0.0
     found = least_norm_problem(R[:rank, :rank], z, C, columns, units, scales, penalized)
-    if truncation and _spill(found, columns, units) > MOST_SPILL:
-        found |= without_dependent(R[:rank], z, columns, units, scales, penalized)
     found |= dict(method="qr", rss=rss, unit_R=R[:rank] * (units / norms), inflation=inflation)
     found |= dict(squared=summary.squared, truncation=truncation)
-    found["growth"] = float((sizes / norms)[:rank].max(initial=1))
     if rounding is not None and redundant.any():
         found |= _within_rounding(summary, found, rounding, penalized[live][redundant].all())
+    graded = rank < len(live) and np.ptp(np.log(sizes / scales[columns])) > math.log(GRADED)
+    if (truncation or graded) and spills(summary, found, columns, units * ~redundant[pivots]):
+        found |= least_norm_beyond_rounding(summary, R[:rank], columns, units, scales, penalized)
+    found["growth"] = float((sizes / norms)[:rank].max(initial=1))
     return found
-
-
-def _spill(found: Fields, columns: Indices, units: Array) -> float:
-    """How much of the columns' errors the least norm can put into a fit of length 1. Where they
-    are only nearly dependent and in very different units, that can swamp the fit."""
-    directions = found["basis"].expand(arrays.invert(found["R"]))
-    return float(np.abs(units[:, None] * directions[columns]).max(initial=0))
 
 
 def _kernel(summary: QRSummary, scales: Array, limit: float) -> Fields | None:
@@ -269,15 +264,12 @@ def _informative(summary: QRSummary, kept: Indices, dropped: Indices, rounding: 
 
 
 def _within_rounding(summary: QRSummary, found: Fields, rounding: Array, penalized: Any) -> Fields:
-    """Refactorise the columns as given in the reduced basis, so that R matches refinement's sums.
-
-    A penalty resolves the dependency once it exceeds the error that the rounding leaves in XᵀX.
-    """
+    """A penalty resolves the dependency once it exceeds the error that rounding leaves in XᵀX."""
     basis, involved = found["basis"], found["dependent"]
-    Q, R = np.linalg.qr(basis.restrict(summary.R))
-    z, squares = Q.T @ summary.qty, summary.squares[involved] / basis.scales[involved] ** 2
+    squares = summary.squares[involved] / basis.scales[involved] ** 2
     largest = float(rounding[involved].max())
-    rss = summary.rss + column_squares(summary.qty - Q @ z)
-    root = None if found["coupled_root"] is None else Q.T @ summary.R
+    exact = refactorized(summary, basis)
+    if found["coupled_root"] is None:
+        exact["coupled_root"] = None
     alpha = largest * squares.max() if penalized else math.inf
-    return dict(R=R, z=z, rss=rss, coupled_root=root, input_rounding=largest, resolving_alpha=alpha)
+    return exact | dict(input_rounding=largest, resolving_alpha=alpha)

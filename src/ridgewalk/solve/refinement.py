@@ -66,6 +66,16 @@ def refine(
     return estimate
 
 
+def remaining_gradient(system: Equations, rows: Rows, estimate: Estimate) -> Array:
+    """Minus half the gradient of the penalised sum of squares in the slopes, from the rows."""
+    mean = system.mean
+    coef = at_origin(estimate.coef, -mean.high)
+    sums = functools.partial(_residual_sums, coef, mean.high, system.targets)
+    products = rows.reduce(sums, _Sums.merge).products
+    slopes = products[1:] - system.penalty_gradient(coef[1:])
+    return np.asarray(slopes.high - mean.low[:, None] * products.high[0] * system.factor.intercept)
+
+
 def about_mean(summary: Summary, theta: Array, targets: Indices) -> DoubleDouble:
     """The slopes below the fitted value at the rounded mean, which does not cancel."""
     p, mean = summary.features, summary.mean

@@ -22,7 +22,7 @@ from ridgewalk.solve.conjugate_gradient import solve_iteratively
 from ridgewalk.solve.direct import Direct
 from ridgewalk.solve.duality import GAP_TOLERANCE, allowed_gap
 from ridgewalk.solve.equation import Equation
-from ridgewalk.solve.estimate import Estimate
+from ridgewalk.solve.estimate import FEW_DIGITS, Estimate
 from ridgewalk.solve.factor import Factor, summation_error
 from ridgewalk.solve.lasso import MAX_SWEEPS, LassoFit, pinned, solve_lasso
 from ridgewalk.solve.lasso_error import lasso_error
@@ -40,7 +40,6 @@ from ridgewalk.wording import bare, listed
 if TYPE_CHECKING:
     from ridgewalk.solve.problem import Problem
 
-FEW_DIGITS = 6
 SPARSE_SWEEPS = 60  # under bounds alone; about ten are usual
 
 
@@ -172,7 +171,7 @@ def _least_norm_note(problem: Problem, rank: int, cause: str, least_norm: bool =
     if problem.penalty.bounds:
         choice = "Of the best fits within the bounds, this has the least norm."
     elif not least_norm:
-        choice = "The columns beyond it have a coefficient of 0."
+        choice = "Many coefficients fit as well; these have the least norm that rounding allows."
     return f"The rank is {rank:,} of {problem.size:,}, because {cause}. {choice}"
 
 

@@ -18,6 +18,9 @@ from ridgewalk.solve.factor import Factor
 from ridgewalk.solve.normal_equations import Equations
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.solve.penalty_matrix import Undetermined, column_units, rowwise_qr
+from ridgewalk.solve.refinement import with_intercept
+
+HARMLESS = 1e-6  # a change of the fitted values, relative to the target's spread
 
 
 class StackedEquations(Equations):
@@ -105,7 +108,7 @@ class StackedEquations(Equations):
 
 def within(bounds: Bounds, system: StackedEquations, estimate: Estimate) -> tuple[Estimate, bool]:
     """The estimate moved onto each bound that it is past or cannot be told from, and whether all
-    those moves are within its error."""
+    those moves are within its error and leave the fit as it is."""
     slopes, error = estimate.coef.high[1:, 0], estimate.error[1:, 0]
     placed = bounds.clip(slopes)
     near = np.minimum(error, 1e-13 * estimate.scale[1:, 0])
@@ -115,9 +118,24 @@ def within(bounds: Bounds, system: StackedEquations, estimate: Estimate) -> tupl
         return estimate, True
     coef = estimate.coef + np.append(-system.mean.high @ moved, moved)[:, None]
     coef.high[1:, 0], coef.low[1:, 0] = placed, coef.low[1:, 0] * (moved == 0)
-    rounding = bool((np.abs(moved) <= error).all())
+    fit = np.sqrt(system.factor.summary.squares[len(moved) + system.targets[0]])
+    harmless = np.linalg.norm(system.factor.root @ moved) <= HARMLESS * fit
+    rounding = bool(harmless and (np.abs(moved) <= error).all())
     more = estimate.error * 2 if rounding else estimate.error + 2 * system.distance(moved)
     return replace(estimate, coef=coef, error=more), rounding
+
+
+def _unless_spoilt(estimate: Estimate, system: StackedEquations, coef: Array) -> Estimate:
+    """Or else the `coef` that it started from. Among dependent columns, the least norm may lie
+    outside the bounds, and what is left of it within them may fit far worse."""
+    factor, slopes, target = system.factor, estimate.coef.high[1:], system.targets
+    both = np.column_stack([slopes, coef])
+    own, start = column_squares(factor.z[:, target] - factor.root @ both)
+    if own - start <= HARMLESS**0.5 * factor.summary.squares[len(coef) + target[0]]:
+        return estimate
+    kept = with_intercept(factor.summary, coef[:, None], target)
+    error = estimate.error + np.abs(kept.high - estimate.coef.high)
+    return replace(estimate, coef=kept, error=error, rss=factor.rss[target] + start, refined=False)
 
 
 def solve_on_active_set(
@@ -142,9 +160,9 @@ def solve_on_active_set(
         return trial
     estimate, inside = within(bounds, widest, trial)
     if inside or not (tried := unpressed & ~free).any():
-        return estimate
+        return _unless_spoilt(estimate, widest, coef)
     system = StackedEquations(factor, penalty, scales, target, coef, free)
-    estimate = within(bounds, system, system.estimate(rows))[0]
+    estimate = _unless_spoilt(within(bounds, system, system.estimate(rows))[0], system, coef)
     if np.count_nonzero(tried) == 1 and bounds.touched(trial.coef.high[1:, 0])[tried]:
         return estimate  # the only one that was tried has shown that it belongs on its bound
     difference = widest.distance((estimate.coef.high - trial.coef.high)[1:, 0])
