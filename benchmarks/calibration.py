@@ -87,11 +87,6 @@ def random_walk(rng):
     return both[:300], both[300:], {"time": "t"}
 
 
-def walk_with_no_remark(rng):
-    """The same rows. The note that residuals wander, and long forecasts, count as naming here."""
-    return random_walk(rng)
-
-
 def bad_cell(column):
     def simulate(rng):
         train, new, _ = plain(rng)
@@ -120,7 +115,6 @@ SIMULATIONS = {
     "serial noise, ρ = 0.9": serial(0.9),
     "serial noise, ρ = 0.95": serial(0.95),
     "a random walk": random_walk,
-    "the same, with no remark of any kind": walk_with_no_remark,
     "serial noise, not declared": serial(0.5, declared=False),
     "one bad cell in x": bad_cell("x1"),
     "one bad cell in y": bad_cell("y"),
@@ -132,38 +126,48 @@ SIMULATIONS = {
 
 def one_run(simulate, alpha, seed):
     """The coverage, the share of true nulls rejected, whether a trend that is not there is found,
-    and whether the fit names a problem."""
+    whether the fit names a problem, and whether it makes any remark on one."""
     train, new, options = simulate(np.random.default_rng(seed))
     with mock.patch.object(figures, "_nested", return_value=None):  # slow, and no part of this
         model = rw.fit(train, "y", alpha=alpha, **options)
     if model.record.spread is None:
-        return np.nan, np.nan, np.nan, True
+        return np.nan, np.nan, np.nan, True, True
     lower, upper = model.prediction_interval(new)
     found = {term.name: not term.lower <= 0 <= term.upper for term in model.record.terms}
     rejected, trend = np.mean([found[name] for name in NULLS]), found.get("t", np.nan)
     said = *model.record.findings, *model.record.warnings
     named = any(not each.startswith("Long forecasts") for each in said)  # these are short ones
-    if simulate is walk_with_no_remark:
-        named = bool(said) or any("wander" in note for note in model.record.notes)
-    return np.mean((lower <= new.y) & (new.y <= upper)), rejected, trend, named
+    remarked = bool(said) or any("wander" in note for note in model.record.notes)
+    return np.mean((lower <= new.y) & (new.y <= upper)), rejected, trend, named, remarked
 
 
-def cells(simulate, alpha, runs):
+def cells(results):
     """Errors are counted over the runs in which nothing is named, if those are a tenth or more."""
-    covered, rejected, trend, named = np.array(
-        [one_run(simulate, alpha, seed) for seed in range(runs)], float
-    ).T
-    quiet = named == 0 if named.mean() < 0.9 else np.ones(runs, bool)
+    covered, rejected, trend, named, _ = results.T
+    quiet = named == 0 if named.mean() < 0.9 else np.ones(len(results), bool)
     shares = covered[quiet].mean(), rejected[quiet].mean(), trend[quiet].mean()
     shown = [f"{share:.1%}".replace("nan%", "–") for share in shares]
     shown = [f"({each})" if named.mean() >= 0.9 and each != "–" else each for each in shown]
     return [*shown, f"{named.mean():.0%}"]
 
 
+def silent(results):
+    covered, _, trend, _, remarked = results.T
+    if not (quiet := remarked == 0).any():
+        return "none"
+    found = f"{trend[quiet].sum():.0f} with a trend; {covered[quiet].mean():.0%} covered"
+    return f"{quiet.sum()} ({found})"
+
+
 def table(runs=RUNS, names=SIMULATIONS):
     rates = ["rejected", "trend", "named"]
     header = ["rows", "least squares: covered", *rates, "tuned ridge: covered", *rates]
-    rows = (
-        [name, *(c for a in (0, None) for c in cells(SIMULATIONS[name], a, runs))] for name in names
-    )
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+    rows, walks = [header, ["---"] * len(header)], []
+    for name in names:
+        each = [[one_run(SIMULATIONS[name], a, seed) for seed in range(runs)] for a in (0, None)]
+        plain, tuned = np.array(each, float)
+        rows.append([name, *cells(plain), *cells(tuned)])
+        if SIMULATIONS[name] is random_walk:
+            counts = f"least squares {silent(plain)}, tuned ridge {silent(tuned)}"
+            walks = ["", f"Of {runs:,} random walks, those with no remark of any kind: {counts}."]
+    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), *walks])

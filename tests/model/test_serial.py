@@ -283,3 +283,27 @@ def test_the_time_is_not_said_to_leak_the_target():
     table = series(0, 120, 0).eval("y = y + t")
     assert "leaked" in rw.fit(table, "y", alpha=0).summary()
     assert "leaked" not in rw.fit(table, "y", time="t", alpha=0).summary()
+
+
+def test_hardly_a_random_walk_goes_without_a_remark():
+    fits = (rw.fit(walk(seed), formula="y ~ t", time="t", alpha=0) for seed in range(100))
+    notes = [" ".join(fit.record.notes) for fit in fits]
+    assert sum("wander" in said for said in notes) >= 97
+    assert sum("may wander" in said for said in notes) >= 5
+
+
+@pytest.mark.parametrize(
+    ("rows", "rho", "most"), [(40, 0, 3), (100, 0, 1), (300, 0.5, 1), (1000, 0.9, 1)]
+)
+def test_noise_that_returns_is_seldom_said_to_be_a_possible_walk(rows, rho, most):
+    fits = (rw.fit(series(seed, rows, rho), "y", time="t", alpha=0) for seed in range(30))
+    assert sum("may wander" in str(fit.record.notes) for fit in fits) <= most
+
+
+def test_the_changes_show_that_a_possible_walk_has_no_trend():
+    tables = [walk(seed) for seed in range(100)]
+    fits = ((table, rw.fit(table, formula="y ~ t", time="t", alpha=0)) for table in tables)
+    noted = [table for table, fit in fits if "may wander" in str(fit.record.notes)]
+    changes = (table.diff()[1:].assign(t=table.t - table.t.mean()) for table in noted)
+    drifts = [rw.fit(each, formula="y ~ t", time="t", alpha=0).record.intercept for each in changes]
+    assert np.mean([drift.lower < 0 < drift.upper for drift in drifts]) > 0.85

@@ -46,6 +46,11 @@ class Sandwich(NamedTuple):
         """The noise may not return to its mean if that is the likelier, or its window is wide."""
         return self.wandering > 1 / 2 or self.width > 1 / 3
 
+    @property
+    def may_wander(self) -> bool:
+        """The noise seems to last, and a random walk cannot be ruled out."""
+        return self.wandering > 0.05 and self.lasting > 4
+
 
 class Nesting(NamedTuple):
     """How absorbed categories lie within the clusters. Each cluster then pays for its own levels,

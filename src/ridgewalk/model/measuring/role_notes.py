@@ -45,12 +45,23 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
     if inference and inference.sandwich.kind in ("cluster", "hac"):
         subject = "Intervals" if inference.errors == "posterior" else "Standard errors"
         yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
-        # So few times say nothing of that, and have a warning of their own.
-        if inference.sandwich.wanders and (inference.sandwich.units or 0) >= FEW_TIMES:
-            yield (
-                "The residuals wander, so the level and smooth terms are hard to tell from noise. "
-                "Fitting the changes from one time to the next may tell more."
-            )
+        yield from _about_wandering(inference.sandwich)
+
+
+def _about_wandering(errors: Sandwich) -> Iterator[str]:
+    if (errors.units or 0) < FEW_TIMES:  # which say nothing of that, and have their own warning
+        return
+    if errors.wanders:
+        yield (
+            "The residuals wander, so the level and smooth terms are hard to tell from noise. "
+            "Fitting the changes from one time to the next may tell more."
+        )
+    elif errors.may_wander:
+        yield (
+            "The residuals may wander like a random walk: the series is too short to rule that "
+            "out. If they do, the level, smooth terms and forecasts are less sure than shown. "
+            "Check by fitting the changes from one time to the next."
+        )
 
 
 def about_target(posed: PosedTable, scale: Scale | None) -> Iterator[str]:
