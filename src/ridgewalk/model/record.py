@@ -145,9 +145,10 @@ class StoredCovariance(Stored):
 
 
 class Band(Stored):
-    """Terms that share an alpha: the ordinary ones, a category's levels or a column's splines."""
+    """Terms that share an alpha: the ordinary ones, those of them that a group or a period shares,
+    a category's levels or a column's splines."""
 
-    kind: Literal["terms", "category", "curve"]
+    kind: Literal["terms", "shared", "category", "curve"]
     column: str
     alpha: float = Field(gt=0)
     df: float = Field(ge=0)

@@ -17,8 +17,10 @@ from ridgewalk.data.labels import check_paired
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Indices, on_device, take_rows, to_host
+from ridgewalk.numerics.arrays import Array, Indices, on_device, take_rows, to_host
 from ridgewalk.options import check_count
+
+EARLY_ERRORS = 4  # times the later folds' mean squared error
 
 Split = tuple[Indices, Indices]  # positions of the training rows, and of the held-out ones
 
@@ -49,6 +51,7 @@ class Folds:
     count: int
     label: Callable[[Block], Indices]
     forward: bool = False  # each fold is predicted from the earlier ones only
+    late: bool = False  # the first half of the periods are one fold, which is only trained on
 
     def split(self, block: Block) -> Iterator[tuple[int, Block]]:
         """Each fold that the block has rows of, and those rows."""
@@ -116,6 +119,13 @@ def by_time(times: Any, sizes: Any, count: int) -> Folds:
     return Folds(name, len(cuts) + 1, lambda block: np.searchsorted(cuts, block.tags), forward=True)
 
 
+def early_ones_stray(errors: Array, floor: float) -> bool:
+    """Whether the first half of forward folds have so large a mean squared error that it would
+    outweigh the rest, and say nothing of a fit to all the rows."""
+    early, late = np.split(errors, [len(errors) // 2])
+    return bool(len(early) and early.mean() > EARLY_ERRORS * max(late.mean(), floor))
+
+
 def later_half(folds: Folds) -> Folds:
     """Folds forward in time, of which the first half are only ever trained on."""
     skipped = (folds.count - 1) // 2
@@ -124,7 +134,7 @@ def later_half(folds: Folds) -> Folds:
         return np.maximum(folds.label(block) - skipped, 0)
 
     count = folds.count - skipped
-    return Folds(f"{count - 1}-fold forward in time", count, label, forward=True)
+    return Folds(f"{count - 1}-fold forward in time", count, label, forward=True, late=True)
 
 
 def each_alone(positions: Indices) -> Folds:

@@ -8,7 +8,7 @@ import numpy as np
 from ridgewalk.data.categories import as_predicted
 from ridgewalk.data.relations import uncentred_root
 from ridgewalk.data.summary import Summary
-from ridgewalk.selection.folds import Folds
+from ridgewalk.selection.folds import Folds, early_ones_stray
 from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.partition import Partition
@@ -22,6 +22,9 @@ MAX_INNER_WORK = 1e10  # inner fits × features³: some seconds
 MAX_FOLDS = 10  # more are merged, since the work grows with their square
 MAX_ROW_WORK = 2e8  # rows × features²; beyond it, the inner choice is by folds and needs no rows
 
+Errors = list[
+    tuple[float, float]
+]  # each fold's held-out sum of squares, and the weight of its rows
 Choose = Callable[[ValidationPlan], ValidationPlan]  # gives the plan at the penalty it chose
 
 
@@ -36,17 +39,17 @@ def nested_mse(
     """Choose the penalty again on each training side, and score it on the other side.
 
     `validates` says that the choice holds rows out in its turn. Returns None if there are too few
-    rows for that, or if doing it in every fold would take too long.
+    rows for that, also in the past of the early forward folds, or if it would take too long.
     """
     problem, p = plan.problem, plan.problem.size
     count = min(folds.count, MAX_FOLDS + folds.forward)
     work = count ** (1 + validates) * p * min(p, problem.summary.count) ** 2
     if isinstance(plan, LevelPlan):
         work += count ** (1 + 2 * validates) * plan.levels.summary.means.size * p
-    if problem.summary.count < 4 or work > MAX_INNER_WORK:
+    if problem.summary.count < 4 or folds.late or work > MAX_INNER_WORK:
         return None
     if isinstance(plan, LevelPlan):
-        return _with_levels(plan.merged(count), choose, validates)
+        return _mean(_with_levels(plan.merged(count), choose, validates), plan, folds)
     by_folds = isinstance(plan.method, Holdout)
     outer = plan if by_folds else ValidationPlan.of(problem, folds, partition=partition)
     problem, policy, holdout = outer.problem, outer.problem.policy, outer.method
@@ -66,7 +69,7 @@ def nested_mse(
         cv = folds if len(rest.parts) > 1 else "gcv"  # a first period has no folds within it
         return ValidationPlan.of(training, cv, plan.varies, partition=rest)
 
-    def attempt(whole: Factor) -> tuple[list[tuple[float, float]] | None, float]:
+    def attempt(whole: Factor) -> tuple[Errors | None, float]:
         parts, found = holdout.partition_on(policy, whole).merged(count), []
         for label in parts.tested:
             rest, test = parts.training(label), parts.parts[label]
@@ -80,17 +83,18 @@ def nested_mse(
                 return None, 0
         return found, 0
 
-    return _mean(policy.reliable(problem.penalty.at(l1=float(plan.varies == "l1")), attempt))
+    penalty = problem.penalty.at(l1=float(plan.varies == "l1"))
+    return _mean(policy.reliable(penalty, attempt), plan, folds)
 
 
-def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> float | None:
+def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> Errors:
     found = []
     for label in plan.partition.tested:
         side = plan.without(label)
         if not (validates and len(side.partition.parts) < 2):
             chosen = choose(side)
         elif side.costly or plan.varies == "l1":
-            return None
+            return []
         elif side.problem.summary.count < 2:  # the levels leave nothing, whatever the penalty
             chosen = side
         else:  # a first period has no folds within it
@@ -98,7 +102,7 @@ def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> float | No
         assert isinstance(chosen, LevelPlan)
         test = chosen.levels.held_out(plan.partition.parts[label])
         found.append(_error(chosen.problem, test))
-    return _mean(found)
+    return found
 
 
 def _error(fitted: Problem, test: Summary) -> tuple[float, float]:
@@ -112,5 +116,8 @@ def _error(fitted: Problem, test: Summary) -> tuple[float, float]:
     return (test.squared_error(coef.high[1:]) + test.weight * bias**2).item(), test.weight
 
 
-def _mean(found: list[tuple[float, float]]) -> float | None:
-    return sum(squares for squares, _ in found) / sum(w for _, w in found) if found else None
+def _mean(found: Errors, plan: ValidationPlan, folds: Folds) -> float | None:
+    squares, weights = np.reshape(found, (-1, 2)).T
+    if not found or (folds.forward and early_ones_stray(squares / weights, plan.exact_fit_mse)):
+        return None
+    return float(squares.sum() / weights.sum())

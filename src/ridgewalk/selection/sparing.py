@@ -20,7 +20,7 @@ def sparing(
     """From the plan at the evidence's alphas and its search for a common multiple: both again, and
     the multiples that the bands have had first."""
     multiple = validation.alpha / plan.problem.alpha
-    if not _costs_several(evidence, alphas, multiple):
+    if not (multiple > SUSPECT and (bands.shared or _costs_several(evidence, alphas, multiple))):
         return plan, validation, 1.0
     if ((apart := _blamed(plan, bands, alphas, multiple, evidence.off / alphas)) != 1).any():
         plan = plan.with_bands(bands, alphas * apart)
@@ -29,9 +29,7 @@ def sparing(
 
 
 def _costs_several(evidence: Evidence, alphas: Array, multiple: float) -> bool:
-    """Whether the multiple is large, and takes a tenth of the df of more bands than one."""
-    if multiple <= SUSPECT:
-        return False
+    """Whether the multiple takes a tenth of the df of more bands than one."""
     before, after = map(evidence.degrees_of_freedom, (alphas, alphas * multiple))
     return bool(np.count_nonzero(after < 0.9 * before - 0.01) > 1)
 
@@ -51,7 +49,8 @@ def _blamed(plan: ValidationPlan, bands: Bands, alphas: Array, common: float, of
     """Multiples for one band, or for all but the first, if they clearly beat a `common` one.
 
     A curve that follows each year's shock forecasts wildly. Scaling every alpha until it is
-    straight would take the other terms with it.
+    straight would take the other terms with it. Beside a band of shared terms, the first is
+    always spared at this point: the noise that rows share would hide what that gains.
     """
 
     def error(multiples: Array) -> float:
@@ -60,5 +59,5 @@ def _blamed(plan: ValidationPlan, bands: Bands, alphas: Array, common: float, of
     each, ones = np.eye(bands.count, dtype=bool), np.ones(bands.count)
     masks = [*each[off > 2][:MOST_BLAMED], ~each[0]] if bands.count > 1 else []
     tried = [np.where(mask, np.minimum(m, off), 1) for mask in masks for m in (common, np.inf)]
-    errors = [WORTH_IT * error(common * ones), *map(error, tried)]
+    errors = [np.inf if bands.shared else WORTH_IT * error(common * ones), *map(error, tried)]
     return [ones, *tried][int(np.argmin(errors))]

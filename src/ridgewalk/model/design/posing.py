@@ -23,6 +23,7 @@ from ridgewalk.files import StrPath
 from ridgewalk.formula.formula import parse
 from ridgewalk.model.design.coding import encode
 from ridgewalk.model.design.curves import splines_of
+from ridgewalk.model.design.shared import shared_features
 from ridgewalk.model.design.terms import Terms
 from ridgewalk.model.layout import mean_row
 from ridgewalk.model.options import Options
@@ -32,11 +33,19 @@ from ridgewalk.numerics.arrays import Array, column_squares
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.selection.choice import Choice, choose
 from ridgewalk.selection.criteria import alpha_for_df
-from ridgewalk.selection.folds import Folds, by_group, by_time, later_half, shuffled
+from ridgewalk.selection.folds import (
+    Folds,
+    by_group,
+    by_time,
+    early_ones_stray,
+    later_half,
+    shuffled,
+)
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.partition import Partition
 from ridgewalk.selection.plan import DEFAULT_FOLDS, ValidationPlan, uses_splits
 from ridgewalk.selection.search import Validation
+from ridgewalk.selection.sparing import SUSPECT, WORTH_IT
 from ridgewalk.solve.accuracy import AccuracyPolicy
 from ridgewalk.solve.elimination import Elimination, LevelEquation
 from ridgewalk.solve.equation import Equation
@@ -52,7 +61,6 @@ from ridgewalk.wording import rows_by_column
 TABLE_FOLDS = 10  # for ridge, whose folds cost little
 MAX_AUTO_DEGREE, MAX_AUTO_TERMS = 15, 1000
 DEGREES_WITHOUT_GAIN = 3  # an even function gains only at every second one
-EARLY_ERRORS = 4  # times the later folds' mean squared error
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,8 +153,18 @@ def _posed(reading: Reading, options: Options, encoding: Encoding) -> PosedTable
     splines = splines_of(rows, encoding, options)
 
     def at_degree(degree: int) -> PosedTable:
+        posed = with_terms(Terms(encoding, options, degree, splines))
+        if not (grouped and options.banded and posed.validation):
+            return posed
+        if not (shared := shared_features(posed.problem, posed.terms, posed.rows, reading)):
+            return posed
+        apart = with_terms(replace(posed.terms, shared=shared))
+        errors = [(each.deciding_error or [math.inf])[0] for each in (apart, posed)]
+        spared = SUSPECT * apart.problem.alpha < posed.problem.alpha
+        return apart if spared and WORTH_IT * errors[0] <= errors[1] else posed
+
+    def with_terms(terms: Terms) -> PosedTable:
         nonlocal folds
-        terms = Terms(encoding, options, degree, splines)
         own = rows.with_features(terms.feature_map)
         first_pass = partition.total() if partition else None
         policy = AccuracyPolicy(own, options.fit_intercept, first_pass, encoding.dependencies)
@@ -157,8 +175,8 @@ def _posed(reading: Reading, options: Options, encoding: Encoding) -> PosedTable
                 cv = folds if by_folds else options.cv
                 plan = _plan(problem, terms, reading, cv, folds, partition)
                 # Degrees are compared on the folds of the first.
-                first = degree == 1 or options.degree != "auto"
-                if folds.forward and first and _starts_too_early(plan):
+                first = (terms.degree == 1 or options.degree != "auto") and not terms.shared
+                if folds.forward and first and options.cv is None and _starts_too_early(plan):
                     folds = later_half(folds)
                     plan = _plan(problem, terms, reading, folds, folds, None)
                 choice = choose_penalty(plan, terms := terms.given(plan.problem.summary))
@@ -218,11 +236,9 @@ def _plan(
 
 
 def _starts_too_early(plan: ValidationPlan) -> bool:
-    """Whether the first folds have too short a past for these terms, such as part of one season.
-    Their errors would then outweigh the rest, and say nothing of a fit to all the rows."""
+    """Whether the first folds have too short a past for these terms, such as part of a season."""
     errors = np.ravel(np.asarray(plan.unpenalized.score(np.zeros(1)).by_fold))
-    early, late = np.split(errors, [len(errors) // 2])
-    return bool(len(early) and early.mean() > EARLY_ERRORS * max(late.mean(), plan.exact_fit_mse))
+    return early_ones_stray(errors, plan.exact_fit_mse)
 
 
 def _check_rows_kept(profile: TableProfile, options: Options) -> None:

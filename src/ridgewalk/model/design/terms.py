@@ -28,7 +28,7 @@ FAR_SHARE, FAR_SDS = 0.1, 6
 
 
 class BandName(NamedTuple):
-    kind: Literal["terms", "category", "curve"]
+    kind: Literal["terms", "shared", "category", "curve"]
     column: str = ""
 
 
@@ -47,6 +47,7 @@ class Terms:
     degree: int
     splines: tuple[Spline, ...]
     far_cell: bool = False  # some number holds a tenth of its column's squares, and stands apart
+    shared: frozenset[int] = frozenset()  # the ordinary features that have a band of their own
 
     def blas(self) -> AbstractContextManager[object]:
         """Levels and bands make many narrow products, on which BLAS's threads only wait."""
@@ -71,7 +72,7 @@ class Terms:
         """The evidence takes the penalty for a prior, which is plausible only for centred products.
         Otherwise where a column has its zero would decide whether its products are kept."""
         options, encoding = self.options, self.encoding
-        by_evidence = options.tuned and bool(self.splines or self._banded_categories)
+        by_evidence = options.tuned and bool(self.splines or self._banded_categories or self.shared)
         has_products = self.degree > 1 or bool(encoding.products)
         return by_evidence and has_products and bool(options.fit_intercept or encoding.absorbed)
 
@@ -123,10 +124,15 @@ class Terms:
             if beside_curves or self._controls.issuperset(variables):
                 return None
             if categories.isdisjoint(variables):
-                return BandName("terms")
+                return BandName("shared" if j in self.shared else "terms")
             return BandName("category", self.products[j].name if j in self.products else sources[j])
 
         return [*map(band, range(self.feature_map.size - len(curves))), *curves]
+
+    @property
+    def ordinary(self) -> Mask:
+        """The features under the common alpha."""
+        return np.array([band == BandName("terms") for band in self._band_of_feature], bool)
 
     @cached_property
     def _banded_categories(self) -> set[str]:
@@ -152,7 +158,7 @@ class Terms:
         given = {0: alpha} if alpha and names[0].kind == "terms" else {}
         curves = (k for k, name in enumerate(names) if name.kind == "curve")
         optional = tuple(curves) if self.options.smooth == ("auto",) else ()
-        return Bands(of_feature, len(names), given, optional=optional)
+        return Bands(of_feature, len(names), given, optional=optional, shared=bool(self.shared))
 
     @property
     def searched(self) -> bool:
@@ -173,7 +179,7 @@ class Terms:
         l1, free = 0 if options.l1 == "auto" else options.l1, [j for j, band in each if not band]
         alpha = options.alpha or 0.0
         penalty = checked_penalty(self.feature_map, alpha, l1, options.standardize, free)
-        return replace(penalty, unscaled=tuple(j for j, b in each if b and b.kind != "terms"))
+        return replace(penalty, unscaled=tuple(j for j, b in each if b and b.column))
 
     @property
     def level_penalty(self) -> LevelPenalty:

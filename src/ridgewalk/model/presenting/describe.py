@@ -159,8 +159,10 @@ def bands(record: Record) -> Grid | None:
     """A curve's degrees of freedom are beside those of its straight term."""
     levels = {f.name: len(f.levels) for f in record.encoding.features if f.kind == "category"}
 
+    shared = "group-level terms" if record.choices.group else "slowly changing terms"
+
     def row(band: Band) -> list[str]:
-        names = {"terms": "other terms", "curve": f"s({band.column})"}
+        names = {"terms": "other terms", "shared": shared, "curve": f"s({band.column})"}
         size = f" ({levels[band.column]:,} levels)" if band.column in levels else ""
         name = names.get(band.kind) or band.column + size
         if band.df < NO_DF:  # its alpha is then only the end of the search
@@ -189,7 +191,7 @@ def _choices(record: Record) -> list[tuple[str, str]]:
     if record.bands and not f.chosen_by:
         alpha += "; each curve's is chosen by the evidence"
     elif record.bands:
-        together = f", and scaled together by {f.chosen_by}" * (f.chosen_by != "evidence")
+        together = f", and scaled by {f.chosen_by}" * (f.chosen_by != "evidence")
         alpha = f"one for each band, chosen by the evidence{together}"
     errors = ERRORS.get(f.errors or "", (f.errors or "",))[0]
     return [
