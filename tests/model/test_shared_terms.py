@@ -11,9 +11,9 @@ import ridgewalk as rw
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
 
 
-def grouped(seed, groups=30, rows=20):
+def grouped(seed, groups=30, rows=20, traits=8):
     rng, g = np.random.default_rng(seed), np.repeat(np.arange(groups + 100), rows)
-    table = pd.DataFrame(rng.normal(size=(groups + 100, 8))[g]).add_prefix("trait")
+    table = pd.DataFrame(rng.normal(size=(groups + 100, traits))[g]).add_prefix("trait")
     table = table.assign(g=g, x=rng.normal(size=len(g)))
     table["y"] = table.x + 2 * rng.normal(size=groups + 100)[g] + rng.normal(size=len(g))
     return table[g < groups], table[g >= groups]
@@ -98,3 +98,21 @@ def test_a_given_number_of_forward_folds_is_kept():
     own, given = (rw.fit(table, "y", degree=4, alpha=0, time="t", cv=cv) for cv in (None, 10))
     assert own.record.figures.cv == "5-fold forward in time"
     assert given.record.figures.cv == "10-fold forward in time"
+
+
+def test_a_category_of_groups_leaves_one_of_rows_alone():
+    for train, _ in map(grouped, range(6)):
+        kind = np.random.default_rng(9).choice(list("abcd"), len(train))
+        train = train.assign(kind=kind, region=[f"r{g % 5}" for g in train.g])
+        found = rw.fit(train.assign(y=train.y + (kind == "a")), "y", group="g").coefficients
+        assert found["kind[a]"] - found["kind[b]"] > 0.5
+
+
+def test_traits_that_are_shrunk_away_leave_the_fits_own_noise_and_intervals():
+    widths = []
+    for train, new in (grouped(seed, traits=24) for seed in range(6)):
+        model = rw.fit(train, "y", group="g")
+        assert model.record.figures.sigma == pytest.approx(np.std(model.residuals), rel=0.03)
+        lower, upper = model.prediction_interval(new)
+        widths.append(np.median(upper - lower) / 3.92 / rmse(model, new))
+    assert 0.9 < np.mean(widths) < 1.35

@@ -106,6 +106,8 @@ class Unknowns(Stored):
         null: Rows that have a component along one of these combinations of the features are not
             determined by the data. `units` has the size of each feature, if there are any.
         forecast: For a model with a time column.
+        fit_share: Of the coefficients' robust variance, the part that a new row's error has. The
+            rest is doubt about what the penalty took, and is in the residuals already.
     """
 
     noise: float = Field(ge=0)
@@ -116,6 +118,7 @@ class Unknowns(Stored):
     null: tuple[Numbers, ...]
     units: Numbers = ()
     forecast: Backtest | None = None
+    fit_share: float = Field(default=1.0, gt=0, le=1)
 
 
 class StoredCovariance(Stored):

@@ -53,7 +53,6 @@ class Bands:
         given: The alphas that are not to be chosen.
         weights: Of the features within their bands, if they are not all 1.
         optional: The bands that are switched off unless the evidence for them is strong.
-        shared: Whether the features that a group or a period shares have left the first band.
     """
 
     of_feature: Indices
@@ -61,7 +60,6 @@ class Bands:
     given: Mapping[int, float] = field(default_factory=dict)
     weights: Array | float = 1.0
     optional: tuple[int, ...] = ()
-    shared: bool = False
 
     @property
     def may_leave_one(self) -> bool:

@@ -10,8 +10,8 @@ from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import Validation, search
 
 SUSPECT = 3  # a multiple above this may be meant for some of the bands only
-WORTH_IT = 0.9  # of the error under a common multiple
-MOST_BLAMED = 12  # bands that are tried singly, at two validations each
+WORTH_IT = 0.9  # of the error with bands spared: a common multiple must do better than this
+MOST_BLAMED = 12  # bands that are tried singly, at three validations each
 
 
 def sparing(
@@ -20,7 +20,7 @@ def sparing(
     """From the plan at the evidence's alphas and its search for a common multiple: both again, and
     the multiples that the bands have had first."""
     multiple = validation.alpha / plan.problem.alpha
-    if not (multiple > SUSPECT and (bands.shared or _costs_several(evidence, alphas, multiple))):
+    if multiple <= SUSPECT or not _costs_several(evidence, alphas, multiple):
         return plan, validation, 1.0
     if ((apart := _blamed(plan, bands, alphas, multiple, evidence.off / alphas)) != 1).any():
         plan = plan.with_bands(bands, alphas * apart)
@@ -29,9 +29,9 @@ def sparing(
 
 
 def _costs_several(evidence: Evidence, alphas: Array, multiple: float) -> bool:
-    """Whether the multiple takes a tenth of the df of more bands than one."""
+    """Whether the multiple takes 3% of the df of more bands than one."""
     before, after = map(evidence.degrees_of_freedom, (alphas, alphas * multiple))
-    return bool(np.count_nonzero(after < 0.9 * before - 0.01) > 1)
+    return bool(np.count_nonzero(after < 0.97 * before - 0.01) > 1)
 
 
 def _nearest(validation: Validation, own: float) -> Validation:
@@ -46,18 +46,25 @@ def _nearest(validation: Validation, own: float) -> Validation:
 
 
 def _blamed(plan: ValidationPlan, bands: Bands, alphas: Array, common: float, off: Array) -> Array:
-    """Multiples for one band, or for all but the first, if they clearly beat a `common` one.
+    """Multiples for as few bands as do about as well as a `common` one for all.
 
     A curve that follows each year's shock forecasts wildly. Scaling every alpha until it is
-    straight would take the other terms with it. Beside a band of shared terms, the first is
-    always spared at this point: the noise that rows share would hide what that gains.
+    straight would take the other terms with it, and beside such shocks that loss hardly shows.
     """
 
     def error(multiples: Array) -> float:
         return (plan.with_bands(bands, alphas * multiples).for_choice.own_error() or [np.inf])[0]
 
     each, ones = np.eye(bands.count, dtype=bool), np.ones(bands.count)
-    masks = [*each[off > 2][:MOST_BLAMED], ~each[0]] if bands.count > 1 else []
-    tried = [np.where(mask, np.minimum(m, off), 1) for mask in masks for m in (common, np.inf)]
-    errors = [np.inf if bands.shared else WORTH_IT * error(common * ones), *map(error, tried)]
-    return [ones, *tried][int(np.argmin(errors))]
+    singles = each[off > 2][:MOST_BLAMED]
+    tried = [
+        np.where(k, np.minimum(m, off), 1) for k in (*singles, ~each[0]) for m in (common, off)
+    ]
+    errors = list(map(error, tried))
+    best, least = tried[int(np.argmin(errors))], min(errors)
+    if WORTH_IT * least > error(common * ones):
+        return ones
+    for band in singles:
+        if (best[band] > 1).all() and (own := error(spared := np.where(band, 1, best))) <= least:
+            best, least = spared, own
+    return best

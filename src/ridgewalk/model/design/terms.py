@@ -158,7 +158,7 @@ class Terms:
         given = {0: alpha} if alpha and names[0].kind == "terms" else {}
         curves = (k for k, name in enumerate(names) if name.kind == "curve")
         optional = tuple(curves) if self.options.smooth == ("auto",) else ()
-        return Bands(of_feature, len(names), given, optional=optional, shared=bool(self.shared))
+        return Bands(of_feature, len(names), given, optional=optional)
 
     @property
     def searched(self) -> bool:

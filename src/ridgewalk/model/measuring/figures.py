@@ -35,6 +35,10 @@ def statistics_of(
     tests = ("sigma", "adjusted_r2", "f", "f_p", "aic", "bic")
     measured: dict[str, Any] = {name: getattr(inference, name, None) for name in tests}
     measured |= {"r2": solution.r2, "df": _df(posed, solution, inference)}
+    if (
+        inference and inference.sandwich.kind != "classical"
+    ):  # those errors are of a less shrunk fit
+        measured["sigma"] = inference.model.covariance.sigma
     if posed.levels:
         measured |= _with_levels(posed, posed.levels, solution, inference)
     held_out = plan if solution.converged else None  # its errors are those of the optimum

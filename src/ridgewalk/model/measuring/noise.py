@@ -72,6 +72,7 @@ def _unknowns(posed: PosedTable, inference: Inference) -> tuple[Unknowns, Array 
         null=by_row(inference.null),
         units=flat(inference.units) if len(inference.null) else (),
         forecast=forecast,
+        fit_share=_fit_share(inference),
     )
     return unknowns, meat
 
@@ -86,9 +87,18 @@ def _noise(inference: Inference, count: int) -> tuple[float, float]:
         robust = np.linalg.eigvalsh(
             np.nan_to_num(cautious(sandwich.meat, sandwich.dof, sandwich.width))
         )
-        excess = np.maximum(robust - noise, 0)
+        excess = np.maximum(robust - noise, 0) * _fit_share(inference)
+        noise = max(noise, inference.model.covariance.sigma**2)  # that of the fit shown
         noise, dof = noise + excess.sum() / count, dof / (1 + excess.max() / (2 * noise or 1))
     return float(noise), float(dof)
+
+
+def _fit_share(inference: Inference) -> float:
+    """The fit's degrees of freedom over those of the less shrunk one that the errors are of."""
+    model = inference.model
+    more = model.covariance.dof - inference.covariance.dof
+    clustered = inference.sandwich.kind == "cluster"
+    return (1 + model.parameters) / (1 + model.parameters + max(more, 0) * clustered)
 
 
 def cautious(meat: Array, dof: float, width: float) -> Array:

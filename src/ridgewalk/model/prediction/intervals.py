@@ -77,7 +77,7 @@ class Intervals:
         if not self.robust:
             return [(own + self.covariance.sigma**2 * np.vecdot(q, q), self.unknowns.dof)]
         meat = cautious(self.meat, self.meat_dof, self.spread.meat_width)
-        of_fit = np.maximum(np.vecdot(q @ meat, q), 0)
+        of_fit = self.unknowns.fit_share * np.maximum(np.vecdot(q @ meat, q), 0)
         return [(own, self.unknowns.dof), (of_fit, self.meat_dof)]
 
     def _of_mean(self, q: Array, of_gaps: Array) -> Variances:
