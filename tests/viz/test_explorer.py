@@ -72,6 +72,17 @@ def test_every_optimiser_takes_pythons_steps(page, show, name):
     assert_tuned_run_is_pythons(page, problem)
 
 
+def test_conjugate_gradient_crosses_a_long_valley_as_in_python(page, show):
+    rng = np.random.default_rng(0)
+    turn = np.linalg.qr(rng.normal(size=(8, 8)))[0]
+    columns = rng.normal(size=(50, 8)) * np.logspace(0, -6, 8) @ turn
+    show(rw.Problem(columns, rng.normal(size=50), alpha=1e-9))
+    page.locator("#racers input:not(:checked)").evaluate_all("all => all.map(box => box.click())")
+    runs = dict(view(page, "v.runs.map(r => [r.optimizer.name, [r.status, r.steps]])"))
+    assert runs["cg"][0] == "converged"
+    assert runs["cg"][1] < 100
+
+
 def test_sliders_recompute_the_race(page, show):
     problem = valley()
     show(problem)

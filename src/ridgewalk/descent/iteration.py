@@ -16,6 +16,7 @@ from ridgewalk.descent.loop import (
     Rules,
     Squares,
     StepPlan,
+    carried_gradient,
     make_loop,
     numpy_loop,
     vector_move,
@@ -148,6 +149,8 @@ class Iteration:
             from ridgewalk.descent.compiled import compiled_loop
 
             return compiled_loop(self.update)
+        if isinstance(self.optimizer, ConjugateGradient) and isinstance(cost, QuadraticCost):
+            return self._conjugate_loop
         if not isinstance(cost, UserCost):
             return numpy_loop(self.update)
 
@@ -155,6 +158,12 @@ class Iteration:
             state[GRADIENT] = cost.gradient(state[POINT])
 
         return make_loop(gradient, vector_move(self.update))
+
+    @functools.cached_property
+    def _conjugate_loop(self) -> Loop:
+        """Made once, as its residuals last through the run."""
+        assert isinstance(self.cost, QuadraticCost)
+        return make_loop(carried_gradient(self.cost.objective), vector_move(self.update))
 
     def _geometry(self) -> Geometry:
         cost = self.cost

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ridgewalk.descent.updates import GRADIENT, LAST, POINT, THETA, M, Real, Update, V
-from ridgewalk.numerics.arrays import Array, Indices, Mask
-from ridgewalk.solve.objective import soft_threshold
+from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask
+from ridgewalk.solve.objective import Objective, soft_threshold
 
 
 class Squares(NamedTuple):
@@ -115,6 +115,30 @@ def squares_gradient(cost: Squares, state: Array, order: Indices, start: int, st
     state[GRADIENT] = (w * (A @ point - y)) @ A / (len(y) or 1) + cost.ridge * point
     if len(cost.pull):
         state[GRADIENT] += (cost.B @ point) @ cost.B - cost.pull
+
+
+def carried_gradient(J: Objective) -> Gradient:
+    """The gradient from residuals that each step updates, as in CGLS (Hestenes and Stiefel, 1952).
+
+    Fresh residuals hold θ's rounding, which is new at each step. In a long valley it swamps the
+    slope along the floor, and directions do not stay conjugate. Carried ones are replaced only
+    when they have drifted by far more than that rounding, as they do after a distant start.
+    """
+    lengths, rows, ridge_root = np.sqrt(J.diagonal), len(J.target), np.sqrt(J.ridge)
+    target = np.append(J.target, ridge_root * J.prior)  # the ridge term is more rows
+    residuals, size = np.full(len(target), np.inf), np.linalg.norm(target)
+
+    def fitted(theta: Array) -> Array:
+        return np.append(J.root @ theta, ridge_root * theta)
+
+    def gradient(cost: Squares, state: Array, *batch: object) -> None:
+        residuals[:] += fitted(state[LAST])
+        fresh, rounding = fitted(state[THETA]) - target, EPS * (lengths @ abs(state[THETA]) + size)
+        if np.linalg.norm(residuals - fresh) > 100 * rounding:
+            residuals[:] = fresh
+        state[GRADIENT] = residuals[:rows] @ J.root + ridge_root * residuals[rows:]
+
+    return gradient
 
 
 def numpy_loop(update: Update) -> Loop:

@@ -10,12 +10,11 @@ import { dot, minus, norm, plus, scaled, softThreshold, zeros } from "vectors";
 /** A function that takes θ and the step's number, and gives the next θ. */
 function stepper({ objective, start, batch }, optimizer, settings) {
   const memory = [zeros(start), zeros(start)];
+  const gradient = optimizer.searches ? objective.carriedGradient() : (v) => objective.gradient(v);
   let last = zeros(start);
   return (theta, t) => {
     const point = optimizer.looksAhead ? plus(theta, last, settings.beta) : theta;
-    const g = batch
-      ? objective.batchGradient(point, batchAt(t - 1, batch))
-      : objective.gradient(point);
+    const g = batch ? objective.batchGradient(point, batchAt(t - 1, batch)) : gradient(point, last);
     const { step, size } = optimizer.update(g, last, memory, t, settings);
     last = step;
     if (optimizer.searches) {

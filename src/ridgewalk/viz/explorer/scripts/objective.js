@@ -3,7 +3,7 @@
 import { weights } from "data";
 import { scene } from "scene";
 import { lassoMinimum, minimum, spectrum } from "solve";
-import { column, combine, dot, minus, norm, scaled, times, zeros } from "vectors";
+import { column, combine, dot, minus, norm, plus, scaled, times, zeros } from "vectors";
 
 const { l1, costScale } = scene;
 
@@ -60,7 +60,23 @@ export class Objective {
     return combine(times(this.ridge, theta), this.root, this.misfit(theta));
   }
 
-  /** The same, as estimated from these rows. */
+  /** The same from residuals that each step updates, as `carried_gradient` in Python. */
+  carriedGradient() {
+    const ridgeRoot = this.ridge.map(Math.sqrt);
+    const lengths = ridgeRoot.map((own, j) => Math.hypot(own, ...column(this.root, j)));
+    const target = [...this.target, ...zeros(ridgeRoot)];
+    const fitted = (v) => [...this.root.map((row) => dot(row, v)), ...times(ridgeRoot, v)];
+    let residuals = target.map(() => Infinity);
+    return (theta, last) => {
+      residuals = plus(residuals, fitted(last));
+      const fresh = minus(fitted(theta), target);
+      const rounding = Number.EPSILON * (dot(lengths, theta.map(Math.abs)) + norm(target));
+      if (norm(minus(residuals, fresh)) > 100 * rounding) residuals = fresh;
+      return combine(times(ridgeRoot, residuals.slice(this.root.length)), this.root, residuals);
+    };
+  }
+
+  /** The gradient, as estimated from these rows. */
   batchGradient(theta, rows) {
     const { features, y, offset } = this.data;
     const share = costScale / rows.length;
