@@ -119,5 +119,12 @@ def sample(rows=40, columns=4, seed=0, noise=0.5):
     return X, 2 + X @ rng.normal(size=columns) + noise * rng.normal(size=rows)
 
 
+def long_valley():
+    """Eight features with a condition number of 1e12, in directions that no scaling finds."""
+    rng = np.random.default_rng(0)
+    turn = np.linalg.qr(rng.normal(size=(8, 8)))[0]
+    return rng.normal(size=(50, 8)) * np.logspace(0, -6, 8) @ turn, rng.normal(size=50)
+
+
 def weights(rows, seed=0):
     return np.random.default_rng(seed).uniform(0.2, 4, rows)

@@ -84,19 +84,12 @@ def test_conjugate_gradient_matches_the_textbook(preconditioned):
     assert_allclose(trace.path, path, rtol=1e-11)
 
 
-def long_valley(alpha):
-    """Eight features with a condition number of 1e12, in directions that no scaling finds."""
-    rng = np.random.default_rng(0)
-    turn = np.linalg.qr(rng.normal(size=(8, 8)))[0]
-    X = rng.normal(size=(50, 8)) * np.logspace(0, -6, 8) @ turn
-    return rw.Problem(X, rng.normal(size=50), alpha=alpha)
-
-
 @pytest.mark.parametrize("alpha", [0, 1e-9])
 @pytest.mark.parametrize("preconditioned", [False, True])
 def test_conjugate_gradient_crosses_a_long_valley_in_a_few_steps_a_feature(alpha, preconditioned):
     optimizer = rw.ConjugateGradient(preconditioned=preconditioned)
-    assert rw.descend(long_valley(alpha), optimizer, max_steps=100).status == "converged"
+    problem = rw.Problem(*exact.long_valley(), alpha=alpha)
+    assert rw.descend(problem, optimizer, max_steps=100).status == "converged"
 
 
 def test_conjugate_gradient_forgets_the_rounding_of_a_distant_start():

@@ -3,6 +3,7 @@
 import json
 import re
 
+import exact
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,10 +74,7 @@ def test_every_optimiser_takes_pythons_steps(page, show, name):
 
 
 def test_conjugate_gradient_crosses_a_long_valley_as_in_python(page, show):
-    rng = np.random.default_rng(0)
-    turn = np.linalg.qr(rng.normal(size=(8, 8)))[0]
-    columns = rng.normal(size=(50, 8)) * np.logspace(0, -6, 8) @ turn
-    show(rw.Problem(columns, rng.normal(size=50), alpha=1e-9))
+    show(rw.Problem(*exact.long_valley(), alpha=1e-9))
     page.locator("#racers input:not(:checked)").evaluate_all("all => all.map(box => box.click())")
     runs = dict(view(page, "v.runs.map(r => [r.optimizer.name, [r.status, r.steps]])"))
     assert runs["cg"][0] == "converged"
