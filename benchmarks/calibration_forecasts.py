@@ -4,6 +4,7 @@ A design yields series, each with the number of its rows that are fitted.
 """
 
 import warnings
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,11 @@ from statsmodels import datasets
 
 import ridgewalk as rw
 from ridgewalk.errors import NoveltyWarning
+from ridgewalk.model.measuring import figures
 
-RUNS, ORIGINS = 200, 24
-HORIZONS = [0, 0.03, 0.1, 0.25, 0.5]  # as shares of the training rows
+RUNS, ORIGINS = 1000, 24
+FEWEST = 20  # fits to average
+HORIZONS = [0, 0.05, 0.1, 0.25, 0.5]  # as shares of the training rows
 
 
 def timed(y):
@@ -42,11 +45,13 @@ def designs():
     gdp = timed(np.log(datasets.macrodata.load_pandas().data.realgdp))
     return [
         ("300 rows, independent noise", "t", simulated(300, 0)),
+        ("30 rows, independent noise", "t", simulated(30, 0)),
         ("300 rows, ρ = 0.9", "t", simulated(300, 0.9)),
         ("60 rows, ρ = 0.8", "t", simulated(60, 0.8)),
         ("300 rows, a random walk", "t", simulated(300, 1)),
         ("300 rows, a slope that wanders", "t", simulated(300, 0, 0.005)),
         ("the same", "s(t)", simulated(300, 0, 0.005)),
+        ("the same, with ρ = 0.7", "t", simulated(300, 0.7, 0.005)),
         ("Mauna Loa CO₂", "poly(t, 3) + season(t)", real(co2)),
         ("the same", "poly(t, 2) + season(t)", real(co2)),
         ("the same", "s(t) + season(t)", real(co2)),
@@ -61,14 +66,25 @@ def coverage(terms, series, rows):
     """At each horizon that the series reaches, and last whether the fit names a problem. A curve
     is tuned, and the rest are least squares."""
     alpha = None if "s(t)" in terms else 0
-    model = rw.fit(series[:rows], formula=f"y ~ {terms}", time="t", alpha=alpha)
+    with mock.patch.object(figures, "_nested", return_value=None):  # slow, and no part of this
+        model = rw.fit(series[:rows], formula=f"y ~ {terms}", time="t", alpha=alpha)
     new = series[rows : rows * 3 // 2]
     with warnings.catch_warnings(action="ignore", category=NoveltyWarning):
         lower, upper = model.prediction_interval(new)
-    horizon = np.digitize(np.arange(len(new)) / rows, HORIZONS)
+    horizon = np.digitize(np.arange(1, len(new) + 1) / (rows - 1), HORIZONS, right=True)
     covered = ((lower <= new.y) & (new.y <= upper)).groupby(horizon).mean()
     named = bool(model.record.findings or model.record.warnings)
     return [*covered.reindex(range(1, len(HORIZONS))), named]
+
+
+def cells(results):
+    """Coverage over all the fits, and in parentheses over those that name nothing, if some do."""
+    covered, named = pd.DataFrame(results[:, :-1]), results[:, -1] > 0
+    shown = [f"{share:.0%}" for share in covered.mean()]
+    if named.any() and np.count_nonzero(~named) >= FEWEST:
+        quiet = covered[~named].mean()
+        shown = [f"{each} ({share:.0%})" for each, share in zip(shown, quiet, strict=True)]
+    return [*shown, f"{named.mean():.0%}"]
 
 
 def table():
@@ -77,6 +93,5 @@ def table():
         ["---"] * 7,
     ]
     for name, terms, runs in designs():
-        shares = pd.DataFrame(coverage(terms, *run) for run in runs).mean()
-        rows.append([name, f"`{terms}`", *(f"{share:.0%}" for share in shares)])
+        rows.append([name, f"`{terms}`", *cells(np.array([coverage(terms, *r) for r in runs]))])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,12 +1,14 @@
-"""What a model keeps of its backtest, and what that says of any horizon."""
+"""What a model keeps of its backtest and its residuals, and what they say of any horizon."""
 
 import numpy as np
 from pydantic import Field
 
+from ridgewalk.inference import kriging
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Stored
 
 STEEPEST = 3  # the power of the horizon in the squared error of a trend whose slope wanders
+FEWEST_MEANS, MOST_MEANS = 30, 64  # with fewer, the working model is mostly its prior
 
 
 class Horizon(Stored):
@@ -18,16 +20,43 @@ class Horizon(Stored):
     dof: float = Field(gt=0)
 
 
+class Drift(Stored):
+    """How the residuals moved.
+
+    Attributes:
+        means: Of each period's residuals, over σ.
+        period: How long a recent one is.
+        lead: How far the last time is past the middle of its period, in periods.
+    """
+
+    means: tuple[float, ...] = Field(min_length=FEWEST_MEANS, max_length=MOST_MEANS)
+    period: float = Field(gt=0)
+    lead: float = Field(ge=0)
+
+    def reach(self, ahead: Array, level: float) -> Array:
+        """The half-width, over σ, of an interval so far after the last time, or if negative before
+        the first."""
+        within = max(1 - float(np.mean(np.square(self.means))), 0)
+        steps, found = np.abs(ahead) / self.period + self.lead, np.zeros(ahead.shape)
+        for rows, means in (ahead > 0, self.means), (ahead < 0, self.means[::-1]):
+            if rows.any():
+                known = np.log([kriging.STEPS, kriging.reach(means, within, level)])
+                found[rows] = np.exp(np.interp(np.log(steps[rows]), *known))
+        return found
+
+
 class Backtest(Stored):
     """How the fit forecast its later rows from the earlier ones.
 
     Attributes:
         column: The time, if the model's terms are made of it. Otherwise new rows do not say how
             far ahead they are, and all take the middle horizon.
+        drift: None if there are too few periods.
     """
 
     column: str | None
     horizons: tuple[Horizon, ...] = Field(min_length=1)
+    drift: Drift | None = None
 
     @property
     def middle(self) -> Horizon:

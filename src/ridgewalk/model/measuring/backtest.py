@@ -11,6 +11,7 @@ from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Backtest, Horizon
+from ridgewalk.model.measuring.drift import drift_of
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.selection.folds import by_time
 from ridgewalk.tables.columns import Quantity
@@ -48,7 +49,8 @@ def backtest(posed: PosedTable, model: RowModel) -> Backtest | None:
         dof = (1 + len(origins) / far) / 2
         horizons.append(Horizon(ahead=float(ahead), ratio=float(ratio), dof=dof))
     used = isinstance(posed.encoding.inputs.get(time), Quantity)
-    return Backtest(column=time if used else None, horizons=tuple(horizons))
+    drift = drift_of(posed, model)
+    return Backtest(column=time if used else None, horizons=tuple(horizons), drift=drift)
 
 
 def about_backtest(forecast: Backtest | None, inference: Inference | None) -> Iterator[str]:

@@ -59,8 +59,8 @@ def _about_wandering(errors: Sandwich) -> Iterator[str]:
     elif errors.may_wander:
         yield (
             "The residuals may wander like a random walk: the series is too short to rule that "
-            "out. If they do, the level, smooth terms and forecasts are less sure than shown. "
-            "Check by fitting the changes from one time to the next."
+            "out. If they do, the level, smooth terms and long forecasts are less sure than "
+            "shown. Check by fitting the changes from one time to the next."
         )
 
 

@@ -12,12 +12,13 @@ from ridgewalk.inference.covariance import is_undetermined
 from ridgewalk.inference.levels import LevelCovariance
 from ridgewalk.inference.wald import NO_VARIANCE
 from ridgewalk.model.estimates import stored_sandwich
+from ridgewalk.model.horizons import Backtest
 from ridgewalk.model.measuring.gaps import gap_variance
 from ridgewalk.model.measuring.noise import cautious
 from ridgewalk.model.record import Record, Unknowns
 from ridgewalk.numerics.arrays import Array, Mask, triangle
 from ridgewalk.options import check_number
-from ridgewalk.tables.columns import Category, Findings, Quantity
+from ridgewalk.tables.columns import Category, Findings
 
 Kind = Literal["prediction", "mean"]
 Variances = list[tuple[Array, Array | float]]  # each with its degrees of freedom
@@ -36,7 +37,8 @@ class Intervals:
         self.unknowns = spread.unknowns or Unknowns(  # which version 1 does not have
             noise=spread.sigma**2, dof=spread.dof, parts=(), moments=(), levels={}, null=()
         )
-        self.tail = (1 + check_number(level, "--level", below=1, positive=True)) / 2
+        self.level = check_number(level, "--level", below=1, positive=True)
+        self.tail = (1 + self.level) / 2
         # HC1 and HC3 say how the noise differed among the old rows, but not what a new row's is.
         self.robust = bool(spread.meat) and record.figures.errors not in ("hc1", "hc3")
         self.robust &= not self.unknowns.forecast  # a backtest has measured what they would add
@@ -48,11 +50,12 @@ class Intervals:
         self.null = np.reshape(null, (len(null), len(covariance.root)))
 
     def half_widths(
-        self, X: Array, weights: Array | float, findings: dict[str, Findings], times: Array | None
+        self, X: Array, weights: Array | float, findings: dict[str, Findings], ahead: Array | None
     ) -> list[Array]:
         """Of each kind. Infinite for a row that the data do not determine.
 
-        The rows' `times` are needed if the model's backtest has a column.
+        If the model's backtest has a column, give how far each row is `ahead` of the training
+        times, or if negative before them.
         """
         unknowns, q = self.unknowns, self.covariance.whiten(X)
         gaps = {name: found["missing"] for name, found in findings.items()}
@@ -68,9 +71,10 @@ class Intervals:
                 self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own)
             )
             variances += bends
-            if kind == "prediction":
-                variances += self._of_forecast(times, sum((v for v, _ in variances), -own))
-            halves.append(self._half(variances, new))
+            ways = [variances]
+            if kind == "prediction" and unknowns.forecast:
+                ways = self._of_forecast(unknowns.forecast, ahead, own, variances)
+            halves.append(np.max([self._half(way, new) for way in ways], axis=0))
         return [np.where(undetermined, np.inf, half) for half in halves]
 
     def _of_observation(self, q: Array, own: Array) -> Variances:
@@ -101,18 +105,21 @@ class Intervals:
             for spline, band in self.curves
         ]
 
-    def _of_forecast(self, times: Array | None, of_fit: Array) -> Variances:
-        """Beyond the training times, the fit is no surer than its own forecasts proved to be."""
-        if not (forecast := self.unknowns.forecast):
-            return []
-        ahead = np.array(forecast.middle.ahead)
-        if forecast.column is not None:
-            column = self.encoding.inputs[forecast.column]
-            assert isinstance(column, Quantity)
-            assert times is not None
-            ahead = np.fmax(np.maximum(times - column.high, column.low - times), 0)
-        ratio, dof = forecast.at(ahead)
-        return [((ratio - 1) * (self.unknowns.noise / self.spread.mean_weight + of_fit), dof)]
+    def _of_forecast(
+        self, forecast: Backtest, ahead: Array | None, own: Array, plain: Variances
+    ) -> list[Variances]:
+        """Beyond the training times, the fit is no surer than its own forecasts proved to be, nor
+        than its residuals suggest. The wider counts: a past may be calm by chance, and the working
+        model knows nothing of the terms."""
+        ahead = np.array([forecast.middle.ahead]) if ahead is None else ahead
+        noise, dof = self.unknowns.noise / self.spread.mean_weight, self.unknowns.dof
+        ratio, its_dof = forecast.at(np.abs(ahead))
+        of_fit = sum((variance for variance, _ in plain), -own)
+        ways = [[*plain, ((ratio - 1) * (noise + of_fit), its_dof)]]
+        if forecast.drift:
+            ratio = (forecast.drift.reach(ahead, self.level) / stdtrit(dof, self.tail)) ** 2
+            ways.append([(own + np.maximum(ratio - 1, 0) * noise, dof)])
+        return ways
 
     def _of_new_level(self, name: str, rows: Mask) -> tuple[Array, float]:
         """The variance that it adds to these rows, and its degrees of freedom."""

@@ -20,6 +20,7 @@ class Novelty:
     unseen: Counter[str] = field(default_factory=Counter)
     outside: Counter[str] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
+    far: Counter[str] = field(default_factory=Counter)  # of forecasts with intervals
     first_unseen: dict[str, Cell] = field(default_factory=dict)
     first_missing: dict[str, Cell] = field(default_factory=dict)
 
@@ -39,6 +40,7 @@ class Novelty:
             self.unseen + other.unseen,
             self.outside + other.outside,
             self.missing + other.missing,
+            self.far + other.far,
             other.first_unseen | self.first_unseen,
             other.first_missing | self.first_missing,
         )
@@ -60,9 +62,14 @@ class Novelty:
     def notes(self) -> tuple[str, ...]:
         examples = listed(quoted(self.first_unseen[name].text, 30) for name in self.unseen)
         unseen = f"Levels not seen in training (such as {examples})"
+        far = (
+            "Forecasts beyond 5% of the training span, where a wandering too slow to show in the "
+            "past can carry a series out of its intervals"
+        )
         findings = {
             f"{unseen}, predicted as the average level": self.unseen,
             "Values outside the training range": self.outside,
+            far: self.far,
             "Missing values, treated as in training or else as the average": self.missing,
         }
         return tuple(f"{what}: {rows_by_column(rows)}." for what, rows in findings.items() if rows)

@@ -17,8 +17,11 @@ from ridgewalk.model.prediction.novelty import Novelty
 from ridgewalk.model.record import Record
 from ridgewalk.names import fold
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.io.table import Table
 from ridgewalk.wording import counted, quoted
+
+FAR = 0.05  # of the training span; as far as intervals hold when a series only looks calm
 
 
 class Predictions:
@@ -44,7 +47,7 @@ class Predictions:
         # A heavier row has a narrower interval, and less smearing, so weights are read if there.
         smeared = record.scale is not None and record.scale.variance != EVEN
         self.weights = weights_in(table, record) if smeared or "prediction" in kinds else None
-        forecast = self.intervals and "prediction" in kinds and self.intervals.unknowns.forecast
+        forecast = self.intervals and self.intervals.unknowns.forecast
         self.time = forecast.column if forecast else None  # and wider for a later one
         if (smeared or "prediction" in kinds) and record.weights and not self.weights:
             what = "predictions" if smeared else "intervals"
@@ -68,12 +71,24 @@ class Predictions:
         equation = self.record.to_equation()
         numbers = [*numbers, *filter(None, [self.weights, self.time])]
         for rows in encode_rows(self.record.encoding, self.table, whole=whole, numbers=numbers):
-            self.novelty += rows.novelty
+            ahead, far = self._ahead(rows, self.time) if self.time else (None, Novelty())
+            novelty = rows.novelty + far
+            self.novelty += novelty
             if self.strict:
                 rows.novelty.refuse()
             weights = self._checked_weights(rows, self.weights) if self.weights else None
-            halves = self._half_widths(rows, weights)
-            yield rows, self._columns(equation(rows.X)[:, 0], halves, rows, weights)
+            halves = self._half_widths(rows, weights, ahead)
+            columns = self._columns(equation(rows.X)[:, 0], halves, rows, weights)
+            yield rows._replace(novelty=novelty), columns
+
+    def _ahead(self, rows: NewRows, name: str) -> tuple[Array, Novelty]:
+        """How far each row is after the training times, or if negative before them; and how many
+        are far. A row with no time is taken to be among them."""
+        column, times = self.record.encoding.inputs[name], rows.numbers[name]
+        assert isinstance(column, Quantity)
+        ahead = np.nan_to_num(times - np.clip(times, column.low, column.high))
+        far = int(np.count_nonzero(np.abs(ahead) > FAR * (column.high - column.low)))
+        return ahead, Novelty(far=+Counter({name: far}))
 
     def _columns(
         self, fitted: Array, halves: list[Array], rows: NewRows, weights: Array | None
@@ -90,14 +105,13 @@ class Predictions:
             fitted = mean(fitted)
         return [fitted, *chain(*ends)]
 
-    def _half_widths(self, rows: NewRows, given: Array | None) -> list[Array]:
+    def _half_widths(self, rows: NewRows, given: Array | None, ahead: Array | None) -> list[Array]:
         if self.intervals is None:
             return []
         weights: Any = self.intervals.spread.mean_weight
         if given is not None:
             weights = np.where(given > 0, given, weights)
-        times = rows.numbers[self.time] if self.time else None
-        halves = self.intervals.half_widths(rows.X, weights, rows.findings, times)
+        halves = self.intervals.half_widths(rows.X, weights, rows.findings, ahead)
         self.undetermined += int(np.isinf(halves[0]).sum())
         return halves
 
