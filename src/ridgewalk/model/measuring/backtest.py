@@ -6,19 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ridgewalk.data.rows import Block
+from ridgewalk.data.rows import Block, Rows
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Backtest, Horizon
 from ridgewalk.model.measuring.drift import drift_of
+from ridgewalk.model.measuring.level_refits import LevelRefits
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.selection.folds import by_time
+from ridgewalk.selection.folds import Folds, by_time
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.wording import quoted
 
 PERIODS, FEWER_PERIODS, MANY_TERMS = 32, 11, 250  # each period keeps terms² numbers
 ASTRAY = 3  # on 300 rows, noise with ρ = 0.9 about a true line exceeds this one time in eight
+MOST_SERIES = 6  # that the rows of one time count as, since they may share more than their mean
 UNSEEN = 1e-10  # of a direction's information; a past with less leaves it as the whole fit has it
 
 
@@ -27,6 +29,7 @@ class Trial(NamedTuple):
 
     noise: float  # from the residuals of a fit to the past
     errors: Array  # from its forecasts of each later period
+    shared: Array  # the part of those that is in the period's mean
 
 
 def backtest(posed: PosedTable, model: RowModel) -> Backtest | None:
@@ -34,20 +37,31 @@ def backtest(posed: PosedTable, model: RowModel) -> Backtest | None:
     time, sigma = posed.reading.profile.selection.time, model.covariance.sigma
     if not (time and sigma > 0):
         return None
-    grams, rows, middle, last = _periods(posed, model)
+    assert posed.folds
+    tags, sizes = posed.reading.tags()
+    count = PERIODS if model.covariance.root.shape[1] <= MANY_TERMS else FEWER_PERIODS
+    periods = by_time(tags, sizes, max(count, posed.folds.count) - 1)
+    grams, rows, middle, last = _periods(posed.rows, model, periods)
+    levels = (
+        LevelRefits.of(posed.rows, model, periods, posed.levels.alphas) if posed.levels else None
+    )
     count = len(rows)
     origins = range(max(count // 3, 1), count)  # earlier ones have too short a past
-    trials = {origin: _trial(grams, rows, origin) for origin in origins}
+    trials = {origin: _trial(grams, rows, levels, origin) for origin in origins}
     ends = [0, *(2**j for j in range(count.bit_length()) if 2**j <= max(count // 2, 1))]
     horizons = []
     for near, far in pairwise(ends):
         reached = [origin for origin in origins if origin + far <= count]
         errors = sum(trials[k].errors[near:far].mean() for k in reached)
-        ratio = errors / sum(trials[k].noise for k in reached)
+        shared = sum(trials[k].shared[near:far].mean() for k in reached)
+        noise = sum(trials[k].noise for k in reached)
         ahead = np.mean([middle[k + near : k + far].mean() - last[k - 1] for k in reached])
         # Each stretch of this length shows one error, and what lasts beyond it is shared by two.
         dof = (1 + len(origins) / far) / 2
-        horizons.append(Horizon(ahead=float(ahead), ratio=float(ratio), dof=dof))
+        # A panel shows one for each of its series, as far as they stray apart.
+        alike = (shared / (errors - noise)) ** 2 if errors - noise > shared else 1
+        dof /= alike + (1 - alike) / min(sizes.mean(), MOST_SERIES)
+        horizons.append(Horizon(ahead=float(ahead), ratio=errors / noise, dof=dof))
     used = isinstance(posed.encoding.inputs.get(time), Quantity)
     drift = drift_of(posed, model)
     return Backtest(column=time if used else None, horizons=tuple(horizons), drift=drift)
@@ -63,15 +77,12 @@ def about_backtest(forecast: Backtest | None, inference: Inference | None) -> It
         )
 
 
-def _periods(posed: PosedTable, model: RowModel) -> tuple[Array, Array, Array, Array]:
+def _periods(table: Rows, model: RowModel, periods: Folds) -> tuple[Array, Array, Array, Array]:
     """Of each: the Gram matrix of its whitened rows beside their residuals over σ, how many rows
     it has, and their mean and last time."""
-    assert posed.folds
-    count = PERIODS if model.covariance.root.shape[1] <= MANY_TERMS else FEWER_PERIODS
-    folds = by_time(*posed.reading.tags(), max(count, posed.folds.count) - 1)
 
     def of_block(block: Block) -> dict[int, Any]:
-        return {period: summed(part) for period, part in folds.split(block)}
+        return {period: summed(part) for period, part in periods.split(block)}
 
     def summed(part: Block) -> Any:
         _, residual, q = model.parts(part)
@@ -83,7 +94,7 @@ def _periods(posed: PosedTable, model: RowModel) -> tuple[Array, Array, Array, A
         added = {k: (a[0] + b[0], a[1] + b[1], a[2] + b[2], max(a[3], b[3])) for k, a, b in shared}
         return left | right | added
 
-    parts = posed.rows.reduce(of_block, merge, scale=10)
+    parts = table.reduce(of_block, merge, scale=10)
     grams, rows, total, last = map(np.array, zip(*(parts[k] for k in sorted(parts)), strict=True))
     # A row's first entry serves all eliminated levels, and is here one shift of them all.
     length = np.sqrt(max(grams[:, 0, 0].sum(), 1))
@@ -92,7 +103,7 @@ def _periods(posed: PosedTable, model: RowModel) -> tuple[Array, Array, Array, A
     return grams, rows, total / rows, last
 
 
-def _trial(grams: Array, rows: Array, origin: int) -> Trial:
+def _trial(grams: Array, rows: Array, levels: LevelRefits | None, origin: int) -> Trial:
     """The fit to the periods before `origin`, at the same penalty."""
     future = grams[origin:].sum(axis=0)
     information, vectors = np.linalg.eigh(np.eye(len(future) - 1) - future[:-1, :-1])
@@ -100,10 +111,14 @@ def _trial(grams: Array, rows: Array, origin: int) -> Trial:
     inverse = (vectors[:, seen] / information[seen]) @ vectors[:, seen].T
     # Without the future's rows, the whitened coefficients fall by (I − QᵀQ)⁻¹·Qᵀe.
     change = np.append(inverse @ future[:-1, -1], 1)
-    squares = np.maximum(grams @ change @ change, 0)
-    leverage = np.einsum("kij,ij->k", grams[:, :-1, :-1], inverse)
+    own_squares, own_leverage = levels.before(origin) if levels else (0, 0)
+    squares = np.maximum(grams @ change @ change + own_squares, 0)
+    leverage = np.einsum("kij,ij->k", grams[:, :-1, :-1], inverse) + own_leverage
+    level = grams[:, 0, 0]  # which is 0 with no intercept
+    shared = np.divide((grams[:, 0] @ change) ** 2, level, out=squares.copy(), where=level > 0)
     noise = squares[:origin].sum() / max((rows - leverage)[:origin].sum(), 1)
     # A past that is fitted exactly says nothing. Under a trend of one degree too few, the
     # residuals' variance would grow as the fourth power of the length.
     least = (rows[:origin].sum() / rows.sum()) ** 4
-    return Trial(float(max(noise, least)), (squares / (rows + leverage))[origin:])
+    expected = np.maximum(rows + leverage, 1)
+    return Trial(float(max(noise, least)), *(np.array([squares, shared]) / expected)[:, origin:])
