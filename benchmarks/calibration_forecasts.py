@@ -17,7 +17,7 @@ from ridgewalk.model.measuring import figures
 
 RUNS, ORIGINS = 1000, 24
 FEWEST = 20  # fits to average
-HORIZONS = [0, 0.05, 0.1, 0.25, 0.5]  # as shares of the training rows
+HORIZONS = [0, 0.05, 0.1, 0.25, 0.5]  # as shares of the training span
 
 
 def timed(y):
@@ -30,6 +30,16 @@ def simulated(rows, rho, drift=0.0):
         shocks, steps = np.random.default_rng(seed).normal(size=(2, 100 + rows * 3 // 2))
         noise = lfilter([1], [1, -rho], shocks)[100:]
         yield timed(noise + np.cumsum(0.01 + drift * np.cumsum(steps[100:]))), rows
+
+
+def panels(times, firms, rho):
+    """Each firm has a level and AR(1) noise of its own."""
+    t, firm = np.divmod(np.arange(times * 3 // 2 * firms), firms)
+    for seed in range(1000, 1000 + RUNS // 5):
+        rng = np.random.default_rng(seed)
+        noise = lfilter([1], [1, -rho], rng.normal(size=(firms, 100 + times * 3 // 2)))[:, 100:]
+        x, y = rng.normal(size=len(t)), 3 * rng.normal(size=firms)[firm] + noise[firm, t]
+        yield pd.DataFrame({"t": t, "firm": firm, "x": x, "y": x + y}), times * firms
 
 
 def real(table):
@@ -52,6 +62,7 @@ def designs():
         ("300 rows, a slope that wanders", "t", simulated(300, 0, 0.005)),
         ("the same", "s(t)", simulated(300, 0, 0.005)),
         ("the same, with ρ = 0.7", "t", simulated(300, 0.7, 0.005)),
+        ("30 firms at 40 times, ρ = 0.9", "x | firm", panels(40, 30, 0.9)),
         ("Mauna Loa CO₂", "poly(t, 3) + season(t)", real(co2)),
         ("the same", "poly(t, 2) + season(t)", real(co2)),
         ("the same", "s(t) + season(t)", real(co2)),
@@ -68,10 +79,10 @@ def coverage(terms, series, rows):
     alpha = None if "s(t)" in terms else 0
     with mock.patch.object(figures, "_nested", return_value=None):  # slow, and no part of this
         model = rw.fit(series[:rows], formula=f"y ~ {terms}", time="t", alpha=alpha)
-    new = series[rows : rows * 3 // 2]
+    new, (first, last) = series[rows : rows * 3 // 2], series.t.iloc[[0, rows - 1]]
     with warnings.catch_warnings(action="ignore", category=NoveltyWarning):
         lower, upper = model.prediction_interval(new)
-    horizon = np.digitize(np.arange(1, len(new) + 1) / (rows - 1), HORIZONS, right=True)
+    horizon = np.digitize((new.t - last) / (last - first), HORIZONS, right=True)
     covered = ((lower <= new.y) & (new.y <= upper)).groupby(horizon).mean()
     named = bool(model.record.findings or model.record.warnings)
     return [*covered.reindex(range(1, len(HORIZONS))), named]
@@ -93,5 +104,11 @@ def table():
         ["---"] * 7,
     ]
     for name, terms, runs in designs():
-        rows.append([name, f"`{terms}`", *cells(np.array([coverage(terms, *r) for r in runs]))])
+        rows.append(
+            [
+                name,
+                f"`{terms}`".replace("|", r"\|"),
+                *cells(np.array([coverage(terms, *r) for r in runs])),
+            ]
+        )
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

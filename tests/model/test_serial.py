@@ -1,5 +1,6 @@
 """Tests and forecasts keep their word when the noise lasts."""
 
+import json
 import re
 
 import numpy as np
@@ -152,10 +153,11 @@ def test_a_series_that_starts_late_has_finite_intervals():
     assert (upper - lower < np.array([20, 200]) * table.y[121:].std()).all()
 
 
-def test_a_backtest_by_another_column_is_refused(tmp_path):
+def test_a_backtest_by_no_time_is_refused(tmp_path):
     rw.fit(series(0), "y", time="t", alpha=0).save(path := tmp_path / "m.json")
-    before, after = path.read_text().split('"forecast"')
-    path.write_text(before + '"forecast"' + after.replace('"t"', '"u"', 1))
+    saved = json.loads(path.read_text())
+    del saved["encoding"]["time"]
+    path.write_text(json.dumps(saved))
     with pytest.raises(InputError, match="damaged"):
         rw.load(path)
 

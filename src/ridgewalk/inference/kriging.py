@@ -17,9 +17,8 @@ STEPS = np.geomspace(0.5, 2**14, 31)  # after the last value
 MEMORIES = np.geomspace(1 / 100, 4, 7)  # of the AR part, in lengths of the series
 WHITE = (0.001, 0.2, 0.6, 0.95)  # its share of the variance about a line
 BENDS = (0, *5.0 ** np.arange(-1, 7))  # the slope's variance along a parabola, over the others'
-# Beforehand: the chance that the slope wanders, and the power by which long memories are rarer.
-# They trade the width of far intervals under noise that returns against misses under the rest.
-BENDING, RARER = 0.3, 0.3
+# The chance beforehand that the slope wanders. More makes far intervals too wide where it does not.
+BENDING = 0.2
 
 
 class Mix(NamedTuple):
@@ -29,25 +28,28 @@ class Mix(NamedTuple):
     belief: float  # the logarithm of the prior, over the root of the contrasts' determinant
     forecast: Array  # takes y to its mean at each of `STEPS`
     variance: Array  # about that mean
+    typical: Array  # the variance about the line, if y is not known
 
 
 @lru_cache(maxsize=64)
 def reach(series: tuple[float, ...], noise: float, level: float) -> Array:
     """At each of `STEPS`, the bound within ± which the series, plus independent noise of that
-    variance, lies with probability `level`."""
-    whiten, belief, forecast, variance = _mixes(len(series))
+    variance, lies with probability `level`. A second row has that of a typical series of its kind,
+    less its own line."""
+    whiten, belief, forecast, variance, typical = _mixes(len(series))
     y, dof, tail = np.array(series), len(series) - 2, (1 + level) / 2
     scale = np.mean((whiten @ y) ** 2, axis=1) + 1e-30
     belief = belief - dof / 2 * np.log(scale)
     chance = np.exp(belief - belief.max())
     # Each mix's t stands as the normal that has the same interval.
     scale *= (stdtrit(dof, tail) / ndtri(tail)) ** 2
-    mean, sd = np.abs(forecast @ y), np.sqrt(scale[:, None] * variance + noise)
-    low, high = ndtri(tail) * sd.min(axis=0), (mean + ndtri(tail) * sd).max(axis=0)
+    mean = np.abs([forecast @ y, np.zeros_like(typical)])
+    sd = np.sqrt(scale[:, None] * np.array([variance, typical]) + noise)
+    low, high = ndtri(tail) * sd.min(axis=1), (mean + ndtri(tail) * sd).max(axis=1)
     for _ in range(20):
         middle = np.sqrt(low * high)
-        outside = chance @ (ndtr((mean - middle) / sd) + ndtr((-mean - middle) / sd))
-        short = outside > (1 - level) * chance.sum()
+        outside = ndtr((mean - middle[:, None]) / sd) + ndtr((-mean - middle[:, None]) / sd)
+        short = chance @ outside > (1 - level) * chance.sum()
         low, high = np.where(short, middle, low), np.where(short, high, middle)
     return np.asarray(high)
 
@@ -71,10 +73,11 @@ def _mixes(count: int) -> list[Array]:
         K += bend * K[0, 0] / bending[0, 0] * bending
         inverse = np.linalg.inv(np.linalg.cholesky(K[past, past]))
         whiten, shared = inverse @ contrasts, K[past.stop :, past] @ inverse.T
-        prior = memory**-RARER * (BENDING / (len(BENDS) - 1) if bend else 1 - BENDING)
+        prior = (BENDING / (len(BENDS) - 1) if bend else 1 - BENDING) / memory  # about flat in ρ
         belief = np.log(prior) + np.log(inverse.diagonal()).sum()
-        variance = K.diagonal()[past.stop :] - np.vecdot(shared, shared)
-        return Mix(whiten, belief, line + shared @ whiten, variance)
+        typical = K.diagonal()[past.stop :]
+        variance = typical - np.vecdot(shared, shared)
+        return Mix(whiten, belief, line + shared @ whiten, variance, typical)
 
     mixes = (mix(*each) for each in product(MEMORIES, WHITE, BENDS))
     return [np.array(field) for field in zip(*mixes, strict=True)]

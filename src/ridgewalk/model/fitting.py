@@ -126,7 +126,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
             *about_target(posed, scale),
         ),
         level=options.level,
-        findings=(*findings, *about_backtest(forecast, inference)),
+        findings=(*findings, *about_backtest(posed, forecast, inference)),
         warnings=tuple(map(str, notes)),
         choices=choices_of(posed, trace),
         bands=bands_of(posed),

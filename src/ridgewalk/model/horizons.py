@@ -34,29 +34,23 @@ class Drift(Stored):
     lead: float = Field(ge=0)
 
     def reach(self, ahead: Array, level: float) -> Array:
-        """The half-width, over σ, of an interval so far after the last time, or if negative before
-        the first."""
+        """Two half-widths over σ, so far after the last time or if negative before the first: that
+        of these residuals, and that of typical ones of their kind."""
         within = max(1 - float(np.mean(np.square(self.means))), 0)
-        steps, found = np.abs(ahead) / self.period + self.lead, np.zeros(ahead.shape)
+        steps, found = np.abs(ahead) / self.period + self.lead, np.zeros((2, len(ahead)))
         for rows, means in (ahead > 0, self.means), (ahead < 0, self.means[::-1]):
             if rows.any():
-                known = np.log([kriging.STEPS, kriging.reach(means, within, level)])
-                found[rows] = np.exp(np.interp(np.log(steps[rows]), *known))
+                wanted, known = np.log(steps[rows]), np.log(kriging.STEPS)
+                both = np.log(kriging.reach(means, within, level))
+                found[:, rows] = np.exp([np.interp(wanted, known, each) for each in both])
         return found
 
 
 class Backtest(Stored):
-    """How the fit forecast its later rows from the earlier ones.
+    """How the fit forecast its later rows from the earlier ones."""
 
-    Attributes:
-        column: The time, if the model's terms are made of it. Otherwise new rows do not say how
-            far ahead they are, and all take the middle horizon.
-        drift: None if there are too few periods.
-    """
-
-    column: str | None
     horizons: tuple[Horizon, ...] = Field(min_length=1)
-    drift: Drift | None = None
+    drift: Drift | None = None  # if there are enough periods
 
     @property
     def middle(self) -> Horizon:

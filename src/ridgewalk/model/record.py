@@ -20,7 +20,7 @@ from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import MAX_DEGREE
 from ridgewalk.solve.elimination import LevelEquation
 from ridgewalk.solve.equation import Equation
-from ridgewalk.tables.columns import Quantity, Stored
+from ridgewalk.tables.columns import Stored
 from ridgewalk.tables.encoding import Encoding
 
 MODEL_FORMAT: Final = "ridgewalk-model"
@@ -286,9 +286,8 @@ class Record(Stored):
             categories = {f.name for f in encoding.features if f.kind == "category"}
             if not unknowns.levels.keys() <= categories:
                 raise ValueError("a variance between levels is of no category")
-            time = unknowns.forecast.column if unknowns.forecast else None
-            if time is not None and not isinstance(encoding.inputs.get(time), Quantity):
-                raise ValueError("its forecasts are by no column of numbers or dates")
+            if unknowns.forecast and not encoding.time:
+                raise ValueError("its forecasts are by no time")
         for pairs, length in stored:
             sizes += [(pairs.high, length), (pairs.low, length)]
             sizes += [] if pairs.centre is None else [(pairs.centre, width)]

@@ -44,6 +44,7 @@ class Encoding(Stored):
     products: tuple[Product, ...] = ()
     derived: dict[str, Expression] = Field(default_factory=dict)
     arguments: tuple[Quantity, ...] = ()
+    time: Quantity | None = None  # if one was declared, whether or not terms are made of it
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -117,7 +117,8 @@ class TableProfile:
         ways = {c.name: c.way for c in self.conventions if c.way}
         text = frozenset(name for each in columns for name in each if each[name].wordy)
         spared = frozenset(n for n in features if self._why_left_out(n, self.undropped[n]))
-        kinds = {name: self.kinds[name] for name in self.selection.formula.arguments}
+        numeric = *self.selection.formula.arguments, *filter(None, [self.selection.time])
+        kinds = {name: self.kinds[name] for name in numeric}
         return Hints(ways, text, spared, {n: kind for n, kind in kinds.items() if kind != "empty"})
 
     @property
@@ -167,6 +168,7 @@ class TableProfile:
             absorbed=tuple(name for name in used if name in selection.absorbed),
             derived=derived,
             arguments=tuple(map(self._quantity, arguments_of(derived.values()))),
+            time=self._quantity(selection.time) if selection.time else None,
         )
 
     def _feature(self, name: str) -> Quantity | Category:

@@ -17,7 +17,7 @@ from ridgewalk.tables.batch import Batch, TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats, Integers, Mask
 from ridgewalk.tables.derived import derived_cells
 from ridgewalk.tables.options import Format
-from ridgewalk.tables.parse.cells import Cells, is_declared, read_cells
+from ridgewalk.tables.parse.cells import Cells, Measure, is_declared, read_cells
 from ridgewalk.tables.parse.levels import level_hashes
 from ridgewalk.wording import quoted
 
@@ -87,7 +87,8 @@ class UsedRows:
         if self._selection.time is None:
             return group, None
         cells = self._present(self._selection.time, "a time")
-        return group, cells.as_("number", "date", advice="; --time takes numbers or dates")
+        measure: Measure = "date" if self._is_dated(self._selection.time) else "number"
+        return group, cells.as_(measure, advice="; --time takes numbers or dates")
 
     def tag_counts(self) -> tuple[Any, Integers] | None:
         """The distinct tags of the first grouping, or else the times, and the rows of each."""
@@ -128,11 +129,13 @@ class UsedRows:
     def _values(self, name: str) -> Floats:
         cells = copy(self.cells[name])  # so that a column of true and false stays a category
         cells.values = dict(cells.values)
-        dates, numbers = (np.isfinite(cells.values.get(m, ())).sum() for m in ("date", "number"))
-        dated = 0 < dates >= numbers
-        if self._hints.measures.get(name, "date" if dated else "number") == "date":
-            return cells.as_("date")
-        return cells.as_("number", "boolean")
+        return cells.as_("date") if self._is_dated(name) else cells.as_("number", "boolean")
+
+    def _is_dated(self, name: str) -> bool:
+        """Numbers such as 20240131 are dates too."""
+        values = self.cells[name].values
+        dates, numbers = (np.isfinite(values.get(m, ())).sum() for m in ("date", "number"))
+        return self._hints.measures.get(name, "date" if 0 < dates >= numbers else "") == "date"
 
     def _drop(self, unwanted: Mask, why: str) -> None:
         if unwanted.any():

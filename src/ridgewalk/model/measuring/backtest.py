@@ -2,23 +2,19 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ridgewalk.data.rows import Block, Rows
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Backtest, Horizon
-from ridgewalk.model.measuring.drift import drift_of
-from ridgewalk.model.measuring.level_refits import LevelRefits
+from ridgewalk.model.measuring.periods import Periods, periods_of
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.selection.folds import Folds, by_time
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.wording import quoted
 
-PERIODS, FEWER_PERIODS, MANY_TERMS = 32, 11, 250  # each period keeps terms² numbers
 ASTRAY = 3  # on 300 rows, noise with ρ = 0.9 about a true line exceeds this one time in eight
 MOST_SERIES = 6  # that the rows of one time count as, since they may share more than their mean
 UNSEEN = 1e-10  # of a direction's information; a past with less leaves it as the whole fit has it
@@ -37,17 +33,10 @@ def backtest(posed: PosedTable, model: RowModel) -> Backtest | None:
     time, sigma = posed.reading.profile.selection.time, model.covariance.sigma
     if not (time and sigma > 0):
         return None
-    assert posed.folds
-    tags, sizes = posed.reading.tags()
-    count = PERIODS if model.covariance.root.shape[1] <= MANY_TERMS else FEWER_PERIODS
-    periods = by_time(tags, sizes, max(count, posed.folds.count) - 1)
-    grams, rows, middle, last = _periods(posed.rows, model, periods)
-    levels = (
-        LevelRefits.of(posed.rows, model, periods, posed.levels.alphas) if posed.levels else None
-    )
-    count = len(rows)
+    periods, series = periods_of(posed, model), posed.reading.tags()[1].mean()
+    count, middle, last = len(periods.rows), periods.middle, periods.last
     origins = range(max(count // 3, 1), count)  # earlier ones have too short a past
-    trials = {origin: _trial(grams, rows, levels, origin) for origin in origins}
+    trials = {origin: _trial(periods, origin) for origin in origins}
     ends = [0, *(2**j for j in range(count.bit_length()) if 2**j <= max(count // 2, 1))]
     horizons = []
     for near, far in pairwise(ends):
@@ -60,51 +49,30 @@ def backtest(posed: PosedTable, model: RowModel) -> Backtest | None:
         dof = (1 + len(origins) / far) / 2
         # A panel shows one for each of its series, as far as they stray apart.
         alike = (shared / (errors - noise)) ** 2 if errors - noise > shared else 1
-        dof /= alike + (1 - alike) / min(sizes.mean(), MOST_SERIES)
+        dof /= alike + (1 - alike) / min(series, MOST_SERIES)
         horizons.append(Horizon(ahead=float(ahead), ratio=errors / noise, dof=dof))
-    used = isinstance(posed.encoding.inputs.get(time), Quantity)
-    drift = drift_of(posed, model)
-    return Backtest(column=time if used else None, horizons=tuple(horizons), drift=drift)
+    return Backtest(horizons=tuple(horizons), drift=periods.drift)
 
 
-def about_backtest(forecast: Backtest | None, inference: Inference | None) -> Iterator[str]:
+def about_backtest(
+    posed: PosedTable, forecast: Backtest | None, inference: Inference | None
+) -> Iterator[str]:
+    """Only if terms are made of the time. Other fits are seldom for long forecasts."""
+    time = posed.encoding.inputs.get(posed.reading.profile.selection.time or "")
+    if not (forecast and isinstance(time, Quantity)):
+        return
     least = ASTRAY / 2 if inference and inference.sandwich.wanders else ASTRAY
-    if forecast and forecast.column and (ratio := forecast.horizons[-1].ratio) > least**2:
+    if (ratio := forecast.horizons[-1].ratio) > least**2:
         yield (
-            f"Long forecasts along {quoted(forecast.column)} from the earlier rows missed by "
+            f"Long forecasts along {quoted(time.name)} from the earlier rows missed by "
             f"{ratio**0.5:,.0f} times as much as independent noise would explain. Prediction "
             "intervals are widened to match, but if the trend bends, it may stray further."
         )
 
 
-def _periods(table: Rows, model: RowModel, periods: Folds) -> tuple[Array, Array, Array, Array]:
-    """Of each: the Gram matrix of its whitened rows beside their residuals over σ, how many rows
-    it has, and their mean and last time."""
-
-    def of_block(block: Block) -> dict[int, Any]:
-        return {period: summed(part) for period, part in periods.split(block)}
-
-    def summed(part: Block) -> Any:
-        _, residual, q = model.parts(part)
-        both = np.column_stack([q, residual / model.covariance.sigma])
-        return both.T @ both, len(part), part.tags.sum(), part.tags.max()
-
-    def merge(left: dict[int, Any], right: dict[int, Any]) -> dict[int, Any]:
-        shared = ((k, left[k], right[k]) for k in left.keys() & right.keys())
-        added = {k: (a[0] + b[0], a[1] + b[1], a[2] + b[2], max(a[3], b[3])) for k, a, b in shared}
-        return left | right | added
-
-    parts = table.reduce(of_block, merge, scale=10)
-    grams, rows, total, last = map(np.array, zip(*(parts[k] for k in sorted(parts)), strict=True))
-    # A row's first entry serves all eliminated levels, and is here one shift of them all.
-    length = np.sqrt(max(grams[:, 0, 0].sum(), 1))
-    grams[:, 0] /= length
-    grams[:, :, 0] /= length
-    return grams, rows, total / rows, last
-
-
-def _trial(grams: Array, rows: Array, levels: LevelRefits | None, origin: int) -> Trial:
+def _trial(periods: Periods, origin: int) -> Trial:
     """The fit to the periods before `origin`, at the same penalty."""
+    grams, rows, levels = periods.grams, periods.rows, periods.levels
     future = grams[origin:].sum(axis=0)
     information, vectors = np.linalg.eigh(np.eye(len(future) - 1) - future[:-1, :-1])
     seen = information > UNSEEN

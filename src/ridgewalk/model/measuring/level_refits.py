@@ -1,41 +1,33 @@
 """What a backtest's errors gain when each eliminated level has only its own past to go by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
-from ridgewalk.data.levels import split_levels
-from ridgewalk.data.rows import Block, Rows
-from ridgewalk.inference.influence import RowModel
-from ridgewalk.numerics.arrays import Array, to_host
-from ridgewalk.selection.folds import Folds
+from ridgewalk.data.groups import GroupSums
+from ridgewalk.numerics.arrays import Array
 
 
 @dataclass(frozen=True)
 class LevelRefits:
-    """The sums have a row for each period that has any rows, and a column for each level."""
+    """The sums have a row for each period and a column for each level."""
 
     weights: Any
     residuals: Any  # weighted, and over σ
     alphas: Array  # each level's penalty
 
     @classmethod
-    def of(cls, rows: Rows, model: RowModel, periods: Folds, alphas: Array) -> "LevelRefits":
-        def of_block(block: Block) -> GroupSums:
-            X, y = to_host(block.X), to_host(block.y)
-            residual = (y - model.equation(X))[:, 0] / model.covariance.sigma
-            keys = periods.label(block) * len(alphas) + split_levels(X)[1]
-            weights = None if block.weights is None else to_host(block.weights)
-            return GroupSums.of(keys, [(np.ones(len(y)), weights), (residual, weights)])
-
-        keys, sums = rows.reduce(of_block, scale=GROUPED_SCALE).total()
-        period, level = np.divmod(keys, len(alphas))
-        period = np.unique(period, return_inverse=True)[1]
-        shape = period[-1] + 1, len(alphas)
-        weights, residuals = (csr_array((each, (period, level)), shape) for each in sums)
+    def of(cls, periods: Sequence[GroupSums], alphas: Array) -> "LevelRefits":
+        """From each period's sums by level, of the weights and of the residuals."""
+        levels, sums = zip(*(period.total() for period in periods), strict=True)
+        places = np.concatenate(levels), np.cumsum([0, *map(len, levels)])
+        weights, residuals = (
+            csr_array((np.concatenate(each), *places), (len(periods), len(alphas)))
+            for each in zip(*sums, strict=True)
+        )
         return cls(weights, residuals, alphas)
 
     def before(self, origin: int) -> tuple[Array, Array]:

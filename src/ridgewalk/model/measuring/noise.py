@@ -4,6 +4,7 @@ a new row, and what a gap or a new level adds to that."""
 import math
 
 import numpy as np
+import polars as pl
 
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import LevelCovariance, common_variance
@@ -12,8 +13,10 @@ from ridgewalk.model.measuring.backtest import backtest
 from ridgewalk.model.measuring.gap_noise import calibrated
 from ridgewalk.model.measuring.gaps import gap_moments
 from ridgewalk.model.record import Pairs, StoredCovariance, StoredDeparture, Unknowns, by_row, flat
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.tables.chunk import Chunk
 from ridgewalk.tables.columns import Category
+from ridgewalk.tables.parse.cells import read_cells
 
 MAX_INTERVAL_TERMS = 1000  # prediction intervals put terms² numbers in the model file
 
@@ -123,9 +126,20 @@ def _new_level(posed: PosedTable, category: Category, noise: float) -> tuple[flo
     of_average = np.sum((weights / weights.sum()) ** 2)
     dof = (count - 1) * (between / (observed or 1)) ** 2
     if posed.is_time(category.name):  # the next level is like the last
+        deviations = deviations[_in_order_of_time(posed, category)]
         lasting = max(float(deviations[1:] @ deviations[:-1]), 0) / (observed * (count - 1) or 1)
         between += (lasting * deviations[-1]) ** 2
     return float(between * (1 + of_average)), float(max(dof, 1))
+
+
+def _in_order_of_time(posed: PosedTable, category: Category) -> Indices:
+    """Its levels. Those that are written like 31/01/2024 do not sort so as text."""
+    encoding, order = posed.encoding, np.arange(len(category.levels))
+    if not (time := encoding.time) or encoding.inputs.get(time.name) != category:
+        return order
+    chunk = Chunk(pl.DataFrame({time.name: category.levels}), order)
+    cells = read_cells(chunk, [time.name], (), posed.reading.profile.format, encoding.ways)
+    return np.argsort(cells[time.name].values.get(time.kind, order))
 
 
 def _unshrunk_effects(posed: PosedTable, category: Category) -> tuple[Array, Array]:

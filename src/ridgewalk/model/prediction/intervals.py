@@ -22,6 +22,7 @@ from ridgewalk.tables.columns import Category, Findings
 
 Kind = Literal["prediction", "mean"]
 Variances = list[tuple[Array, Array | float]]  # each with its degrees of freedom
+NewLevels = dict[str, tuple[Array, float]]  # the same, by category
 
 
 class Intervals:
@@ -50,12 +51,12 @@ class Intervals:
         self.null = np.reshape(null, (len(null), len(covariance.root)))
 
     def half_widths(
-        self, X: Array, weights: Array | float, findings: dict[str, Findings], ahead: Array | None
+        self, X: Array, weights: Array | float, findings: dict[str, Findings], ahead: Array
     ) -> list[Array]:
         """Of each kind. Infinite for a row that the data do not determine.
 
-        If the model's backtest has a column, give how far each row is `ahead` of the training
-        times, or if negative before them.
+        Each row is so far `ahead` of the training times, or if negative before them. NaN stands
+        for the backtest's middle horizon.
         """
         unknowns, q = self.unknowns, self.covariance.whiten(X)
         gaps = {name: found["missing"] for name, found in findings.items()}
@@ -71,10 +72,10 @@ class Intervals:
                 self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own)
             )
             variances += bends
-            ways = [variances]
             if kind == "prediction" and unknowns.forecast:
-                ways = self._of_forecast(unknowns.forecast, ahead, own, variances)
-            halves.append(np.max([self._half(way, new) for way in ways], axis=0))
+                halves.append(self._forecast_half(unknowns.forecast, ahead, own, variances, new))
+            else:
+                halves.append(self._half(variances, new))
         return [np.where(undetermined, np.inf, half) for half in halves]
 
     def _of_observation(self, q: Array, own: Array) -> Variances:
@@ -105,21 +106,23 @@ class Intervals:
             for spline, band in self.curves
         ]
 
-    def _of_forecast(
-        self, forecast: Backtest, ahead: Array | None, own: Array, plain: Variances
-    ) -> list[Variances]:
-        """Beyond the training times, the fit is no surer than its own forecasts proved to be, nor
-        than its residuals suggest. The wider counts: a past may be calm by chance, and the working
-        model knows nothing of the terms."""
-        ahead = np.array([forecast.middle.ahead]) if ahead is None else ahead
+    def _forecast_half(
+        self, forecast: Backtest, ahead: Array, own: Array, plain: Variances, new: NewLevels
+    ) -> Array:
+        """Beyond the training times, the fit is no surer than its own forecasts proved to be."""
+        ahead = np.where(np.isnan(ahead), forecast.middle.ahead, ahead)
         noise, dof = self.unknowns.noise / self.spread.mean_weight, self.unknowns.dof
         ratio, its_dof = forecast.at(np.abs(ahead))
         of_fit = sum((variance for variance, _ in plain), -own)
-        ways = [[*plain, ((ratio - 1) * (noise + of_fit), its_dof)]]
-        if forecast.drift:
-            ratio = (forecast.drift.reach(ahead, self.level) / stdtrit(dof, self.tail)) ** 2
-            ways.append([(own + np.maximum(ratio - 1, 0) * noise, dof)])
-        return ways
+        tested = self._half([*plain, ((ratio - 1) * (noise + of_fit), its_dof)], new)
+        if not forecast.drift:
+            return tested
+        # That is the error from a typical origin, and the residuals say how this one differs. They
+        # also set a floor, since a past may be calm by chance.
+        here, typical = noise * forecast.drift.reach(ahead, self.level) ** 2
+        excess = np.maximum(here / stdtrit(dof, self.tail) ** 2 - noise, 0)
+        floor = np.maximum(self._half([(own + excess, dof)], new), self._half(plain, new))
+        return np.asarray(np.sqrt(np.maximum(tested**2 + here - typical, floor**2)))
 
     def _of_new_level(self, name: str, rows: Mask) -> tuple[Array, float]:
         """The variance that it adds to these rows, and its degrees of freedom."""
@@ -132,7 +135,7 @@ class Intervals:
         hidden = gap_variance(self.unknowns.parts, self.moments, {name: rows}, len(rows))
         return hidden * (count + 1) / (count - 1), count - 1
 
-    def _half(self, variances: Variances, new: dict[str, tuple[Array, float]]) -> Array:
+    def _half(self, variances: Variances, new: NewLevels) -> Array:
         squared_halves = np.zeros(len(variances[0][0]))
         for name, (between, dof) in new.items():
             if len(self._category(name).levels) == 2:
@@ -140,7 +143,7 @@ class Intervals:
                 # keeps its own t (Banerjee 1961).
                 squared_halves += stdtrit(dof, self.tail) ** 2 * between
             else:
-                variances.append((between, dof))
+                variances = [*variances, (between, dof)]
         total, pooled_dof = _pooled(variances)
         return np.asarray(np.sqrt(stdtrit(pooled_dof, self.tail) ** 2 * total + squared_halves))
 

@@ -1,7 +1,7 @@
 """Rows to be predicted, read as the training rows were."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from ridgewalk.formula.expressions import arguments_of
 from ridgewalk.model.prediction.novelty import Novelty
 from ridgewalk.tables.batch import TermMatrix
 from ridgewalk.tables.chunk import Chunk, Floats
-from ridgewalk.tables.columns import Category, Findings, Quantity
+from ridgewalk.tables.columns import Category, Column, Findings, Quantity
 from ridgewalk.tables.derived import derived_cells
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
@@ -47,9 +47,10 @@ def encode_rows(
         ) from None
     names, format = encoding.match(table), encoding.format_of(table)
     names |= dict(zip(numbers, table.match(numbers), strict=True))
-    categorical = {names[name] for name, f in encoding.inputs.items() if isinstance(f, Category)}
+    columns = _columns(encoding, numbers)
+    categorical = {names[name] for name, f in columns.items() if isinstance(f, Category)}
     ways = {names[name]: str(way) for name, way in encoding.ways.items() if name in names}
-    units = {name: f.unit for name, f in encoding.inputs.items() if isinstance(f, Quantity)}
+    units = {name: f.unit for name, f in columns.items() if isinstance(f, Quantity)}
     seen = {name: Clues() for name in (*units, *numbers)}
     chunk = None
     for chunk in table.chunks(() if whole else list(names.values())):
@@ -96,16 +97,20 @@ def _encoded(
     return matrix, findings, Novelty.of(told, cells)
 
 
+def _columns(encoding: Encoding, numbers: Collection[str]) -> dict[str, Column]:
+    """The model's inputs, and its time if that is wanted as a number."""
+    time = encoding.time
+    return encoding.inputs | ({time.name: time} if time and time.name in numbers else {})
+
+
 def _numbers(encoding: Encoding, name: str, cells: Cells) -> Floats:
-    known = next((f for f in encoding.arguments if f.name == name), None)
-    if isinstance(column := encoding.inputs.get(name), Quantity) and column.kind == "date":
-        return column.values(cells)
+    known = next((f for f in (encoding.time, *encoding.arguments) if f and f.name == name), None)
     return known.values(cells) if known else cells.as_("number", "boolean", advice="")
 
 
 def _settle(encoding: Encoding, clues: Mapping[str, Clues], table: Table) -> list[Convention]:
     """Dates keep their order. The decimal mark is kept if the file looks as in training."""
-    columns = {f.name: f for f in encoding.arguments} | encoding.inputs
+    columns = {f.name: f for f in encoding.arguments} | _columns(encoding, clues)
     kinds = {name: columns[name].kind if name in columns else "number" for name in clues}
     marks = {n: way for n, way in encoding.ways.items() if kinds.get(n) == "number"}
     delimiter = table.format.delimiter

@@ -47,8 +47,8 @@ class Predictions:
         # A heavier row has a narrower interval, and less smearing, so weights are read if there.
         smeared = record.scale is not None and record.scale.variance != EVEN
         self.weights = weights_in(table, record) if smeared or "prediction" in kinds else None
-        forecast = self.intervals and self.intervals.unknowns.forecast
-        self.time = forecast.column if forecast else None  # and wider for a later one
+        self.time = time_in(table, record) if kinds else None  # and a later one a wider interval
+        self.remarks += about_no_time(table, record) if "prediction" in kinds else ()
         if (smeared or "prediction" in kinds) and record.weights and not self.weights:
             what = "predictions" if smeared else "intervals"
             note = f"The table has no weights, so the {what} are for the average weight."
@@ -69,9 +69,9 @@ class Predictions:
     ) -> Iterator[tuple[NewRows, list[Array]]]:
         """`numbers` and `whole` are as for `encode_rows`."""
         equation = self.record.to_equation()
-        numbers = [*numbers, *filter(None, [self.weights, self.time])]
+        numbers = [*numbers, *filter(None, [self.weights, self.time.name if self.time else None])]
         for rows in encode_rows(self.record.encoding, self.table, whole=whole, numbers=numbers):
-            ahead, far = self._ahead(rows, self.time) if self.time else (None, Novelty())
+            ahead, far = _ahead(rows, self.time) if self.time else (np.full(1, np.nan), Novelty())
             novelty = rows.novelty + far
             self.novelty += novelty
             if self.strict:
@@ -80,15 +80,6 @@ class Predictions:
             halves = self._half_widths(rows, weights, ahead)
             columns = self._columns(equation(rows.X)[:, 0], halves, rows, weights)
             yield rows._replace(novelty=novelty), columns
-
-    def _ahead(self, rows: NewRows, name: str) -> tuple[Array, Novelty]:
-        """How far each row is after the training times, or if negative before them; and how many
-        are far. A row with no time is taken to be among them."""
-        column, times = self.record.encoding.inputs[name], rows.numbers[name]
-        assert isinstance(column, Quantity)
-        ahead = np.nan_to_num(times - np.clip(times, column.low, column.high))
-        far = int(np.count_nonzero(np.abs(ahead) > FAR * (column.high - column.low)))
-        return ahead, Novelty(far=+Counter({name: far}))
 
     def _columns(
         self, fitted: Array, halves: list[Array], rows: NewRows, weights: Array | None
@@ -105,7 +96,7 @@ class Predictions:
             fitted = mean(fitted)
         return [fitted, *chain(*ends)]
 
-    def _half_widths(self, rows: NewRows, given: Array | None, ahead: Array | None) -> list[Array]:
+    def _half_widths(self, rows: NewRows, given: Array | None, ahead: Array) -> list[Array]:
         if self.intervals is None:
             return []
         weights: Any = self.intervals.spread.mean_weight
@@ -145,7 +136,32 @@ class Predictions:
             yield rows.chunk.frame.hstack([pl.Series(name + suffix, each) for name, each in named])
 
 
+def _ahead(rows: NewRows, time: Quantity) -> tuple[Array, Novelty]:
+    """How far each row is after the training times, or if negative before them; and how many are
+    far. NaN for a row with no time."""
+    times = rows.numbers[time.name]
+    ahead = times - np.clip(times, time.low, time.high)
+    far = int(np.count_nonzero(np.abs(ahead) > FAR * (time.high - time.low)))
+    return ahead, Novelty(far=+Counter({time.name: far}))
+
+
 def weights_in(table: Table, record: Record) -> str | None:
     """The name of the model's column of weights, if the table has it."""
     name = record.weights
     return name if name and fold(name) in map(fold, table.names) else None
+
+
+def time_in(table: Table, record: Record) -> Quantity | None:
+    """The model's time, if the table has it."""
+    time = record.encoding.time
+    return time if time and fold(time.name) in map(fold, table.names) else None
+
+
+def about_no_time(table: Table, record: Record) -> Iterator[str]:
+    time, unknowns = record.encoding.time, record.spread.unknowns if record.spread else None
+    if time and unknowns and unknowns.forecast and not time_in(table, record):
+        share = unknowns.forecast.middle.ahead / (time.high - time.low)
+        yield (
+            f"The table has no {quoted(time.name)}, so the intervals are for {share:.0%} of the "
+            "training span ahead. Add that column to give each row its own horizon."
+        )

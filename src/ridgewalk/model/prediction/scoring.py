@@ -14,7 +14,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import Expression, columns_in, evaluate, written
 from ridgewalk.model.prediction.new_rows import NewRows
 from ridgewalk.model.prediction.novelty import Novelty
-from ridgewalk.model.prediction.predicting import Predictions, weights_in
+from ridgewalk.model.prediction.predicting import Predictions, about_no_time, weights_in
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.options import check_number
@@ -143,7 +143,7 @@ def _score(record: Record, table: Table, sums: _Sums, level: float) -> Score:
             f"No row has a value of {quoted(target)}{' and a weight above 0' * bool(weighted)}, so "
             "there is nothing to score. Give rows whose targets are known."
         )
-    notes = sums.novelty.notes
+    notes = (*about_no_time(table, record), *sums.novelty.notes)
     if record.weights and not weighted:
         notes = (f"There is no column {quoted(record.weights)}, so the rows count alike.", *notes)
     return Score(

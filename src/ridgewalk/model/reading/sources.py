@@ -95,7 +95,7 @@ def batches_of(table: Table, roles: Roles, encoding: Encoding) -> Generator[Batc
     needed = selection.features if selection.missing == "drop" else used
     codes = frozenset(categorical - {*selection.measured})
     selection = replace(selection, features=needed, categorical=codes)
-    measures = {each.name: each.kind for each in encoding.arguments}
+    measures = {each.name: each.kind for each in (*encoding.arguments, encoding.time) if each}
     hints = Hints(encoding.ways, spared=frozenset(encoding.spared), measures=measures)
     for chunk in table.chunks(selection.columns):
         if rows := UsedRows(chunk, selection, encoding.format_of(table), hints).complete():
