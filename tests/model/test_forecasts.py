@@ -8,7 +8,7 @@ from scipy.linalg import null_space
 from scipy.signal import lfilter
 
 import ridgewalk as rw
-from ridgewalk.errors import NoveltyWarning
+from ridgewalk.errors import InputError, NoveltyWarning
 from ridgewalk.inference import kriging
 from ridgewalk.model.reading import sources
 
@@ -147,3 +147,27 @@ def test_far_forecasts_are_counted():
     assert not any("beyond" in note for note in model.score(table[5:116]).notes)
     with pytest.warns(NoveltyWarning, match="beyond 5%"):
         model.mean_interval(table)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x | firm + t", {"target": "y", "absorb": ["firm", "t"]}),
+        ("y ~ x | firm + t", {"formula": "y ~ x | firm", "absorb": "t"}),
+        ("y ~ C(t) + firm + x", {"target": "y", "categorical": "t"}),
+        ("y ~ x + C(t)", {"formula": "y ~ x + t + C(t)", "categorical": "t"}),
+    ],
+)
+def test_an_option_makes_a_category_of_the_time_as_a_formula_does(formula, options):
+    table = panel(3, 0.8, times=24, firms=8)
+    past, new = table[table.t < 20], table[table.t >= 18]
+    model, same = (rw.fit(past, time="t", alpha=0, **o) for o in (options, {"formula": formula}))
+    assert_allclose(model.prediction_interval(new), same.prediction_interval(new), rtol=1e-9)
+    columns = ["t", "firm"] if "firm" in formula else ["t"]
+    X = pd.get_dummies(past[["x", *columns]], columns=columns).to_numpy(float)
+    assert_allclose(model.predict(past), X @ np.linalg.lstsq(X, past.y)[0], atol=1e-9)
+
+
+def test_a_time_is_not_both_absorbed_and_a_curve():
+    with pytest.raises(InputError, match="'t' cannot be both a category and a curve"):
+        rw.fit(panel(3, 0.8), formula="y ~ x + s(t)", absorb="t", time="t")

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, product
 from typing import Any, NamedTuple
@@ -63,6 +63,19 @@ class Formula:
         each = (columns_in(self.derived.get(name, name)) for name in variables)
         return list(dict.fromkeys(chain(*each)))
 
+    def with_levels_of(self, column: str) -> "Formula":
+        """With a category in place of a column that is still read as numbers for another use."""
+        if column in self.smooth:
+            raise InputError(f"{quoted(column)} cannot be both a category and a curve.")
+        new = {column: levels_of(column)}
+        terms = (tuple(Power(new.get(name, name), n) for name, n in term) for term in self.terms)
+        derived = {**self.derived, new[column]: column}
+        return replace(self, terms=tuple(dict.fromkeys(terms)), derived=derived)
+
+
+def levels_of(column: str) -> str:
+    return f"C({column})"
+
 
 def parse(
     text: str,
@@ -101,7 +114,7 @@ def parse(
 
     def name(factor: Factor, part: Part) -> str:
         both = factor.kind == "category" and part.name in numeric
-        return f"C({part.name})" if both else part.name
+        return levels_of(part.name) if both else part.name
 
     def first_names(some: Iterable[Factor], kind: str) -> dict[str, str | None]:
         by_base = sorted((f for f in some if f.kind == kind), key=lambda f: f.base is not None)

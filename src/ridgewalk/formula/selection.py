@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ridgewalk.errors import InputError
-from ridgewalk.formula.formula import Formula, Power, parse
+from ridgewalk.formula.formula import Formula, Power, levels_of, parse
 from ridgewalk.formula.roles import Roles
 from ridgewalk.wording import quoted
 
@@ -60,16 +60,20 @@ class Selection:
         else:
             numbers = weights, time
             asked = parse(roles.formula, roles.target, table.match_one, others, excluded, numbers)
-        absorbed = (*asked.absorbed, *table.match(roles.absorb))
+        absorb, coded = table.match(roles.absorb), table.match(roles.categorical, used=False)
+        if time in {*absorb, *coded}:
+            asked = asked.with_levels_of(time)
+            absorb, coded = ([levels_of(n) if n == time else n for n in c] for c in (absorb, coded))
+        absorbed = (*asked.absorbed, *absorb)
         features = tuple(dict.fromkeys([*asked.variables, *absorbed]))
-        categorical = {*asked.categories, *table.match(roles.categorical, used=False), *absorbed}
+        categorical = {*asked.categories, *coded, *absorbed}
         if asked.target in {*features, *categorical, weights}:
             raise InputError(
                 f"{quoted(asked.target)} is the target, so it cannot also be a feature, a category "
                 "or the weights."
             )
-        if clash := categorical & {weights, time}:
-            raise InputError(f"{quoted(min(clash))} cannot be both a category and weights or time.")
+        if weights in categorical:
+            raise InputError(f"{quoted(weights)} cannot be both a category and the weights.")
         used = table.match(asked.columns_in([asked.target, *features]))
         read = {*used, weights, time, *groups, None if table.typed else table.names[0]}
         return cls(
