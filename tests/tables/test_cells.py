@@ -100,6 +100,17 @@ def test_flags_settle_doubts(read):
         read(["1.234", "2"], delimiter=";")
 
 
+@pytest.mark.parametrize("unit", ["", " m²", " €"])
+@pytest.mark.parametrize("ahead", [1, 20])
+def test_hundreds_beside_three_decimals_may_be_thousands(read, unit, ahead):
+    cells = [cell + unit for cell in ["850"] * ahead + ["1.234", "2.999", "990"]]
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read(cells)
+    assert read(cells, decimal=",")[-4:] == [850, 1234, 2999, 990]
+    assert read([*cells, "1.25" + unit])[-5:] == [850, 1.234, 2.999, 990, 1.25]
+    assert read(["123.456" + unit, "7" + unit]) == [123.456, 7]
+
+
 def test_other_columns_settle_a_doubt(save, learn, any_chunking):
     found = learn(save("x;w;y\n1.234;1,500;1\n2.000;2;2,5\n"), weights="w")
     assert (found.columns, found.weights) == ({"x": [1234, 2000]}, [1.5, 2])

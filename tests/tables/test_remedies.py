@@ -188,3 +188,13 @@ def test_a_prediction_without_the_training_index_says_what_to_do():
     with pytest.raises(InputError, match=r"no column 'row'.*fit again with exclude="):
         rw.fit(table, "y", alpha=0).predict({"x": [5]})
     assert rw.fit(table, "y", alpha=0, exclude="row").predict({"x": [3]}) == pytest.approx([6])
+
+
+@pytest.mark.parametrize("others", [["EU", "AS"], ["EU", "EU"]])
+def test_least_squares_names_the_na_that_cost_it_rows(save, others):
+    rows = (f"{i},{c},{2 * i + 9 * (c == 'NA')}\n" for i, c in enumerate([*others, "NA"] * 6))
+    path = save("x,c,y\n" + "".join(rows))
+    assert "Read 'NA' in 'c' as missing" in str(rw.fit(path, "y", alpha=0))
+    assert rw.fit(path, "y", alpha=0, not_na="NA").coefficients["c[NA]"] == pytest.approx(9)
+    with pytest.raises(InputError, match="among similar codes, and empty cells too"):
+        rw.fit(save(REGIONS, "gaps.csv"), "y", alpha=0)

@@ -150,6 +150,14 @@ class TableProfile:
         """The features that become terms."""
         return [name for name in self.selection.features if name not in self.left_out]
 
+    @property
+    def whole(self) -> Mapping[str, ColumnProfile]:
+        """The columns before any row was dropped for a gap."""
+        return self.undropped or self.columns
+
+    def na_among_codes(self, name: str) -> bool:
+        return self.kinds[name] == "category" and self.whole[name].na_among_codes
+
     def stray(self, name: str) -> Cell | None:
         """The first cell that does not fit a column of numbers or dates."""
         return self.columns[name].firsts.get(self.kinds[name])

@@ -42,7 +42,7 @@ def _left_out(profile: TableProfile) -> Iterator[str]:
         if names := [name for name, why in profile.left_out.items() if why == reason]:
             yield f"Left out as {reason}: {listed(map(quoted, names))}."
     if names := [name for name, why in profile.left_out.items() if why == "identifier"]:
-        cells = {n: (profile.undropped or profile.columns)[n].firsts for n in names}
+        cells = {n: profile.whole[n].firsts for n in names}
         examples = {n: (cell.get("number") or cell["date"]).text for n, cell in cells.items()}
         shown = (f"{quoted(n)} (such as {quoted(text, 30)})" for n, text in examples.items())
         yield f"Left out as text that differs in most rows, like an identifier: {listed(shown)}."
@@ -108,7 +108,8 @@ def _categories(profile: TableProfile) -> Iterator[str]:
             yield f"{quoted(name)} has spellings that were read as one level: {merged}."
         if twins := _pairs(alike["name"]):
             yield f"{quoted(name)} has levels that look alike, and were kept apart: {twins}."
-        if column.na_among_codes:
+    for name in profile.selection.features:
+        if profile.na_among_codes(name):
             yield f"Read 'NA' in {quoted(name)} as missing. If it is a level, give --not-na NA."
 
 

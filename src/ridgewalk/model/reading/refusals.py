@@ -54,7 +54,7 @@ def check_usable(profile: TableProfile) -> None:
 
 def _totalled(profile: TableProfile) -> list[str]:
     """The columns that the last row adds up, or none if that could well be chance."""
-    columns, found, digits, towering = profile.undropped or profile.columns, [], 0, False
+    columns, found, digits, towering = profile.whole, [], 0, False
     selection = profile.selection
     filled = {n: c for n, c in columns.items() if c.last and isfinite(c.last)}
     filled = {n: c for n, c in filled.items() if n not in selection.formula.derived}
@@ -78,8 +78,8 @@ def _check_marks(profile: TableProfile) -> None:
     numbers = level_values(pl.Series(real, dtype=pl.String)).drop_nulls().to_numpy()
     for name in profile.selection.formula.columns_in([profile.selection.target, *profile.used]):
         column, kind = profile.columns[name], profile.kinds[name]
-        if kind == "category" and column.na_among_codes and "empty" in column.firsts:
-            found = f"{column.firsts['NA']} among similar codes, and empty cells too"
+        if profile.na_among_codes(name) and "empty" in (firsts := profile.whole[name].firsts):
+            found = f"{firsts['NA']} among similar codes, and empty cells too"
             raise _ambiguous(name, found, "NA")
         if kind != "number" and kind != "date":
             continue

@@ -185,15 +185,17 @@ class Cells:
         start = zip(column.head(_GLANCE).to_list(), plain[:_GLANCE], strict=True)
         telling = np.array([ok and mark in t and not re.match(_DOUBTFUL, t) for t, ok in start])
         if not telling.any() and plain.any():
+            hundreds = plain & _is_hundreds(values)
             telling = plain & column.str.contains(mark, literal=True).fill_null(False).to_numpy()
             if telling.any():
                 doubtful = telling & column.str.contains(_DOUBTFUL).fill_null(False).to_numpy()
                 self.clues.add(f"1{mark}234", self.first(doubtful))
                 self.clues.add(f"guessed {mark}", self.first(doubtful))
-                telling &= ~doubtful
+                telling, hundreds = telling & ~doubtful, hundreds & ~doubtful
             else:
                 zero = column.str.starts_with("0").fill_null(False).to_numpy()
                 self.clues.add("leading zero", self.first(plain & zero & (values >= 1)))
+            self.clues.add("hundreds", self.first(hundreds))
         self.clues.add(mark, self.first(telling))
 
     def _read_numbers(self, index: Integers, text: pl.Series, table: pl.DataFrame) -> None:
@@ -203,6 +205,7 @@ class Cells:
         has_comma = text.str.contains(",", literal=True).to_numpy()
         self._note("1,234", index[doubtful & has_comma])
         self._note("1.234", index[doubtful & ~has_comma])
+        self._note("hundreds", index[~doubtful & _is_hundreds(values)])
         index, units = index[~np.isnan(values)], table["unit"].filter(~np.isnan(values))
         self.worded += int(units.str.contains(WORD_UNIT).sum())
         for unit in units.unique().sort().head(MAX_UNITS + 2):
@@ -246,6 +249,10 @@ def read_cells(
     for name in columns.keys() & categorical:
         columns[name].read_as_levels()
     return columns
+
+
+def _is_hundreds(values: Floats) -> Mask:
+    return (np.abs(values) >= 100) & (np.abs(values) < 1000)
 
 
 def stray_error(name: str, measure: Measure, cell: Cell, advice: str) -> InputError:

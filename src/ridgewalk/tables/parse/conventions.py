@@ -24,7 +24,7 @@ class Clues(dict[str, Cell]):
 
     The traits: ".", ",", "dmy" or "mdy" for a cell that reads only that way; "1,234", "1.234" or
     "01/02" for one that reads both ways, with "guessed WAY"; "short year"; "leading zero";
-    "time" for a time of day or a duration; and "unit NAME".
+    "hundreds" for a number such as 850; "time" for a time of day or a duration; and "unit NAME".
     """
 
     def add(self, trait: str, cell: Cell | None) -> None:
@@ -109,7 +109,8 @@ def settle(
     """Decide for each column, given as its measure and clues.
 
     The user's word comes first, then what is `known`, the column's own cells, and the other
-    columns if they agree. Failing those, 1.234 has a decimal point unless semicolons cast doubt.
+    columns if they agree. Failing those, 1.234 has a decimal point, unless semicolons or whole
+    numbers such as 850 beside it cast doubt.
     """
     shown = {name: clues.keys() & WAYS[measure] for name, (measure, clues) in columns.items()}
     anywhere = set[str]().union(*shown.values())
@@ -117,7 +118,8 @@ def settle(
     for name, (measure, clues) in columns.items():
         way = (format.decimal if measure == "number" else format.dates) or known.get(name)
         ways = {way} if way else shown[name] or anywhere & set(WAYS[measure])
-        if not ways and "1.234" in clues and "1,234" not in clues and format.delimiter != ";":
+        doubted = clues.keys() & {"1,234", "hundreds"} or format.delimiter == ";"
+        if not ways and "1.234" in clues and not doubted:
             ways = {"."}
         only = min(ways) if len(ways) == 1 else None
         conventions.append(Convention(name, measure, clues, only, given=way is not None))
