@@ -171,3 +171,73 @@ def test_an_option_makes_a_category_of_the_time_as_a_formula_does(formula, optio
 def test_a_time_is_not_both_absorbed_and_a_curve():
     with pytest.raises(InputError, match="'t' cannot be both a category and a curve"):
         rw.fit(panel(3, 0.8), formula="y ~ x + s(t)", absorb="t", time="t")
+
+
+def test_rows_in_a_hole_are_as_far_as_its_nearer_end():
+    shares = []
+    for seed in range(30):
+        table = timed(np.random.default_rng(seed).normal(size=154).cumsum())
+        hole = table.t.between(30, 120)
+        model = rw.fit(table[~hole], "y", time="t", alpha=0)
+        shares.append(covered(model, table[hole]).mean())
+    assert np.mean(shares) > 0.9
+    beside, within, middle = widths(model, timed(np.zeros(154)).iloc[[29, 40, 75]])
+    assert beside < within <= middle
+    with pytest.warns(NoveltyWarning, match="beyond 5% of the training span"):
+        model.prediction_interval(table[75:76])
+
+
+@pytest.mark.parametrize("formula", ["y ~ x | firm", "y ~ x + firm"])
+def test_a_firm_that_left_is_forecast_from_its_own_last_time(formula, tmp_path):
+    shares = []
+    for table in (panel(seed, 1, times=41) for seed in range(12)):
+        left = table.firm.isin([f"f{k}" for k in range(8)])
+        model = rw.fit(table[table.t < np.where(left, 12, 40)], formula=formula, time="t", alpha=0)
+        shares.append(covered(model, table[left & (table.t == 40)]).mean())
+    assert np.mean(shares) > 0.92
+    model.save(tmp_path / "model.json")
+    found = widths(rw.load(tmp_path / "model.json"), table[table.t == 40])
+    assert found[:8].min() > 1.3 * found[8:].max()
+    assert_allclose(found, widths(model, table[table.t == 40]))
+
+
+@pytest.mark.parametrize("terms", ["z", "z | t"])
+def test_a_firms_trait_under_newey_west_is_named_and_the_advice_helps(terms):
+    wrong = {"time": 0, "group": 0}
+    for seed in range(20):
+        rng, table = np.random.default_rng(seed), panel(seed, 0, times=30, firms=40)
+        table["z"] = np.tile(rng.normal(size=40), 30)
+        table = table.sample(frac=0.9, random_state=seed)
+        for role, column in ("group", "firm"), ("time", "t"):
+            model = rw.fit(table, formula=f"y ~ x + {terms}", alpha=0, **{role: column})
+            wrong[role] += model.to_frame().loc["z", "p"] < 0.05
+        assert "The same values of 'z' recur at each time" in str(model)
+    assert wrong["group"] <= 3 < 10 < wrong["time"]
+    assert "recur" not in str(rw.fit(table, formula="y ~ x + t", time="t", alpha=0))
+    assert "recur" not in str(rw.fit(table, formula="y ~ x + firm", time="t", alpha=0))
+
+
+def test_the_mean_of_an_absorbed_time_does_not_follow_the_rows_order():
+    table = panel(0, 0.8, times=20, firms=8)
+    orders = table, table[::-1], table.sample(frac=1, random_state=0)
+    fits = (rw.fit(each, formula="y ~ x | firm + t", time="t", alpha=0) for each in orders)
+    first, *others = (model.mean_interval(table[:5]) for model in fits)
+    assert_allclose(others, [first, first], rtol=1e-8)
+
+
+@pytest.mark.parametrize("written", ["%Y%m%d", "%d %b %Y", "%Y-%m", "%d.%m.%Y"])
+def test_an_absorbed_date_is_found_however_it_is_written(written):
+    table = panel(0, 0, times=12, firms=5)
+    months = pd.date_range("2024-01", periods=12, freq="ME" if "." in written else "MS")
+    stamps = table.assign(t=months[table.t])
+    text = stamps.assign(t=stamps.t.dt.strftime(written))
+    for old, new in (stamps, text), (text, stamps):
+        model = rw.fit(old, formula="y ~ x | firm + t", time="t", alpha=0)
+        assert_allclose(model.predict(new), model.predict(old))
+
+
+@pytest.mark.parametrize("rows", [4, 6, 10, 16])
+def test_a_short_true_line_is_seldom_said_to_have_gone_astray(rows):
+    noise = np.random.default_rng(0).normal(size=(40, rows))
+    fits = (rw.fit(timed(each + np.arange(rows)), "y", time="t", alpha=0) for each in noise)
+    assert sum("Long forecasts" in str(fit) for fit in fits) <= 3

@@ -26,7 +26,8 @@ def words(page):
 
 def said(model):
     rows = RowReport.of(model.record, model.fit)
-    return shown(" ".join([*interpretation(model.record), *(rows.findings() if rows else ())]))
+    findings = *model.record.findings, *(rows.findings() if rows else ())
+    return shown(" ".join([*interpretation(model.record), *findings]))
 
 
 @pytest.mark.parametrize(

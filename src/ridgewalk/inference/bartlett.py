@@ -35,6 +35,17 @@ def lags_for(scores: Array) -> int:
     return max(int(min(2 * bandwidth, count / 2)), (count - 1) // MAX_PERIODS)
 
 
+def local_loss(grams: Array, window: float) -> Array:
+    """The share of each direction's variance that WᵀW lacks under independent noise, as a matrix.
+
+    Scores add up to 0, so those of a term that lives in one window cancel. `grams` are those of
+    each period's whitened rows, and `window` is in periods.
+    """
+    distance = np.abs(np.subtract.outer(*[np.arange(len(grams))] * 2))
+    weights = np.maximum(1 - distance / window, 0) * min(window, 1)
+    return np.asarray(np.sum(grams @ np.tensordot(weights, grams, 1), axis=0))
+
+
 class Bias(NamedTuple):
     """What WᵀW lacks under the working model.
 

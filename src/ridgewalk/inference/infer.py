@@ -23,7 +23,8 @@ from ridgewalk.inference.covariance import (
     quantile,
 )
 from ridgewalk.inference.influence import Influence, RowModel, all_rows
-from ridgewalk.inference.sandwich import Sandwich, classical, clustered, heteroskedastic, newey_west
+from ridgewalk.inference.newey_west import newey_west
+from ridgewalk.inference.sandwich import Sandwich, classical, clustered, heteroskedastic
 from ridgewalk.inference.wald import f_statistic, rests_on_pinned, wald
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.numerics.frozen import Frozen, cached_property

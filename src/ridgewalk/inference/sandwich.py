@@ -10,7 +10,6 @@ from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
 from ridgewalk.data.rows import Block, Rows, add_each
 from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
-from ridgewalk.inference.bartlett import bias_of, lags_for, windows
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import PINNED, RowModel
 from ridgewalk.numerics.arrays import Array, to_host
@@ -81,16 +80,16 @@ def heteroskedastic(model: RowModel, rows: Rows, kind: str) -> Sandwich:
     return Sandwich(kind, meat, pinned, dof)
 
 
-def _summed_scores(
+def summed_scores(
     model: RowModel,
     rows: Rows,
     ways: Callable[[Block], list[Any]],
     *,
     ridge: bool,
     factors: bool = False,
-) -> tuple[list[Array], Array, Array | None]:
-    """For each way to group the rows, the groups' scores in the order of their keys; `pinned`; and
-    for `ridge`, Σ q·qᵀ over all rows.
+) -> tuple[list[Array], Array, Array | None, Any]:
+    """For each way to group the rows, the groups' scores in the order of their keys; `pinned`; for
+    `ridge`, Σ q·qᵀ over all rows; and the first way's keys.
 
     A last column counts the rows, but for those that are alone in an absorbed level. With
     `factors`, each way is followed by the weighted sums of the whitened rows, and then of the
@@ -123,9 +122,9 @@ def _summed_scores(
         return np.column_stack([intercept, slopes @ covariance.root, rest])
 
     (pinned, sampling), *sums = rows.reduce(of_block, add_each, GROUPED_SCALE)
-    totals = [each.total()[1] for each in sums]
+    keys, totals = zip(*(each.total() for each in sums), strict=True)
     sums = [whitened(*each[k : k + 3]) for each in totals for k in range(0, len(each), 3)]
-    return sums, pinned, sampling if ridge else None
+    return sums, pinned, sampling if ridge else None, keys[0]
 
 
 def clustered(
@@ -138,7 +137,7 @@ def clustered(
         first, *second = groups(block).astype(np.uint64, copy=False).T
         return [first, *second, *(scramble(first) + each for each in second)]
 
-    sums, pinned, sampling = _summed_scores(model, rows, ways, ridge=ridge)
+    sums, pinned, sampling, _ = summed_scores(model, rows, ways, ridge=ridge)
     counts = [int(np.count_nonzero(each[:, -1])) if nesting else len(each) for each in sums]
     if min(counts) < 2:
         raise InputError("Clustered standard errors need at least 2 groups, and there is one.")
@@ -150,7 +149,7 @@ def clustered(
     meat: Any = sum(sign * G / (G - 1) * S[:, :-1].T @ S[:, :-1] for sign, G, S in each)
     correction = (used - 1) / dof if dof > 0 else math.nan
     robust = Sandwich("cluster", correction * meat, pinned, min(counts) - 1, min(counts))
-    return robust if sampling is None else _with_prior(robust, model, sampling)
+    return robust if sampling is None else with_prior(robust, model, sampling)
 
 
 def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
@@ -168,66 +167,7 @@ def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
     return np.asarray(np.min([1 / (np.sum(S**2, axis=0) + 1e-300) for S in shares], axis=0))
 
 
-def newey_west(
-    model: RowModel, rows: Rows, times: Keys, lags: int | None, *, ridge: bool = False
-) -> Sandwich:
-    """Rows may be correlated with those up to `lags` times away, with Bartlett's weights. Rows
-    of one time are summed first (Driscoll and Kraay 1998)."""
-    (sums, factors), pinned, sampling = _summed_scores(
-        model, rows, lambda block: [times(block) + 0], ridge=ridge, factors=True
-    )
-    scores, count, chosen = sums[:, :-1], len(sums), lags is None
-    pinned = pinned + _pinned_times(factors)
-    if lags is None:
-        lags = lags_for(scores)
-    elif lags >= count:
-        raise InputError(f"--lags is {lags:,}, and there are {count:,} times. Give fewer.")
-    summed, dof = windows(scores, lags), min(model.covariance.dof, count - 1)
-    robust = Sandwich("hac", summed.T @ summed, pinned, dof, count, lags)
-    if chosen and model.covariance.sigma > 0:
-        robust = _corrected(robust, (lags + 1) / count, factors, model.covariance, rows.count)
-    if at_once := float(scores[:, 0] @ scores[:, 0]):
-        robust = robust._replace(lasting=robust.meat[0, 0] / at_once)
-    return robust if sampling is None else _with_prior(robust, model, sampling)
-
-
-def _pinned_times(factors: Array) -> Array:
-    """`pinned` for the times whose mean is fitted exactly, as when each has a term of its own.
-    Their residuals add up to 0, whatever noise they share."""
-    q = factors[:, :-3] / np.sqrt(factors[:, -2:-1]) / _units(factors)
-    pinned = q[np.abs(1 - np.vecdot(q, q)) < PINNED]
-    return np.asarray(pinned.T @ pinned)
-
-
-def _units(factors: Array) -> Array:
-    """Of the whitened rows' entries. The first serves all eliminated levels."""
-    return np.append(math.sqrt(factors[:, -1].sum()) or 1, np.ones(factors.shape[1] - 4))
-
-
-def _corrected(
-    plain: Sandwich, width: float, factors: Array, covariance: Covariance, count: int
-) -> Sandwich:
-    """With its bias added back, as Bell and McCaffrey (2002) correct clusters by a working model.
-
-    Adding is steadier than scaling where the residuals show little, as for a short event's term.
-    """
-    q, (residuals, weights, _), units = factors[:, :-3], factors[:, -3:].T, _units(factors)
-    bias = bias_of(q / units, residuals / covariance.sigma, weights, plain.lags or 0)
-    # The rest, such as what differs within a time, loses this much as its scores add up to 0
-    # (Kiefer and Vogelsang 2005), and as residuals are smaller than the noise.
-    kept, identity = (1 - width + width**2 / 3) * covariance.dof / count, np.eye(len(units))
-    stretch = identity + (kept**-0.5 - 1) * (identity - bias.covered)
-    meat = stretch @ (plain.meat / np.outer(units, units)) @ stretch
-    meat = (meat + covariance.sigma**2 * bias.lost) * np.outer(units, units)
-    # The wider the window, the less sure its sum. Satterthwaite's degrees of freedom are
-    # 1.5 / width for a stationary term, and somewhat fewer for a trend.
-    dof = min(plain.dof, 1.25 / width)
-    otherwise = covariance.sigma**2 * bias.if_wandering * np.outer(units, units)
-    corrected = plain._replace(meat=meat, dof=dof, width=width)
-    return corrected._replace(wandering=bias.wandering, if_wandering=otherwise)
-
-
-def _with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:
+def with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:
     """For ridge: the posterior's covariance, with its sampling part Σ q·qᵀ replaced by the robust
     one wherever that is larger. The rest of it is the doubt about the shrinkage."""
     variance = model.covariance.sigma**2

@@ -10,13 +10,14 @@ from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.inference.infer import MAX_FEATURES
 from ridgewalk.model.design.posing import PosedTable, descend_on, pose
-from ridgewalk.model.measuring.backtest import about_backtest
+from ridgewalk.model.measuring.backtest import about_backtest, backtest
 from ridgewalk.model.measuring.choices import choices_of
 from ridgewalk.model.measuring.figures import bands_of, statistics_of
 from ridgewalk.model.measuring.findings import findings_on
 from ridgewalk.model.measuring.fit import Fit
 from ridgewalk.model.measuring.listing import terms_of
-from ridgewalk.model.measuring.noise import stored_covariance
+from ridgewalk.model.measuring.noise import MAX_INTERVAL_TERMS, stored_covariance
+from ridgewalk.model.measuring.periods import periods_of
 from ridgewalk.model.measuring.role_notes import about_errors, about_roles, about_target
 from ridgewalk.model.measuring.smearing import scale_of
 from ridgewalk.model.measuring.uncertainty import inference_for
@@ -96,16 +97,20 @@ def fit_posed(posed: PosedTable) -> tuple[Model, list[str]]:
 def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]:
     problem, options, reading = posed.problem, posed.options, posed.reading
     solution = trace.solution if trace else problem.solution
-    notes, inference = list(posed.notes), None
+    notes, inference, forecast = list(posed.notes), None, None
     if solution.converged and not problem.l1 and problem.size <= MAX_FEATURES:
         inference = inference_for(posed)
         notes += about_errors(posed, inference)
+        if len(inference.vif) <= MAX_INTERVAL_TERMS and (
+            periods := periods_of(posed, inference.model)
+        ):
+            forecast = backtest(posed, periods)
+            notes += periods.panel.about_traits(posed) if periods.panel else ()
     intercept, terms = terms_of(posed, solution, inference)
     figures = statistics_of(posed, solution, inference, trace)
     scale = scale_of(posed, solution, figures.df)
-    spread = stored_covariance(posed, inference)
-    forecast = spread.unknowns.forecast if spread and spread.unknowns else None
-    findings = findings_on(posed, solution, inference, figures.within_r2)
+    spread = stored_covariance(posed, inference, forecast)
+    findings = findings_on(posed, solution, inference, scale, figures.within_r2)
     departure = solution.equation.departure
     record = Record(
         format="ridgewalk-model",

@@ -46,11 +46,20 @@ class Drift(Stored):
         return found
 
 
+class Units(Stored):
+    """A panel's category, and the last time of each of its levels."""
+
+    name: str
+    last: tuple[float, ...]
+
+
 class Backtest(Stored):
     """How the fit forecast its later rows from the earlier ones."""
 
     horizons: tuple[Horizon, ...] = Field(min_length=1)
     drift: Drift | None = None  # if there are enough periods
+    holes: tuple[tuple[float, float], ...] = ()  # the times at both ends of a long gap
+    units: Units | None = None  # if some left early
 
     @property
     def middle(self) -> Horizon:

@@ -7,7 +7,10 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ridgewalk.data.features import Crossed, FeatureMap, Indicators
+from ridgewalk.data.levels import split_levels
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.products import Products
 from ridgewalk.data.recentred import Recentred
@@ -15,6 +18,7 @@ from ridgewalk.data.splines import Curved, Spline
 from ridgewalk.formula.contrasts import Product
 from ridgewalk.formula.operators import check_products
 from ridgewalk.names import distinct_names
+from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.encoding import Encoding
 
@@ -109,6 +113,14 @@ def products_of(encoding: Encoding) -> Iterator[ProductTerm]:
 def slots_of(encoding: Encoding) -> list[Slot]:
     """What each column of X holds, but for a coded category."""
     return [(variable.name, slot) for variable in encoding.variables for slot in variable.slots]
+
+
+def levels_in(encoding: Encoding, category: Category, X: Array) -> Indices:
+    """Each row's level by number, for a category among the features, and where that is known."""
+    if category.coded:
+        return split_levels(X)[1]
+    numbers = np.arange(category.reference, len(category.levels))
+    return np.asarray(X[:, encoding.terms_of(category.name)] @ numbers).astype(np.intp)
 
 
 def variables_of(encoding: Encoding, feature_map: FeatureMap) -> list[tuple[str, ...]]:

@@ -5,7 +5,7 @@ import functools
 import heapq
 import math
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -51,7 +51,7 @@ class Folds:
     count: int
     label: Callable[[Block], Indices]
     forward: bool = False  # each fold is predicted from the earlier ones only
-    late: bool = False  # the first half of the periods are one fold, which is only trained on
+    untested: frozenset[int] = frozenset()  # forward ones that are only trained on, like the first
 
     def split(self, block: Block) -> Iterator[tuple[int, Block]]:
         """Each fold that the block has rows of, and those rows."""
@@ -126,15 +126,17 @@ def early_ones_stray(errors: Array, floor: float) -> bool:
     return bool(len(early) and early.mean() > EARLY_ERRORS * max(late.mean(), floor))
 
 
+def only_trained_on(folds: Folds, labels: Iterable[int]) -> Folds:
+    """Folds forward in time, of which these are not held out."""
+    untested = folds.untested.union(labels)
+    name = f"{folds.count - 1 - len(untested)}-fold forward in time"
+    return replace(folds, name=name, untested=untested)
+
+
 def later_half(folds: Folds) -> Folds:
-    """Folds forward in time, of which the first half are only ever trained on."""
-    skipped = (folds.count - 1) // 2
-
-    def label(block: Block) -> Indices:
-        return np.maximum(folds.label(block) - skipped, 0)
-
-    count = folds.count - skipped
-    return Folds(f"{count - 1}-fold forward in time", count, label, forward=True, late=True)
+    """Of those that are held out."""
+    tested = [label for label in range(1, folds.count) if label not in folds.untested]
+    return only_trained_on(folds, tested[: len(tested) // 2])
 
 
 def each_alone(positions: Indices) -> Folds:

@@ -41,7 +41,7 @@ def summarize_levels(
 
     parts = rows.reduce(of_block, scale=GROUPED_SCALE).parts
     summaries = threaded_map(lambda part: part.summary(rows.feature_map, origin), parts.values())
-    return Partition(dict(zip(parts, summaries, strict=True)), folds.forward)
+    return Partition(dict(zip(parts, summaries, strict=True)), folds.forward, folds.untested)
 
 
 @dataclass(frozen=True, eq=False)

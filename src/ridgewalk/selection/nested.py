@@ -46,7 +46,7 @@ def nested_mse(
     work = count ** (1 + validates) * p * min(p, problem.summary.count) ** 2
     if isinstance(plan, LevelPlan):
         work += count ** (1 + 2 * validates) * plan.levels.summary.means.size * p
-    if problem.summary.count < 4 or folds.late or work > MAX_INNER_WORK:
+    if problem.summary.count < 4 or folds.untested or work > MAX_INNER_WORK:
         return None
     if isinstance(plan, LevelPlan):
         return _mean(_with_levels(plan.merged(count), choose, validates), plan, folds)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -24,21 +24,23 @@ Part = TypeVar("Part", Summary, LevelSummary, LevelScatter)
 class Partition(Generic[Part]):
     parts: dict[int, Part]
     forward: bool = False
+    untested: frozenset[int] = frozenset()
 
     @staticmethod
     def of(rows: Rows, folds: Folds, form: type[Summary]) -> Partition[Summary]:
         def of_block(block: Block) -> Partition[Summary]:
-            return Partition({k: form.of(part) for k, part in folds.split(block)}, folds.forward)
+            parts = {k: form.of(part) for k, part in folds.split(block)}
+            return Partition(parts, folds.forward, folds.untested)
 
         return rows.reduce(of_block, scale=min(folds.count, 10))
 
     def __add__(self, other: Partition[Part]) -> Partition[Part]:
         parts = self.parts | other.parts
         parts |= {k: self.parts[k] + other.parts[k] for k in self.parts.keys() & other.parts.keys()}
-        return Partition(parts, self.forward)
+        return replace(self, parts=parts)
 
     def mapped(self: Partition[Summary], times: LinearMap) -> Partition[Summary]:
-        return Partition({k: part.mapped(times) for k, part in self.parts.items()}, self.forward)
+        return replace(self, parts={k: part.mapped(times) for k, part in self.parts.items()})
 
     @property
     def form(self) -> type[Part]:
@@ -47,7 +49,8 @@ class Partition(Generic[Part]):
     @property
     def tested(self) -> list[int]:
         """The folds that are held out, in order."""
-        return sorted(label for label in self.parts if label >= 0)[self.forward :]
+        labels = sorted(label for label in self.parts if label >= 0)[self.forward :]
+        return [label for label in labels if label not in self.untested]
 
     def total(self) -> Part:
         return _merged([self.parts[label] for label in sorted(self.parts)])
@@ -64,7 +67,7 @@ class Partition(Generic[Part]):
     def training(self, fold: int) -> Partition[Part]:
         """The folds that this one is predicted from."""
         keep = operator.lt if self.forward else operator.ne
-        return Partition({k: part for k, part in self.parts.items() if keep(k, fold)}, self.forward)
+        return replace(self, parts={k: part for k, part in self.parts.items() if keep(k, fold)})
 
     def sides(self) -> Iterator[tuple[Part, Part]]:
         """The training side and the held-out one, for each fold in `tested`."""

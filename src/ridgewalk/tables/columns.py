@@ -12,7 +12,14 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ridgewalk.tables.batch import TermMatrix
 from ridgewalk.tables.chunk import Floats, Integers, Mask
 from ridgewalk.tables.parse.cells import Cells, Measure
-from ridgewalk.tables.parse.levels import MISSING, level_keys, level_values, positions, read_levels
+from ridgewalk.tables.parse.levels import (
+    MISSING,
+    level_days,
+    level_keys,
+    level_values,
+    positions,
+    read_levels,
+)
 
 Findings = dict[Literal["unseen", "outside", "missing"], Mask]  # of each row of a column
 
@@ -69,7 +76,7 @@ class Category(Stored):
     """Levels and their shares of the weight. The level "" stands for a missing value.
 
     With `reference`, the first level has no indicator. With `any_spelling`, a cell that is no
-    level's name is matched by its key, and failing that by its value. If `coded`, it
+    level's name is matched by its key, and failing that by its value or date. If `coded`, it
     has no terms, and X's last column has each row's level by number: −1 if it is unknown.
     """
 
@@ -106,7 +113,7 @@ class Category(Stored):
     def find(self, names: pl.Series) -> Integers:
         """Which level each name is, or −1."""
         found = positions(names, _known(self.levels))
-        for form in (level_keys, level_values) if self.any_spelling else ():
+        for form in (level_keys, level_values, level_days) if self.any_spelling else ():
             if (found < 0).any():
                 again = positions(form(names), _known(self.levels, form))
                 found = np.where(found < 0, again, found)
@@ -130,7 +137,7 @@ class Category(Stored):
 def _known(
     levels: tuple[str, ...], form: Callable[[pl.Series], pl.Series] | None = None
 ) -> pl.Series:
-    """A model's levels as names, keys or values: worked out once, and not for each chunk."""
+    """A model's levels as names, or in another form: worked out once, and not for each chunk."""
     return form(_known(levels)) if form else read_levels(pl.Series(levels))
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +23,7 @@ from ridgewalk.files import StrPath
 from ridgewalk.formula.formula import parse
 from ridgewalk.model.design.coding import encode
 from ridgewalk.model.design.curves import splines_of
+from ridgewalk.model.design.late_terms import LateTerms, late_terms
 from ridgewalk.model.design.shared import shared_features
 from ridgewalk.model.design.terms import Terms
 from ridgewalk.model.layout import mean_row
@@ -39,6 +40,7 @@ from ridgewalk.selection.folds import (
     by_time,
     early_ones_stray,
     later_half,
+    only_trained_on,
     shuffled,
 )
 from ridgewalk.selection.level_plan import LevelPlan
@@ -73,6 +75,7 @@ class PosedTable:
     partition: Partition[Summary] | None  # the folds' summaries, if the first read has made them
     problem: Problem  # at the penalty given or chosen, and without any eliminated category
     choice: Choice | None
+    late: LateTerms | None = None
 
     @property
     def encoding(self) -> Encoding:
@@ -142,12 +145,33 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
         posed = _posed(reading, options, encode(reading.profile, options))
         if explained := _explained(posed):
             posed = _posed(reading, options, encode(reading.profile, options, explained))
-        yield posed
+        yield _with_late_terms(posed)
 
 
-def _posed(reading: Reading, options: Options, encoding: Encoding) -> PosedTable:
+def _with_late_terms(posed: PosedTable) -> PosedTable:
+    """No chosen penalty shrinks them, and the folds that they start in are only trained on."""
+    reading, options, folds, plain = posed.reading, posed.options, posed.folds, posed
+    if not (folds and folds.forward):
+        return posed
+    if options.degree == "auto" and posed.terms.degree > 1:  # its powers may be chasing a start
+        plain = _posed(reading, replace(options, degree=1), posed.encoding)
+    if not (plain.plan and (late := late_terms(plain.terms, plain.rows, folds, plain.plan))):
+        return posed
+    if options.cv is not None or 3 * len(late.folds) >= folds.count:  # too few would be left
+        late = late._replace(folds=frozenset())
+    if options.tuned:
+        options = replace(options, unpenalized=(*options.unpenalized, *late.variables))
+    encoding = encode(reading.profile, options, posed.encoding.explained)
+    return replace(_posed(reading, options, encoding, late.folds), late=late)
+
+
+def _posed(
+    reading: Reading, options: Options, encoding: Encoding, untested: Collection[int] = ()
+) -> PosedTable:
     rows, partition = reading.rows(encoding), reading.partition(encoding)
     folds, grouped = _folds(reading, rows, options), bool(options.group or options.time)
+    if folds and untested:
+        folds = only_trained_on(folds, untested)
     by_folds = uses_splits(options.cv, lasso=bool(options.l1), grouped=grouped)
     by_folds |= options.cv is None and rows.count > LARGE_ROWS
     splines = splines_of(rows, encoding, options)

@@ -5,18 +5,19 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri, fdtri
 
 from ridgewalk.inference.infer import Inference
-from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Backtest, Horizon
-from ridgewalk.model.measuring.periods import Periods, periods_of
+from ridgewalk.model.measuring.periods import Periods
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.wording import quoted
 
 ASTRAY = 3  # on 300 rows, noise with ρ = 0.9 about a true line exceeds this one time in eight
 MOST_SERIES = 6  # that the rows of one time count as, since they may share more than their mean
+HOLE = 0.02  # of the span, so that there are under 50
 UNSEEN = 1e-10  # of a direction's information; a past with less leaves it as the whole fit has it
 
 
@@ -28,12 +29,8 @@ class Trial(NamedTuple):
     shared: Array  # the part of those that is in the period's mean
 
 
-def backtest(posed: PosedTable, model: RowModel) -> Backtest | None:
-    """None without a time column, or for an exact fit."""
-    time, sigma = posed.reading.profile.selection.time, model.covariance.sigma
-    if not (time and sigma > 0):
-        return None
-    periods, series = periods_of(posed, model), posed.reading.tags()[1].mean()
+def backtest(posed: PosedTable, periods: Periods) -> Backtest:
+    times, sizes = posed.reading.tags()
     count, middle, last = len(periods.rows), periods.middle, periods.last
     origins = range(max(count // 3, 1), count)  # earlier ones have too short a past
     trials = {origin: _trial(periods, origin) for origin in origins}
@@ -49,9 +46,17 @@ def backtest(posed: PosedTable, model: RowModel) -> Backtest | None:
         dof = (1 + len(origins) / far) / 2
         # A panel shows one for each of its series, as far as they stray apart.
         alike = (shared / (errors - noise)) ** 2 if errors - noise > shared else 1
-        dof /= alike + (1 - alike) / min(series, MOST_SERIES)
+        dof /= alike + (1 - alike) / min(sizes.mean(), MOST_SERIES)
         horizons.append(Horizon(ahead=float(ahead), ratio=errors / noise, dof=dof))
-    return Backtest(horizons=tuple(horizons), drift=periods.drift)
+    units = periods.panel.units if periods.panel else None
+    return Backtest(horizons=tuple(horizons), drift=periods.drift, holes=_holes(times), units=units)
+
+
+def _holes(times: Array) -> tuple[tuple[float, float], ...]:
+    times = np.sort(times)
+    steps = np.diff(times)
+    wide = np.flatnonzero(steps > max(HOLE * steps.sum(), 2.5 * np.median(steps)))
+    return tuple(zip(times[wide].tolist(), times[wide + 1].tolist(), strict=True))
 
 
 def about_backtest(
@@ -59,10 +64,13 @@ def about_backtest(
 ) -> Iterator[str]:
     """Only if terms are made of the time. Other fits are seldom for long forecasts."""
     time = posed.encoding.inputs.get(posed.reading.profile.selection.time or "")
-    if not (forecast and isinstance(time, Quantity)):
+    if not (forecast and inference and isinstance(time, Quantity)):
         return
-    least = ASTRAY / 2 if inference and inference.sandwich.wanders else ASTRAY
-    if (ratio := forecast.horizons[-1].ratio) > least**2:
+    least = ASTRAY / 2 if inference.sandwich.wanders else ASTRAY
+    # A short past says little of the noise, so a large ratio is likelier, as an F is than a χ².
+    dof = posed.rows.count / 3 - inference.model.parameters
+    chance = fdtri(1, max(dof, 1), 0.95) / chdtri(1, 0.05)
+    if (ratio := forecast.horizons[-1].ratio) > least**2 * chance:
         yield (
             f"Long forecasts along {quoted(time.name)} from the earlier rows missed by "
             f"{ratio**0.5:,.0f} times as much as independent noise would explain. Prediction "

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ridgewalk.data.rows import Block
+from ridgewalk.data.rows import Block, Rows
+from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel, fitted_only
 from ridgewalk.model.design.posing import PosedTable
@@ -17,6 +18,7 @@ from ridgewalk.model.measuring.far_cells import (
     far_cells,
     ordinary_rows,
 )
+from ridgewalk.model.measuring.uneven_noise import about_uneven_noise
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.solution import Solution
 from ridgewalk.tables.columns import Category, Quantity
@@ -28,7 +30,11 @@ ROWS_TO_JUDGE, ROWS_FOR_A_LEAK = 10, 20
 
 
 def findings_on(
-    posed: PosedTable, solution: Solution, inference: Inference | None, within_r2: float | None
+    posed: PosedTable,
+    solution: Solution,
+    inference: Inference | None,
+    scale: Scale | None,
+    within_r2: float | None,
 ) -> Iterator[str]:
     yield from _filled_gaps(posed)
     count, total = posed.rows.count, posed.problem.summary.squares[-1]
@@ -51,9 +57,13 @@ def findings_on(
         yield from _exact_fit(posed, solution)
     if found:
         yield _driving_cell(posed, found)
-    declared = posed.options.group or posed.options.kind_of_errors == "hac"
-    if has_residuals and not (exact or declared):
-        yield from _serial(posed, model)
+    if exact or not has_residuals:
+        return
+    rows = posed.rows.beginning()
+    if not (posed.options.group or posed.options.kind_of_errors == "hac"):
+        yield from _serial(rows, model)
+    if inference and not found:
+        yield from about_uneven_noise(posed, inference, scale, rows)
 
 
 def _filled_gaps(posed: PosedTable) -> Iterator[str]:
@@ -157,12 +167,12 @@ def _driving_cell(posed: PosedTable, found: Driver) -> str:
     )
 
 
-def _serial(posed: PosedTable, model: RowModel) -> Iterator[str]:
+def _serial(rows: Rows, model: RowModel) -> Iterator[str]:
     def of_block(block: Block) -> Array:
         residual = block.weighted(block.y - model.equation(block.X))[:, 0]
         return np.array([residual[1:] @ residual[:-1], residual @ residual, len(residual)])
 
-    product, squares, count = posed.rows.beginning().reduce(of_block)
+    product, squares, count = rows.reduce(of_block)
     correlation = product / (squares or 1)
     if correlation > max(0.1, 2.5 / math.sqrt(count)):
         yield (

@@ -9,7 +9,7 @@ import polars as pl
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import LevelCovariance, common_variance
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.measuring.backtest import backtest
+from ridgewalk.model.horizons import Backtest
 from ridgewalk.model.measuring.gap_noise import calibrated
 from ridgewalk.model.measuring.gaps import gap_moments
 from ridgewalk.model.record import Pairs, StoredCovariance, StoredDeparture, Unknowns, by_row, flat
@@ -21,12 +21,14 @@ from ridgewalk.tables.parse.cells import read_cells
 MAX_INTERVAL_TERMS = 1000  # prediction intervals put terms² numbers in the model file
 
 
-def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredCovariance | None:
+def stored_covariance(
+    posed: PosedTable, inference: Inference | None, forecast: Backtest | None
+) -> StoredCovariance | None:
     if inference is None or len(inference.vif) > MAX_INTERVAL_TERMS or math.isnan(inference.sigma):
         return None
     covariance, sandwich = inference.covariance, inference.sandwich
     own = {name: getattr(covariance, name) for name in ("share", "sigma", "dof")}
-    unknowns, uneven = _unknowns(posed, inference)
+    unknowns, uneven = _unknowns(posed, inference, forecast)
     sandwich = sandwich if uneven is None else sandwich._replace(meat=uneven)
     if (sandwich.kind != "classical" or uneven is not None) and np.isfinite(sandwich.meat).all():
         own |= {
@@ -51,9 +53,11 @@ def stored_covariance(posed: PosedTable, inference: Inference | None) -> StoredC
     return StoredCovariance(mean_weight=weight, unknowns=unknowns, **own)
 
 
-def _unknowns(posed: PosedTable, inference: Inference) -> tuple[Unknowns, Array | None]:
+def _unknowns(
+    posed: PosedTable, inference: Inference, forecast: Backtest | None
+) -> tuple[Unknowns, Array | None]:
     """And the covariance of the whitened coefficients, if gaps have changed it."""
-    covariance, forecast = inference.covariance, backtest(posed, inference.model)
+    covariance = inference.covariance
     if forecast:  # which measures what lasting noise adds to the residuals of the fit shown
         noise, dof = max(covariance.sigma, inference.model.covariance.sigma) ** 2, covariance.dof
     else:

@@ -1,5 +1,7 @@
 """A fit's rows and residuals summed by period of time, in one pass."""
 
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import FEWEST_MEANS, MOST_MEANS, Drift
 from ridgewalk.model.measuring.level_refits import LevelRefits
+from ridgewalk.model.measuring.panel import Panel
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.selection.folds import by_time
 
@@ -26,11 +29,15 @@ class Periods(NamedTuple):
     last: Array
     levels: LevelRefits | None  # if a category is eliminated
     drift: Drift | None  # in shorter periods, if there are enough
+    panel: Panel | None  # if a time has two rows or more
 
 
-def periods_of(posed: PosedTable, model: RowModel) -> Periods:
-    assert posed.folds
+def periods_of(posed: PosedTable, model: RowModel) -> Periods | None:
+    """None without a time column, or for an exact fit."""
+    if not (posed.options.time and posed.folds and model.covariance.sigma > 0):
+        return None
     tags, sizes = posed.reading.tags()
+    each = float(sizes.mean())
     count = PERIODS if model.covariance.root.shape[1] <= MANY_TERMS else FEWER_PERIODS
     periods = by_time(tags, sizes, max(count, posed.folds.count) - 1)
     shorter, eliminated = by_time(tags, sizes, MOST_MEANS - 1), posed.levels
@@ -45,9 +52,10 @@ def periods_of(posed: PosedTable, model: RowModel) -> Periods:
         if eliminated:  # a row's first entry is its level's, and here becomes one shift of them all
             q[:, 0] = root / np.sqrt(eliminated.summary.weight)
         both = np.column_stack([q, residual])
-        label, each = shorter.label(part), (None, residual, part.tags - tags[0])
-        by_shorter = np.array([np.bincount(label, values, shorter.count) for values in each])
+        label, summands = shorter.label(part), (None, residual, part.tags - tags[0])
+        by_shorter = np.array([np.bincount(label, values, shorter.count) for values in summands])
         sums = [part.tags.max(), both.T @ both, len(part), part.tags.sum(), by_shorter]
+        sums.append(Panel.of(posed, each, part) if each >= 2 else 0)
         if eliminated:
             levels = split_levels(to_host(part.X))[1]
             sums.append(GroupSums.of(levels, [(root, root), (residual, root)]))
@@ -60,10 +68,10 @@ def periods_of(posed: PosedTable, model: RowModel) -> Periods:
     parts = posed.rows.reduce(of_block, merge, scale=10)
     fields = list(zip(*(parts[k] for k in sorted(parts)), strict=True))
     last, grams, rows, total, by_shorter = map(np.array, fields[:5])
-    refits = LevelRefits.of(fields[5], eliminated.alphas) if eliminated else None
-    return Periods(
-        grams, rows, total / rows, last, refits, _drift(by_shorter.sum(axis=0), len(tags))
-    )
+    refits = LevelRefits.of(fields[6], eliminated.alphas) if eliminated else None
+    drift = _drift(by_shorter.sum(axis=0), len(tags))
+    panel = reduce(add, fields[5]) or None
+    return Periods(grams, rows, total / rows, last, refits, drift, panel)
 
 
 def _drift(sums: Array, times: int) -> Drift | None:

@@ -42,10 +42,21 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
         yield f"Kept the rows of each {quoted(str(roles.group[0]))} in one fold."
     if roles.time:
         yield f"Predicted each fold from its past, by {quoted(roles.time)}."
+        yield from _about_late_terms(posed)
     if inference and inference.sandwich.kind in ("cluster", "hac"):
         subject = "Intervals" if inference.errors == "posterior" else "Standard errors"
         yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
         yield from _about_wandering(inference.sandwich)
+
+
+def _about_late_terms(posed: PosedTable) -> Iterator[str]:
+    if not (late := posed.late):
+        return
+    names = listed(map(quoted, late.names))
+    if posed.options.tuned:
+        yield f"Left unpenalised what starts late and has a clear effect: {names}."
+    if late.folds:
+        yield f"Held out no fold that has the start of {names}, which its past could not foresee."
 
 
 def _about_wandering(errors: Sandwich) -> Iterator[str]:

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from ridgewalk.data.groups import GROUPED_SCALE, distinct
-from ridgewalk.data.levels import split_levels
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.inference import sandwich
 from ridgewalk.inference.covariance import Covariance, over_alphas
 from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import level_df, prior_variances, with_levels
+from ridgewalk.inference.newey_west import newey_west
 from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.layout import levels_in
 from ridgewalk.numerics.arrays import Array, column_norms, ratio
 from ridgewalk.selection.choice import Choice
 from ridgewalk.selection.criteria import evidence, ridge_spectrum
@@ -86,9 +87,7 @@ def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
         return sandwich.clustered(model, rows, attrgetter("tags"), _nesting(posed), ridge=ridge)
     if kind == "hac":
         times = attrgetter("position" if options.time is None else "tags")
-        return sandwich.newey_west(
-            model, rows, times, options.lags and int(options.lags), ridge=ridge
-        )
+        return newey_west(model, rows, times, options.lags and int(options.lags), ridge=ridge)
     return sandwich.heteroskedastic(model, rows, kind)
 
 
@@ -172,11 +171,9 @@ def _is_nested(posed: PosedTable, category: Category, way: int) -> bool:
     """Whether all the rows of each level are in one cluster."""
     if category.name == posed.reading.profile.selection.groups[way]:
         return True
-    own = posed.encoding.terms_of(category.name)
 
     def pairs(block: Block) -> Any:
-        numbered = block.X[:, own] @ np.arange(1, len(own) + 1)
-        levels = split_levels(block.X)[1] if category.coded else numbered.astype(np.intp)
+        levels = levels_in(posed.encoding, category, block.X)
         # The tags are hashes, so two pairs all but never have one sum.
         return distinct(block.tags[:, way] + levels.astype(np.uint64))[: len(category.levels) + 1]
 

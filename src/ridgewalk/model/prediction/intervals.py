@@ -15,6 +15,7 @@ from ridgewalk.model.estimates import stored_sandwich
 from ridgewalk.model.horizons import Backtest
 from ridgewalk.model.measuring.gaps import gap_variance
 from ridgewalk.model.measuring.noise import cautious
+from ridgewalk.model.prediction.distance import Distance
 from ridgewalk.model.record import Record, Unknowns
 from ridgewalk.numerics.arrays import Array, Mask, triangle
 from ridgewalk.options import check_number
@@ -51,13 +52,9 @@ class Intervals:
         self.null = np.reshape(null, (len(null), len(covariance.root)))
 
     def half_widths(
-        self, X: Array, weights: Array | float, findings: dict[str, Findings], ahead: Array
+        self, X: Array, weights: Array | float, findings: dict[str, Findings], distance: Distance
     ) -> list[Array]:
-        """Of each kind. Infinite for a row that the data do not determine.
-
-        Each row is so far `ahead` of the training times, or if negative before them. NaN stands
-        for the backtest's middle horizon.
-        """
+        """Of each kind. Infinite for a row that the data do not determine."""
         unknowns, q = self.unknowns, self.covariance.whiten(X)
         gaps = {name: found["missing"] for name, found in findings.items()}
         of_gaps = gap_variance(unknowns.parts, self.moments, gaps, len(X))
@@ -73,7 +70,7 @@ class Intervals:
             )
             variances += bends
             if kind == "prediction" and unknowns.forecast:
-                halves.append(self._forecast_half(unknowns.forecast, ahead, own, variances, new))
+                halves.append(self._forecast_half(unknowns.forecast, distance, own, variances, new))
             else:
                 halves.append(self._half(variances, new))
         return [np.where(undetermined, np.inf, half) for half in halves]
@@ -107,12 +104,12 @@ class Intervals:
         ]
 
     def _forecast_half(
-        self, forecast: Backtest, ahead: Array, own: Array, plain: Variances, new: NewLevels
+        self, forecast: Backtest, distance: Distance, own: Array, plain: Variances, new: NewLevels
     ) -> Array:
         """Beyond the training times, the fit is no surer than its own forecasts proved to be."""
-        ahead = np.where(np.isnan(ahead), forecast.middle.ahead, ahead)
+        ahead, unseen = np.nan_to_num(distance[:2], nan=forecast.middle.ahead)
         noise, dof = self.unknowns.noise / self.spread.mean_weight, self.unknowns.dof
-        ratio, its_dof = forecast.at(np.abs(ahead))
+        ratio, its_dof = forecast.at(unseen)
         of_fit = sum((variance for variance, _ in plain), -own)
         tested = self._half([*plain, ((ratio - 1) * (noise + of_fit), its_dof)], new)
         if not forecast.drift:

@@ -11,17 +11,21 @@ import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.scale import EVEN
+from ridgewalk.model.prediction.distance import (
+    NO_TIME,
+    Distance,
+    about_no_time,
+    distance_of,
+    time_in,
+)
 from ridgewalk.model.prediction.intervals import Intervals, Kind
 from ridgewalk.model.prediction.new_rows import NewRows, encode_rows
 from ridgewalk.model.prediction.novelty import Novelty
 from ridgewalk.model.record import Record
 from ridgewalk.names import fold
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.io.table import Table
 from ridgewalk.wording import counted, quoted
-
-FAR = 0.05  # of the training span; as far as intervals hold when a series only looks calm
 
 
 class Predictions:
@@ -71,13 +75,15 @@ class Predictions:
         equation = self.record.to_equation()
         numbers = [*numbers, *filter(None, [self.weights, self.time.name if self.time else None])]
         for rows in encode_rows(self.record.encoding, self.table, whole=whole, numbers=numbers):
-            ahead, far = _ahead(rows, self.time) if self.time else (np.full(1, np.nan), Novelty())
-            novelty = rows.novelty + far
+            distance, novelty = NO_TIME, rows.novelty
+            if self.time:
+                distance = distance_of(rows, self.record, self.time)
+                novelty += Novelty(far=+Counter({self.time.name: distance.far}))
             self.novelty += novelty
             if self.strict:
                 rows.novelty.refuse()
             weights = self._checked_weights(rows, self.weights) if self.weights else None
-            halves = self._half_widths(rows, weights, ahead)
+            halves = self._half_widths(rows, weights, distance)
             columns = self._columns(equation(rows.X)[:, 0], halves, rows, weights)
             yield rows._replace(novelty=novelty), columns
 
@@ -96,13 +102,13 @@ class Predictions:
             fitted = mean(fitted)
         return [fitted, *chain(*ends)]
 
-    def _half_widths(self, rows: NewRows, given: Array | None, ahead: Array) -> list[Array]:
+    def _half_widths(self, rows: NewRows, given: Array | None, distance: Distance) -> list[Array]:
         if self.intervals is None:
             return []
         weights: Any = self.intervals.spread.mean_weight
         if given is not None:
             weights = np.where(given > 0, given, weights)
-        halves = self.intervals.half_widths(rows.X, weights, rows.findings, ahead)
+        halves = self.intervals.half_widths(rows.X, weights, rows.findings, distance)
         self.undetermined += int(np.isinf(halves[0]).sum())
         return halves
 
@@ -136,32 +142,7 @@ class Predictions:
             yield rows.chunk.frame.hstack([pl.Series(name + suffix, each) for name, each in named])
 
 
-def _ahead(rows: NewRows, time: Quantity) -> tuple[Array, Novelty]:
-    """How far each row is after the training times, or if negative before them; and how many are
-    far. NaN for a row with no time."""
-    times = rows.numbers[time.name]
-    ahead = times - np.clip(times, time.low, time.high)
-    far = int(np.count_nonzero(np.abs(ahead) > FAR * (time.high - time.low)))
-    return ahead, Novelty(far=+Counter({time.name: far}))
-
-
 def weights_in(table: Table, record: Record) -> str | None:
     """The name of the model's column of weights, if the table has it."""
     name = record.weights
     return name if name and fold(name) in map(fold, table.names) else None
-
-
-def time_in(table: Table, record: Record) -> Quantity | None:
-    """The model's time, if the table has it."""
-    time = record.encoding.time
-    return time if time and fold(time.name) in map(fold, table.names) else None
-
-
-def about_no_time(table: Table, record: Record) -> Iterator[str]:
-    time, unknowns = record.encoding.time, record.spread.unknowns if record.spread else None
-    if time and unknowns and unknowns.forecast and not time_in(table, record):
-        share = unknowns.forecast.middle.ahead / (time.high - time.low)
-        yield (
-            f"The table has no {quoted(time.name)}, so the intervals are for {share:.0%} of the "
-            "training span ahead. Add that column to give each row its own horizon."
-        )

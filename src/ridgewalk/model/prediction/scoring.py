@@ -12,9 +12,10 @@ from ridgewalk.display import Grid, Tabular, number, percent, share
 from ridgewalk.distributed import delayed, partitions_of, tree_reduce
 from ridgewalk.errors import InputError
 from ridgewalk.formula.expressions import Expression, columns_in, evaluate, written
+from ridgewalk.model.prediction.distance import about_no_time
 from ridgewalk.model.prediction.new_rows import NewRows
 from ridgewalk.model.prediction.novelty import Novelty
-from ridgewalk.model.prediction.predicting import Predictions, about_no_time, weights_in
+from ridgewalk.model.prediction.predicting import Predictions, weights_in
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.options import check_number

@@ -11,6 +11,7 @@ from ridgewalk.dialects import shown
 from ridgewalk.display import Grid, digits_for, number
 from ridgewalk.inference.influence import Digest, digest, fitted_only
 from ridgewalk.model.measuring.fit import Fit
+from ridgewalk.model.measuring.uneven_noise import about_uneven_noise
 from ridgewalk.model.presenting.describe import is_penalised
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Indices
@@ -47,12 +48,10 @@ class RowReport:
             )
         if heavy := self._not_yet_named(largest.row[largest.cooks_distance > HEAVY]):
             yield f"Check these rows, whose Cook's distance is over {HEAVY}: {heavy}."
-        sample = self.rows.sample[np.isfinite(self.rows.sample.studentized)]
-        size, count = np.abs(sample.studentized), len(sample)
-        if count >= 30 and size.std() and sample.fitted.std():
-            trend = np.corrcoef(size, sample.fitted)[0, 1]
-            if abs(trend) > max(0.2, 3 / np.sqrt(count)):
-                yield self._uneven_noise(grows=bool(trend > 0))
+        posed, inference = self.fit.posed, self.fit.inference
+        if inference and not (posed.rows.in_memory or self.record.findings):
+            # The fit judged only the first rows of a table that is costly to read.
+            yield from about_uneven_noise(posed, inference, self.record.scale, posed.rows)
 
     def _not_yet_named(self, rows: Indices) -> str:
         """The places of the rows, but for any that the fit's own findings name."""
@@ -61,25 +60,6 @@ class RowReport:
             place
             for place in places
             if place not in said or not re.search(re.escape(place) + r"(?!\w)", said)
-        )
-
-    def _uneven_noise(self, *, grows: bool) -> str:
-        """Advise only what this fit can take up, and does not do already."""
-        record, inference = self.record, self.fit.inference
-        assert inference
-        target = self.fit.posed.reading.profile.columns[record.encoding.target]
-        positive = min(target.statistics("number").tails, default=0) > 0
-        remedies = ["other weights" if record.weights else "weights"]
-        remedies += ["a logarithm of the target"] * (grows and positive and not record.scale)
-        coefficients = "The coefficients' intervals allow for it."
-        if inference.sandwich.kind == "classical":
-            robust = "; with --errors hc3 they do not" * (inference.errors == "classical")
-            coefficients = f"The coefficients' intervals assume even noise too{robust}."
-        noise = "weighted noise" if record.weights else "noise"
-        return (
-            f"The {noise} {'grows' if grows else 'shrinks'} with the fitted value, so prediction "
-            f"intervals are too narrow where that is {'high' if grows else 'low'}. "
-            f"Consider {' or '.join(remedies)}. {coefficients}"
         )
 
     def residuals(self) -> list[Part]:

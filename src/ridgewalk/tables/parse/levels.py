@@ -9,7 +9,12 @@ from numpy.typing import NDArray
 
 from ridgewalk.data.sampling import scramble
 from ridgewalk.tables.chunk import Integers
-from ridgewalk.tables.parse.spelling import read_moments
+from ridgewalk.tables.parse.spelling import (
+    DATE_PATTERN,
+    read_compact_dates,
+    read_dates,
+    read_moments,
+)
 
 MISSING = ""  # the level of a missing value
 
@@ -64,6 +69,21 @@ def level_values(names: pl.Series) -> pl.Series:
     """The number that each name is, if a float holds it: a reader may have made 007 into 7."""
     values = names.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     return values.set(values.abs() >= 2**53, None)
+
+
+def level_days(names: pl.Series) -> pl.Series:
+    """The date that each name is, as far as they show whether the day or the month is first."""
+    days, dated = (
+        read_compact_dates(level_values(names).to_numpy()),
+        names.str.contains(DATE_PATTERN),
+    )
+    if dated.any():
+        day_first, month_first, short = read_dates(names.filter(dated)).T
+        failures = np.isnan([day_first, month_first]).sum(axis=1)
+        found = month_first if failures[1] < failures[0] else day_first
+        doubtful = (failures[0] == failures[1]) & (day_first != month_first)
+        days[dated.to_numpy()] = np.where(doubtful | (short == 1), np.nan, found)
+    return pl.Series(days).fill_nan(None)
 
 
 def positions(values: pl.Series, among: pl.Series) -> Integers:

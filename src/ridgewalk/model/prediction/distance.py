@@ -1,0 +1,69 @@
+"""How far in time the rows to be predicted are from those that the fit has seen."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ridgewalk.model.horizons import Backtest
+from ridgewalk.model.layout import levels_in
+from ridgewalk.model.prediction.new_rows import NewRows
+from ridgewalk.model.record import Record
+from ridgewalk.names import fold
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.tables.columns import Category, Quantity
+from ridgewalk.tables.io.table import Table
+from ridgewalk.wording import quoted
+
+FAR = 0.05  # of the training span; as far as intervals hold when a series only looks calm
+
+
+class Distance(NamedTuple):
+    """NaN for a row with no time.
+
+    Attributes:
+        ahead: After the training times, or if negative before them.
+        unseen: From the nearest of them, or from the last of the row's own unit if that is further.
+        far: How many rows that is far for.
+    """
+
+    ahead: Array
+    unseen: Array
+    far: int = 0
+
+
+NO_TIME = Distance(np.full(1, np.nan), np.full(1, np.nan))
+
+
+def distance_of(rows: NewRows, record: Record, time: Quantity) -> Distance:
+    times, forecast = rows.numbers[time.name], _forecast(record)
+    ahead = times - np.clip(times, time.low, time.high)
+    unseen = np.abs(ahead)
+    for start, end in forecast.holes if forecast else ():
+        unseen = np.maximum(unseen, np.minimum(times - start, end - times))
+    if forecast and (units := forecast.units) and (found := rows.findings.get(units.name)):
+        category = next(f for f in record.encoding.features if f.name == units.name)
+        assert isinstance(category, Category)
+        last = np.take(units.last, levels_in(record.encoding, category, rows.X), mode="clip")
+        unseen = np.maximum(unseen, (times - last) * ~(found["unseen"] | found["missing"]))
+    return Distance(ahead, unseen, int(np.count_nonzero(unseen > FAR * (time.high - time.low))))
+
+
+def time_in(table: Table, record: Record) -> Quantity | None:
+    """The model's time, if the table has it."""
+    time = record.encoding.time
+    return time if time and fold(time.name) in map(fold, table.names) else None
+
+
+def about_no_time(table: Table, record: Record) -> Iterator[str]:
+    time, forecast = record.encoding.time, _forecast(record)
+    if time and forecast and not time_in(table, record):
+        share = forecast.middle.ahead / (time.high - time.low)
+        yield (
+            f"The table has no {quoted(time.name)}, so the intervals are for {share:.0%} of the "
+            "training span ahead. Add that column to give each row its own horizon."
+        )
+
+
+def _forecast(record: Record) -> Backtest | None:
+    return record.spread.unknowns.forecast if record.spread and record.spread.unknowns else None

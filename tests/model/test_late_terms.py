@@ -1,0 +1,109 @@
+"""A term that starts late keeps its effect, its error and its intervals."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy.linalg import toeplitz
+
+import ridgewalk as rw
+from ridgewalk.inference.bartlett import local_loss, windows
+from ridgewalk.model.reading import sources
+
+pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
+
+
+def step(seed, start=146, jump=30):
+    """154 rows to fit, in periods of 14, and then 50 new ones."""
+    rng, t = np.random.default_rng(seed), np.arange(204)
+    table = pd.DataFrame({"t": t, "x": rng.normal(size=204), "post": 1 * (t >= start)})
+    table["shop"] = rng.choice(list("abcd"), 204)
+    table["regime"] = np.where(t >= start, "c", np.where(t < 60, "a", "b"))
+    table["y"] = table.x + jump * table.post + rng.normal(size=204)
+    return table[:154], table[154:]
+
+
+def event(seed, times=40, firms=20, lasting=1, effect=0):
+    rng, (t, firm) = np.random.default_rng(seed), np.divmod(np.arange(times * firms), firms)
+    table = pd.DataFrame({"t": t, "firm": firm, "x": rng.normal(size=len(t))})
+    table["treated"], table["post"] = 1 * (firm < firms / 2), 1 * (t >= times - lasting)
+    table["d"] = table.treated * table.post
+    return table.assign(y=effect * table.d + rng.normal(size=firms)[firm] + rng.normal(size=len(t)))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"formula": "y ~ x + t + post"},
+        {"formula": "y ~ x + regime"},
+        {"formula": "y ~ x + I(t >= 146)"},
+        {"formula": "y ~ x + post + shop + s(t)"},
+        {"formula": "y ~ x + t + post", "l1": "auto"},
+        {"target": "y", "features": ["x", "t", "post"], "degree": "auto"},
+    ],
+)
+def test_a_late_step_is_forecast_about_as_well_as_the_noise_allows(options):
+    fits = ((rw.fit(past, time="t", **options), new[:10]) for past, new in map(step, range(6)))
+    assert np.mean([model.score(new).rmse for model, new in fits]) < 1.2
+
+
+@pytest.mark.parametrize(("terms", "name"), [("d", "d"), ("treated * post", "treated:post")])
+def test_a_treatment_in_the_last_year_is_not_shrunk(terms, name):
+    for seed in range(8):
+        table = event(seed, times=10, effect=5)
+        model = rw.fit(table, formula=f"y ~ x + {terms} | firm + t", time="t")
+        expected = smf.ols("y ~ x + d + C(firm) + C(t)", table).fit().params["d"]
+        assert model.coefficients[name] == pytest.approx(expected, rel=0.03)
+        assert f"starts late and has a clear effect: '{name}'" in str(model)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_error_is_that_of_refits_without_the_fold_of_the_start(streamed, monkeypatch):
+    past, _ = step(0, start=105)
+    monkeypatch.setattr(sources, "LARGE_ROWS", 10 if streamed else 1000)
+    errors = {}
+    for end in range(14, 154, 14):
+        fit = smf.ols("y ~ x + post" if end > 105 else "y ~ x", past[:end]).fit()
+        errors[end] = np.mean((past.y - fit.predict(past))[end : end + 14] ** 2)
+    model, given = (
+        rw.fit(past, formula="y ~ x + post", time="t", alpha=0, cv=cv) for cv in (None, 10)
+    )
+    assert given.record.figures.cv_rmse == pytest.approx(np.mean([*errors.values()]) ** 0.5)
+    del errors[98]
+    assert model.record.figures.cv_rmse == pytest.approx(np.mean([*errors.values()]) ** 0.5)
+    assert model.record.figures.cv == "9-fold forward in time"
+    assert "Held out no fold that has the start of 'post'" in str(model)
+    assert "Held out no fold" not in str(given)
+
+
+def test_a_given_penalty_or_an_unclear_effect_frees_nothing():
+    for past, options in (step(0)[0], {"alpha": 5}), (step(0, jump=0)[0], {}):
+        assert "unpenalised" not in str(rw.fit(past, formula="y ~ x + post", time="t", **options))
+
+
+def test_a_step_that_is_fitted_does_not_widen_forecasts():
+    for past, new in (step(seed, start=80) for seed in range(8)):
+        lower, upper = rw.fit(past, formula="y ~ x + post", time="t").prediction_interval(new[:4])
+        assert np.mean(upper - lower) < 1.3 * 2 * 1.96
+
+
+@pytest.mark.parametrize("lags", [0, 2])
+def test_the_local_loss_is_what_the_sum_lacks_on_average(lags):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=40), rng.normal(size=40) * (np.arange(40) >= 32)])
+    q, t = np.linalg.qr(X).Q, np.arange(40) // 4
+    weights = toeplitz(np.maximum(1 - np.arange(10) / (lags + 1), 0))[t][:, t]
+    expected = q.T @ (weights * (np.eye(40) - q @ q.T)) @ q
+    grams = np.array([q[t == k].T @ q[t == k] for k in range(10)])
+    assert np.eye(2) - local_loss(grams, lags + 1) == pytest.approx(expected)
+    summed = windows(np.eye(10), lags)
+    assert (summed.T @ summed)[t][:, t] == pytest.approx(weights)
+
+
+@pytest.mark.parametrize("lasting", [1, 4])
+def test_a_brief_treatment_has_about_its_true_error(lasting):
+    tables = [event(seed, lasting=lasting) for seed in range(30)]
+    fits = [rw.fit(each, formula="y ~ x + d | firm + t", time="t", alpha=0) for each in tables]
+    true = np.sqrt(4 / 20 * (1 / lasting + 1 / (40 - lasting)))
+    found = np.sqrt(np.mean([fit.record.terms[-1].standard_error ** 2 for fit in fits]))
+    assert found == pytest.approx(true, rel=0.15)
