@@ -4,11 +4,11 @@ import inspect
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import nbformat
 import pytest
-from houses import houses
 from matplotlib import pyplot
 from nbclient import NotebookClient
 
@@ -61,7 +61,7 @@ def samples(page):
 )
 def test_code_samples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    houses().to_csv("houses.csv", index=False)
+    shutil.copy(ROOT / "examples" / "houses.csv", ".")
     names = {}
     for language, code in samples(page):
         if language == "python":
