@@ -241,3 +241,19 @@ def test_a_short_true_line_is_seldom_said_to_have_gone_astray(rows):
     noise = np.random.default_rng(0).normal(size=(40, rows))
     fits = (rw.fit(timed(each + np.arange(rows)), "y", time="t", alpha=0) for each in noise)
     assert sum("Long forecasts" in str(fit) for fit in fits) <= 3
+
+
+def test_a_firm_is_less_sure_before_its_first_time():
+    table = panel(0, 1)
+    late = table.firm == "f0"
+    model = rw.fit(table[~late | (table.t >= 45)], formula="y ~ x | firm", time="t", alpha=0)
+    before, within = widths(model, table[late].iloc[[20, 50]])
+    assert before > 1.5 * within
+
+
+def test_the_chosen_lag_does_not_follow_the_rows_order():
+    for table in (panel(seed, 0.3) for seed in range(4)):
+        orders = table, table.sort_values("firm"), table.sample(frac=1, random_state=0)
+        fits = (rw.fit(each, formula="y ~ x | firm + t", time="t", alpha=0) for each in orders)
+        first, *others = (model.standard_errors["x"] for model in fits)
+        assert others == pytest.approx([first, first], rel=1e-8)

@@ -7,6 +7,9 @@ import statsmodels.formula.api as smf
 from scipy.linalg import toeplitz
 
 import ridgewalk as rw
+from ridgewalk.data.features import Identity
+from ridgewalk.data.gram import GramSummary
+from ridgewalk.data.rows import Block
 from ridgewalk.inference.bartlett import local_loss, windows
 from ridgewalk.model.reading import sources
 
@@ -107,3 +110,35 @@ def test_a_brief_treatment_has_about_its_true_error(lasting):
     true = np.sqrt(4 / 20 * (1 / lasting + 1 / (40 - lasting)))
     found = np.sqrt(np.mean([fit.record.terms[-1].standard_error ** 2 for fit in fits]))
     assert found == pytest.approx(true, rel=0.15)
+
+
+@pytest.mark.parametrize("gap", [5, 80])
+def test_a_gap_is_not_taken_for_the_start(gap):
+    past, _ = step(0)
+    past = past.assign(post=past.post.where(past.t != gap))
+    model = rw.fit(past, "y", features=["x", "t", "post"], time="t")
+    assert model.coefficients["post"] == pytest.approx(30, abs=1.5)
+    assert model.record.figures.cv_rmse < 1.5
+
+
+@pytest.mark.parametrize(("noise", "degree"), [(100, 1), (200, 1), (3, 2)])
+def test_a_late_step_is_kept_among_many_terms(noise, degree):
+    for seed in range(3):
+        past = step(seed, jump=8)[0][["post", "t", "y"]]
+        columns = pd.DataFrame(np.random.default_rng(seed + 9).normal(size=(154, noise)))
+        model = rw.fit(past.join(columns.add_prefix("n")), "y", time="t", degree=degree)
+        new = past[-8:].join(columns.add_prefix("n"))
+        assert np.mean(model.predict(new)) == pytest.approx(new.y.mean(), abs=0.3)
+
+
+def test_a_large_category_alone_has_no_late_terms():
+    model = rw.fit(event(0, times=5, firms=130), formula="y ~ C(firm)", time="t")
+    assert "starts late" not in str(model)
+    assert model.record.figures.cv == "4-fold forward in time"
+
+
+def test_a_combination_that_is_constant_has_no_spread():
+    for seed in range(20):
+        X = np.eye(3)[np.random.default_rng(seed).integers(0, 3, 50)]
+        summary = GramSummary.of(Block(X, X[:, :1], None, Identity(3), *[np.arange(50)] * 2))
+        assert summary.mapped(lambda X: X @ np.ones((3, 1))).sd[0] == pytest.approx(0, abs=1e-7)

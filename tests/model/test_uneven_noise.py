@@ -93,3 +93,12 @@ def test_the_report_sees_past_the_first_rows_of_a_large_file(tmp_path, monkeypat
     table[900:].to_csv(tmp_path / "b.csv", index=False)
     model = rw.fit([tmp_path / "a.csv", tmp_path / "b.csv"], "y", alpha=0)
     assert model.report().count("times as large") == 1
+
+
+def test_a_far_target_does_not_hide_the_noise_that_made_it():
+    fits = (rw.fit(rows(s, lambda t: np.exp(t.z), 150), "y", alpha=0) for s in range(12))
+    with_cell = [model for model in fits if "Check that cell" in str(model)]
+    assert sum("noise grows" in finding(model) for model in with_cell) > len(with_cell) / 2
+    table = rows(0, lambda t: 1, 150)
+    table.loc[0, "y"] = 3000
+    assert not finding(rw.fit(table, "y", alpha=0))

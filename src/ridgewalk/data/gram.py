@@ -55,7 +55,9 @@ class GramSummary(Summary):
         return {"xtx": arrays.add_outer(xtx, x, x), "xty": xty + np.outer(x, y), "yty": yty + y * y}
 
     def _mapped(self, times: LinearMap) -> Fields:
-        return {"xtx": times(times(self.xtx).T), "xty": times(self.xty.T).T}
+        xtx = np.array(times(times(self.xtx).T))
+        np.fill_diagonal(xtx, xtx.diagonal().clip(0))  # a constant combination may round below 0
+        return {"xtx": xtx, "xty": times(self.xty.T).T}
 
     @cached_property
     def squares(self) -> Array:

@@ -10,23 +10,32 @@ from ridgewalk.inference.bartlett import bias_of, lags_for, local_loss, windows
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import PINNED, RowModel
 from ridgewalk.inference.sandwich import Keys, Sandwich, summed_scores, with_prior
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import Array, Mask
 
 FEWEST_PERIODS, MOST_PERIODS, WORK = 16, 256, 2e9  # each period costs terms³
 
 
 def newey_west(
-    model: RowModel, rows: Rows, times: Keys, lags: int | None, *, ridge: bool = False
+    model: RowModel,
+    rows: Rows,
+    times: Keys,
+    lags: int | None,
+    *,
+    ridge: bool = False,
+    unlisted: Mask | None = None,
 ) -> Sandwich:
     """Rows may be correlated with those up to `lags` times away, with Bartlett's weights. Rows
-    of one time are summed first (Driscoll and Kraay 1998)."""
+    of one time are summed first (Driscoll and Kraay 1998). `unlisted` terms choose no lag."""
     (sums, factors), pinned, sampling, every = summed_scores(
         model, rows, lambda block: [times(block) + 0], ridge=ridge, factors=True
     )
     scores, count, chosen = sums[:, :-1], len(sums), lags is None
     pinned = pinned + _pinned_times(factors)
     if lags is None:
-        lags = lags_for(scores)
+        # The terms' own scores, since rounding may turn the whitened ones any way.
+        slopes = model.covariance.coefficients()[1:][slice(None) if unlisted is None else ~unlisted]
+        slopes = slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300)
+        lags = lags_for(np.column_stack([scores[:, 0], scores @ slopes.T]))
     elif lags >= count:
         raise InputError(f"--lags is {lags:,}, and there are {count:,} times. Give fewer.")
     summed, dof = windows(scores, lags), min(model.covariance.dof, count - 1)

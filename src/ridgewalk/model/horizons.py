@@ -47,9 +47,10 @@ class Drift(Stored):
 
 
 class Units(Stored):
-    """A panel's category, and the last time of each of its levels."""
+    """A panel's category, and the first and last time of each of its levels."""
 
     name: str
+    first: tuple[float, ...]
     last: tuple[float, ...]
 
 
@@ -59,7 +60,7 @@ class Backtest(Stored):
     horizons: tuple[Horizon, ...] = Field(min_length=1)
     drift: Drift | None = None  # if there are enough periods
     holes: tuple[tuple[float, float], ...] = ()  # the times at both ends of a long gap
-    units: Units | None = None  # if some left early
+    units: Units | None = None  # if some came late or left early
 
     @property
     def middle(self) -> Horizon:

@@ -4,6 +4,7 @@ The fold in which one starts cannot be predicted from its past, and the earlier 
 worth. A penalty that was chosen on those folds could erase even a vast effect.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.inference.infer import row_model
 from ridgewalk.model.design.terms import Terms
-from ridgewalk.model.layout import slots_of
+from ridgewalk.model.layout import Slot, slots_of
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.level_plan import LevelPlan
@@ -19,7 +20,8 @@ from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.tables.columns import Category
 from ridgewalk.tables.parse.levels import MISSING
 
-CLEAR = 3  # standard errors of least squares
+CLEAR, CLEAR_ALONE = 3, 4  # standard errors
+SPARE_ROWS = 10  # which least squares needs for those
 EARLY = 2  # periods; one alone may hold a single time, in which much is constant
 MOST_LEVELS = 5  # with more, new ones are to be expected, and a fold should show their cost
 
@@ -36,17 +38,14 @@ def late_terms(terms: Terms, rows: Rows, folds: Folds, plan: ValidationPlan) -> 
     encoding, features = terms.encoding, terms.feature_map
     categories = (f for f in encoding.variables if isinstance(f, Category))
     many = {category.name for category in categories if len(category.levels) > MOST_LEVELS}
-    slots = enumerate(slots_of(encoding))
-    columns = [j for j, (name, level) in slots if name not in many and level != MISSING]
-    possible = [not {*each}.isdisjoint(columns) for each in features.sources]
+    slots = slots_of(encoding)
+    columns = [j for j, (name, level) in enumerate(slots) if name not in many and level != MISSING]
+    possible = np.array([not {*each}.isdisjoint(columns) for each in features.sources], bool)
     suspects = terms.listed & possible & _may_be_late(terms, plan)
-    if rows.count <= 2 * features.size or not suspects.any():
+    if not suspects.any():
         return None
-    problem = plan.unpenalized.problem
-    covariance = row_model(problem).covariance
-    errors = covariance.sigma * np.linalg.norm(covariance.coefficients()[1:], axis=1)
-    clear = np.flatnonzero(suspects & (np.abs(problem.solution.coef) > CLEAR * errors)).tolist()
-    starts = _starts(rows, folds, columns) if clear else {}
+    clear = np.flatnonzero(suspects & _stand_out(plan, rows.count)).tolist()
+    starts = _starts(rows, folds, slots, columns) if clear else {}
     found = {j: max(starts.get(k, 0) for k in features.sources[j]) for j in clear}
     found = {j: start for j, start in found.items() if start}
     variables = dict.fromkeys(name for j in found for name in terms.variables[j])
@@ -55,21 +54,42 @@ def late_terms(terms: Terms, rows: Rows, folds: Folds, plan: ValidationPlan) -> 
 
 
 def _may_be_late(terms: Terms, plan: ValidationPlan) -> Mask:
-    """By the folds' summaries, which spares most tables a pass. A centred product hides it."""
+    """By the folds' summaries, which spares most tables a pass. A centred product hides it, and
+    so does an early gap that is filled."""
     folds: Any = plan if isinstance(plan, LevelPlan) else plan.method
     early, whole = folds.partition.training(EARLY).total(), folds.partition.total()
     constant = early.squares[:-1] <= 1e-9 * whole.squares[:-1]
-    return np.asarray(constant | [len(each) > 1 for each in terms.variables])
+    each_term = zip(slots_of(terms.encoding), constant[: len(terms.encoding.sources)], strict=False)
+    gapped = {name for (name, level), none in each_term if level == MISSING and not none}
+    hidden = [len(each) > 1 or not gapped.isdisjoint(each) for each in terms.variables]
+    return np.asarray(constant | np.array(hidden, bool))
 
 
-def _starts(rows: Rows, folds: Folds, columns: list[int]) -> dict[int, int]:
+def _stand_out(plan: ValidationPlan, count: int) -> Mask:
+    """By least squares; or each term alone, where that has too few rows."""
+    problem = plan.unpenalized.problem
+    if problem.summary.count < problem.size + SPARE_ROWS:
+        squares, products = problem.summary.squares, problem.summary.cross_products[:, 0]
+        return np.asarray(count * products**2 > CLEAR_ALONE**2 * squares[:-1] * squares[-1])
+    covariance = row_model(problem).covariance
+    errors = covariance.sigma * np.linalg.norm(covariance.coefficients()[1:], axis=1)
+    return np.asarray(np.abs(problem.solution.coef) > CLEAR * errors)
+
+
+def _starts(rows: Rows, folds: Folds, slots: list[Slot], columns: list[int]) -> dict[int, int]:
     """For those of these columns of X that are constant early on, the first fold to differ."""
+    pairs = enumerate(pairwise(slots))
+    gapped = [
+        j for j, ((name, level), after) in pairs if level is None and after == (name, MISSING)
+    ]
 
     def least(block: Block) -> Array:
         """Of each column and of its negative, in each fold."""
         found = np.full((2, folds.count, len(columns)), np.inf)
         for fold, part in folds.split(block):
-            found[:, fold] = part.X.min(axis=0)[columns], -part.X.max(axis=0)[columns]
+            X = np.array(part.X)
+            X[:, gapped] = np.where(X[:, [j + 1 for j in gapped]], np.nan, X[:, gapped])
+            found[:, fold] = np.fmin.reduce([X[:, columns], -X[:, columns]], axis=1, initial=np.inf)
         return found
 
     merge: Any = np.minimum

@@ -153,7 +153,7 @@ def _with_late_terms(posed: PosedTable) -> PosedTable:
     reading, options, folds, plain = posed.reading, posed.options, posed.folds, posed
     if not (folds and folds.forward):
         return posed
-    if options.degree == "auto" and posed.terms.degree > 1:  # its powers may be chasing a start
+    if posed.terms.degree > 1:  # powers can chase a start, and share its effect
         plain = _posed(reading, replace(options, degree=1), posed.encoding)
     if not (plain.plan and (late := late_terms(plain.terms, plain.rows, folds, plain.plan))):
         return posed

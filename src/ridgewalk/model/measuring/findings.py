@@ -62,7 +62,8 @@ def findings_on(
     rows = posed.rows.beginning()
     if not (posed.options.group or posed.options.kind_of_errors == "hac"):
         yield from _serial(rows, model)
-    if inference and not found:
+    # A far cell bends the fit, and so the other residuals. A milder one may be uneven noise's own.
+    if inference and (not found or (found.cell.column == TARGET and found.cell.share < 1 / 2)):
         yield from about_uneven_noise(posed, inference, scale, rows)
 
 

@@ -24,13 +24,14 @@ class Panel:
     """Those of several blocks add up with `+`.
 
     Attributes:
-        category: The largest but for the time's, and the `last` time of each of its levels.
+        category: The largest but for the time's.
+        ends: For each of its levels, minus the first time and the last.
         by_time: The sums of 1 and of each term about its mean, and of their squares. None if the
             category has a level for each row of a time, and so stands for the units.
     """
 
     category: Category | None
-    last: Array
+    ends: Array
     by_time: GroupSums | None
 
     @classmethod
@@ -40,23 +41,26 @@ class Panel:
         categories = (f for f in encoding.features if isinstance(f, Category))
         others = (category for category in categories if not posed.is_time(category.name))
         category = max(others, key=lambda category: len(category.levels), default=None)
-        last = np.full(len(category.levels) if category else 0, -np.inf)
+        ends = np.full((len(category.levels) if category else 0, 2), -np.inf)
         if category:
-            np.maximum.at(last, levels_in(encoding, category, block.X), block.tags)
-        if len(last) >= each:
-            return cls(category, last, None)
+            levels = levels_in(encoding, category, block.X)
+            np.maximum.at(ends[:, 0], levels, -block.tags)
+            np.maximum.at(ends[:, 1], levels, block.tags)
+        if len(ends) >= each:
+            return cls(category, ends, None)
         X = np.insert(block.X[:, :count] - mean_row(encoding)[:count], 0, 1, axis=1)
-        return cls(category, last, GroupSums.of(block.tags + 0, [(X, None), (X**2, None)]))
+        return cls(category, ends, GroupSums.of(block.tags + 0, [(X, None), (X**2, None)]))
 
     def __add__(self, other: "Panel") -> "Panel":
         by_time = self.by_time and other.by_time and self.by_time + other.by_time
-        return Panel(self.category, np.maximum(self.last, other.last), by_time)
+        return Panel(self.category, np.maximum(self.ends, other.ends), by_time)
 
     @property
     def units(self) -> Units | None:
-        """If some left early and others stayed. Of levels such as months, only one stays."""
-        if self.category and 1 < np.count_nonzero(self.last == self.last.max()) < len(self.last):
-            return Units(name=self.category.name, last=tuple(self.last.tolist()))
+        """If some came late or left early. Of levels such as months, only one reaches the end."""
+        first, last = (self.ends * [-1, 1]).T.tolist()
+        if self.category and last.count(max(last)) > 1 and np.ptp(self.ends, axis=0).any():
+            return Units(name=self.category.name, first=tuple(first), last=tuple(last))
         return None
 
     def about_traits(self, posed: PosedTable) -> Iterator[str]:

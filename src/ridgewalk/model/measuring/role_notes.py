@@ -54,7 +54,8 @@ def _about_late_terms(posed: PosedTable) -> Iterator[str]:
         return
     names = listed(map(quoted, late.names))
     if posed.options.tuned:
-        yield f"Left unpenalised what starts late and has a clear effect: {names}."
+        parts = ", and the columns of that" * any(":" in name for name in late.names)
+        yield f"Left unpenalised what starts late and has a clear effect: {names}{parts}."
     if late.folds:
         yield f"Held out no fold that has the start of {names}, which its past could not foresee."
 

@@ -87,7 +87,8 @@ def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
         return sandwich.clustered(model, rows, attrgetter("tags"), _nesting(posed), ridge=ridge)
     if kind == "hac":
         times = attrgetter("position" if options.time is None else "tags")
-        return newey_west(model, rows, times, options.lags and int(options.lags), ridge=ridge)
+        lags = options.lags and int(options.lags)
+        return newey_west(model, rows, times, lags, ridge=ridge, unlisted=posed.terms.absorbed)
     return sandwich.heteroskedastic(model, rows, kind)
 
 

@@ -23,7 +23,7 @@ class Distance(NamedTuple):
 
     Attributes:
         ahead: After the training times, or if negative before them.
-        unseen: From the nearest of them, or from the last of the row's own unit if that is further.
+        unseen: From the nearest of them, or from those of the row's own unit if they are further.
         far: How many rows that is far for.
     """
 
@@ -44,8 +44,11 @@ def distance_of(rows: NewRows, record: Record, time: Quantity) -> Distance:
     if forecast and (units := forecast.units) and (found := rows.findings.get(units.name)):
         category = next(f for f in record.encoding.features if f.name == units.name)
         assert isinstance(category, Category)
-        last = np.take(units.last, levels_in(record.encoding, category, rows.X), mode="clip")
-        unseen = np.maximum(unseen, (times - last) * ~(found["unseen"] | found["missing"]))
+        levels = levels_in(record.encoding, category, rows.X)
+        first, last = (np.take(end, levels, mode="clip") for end in (units.first, units.last))
+        unseen = np.maximum(
+            unseen, np.maximum(first - times, times - last) * ~(found["unseen"] | found["missing"])
+        )
     return Distance(ahead, unseen, int(np.count_nonzero(unseen > FAR * (time.high - time.low))))
 
 
