@@ -15,7 +15,7 @@ from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.io.table import Table
 from ridgewalk.wording import quoted
 
-FAR = 0.05  # of the training span; as far as intervals hold when a series only looks calm
+FAR = 0.05  # of the training span; beyond it, a bend that the past hides soon tells
 
 
 class Distance(NamedTuple):
