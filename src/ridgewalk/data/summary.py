@@ -87,6 +87,13 @@ class Summary(Frozen, ABC):
         root = self.to_qr()
         return np.asarray(root.R.T @ root.qty)
 
+    @property
+    def r2_alone(self) -> Array:
+        """The share of the first target that each feature explains by itself."""
+        lengths = np.sqrt(self.squares)
+        scales = np.maximum(lengths[: self.features] * lengths[self.features], 1e-300)
+        return np.asarray((self.cross_products[:, 0] / scales) ** 2)
+
     @abstractmethod
     def to_qr(self) -> "QRSummary":
         """The same summary in the form that is saved, and that can take any further rows."""

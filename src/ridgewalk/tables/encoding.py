@@ -99,6 +99,9 @@ class Encoding(Stored):
         """The variable of each term."""
         return tuple(feature.name for feature in self.features for _ in feature.slots)
 
+    def category(self, name: str) -> Category:
+        return next(f for f in self.variables if isinstance(f, Category) and f.name == name)
+
     def terms_of(self, variable: str) -> Indices:
         """Their positions."""
         return np.flatnonzero([source == variable for source in self.sources])

@@ -69,8 +69,7 @@ def _stand_out(plan: ValidationPlan, count: int) -> Mask:
     """By least squares; or each term alone, where that has too few rows."""
     problem = plan.unpenalized.problem
     if problem.summary.count < problem.size + SPARE_ROWS:
-        squares, products = problem.summary.squares, problem.summary.cross_products[:, 0]
-        return np.asarray(count * products**2 > CLEAR_ALONE**2 * squares[:-1] * squares[-1])
+        return np.asarray(count * problem.summary.r2_alone > CLEAR_ALONE**2)
     covariance = row_model(problem).covariance
     errors = covariance.sigma * np.linalg.norm(covariance.coefficients()[1:], axis=1)
     return np.asarray(np.abs(problem.solution.coef) > CLEAR * errors)

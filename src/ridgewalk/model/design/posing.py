@@ -161,6 +161,8 @@ def _with_late_terms(posed: PosedTable) -> PosedTable:
         late = late._replace(folds=frozenset())
     if options.tuned:
         options = replace(options, unpenalized=(*options.unpenalized, *late.variables))
+    elif not late.folds:  # nothing would change
+        return posed
     encoding = encode(reading.profile, options, posed.encoding.explained)
     return replace(_posed(reading, options, encoding, late.folds), late=late)
 

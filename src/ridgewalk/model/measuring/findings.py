@@ -80,10 +80,7 @@ def _filled_gaps(posed: PosedTable) -> Iterator[str]:
 
 def _term_r2(posed: PosedTable) -> Array:
     """The share of the target that each term explains alone."""
-    summary = posed.problem.summary
-    lengths = np.sqrt(summary.squares)
-    correlations = summary.cross_products[:, 0] / np.maximum(lengths[:-1] * lengths[-1], 1e-300)
-    return np.asarray(correlations**2 * posed.terms.listed)
+    return np.asarray(posed.problem.summary.r2_alone * posed.terms.listed)
 
 
 def _blurred_by_gaps(posed: PosedTable) -> set[int]:

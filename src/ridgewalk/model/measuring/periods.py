@@ -37,7 +37,8 @@ def periods_of(posed: PosedTable, model: RowModel) -> Periods | None:
     if not (posed.options.time and posed.folds and model.covariance.sigma > 0):
         return None
     tags, sizes = posed.reading.tags()
-    each = float(sizes.mean())
+    each = float(sizes.mean())  # rows at a time
+    is_panel = each >= 2
     count = PERIODS if model.covariance.root.shape[1] <= MANY_TERMS else FEWER_PERIODS
     periods = by_time(tags, sizes, max(count, posed.folds.count) - 1)
     shorter, eliminated = by_time(tags, sizes, MOST_MEANS - 1), posed.levels
@@ -55,7 +56,7 @@ def periods_of(posed: PosedTable, model: RowModel) -> Periods | None:
         label, summands = shorter.label(part), (None, residual, part.tags - tags[0])
         by_shorter = np.array([np.bincount(label, values, shorter.count) for values in summands])
         sums = [part.tags.max(), both.T @ both, len(part), part.tags.sum(), by_shorter]
-        sums.append(Panel.of(posed, each, part) if each >= 2 else 0)
+        sums.append(Panel.of(posed, each, part) if is_panel else 0)
         if eliminated:
             levels = split_levels(to_host(part.X))[1]
             sums.append(GroupSums.of(levels, [(root, root), (residual, root)]))
@@ -70,7 +71,7 @@ def periods_of(posed: PosedTable, model: RowModel) -> Periods | None:
     last, grams, rows, total, by_shorter = map(np.array, fields[:5])
     refits = LevelRefits.of(fields[6], eliminated.alphas) if eliminated else None
     drift = _drift(by_shorter.sum(axis=0), len(tags))
-    panel = reduce(add, fields[5]) or None
+    panel = reduce(add, fields[5]) if is_panel else None
     return Periods(grams, rows, total / rows, last, refits, drift, panel)
 
 

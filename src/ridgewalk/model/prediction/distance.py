@@ -11,7 +11,7 @@ from ridgewalk.model.prediction.new_rows import NewRows
 from ridgewalk.model.record import Record
 from ridgewalk.names import fold
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.tables.columns import Category, Quantity
+from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.io.table import Table
 from ridgewalk.wording import quoted
 
@@ -42,13 +42,10 @@ def distance_of(rows: NewRows, record: Record, time: Quantity) -> Distance:
     for start, end in forecast.holes if forecast else ():
         unseen = np.maximum(unseen, np.minimum(times - start, end - times))
     if forecast and (units := forecast.units) and (found := rows.findings.get(units.name)):
-        category = next(f for f in record.encoding.features if f.name == units.name)
-        assert isinstance(category, Category)
-        levels = levels_in(record.encoding, category, rows.X)
+        levels = levels_in(record.encoding, record.encoding.category(units.name), rows.X)
         first, last = (np.take(end, levels, mode="clip") for end in (units.first, units.last))
-        unseen = np.maximum(
-            unseen, np.maximum(first - times, times - last) * ~(found["unseen"] | found["missing"])
-        )
+        known = ~(found["unseen"] | found["missing"])
+        unseen = np.maximum(unseen, np.maximum(first - times, times - last) * known)
     return Distance(ahead, unseen, int(np.count_nonzero(unseen > FAR * (time.high - time.low))))
 
 

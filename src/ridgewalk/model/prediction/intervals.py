@@ -19,7 +19,7 @@ from ridgewalk.model.prediction.distance import Distance
 from ridgewalk.model.record import Record, Unknowns
 from ridgewalk.numerics.arrays import Array, Mask, triangle
 from ridgewalk.options import check_number
-from ridgewalk.tables.columns import Category, Findings
+from ridgewalk.tables.columns import Findings
 
 Kind = Literal["prediction", "mean"]
 Variances = list[tuple[Array, Array | float]]  # each with its degrees of freedom
@@ -107,7 +107,7 @@ class Intervals:
         self, forecast: Backtest, distance: Distance, own: Array, plain: Variances, new: NewLevels
     ) -> Array:
         """Beyond the training times, the fit is no surer than its own forecasts proved to be."""
-        ahead, unseen = np.nan_to_num(distance[:2], nan=forecast.middle.ahead)
+        ahead, unseen = np.nan_to_num([distance.ahead, distance.unseen], nan=forecast.middle.ahead)
         noise, dof = self.unknowns.noise / self.spread.mean_weight, self.unknowns.dof
         ratio, its_dof = forecast.at(unseen)
         of_fit = sum((variance for variance, _ in plain), -own)
@@ -128,14 +128,14 @@ class Intervals:
             return np.where(rows, between, 0.0), dof
         # A category that is crossed with others varies as much as a gap in it hides. That is the
         # variance of a few levels about their own mean, and a new one's is larger.
-        count = len(self._category(name).levels)
+        count = len(self.encoding.category(name).levels)
         hidden = gap_variance(self.unknowns.parts, self.moments, {name: rows}, len(rows))
         return hidden * (count + 1) / (count - 1), count - 1
 
     def _half(self, variances: Variances, new: NewLevels) -> Array:
         squared_halves = np.zeros(len(variances[0][0]))
         for name, (between, dof) in new.items():
-            if len(self._category(name).levels) == 2:
+            if len(self.encoding.category(name).levels) == 2:
                 # One difference may be small by chance, and pooling would then trust it. So it
                 # keeps its own t (Banerjee 1961).
                 squared_halves += stdtrit(dof, self.tail) ** 2 * between
@@ -143,10 +143,6 @@ class Intervals:
                 variances = [*variances, (between, dof)]
         total, pooled_dof = _pooled(variances)
         return np.asarray(np.sqrt(stdtrit(pooled_dof, self.tail) ** 2 * total + squared_halves))
-
-    def _category(self, name: str) -> Category:
-        variables = self.encoding.variables
-        return next(f for f in variables if isinstance(f, Category) and f.name == name)
 
     def _undetermined(self, X: Array, unseen: dict[str, Mask]) -> Mask:
         """A new level may break a dependency that its category takes part in, since the variance
@@ -166,7 +162,7 @@ class Intervals:
 
     def _moves(self, name: str) -> Array:
         """How far each level of a category moves a row along each null combination."""
-        if isinstance(self.covariance, LevelCovariance) and self._category(name).coded:
+        if isinstance(self.covariance, LevelCovariance) and self.encoding.category(name).coded:
             return np.asarray(self.covariance.shifts @ self.null.T)
         return self.null.T[self.encoding.terms_of(name)]
 

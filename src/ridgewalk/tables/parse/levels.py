@@ -73,10 +73,8 @@ def level_values(names: pl.Series) -> pl.Series:
 
 def level_days(names: pl.Series) -> pl.Series:
     """The date that each name is, as far as they show whether the day or the month is first."""
-    days, dated = (
-        read_compact_dates(level_values(names).to_numpy()),
-        names.str.contains(DATE_PATTERN),
-    )
+    days = read_compact_dates(level_values(names).to_numpy())
+    dated = names.str.contains(DATE_PATTERN)
     if dated.any():
         day_first, month_first, short = read_dates(names.filter(dated)).T
         failures = np.isnan([day_first, month_first]).sum(axis=1)
