@@ -142,3 +142,12 @@ def test_a_combination_that_is_constant_has_no_spread():
         X = np.eye(3)[np.random.default_rng(seed).integers(0, 3, 50)]
         summary = GramSummary.of(Block(X, X[:, :1], None, Identity(3), *[np.arange(50)] * 2))
         assert summary.mapped(lambda X: X @ np.ones((3, 1))).sd[0] == pytest.approx(0, abs=1e-7)
+
+
+def test_a_gap_in_a_late_products_factor_does_not_erase_it():
+    for seed in range(8):
+        table = event(seed, times=10, effect=5)
+        expected = smf.ols("y ~ x + d + C(firm) + C(t)", table.drop(3)).fit().params["d"]
+        table["post"] = table.post.mask(table.index == 3)
+        model = rw.fit(table, formula="y ~ x + treated:post | firm + t", time="t")
+        assert model.coefficients["treated:post"] == pytest.approx(expected, rel=0.03)

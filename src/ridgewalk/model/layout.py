@@ -21,6 +21,7 @@ from ridgewalk.names import distinct_names
 from ridgewalk.numerics.arrays import Array, Indices
 from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.parse.levels import MISSING
 
 Slot = tuple[str, str | None]  # a variable, and its level or None for its value
 
@@ -113,6 +114,11 @@ def products_of(encoding: Encoding) -> Iterator[ProductTerm]:
 def slots_of(encoding: Encoding) -> list[Slot]:
     """What each column of X holds, but for a coded category."""
     return [(variable.name, slot) for variable in encoding.variables for slot in variable.slots]
+
+
+def gap_columns(encoding: Encoding) -> dict[str, int]:
+    """The column of X that marks each variable's gaps, for those that have one."""
+    return {name: j for j, (name, slot) in enumerate(slots_of(encoding)) if slot == MISSING}
 
 
 def levels_in(encoding: Encoding, category: Category, X: Array) -> Indices:

@@ -4,7 +4,6 @@ The fold in which one starts cannot be predicted from its past, and the earlier 
 worth. A penalty that was chosen on those folds could erase even a vast effect.
 """
 
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +11,13 @@ import numpy as np
 from ridgewalk.data.rows import Block, Rows
 from ridgewalk.inference.infer import row_model
 from ridgewalk.model.design.terms import Terms
-from ridgewalk.model.layout import Slot, slots_of
+from ridgewalk.model.layout import gap_columns, slots_of
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.tables.columns import Category
+from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.parse.levels import MISSING
 
 CLEAR, CLEAR_ALONE = 3, 4  # standard errors
@@ -45,7 +45,7 @@ def late_terms(terms: Terms, rows: Rows, folds: Folds, plan: ValidationPlan) -> 
     if not suspects.any():
         return None
     clear = np.flatnonzero(suspects & _stand_out(plan, rows.count)).tolist()
-    starts = _starts(rows, folds, slots, columns) if clear else {}
+    starts = _starts(rows, folds, encoding, columns) if clear else {}
     found = {j: max(starts.get(k, 0) for k in features.sources[j]) for j in clear}
     found = {j: start for j, start in found.items() if start}
     variables = dict.fromkeys(name for j in found for name in terms.variables[j])
@@ -75,19 +75,17 @@ def _stand_out(plan: ValidationPlan, count: int) -> Mask:
     return np.asarray(np.abs(problem.solution.coef) > CLEAR * errors)
 
 
-def _starts(rows: Rows, folds: Folds, slots: list[Slot], columns: list[int]) -> dict[int, int]:
+def _starts(rows: Rows, folds: Folds, encoding: Encoding, columns: list[int]) -> dict[int, int]:
     """For those of these columns of X that are constant early on, the first fold to differ."""
-    pairs = enumerate(pairwise(slots))
-    gapped = [
-        j for j, ((name, level), after) in pairs if level is None and after == (name, MISSING)
-    ]
+    gaps, slots = gap_columns(encoding), enumerate(slots_of(encoding))
+    marks = {j: gaps[name] for j, (name, level) in slots if level is None and name in gaps}
 
     def least(block: Block) -> Array:
         """Of each column and of its negative, in each fold."""
         found = np.full((2, folds.count, len(columns)), np.inf)
         for fold, part in folds.split(block):
             X = np.array(part.X)
-            X[:, gapped] = np.where(X[:, [j + 1 for j in gapped]], np.nan, X[:, gapped])
+            X[:, [*marks]] = np.where(X[:, [*marks.values()]], np.nan, X[:, [*marks]])
             found[:, fold] = np.fmin.reduce([X[:, columns], -X[:, columns]], axis=1, initial=np.inf)
         return found
 

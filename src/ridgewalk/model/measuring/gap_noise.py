@@ -13,7 +13,7 @@ import numpy as np
 from ridgewalk.data.rows import Block, add_each
 from ridgewalk.inference.infer import Inference
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.layout import slots_of
+from ridgewalk.model.layout import gap_columns
 from ridgewalk.model.measuring.gaps import Parts, gap_variance
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category, Quantity
@@ -37,7 +37,7 @@ def calibrated(
     encoding, model = posed.encoding, inference.model
     if not (trained := {f.name for f in encoding.variables if _had_gaps(f)}):
         return Calibrated(noise, moments)
-    columns = {name: j for j, (name, slot) in enumerate(slots_of(encoding)) if slot == MISSING}
+    columns = gap_columns(encoding)
     coded = encoding.coded if encoding.coded and encoding.coded.name in trained else None
     # Robust errors allow for the unequal variances already.
     sandwiched = inference.errors == "posterior" and inference.sandwich.kind == "classical"
