@@ -131,6 +131,33 @@ def test_a_late_step_is_kept_among_many_terms(noise, degree):
         assert np.mean(model.predict(new)) == pytest.approx(new.y.mean(), abs=0.3)
 
 
+def late_level(seed, levels, jump):
+    rng, t = np.random.default_rng(seed), np.arange(25 * levels + 20)
+    late = t >= 24.5 * levels - 5
+    table = pd.DataFrame({"t": t, "x": rng.normal(size=len(t))})
+    table["shop"] = np.where(late, "new", [f"s{k}" for k in t % levels])
+    table["y"] = table.x + jump * late + rng.normal(size=len(t))
+    return table[:-20], table[-20:]
+
+
+@pytest.mark.parametrize("options", [{}, {"bands": False}])
+@pytest.mark.parametrize("levels", [6, 40, 110])
+def test_a_late_level_among_many_keeps_its_effect(levels, options):
+    for seed in range(12 if levels < 10 else 2):
+        past, new = late_level(seed, levels, 30)
+        assert rw.fit(past, formula="y ~ x + shop", time="t", **options).score(new).rmse < 1.7
+        past, _ = late_level(seed, levels, 0)
+        assert "starts late" not in str(rw.fit(past, formula="y ~ x + shop", time="t", **options))
+
+
+def test_batches_that_follow_lasting_noise_stay_penalised():
+    for seed in range(10):
+        past = late_level(seed, 12, 0)[0]
+        walk = np.random.default_rng(seed + 50).normal(size=len(past)).cumsum()
+        past = past.assign(batch=(past.t // 10).map("b{}".format), y=past.y + walk)
+        assert "starts late" not in str(rw.fit(past, formula="y ~ x + batch", time="t"))
+
+
 def test_a_large_category_alone_has_no_late_terms():
     model = rw.fit(event(0, times=5, firms=130), formula="y ~ C(firm)", time="t")
     assert "starts late" not in str(model)
