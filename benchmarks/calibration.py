@@ -87,19 +87,18 @@ def random_walk(rng):
     return both[:300], both[300:], {"time": "t"}
 
 
-def panel(absorbed):
-    """30 firms at 40 times. Half are treated for the last 1, 4 or 12; or else have three traits."""
+def panel(absorbed, firms=30):
+    """Firms at 40 times. Half are treated for the last 1, 4 or 12; or else have three traits."""
 
     def simulate(rng):
-        t, firm = np.divmod(np.arange(41 * 30), 30)
-        both = pd.concat(plain(rng, 40 * 30, new=30)[:2]).assign(t=t, firm=firm)
-        treated = (rng.permuted(np.tile([0, 1], (3, 15)), axis=1).T)[firm] * (
-            t[:, None] > [38, 35, 27]
-        )
-        both[NULLS] = treated if absorbed else rng.normal(size=(30, 3))[firm]
-        both["y"] += rng.normal(size=30)[firm]
-        options = {"absorb" if absorbed else "exclude": "firm", "time": "t"}
-        return both[:-30], both[-30:], options
+        t, firm = np.divmod(np.arange(41 * firms), firms)
+        both = pd.concat(plain(rng, 40 * firms, new=firms)[:2]).assign(t=t, firm=firm)
+        chosen = rng.permuted(np.tile([0, 1], (3, firms // 2)), axis=1).T
+        treated = chosen[firm] * (t[:, None] > [38, 35, 27])
+        both[NULLS] = treated if absorbed else rng.normal(size=(firms, 3))[firm]
+        both["y"] += rng.normal(size=firms)[firm]
+        options = {"absorb" if absorbed else "group": "firm", "time": "t"}
+        return both[:-firms], both[-firms:], options
 
     return simulate
 
@@ -139,7 +138,7 @@ SIMULATIONS = {
     "a random walk": random_walk,
     "serial noise, not declared": serial(0.5, declared=False),
     "a panel with brief treatments": panel(absorbed=True),
-    "a panel with its firms' traits": panel(absorbed=False),
+    "a panel with its firms' traits": panel(absorbed=False, firms=50),
     "uneven noise": uneven_noise,
     "one bad cell in x": bad_cell("x1"),
     "one bad cell in y": bad_cell("y"),

@@ -49,6 +49,9 @@ def assert_alike(model, peer, new, peer_new, rtol=1e-6):
     for name in ("alpha", "l1", "cv_rmse", "nested_rmse", "df", "r2"):
         assert_allclose(model.to_dict()[name] or 0, peer.to_dict()[name] or 0, rtol=rtol)
     assert_allclose(model.predict(new), peer.predict(peer_new), rtol=rtol)
+    if bool(model.record.variance) != bool(peer.record.variance):
+        # Uneven noise is tested along each column. The peer has more, so its test is stricter.
+        model = rw.Model(model.record.model_copy(update={"variance": None}))
     if model.record.spread:
         assert_allclose(model.prediction_interval(new), peer.prediction_interval(peer_new), 1e-5)
 

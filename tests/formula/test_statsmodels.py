@@ -104,6 +104,8 @@ def test_a_formula_gives_what_statsmodels_does(number, formula, way, tmp_path):
     units = np.outer(peer.bse[own], peer.bse[own])
     assert_allclose(model.covariance / units, peer.cov_params().loc[own, own] / units, atol=1e-9)
 
+    if model.record.variance and (ours or model.record.scale):  # statsmodels has only even noise
+        model = fitted(way, formula, {"errors": "classical"}, tmp_path)
     line, e = peer.predict(NEW).to_numpy(), peer.resid.to_numpy()
     means = {"log": np.exp(line) * np.exp(e).mean(), "np.": line**2 + np.mean(e**2)}
     with quietly():

@@ -201,22 +201,6 @@ def test_a_firm_that_left_is_forecast_from_its_own_last_time(formula, tmp_path):
     assert_allclose(found, widths(model, table[table.t == 40]))
 
 
-@pytest.mark.parametrize("terms", ["z", "z | t"])
-def test_a_firms_trait_under_newey_west_is_named_and_the_advice_helps(terms):
-    wrong = {"time": 0, "group": 0}
-    for seed in range(20):
-        rng, table = np.random.default_rng(seed), panel(seed, 0, times=30, firms=40)
-        table["z"] = np.tile(rng.normal(size=40), 30)
-        table = table.sample(frac=0.9, random_state=seed)
-        for role, column in ("group", "firm"), ("time", "t"):
-            model = rw.fit(table, formula=f"y ~ x + {terms}", alpha=0, **{role: column})
-            wrong[role] += model.to_frame().loc["z", "p"] < 0.05
-        assert "The same values of 'z' recur at each time" in str(model)
-    assert wrong["group"] <= 3 < 10 < wrong["time"]
-    assert "recur" not in str(rw.fit(table, formula="y ~ x + t", time="t", alpha=0))
-    assert "recur" not in str(rw.fit(table, formula="y ~ x + firm", time="t", alpha=0))
-
-
 def test_the_mean_of_an_absorbed_time_does_not_follow_the_rows_order():
     table = panel(0, 0.8, times=20, firms=8)
     orders = table, table[::-1], table.sample(frac=1, random_state=0)

@@ -65,7 +65,8 @@ def streamed(source, **options):
         ({"l1": 0.5}, 1),
         ({"cv": "gcv"}, 2),
         ({"group": "shop", "errors": "classical"}, 3),
-        ({"time": "day"}, 5),
+        ({"time": "day", "errors": "hac"}, 5),
+        ({"time": "day"}, 6),  # with a search for the traits of undeclared units
         ({"group": "shop", "alpha": 0}, 3),
         ({"cv": "loo"}, 6),
         ({"cv": 10, "degree": 2, "alpha": 0, "features": ["area", "age"]}, 5),

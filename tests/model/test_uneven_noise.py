@@ -1,16 +1,19 @@
-"""The summary names noise that differs from row to row, and only then."""
+"""Noise that differs from row to row is named and followed, and even noise is not."""
 
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import ridgewalk as rw
 from ridgewalk.model.reading import sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
+ROBUST = {"alpha": 0, "errors": "hc3"}
 
 
 def finding(model):
@@ -24,7 +27,7 @@ def rows(seed, sd, n=600):
     return table.assign(y=3 * table.z + sd(table) * rng.normal(size=n))
 
 
-@pytest.mark.parametrize("alpha", [0, None])
+@pytest.mark.parametrize("options", [ROBUST, {}])
 @pytest.mark.parametrize(
     ("sd", "place", "there"),
     [
@@ -42,15 +45,20 @@ def rows(seed, sd, n=600):
         ),
     ],
 )
-def test_the_finding_says_where_and_by_how_much(sd, place, there, alpha):
-    model, new = rw.fit(rows(0, sd), "y", alpha=alpha), rows(1, sd, 20_000)
+def test_the_finding_says_where_and_by_how_much(sd, place, there, options):
+    model, new = rw.fit(rows(0, sd), "y", **options), rows(1, sd, 20_000)
     assert f"The noise {place}: " in finding(model)
     assert finding(model)[:40] in str(model)
     times = float(re.search(r"are ([\d.]+) times", finding(model))[1])
     assert times == pytest.approx(sd(new)[there(new)].mean() / sd(new)[~there(new)].mean(), rel=0.2)
-    assert model.score(new[there(new)]).coverage < 0.92
+    fits = [rw.fit(rows(seed, sd), "y", **options) for seed in range(2, 8)]
+    for side in new[there(new)], new[~there(new)]:
+        assert 0.92 < np.mean([fit.score(side).coverage for fit in fits]) < 0.98
+    even = rw.fit(rows(0, sd), "y", **options | {"errors": "classical"})
+    assert even.score(new[there(new)]).coverage < 0.92
+    assert ("assume even noise" if options else "would allow for it without") in finding(even)
     weighted = rows(0, sd).assign(w=lambda t: sd(t) ** -2.0)
-    assert not finding(rw.fit(weighted, "y", alpha=alpha, weights="w"))
+    assert not finding(rw.fit(weighted, "y", weights="w", **options))
 
 
 def test_a_false_effect_from_uneven_noise_is_rarely_unnamed():
@@ -80,19 +88,103 @@ def test_even_noise_is_seldom_called_uneven(kind):
     assert sum(bool(finding(even(rng, kind))) for _ in range(50)) <= 2
 
 
-def test_a_log_target_is_told_that_its_means_are_biased():
+def widths(model, table):
+    lower, upper = model.prediction_interval(table)
+    return upper - lower
+
+
+@pytest.mark.parametrize(
+    "sd",
+    [
+        lambda t: (1.2 + t.x) * np.exp(t.z / 2),
+        lambda t: 0.5 + t.z.abs(),
+        lambda t: (1.5 + t.x) * (1 + 2 * (t.shop == "c")),
+    ],
+)
+def test_with_many_rows_each_width_is_that_of_the_true_noise(sd):
+    model, new = rw.fit(rows(0, sd, 6000), "y"), rows(1, sd)
+    ratios = widths(model, new) / (2 * 1.96 * sd(new))
+    assert np.quantile(ratios, [0.05, 0.95]) == pytest.approx(1, abs=0.13)
+
+
+def test_classical_intervals_are_those_of_statsmodels_and_say_what_they_assume():
+    table = rows(0, lambda t: 1.1 + t.x)
+    expected = smf.ols("y ~ x + z", table).fit().get_prediction(table).conf_int(obs=True)
+    model = rw.fit(table, formula="y ~ x + z", alpha=0)
+    assert_allclose(model.prediction_interval(table), expected.T)
+    assert "intervals assume even noise" in finding(model)
+
+
+def test_a_gap_or_a_new_level_has_the_average_noise():
+    def sd(t):
+        return np.exp(t.x) * (1 + 3 * (t.shop == "c"))
+
+    model, new = rw.fit(rows(0, sd, 3000), "y"), rows(1, sd, 20_000)
+    for unknown in new.assign(x=np.nan), new.assign(shop="other"):
+        assert 0.93 < model.score(unknown).coverage < 0.97
+
+
+def test_beyond_the_training_values_the_noise_is_that_at_their_end():
+    model = rw.fit(rows(0, lambda t: 1.1 - t.x, 3000), "y")
+    end, beyond = widths(model, {"x": [1, 1.5], "z": [0, 0], "shop": ["a", "a"]})
+    assert end <= beyond < 1.2 * end
+
+
+def test_noise_that_grows_in_time_is_counted_once_in_a_forecast():
+    t, ratios = np.arange(430), []
+    for seed in range(10):
+        y = np.exp(t / 200) * np.random.default_rng(seed).normal(size=430)
+        model = rw.fit({"t": t[:400], "y": y[:400]}, "y", time="t", alpha=0)
+        ratios.append(np.mean(widths(model, {"t": t[400:]}) / (2 * 1.96 * np.exp(t[400:] / 200))))
+    assert np.mean(ratios) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("options", [{"alpha": 0}, {}, {"l1": 0.001}])
+@pytest.mark.parametrize("function", ["log", "log10", "sqrt"])
+def test_a_transformed_target_has_its_true_mean_everywhere(function, options):
+    table, x = rows(0, lambda t: 0.7 + t.x / 2, 8000), np.array([-0.9, 0, 0.9])
+    noise, variance = table.y - 3 * table.z, (0.7 + x / 2) ** 2
+    y, true = np.exp(table.x + noise), np.exp(x + variance / 2)
+    if function == "sqrt":
+        y, true = (8 + table.x + 2 * noise) ** 2, (8 + x) ** 2 + 4 * variance
+    model = rw.fit(table.assign(y=y), formula=f"{function}(y) ~ x", **options)
+    assert model.predict({"x": x}) == pytest.approx(true, rel=0.015 if function == "sqrt" else 0.07)
+
+
+def test_noise_with_no_upper_tail_is_not_smeared_as_if_it_were_normal():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2, 8000)
+    shape = np.where(x, 0.5, 10)
+    model = rw.fit({"x": x, "y": rng.gamma(shape) / shape}, formula="log(y) ~ x", alpha=0)
+    assert model.predict({"x": [0, 1]}) == pytest.approx(1, rel=0.1)
+
+
+def test_a_saved_model_follows_the_noise_too(tmp_path):
     table = rows(0, lambda t: 1.1 + t.x).assign(y=lambda t: np.exp(t.y))
-    assert "Predictions are biased" in finding(rw.fit(table, formula="log(y) ~ x + z"))
-    assert "biased" not in finding(rw.fit(table.assign(y=np.log(table.y)), "y"))
+    model = rw.fit(table, formula="log(y) ~ x + z")
+    model.save(tmp_path / "model.json")
+    loaded = rw.load(tmp_path / "model.json")
+    assert_allclose(loaded.predict(table), model.predict(table))
+    assert_allclose(widths(loaded, table), widths(model, table))
 
 
-def test_the_report_sees_past_the_first_rows_of_a_large_file(tmp_path, monkeypatch):
+def test_files_are_judged_past_their_first_rows(tmp_path, monkeypatch):
+    table = rows(0, lambda t: 1 + 4 * (t.x > 0), 6000).sort_values("x")
+    held = rw.fit(table, "y", **ROBUST)
     monkeypatch.setattr(sources, "LARGE_ROWS", 100)
-    table = rows(0, lambda t: 1 + 4 * (t.x > 0), 2000).sort_values("x")
-    table[:900].to_csv(tmp_path / "a.csv", index=False)
-    table[900:].to_csv(tmp_path / "b.csv", index=False)
-    model = rw.fit([tmp_path / "a.csv", tmp_path / "b.csv"], "y", alpha=0)
+    table[:2500].to_csv(tmp_path / "a.csv", index=False)
+    table[2500:].to_csv(tmp_path / "b.csv", index=False)
+    model = rw.fit([tmp_path / "a.csv", tmp_path / "b.csv"], "y", **ROBUST)
     assert model.report().count("times as large") == 1
+    assert_allclose(widths(model, table), widths(held, table), rtol=1e-6)
+
+
+def test_a_far_feature_neither_hides_uneven_noise_nor_passes_for_it():
+    for seed in range(5):
+        even, uneven = (rows(seed, sd) for sd in (lambda t: 1, lambda t: 1.1 + t.x))
+        even.loc[0, "z"] = uneven.loc[0, "z"] = 15
+        assert not finding(rw.fit(even, "y", alpha=0))
+        assert "grows with 'x'" in finding(rw.fit(uneven, "y", alpha=0))
 
 
 def test_a_far_target_does_not_hide_the_noise_that_made_it():

@@ -15,7 +15,7 @@ from ridgewalk.data.inputs import as_columns, as_host, as_weights, column_names,
 from ridgewalk.data.labels import check_paired
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.precision import half_precision
-from ridgewalk.data.rows import DEVICE_BLOCK_CELLS, Block, Map, Merge, Result, Rows
+from ridgewalk.data.rows import DEVICE_BLOCK_CELLS, Block, Map, Merge, Result, Rows, each_at
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Indices, Tensor, beside, buffers_for, on_device, take_rows
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
@@ -28,15 +28,16 @@ POOLED_FEATURES = 1200
 class ArrayRows(Rows):
     """Rows of a NumPy array, a SciPy sparse matrix or a device array, which is never copied whole.
 
-    X is (n, width), y is (n, targets), and weights and tags are NumPy's or None. If these rows
-    are part of more, `row` numbers them for messages, and `offset` rows were used before them.
+    X is (n, width), y is (n, targets), and the rest are NumPy's or None. If these rows are part
+    of more, `row` numbers them for messages, and `offset` rows were used before them.
     """
 
     X: Tensor
     y: Tensor
     weights: Any
     feature_map: FeatureMap
-    tags: Any = None
+    groups: Any = None
+    times: Any = None
     row: Indices | None = None
     offset: int = 0
     frame: Any = None  # the user's X if it was a data frame, which a splitter may need
@@ -57,8 +58,8 @@ class ArrayRows(Rows):
         if self.count <= BEGINNING or self.used is not None:
             return self
         part = slice(BEGINNING)
-        weights, tags = (None if each is None else each[part] for each in (self.weights, self.tags))
-        return ArrayRows(self.X[part, :], self.y[part, :], weights, self.feature_map, tags)
+        weights, groups, times = each_at(part, self.weights, self.groups, self.times)
+        return ArrayRows(self.X[part, :], self.y[part, :], weights, self.feature_map, groups, times)
 
     def block_size(self, scale: float = 1) -> int:
         device_size = DEVICE_BLOCK_CELLS // self.feature_map.size if on_device(self.X) else 0
@@ -94,10 +95,10 @@ class ArrayRows(Rows):
         X = float64(X.toarray() if is_sparse(X) else X)
         weights = None if self.weights is None else beside(self.weights[row], X)
         y = float64(beside(y, X))
-        tags = None if self.tags is None else self.tags[row]
+        groups, times = each_at(row, self.groups, self.times)
         row = row if self.row is None else self.row[row]
-        epsilon = half_precision(self.X)
-        return Block(X, y, weights, self.feature_map, position + self.offset, row, tags, epsilon)
+        position, epsilon = position + self.offset, half_precision(self.X)
+        return Block(X, y, weights, self.feature_map, position, row, groups, times, epsilon)
 
 
 def array_rows(

@@ -29,6 +29,11 @@ def add_each(left: list[Any], right: list[Any]) -> list[Any]:
     return [a + b for a, b in zip(left, right, strict=True)]
 
 
+def each_at(index: Indices | slice, *arrays: Any) -> Any:
+    """Those rows of each array. One that is None stays so."""
+    return [None if array is None else array[index] for array in arrays]
+
+
 @dataclass(frozen=True)
 class Block:
     """Some rows of positive weight, in float64: X is (m, width), y is (m, targets)."""
@@ -39,7 +44,8 @@ class Block:
     feature_map: FeatureMap
     position: Indices  # of each row among all the rows that are used
     row: Indices  # of each row in the user's data, for messages
-    tags: Any = None  # on the host: a group, a time or a fold for each row
+    groups: Any = None  # on the host, as are the times: a column or two of labels
+    times: Any = None
     epsilon: float = 0.0  # of X's own type, if that is known and its values would not show it
 
     def __len__(self) -> int:
@@ -47,10 +53,11 @@ class Block:
 
     def take(self, index: Indices) -> "Block":
         weights = None if self.weights is None else take_rows(self.weights, index)
-        tags = None if self.tags is None else self.tags[index]
         X, y = take_rows(self.X, index), take_rows(self.y, index)
-        position, row = self.position[index], self.row[index]
-        return replace(self, X=X, y=y, weights=weights, position=position, row=row, tags=tags)
+        position, row, groups, times = each_at(
+            index, self.position, self.row, self.groups, self.times
+        )
+        return Block(X, y, weights, self.feature_map, position, row, groups, times, self.epsilon)
 
     @property
     def host_weights(self) -> Array:

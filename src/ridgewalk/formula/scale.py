@@ -25,6 +25,8 @@ class Scale:
         variance: What a row's noise has beyond theirs, as a line in 1 / weight.
         least_weight: Of the training rows. The line is not followed beyond it.
         hidden: For some variables, the variance that a new level or a gap adds.
+        uneven: What it has beyond theirs, as a line in the model's variance function, which is
+            followed up to `most_variance`.
     """
 
     target: Expression
@@ -35,6 +37,8 @@ class Scale:
     variance: Line = EVEN
     least_weight: float = 1.0
     hidden: tuple[tuple[str, float], ...] = ()
+    uneven: Line = EVEN
+    most_variance: float = 0.0
 
     def __post_init__(self) -> None:
         if not (self.inner[0] and self.outer[0] and self.residuals and self.least_weight > 0):
@@ -75,6 +79,9 @@ class Scale:
         line = self.variance[0] / np.maximum(weights, self.least_weight) + self.variance[1]
         return np.asarray(more + np.where(weights > 0, line, 0))
 
+    def beyond_even(self, variance: Array) -> Array:
+        return self.uneven[0] * np.minimum(variance, self.most_variance) + self.uneven[1]
+
     def mean(self, fitted: Array, more: Array | float = 0.0) -> Array:
         """The target's expected value, where the noise has `more` variance than the residuals."""
         nodes = np.array(self.residuals)[:, None]
@@ -84,12 +91,17 @@ class Scale:
             nodes = nodes.mean() + np.sqrt(np.maximum(nodes.var() + more, 0)) * [[-1], [1]]
         return np.asarray(self.inverse(fitted + nodes).mean(axis=0))
 
-    def sums(self, residuals: Array, weights: Array) -> Array:
-        """What `smeared` needs of some rows. Those of several sets of rows add up."""
-        r = residuals / self.outer[0]
+    def lifts(self, residuals: Array, more: Array | float = 0.0) -> Array:
+        """What each residual does to the mean, apart from the `more` variance that its row has."""
+        r, more = residuals / self.outer[0], more / self.outer[0] ** 2
         with np.errstate(over="ignore"):
-            other = np.exp(r) if self.function == "log" else r**2
-            return np.asarray(np.stack([np.ones(len(r)), r, other]) @ weights)
+            return np.asarray(np.exp(r - more / 2) if self.function == "log" else r**2 - more)
+
+    def sums(self, residuals: Array, weights: Array, more: Array | float = 0.0) -> Array:
+        """What `smeared` needs of some rows. Those of several sets of rows add up."""
+        each = np.ones(len(residuals)), residuals / self.outer[0], self.lifts(residuals, more)
+        with np.errstate(over="ignore"):
+            return np.asarray(np.stack(each) @ weights)
 
     def spread(self, sums: Array) -> float:
         """The variance of normal noise that would move the mean as much as these errors do."""

@@ -5,11 +5,20 @@ import math
 import numpy as np
 
 from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.inference.bartlett import bias_of, lags_for, local_loss, windows
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import PINNED, RowModel
-from ridgewalk.inference.sandwich import Keys, Sandwich, summed_scores, with_prior
+from ridgewalk.inference.sandwich import (
+    Keys,
+    Nesting,
+    Sandwich,
+    clustered,
+    positive_part,
+    summed_scores,
+    with_prior,
+)
 from ridgewalk.numerics.arrays import Array, Mask
 
 FEWEST_PERIODS, MOST_PERIODS, WORK = 16, 256, 2e9  # each period costs terms³
@@ -47,6 +56,36 @@ def newey_west(
     if (at_once := float(scores[:, 0] @ scores[:, 0])) > PINNED * model.covariance.sigma**2:
         robust = robust._replace(lasting=robust.meat[0, 0] / at_once)
     return robust if sampling is None else with_prior(robust, model, sampling)
+
+
+def within_groups(
+    lasting: Sandwich,
+    model: RowModel,
+    rows: Rows,
+    every: Array,
+    nesting: Nesting | None,
+    *,
+    ridge: bool,
+) -> Sandwich:
+    """For a panel at `every` time, in which a group's rows may also be correlated however far
+    apart: the clustered covariance plus the `lasting` one, less the pairs of rows that both count
+    (Thompson 2011). It is no less than either.
+
+    Spells of lags + 1 times hold a group's pairs with Bartlett's weights, on average.
+    """
+    starts = np.sort(every)[:: (lasting.lags or 0) + 1]
+
+    def spells(block: Block) -> Array:
+        spell = starts.searchsorted(block.times, "right").astype(np.uint64)
+        return np.asarray(scramble(block.groups) + spell[:, None])
+
+    groups = clustered(model, rows, lambda block: block.groups, nesting, ridge=ridge)
+    both = clustered(model, rows, spells, nesting, ridge=ridge)
+    meat = groups.meat + lasting.meat
+    if np.isfinite(meat).all():
+        meat = groups.meat + positive_part(lasting.meat - both.meat)
+        meat += positive_part(lasting.meat - meat)
+    return lasting._replace(meat=meat, dof=min(lasting.dof, groups.dof), groups=groups.units)
 
 
 def _pinned_times(factors: Array) -> Array:

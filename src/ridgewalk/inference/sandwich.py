@@ -27,6 +27,8 @@ class Sandwich(NamedTuple):
         wandering: The chance that the noise lasts too long for a series of this length.
         if_wandering: The meat of the smooth terms in that case.
         lasting: By how much the lags multiply the variance of the level.
+        groups: How many there are, if the times are a panel's.
+        withheld: The features that have no errors, as undeclared units may keep their values.
     """
 
     kind: str
@@ -39,6 +41,8 @@ class Sandwich(NamedTuple):
     wandering: float = 0.0
     if_wandering: Array | None = None
     lasting: float = 1.0
+    groups: int | None = None
+    withheld: tuple[int, ...] = ()
 
     @property
     def wanders(self) -> bool:
@@ -173,6 +177,10 @@ def with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:
     variance = model.covariance.sigma**2
     if not np.isfinite(excess := robust.meat - variance * sampling).all():
         return classical(model.covariance)
-    values, vectors = np.linalg.eigh(excess)
-    meat = (vectors * (variance + np.maximum(values, 0))) @ vectors.T
+    meat = variance * np.eye(len(excess)) + positive_part(excess)
     return robust._replace(meat=meat, pinned=0 * meat)
+
+
+def positive_part(symmetric: Array) -> Array:
+    values, vectors = np.linalg.eigh(symmetric)
+    return np.asarray((vectors * np.maximum(values, 0)) @ vectors.T)

@@ -139,6 +139,7 @@ def _errors(record: Record) -> str:
     figures, groups = record.figures, " and ".join(record.choices.group)
     kinds = {"hc1": "HC1", "hc3": "HC3", "cluster": "clustered" + f" by {groups}" * bool(groups)}
     kinds["hac"] = f"Newey–West, {counted(figures.lags or 0, 'lag')}"
+    kinds["hac"] += f", and {kinds['cluster']}" * bool(groups)
     return kinds.get(figures.errors or "", figures.errors or "")
 
 

@@ -21,6 +21,7 @@ from ridgewalk.model.measuring.periods import periods_of
 from ridgewalk.model.measuring.role_notes import about_errors, about_roles, about_target
 from ridgewalk.model.measuring.smearing import scale_of
 from ridgewalk.model.measuring.uncertainty import inference_for
+from ridgewalk.model.measuring.uneven_noise import about_uneven_noise
 from ridgewalk.model.model import Model
 from ridgewalk.model.options import Options
 from ridgewalk.model.reading.notes import notes_on
@@ -105,12 +106,14 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
             periods := periods_of(posed, inference.model)
         ):
             forecast = backtest(posed, periods)
-            notes += periods.panel.about_traits(posed) if periods.panel else ()
     intercept, terms = terms_of(posed, solution, inference)
     figures = statistics_of(posed, solution, inference, trace)
-    scale = scale_of(posed, solution, figures.df)
+    findings, uneven = findings_on(posed, solution, inference, figures.within_r2)
+    scale = scale_of(posed, solution, figures.df, uneven)
+    findings += (
+        [about_uneven_noise(posed, uneven, inference, scale)] if uneven and inference else []
+    )
     spread = stored_covariance(posed, inference, forecast)
-    findings = findings_on(posed, solution, inference, scale, figures.within_r2)
     departure = solution.equation.departure
     record = Record(
         format="ridgewalk-model",
@@ -140,6 +143,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
         ),
         recentred=posed.terms.recentred,
         scale=scale,
+        variance=uneven.variance if uneven else None,
         level_effects=flat(posed.levels.effects(solution)) if posed.levels else None,
         departure=StoredDeparture.of(posed.levels.beside(departure) if posed.levels else departure),
     )

@@ -95,11 +95,6 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
             raise InputError(
                 "A rate, step limit or batch size needs a descent. Add one, such as --solver gd."
             )
-        if self.group and self.time:
-            raise InputError(
-                "Folds can follow groups or time, but not both. Give one of them; for a panel, "
-                "give both columns as --group."
-            )
 
     def _check_errors(self) -> None:
         check_number(self.level, "--level", below=1, positive=True)
@@ -115,14 +110,18 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
             raise InputError("Clustered standard errors need a group column. Name it with --group.")
         if self.lags is not None and kind != "hac":
             raise InputError(f"--lags is for --errors hac, and these are {kind}. Drop one of them.")
-        if kind == "hac" and self.group:
-            raise InputError("Newey–West errors follow time, not groups. Give --time instead.")
+        if kind == "hac" and self.group and not self.time:
+            raise InputError("Newey–West errors of groups need their times. Name them with --time.")
+        if kind == "hac" and len(self.group) > 1:
+            raise InputError(
+                "Newey–West errors go with one group column. Name one, or give --errors cluster."
+            )
 
     @property
     def kind_of_errors(self) -> str:
         """Those asked for, or else those that the groups or times call for."""
         timed = self.time is not None or self.lags is not None
-        implied = "cluster" if self.group else "hac" if timed else "classical"
+        implied = "hac" if timed else "cluster" if self.group else "classical"
         return implied if self.errors is None else errors_named(self.errors)
 
     @property

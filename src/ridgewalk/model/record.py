@@ -15,6 +15,7 @@ from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.levels import LevelCovariance
 from ridgewalk.model.horizons import Backtest
 from ridgewalk.model.layout import feature_map_of, products_of, slots_of
+from ridgewalk.model.variance_function import VarianceFunction
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.numerics.double_double import DoubleDouble
 from ridgewalk.options import MAX_DEGREE
@@ -255,11 +256,14 @@ class Record(Stored):
     departure: StoredDeparture | None = None
     recentred: bool = False  # the equation and the spread, but not the terms
     scale: Scale | None = None  # of a transformed target
+    variance: VarianceFunction | None = None  # of uneven noise
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
         encoding, spread = self.encoding, self.spread
-        if any(curve.column >= len(encoding.terms) for curve in self.curves):
+        columns = [each.column for each in self.variance.dependences] if self.variance else []
+        columns += [curve.column for curve in self.curves]
+        if any(column is not None and column >= len(encoding.terms) for column in columns):
             raise ValueError("a curve is of a column that the model lacks")
         if not {s for term in products_of(encoding) for s in term.slots} <= {*slots_of(encoding)}:
             raise ValueError("a product is of a column that the model lacks")

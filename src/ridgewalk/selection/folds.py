@@ -98,7 +98,7 @@ def by_group(groups: Any, sizes: Any, count: int) -> Folds:
     fold[largest] = [heapq.heapreplace(loads, loads[0] + step) % count for step in steps]
 
     def label(block: Block) -> Indices:
-        tags = block.tags if block.tags.ndim == 1 else block.tags[:, 0]
+        tags = block.groups if block.groups.ndim == 1 else block.groups[:, 0]
         found = index.find(tags)
         labels, unplanned = fold[found], groups[found] != tags
         labels[unplanned] = tags[unplanned] % count
@@ -116,7 +116,7 @@ def by_time(times: Any, sizes: Any, count: int) -> Folds:
     if not len(cuts):
         raise InputError("Nearly all rows have the same time, so there is no future to predict.")
     name = f"{len(cuts)}-fold forward in time"
-    return Folds(name, len(cuts) + 1, lambda block: np.searchsorted(cuts, block.tags), forward=True)
+    return Folds(name, len(cuts) + 1, lambda block: cuts.searchsorted(block.times), forward=True)
 
 
 def early_ones_stray(errors: Array, floor: float) -> bool:
@@ -232,7 +232,7 @@ def group_codes(rows: Rows, groups: Any) -> Indices:
 
 def _looked_up(folds: Folds, tags: Indices) -> Folds:
     def label(block: Block) -> Indices:
-        return folds.label(replace(block, tags=tags[block.position]))
+        return folds.label(replace(block, groups=tags[block.position]))
 
     return Folds(folds.name, folds.count, label)
 

@@ -33,7 +33,7 @@ class TableProfile:
 
     With missing="drop", `undropped` profiles the rows before that rule, since a column that will
     be left out must cost no rows; `spared` has the columns that were in fact treated so.
-    `tags` has the rows of each group or time, or else of the MAX_TAGS whose hashes are least.
+    `tags` has the rows of each time or group, or else of the MAX_TAGS whose hashes are least.
     """
 
     selection: Selection

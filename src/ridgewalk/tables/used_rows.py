@@ -91,10 +91,12 @@ class UsedRows:
         return group, cells.as_(measure, advice="; --time takes numbers or dates")
 
     def tag_counts(self) -> tuple[Any, Integers] | None:
-        """The distinct tags of the first grouping, or else the times, and the rows of each."""
+        """The distinct times, or else the tags of the first grouping, and the rows of each."""
         group, time = self.tags
-        if group is None:  # adding 0 makes −0.0 into 0.0
-            return None if time is None else np.unique(time + 0, return_counts=True)
+        if time is not None:  # adding 0 makes −0.0 into 0.0
+            return np.unique(time + 0, return_counts=True)
+        if group is None:
+            return None
         cells = self.cells[self._selection.groups[0]]
         tags, of_spelling = np.unique(level_hashes(cells.keys), return_inverse=True)
         return tags, np.bincount(of_spelling[cells.levels[1]])

@@ -300,7 +300,7 @@ def _fold_count(options: Options) -> int:
 def _folds(reading: Reading, rows: Rows, options: Options) -> Folds | None:
     count = _fold_count(options)
     if options.group or options.time:
-        return (by_group if options.group else by_time)(*reading.tags(), count)
+        return (by_time if options.time else by_group)(*reading.tags(), count)
     if options.cv == count > rows.count:
         raise InputError(f"{count} folds need more than {rows.count} row(s). Use fewer.")
     if rows.count == 1 and (options.tuned or options.df or options.degree == "auto"):

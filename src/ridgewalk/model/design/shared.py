@@ -26,7 +26,7 @@ def shared_features(problem: Problem, terms: Terms, rows: Rows, reading: Reading
     if not shrunk.any():
         return frozenset()
     tags, sizes = reading.tags()
-    if terms.options.group:
+    if not terms.options.time:
         parts, least = by_group(tags, sizes, GROUPS), BETWEEN_GROUPS / (len(tags) - 1)
     else:
         parts = by_time(tags, sizes, PERIODS)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ridgewalk.data.rows import Block, Rows
-from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel, fitted_only
 from ridgewalk.model.design.posing import PosedTable
@@ -18,7 +17,7 @@ from ridgewalk.model.measuring.far_cells import (
     far_cells,
     ordinary_rows,
 )
-from ridgewalk.model.measuring.uneven_noise import about_uneven_noise
+from ridgewalk.model.measuring.uneven_noise import UnevenNoise, uneven_noise
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.solution import Solution
 from ridgewalk.tables.columns import Category, Quantity
@@ -30,16 +29,13 @@ ROWS_TO_JUDGE, ROWS_FOR_A_LEAK = 10, 20
 
 
 def findings_on(
-    posed: PosedTable,
-    solution: Solution,
-    inference: Inference | None,
-    scale: Scale | None,
-    within_r2: float | None,
-) -> Iterator[str]:
-    yield from _filled_gaps(posed)
+    posed: PosedTable, solution: Solution, inference: Inference | None, within_r2: float | None
+) -> tuple[list[str], UnevenNoise | None]:
+    """Uneven noise is apart, since the model follows it."""
+    said = [*_filled_gaps(posed)]
     count, total = posed.rows.count, posed.problem.summary.squares[-1]
     if count < ROWS_TO_JUDGE or not total:
-        return
+        return said, None
     model = inference.model if inference else fitted_only(posed.equation_of(solution))
     rss = float(solution.rss)
     # About the mean even with no intercept, or a target far from zero would seem exact.
@@ -52,19 +48,20 @@ def findings_on(
     found = driver(far, ordinary, count)
 
     if count >= ROWS_FOR_A_LEAK and (leak := _leaked_column(posed, ordinary)):
-        yield leak
+        said.append(leak)
     elif exact and not found and count >= ROWS_FOR_A_LEAK:
-        yield from _exact_fit(posed, solution)
+        said += _exact_fit(posed, solution)
     if found:
-        yield _driving_cell(posed, found)
+        said.append(_driving_cell(posed, found))
     if exact or not has_residuals:
-        return
+        return said, None
     rows = posed.rows.beginning()
     if not (posed.options.group or posed.options.kind_of_errors == "hac"):
-        yield from _serial(rows, model)
-    # A far cell bends the fit, and so the other residuals. A milder one may be uneven noise's own.
-    if inference and (not found or (found.cell.column == TARGET and found.cell.share < 1 / 2)):
-        yield from about_uneven_noise(posed, inference, scale, rows)
+        said += _serial(rows, model)
+    if not (inference or posed.encoding.target in posed.encoding.derived):
+        return said, None  # there are no intervals to widen, and no mean to smear
+    bent_by = [cell.row for cell in far if found and cell.column == found.cell.column]
+    return said, uneven_noise(posed, model, rows, bent_by)
 
 
 def _filled_gaps(posed: PosedTable) -> Iterator[str]:

@@ -1,19 +1,17 @@
 """What a table with several rows at each time shows of the units that recur, such as firms."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtri
 
-from ridgewalk.data.groups import GroupSums
+from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
 from ridgewalk.data.rows import Block
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Units
 from ridgewalk.model.layout import levels_in, mean_row
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category
-from ridgewalk.wording import listed, quoted
 
 STEADY = 0.5  # of the variance between times that fresh draws would give
 BY_CHANCE = 0.002
@@ -26,34 +24,23 @@ class Panel:
     Attributes:
         category: The largest but for the time's.
         ends: For each of its levels, minus the first time and the last.
-        by_time: The sums of 1 and of each term about its mean, and of their squares. None if the
-            category has a level for each row of a time, and so stands for the units.
     """
 
     category: Category | None
     ends: Array
-    by_time: GroupSums | None
 
     @classmethod
-    def of(cls, posed: PosedTable, each: float, block: Block) -> "Panel":
-        """For a table with `each` rows at a time."""
-        encoding, count = posed.encoding, len(posed.encoding.sources)
-        categories = (f for f in encoding.features if isinstance(f, Category))
-        others = (category for category in categories if not posed.is_time(category.name))
-        category = max(others, key=lambda category: len(category.levels), default=None)
+    def of(cls, posed: PosedTable, block: Block) -> "Panel":
+        category = _largest_category(posed)
         ends = np.full((len(category.levels) if category else 0, 2), -np.inf)
         if category:
-            levels = levels_in(encoding, category, block.X)
-            np.maximum.at(ends[:, 0], levels, -block.tags)
-            np.maximum.at(ends[:, 1], levels, block.tags)
-        if len(ends) >= each:
-            return cls(category, ends, None)
-        X = np.insert(block.X[:, :count] - mean_row(encoding)[:count], 0, 1, axis=1)
-        return cls(category, ends, GroupSums.of(block.tags + 0, [(X, None), (X**2, None)]))
+            levels = levels_in(posed.encoding, category, block.X)
+            np.maximum.at(ends[:, 0], levels, -block.times)
+            np.maximum.at(ends[:, 1], levels, block.times)
+        return cls(category, ends)
 
     def __add__(self, other: "Panel") -> "Panel":
-        by_time = self.by_time and other.by_time and self.by_time + other.by_time
-        return Panel(self.category, np.maximum(self.ends, other.ends), by_time)
+        return Panel(self.category, np.maximum(self.ends, other.ends))
 
     @property
     def units(self) -> Units | None:
@@ -63,17 +50,43 @@ class Panel:
             return Units(name=self.category.name, first=tuple(first), last=tuple(last))
         return None
 
-    def about_traits(self, posed: PosedTable) -> Iterator[str]:
-        """Newey–West errors cannot see a level that a unit keeps, as it is in every time's sum."""
-        if not (self.by_time and posed.options.kind_of_errors == "hac"):
-            return
-        steady = (posed.encoding.sources[j] for j in _steady(*self.by_time.total()[1]))
-        if names := [name for name in dict.fromkeys(steady) if name not in posed.encoding.absorbed]:
-            yield (
-                f"The same values of {listed(map(quoted, names))} recur at each time. If the same "
-                "firms or people do, those errors are far too small: give their column as --group "
-                "in place of --time."
-            )
+
+def rows_at_a_time(posed: PosedTable) -> float:
+    return float(posed.reading.tags()[1].mean()) if posed.options.time else 1
+
+
+def _largest_category(posed: PosedTable) -> Category | None:
+    categories = (f for f in posed.encoding.features if isinstance(f, Category))
+    others = (category for category in categories if not posed.is_time(category.name))
+    return max(others, key=lambda category: len(category.levels), default=None)
+
+
+def has_time_effects(posed: PosedTable) -> bool:
+    times = len(posed.reading.tags()[0])
+    categories = (f for f in posed.encoding.features if isinstance(f, Category))
+    return any(posed.is_time(each.name) and len(each.levels) >= times for each in categories)
+
+
+def may_hide_units(posed: PosedTable) -> bool:
+    """Whether a time has several rows, which neither a group nor a category tells apart."""
+    category, each = _largest_category(posed), rows_at_a_time(posed)
+    return each >= 2 and not posed.options.group and not (category and len(category.levels) >= each)
+
+
+def traits_of(posed: PosedTable) -> list[int]:
+    """The features whose values recur at each time, as those of such units would. Newey–West
+    errors cannot see a level that a unit keeps, since it is in every time's sum."""
+    if not may_hide_units(posed):
+        return []
+    features = posed.terms.feature_map
+    centre = features(np.array([mean_row(posed.encoding)])[:, : features.width])
+
+    def sums(block: Block) -> GroupSums:
+        values = np.insert(features(block.X[:, : features.width]) - centre, 0, 1, axis=1)
+        return GroupSums.of(block.times + 0, [(values, None), (values**2, None)])
+
+    steady = _steady(*posed.rows.reduce(sums, scale=GROUPED_SCALE).total()[1])
+    return [j for j in steady if not posed.terms.absorbed[j]]
 
 
 def _steady(sums: Array, squares: Array) -> list[int]:

@@ -13,7 +13,7 @@ from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import FEWEST_MEANS, MOST_MEANS, Drift
 from ridgewalk.model.measuring.level_refits import LevelRefits
-from ridgewalk.model.measuring.panel import Panel
+from ridgewalk.model.measuring.panel import Panel, rows_at_a_time
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.selection.folds import by_time
 
@@ -37,8 +37,7 @@ def periods_of(posed: PosedTable, model: RowModel) -> Periods | None:
     if not (posed.options.time and posed.folds and model.covariance.sigma > 0):
         return None
     tags, sizes = posed.reading.tags()
-    each = float(sizes.mean())  # rows at a time
-    is_panel = each >= 2
+    is_panel = rows_at_a_time(posed) >= 2
     count = PERIODS if model.covariance.root.shape[1] <= MANY_TERMS else FEWER_PERIODS
     periods = by_time(tags, sizes, max(count, posed.folds.count) - 1)
     shorter, eliminated = by_time(tags, sizes, MOST_MEANS - 1), posed.levels
@@ -53,10 +52,10 @@ def periods_of(posed: PosedTable, model: RowModel) -> Periods | None:
         if eliminated:  # a row's first entry is its level's, and here becomes one shift of them all
             q[:, 0] = root / np.sqrt(eliminated.summary.weight)
         both = np.column_stack([q, residual])
-        label, summands = shorter.label(part), (None, residual, part.tags - tags[0])
+        label, summands = shorter.label(part), (None, residual, part.times - tags[0])
         by_shorter = np.array([np.bincount(label, values, shorter.count) for values in summands])
-        sums = [part.tags.max(), both.T @ both, len(part), part.tags.sum(), by_shorter]
-        sums.append(Panel.of(posed, each, part) if is_panel else 0)
+        sums = [part.times.max(), both.T @ both, len(part), part.times.sum(), by_shorter]
+        sums.append(Panel.of(posed, part) if is_panel else 0)
         if eliminated:
             levels = split_levels(to_host(part.X))[1]
             sums.append(GroupSums.of(levels, [(root, root), (residual, root)]))

@@ -10,8 +10,9 @@ from ridgewalk.formula.scale import EVEN, Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich, effective_groups
 from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.measuring.panel import may_hide_units
 from ridgewalk.model.reading.notes import about_explained
-from ridgewalk.numerics.arrays import Mask
+from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.tables.columns import Category
 from ridgewalk.wording import bare, counted, listed, quoted
 
@@ -38,14 +39,16 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
     if roles.weights:
         unit = "; the residual sd is for weight 1" * bool(inference)
         yield f"Weighted the rows by {quoted(roles.weights)}{unit}."
-    if roles.group:
-        yield f"Kept the rows of each {quoted(str(roles.group[0]))} in one fold."
     if roles.time:
         yield f"Predicted each fold from its past, by {quoted(roles.time)}."
         yield from _about_late_terms(posed)
+    elif roles.group:
+        yield f"Kept the rows of each {quoted(str(roles.group[0]))} in one fold."
     if inference and inference.sandwich.kind in ("cluster", "hac"):
         subject = "Intervals" if inference.errors == "posterior" else "Standard errors"
         yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
+        if may_hide_units(posed) and not inference.sandwich.withheld:
+            yield "If the same firms or people recur over time, give their column as --group too."
         yield from _about_wandering(inference.sandwich)
 
 
@@ -91,14 +94,15 @@ def about_target(posed: PosedTable, scale: Scale | None) -> Iterator[str]:
 
 def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
     roles = posed.options
+    shared = "noise shared within each " + " and each ".join(quoted(str(n)) for n in roles.group)
     if errors.kind == "cluster":
-        groups = " and each ".join(quoted(str(name)) for name in roles.group)
-        return f"noise shared within each {groups}"
+        return shared
+    also = f"{shared}, and " * bool(roles.group)
     window = counted(errors.lags or 0, "step" if roles.time else "row")
     window += f" of {quoted(roles.time)}" if roles.time else ""
     if errors.width:
-        return f"noise that lasts (Newey–West, bias-corrected, with a chosen lag of {window})"
-    return f"noise that lasts for {window} (Newey–West)"
+        return f"{also}noise that lasts (Newey–West, bias-corrected, with a chosen lag of {window})"
+    return f"{also}noise that lasts for {window} (Newey–West)"
 
 
 def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
@@ -106,28 +110,46 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
     shown = np.append([not encoding.absorbed], posed.terms.listed)[-len(inference.names) :]
     names = np.array([quoted(name) for name in inference.names])
     unknown = np.isnan(inference.standard_errors)
-    if len(blank := names[shown & unknown]):
+    if errors.withheld:
+        columns = dict.fromkeys(name for j in errors.withheld for name in posed.terms.variables[j])
+        yield (
+            f"The same values of {listed(map(quoted, columns))} recur at each time, as a firm's "
+            "or a person's would, so there are no standard errors for them. Give those units' "
+            "column as --group too, or --errors hac if each time has new ones."
+        )
+    withheld = np.isin(np.arange(len(inference.vif)), errors.withheld)
+    explained = np.append(withheld.any(), withheld)[-len(names) :]
+    if len(blank := names[shown & unknown & ~explained]):
         yield (
             f"There is no standard error for {listed(blank)}: the data do not determine it, or "
             "it rests on a row or a time that is fitted exactly."
         )
-    if errors.units is None:
+    if count := errors.units if errors.kind == "cluster" else errors.groups:
+        yield from _about_groups(posed, inference, count, names, shown & ~unknown)
+    if errors.kind != "hac" or errors.units is None:
         return
-    if errors.units < (FEW_GROUPS if errors.kind == "cluster" else FEW_TIMES):
-        what = ("groups", "clustered") if errors.kind == "cluster" else ("times", "Newey–West")
-        yield "With only {} {}, {} errors are often too small.".format(errors.units, *what)
-    elif errors.kind == "cluster" and errors.units < MANY_GROUPS:
-        groups = effective_groups(inference.model, posed.rows, attrgetter("tags"))[-len(names) :]
-        if len(few := names[shown & ~unknown & (groups < FEW_EFFECTIVE_GROUPS)]):
-            yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
+    if errors.units < FEW_TIMES:
+        yield f"With only {errors.units} times, Newey–West errors are often too small."
     elif len(fragile := names[shown & _fragile(inference) & ~_beside_curves(posed, len(names))]):
         yield (
             f"The evidence for {listed(fragile)} needs the residuals to return to their mean, and "
             "this series is too short to be sure of that. Check it by fitting the changes from one "
             "time to the next."
         )
-    with_terms = set(encoding.names) - set(encoding.absorbed)
-    if errors.kind == "cluster" and with_terms & set(posed.reading.profile.selection.groups):
+
+
+def _about_groups(
+    posed: PosedTable, inference: Inference, count: int, names: Array, shown: Mask
+) -> Iterator[str]:
+    if count < FEW_GROUPS:
+        yield f"With only {count} groups, clustered errors are often too small."
+    elif count < MANY_GROUPS:
+        groups = effective_groups(inference.model, posed.rows, attrgetter("groups"))[-len(names) :]
+        if len(few := names[shown & (groups < FEW_EFFECTIVE_GROUPS)]):
+            yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
+    with_terms = set(posed.encoding.names) - set(posed.encoding.absorbed)
+    own = with_terms.intersection(posed.reading.profile.selection.groups)
+    if own and inference.sandwich.kind == "cluster":
         yield "Clustered errors of the group column's own terms are far too small: ignore them."
 
 

@@ -8,16 +8,23 @@ import numpy as np
 from ridgewalk.data.rows import Block
 from ridgewalk.formula.scale import EVEN, Line, Scale
 from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.layout import gap_columns
 from ridgewalk.model.measuring.gaps import filling_errors
+from ridgewalk.model.measuring.noise_scores import Sample
+from ridgewalk.model.measuring.uneven_noise import UnevenNoise
+from ridgewalk.model.variance_function import VarianceFunction
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.solution import Solution
 from ridgewalk.tables.columns import Category
 
 MOST_FITTED = 0.9  # the share of the rows' degrees of freedom, beyond which it says no more
-CLEARLY = 3  # standard errors of the correlation between squared residuals and 1 / weight
+CLEARLY = 3  # standard errors of a correlation with the residuals' sizes
+FOLLOWED = 0.99  # of the rows; the variance of the noisiest is too unsure to exponentiate
 
 
-def scale_of(posed: PosedTable, solution: Solution, df: float) -> Scale | None:
+def scale_of(
+    posed: PosedTable, solution: Solution, df: float, uneven: UnevenNoise | None
+) -> Scale | None:
     """None if the target is predicted as it is fitted."""
     fitted = posed.encoding.derived.get(posed.encoding.target)
     if fitted is None or (scale := Scale.of(fitted)).target == fitted:
@@ -27,7 +34,12 @@ def scale_of(posed: PosedTable, solution: Solution, df: float) -> Scale | None:
     # Residuals are smaller than new rows' errors. In least squares the noise in the fitted values
     # makes up for that. A tuned fit has shrunk that noise away, so they are scaled as GCV does.
     share = min(df / posed.rows.count, MOST_FITTED) if posed.options.tuned else 0
-    equation = posed.equation_of(solution)
+    equation, function = posed.equation_of(solution), uneven.variance if uneven else None
+    if uneven and function:
+        scale = _following(
+            scale, uneven.sample, function, posed.problem.summary.weight / posed.rows.count
+        )
+    gaps = gap_columns(posed.encoding)
 
     # Where training rows had gaps in a number, their residuals have its spread already.
     variables = {f.name: f for f in posed.encoding.variables}.values()
@@ -35,11 +47,15 @@ def scale_of(posed: PosedTable, solution: Solution, df: float) -> Scale | None:
     errors_of = filling_errors(posed, solution, names)
 
     def of_block(block: Block) -> tuple[Array, Array, float]:
-        residuals = (block.y - equation(block.X))[:, 0] / (1 - share)
+        fitted, more = equation(block.X)[:, 0], np.zeros(len(block))
+        residuals = (block.y[:, 0] - fitted) / (1 - share)
+        if function:
+            unknown = {name: block.X[:, j] == 1 for name, j in gaps.items()}
+            more = scale.beyond_even(function.at(block.X, fitted, unknown)[0])
         weights = np.ones(len(block)) if block.weights is None else block.weights
-        noise = np.stack([np.ones(len(block)), 1 / weights, residuals**2])
+        noise = np.stack([np.ones(len(block)), 1 / weights, residuals**2 - more])
         sampled, errors = errors_of(block)
-        sums = [scale.sums(residuals, weights), *(scale.sums(-each, sampled) for each in errors)]
+        sums = [scale.sums(residuals, weights, more), *(scale.sums(-e, sampled) for e in errors)]
         return np.array(sums), noise @ noise.T, weights.min()
 
     def merge(left: Any, right: Any) -> Any:
@@ -50,6 +66,24 @@ def scale_of(posed: PosedTable, solution: Solution, df: float) -> Scale | None:
     hidden = tuple(zip(names, map(scale.spread, sums[1:]), strict=True))
     smeared = scale.smeared(sums[0])
     return replace(smeared, variance=variance, least_weight=float(least), hidden=hidden)
+
+
+def _following(scale: Scale, sample: Sample, function: VarianceFunction, weight: float) -> Scale:
+    """Normal noise moves the mean by all of a row's variance. Skewed noise may move it by less,
+    so where the residuals clearly speak against that, the share is what they show."""
+    variance = function.at(sample.X, sample.fitted, {})[0]
+    most = float(np.quantile(variance, FOLLOWED))
+    mean = float(np.minimum(variance, most).mean())
+    more = (np.minimum(variance, most) - mean) / weight
+
+    def tilt(share: float) -> float:
+        lifts = scale.lifts(sample.residuals, share * more).clip(max=1e100)
+        products = more * (lifts - lifts.mean())
+        return float(products.sum() / (np.linalg.norm(products) or 1))
+
+    shares = np.linspace(1, 0, 21).tolist()
+    share = 1 if tilt(1) > -CLEARLY else next((each for each in shares if tilt(each) >= 0), 0)
+    return replace(scale, uneven=(share / weight, -share * mean / weight), most_variance=most)
 
 
 def _by_weight(moments: Array, mean_weight: float) -> Line:

@@ -13,9 +13,10 @@ from ridgewalk.inference.covariance import Covariance, over_alphas
 from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import level_df, prior_variances, with_levels
-from ridgewalk.inference.newey_west import newey_west
+from ridgewalk.inference.newey_west import newey_west, within_groups
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import levels_in
+from ridgewalk.model.measuring.panel import has_time_effects, traits_of
 from ridgewalk.numerics.arrays import Array, column_norms, ratio
 from ridgewalk.selection.choice import Choice
 from ridgewalk.selection.criteria import evidence, ridge_spectrum
@@ -83,13 +84,36 @@ def _without_absorbed(posed: PosedTable, inference: Inference) -> Inference:
 
 def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     options, rows, ridge = posed.options, posed.rows, not posed.problem.penalty.is_zero
-    if (kind := options.kind_of_errors) == "cluster":
-        return sandwich.clustered(model, rows, attrgetter("tags"), _nesting(posed), ridge=ridge)
-    if kind == "hac":
-        times = attrgetter("position" if options.time is None else "tags")
-        lags = options.lags and int(options.lags)
-        return newey_west(model, rows, times, lags, ridge=ridge, unlisted=posed.terms.absorbed)
-    return sandwich.heteroskedastic(model, rows, kind)
+    kind, declared = options.kind_of_errors, options.errors is None and options.lags is None
+    # The times' own effects take out the noise that the groups share.
+    if kind == "cluster" or (declared and options.group and has_time_effects(posed)):
+        return sandwich.clustered(model, rows, attrgetter("groups"), _nesting(posed), ridge=ridge)
+    if kind != "hac":
+        return sandwich.heteroskedastic(model, rows, kind)
+    times = attrgetter("position" if options.time is None else "times")
+    lags = options.lags and int(options.lags)
+    errors = newey_west(model, rows, times, lags, ridge=ridge, unlisted=posed.terms.absorbed)
+    if options.group:
+        every = posed.reading.tags()[0]
+        return within_groups(errors, model, rows, every, _nesting(posed), ridge=ridge)
+    if declared and (traits := traits_of(posed)):
+        return _without(errors, model.covariance, traits)
+    return errors
+
+
+def _without(
+    errors: sandwich.Sandwich, covariance: Covariance, traits: list[int]
+) -> sandwich.Sandwich:
+    """With the directions pinned in which only these features' coefficients move."""
+    moves = _whitened(covariance, np.eye(len(covariance.root))[:, traits])
+    moves = np.pad(moves / (column_norms(moves) + 1e-300), [(1, 0), (0, 0)])
+    return errors._replace(pinned=errors.pinned + moves @ moves.T, withheld=tuple(traits))
+
+
+def _whitened(covariance: Covariance, changes: Array) -> Array:
+    """Columns of changes to the slopes, as changes to the whitened ones."""
+    units = column_norms(covariance.root.T)[:, None] + 1e-300
+    return np.asarray(np.linalg.lstsq(covariance.root / units, changes / units)[0])
 
 
 def _less_shrunk(posed: PosedTable) -> RowModel | None:
@@ -123,9 +147,8 @@ def _shift(shown: RowModel, lenient: RowModel) -> Array:
     covariance = lenient.covariance
     both = shown.equation, lenient.equation
     equations = (each.equation if isinstance(each, LevelEquation) else each for each in both)
-    own, other = (each.in_terms_of(covariance.feature_map).high[1:, 0] for each in equations)
-    units = column_norms(covariance.root.T) + 1e-300
-    return np.append(0, np.linalg.lstsq(covariance.root / units[:, None], (own - other) / units)[0])
+    own, other = (each.in_terms_of(covariance.feature_map).high[1:] for each in equations)
+    return np.append(0, _whitened(covariance, own - other))
 
 
 def row_model_of(problem: Problem, plan: ValidationPlan | None) -> RowModel:
@@ -175,8 +198,8 @@ def _is_nested(posed: PosedTable, category: Category, way: int) -> bool:
 
     def pairs(block: Block) -> Any:
         levels = levels_in(posed.encoding, category, block.X)
-        # The tags are hashes, so two pairs all but never have one sum.
-        return distinct(block.tags[:, way] + levels.astype(np.uint64))[: len(category.levels) + 1]
+        # The groups are hashes, so two pairs all but never have one sum.
+        return distinct(block.groups[:, way] + levels.astype(np.uint64))[: len(category.levels) + 1]
 
     def merge(left: Any, right: Any) -> Any:
         return distinct(left, right)[: len(category.levels) + 1]

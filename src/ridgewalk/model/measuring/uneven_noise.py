@@ -1,116 +1,167 @@
-"""Whether the residuals are larger in some rows than in others, and what follows from that."""
+"""Whether the residuals are larger in some rows than in others, and the variance of each row."""
 
-from collections.abc import Iterator
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from ridgewalk.data.rows import Block, Rows
-from ridgewalk.data.sampling import at_random
+from ridgewalk.data.rows import Rows
 from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
+from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.reading.sources import LARGE_ROWS
-from ridgewalk.numerics.arrays import Array, column_squares, ratio
-from ridgewalk.tables.columns import Quantity
+from ridgewalk.model.measuring.noise_scores import FEWEST_ROWS, Lead, Sample, filled_gaps, leads
+from ridgewalk.model.record import flat
+from ridgewalk.model.variance_function import Dependence, VarianceFunction
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.tables.encoding import Encoding
 from ridgewalk.wording import quoted
 
-FEWEST_ROWS, FEWEST_A_SIDE, MOST_ROWS = 30, 10, 2000
-FALSE_ALARMS = 0.01  # of fits to even noise
-MORE_LASTING = 1.3  # the sizes of lasting noise are jagged, so one lag understates their memory
+ROWS_TO_JUDGE, ROWS_TO_FIT, CELLS_TO_FIT = 2000, 20_000, 500_000
 UNEVEN = 1.3  # a smaller ratio of sizes does little harm to a test or an interval
+FURTHER, MOST_DEPENDENCES = 1.15, 6  # the same, once there is a variance function anyway
+UNLIKE = 4  # standard errors between the first rows' mean square and that of them all
+OUTLYING = 8  # times its expected size, beyond which a residual pulls no harder
+STIFFNESS = 1  # rows' worth of belief that neighbouring knots have one value
+RECENT = 0.2  # of the rows
+
+
+class UnevenNoise(NamedTuple):
+    """`variance` is None where the user has said that the noise is even."""
+
+    lead: Lead
+    variance: VarianceFunction | None
+    sample: Sample
+
+
+def uneven_noise(
+    posed: PosedTable, model: RowModel, first: Rows, bent_by: Sequence[int]
+) -> UnevenNoise | None:
+    """The `first` rows spare most large tables a pass."""
+    encoding, rows = posed.encoding, posed.rows
+
+    def judged(sample: Sample) -> tuple[Lead | None, Sample]:
+        """Far cells and filled gaps bend the fit, which makes the other rows' residuals uneven."""
+        if (lead := _clearest(encoding, sample)) and (bent_by or filled_gaps(encoding)):
+            sample = sample.refitted(rows.feature_map, bent_by)
+            lead = _clearest(encoding, sample)
+        return lead, sample
+
+    lead, sample = judged(Sample.of(encoding, model, first, ROWS_TO_JUDGE))
+    doubted = lead or (first.count < rows.count and _is_unlike(sample, model))
+    if doubted and min(first.count, ROWS_TO_JUDGE) < rows.count:
+        most = int(np.clip(CELLS_TO_FIT // rows.feature_map.size, ROWS_TO_JUDGE, ROWS_TO_FIT))
+        lead, sample = judged(Sample.of(encoding, model, rows, most))
+    if lead is None:
+        return None
+    said_even = posed.options.errors and posed.options.kind_of_errors == "classical"
+    return UnevenNoise(lead, None if said_even else _variance(posed, sample, lead), sample)
+
+
+def _clearest(encoding: Encoding, sample: Sample) -> Lead | None:
+    found = leads(encoding, sample, sample.sizes)
+    return next((lead for lead in found if lead.factor > UNEVEN), None)
+
+
+def _is_unlike(sample: Sample, model: RowModel) -> bool:
+    if len(squares := sample.sizes**2) < FEWEST_ROWS:
+        return True
+    error = squares.std() / np.sqrt(len(squares))
+    return bool(abs(squares.mean() - model.covariance.sigma**2) > UNLIKE * error)
+
+
+def _variance(posed: PosedTable, sample: Sample, lead: Lead) -> VarianceFunction:
+    """Columns are added one by one, for as long as the sizes that are left follow one."""
+    columns = [lead.column]
+    while True:
+        dependences, expected = _regressed(posed.encoding, sample, columns)
+        found = leads(posed.encoding, sample, sample.sizes / expected)
+        further = [e.column for e in found if e.factor > FURTHER and e.column not in columns]
+        if not further or len(columns) == MOST_DEPENDENCES:
+            break
+        columns.append(further[0])
+    level, squares = float(np.mean((sample.sizes / expected) ** 2)), expected**2
+    last = squares[sample.times >= np.quantile(sample.times, 1 - RECENT)]
+    recent = max(last.mean() / squares.mean(), 1) if posed.options.time else 1
+    mean = float(np.mean(sample.sizes**2))
+    return VarianceFunction(level=level, mean=mean, dependences=dependences, recent=float(recent))
+
+
+def _regressed(
+    encoding: Encoding, sample: Sample, columns: list[int | None]
+) -> tuple[tuple[Dependence, ...], Array]:
+    """A gamma regression with a logarithmic link, and the relative sizes that it expects. It is
+    of the sizes and not of their squares, which one row could dominate."""
+    scores = [sample.fitted if j is None else sample.X[:, j] for j in columns]
+    knots = [_knots(score) for score in scores]
+    hats = [
+        np.column_stack([np.interp(score, own, peak) for peak in np.eye(len(own))])
+        for score, own in zip(scores, knots, strict=True)
+    ]
+    design, ends = np.hstack(hats), np.cumsum([*map(len, knots)])[:-1]
+    steps = np.delete(np.diff(np.eye(design.shape[1]), axis=0), ends - 1, axis=0)
+    penalty = STIFFNESS * steps.T @ steps
+    inverse = np.linalg.pinv(design.T @ design + penalty, 1e-10, hermitian=True)
+    sizes = np.maximum(sample.sizes / sample.sizes.mean(), 1e-4)
+    coef = inverse @ (np.log(sizes) @ design)
+    for _ in range(40):  # Fisher's scoring, with short steps
+        pull = np.minimum(sizes * np.exp(-design @ coef), OUTLYING) - 1
+        coef += np.clip(inverse @ (pull @ design - penalty @ coef), -0.5, 0.5)
+    dependences = tuple(
+        Dependence(
+            column=j,
+            variable=None if j is None else encoding.sources[j],
+            knots=flat(own),
+            values=flat(values),
+            rows=flat(hat.sum(axis=0)),
+            average=math.log(np.exp(hat @ values).mean()),
+        )
+        for j, own, hat, values in zip(columns, knots, hats, np.split(2 * coef, ends), strict=True)
+    )
+    return dependences, np.exp(design @ coef)
+
+
+def _knots(score: Array) -> Array:
+    """More for more rows, and closer together in the tails. A median is among them, and for a
+    column that is mostly one value, the quantiles of its distinct values."""
+    count = 3 if len(score) < 150 else 5 if len(score) < 1500 else 9
+    shares = (1 - np.cos(np.linspace(0, np.pi, count))).round(9) / 2
+    knots = np.unique(np.quantile(score, shares, method="nearest"))
+    if len(knots) <= count / 2:
+        knots = np.union1d(knots, np.quantile(np.unique(score), shares[::2], method="nearest"))
+    return knots
 
 
 def about_uneven_noise(
-    posed: PosedTable, inference: Inference, scale: Scale | None, rows: Rows
-) -> Iterator[str]:
-    """Of the scores that the residuals' sizes follow, the clearest."""
-    X, fitted, sizes, tags = _sampled(posed, inference, rows)
-    if len(sizes) < FEWEST_ROWS:
-        return
-    scores, names = _scores(posed, X, fitted)
-    z = _rank_statistics(scores, sizes, tags)
-    clear = np.count_nonzero(np.abs(z) > -ndtri(FALSE_ALARMS / 2 / len(z)))
-    for k in np.argsort(-np.abs(z).round(6), kind="stable")[:clear]:
-        large = scores[:, k] * z[k] > 0
-        factor = sizes[large].mean() / max(sizes[~large].mean(), 1e-300)
-        if factor > UNEVEN and FEWEST_A_SIDE <= large.sum() <= len(large) - FEWEST_A_SIDE:
-            there, other = ("high", "low") if z[k] > 0 else ("low", "high")
-            verb = "grows" if z[k] > 0 else "shrinks"
-            times = f"{factor:.1f}" if factor < 100 else "over 100"
-            grows = bool(np.vecdot(scores[:, k] * z[k], fitted) > 0)
-            yield (
-                f"The {'weighted ' * rows.weighted}noise {verb} with {names[k]}: the residuals are "
-                f"{times} times as large where that is {there} as where it is {other}, so "
-                "prediction intervals are too narrow there. "
-                + " ".join(_advice(posed, inference, scale, grows=grows))
-            )
-            return
-
-
-def _sampled(posed: PosedTable, inference: Inference, rows: Rows) -> tuple[Any, ...]:
-    """X, the fitted values, the studentised residuals' sizes, and the groups, times or positions.
-    Rows with a filled gap are left out, since their intervals are wider already."""
-    numbers = (f for f in posed.encoding.features if isinstance(f, Quantity))
-    gaps = [posed.encoding.terms_of(f.name)[-1] for f in numbers if f.missing_share]
-
-    def of_block(block: Block) -> list[list[Array]]:
-        found = inference.model.influence(block)
-        tags = block.position if block.tags is None else block.tags.reshape(len(block), -1)[:, 0]
-        kept = np.isfinite(found.studentized) & ~block.X[:, gaps].any(axis=1)
-        return [[each[kept] for each in (block.X, found.fitted, np.abs(found.studentized), tags)]]
-
-    many = rows.count > LARGE_ROWS  # too many to hash
-    sample = rows.take(at_random(rows.count, MOST_ROWS) if many else rows.sample(MOST_ROWS))
-    return tuple(map(np.concatenate, zip(*sample.reduce(of_block), strict=True)))
-
-
-def _scores(posed: PosedTable, X: Array, fitted: Array) -> tuple[Array, list[str]]:
-    """What the noise may follow, each about its mean: a column, its distance from its mean, or the
-    fitted value."""
-    encoding, scores = posed.encoding, dict[str, Array]()
-    terms = zip(encoding.terms, encoding.continuous, X.T, strict=False)
-    for name, is_number, column in terms:
-        scores["the indicator " * (not is_number) + quoted(name)] = column
-        if is_number:
-            scores[f"the distance of {quoted(name)} from its mean"] = np.abs(column - column.mean())
-    scores["the fitted value"] = fitted
-    matrix = np.column_stack([*scores.values()])
-    centred = matrix - matrix.mean(axis=0)
-    varies = np.ptp(matrix, axis=0) > 1e-12 * np.abs(matrix).max(axis=0)
-    return centred * varies / np.maximum(np.abs(centred).max(axis=0), 1e-300), list(scores)
-
-
-def _rank_statistics(scores: Array, sizes: Array, tags: Any) -> Array:
-    """For each score, its covariance with the sizes' normal ranks (Fligner and Killeen 1976), over
-    a standard error. That allows for rows of one tag, and tags in a row, that go together."""
-    ordered, order = np.sort(sizes), np.argsort(tags, kind="stable")
-    ranks = np.searchsorted(ordered, sizes, "left") + np.searchsorted(ordered, sizes, "right")
-    normal = ndtri(0.5 + ranks / (4 * len(sizes)))
-    products = (scores * (normal - normal.mean())[:, None])[order]
-    sums = np.add.reduceat(products, np.unique(tags[order], return_index=True)[1])
-    shared = ratio(column_squares(sums), column_squares(products))
-    centred = sums - sums.mean(axis=0)
-    lasting = ratio(np.sum(centred[1:] * centred[:-1], axis=0), column_squares(centred)).clip(0)
-    lasting = np.minimum(MORE_LASTING * lasting, (1 + lasting) / 2)
-    inflation = np.maximum(shared, 1) * (1 + lasting) / (1 - lasting)
-    return ratio(sums.sum(axis=0), np.sqrt(column_squares(scores) * normal.var() * inflation))
+    posed: PosedTable, uneven: UnevenNoise, inference: Inference, scale: Scale | None
+) -> str:
+    lead = uneven.lead
+    verb, there, other = ("grows", "high", "low") if lead.rises else ("shrinks", "low", "high")
+    times = f"{lead.factor:.1f}" if lead.factor < 100 else "over 100"
+    return (
+        f"The {'weighted ' * posed.rows.weighted}noise {verb} with {lead.name}: the residuals are "
+        f"{times} times as large where that is {there} as where it is {other}. "
+        + " ".join(_advice(posed, uneven, inference, scale))
+    )
 
 
 def _advice(
-    posed: PosedTable, inference: Inference, scale: Scale | None, *, grows: bool
+    posed: PosedTable, uneven: UnevenNoise, inference: Inference, scale: Scale | None
 ) -> Iterator[str]:
     """Only what this fit can take up, and does not do already."""
-    target = posed.encoding.target
-    if scale and scale.function:
-        yield f"Predictions are biased, since undoing {quoted(target)} assumes even noise."
-    tails = posed.reading.profile.columns[target].statistics("number").tails
-    remedies = ["a missing term", "other weights" if posed.rows.weighted else "weights"]
-    remedies += ["a logarithm of the target"] * (grows and min(tails, default=0) > 0 and not scale)
-    yield f"Consider {', '.join(remedies[:-1])} or {remedies[-1]}."
-    if inference.sandwich.kind != "classical":
-        yield "The coefficients' intervals allow for it."
+    if inference.errors == "classical":
+        yield "Classical errors and intervals assume even noise; with --errors hc3 they do not."
+    elif not uneven.variance:
+        yield "Prediction intervals would allow for it without --errors classical."
+    elif inference.sandwich.kind == "classical":
+        yield "Prediction intervals allow for it, and those of the coefficients do not."
     else:
-        robust = "; with --errors hc3 they do not" * (inference.errors == "classical")
-        yield f"The coefficients' intervals assume even noise too{robust}."
+        yield "The coefficients' intervals allow for it, and so do prediction intervals."
+    if scale and scale.function and not uneven.variance:
+        yield f"Predictions of {quoted(scale.name)} assume it to be even too, and so are biased."
+    tails = posed.reading.profile.columns[posed.encoding.target].statistics("number").tails
+    remedies = ["a missing term", "other weights" if posed.rows.weighted else "weights"]
+    if uneven.lead.with_fit and min(tails, default=0) > 0 and not scale:
+        remedies.append("a logarithm of the target")
+    yield f"For a closer fit, consider {', '.join(remedies[:-1])} or {remedies[-1]}."

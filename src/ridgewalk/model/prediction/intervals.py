@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import stdtrit
@@ -22,7 +22,8 @@ from ridgewalk.options import check_number
 from ridgewalk.tables.columns import Findings
 
 Kind = Literal["prediction", "mean"]
-Variances = list[tuple[Array, Array | float]]  # each with its degrees of freedom
+Variance = tuple[Array, Array | float]  # with its degrees of freedom
+Variances = list[Variance]
 NewLevels = dict[str, tuple[Array, float]]  # the same, by category
 
 
@@ -48,13 +49,21 @@ class Intervals:
         self.moments, self.encoding = np.array(self.unknowns.moments), record.encoding
         bands = (band for band in record.bands if band.kind == "curve")
         self.curves = list(zip(record.splines, bands, strict=False))
+        # Classical intervals are those of R and statsmodels, which take the noise to be even.
+        self.function = None if record.figures.errors == "classical" else record.variance
         null = self.unknowns.null
         self.null = np.reshape(null, (len(null), len(covariance.root)))
 
     def half_widths(
-        self, X: Array, weights: Array | float, findings: dict[str, Findings], distance: Distance
+        self,
+        X: Array,
+        weights: Array | float,
+        findings: dict[str, Findings],
+        distance: Distance,
+        uneven: Variance | None,
     ) -> list[Array]:
-        """Of each kind. Infinite for a row that the data do not determine."""
+        """Of each kind. Infinite for a row that the data do not determine. If the noise is
+        `uneven`, that is each row's at weight 1."""
         unknowns, q = self.unknowns, self.covariance.whiten(X)
         gaps = {name: found["missing"] for name, found in findings.items()}
         of_gaps = gap_variance(unknowns.parts, self.moments, gaps, len(X))
@@ -62,11 +71,15 @@ class Intervals:
         unseen = {name: rows for name, rows in unseen.items() if rows.any()}
         new = {name: self._of_new_level(name, rows) for name, rows in unseen.items()}
         alone = {name: rows for name, rows in unseen.items() if name in unknowns.levels}
-        undetermined, own = self._undetermined(X, alone), unknowns.noise / weights + of_gaps
+        noise: Any = unknowns.noise
+        dof: Any = unknowns.dof
+        if uneven and self.function:  # which shares out the noise, as measured for all the rows
+            noise, dof = noise * uneven[0] / self.function.mean, np.minimum(uneven[1], dof)
+        undetermined, own = self._undetermined(X, alone), noise / weights + of_gaps
         bends, halves = self._of_bends(X), []
         for kind in self.kinds:
             variances = (
-                self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own)
+                self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own, dof)
             )
             variances += bends
             if kind == "prediction" and unknowns.forecast:
@@ -75,12 +88,12 @@ class Intervals:
                 halves.append(self._half(variances, new))
         return [np.where(undetermined, np.inf, half) for half in halves]
 
-    def _of_observation(self, q: Array, own: Array) -> Variances:
+    def _of_observation(self, q: Array, own: Array, dof: Array | float) -> Variances:
         if not self.robust:
-            return [(own + self.covariance.sigma**2 * np.vecdot(q, q), self.unknowns.dof)]
+            return [(own + self.covariance.sigma**2 * np.vecdot(q, q), dof)]
         meat = cautious(self.meat, self.meat_dof, self.spread.meat_width)
         of_fit = self.unknowns.fit_share * np.maximum(np.vecdot(q @ meat, q), 0)
-        return [(own, self.unknowns.dof), (of_fit, self.meat_dof)]
+        return [(own, dof), (of_fit, self.meat_dof)]
 
     def _of_mean(self, q: Array, of_gaps: Array) -> Variances:
         """Classical errors stand in where robust ones know nothing: for the part that rests on
@@ -111,7 +124,9 @@ class Intervals:
         noise, dof = self.unknowns.noise / self.spread.mean_weight, self.unknowns.dof
         ratio, its_dof = forecast.at(unseen)
         of_fit = sum((variance for variance, _ in plain), -own)
-        tested = self._half([*plain, ((ratio - 1) * (noise + of_fit), its_dof)], new)
+        # Noise that has grown is in the backtest's errors, and in each row's own variance too.
+        beyond = np.maximum(ratio - (self.function.recent if self.function else 1), 0)
+        tested = self._half([*plain, (beyond * (noise + of_fit), its_dof)], new)
         if not forecast.drift:
             return tested
         # That is the error from a typical origin, and the residuals say how this one differs. They

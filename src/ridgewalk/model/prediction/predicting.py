@@ -18,7 +18,7 @@ from ridgewalk.model.prediction.distance import (
     distance_of,
     time_in,
 )
-from ridgewalk.model.prediction.intervals import Intervals, Kind
+from ridgewalk.model.prediction.intervals import Intervals, Kind, Variance
 from ridgewalk.model.prediction.new_rows import NewRows, encode_rows
 from ridgewalk.model.prediction.novelty import Novelty
 from ridgewalk.model.record import Record
@@ -83,18 +83,23 @@ class Predictions:
             if self.strict:
                 rows.novelty.refuse()
             weights = self._checked_weights(rows, self.weights) if self.weights else None
-            halves = self._half_widths(rows, weights, distance)
-            columns = self._columns(equation(rows.X)[:, 0], halves, rows, weights)
+            columns = self._columns(equation(rows.X)[:, 0], rows, weights, distance)
             yield rows._replace(novelty=novelty), columns
 
     def _columns(
-        self, fitted: Array, halves: list[Array], rows: NewRows, weights: Array | None
+        self, fitted: Array, rows: NewRows, weights: Array | None, distance: Distance
     ) -> list[Array]:
+        scale, function = self.record.scale, self.record.variance
+        if not (scale or self.intervals):
+            return [fitted]
+        each = rows.findings.items()
+        unknown = {name: found["missing"] | found.get("unseen", False) for name, found in each}
+        noise = function.at(rows.X, fitted, unknown) if function else None
+        halves = self._half_widths(rows, weights, distance, noise)
         ends: list[Any] = [[fitted - half, fitted + half] for half in halves]
-        if scale := self.record.scale:
-            each = rows.findings.items()
-            unknown = {name: found["missing"] | found.get("unseen", False) for name, found in each}
-            mean = partial(scale.mean, more=scale.added_variance(weights, unknown))
+        if scale:
+            more = scale.added_variance(weights, unknown)
+            mean = partial(scale.mean, more=more + scale.beyond_even(noise[0]) if noise else more)
             ways: Any = (mean if kind == "mean" else scale.inverse for kind in self.kinds)
             ends = [
                 np.sort([*map(way, pair)], axis=0) for way, pair in zip(ways, ends, strict=True)
@@ -102,13 +107,15 @@ class Predictions:
             fitted = mean(fitted)
         return [fitted, *chain(*ends)]
 
-    def _half_widths(self, rows: NewRows, given: Array | None, distance: Distance) -> list[Array]:
+    def _half_widths(
+        self, rows: NewRows, given: Array | None, distance: Distance, noise: Variance | None
+    ) -> list[Array]:
         if self.intervals is None:
             return []
         weights: Any = self.intervals.spread.mean_weight
         if given is not None:
             weights = np.where(given > 0, given, weights)
-        halves = self.intervals.half_widths(rows.X, weights, rows.findings, distance)
+        halves = self.intervals.half_widths(rows.X, weights, rows.findings, distance, noise)
         self.undetermined += int(np.isinf(halves[0]).sum())
         return halves
 

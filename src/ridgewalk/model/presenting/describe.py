@@ -159,7 +159,7 @@ def bands(record: Record) -> Grid | None:
     """A curve's degrees of freedom are beside those of its straight term."""
     levels = {f.name: len(f.levels) for f in record.encoding.features if f.kind == "category"}
 
-    shared = "group-level terms" if record.choices.group else "slowly changing terms"
+    shared = "slowly changing terms" if record.choices.time else "group-level terms"
 
     def row(band: Band) -> list[str]:
         names = {"terms": "other terms", "shared": shared, "curve": f"s({band.column})"}

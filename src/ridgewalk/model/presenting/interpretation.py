@@ -46,8 +46,8 @@ def _of_the_fit(record: Record) -> Iterator[str]:
             "target varies, and that no row is a total."
         )
     if (error := f.cv_rmse if f.nested_rmse is None else f.nested_rmse) is not None:
-        rows = "later rows" if choices.time else "new rows like these"
-        rows = f"rows of a new {quoted(choices.group[0])}" if choices.group else rows
+        rows = f"rows of a new {quoted(choices.group[0])}" if choices.group else None
+        rows = "later rows" if choices.time else rows or "new rows like these"
         unit = f" in {target}" * bool(record.scale)
         kind = "weighted RMSE" if record.weights else "RMSE"
         yield f"On {rows}, expect a typical error ({kind}) of {number(error, 3)}{unit}."

@@ -11,7 +11,6 @@ from ridgewalk.dialects import shown
 from ridgewalk.display import Grid, digits_for, number
 from ridgewalk.inference.influence import Digest, digest, fitted_only
 from ridgewalk.model.measuring.fit import Fit
-from ridgewalk.model.measuring.uneven_noise import about_uneven_noise
 from ridgewalk.model.presenting.describe import is_penalised
 from ridgewalk.model.record import Record
 from ridgewalk.numerics.arrays import Indices
@@ -48,10 +47,6 @@ class RowReport:
             )
         if heavy := self._not_yet_named(largest.row[largest.cooks_distance > HEAVY]):
             yield f"Check these rows, whose Cook's distance is over {HEAVY}: {heavy}."
-        posed, inference = self.fit.posed, self.fit.inference
-        if inference and not (posed.rows.in_memory or self.record.findings):
-            # The fit judged only the first rows of a table that is costly to read.
-            yield from about_uneven_noise(posed, inference, self.record.scale, posed.rows)
 
     def _not_yet_named(self, rows: Indices) -> str:
         """The places of the rows, but for any that the fit's own findings name."""

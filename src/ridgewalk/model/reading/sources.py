@@ -38,6 +38,7 @@ from ridgewalk.tables.used_rows import Hints, UsedRows
 
 LARGE_ROWS = 100_000  # above this, folds replace leave-one-out and the rows are not held
 HELD_CELLS = 20_000_000
+FIRST_ROWS = 2000  # the least that a finding is judged on
 MAX_EARLY_TERMS = 2000  # wider summaries wait for the final terms
 _MAX_READS = 6  # each read settles at least one of four things, so more means a changing file
 
@@ -112,8 +113,8 @@ def _joined(batches: list[Batch]) -> Batch:
 
 
 def _batch_rows(batch: Batch, feature_map: FeatureMap, offset: int) -> ArrayRows:
-    tags = batch.time if batch.group is None else batch.group
-    return ArrayRows(batch.X, batch.y[:, None], batch.weights, feature_map, tags, batch.row, offset)
+    labels = batch.group, batch.time, batch.row
+    return ArrayRows(batch.X, batch.y[:, None], batch.weights, feature_map, *labels, offset)
 
 
 @dataclass(eq=False)
@@ -142,7 +143,10 @@ class TableRows(Rows):
 
     def beginning(self) -> Rows:
         with closing(batches_of(self.table, self.roles, self.encoding)) as batches:
-            return _batch_rows(next(batches), self.feature_map, self.offset)
+            first = [next(batches)]
+            while sum(len(batch.y) for batch in first) < min(FIRST_ROWS, self.count):
+                first.append(next(batches))
+        return _batch_rows(_joined(first), self.feature_map, self.offset)
 
 
 class LocalReading(Reading):

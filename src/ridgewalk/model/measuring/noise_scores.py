@@ -1,0 +1,143 @@
+"""A sample of a fit's residuals, and a test of what their sizes follow."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import orth
+from scipy.special import ndtri
+
+from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.rows import Block, Rows, each_at
+from ridgewalk.data.sampling import at_random
+from ridgewalk.inference.influence import PINNED, RowModel
+from ridgewalk.model.layout import gap_columns
+from ridgewalk.model.reading.sources import LARGE_ROWS
+from ridgewalk.numerics.arrays import Array, Indices, column_squares, ratio
+from ridgewalk.tables.columns import Quantity
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.wording import quoted
+
+FEWEST_ROWS, FEWEST_A_SIDE = 30, 10
+FALSE_ALARMS = 0.01  # of fits to even noise
+MORE_LASTING = 1.3  # the sizes of lasting noise are jagged, so one lag understates their memory
+
+
+def filled_gaps(encoding: Encoding) -> list[int]:
+    """The columns of X that mark them."""
+    numbers = {f.name for f in encoding.features if isinstance(f, Quantity)}
+    return [j for name, j in gap_columns(encoding).items() if name in numbers]
+
+
+class Sample(NamedTuple):
+    """Rows with no filled gap, whose intervals are wider already.
+
+    Attributes:
+        roots: Of the weights.
+        sizes: Of the weighted residuals, with what their leverage took restored.
+        times: Or else their positions.
+        tags: Their groups, or else those.
+    """
+
+    X: Array
+    fitted: Array
+    residuals: Array
+    roots: Array
+    sizes: Array
+    times: Any
+    tags: Any
+    row: Indices
+
+    @staticmethod
+    def of(encoding: Encoding, model: RowModel, rows: Rows, most: int) -> "Sample":
+        gaps = filled_gaps(encoding)
+
+        def of_block(block: Block) -> list[list[Array]]:
+            fitted, weighted, q = model.parts(block)
+            left = 1 - np.nan_to_num(np.vecdot(q, q))  # the lasso has no leverage
+            sizes = np.abs(weighted) / np.sqrt(np.maximum(left, PINNED))
+            times = block.position if block.times is None else block.times
+            tags = times if block.groups is None else block.groups[:, 0]
+            kept = (left > PINNED) & ~block.X[:, gaps].any(axis=1)
+            residuals, roots = block.y[:, 0] - fitted, np.sqrt(block.host_weights)
+            fields = block.X, fitted, residuals, roots, sizes, times, tags, block.row
+            return [[each[kept] for each in fields]]
+
+        many = rows.count > LARGE_ROWS  # too many to hash
+        sample = rows.take(at_random(rows.count, most) if many else rows.sample(most))
+        return Sample(*map(np.concatenate, zip(*sample.reduce(of_block), strict=True)))
+
+    def refitted(self, features: FeatureMap, without: Sequence[int]) -> "Sample":
+        """With the sizes that a fit to these rows alone would leave. It has no rows if such a fit
+        would leave too little to judge."""
+        rest = Sample(*each_at(np.flatnonzero(~np.isin(self.row, without)), *self))
+        terms = np.column_stack([features(rest.X[:, : features.width]), rest.fitted])
+        terms = np.insert(terms - terms[:1], 0, 1, axis=1) * rest.roots[:, None]
+        basis = orth(ratio(terms, np.sqrt(column_squares(terms))), 1e-10)
+        residuals, left = rest.residuals * rest.roots, 1 - np.vecdot(basis, basis)
+        sizes = np.abs(residuals - basis @ (residuals @ basis)) / np.sqrt(np.maximum(left, PINNED))
+        kept = np.flatnonzero((left > PINNED) & (left.mean() > 1 / 2))
+        return Sample(*each_at(kept, *rest._replace(sizes=sizes)))
+
+
+class Lead(NamedTuple):
+    """A score that the sizes follow, and the column of X that it is made of, if any.
+
+    Attributes:
+        rises: Whether they grow with it, by a `factor` from its low side to its high one.
+        with_fit: Whether they are then large where the fitted value is.
+    """
+
+    name: str
+    column: int | None
+    rises: bool
+    factor: float
+    with_fit: bool
+
+
+def leads(encoding: Encoding, sample: Sample, sizes: Array) -> Iterator[Lead]:
+    """The clearest first."""
+    if len(sizes) < FEWEST_ROWS:
+        return
+    scores, sources = _scores(encoding, sample)
+    z = _rank_statistics(scores, sizes, sample.tags)
+    clear = np.count_nonzero(np.abs(z) > -ndtri(FALSE_ALARMS / 2 / len(z)))
+    for k in np.argsort(-np.abs(z).round(6), kind="stable")[:clear]:
+        large = scores[:, k] * z[k] > 0
+        if FEWEST_A_SIDE <= large.sum() <= len(large) - FEWEST_A_SIDE:
+            factor = sizes[large].mean() / max(sizes[~large].mean(), 1e-300)
+            with_fit = bool(np.vecdot(scores[:, k] * z[k], sample.fitted) > 0)
+            name, column = sources[k]
+            yield Lead(name, column, bool(z[k] > 0), float(factor), with_fit)
+
+
+def _scores(encoding: Encoding, sample: Sample) -> tuple[Array, list[tuple[str, int | None]]]:
+    """What the noise may follow, each about its mean: a column, its distance from its mean, or the
+    fitted value."""
+    scores = dict[tuple[str, int | None], Array]()
+    terms = zip(map(quoted, encoding.terms), encoding.continuous, sample.X.T, strict=False)
+    for j, (name, is_number, column) in enumerate(terms):
+        scores["the indicator " * (not is_number) + name, j] = column
+        if is_number:
+            scores[f"the distance of {name} from its mean", j] = np.abs(column - column.mean())
+    scores["the fitted value", None] = sample.fitted
+    matrix = np.column_stack([*scores.values()])
+    centred = matrix - matrix.mean(axis=0)
+    varies = np.ptp(matrix, axis=0) > 1e-12 * np.abs(matrix).max(axis=0)
+    return centred * varies / np.maximum(np.abs(centred).max(axis=0), 1e-300), list(scores)
+
+
+def _rank_statistics(scores: Array, sizes: Array, tags: Any) -> Array:
+    """For each score, its covariance with the sizes' normal ranks (Fligner and Killeen 1976), over
+    a standard error. That allows for rows of one tag, and tags in a row, that go together."""
+    ordered, order = np.sort(sizes), np.argsort(tags, kind="stable")
+    ranks = np.searchsorted(ordered, sizes, "left") + np.searchsorted(ordered, sizes, "right")
+    normal = ndtri(0.5 + ranks / (4 * len(sizes)))
+    products = (scores * (normal - normal.mean())[:, None])[order]
+    sums = np.add.reduceat(products, np.unique(tags[order], return_index=True)[1])
+    shared = ratio(column_squares(sums), column_squares(products))
+    centred = sums - sums.mean(axis=0)
+    lasting = ratio(np.sum(centred[1:] * centred[:-1], axis=0), column_squares(centred)).clip(0)
+    lasting = np.minimum(MORE_LASTING * lasting, (1 + lasting) / 2)
+    inflation = np.maximum(shared, 1) * (1 + lasting) / (1 - lasting)
+    return ratio(sums.sum(axis=0), np.sqrt(column_squares(scores) * normal.var() * inflation))

@@ -1,0 +1,114 @@
+"""Groups and times together, and the errors that times alone cannot give."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+
+import ridgewalk as rw
+from ridgewalk.errors import InputError
+from ridgewalk.model.reading import sources
+
+pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
+BOTH = {"group": "firm", "time": "t"}
+
+
+def panel(seed, firms=40, times=30, shocks=1):
+    """x, z and y each have a level for each firm; x and y also a shock at each time."""
+    rng, (t, firm) = np.random.default_rng(seed), np.divmod(np.arange(firms * times), firms)
+    levels, shared = rng.normal(size=(3, firms))[:, firm], rng.normal(size=(2, times))[:, t]
+    x, y = levels[:2] + shocks * shared + rng.normal(size=(2, len(t)))
+    own = rng.normal(size=len(t))
+    return pd.DataFrame({"t": t, "firm": firm, "x": x, "z": levels[2], "w": own, "y": y + own})
+
+
+def errors(table, formula, **options):
+    return rw.fit(table, formula=formula, alpha=0, **options).to_frame()["standard_error"]
+
+
+@pytest.mark.parametrize("lags", [0, 2])
+def test_the_covariance_is_thompsons_sum_of_statsmodels_three(lags):
+    table = panel(0)
+    fit, spells = smf.ols("y ~ x", table).fit, table.firm * 100 + table.t // (lags + 1)
+    firms, both = (fit(cov_type="cluster", cov_kwds={"groups": g}) for g in (table.firm, spells))
+    lasting = errors(table, "y ~ x", time="t", lags=lags)
+    expected = np.sqrt(firms.bse.to_numpy() ** 2 + lasting**2 - both.bse.to_numpy() ** 2)
+    assert_allclose(errors(table, "y ~ x", lags=lags, **BOTH), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("alpha", [0, None])
+def test_true_nulls_are_seldom_rejected_and_the_errors_are_not_far_too_large(alpha):
+    fits = [rw.fit(panel(s), formula="y ~ x + z + w", alpha=alpha, **BOTH) for s in range(40)]
+    for terms in zip(*(fit.record.terms[:2] for fit in fits), strict=True):
+        assert sum(not term.lower < 0 < term.upper for term in terms) <= 4
+        spread = np.std([term.coefficient for term in terms])
+        assert np.mean([term.standard_error for term in terms]) == pytest.approx(spread, rel=0.3)
+
+
+def test_the_errors_are_no_smaller_than_by_either_alone():
+    for table in map(panel, range(5)):
+        both = errors(table, "y ~ x + z + w", **BOTH)
+        for alone in {"group": "firm"}, {"time": "t", "errors": "hac"}:
+            assert (both >= errors(table, "y ~ x + z + w", **alone) * (1 - 1e-9)).all()
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"), [("y ~ x | firm + t", {}), ("y ~ x + z", {"errors": "cluster"})]
+)
+def test_time_effects_or_a_named_kind_leave_the_clusters(formula, options):
+    table = panel(0, times=6)
+    expected = errors(table, formula, group="firm")
+    assert_allclose(errors(table, formula, **BOTH, **options), expected)
+
+
+def test_the_folds_follow_time_and_the_summary_says_so(tmp_path):
+    table = panel(0)
+    model, timed = (rw.fit(table, formula="y ~ x + w", **roles) for roles in (BOTH, {"time": "t"}))
+    assert model.record.figures.cv_rmse == pytest.approx(timed.record.figures.cv_rmse)
+    assert "shared within each 'firm', and noise that lasts" in str(model)
+    assert "in one fold" not in str(model)
+    assert "On later rows" in model.report()
+    assert "If the same firms" in str(timed)
+    assert "If the same firms" not in str(model)
+    model.save(tmp_path / "model.json")
+    assert_allclose(rw.load(tmp_path / "model.json").covariance, model.covariance)
+
+
+@pytest.mark.parametrize("roles", [BOTH, {"time": "t"}])
+def test_a_stream_and_shuffled_rows_agree(roles, tmp_path, monkeypatch):
+    table = panel(0)
+    expected = errors(table, "y ~ x + z", **roles)
+    monkeypatch.setattr(sources, "LARGE_ROWS", 100)
+    paths, table = [tmp_path / "a.csv", tmp_path / "b.csv"], table.sample(frac=1, random_state=0)
+    for path, part in zip(paths, (table[:500], table[500:]), strict=True):
+        part.to_csv(path, index=False)
+    assert_allclose(errors(paths, "y ~ x + z", **roles), expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("alpha", [0, None])
+@pytest.mark.parametrize("formula", ["y ~ w + z", "y ~ w + z | t"])
+def test_without_the_group_a_trait_has_no_error(formula, alpha):
+    table = panel(0, shocks=0).sample(frac=0.9, random_state=0)
+    model = rw.fit(table, formula=formula, time="t", alpha=alpha)
+    w, z = model.record.terms
+    assert w.standard_error > 0
+    assert (z.standard_error, z.lower, z.p) == (None, None, None)
+    assert "The same values of 'z' recur at each time" in str(model)
+    assert "the data do not determine it" not in str(model)
+    assert np.isfinite(model.prediction_interval(table)).all()
+    for remedy in {"group": "firm"}, {"errors": "hac"}:
+        mended = rw.fit(table, formula=formula, time="t", alpha=alpha, **remedy)
+        assert mended.record.terms[1].standard_error > 0
+
+
+def test_a_trait_cannot_be_tested_and_other_terms_can():
+    model = rw.fit(panel(0), formula="y ~ w + z", time="t", alpha=0)
+    assert model.test("w").p < 1e-6
+    with pytest.raises(InputError, match="group"):
+        model.test("z")
+
+
+def test_terms_that_change_or_name_the_firms_keep_their_errors():
+    for formula in "y ~ w + t", "y ~ w + C(firm)":
+        assert errors(panel(0), formula, time="t").notna().all()
