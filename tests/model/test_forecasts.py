@@ -241,3 +241,14 @@ def test_the_chosen_lag_does_not_follow_the_rows_order():
         fits = (rw.fit(each, formula="y ~ x | firm + t", time="t", alpha=0) for each in orders)
         first, *others = (model.standard_errors["x"] for model in fits)
         assert others == pytest.approx([first, first], rel=1e-8)
+
+
+def test_a_curve_is_unsure_in_a_long_gap_of_the_times():
+    t, shares = np.arange(400), []
+    hole = (t >= 150) & (t < 250)
+    for seed in range(40):
+        steps, noise = np.random.default_rng(seed).normal(size=(2, 400))
+        table = pd.DataFrame({"t": t, "y": steps.cumsum().cumsum() / 50 + noise})
+        model = rw.fit(table[~hole], formula="y ~ s(t)", time="t")
+        shares.append(covered(model, table[hole]).mean())
+    assert 0.93 < np.mean(shares) < 0.99

@@ -62,6 +62,13 @@ class Spline:
         d = np.maximum(np.maximum(-u, u - 1), 0)
         return np.asarray(d**3 / 3 + d**2 * np.where(u < 0, h[0], h[-1]) / np.sqrt(12))
 
+    def bridge(self, x: Array) -> Array:
+        """The same, for how far it has left the one cubic that joins the knots around x."""
+        u, knots = self._unit(x).clip(0, 1), self._unit(np.array(self.knots))
+        after = knots.searchsorted(u).clip(1, len(knots) - 1)
+        left, right = u - knots[after - 1], knots[after] - u
+        return np.asarray((left * right / (left + right)) ** 3 / 3)
+
     def __call__(self, x: Array) -> Array:
         return np.asarray(self._pieces(self._unit(x)))
 

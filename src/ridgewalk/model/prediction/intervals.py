@@ -76,7 +76,7 @@ class Intervals:
         if uneven and self.function:  # which shares out the noise, as measured for all the rows
             noise, dof = noise * uneven[0] / self.function.mean, np.minimum(uneven[1], dof)
         undetermined, own = self._undetermined(X, alone), noise / weights + of_gaps
-        bends, halves = self._of_bends(X), []
+        bends, halves = self._of_bends(X, distance.in_hole), []
         for kind in self.kinds:
             variances = (
                 self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own, dof)
@@ -108,13 +108,15 @@ class Intervals:
         variance = np.where(variance > NO_VARIANCE * classical, variance, classical)
         return [(variance, dof), *[(of_gaps, self.unknowns.dof)] * bool(of_gaps.any())]
 
-    def _of_bends(self, X: Array) -> Variances:
-        """Beyond each curve's knots. Its roughness is known from its few degrees of freedom."""
-        noise = self.covariance.sigma**2
-        return [
-            (noise / band.alpha * spline.drift(X[:, spline.column]), max(band.df, 1))
-            for spline, band in self.curves
-        ]
+    def _of_bends(self, X: Array, in_hole: Mask | bool) -> Variances:
+        """Beyond each curve's knots, and between those of the time's where it has no rows. Its
+        roughness is known from its few degrees of freedom."""
+        noise, time, bends = self.covariance.sigma**2, self.encoding.time, Variances()
+        for spline, band in self.curves:
+            x, is_time = X[:, spline.column], bool(time and band.column == time.name)
+            bend = spline.drift(x) + (spline.bridge(x) * in_hole if is_time else 0)
+            bends.append((noise / band.alpha * bend, max(band.df, 1)))
+        return bends
 
     def _forecast_half(
         self, forecast: Backtest, distance: Distance, own: Array, plain: Variances, new: NewLevels
