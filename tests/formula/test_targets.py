@@ -33,7 +33,7 @@ def test_a_prediction_is_the_mean_over_the_residuals_and_an_interval_is_mapped_b
         return brentq(lambda y: forward(y) - value, least, 1e4, xtol=1e-13)
 
     with streaming():
-        model = rw.fit(TABLE, formula=f"{target} ~ a + e", alpha=0, weights="w")
+        model = rw.fit(TABLE, formula=f"{target} ~ a + e", alpha=0, weights="w", errors="classical")
     made = TABLE.assign(z=forward(TABLE.y))
     plain, new = rw.fit(made, "z", features=["a", "e"], alpha=0, weights="w"), TABLE.head(3)
 
@@ -44,7 +44,9 @@ def test_a_prediction_is_the_mean_over_the_residuals_and_an_interval_is_mapped_b
     assert_allclose(model.predict(new), smeared(plain.predict(new)), rtol=1e-9)
     ends = np.sort(back(plain.prediction_interval(new)), axis=0)
     assert_allclose(model.prediction_interval(new), ends, rtol=1e-8)
-    ends = np.sort(smeared(np.array(plain.mean_interval(new))), axis=0)
+    fitted, half = plain.predict(new), np.ptp(plain.mean_interval(new), axis=0) / 2
+    half = np.hypot(half, 1.959963984540054 * model.record.scale.error(fitted, None))
+    ends = np.sort(smeared(fitted + np.outer([-1, 1], half)), axis=0)
     assert_allclose(model.mean_interval(new), ends, rtol=1e-9)
     errors = (TABLE.y - model.predict(TABLE)) ** 2
     assert_allclose(model.score(TABLE).rmse, np.sqrt(np.average(errors, weights=TABLE.w)))

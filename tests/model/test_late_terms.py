@@ -150,6 +150,24 @@ def test_a_late_level_among_many_keeps_its_effect(levels, options):
         assert "starts late" not in str(rw.fit(past, formula="y ~ x + shop", time="t", **options))
 
 
+def test_outliers_in_rare_late_levels_free_nothing():
+    for seed in range(4):
+        rng, t = np.random.default_rng(seed), np.arange(1800) // 30
+        table = pd.DataFrame(
+            {"t": t, "k": rng.integers(0, 600, 1800), "y": rng.standard_t(3, 1800)}
+        )
+        table.loc[1799, ["k", "y"]] = 600, 15
+        assert "starts late" not in str(rw.fit(table, formula="y ~ C(k)", time="t"))
+
+
+def test_a_late_level_leaves_its_category_the_alpha_of_the_evidence():
+    past, _ = late_level(0, 40, 10)
+    timed, plain = (rw.fit(past, formula="y ~ x + shop", **roles) for roles in ({"time": "t"}, {}))
+    assert timed.record.bands[1].alpha == pytest.approx(plain.record.bands[1].alpha, rel=1e-3)
+    assert "Penalised 'shop' no more than the evidence does" in str(timed)
+    assert "unpenalised" not in str(timed)
+
+
 def test_batches_that_follow_lasting_noise_stay_penalised():
     for seed in range(10):
         past = late_level(seed, 12, 0)[0]

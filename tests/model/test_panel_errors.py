@@ -54,12 +54,36 @@ def test_the_errors_are_no_smaller_than_by_either_alone():
 
 
 @pytest.mark.parametrize(
-    ("formula", "options"), [("y ~ x | firm + t", {}), ("y ~ x + z", {"errors": "cluster"})]
+    ("formula", "times", "options"),
+    [("y ~ x | firm + t", 30, {}), ("y ~ x + z", 30, {"errors": "cluster"}), ("y ~ x + z", 4, {})],
 )
-def test_time_effects_or_a_named_kind_leave_the_clusters(formula, options):
-    table = panel(0, times=6)
+def test_time_effects_few_times_or_a_named_kind_leave_the_clusters(formula, times, options):
+    table = panel(0, times=times)
     expected = errors(table, formula, group="firm")
     assert_allclose(errors(table, formula, **BOTH, **options), expected)
+
+
+def test_a_short_panel_is_told_to_absorb_its_times_and_that_helps():
+    wrong = {"": 0, "t": 0}
+    for table in (panel(seed, firms=100, times=5) for seed in range(20)):
+        for absorb in wrong:
+            model = rw.fit(table, formula="y ~ x", alpha=0, absorb=absorb or (), **BOTH)
+            wrong[absorb] += model.record.terms[0].p < 0.05
+            assert ("an effect for each time" in str(model)) == (not absorb)
+    assert wrong["t"] <= 3 < 8 < wrong[""]
+
+
+def test_firms_that_have_terms_are_groups_too():
+    wrong = {None: 0, "hac": 0}
+    for seed in range(40):
+        table, rng = panel(seed, firms=50), np.random.default_rng(seed + 99)
+        table["y"] = rng.normal(size=(30, 50)).cumsum(axis=0).ravel()
+        table["d"] = 1 * ((table.firm < 25) & (table.t >= 15))
+        for kind in wrong:
+            model = rw.fit(table, formula="y ~ d | firm + t", time="t", alpha=0, errors=kind)
+            wrong[kind] += model.record.terms[0].p < 0.05
+            assert ("within each 'firm'" in str(model)) == (kind is None)
+    assert wrong[None] <= 3 < 6 < wrong["hac"]
 
 
 def test_the_folds_follow_time_and_the_summary_says_so(tmp_path):
@@ -107,6 +131,8 @@ def test_a_trait_cannot_be_tested_and_other_terms_can():
     assert model.test("w").p < 1e-6
     with pytest.raises(InputError, match="group"):
         model.test("z")
+    with pytest.raises(InputError, match="group"):
+        model.mean_interval(panel(0))
 
 
 def test_terms_that_change_or_name_the_firms_keep_their_errors():

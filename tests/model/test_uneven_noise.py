@@ -159,6 +159,57 @@ def test_noise_with_no_upper_tail_is_not_smeared_as_if_it_were_normal():
     assert model.predict({"x": [0, 1]}) == pytest.approx(1, rel=0.1)
 
 
+def firms(seed, count, each, rho=0.0, sd=1.2):
+    rng, (t, firm) = np.random.default_rng(seed), np.divmod(np.arange(count * each), count)
+    noise = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=(count, each + 50)))[:, 50:]
+    table = pd.DataFrame(
+        {"t": t, "firm": firm, "x": rng.normal(size=len(t)), "noisy": firm % 5 == 0}
+    )
+    return table.assign(y=table.x + np.where(table.noisy, sd, 0.3) * noise.T.ravel())
+
+
+@pytest.mark.parametrize(
+    ("count", "formula", "options"),
+    [
+        (5, "y ~ x | firm", ROBUST),
+        (50, "y ~ x | firm", {"alpha": 0, "group": "firm"}),
+        (50, "y ~ x + C(firm)", {"time": "t"}),
+        (120, "y ~ x + C(firm)", {}),
+    ],
+)
+def test_each_level_has_its_own_noise(count, formula, options, tmp_path):
+    rw.fit(firms(0, count, 4000 // count), formula=formula, **options).save(tmp_path / "m.json")
+    model, new = rw.load(tmp_path / "m.json"), firms(1, count, 4000 // count)
+    assert "differs between the levels of 'firm'" in finding(model)
+    assert float(re.search(r"are ([\d.]+) times", finding(model))[1]) == pytest.approx(4, rel=0.15)
+    for rows in new[new.noisy], new[~new.noisy]:
+        assert 0.93 < model.score(rows).coverage < 0.975
+    assert 0.9 < model.score(new.assign(firm=-1)).coverage < 0.97
+
+
+@pytest.mark.parametrize("rho", [0, 0.9])
+def test_even_noise_is_seldom_said_to_differ_between_levels(rho):
+    tables = (firms(seed, 30, 40, rho, sd=0.3) for seed in range(30))
+    fits = (rw.fit(table, formula="y ~ x | firm", time="t", alpha=0) for table in tables)
+    assert sum(bool(finding(model)) for model in fits) <= 3
+
+
+@pytest.mark.parametrize("slope", [0, 1])
+@pytest.mark.parametrize("function", ["log", "sqrt"])
+def test_the_interval_of_a_mean_allows_for_the_error_of_its_smearing(function, slope):
+    at, held = np.array([0.1, 0.5, 0.9]), []
+    variance = (1 + slope * (at - 0.8)) ** 2
+    true = np.exp(at + variance / 2) if function == "log" else (4 + at) ** 2 + variance
+    for rng in map(np.random.default_rng, range(60)):
+        x = rng.uniform(size=1500)
+        line = x + (1 + slope * (x - 0.8)) * rng.normal(size=1500)
+        y = np.exp(line) if function == "log" else (4 + line) ** 2
+        model = rw.fit({"x": x, "y": y}, formula=f"{function}(y) ~ x", **ROBUST)
+        lower, upper = model.mean_interval({"x": at})
+        held.append((lower < true) & (true < upper))
+    assert 0.91 < np.mean(held) < 0.99
+
+
 def test_a_saved_model_follows_the_noise_too(tmp_path):
     table = rows(0, lambda t: 1.1 + t.x).assign(y=lambda t: np.exp(t.y))
     model = rw.fit(table, formula="log(y) ~ x + z")

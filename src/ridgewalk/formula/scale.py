@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Scale:
         hidden: For some variables, the variance that a new level or a gap adds.
         uneven: What it has beyond theirs, as a line in the model's variance function, which is
             followed up to `most_variance`.
+        doubt: The squared error of the smearing, as an error in the noise's variance.
     """
 
     target: Expression
@@ -39,6 +40,7 @@ class Scale:
     hidden: tuple[tuple[str, float], ...] = ()
     uneven: Line = EVEN
     most_variance: float = 0.0
+    doubt: float = 0.0
 
     def __post_init__(self) -> None:
         if not (self.inner[0] and self.outer[0] and self.residuals and self.least_weight > 0):
@@ -99,9 +101,26 @@ class Scale:
 
     def sums(self, residuals: Array, weights: Array, more: Array | float = 0.0) -> Array:
         """What `smeared` needs of some rows. Those of several sets of rows add up."""
-        each = np.ones(len(residuals)), residuals / self.outer[0], self.lifts(residuals, more)
+        r, lifts = residuals / self.outer[0], self.lifts(residuals, more)
         with np.errstate(over="ignore"):
-            return np.asarray(np.stack(each) @ weights)
+            return np.asarray(np.stack([np.ones(len(r)), r, lifts, r**2, lifts**2]) @ weights)
+
+    def scatter(self, sums: Array) -> float:
+        """`doubt` times the number of rows, beyond that about the residuals' own mean."""
+        _, mean, lift, square, lift_square = (sums / sums[0]).clip(max=1e100).tolist()
+        spread = lift_square - lift**2
+        if self.function == "log":
+            spread = 4 * (spread / max(lift**2, 1e-100) - (square - mean**2))
+        return float(max(spread, 0) * self.outer[0] ** 4)
+
+    def error(self, fitted: Array, noise: tuple[Array, Array] | None) -> Array:
+        """The standard error that the smearing adds to a mean, on the fitted scale. The `noise`
+        is each row's variance and its degrees of freedom, if that is uneven."""
+        own = 2 * (self.beyond_even(noise[0]) - self.uneven[1]) ** 2 / noise[1] if noise else 0
+        reach: Any = abs(self.outer[0])
+        if self.function == "sqrt":
+            reach = np.hypot(fitted - self.outer[1], np.std(self.residuals)) + 1e-300
+        return np.asarray(np.sqrt(self.doubt + own) / (2 * reach))
 
     def spread(self, sums: Array) -> float:
         """The variance of normal noise that would move the mean as much as these errors do."""
@@ -110,7 +129,7 @@ class Scale:
         return float(2 * self.outer[0] * (nodes[0] - mean) if logs else np.var(nodes))
 
     def smeared(self, sums: Array) -> "Scale":
-        _, mean, other = (sums / sums[0]).tolist()
+        mean, other = (sums[1:3] / sums[0]).tolist()
         if self.function == "log":
             nodes = [math.log(min(max(other, 1e-300), 1e300))]
         else:  # a square's mean depends on two moments

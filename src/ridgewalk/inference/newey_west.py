@@ -15,7 +15,7 @@ from ridgewalk.inference.sandwich import (
     Nesting,
     Sandwich,
     clustered,
-    positive_part,
+    no_less,
     summed_scores,
     with_prior,
 )
@@ -81,10 +81,7 @@ def within_groups(
 
     groups = clustered(model, rows, lambda block: block.groups, nesting, ridge=ridge)
     both = clustered(model, rows, spells, nesting, ridge=ridge)
-    meat = groups.meat + lasting.meat
-    if np.isfinite(meat).all():
-        meat = groups.meat + positive_part(lasting.meat - both.meat)
-        meat += positive_part(lasting.meat - meat)
+    meat = no_less(no_less(groups.meat, groups.meat + lasting.meat - both.meat), lasting.meat)
     return lasting._replace(meat=meat, dof=min(lasting.dof, groups.dof), groups=groups.units)
 
 

@@ -177,10 +177,15 @@ def with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:
     variance = model.covariance.sigma**2
     if not np.isfinite(excess := robust.meat - variance * sampling).all():
         return classical(model.covariance)
-    meat = variance * np.eye(len(excess)) + positive_part(excess)
+    meat = variance * np.eye(len(excess)) + _positive_part(excess)
     return robust._replace(meat=meat, pinned=0 * meat)
 
 
-def positive_part(symmetric: Array) -> Array:
+def no_less(meat: Array, other: Array) -> Array:
+    """The meat, raised to the other in the directions where that is larger."""
+    return meat + _positive_part(other - meat) if np.isfinite(meat + other).all() else meat
+
+
+def _positive_part(symmetric: Array) -> Array:
     values, vectors = np.linalg.eigh(symmetric)
     return np.asarray((vectors * np.maximum(values, 0)) @ vectors.T)

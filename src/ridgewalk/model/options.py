@@ -125,6 +125,11 @@ class Options(Format, SolverOptions, ModelOptions, Roles):
         return implied if self.errors is None else errors_named(self.errors)
 
     @property
+    def errors_implied(self) -> bool:
+        """Whether the groups and times alone set them."""
+        return self.errors is None and self.lags is None
+
+    @property
     def roles(self) -> Roles:
         """Least squares is for inference, and a filled gap would bias it."""
         default: Any = "drop" if self.least_squares else "keep"

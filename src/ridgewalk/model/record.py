@@ -135,6 +135,7 @@ class StoredCovariance(Stored):
     meat_dof: float | None = Field(None, gt=0)
     meat_width: float = Field(0, ge=0, le=1)
     pinned: tuple[Numbers, ...] | None = None
+    withheld: bool = False  # some of those directions are of traits, and not of rows
     level_shifts: Packed | None = None
     level_variances: Numbers | None = None
     level_kept: Numbers | None = None  # ρ, unless the levels are fitted freely
@@ -274,6 +275,9 @@ class Record(Stored):
         listed += levels - 1 - coded.reference if coded and not encoding.absorbed else 0
         sizes: list[tuple[Sized | None, int]] = [(self.terms, listed), (self.level_effects, levels)]
         stored = [(self.equation, size + 1)]
+        categories = {f.name: len(f.levels) for f in encoding.features if f.kind == "category"}
+        for each in self.variance.by_level if self.variance else ():
+            sizes += [(own, categories.get(each.variable, -1)) for own in (each.values, each.rows)]
         sizes += self.departure.lengths(self.feature_map, 1) if self.departure else []
         if spread:
             rank = len(spread.root[0]) if spread.root else 0
@@ -287,8 +291,7 @@ class Record(Stored):
         if spread and (unknowns := spread.unknowns):
             sizes += [(row, len(unknowns.parts)) for row in (unknowns.moments, *unknowns.moments)]
             sizes += [(row, size) for row in unknowns.null and (unknowns.units, *unknowns.null)]
-            categories = {f.name for f in encoding.features if f.kind == "category"}
-            if not unknowns.levels.keys() <= categories:
+            if not unknowns.levels.keys() <= categories.keys():
                 raise ValueError("a variance between levels is of no category")
             if unknowns.forecast and not encoding.time:
                 raise ValueError("its forecasts are by no time")

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
+from ridgewalk.model.layout import levels_in
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.tables.columns import Stored
+from ridgewalk.tables.encoding import Encoding
 
 
 class Dependence(Stored):
@@ -35,25 +37,47 @@ class Dependence(Stored):
         return self
 
 
+class ByLevel(Stored):
+    """The same for a category, with a value for each of its levels."""
+
+    variable: str
+    values: tuple[float, ...]
+    rows: tuple[PositiveFloat, ...]
+    average: float
+
+
 class VarianceFunction(Stored):
-    """The variance of a row of weight 1 is `level` times a factor for each of the `dependences`.
+    """The variance of a row of weight 1 is `level` times a factor for each of the `dependences`,
+    and for each category `by_level`.
 
     Attributes:
-        mean: Of the rows that it was fitted to.
+        mean: Of the complete rows that it was fitted to.
         recent: That of the last rows in time, over that of them all, if it is the larger.
     """
 
     level: float = Field(gt=0, lt=math.inf)
     mean: float = Field(gt=0, lt=math.inf)
-    dependences: tuple[Dependence, ...] = Field(min_length=1)
+    dependences: tuple[Dependence, ...]
+    by_level: tuple[ByLevel, ...]
     recent: float = Field(default=1.0, ge=1)
 
-    def at(self, X: Array, fitted: Array, unknown: Mapping[str, Mask]) -> tuple[Array, Array]:
+    def at(
+        self, encoding: Encoding, X: Array, fitted: Array, unknown: Mapping[str, Mask]
+    ) -> tuple[Array, Array]:
         """Each row's variance, and its degrees of freedom."""
-        logarithm, doubt = np.zeros((2, len(X)))
+        logarithm, doubt = np.zeros(len(X)), np.full(len(X), 1e-12)
+
+        def add(each: Dependence | ByLevel, score: Any, knots: Any) -> None:
+            own, hidden = (
+                np.interp(score, knots, each.values),
+                unknown.get(each.variable or "", False),
+            )
+            logarithm[:] += np.where(hidden, each.average, own)
+            doubt[:] += np.where(hidden, 0, np.interp(score, knots, 1 / np.array(each.rows)))
+
         for each in self.dependences:
-            score = fitted if each.column is None else X[:, each.column]
-            own = np.interp(score, each.knots, each.values)
-            logarithm += np.where(unknown.get(each.variable or "", False), each.average, own)
-            doubt += np.interp(score, each.knots, 1 / np.array(each.rows))
+            add(each, fitted if each.column is None else X[:, each.column], each.knots)
+        for levels in self.by_level:
+            category = encoding.category(levels.variable)
+            add(levels, levels_in(encoding, category, X), np.arange(len(category.levels)))
         return self.level * np.exp(logarithm), 1 / doubt

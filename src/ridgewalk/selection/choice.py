@@ -118,4 +118,9 @@ def choose(
     plan = plan.at(problem.with_penalty(**{validation.penalty: chosen}).penalty)
     if not bands:
         return Choice(plan, validation)
-    return Choice(plan, validation, evidence, likeliest, apart * chosen / problem.alpha)
+    multiple = apart * chosen / problem.alpha
+    if (over := np.isin(range(bands.count), bands.capped) & (multiple > 1)).any():
+        multiple = np.where(over, 1, multiple)
+        plan = plan.with_bands(bands, likeliest * multiple)
+        validation = replace(search(plan.for_choice, np.array([plan.problem.alpha])), notes=())
+    return Choice(plan, validation, evidence, likeliest, multiple)

@@ -53,6 +53,7 @@ class Bands:
         given: The alphas that are not to be chosen.
         weights: Of the features within their bands, if they are not all 1.
         optional: The bands that are switched off unless the evidence for them is strong.
+        capped: Those whose alphas a validation may lower, but not raise.
     """
 
     of_feature: Indices
@@ -60,6 +61,7 @@ class Bands:
     given: Mapping[int, float] = field(default_factory=dict)
     weights: Array | float = 1.0
     optional: tuple[int, ...] = ()
+    capped: tuple[int, ...] = ()
 
     @property
     def may_leave_one(self) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,7 +23,8 @@ from ridgewalk.files import StrPath
 from ridgewalk.formula.formula import parse
 from ridgewalk.model.design.coding import encode
 from ridgewalk.model.design.curves import splines_of
-from ridgewalk.model.design.late_terms import LateTerms, late_terms
+from ridgewalk.model.design.late_levels import erased_levels
+from ridgewalk.model.design.late_terms import MOST_LEVELS, LateTerms, late_terms
 from ridgewalk.model.design.shared import shared_features
 from ridgewalk.model.design.terms import Terms
 from ridgewalk.model.layout import mean_row
@@ -55,6 +56,7 @@ from ridgewalk.solve.notation import Notation
 from ridgewalk.solve.penalty import PenaltyName
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.solution import Solution
+from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.tables.used_rows import INCOMPLETE
@@ -155,7 +157,10 @@ def _with_late_terms(posed: PosedTable) -> PosedTable:
         return posed
     if posed.terms.degree > 1:  # powers can chase a start, and share its effect
         plain = _posed(reading, replace(options, degree=1), posed.encoding)
-    if not (plain.plan and (late := late_terms(plain.terms, plain.rows, folds, plain.plan))):
+    late = late_terms(plain.terms, plain.rows, folds, plain.plan) if plain.plan else LateTerms()
+    for found in _erased_levels(posed, folds):
+        late = late.with_level(*found)
+    if not late.names:
         return posed
     if options.cv is not None or 3 * len(late.folds) >= folds.count:  # too few would be left
         late = late._replace(folds=frozenset())
@@ -164,22 +169,38 @@ def _with_late_terms(posed: PosedTable) -> PosedTable:
     elif not late.folds:  # nothing would change
         return posed
     encoding = encode(reading.profile, options, posed.encoding.explained)
-    return replace(_posed(reading, options, encoding, late.folds), late=late)
+    return replace(_posed(reading, options, encoding, late), late=late)
+
+
+def _erased_levels(posed: PosedTable, folds: Folds) -> Iterable[tuple[Category, str, int]]:
+    """Bands that the folds have left near the evidence's alphas need no search."""
+    scaled = posed.choice and np.max(posed.choice.multiple) > SUSPECT
+    large = [
+        f
+        for f in posed.encoding.features
+        if isinstance(f, Category) and len(f.levels) > MOST_LEVELS and (scaled or not f.band)
+        if not (f.name in posed.terms.controls or posed.is_time(f.name))
+    ]
+    if not (large and posed.options.tuned):
+        return ()
+    solution, rows = posed.problem.solution, posed.rows
+    noise = math.sqrt(float(solution.rss) / rows.count)
+    return erased_levels(posed.encoding, large, rows, folds, posed.equation_of(solution), noise)
 
 
 def _posed(
-    reading: Reading, options: Options, encoding: Encoding, untested: Collection[int] = ()
+    reading: Reading, options: Options, encoding: Encoding, late: LateTerms | None = None
 ) -> PosedTable:
     rows, partition = reading.rows(encoding), reading.partition(encoding)
     folds, grouped = _folds(reading, rows, options), bool(options.group or options.time)
-    if folds and untested:
-        folds = only_trained_on(folds, untested)
+    if folds and late and late.folds:
+        folds = only_trained_on(folds, late.folds)
     by_folds = uses_splits(options.cv, lasso=bool(options.l1), grouped=grouped)
     by_folds |= options.cv is None and rows.count > LARGE_ROWS
     splines = splines_of(rows, encoding, options)
 
     def at_degree(degree: int) -> PosedTable:
-        posed = with_terms(Terms(encoding, options, degree, splines))
+        posed = with_terms(Terms(encoding, options, degree, splines, late.evident if late else ()))
         if not (grouped and options.banded and posed.validation):
             return posed
         if not (shared := shared_features(posed.problem, posed.terms, posed.rows, reading)):

@@ -46,6 +46,7 @@ class Terms:
     options: Options
     degree: int
     splines: tuple[Spline, ...]
+    evident: tuple[str, ...] = ()  # categories whose alphas no validation may raise
     far_cell: bool = False  # some number holds a tenth of its column's squares, and stands apart
     shared: frozenset[int] = frozenset()  # the ordinary features that have a band of their own
 
@@ -92,7 +93,7 @@ class Terms:
         return ~self.absorbed & (np.arange(self.feature_map.size) < plain)
 
     @cached_property
-    def _controls(self) -> set[str]:
+    def controls(self) -> set[str]:
         return {*controls_of(self.encoding, self.options), *self.encoding.absorbed}
 
     @cached_property
@@ -121,7 +122,7 @@ class Terms:
             variables = self.variables[j]
             # Beside curves, which always have a penalty, least squares leaves the rest free.
             beside_curves = self.splines and self.options.least_squares
-            if beside_curves or self._controls.issuperset(variables):
+            if beside_curves or self.controls.issuperset(variables):
                 return None
             if categories.isdisjoint(variables):
                 return BandName("shared" if j in self.shared else "terms")
@@ -158,7 +159,8 @@ class Terms:
         given = {0: alpha} if alpha and names[0].kind == "terms" else {}
         curves = (k for k, name in enumerate(names) if name.kind == "curve")
         optional = tuple(curves) if self.options.smooth == ("auto",) else ()
-        return Bands(of_feature, len(names), given, optional=optional)
+        evident = (k for k, name in enumerate(names) if name.column in self.evident)
+        return Bands(of_feature, len(names), given, optional=optional, capped=tuple(evident))
 
     @property
     def searched(self) -> bool:
@@ -188,5 +190,5 @@ class Terms:
         assert coded
         if coded.band:
             return LevelPenalty(1.0, band=True)
-        free = coded.name in self._controls or self.options.least_squares
+        free = coded.name in self.controls or self.options.least_squares
         return LevelPenalty(float(not free), self.options.standardize)

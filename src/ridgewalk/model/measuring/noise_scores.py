@@ -11,11 +11,12 @@ from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.rows import Block, Rows, each_at
 from ridgewalk.data.sampling import at_random
 from ridgewalk.inference.influence import PINNED, RowModel
-from ridgewalk.model.layout import gap_columns
+from ridgewalk.model.layout import gap_columns, levels_in
 from ridgewalk.model.reading.sources import LARGE_ROWS
-from ridgewalk.numerics.arrays import Array, Indices, column_squares, ratio
-from ridgewalk.tables.columns import Quantity
+from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, column_squares, ratio
+from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.parse.levels import MISSING
 from ridgewalk.wording import quoted
 
 FEWEST_ROWS, FEWEST_A_SIDE = 30, 10
@@ -23,10 +24,18 @@ FALSE_ALARMS = 0.01  # of fits to even noise
 MORE_LASTING = 1.3  # the sizes of lasting noise are jagged, so one lag understates their memory
 
 
-def filled_gaps(encoding: Encoding) -> list[int]:
-    """The columns of X that mark them."""
-    numbers = {f.name for f in encoding.features if isinstance(f, Quantity)}
-    return [j for name, j in gap_columns(encoding).items() if name in numbers]
+def gaps_in(encoding: Encoding, X: Array) -> tuple[Mask, Mask]:
+    """The rows with any gap, and those with one that is filled in. Where most of a category is
+    blank, that is a level like the others."""
+    some, filled = np.zeros((2, len(X)), bool)
+    for f in encoding.features:
+        if isinstance(f, Category) and MISSING in f.levels:
+            k = f.levels.index(MISSING)
+            rows = levels_in(encoding, f, X) == k
+            some, filled = some | rows, filled | (rows & ((f.row_shares or f.shares)[k] < 1 / 2))
+        elif MISSING in f.slots:
+            filled |= X[:, gap_columns(encoding)[f.name]] == 1
+    return some | filled, filled
 
 
 class Sample(NamedTuple):
@@ -50,15 +59,13 @@ class Sample(NamedTuple):
 
     @staticmethod
     def of(encoding: Encoding, model: RowModel, rows: Rows, most: int) -> "Sample":
-        gaps = filled_gaps(encoding)
-
         def of_block(block: Block) -> list[list[Array]]:
             fitted, weighted, q = model.parts(block)
             left = 1 - np.nan_to_num(np.vecdot(q, q))  # the lasso has no leverage
             sizes = np.abs(weighted) / np.sqrt(np.maximum(left, PINNED))
             times = block.position if block.times is None else block.times
             tags = times if block.groups is None else block.groups[:, 0]
-            kept = (left > PINNED) & ~block.X[:, gaps].any(axis=1)
+            kept = (left > PINNED) & ~gaps_in(encoding, block.X)[1]
             residuals, roots = block.y[:, 0] - fitted, np.sqrt(block.host_weights)
             fields = block.X, fitted, residuals, roots, sizes, times, tags, block.row
             return [[each[kept] for each in fields]]
@@ -67,14 +74,21 @@ class Sample(NamedTuple):
         sample = rows.take(at_random(rows.count, most) if many else rows.sample(most))
         return Sample(*map(np.concatenate, zip(*sample.reduce(of_block), strict=True)))
 
-    def refitted(self, features: FeatureMap, without: Sequence[int]) -> "Sample":
+    def refitted(
+        self, encoding: Encoding, features: FeatureMap, without: Sequence[int]
+    ) -> "Sample":
         """With the sizes that a fit to these rows alone would leave. It has no rows if such a fit
         would leave too little to judge."""
         rest = Sample(*each_at(np.flatnonzero(~np.isin(self.row, without)), *self))
-        terms = np.column_stack([features(rest.X[:, : features.width]), rest.fitted])
-        terms = np.insert(terms - terms[:1], 0, 1, axis=1) * rest.roots[:, None]
-        basis = orth(ratio(terms, np.sqrt(column_squares(terms))), 1e-10)
-        residuals, left = rest.residuals * rest.roots, 1 - np.vecdot(basis, basis)
+        coded, X, weights = encoding.coded, rest.X, rest.roots**2
+        levels = levels_in(encoding, coded, X) if coded else np.zeros(len(X), int)
+        shares = weights / np.bincount(levels, weights)[levels]
+        both = np.column_stack([features(X[:, : features.width]), rest.fitted, rest.residuals])
+        means, lengths = np.zeros((levels.max() + 1, both.shape[1])), column_norms(both)
+        np.add.at(means, levels, shares[:, None] * both)
+        within = (both - means[levels]) * rest.roots[:, None]
+        basis, residuals = orth(ratio(within, lengths)[:, :-1], 1e-10), within[:, -1]
+        left = 1 - shares - np.vecdot(basis, basis)
         sizes = np.abs(residuals - basis @ (residuals @ basis)) / np.sqrt(np.maximum(left, PINNED))
         kept = np.flatnonzero((left > PINNED) & (left.mean() > 1 / 2))
         return Sample(*each_at(kept, *rest._replace(sizes=sizes)))
@@ -84,13 +98,14 @@ class Lead(NamedTuple):
     """A score that the sizes follow, and the column of X that it is made of, if any.
 
     Attributes:
-        rises: Whether they grow with it, by a `factor` from its low side to its high one.
+        rises: Whether they grow with it, by a `factor` from its low side to its high one. None
+            for a category as a whole.
         with_fit: Whether they are then large where the fitted value is.
     """
 
     name: str
     column: int | None
-    rises: bool
+    rises: bool | None
     factor: float
     with_fit: bool
 
@@ -127,12 +142,16 @@ def _scores(encoding: Encoding, sample: Sample) -> tuple[Array, list[tuple[str, 
     return centred * varies / np.maximum(np.abs(centred).max(axis=0), 1e-300), list(scores)
 
 
+def normal_ranks(sizes: Array) -> Array:
+    ordered = np.sort(sizes)
+    ranks = np.searchsorted(ordered, sizes, "left") + np.searchsorted(ordered, sizes, "right")
+    return np.asarray(ndtri(0.5 + ranks / (4 * len(sizes))))
+
+
 def _rank_statistics(scores: Array, sizes: Array, tags: Any) -> Array:
     """For each score, its covariance with the sizes' normal ranks (Fligner and Killeen 1976), over
     a standard error. That allows for rows of one tag, and tags in a row, that go together."""
-    ordered, order = np.sort(sizes), np.argsort(tags, kind="stable")
-    ranks = np.searchsorted(ordered, sizes, "left") + np.searchsorted(ordered, sizes, "right")
-    normal = ndtri(0.5 + ranks / (4 * len(sizes)))
+    normal, order = normal_ranks(sizes), np.argsort(tags, kind="stable")
     products = (scores * (normal - normal.mean())[:, None])[order]
     sums = np.add.reduceat(products, np.unique(tags[order], return_index=True)[1])
     shared = ratio(column_squares(sums), column_squares(products))

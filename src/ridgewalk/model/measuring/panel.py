@@ -15,6 +15,7 @@ from ridgewalk.tables.columns import Category
 
 STEADY = 0.5  # of the variance between times that fresh draws would give
 BY_CHANCE = 0.002
+FEWEST_TIMES, FEWEST_UNITS = 10, 10
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,27 @@ def has_time_effects(posed: PosedTable) -> bool:
     return any(posed.is_time(each.name) and len(each.levels) >= times for each in categories)
 
 
+def only_clusters(posed: PosedTable) -> bool:
+    """Of groups with times: whether effects have taken out the noise that they share at a time,
+    or there are too few times to measure it."""
+    return len(posed.reading.tags()[0]) < FEWEST_TIMES or has_time_effects(posed)
+
+
+def _units(posed: PosedTable) -> Category | None:
+    """The category that has a level for each row of a time."""
+    category = _largest_category(posed)
+    return category if category and 2 <= rows_at_a_time(posed) <= len(category.levels) else None
+
+
+def implied_units(posed: PosedTable) -> Category | None:
+    """That category, if it is to stand in for a group."""
+    units = _units(posed) if posed.options.errors_implied and not posed.options.group else None
+    return units if units and len(units.levels) >= FEWEST_UNITS else None
+
+
 def may_hide_units(posed: PosedTable) -> bool:
     """Whether a time has several rows, which neither a group nor a category tells apart."""
-    category, each = _largest_category(posed), rows_at_a_time(posed)
-    return each >= 2 and not posed.options.group and not (category and len(category.levels) >= each)
+    return rows_at_a_time(posed) >= 2 and not (posed.options.group or _units(posed))
 
 
 def traits_of(posed: PosedTable) -> list[int]:

@@ -10,7 +10,7 @@ from ridgewalk.formula.scale import EVEN, Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich, effective_groups
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.measuring.panel import may_hide_units
+from ridgewalk.model.measuring.panel import has_time_effects, implied_units, may_hide_units
 from ridgewalk.model.reading.notes import about_explained
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.tables.columns import Category
@@ -56,9 +56,14 @@ def _about_late_terms(posed: PosedTable) -> Iterator[str]:
     if not (late := posed.late):
         return
     names = listed(map(quoted, late.names))
-    if posed.options.tuned:
-        parts = ", and the columns of that" * any(":" in name for name in late.names)
-        yield f"Left unpenalised what starts late and has a clear effect: {names}{parts}."
+    if posed.options.tuned and late.variables:
+        free = [n for n in late.names if not n.startswith(tuple(f"{c}[" for c in late.evident))]
+        parts = ", and the columns of that" * (not {*free} <= {*late.variables})
+        what = f"{listed(map(quoted, free))}{parts}"
+        yield f"Left unpenalised what starts late and has a clear effect: {what}."
+    if late.evident:
+        columns = listed(map(quoted, late.evident))
+        yield f"Penalised {columns} no more than the evidence does, as a clear level starts late."
     if late.folds:
         yield f"Held out no fold that has the start of {names}, which its past could not foresee."
 
@@ -94,10 +99,11 @@ def about_target(posed: PosedTable, scale: Scale | None) -> Iterator[str]:
 
 def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
     roles = posed.options
-    shared = "noise shared within each " + " and each ".join(quoted(str(n)) for n in roles.group)
+    groups = roles.group or [units.name for units in filter(None, [implied_units(posed)])]
+    shared = "noise shared within each " + " and each ".join(quoted(str(n)) for n in groups)
     if errors.kind == "cluster":
         return shared
-    also = f"{shared}, and " * bool(roles.group)
+    also = f"{shared}, and " * bool(groups)
     window = counted(errors.lags or 0, "step" if roles.time else "row")
     window += f" of {quoted(roles.time)}" if roles.time else ""
     if errors.width:
@@ -114,8 +120,9 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
         columns = dict.fromkeys(name for j in errors.withheld for name in posed.terms.variables[j])
         yield (
             f"The same values of {listed(map(quoted, columns))} recur at each time, as a firm's "
-            "or a person's would, so there are no standard errors for them. Give those units' "
-            "column as --group too, or --errors hac if each time has new ones."
+            "or a person's would, so there are no standard errors for them, and the others may "
+            "be too small. Give those units' column as --group too, or --errors hac if each time "
+            "has new ones."
         )
     withheld = np.isin(np.arange(len(inference.vif)), errors.withheld)
     explained = np.append(withheld.any(), withheld)[-len(names) :]
@@ -147,6 +154,11 @@ def _about_groups(
         groups = effective_groups(inference.model, posed.rows, attrgetter("groups"))[-len(names) :]
         if len(few := names[shown & (groups < FEW_EFFECTIVE_GROUPS)]):
             yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
+    if posed.options.time and inference.sandwich.kind == "cluster" and not has_time_effects(posed):
+        yield (
+            "Clustered errors miss any noise that the groups share at one time. Take it out with "
+            f"an effect for each time: add {quoted(posed.options.time)} to --absorb."
+        )
     with_terms = set(posed.encoding.names) - set(posed.encoding.absorbed)
     own = with_terms.intersection(posed.reading.profile.selection.groups)
     if own and inference.sandwich.kind == "cluster":

@@ -12,7 +12,6 @@ from ridgewalk.model.layout import gap_columns
 from ridgewalk.model.measuring.gaps import filling_errors
 from ridgewalk.model.measuring.noise_scores import Sample
 from ridgewalk.model.measuring.uneven_noise import UnevenNoise
-from ridgewalk.model.variance_function import VarianceFunction
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.solution import Solution
 from ridgewalk.tables.columns import Category
@@ -36,9 +35,9 @@ def scale_of(
     share = min(df / posed.rows.count, MOST_FITTED) if posed.options.tuned else 0
     equation, function = posed.equation_of(solution), uneven.variance if uneven else None
     if uneven and function:
-        scale = _following(
-            scale, uneven.sample, function, posed.problem.summary.weight / posed.rows.count
-        )
+        sample, weight = uneven.sample, posed.problem.summary.weight / posed.rows.count
+        each = function.at(posed.encoding, sample.X, sample.fitted, {})[0]
+        scale = _following(scale, sample, each, weight)
     gaps = gap_columns(posed.encoding)
 
     # Where training rows had gaps in a number, their residuals have its spread already.
@@ -51,7 +50,7 @@ def scale_of(
         residuals = (block.y[:, 0] - fitted) / (1 - share)
         if function:
             unknown = {name: block.X[:, j] == 1 for name, j in gaps.items()}
-            more = scale.beyond_even(function.at(block.X, fitted, unknown)[0])
+            more = scale.beyond_even(function.at(posed.encoding, block.X, fitted, unknown)[0])
         weights = np.ones(len(block)) if block.weights is None else block.weights
         noise = np.stack([np.ones(len(block)), 1 / weights, residuals**2 - more])
         sampled, errors = errors_of(block)
@@ -64,14 +63,13 @@ def scale_of(
     sums, moments, least = posed.rows.reduce(of_block, merge)
     variance = _by_weight(moments, sums[0, 0] / posed.rows.count)
     hidden = tuple(zip(names, map(scale.spread, sums[1:]), strict=True))
-    smeared = scale.smeared(sums[0])
+    smeared = replace(scale.smeared(sums[0]), doubt=scale.scatter(sums[0]) / posed.rows.count)
     return replace(smeared, variance=variance, least_weight=float(least), hidden=hidden)
 
 
-def _following(scale: Scale, sample: Sample, function: VarianceFunction, weight: float) -> Scale:
+def _following(scale: Scale, sample: Sample, variance: Array, weight: float) -> Scale:
     """Normal noise moves the mean by all of a row's variance. Skewed noise may move it by less,
     so where the residuals clearly speak against that, the share is what they show."""
-    variance = function.at(sample.X, sample.fitted, {})[0]
     most = float(np.quantile(variance, FOLLOWED))
     mean = float(np.minimum(variance, most).mean())
     more = (np.minimum(variance, most) - mean) / weight

@@ -16,7 +16,7 @@ from ridgewalk.inference.levels import level_df, prior_variances, with_levels
 from ridgewalk.inference.newey_west import newey_west, within_groups
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import levels_in
-from ridgewalk.model.measuring.panel import has_time_effects, traits_of
+from ridgewalk.model.measuring.panel import implied_units, only_clusters, traits_of
 from ridgewalk.numerics.arrays import Array, column_norms, ratio
 from ridgewalk.selection.choice import Choice
 from ridgewalk.selection.criteria import evidence, ridge_spectrum
@@ -84,9 +84,8 @@ def _without_absorbed(posed: PosedTable, inference: Inference) -> Inference:
 
 def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     options, rows, ridge = posed.options, posed.rows, not posed.problem.penalty.is_zero
-    kind, declared = options.kind_of_errors, options.errors is None and options.lags is None
-    # The times' own effects take out the noise that the groups share.
-    if kind == "cluster" or (declared and options.group and has_time_effects(posed)):
+    kind, implied = options.kind_of_errors, options.errors_implied
+    if kind == "cluster" or (implied and options.group and only_clusters(posed)):
         return sandwich.clustered(model, rows, attrgetter("groups"), _nesting(posed), ridge=ridge)
     if kind != "hac":
         return sandwich.heteroskedastic(model, rows, kind)
@@ -96,7 +95,16 @@ def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     if options.group:
         every = posed.reading.tags()[0]
         return within_groups(errors, model, rows, every, _nesting(posed), ridge=ridge)
-    if declared and (traits := traits_of(posed)):
+    if units := implied_units(posed):
+        nested = units.coded and units.name in posed.encoding.absorbed
+        nesting = sandwich.Nesting(True, len(units.levels) - 1) if nested else None
+
+        def levels(block: Block) -> Any:
+            return levels_in(posed.encoding, units, block.X)[:, None]
+
+        by_unit = sandwich.clustered(model, rows, levels, nesting, ridge=ridge)
+        return errors._replace(meat=sandwich.no_less(errors.meat, by_unit.meat))
+    if implied and (traits := traits_of(posed)):
         return _without(errors, model.covariance, traits)
     return errors
 

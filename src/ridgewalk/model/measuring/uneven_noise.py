@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.measuring.noise_scores import FEWEST_ROWS, Lead, Sample, filled_gaps, leads
+from ridgewalk.model.measuring.level_noise import LevelNoise, level_noise
+from ridgewalk.model.measuring.noise_scores import FEWEST_ROWS, Lead, Sample, gaps_in, leads
 from ridgewalk.model.record import flat
 from ridgewalk.model.variance_function import Dependence, VarianceFunction
 from ridgewalk.numerics.arrays import Array
+from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.wording import quoted
 
@@ -24,6 +27,7 @@ FURTHER, MOST_DEPENDENCES = 1.15, 6  # the same, once there is a variance functi
 UNLIKE = 4  # standard errors between the first rows' mean square and that of them all
 OUTLYING = 8  # times its expected size, beyond which a residual pulls no harder
 STIFFNESS = 1  # rows' worth of belief that neighbouring knots have one value
+FEW_LEVELS = 5  # of which one is worth naming
 RECENT = 0.2  # of the rows
 
 
@@ -39,29 +43,53 @@ def uneven_noise(
     posed: PosedTable, model: RowModel, first: Rows, bent_by: Sequence[int]
 ) -> UnevenNoise | None:
     """The `first` rows spare most large tables a pass."""
-    encoding, rows = posed.encoding, posed.rows
+    encoding, rows, profile = posed.encoding, posed.rows, posed.reading.profile
+    gapped = any(profile.columns[name].missing for name in profile.used)
 
     def judged(sample: Sample) -> tuple[Lead | None, Sample]:
         """Far cells and filled gaps bend the fit, which makes the other rows' residuals uneven."""
-        if (lead := _clearest(encoding, sample)) and (bent_by or filled_gaps(encoding)):
-            sample = sample.refitted(rows.feature_map, bent_by)
-            lead = _clearest(encoding, sample)
+        if (lead := _clearest(posed, sample)) and (bent_by or gapped):
+            sample = sample.refitted(encoding, rows.feature_map, bent_by)
+            lead = _clearest(posed, sample)
         return lead, sample
 
     lead, sample = judged(Sample.of(encoding, model, first, ROWS_TO_JUDGE))
     doubted = lead or (first.count < rows.count and _is_unlike(sample, model))
     if doubted and min(first.count, ROWS_TO_JUDGE) < rows.count:
-        most = int(np.clip(CELLS_TO_FIT // rows.feature_map.size, ROWS_TO_JUDGE, ROWS_TO_FIT))
+        most = int(
+            np.clip(CELLS_TO_FIT // (rows.feature_map.size or 1), ROWS_TO_JUDGE, ROWS_TO_FIT)
+        )
         lead, sample = judged(Sample.of(encoding, model, rows, most))
     if lead is None:
         return None
     said_even = posed.options.errors and posed.options.kind_of_errors == "classical"
-    return UnevenNoise(lead, None if said_even else _variance(posed, sample, lead), sample)
+    return UnevenNoise(lead, None if said_even else _variance(posed, sample), sample)
 
 
-def _clearest(encoding: Encoding, sample: Sample) -> Lead | None:
+def _clearest(posed: PosedTable, sample: Sample) -> Lead | None:
+    """Of many levels that differ, no single one is named."""
+    encoding = posed.encoding
+    by_level = [e for e in _by_level(posed, sample, sample.sizes) if e.factor > UNEVEN]
+    names = [e.stored.variable for e in by_level if len(e.stored.values) > FEW_LEVELS]
+    others = [j for name in names for j in encoding.terms_of(name)]
     found = leads(encoding, sample, sample.sizes)
-    return next((lead for lead in found if lead.factor > UNEVEN), None)
+    whole = (Lead(quoted(e.stored.variable), None, None, e.factor, False) for e in by_level)
+    return next(
+        chain((e for e in found if e.factor > UNEVEN and e.column not in others), whole), None
+    )
+
+
+def _by_level(posed: PosedTable, sample: Sample, sizes: Array) -> Iterator[LevelNoise]:
+    """Each category is judged on what those before it leave. Two levels are one indicator."""
+    encoding, timed = posed.encoding, bool(posed.options.time)
+    for f in encoding.features:
+        if not (isinstance(f, Category) and (f.coded or len(f.levels) > 2)):
+            continue
+        if (
+            found := level_noise(encoding, f, sample, sizes, timed=timed)
+        ) and found.factor > FURTHER:
+            yield found
+            sizes = sizes / found.expected
 
 
 def _is_unlike(sample: Sample, model: RowModel) -> bool:
@@ -71,25 +99,43 @@ def _is_unlike(sample: Sample, model: RowModel) -> bool:
     return bool(abs(squares.mean() - model.covariance.sigma**2) > UNLIKE * error)
 
 
-def _variance(posed: PosedTable, sample: Sample, lead: Lead) -> VarianceFunction:
-    """Columns are added one by one, for as long as the sizes that are left follow one."""
-    columns = [lead.column]
+def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
+    """Columns are added one by one, for as long as the sizes that are left follow one. The
+    categories are fitted beside them, by turns."""
+    encoding, columns = posed.encoding, list[int | None]()
+    dependences: tuple[Dependence, ...] = ()
+    of_columns = np.ones(len(sample.sizes))
     while True:
-        dependences, expected = _regressed(posed.encoding, sample, columns)
-        found = leads(posed.encoding, sample, sample.sizes / expected)
+        by_level = [*_by_level(posed, sample, sample.sizes / of_columns)]
+        of_levels = np.prod([each.expected for each in by_level], axis=0)
+        if columns:
+            dependences, of_columns = _regressed(
+                encoding, sample, sample.sizes / of_levels, columns
+            )
+        expected = of_columns * of_levels
+        found = leads(encoding, sample, sample.sizes / expected)
         further = [e.column for e in found if e.factor > FURTHER and e.column not in columns]
         if not further or len(columns) == MOST_DEPENDENCES:
             break
         columns.append(further[0])
+        of_columns = _regressed(encoding, sample, sample.sizes / of_levels, columns)[1]
     level, squares = float(np.mean((sample.sizes / expected) ** 2)), expected**2
     last = squares[sample.times >= np.quantile(sample.times, 1 - RECENT)]
     recent = max(last.mean() / squares.mean(), 1) if posed.options.time else 1
+    complete = ~gaps_in(encoding, sample.X)[0]
     mean = float(np.mean(sample.sizes**2))
-    return VarianceFunction(level=level, mean=mean, dependences=dependences, recent=float(recent))
+    mean *= float(squares[complete].mean() / squares.mean()) if complete.any() else 1
+    return VarianceFunction(
+        level=level,
+        mean=mean,
+        dependences=dependences,
+        by_level=tuple(each.stored for each in by_level),
+        recent=float(recent),
+    )
 
 
 def _regressed(
-    encoding: Encoding, sample: Sample, columns: list[int | None]
+    encoding: Encoding, sample: Sample, sizes: Array, columns: list[int | None]
 ) -> tuple[tuple[Dependence, ...], Array]:
     """A gamma regression with a logarithmic link, and the relative sizes that it expects. It is
     of the sizes and not of their squares, which one row could dominate."""
@@ -103,7 +149,7 @@ def _regressed(
     steps = np.delete(np.diff(np.eye(design.shape[1]), axis=0), ends - 1, axis=0)
     penalty = STIFFNESS * steps.T @ steps
     inverse = np.linalg.pinv(design.T @ design + penalty, 1e-10, hermitian=True)
-    sizes = np.maximum(sample.sizes / sample.sizes.mean(), 1e-4)
+    sizes = np.maximum(sizes / sizes.mean(), 1e-4)
     coef = inverse @ (np.log(sizes) @ design)
     for _ in range(40):  # Fisher's scoring, with short steps
         pull = np.minimum(sizes * np.exp(-design @ coef), OUTLYING) - 1
@@ -138,11 +184,13 @@ def about_uneven_noise(
 ) -> str:
     lead = uneven.lead
     verb, there, other = ("grows", "high", "low") if lead.rises else ("shrinks", "low", "high")
+    how, where = f"{verb} with", f"where that is {there} as where it is {other}"
+    if lead.rises is None:
+        how, where = "differs between the levels of", "in the noisier ones as in the rest"
     times = f"{lead.factor:.1f}" if lead.factor < 100 else "over 100"
     return (
-        f"The {'weighted ' * posed.rows.weighted}noise {verb} with {lead.name}: the residuals are "
-        f"{times} times as large where that is {there} as where it is {other}. "
-        + " ".join(_advice(posed, uneven, inference, scale))
+        f"The {'weighted ' * posed.rows.weighted}noise {how} {lead.name}: the residuals are "
+        f"{times} times as large {where}. " + " ".join(_advice(posed, uneven, inference, scale))
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import ndtri
 
 from ridgewalk.errors import InputError
 from ridgewalk.formula.scale import EVEN
@@ -94,8 +95,11 @@ class Predictions:
             return [fitted]
         each = rows.findings.items()
         unknown = {name: found["missing"] | found.get("unseen", False) for name, found in each}
-        noise = function.at(rows.X, fitted, unknown) if function else None
+        noise = function.at(self.record.encoding, rows.X, fitted, unknown) if function else None
         halves = self._half_widths(rows, weights, distance, noise)
+        if scale and self.intervals and "mean" in self.kinds:
+            k, z = self.kinds.index("mean"), ndtri(self.intervals.tail)
+            halves[k] = np.hypot(halves[k], z * scale.error(fitted, noise))
         ends: list[Any] = [[fitted - half, fitted + half] for half in halves]
         if scale:
             more = scale.added_variance(weights, unknown)
