@@ -88,6 +88,8 @@ def test_each_end_has_its_own_residuals():
 @pytest.mark.parametrize("weights", [None, "w"])
 def test_absorbed_levels_are_backtested_as_their_indicators_are(weights, monkeypatch):
     table = panel(0, 0.9).assign(w=lambda d: 1 + d.index % 4)
+    if weights:  # which are the same for a firm's rows, and so can be their precisions
+        table["y"] = table.x + (table.y - table.x) / np.sqrt(table.w)
     options = {"time": "t", "alpha": 0, "weights": weights}
     plain = rw.fit(table[:800], formula="y ~ x + t + firm", **options)
     monkeypatch.setattr(sources, "HELD_CELLS", 0)

@@ -202,7 +202,12 @@ ALONE = TABLE.assign(d=["s", *TABLE.d[1:]], few=TABLE.year % 3)
         ({"smooth": "a"}, "a", "powers in place", {"smooth": (), "degree": 2}),
         ({"group": "few"}, "a, b, d[q]", "3 groups.* at most 2", {"errors": "classical"}),
         ({"errors": "hc3"}, "d", "fitted exactly", {"errors": "classical"}),
-        ({"features": "few", "categorical": "few", "group": "few"}, "few[1]", "no positive", {}),
+        (
+            {"categorical": "few", "group": "few", "errors": "cluster", "features": "few"},
+            "few[1]",
+            "no positive",
+            {},
+        ),
         ({"absorb": "firm"}, "firm", "is absorbed", {"absorb": (), "features": ["a", "firm"]}),
         ({"absorb": "firm"}, "Intercept", "has absorbed it", {"absorb": ()}),
         ({"fit_intercept": False}, "intercept", "without one", {"fit_intercept": True}),

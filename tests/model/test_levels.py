@@ -50,7 +50,8 @@ def figures(model, key):
     ids=str,
 )
 def test_elimination_equals_a_column_for_each_level(options, monkeypatch):
-    table, options = panel(), {"features": ["x", "firm", "z", "year"]} | options
+    table = panel()
+    options = {"features": ["x", "firm", "z", "year"], "errors": "classical"} | options
     eliminated = rw.fit(table, "y", **options)
     monkeypatch.setattr(coding, "MANY_LEVELS", 1000)
     dense = rw.fit(table, "y", **options)
@@ -72,6 +73,18 @@ def test_elimination_equals_a_column_for_each_level(options, monkeypatch):
     new = panel(seed=1, firms=140)
     assert_allclose(eliminated.predict(new), dense.predict(new), 1e-6)
     assert_allclose(eliminated.prediction_interval(new), dense.prediction_interval(new), 1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"alpha": 30}, {"weights": "w"}])
+def test_both_routes_follow_uneven_noise_alike(options, monkeypatch):
+    table, options = panel(), {"features": ["x", "firm", "z", "year"]} | options
+    eliminated = rw.fit(table, "y", **options)
+    monkeypatch.setattr(coding, "MANY_LEVELS", 1000)
+    dense = rw.fit(table, "y", **options)
+    assert dense.record.variance
+    assert_allclose(*(figures(m, "standard_error") for m in (eliminated, dense)), 0.05)
+    widths = (np.diff(m.mean_interval(table), axis=0) for m in (eliminated, dense))
+    assert_allclose(*widths, 0.1)
 
 
 @pytest.mark.parametrize("options", [{"alpha": 5}, {"alpha": 0}, {"alpha": 0, "absorb": "firm"}])

@@ -138,3 +138,31 @@ def test_a_trait_cannot_be_tested_and_other_terms_can():
 def test_terms_that_change_or_name_the_firms_keep_their_errors():
     for formula in "y ~ w + t", "y ~ w + C(firm)":
         assert errors(panel(0), formula, time="t").notna().all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t, rng: t.assign(z=t.z + 0.1 * t.t),
+        lambda t, rng: t.assign(z=t.z + rng.normal(size=60)[t.t]),
+        lambda t, rng: t.assign(c=(t.t % 12).map("m{}".format)),
+        lambda t, rng: t.assign(c=rng.choice(list("abcdefgh"), len(t))),
+    ],
+)
+def test_neither_a_shift_in_time_nor_another_category_hides_a_trait(change):
+    table = change(panel(0, firms=8, times=60), np.random.default_rng(0))
+    model = rw.fit(table, "y", time="t", alpha=0, exclude=["firm", "x"])
+    assert "The same values of 'z' recur" in str(model)
+    assert model.standard_errors["w"] > 0
+    effects = model.effects()
+    assert np.isnan(effects["z"].lower).all()
+    assert np.isfinite(effects["w"].lower).all()
+
+
+@pytest.mark.parametrize("each", [2, 5, 50])
+def test_fresh_rows_at_each_time_keep_their_errors(each):
+    for rng in map(np.random.default_rng, range(10)):
+        n, t = 40 * each, np.repeat(np.arange(40), each)
+        draws = rng.normal(size=n), rng.lognormal(size=n), rng.integers(2, size=n), rng.random(n)
+        table = pd.DataFrame(dict(zip("abcy", draws, strict=True))).assign(t=t, d=np.sin(t))
+        assert errors(table, "y ~ a + b + c + d + t", time="t").notna().all()

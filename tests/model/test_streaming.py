@@ -20,7 +20,7 @@ from ridgewalk.tables.io.table import Table, open_table
 def table():
     """With an offset column, and with a level and gaps that first appear near the end."""
     table = houses(3000).assign(
-        w=np.arange(3000) % 4, shop=np.arange(3000) % 17, day=np.arange(3000) // 7
+        w=np.tile([0, 1, 1.1, 1.3], 750), shop=np.arange(3000) % 17, day=np.arange(3000) // 7
     )
     table["area"] += 1e7
     table.loc[2800::3, "district"] = "airport"
@@ -61,6 +61,7 @@ def streamed(source, **options):
         ({"cv": 10, "exclude": "age"}, 1),
         ({"cv": 10, "weights": "w"}, 2),
         ({"cv": 10, "weights": "w", "alpha": 0}, 1),
+        ({"cv": 10, "weights": "shop"}, 4),  # which are no precisions, so the noise is uneven
         ({"cv": 10, "missing": "drop", "unpenalized": "district"}, 1),
         ({"l1": 0.5}, 1),
         ({"cv": "gcv"}, 2),

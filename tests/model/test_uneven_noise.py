@@ -210,6 +210,62 @@ def test_the_interval_of_a_mean_allows_for_the_error_of_its_smearing(function, s
     assert 0.91 < np.mean(held) < 0.99
 
 
+def test_a_level_whose_noise_only_lasts_is_not_called_noisy_without_a_time():
+    tables = (firms(seed, 30, 20, 0.8, sd=0.3) for seed in range(20))
+    fits = (rw.fit(table, formula="y ~ x | firm", group="firm", alpha=0) for table in tables)
+    assert sum(bool(finding(model)) for model in fits) <= 2
+
+
+def test_the_mean_of_a_noisy_level_has_a_wider_interval():
+    held = []
+    for table in (firms(seed, 30, 20) for seed in range(30)):
+        lower, upper = rw.fit(table, formula="y ~ x | firm", **ROBUST).mean_interval(table)
+        held.append(((lower < table.x) & (table.x < upper)).groupby(table.noisy).mean())
+    assert all(0.9 < share < 0.985 for share in np.mean(held, axis=0))
+
+
+def test_noisy_firms_get_wider_forecasts_when_their_noise_lasts():
+    held = []
+    for table in (firms(seed, 40, 44, 0.9) for seed in range(12)):
+        model = rw.fit(table[table.t < 40], formula="y ~ x | firm", time="t", alpha=0)
+        held.append(model.score(table[(table.t >= 40) & table.noisy]).coverage)
+    assert np.mean(held) > 0.87
+
+
+def test_a_tuned_fit_seldom_finds_an_effect_in_rows_that_are_only_noisy():
+    found = {None: 0, "classical": 0}
+    for table in (rows(seed, lambda t: 1 + 3 * (t.shop == "c")) for seed in range(50)):
+        table["shop"] = 1 * (table.shop == "c")
+        for kind in found:
+            term = rw.fit(table, "y", errors=kind).to_frame().loc["shop"]
+            found[kind] += not term.lower < 0 < term.upper
+    assert found[None] <= 5 < 12 < found["classical"]
+
+
+def weighted(seed, n, sd):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"x": rng.uniform(size=n), "w": np.exp(rng.uniform(-1, 1, n))})
+    return table.assign(y=table.x + sd(table) * rng.normal(size=n), sd=sd)
+
+
+@pytest.mark.parametrize("options", [ROBUST, {}])
+def test_weights_that_are_not_precisions_are_named_and_do_not_set_the_widths(options, tmp_path):
+    table, new = weighted(0, 3000, lambda t: 1), weighted(1, 20_000, lambda t: 1)
+    rw.fit(table, formula="y ~ x", weights="w", **options).save(tmp_path / "m.json")
+    model = rw.load(tmp_path / "m.json")
+    assert "the weights are not the rows' precisions" in finding(model)
+    for side in new[new.w < 0.5], new[new.w > 2], new.drop(columns="w").assign(w=table.w.mean()):
+        assert 0.93 < model.score(side).coverage < 0.97
+
+
+@pytest.mark.parametrize("options", [ROBUST, {"l1": 1e-4}])
+def test_the_smearing_follows_a_column_and_a_precision_together(options):
+    table = weighted(0, 20_000, lambda t: (0.1 + 0.7 * t.x) / np.sqrt(t.w))
+    model = rw.fit(table.assign(y=np.exp(table.y)), formula="log(y) ~ x", weights="w", **options)
+    ratios = model.predict(table) / np.exp(table.x + table.sd**2 / 2)
+    assert_allclose(ratios.groupby([table.x > 0.5, table.w > 1]).mean(), 1, atol=0.02)
+
+
 def test_a_saved_model_follows_the_noise_too(tmp_path):
     table = rows(0, lambda t: 1.1 + t.x).assign(y=lambda t: np.exp(t.y))
     model = rw.fit(table, formula="log(y) ~ x + z")

@@ -101,3 +101,10 @@ class GroupSums:
                 rows = total.take(places, axis=0)
                 total[places] = np.add(rows, sums, out=rows)
         return every, totals
+
+
+def long_gaps(values: Array, least: float, steps: float) -> tuple[tuple[float, float], ...]:
+    """The ends of those between sorted, distinct values that are also so many usual steps long."""
+    lengths = np.diff(values)
+    wide = np.flatnonzero(lengths > max(least, steps * np.median(lengths)))
+    return tuple(zip(values[wide].tolist(), values[wide + 1].tolist(), strict=True))

@@ -7,8 +7,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ridgewalk.data.features import FeatureMap
+from ridgewalk.data.groups import long_gaps
 from ridgewalk.numerics.arrays import Array, Tensor
 from ridgewalk.numerics.frozen import cached_property
+
+HOLE, SPARSE = 0.05, 6  # of the knots' span, and times the usual step
 
 
 @dataclass(frozen=True)
@@ -18,11 +21,13 @@ class Spline:
     Attributes:
         values: Of each spline at each knot, (knots, knots − 2). Together with 1 and x they span
             all natural splines on these knots.
+        holes: The ends of each long stretch in which the column had no values.
     """
 
     column: int
     knots: tuple[float, ...]
     values: tuple[tuple[float, ...], ...]
+    holes: tuple[tuple[float, float], ...] = ()
 
     @staticmethod
     def on(column: int, knots: Array, sample: Array) -> "Spline":
@@ -38,7 +43,8 @@ class Spline:
         at = (sample - knots[0]) / (knots[-1] - knots[0])
         slope, level = np.polyfit(at, _interpolant(u, values)(at), 1)
         values -= level + np.outer(u, slope)
-        return Spline(column, tuple(knots.tolist()), tuple(map(tuple, values.tolist())))
+        holes = long_gaps(np.unique(sample), HOLE * (knots[-1] - knots[0]), SPARSE)
+        return Spline(column, tuple(knots.tolist()), tuple(map(tuple, values.tolist())), holes)
 
     @property
     def size(self) -> int:
@@ -63,11 +69,13 @@ class Spline:
         return np.asarray(d**3 / 3 + d**2 * np.where(u < 0, h[0], h[-1]) / np.sqrt(12))
 
     def bridge(self, x: Array) -> Array:
-        """The same, for how far it has left the one cubic that joins the knots around x."""
+        """The same, for how far it has left the one cubic that joins the knots around x. Outside
+        the holes, the residuals have that already."""
         u, knots = self._unit(x).clip(0, 1), self._unit(np.array(self.knots))
         after = knots.searchsorted(u).clip(1, len(knots) - 1)
         left, right = u - knots[after - 1], knots[after] - u
-        return np.asarray((left * right / (left + right)) ** 3 / 3)
+        within = np.any([(start < x) & (x < end) for start, end in self.holes], axis=0)
+        return np.asarray(within * (left * right / (left + right)) ** 3 / 3)
 
     def __call__(self, x: Array) -> Array:
         return np.asarray(self._pieces(self._unit(x)))

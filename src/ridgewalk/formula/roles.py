@@ -22,7 +22,7 @@ class Roles:
     absorb: Sequence[str] = option((), "A,B", "Categories to fit freely, and not list.")
     weights: str | None = option(None, "COL", "The column of row weights; 0 deletes a row.")
     group: Sequence[str] = option((), "A,B", "One or two columns whose rows go together.")
-    time: str | None = option(None, "COL", "When each row was seen; it stays a feature.")
+    time: str | None = option(None, "COL", "Each row's time: a feature that orders the folds.")
     missing: Literal["keep", "drop", "error"] | None = option(
         None, "RULE", "For a row with a gap: drop (for least squares), keep (otherwise) or error."
     )

@@ -25,8 +25,8 @@ class Scale:
         variance: What a row's noise has beyond theirs, as a line in 1 / weight.
         least_weight: Of the training rows. The line is not followed beyond it.
         hidden: For some variables, the variance that a new level or a gap adds.
-        uneven: What it has beyond theirs, as a line in the model's variance function, which is
-            followed up to `most_variance`.
+        uneven: What it has beyond theirs, as a line in its variance by the model's variance
+            function, which is followed up to `most_variance`.
         doubt: The squared error of the smearing, as an error in the noise's variance.
     """
 

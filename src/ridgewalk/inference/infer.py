@@ -202,7 +202,7 @@ def tabulate(
     rows = covariance.coefficients()
     variance = np.einsum("ij,ij->i", rows @ sandwich.meat, rows)
     plain = np.einsum("ij,ij->i", rows, rows)
-    unknown = rests_on_pinned(rows, sandwich)
+    unknown = rests_on_pinned(rows, sandwich.pinned)
     unknown |= variance < -1e-8 * covariance.sigma**2 * plain  # as two-way clusters may give
     if not ridge:
         unknown |= _undetermined(factor)

@@ -29,6 +29,8 @@ class Sandwich(NamedTuple):
         lasting: By how much the lags multiply the variance of the level.
         groups: How many there are, if the times are a panel's.
         withheld: The features that have no errors, as undeclared units may keep their values.
+            None if there can be no such units.
+        local: Those of which clusters say nothing, as each is fitted within one.
     """
 
     kind: str
@@ -42,7 +44,8 @@ class Sandwich(NamedTuple):
     if_wandering: Array | None = None
     lasting: float = 1.0
     groups: int | None = None
-    withheld: tuple[int, ...] = ()
+    withheld: tuple[int, ...] | None = None
+    local: tuple[int, ...] = ()
 
     @property
     def wanders(self) -> bool:

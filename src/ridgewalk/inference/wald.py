@@ -48,7 +48,7 @@ def _hotelling(count: int, sandwich: Sandwich) -> float:
     return left**2 / (1 + (count - 1) * sandwich.width / 2) if left > 0 else math.nan
 
 
-def rests_on_pinned(rows: Array, sandwich: Sandwich) -> Mask:
+def rests_on_pinned(rows: Array, pinned: Array) -> Mask:
     """Which estimates depend on a row of leverage 1, of whose noise robust errors know nothing."""
-    shares = np.vecdot(rows @ sandwich.pinned, rows)
+    shares = np.vecdot(rows @ pinned, rows)
     return np.asarray(shares > PINNED_SHARE * np.vecdot(rows, rows))

@@ -10,6 +10,7 @@ from ridgewalk.formula.contrasts import Product
 from ridgewalk.formula.expressions import Call, columns_in, evaluate
 from ridgewalk.inference.covariance import is_undetermined, quantile
 from ridgewalk.inference.effect import Effect
+from ridgewalk.inference.wald import rests_on_pinned
 from ridgewalk.model.layout import Slot, mean_row, products_of, slots_of
 from ridgewalk.model.record import NO_DF, Record, Term
 from ridgewalk.names import match_names
@@ -236,7 +237,13 @@ def _measured(record: Record, X: Array, start: Array, own: list[int]) -> tuple[A
         q = change @ covariance.root
         if apart := covariance.departure:
             q += apart(X) - apart(start[None])
-        half = quantile(record.level, dof) * np.sqrt(np.maximum(np.vecdot(q @ meat[1:, 1:], q), 0))
+        squares = quantile(record.level, dof) ** 2 * np.maximum(np.vecdot(q @ meat[1:, 1:], q), 0)
+        for spline, band in record.banded_splines:
+            bend = spline.bridge(X[:, spline.column]) * (spline.column in own) / band.alpha
+            squares += (quantile(record.level, max(band.df, 1)) * covariance.sigma) ** 2 * bend
+        half = np.sqrt(squares)
+        if pinned := record.spread.pinned:
+            half[rests_on_pinned(q, np.array(pinned)[1:, 1:])] = np.nan
         if (unknowns := record.spread.unknowns) and unknowns.null:
             half[is_undetermined(change, np.array(unknowns.null))] = np.nan
     return value, value - half, value + half

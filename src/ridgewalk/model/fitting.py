@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any, ParamSpec, Protocol, get_type_hints
 
 from ridgewalk.descent import optimizers
@@ -20,7 +21,7 @@ from ridgewalk.model.measuring.noise import MAX_INTERVAL_TERMS, stored_covarianc
 from ridgewalk.model.measuring.periods import periods_of
 from ridgewalk.model.measuring.role_notes import about_errors, about_roles, about_target
 from ridgewalk.model.measuring.smearing import scale_of
-from ridgewalk.model.measuring.uncertainty import inference_for
+from ridgewalk.model.measuring.uncertainty import inference_for, under_uneven_noise
 from ridgewalk.model.measuring.uneven_noise import about_uneven_noise
 from ridgewalk.model.model import Model
 from ridgewalk.model.options import Options
@@ -101,18 +102,18 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
     notes, inference, forecast = list(posed.notes), None, None
     if solution.converged and not problem.l1 and problem.size <= MAX_FEATURES:
         inference = inference_for(posed)
-        notes += about_errors(posed, inference)
         if len(inference.vif) <= MAX_INTERVAL_TERMS and (
             periods := periods_of(posed, inference.model)
         ):
             forecast = backtest(posed, periods)
-    intercept, terms = terms_of(posed, solution, inference)
     figures = statistics_of(posed, solution, inference, trace)
     findings, uneven = findings_on(posed, solution, inference, figures.within_r2)
     scale = scale_of(posed, solution, figures.df, uneven)
-    findings += (
-        [about_uneven_noise(posed, uneven, inference, scale)] if uneven and inference else []
-    )
+    if uneven and inference:
+        inference = under_uneven_noise(posed, inference, uneven.variance)
+        findings.append(about_uneven_noise(posed, uneven, inference, scale))
+    notes += about_errors(posed, inference) if inference else ()
+    intercept, terms = terms_of(posed, solution, inference)
     spread = stored_covariance(posed, inference, forecast)
     departure = solution.equation.departure
     record = Record(
@@ -138,9 +139,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
         warnings=tuple(map(str, notes)),
         choices=choices_of(posed, trace),
         bands=bands_of(posed),
-        curves=tuple(
-            Curve(column=s.column, knots=s.knots, values=s.values) for s in posed.terms.splines
-        ),
+        curves=tuple(Curve(**asdict(spline)) for spline in posed.terms.splines),
         recentred=posed.terms.recentred,
         scale=scale,
         variance=uneven.variance if uneven else None,

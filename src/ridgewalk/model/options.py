@@ -28,7 +28,7 @@ class ModelOptions:
     df: float | None = option(None, "X", "Choose alpha by its effective degrees of freedom.")
     l1: float | Literal["auto"] = option(0.0, "X|auto", "The lasso penalty; auto chooses it.")
     cv: int | Literal["loo", "gcv", "evidence"] | None = option(
-        None, "K", "Folds, or loo, gcv or evidence. By default loo up to 100,000 rows, then 10."
+        None, "K", "Folds, or loo, gcv or evidence. By default loo for plain ridge, or folds."
     )
     one_se: bool = option(
         False, None, "Choose the largest penalty within one standard error of the best."
@@ -49,7 +49,7 @@ class ModelOptions:
 @dataclass(frozen=True, kw_only=True)
 class SolverOptions:
     errors: str | None = option(
-        None, "KIND", "classical, hc1, hc3, cluster (by default with a group) or hac (with a time)."
+        None, "KIND", "classical, hc1, hc3, cluster or hac. By default the group and time set them."
     )
     lags: int | None = option(None, "N", "Of hac errors; by default chosen from the data.")
     level: float = option(

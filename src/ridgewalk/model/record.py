@@ -165,6 +165,7 @@ class Curve(Stored):
     column: int = Field(ge=0)
     knots: Numbers = Field(min_length=3)
     values: tuple[Numbers, ...]
+    holes: tuple[tuple[float, float], ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -264,7 +265,7 @@ class Record(Stored):
         encoding, spread = self.encoding, self.spread
         columns = [each.column for each in self.variance.dependences] if self.variance else []
         columns += [curve.column for curve in self.curves]
-        if any(column is not None and column >= len(encoding.terms) for column in columns):
+        if any(isinstance(column, int) and column >= len(encoding.terms) for column in columns):
             raise ValueError("a curve is of a column that the model lacks")
         if not {s for term in products_of(encoding) for s in term.slots} <= {*slots_of(encoding)}:
             raise ValueError("a product is of a column that the model lacks")
@@ -303,8 +304,19 @@ class Record(Stored):
         return self
 
     @property
+    def mean_weight(self) -> float:
+        """Of the training rows, if intervals or smearing need it."""
+        kept = self.spread or self.variance
+        return kept.mean_weight if kept else 1.0
+
+    @property
     def splines(self) -> tuple[Spline, ...]:
-        return tuple(Spline(curve.column, curve.knots, curve.values) for curve in self.curves)
+        return tuple(Spline(**dict(curve)) for curve in self.curves)
+
+    @property
+    def banded_splines(self) -> list[tuple[Spline, Band]]:
+        bands = (band for band in self.bands if band.kind == "curve")
+        return list(zip(self.splines, bands, strict=False))
 
     @property
     def feature_map(self) -> FeatureMap:

@@ -2,27 +2,36 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
-from ridgewalk.model.layout import levels_in
+from ridgewalk.data.rows import Block
+from ridgewalk.model.layout import gap_columns, levels_in
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.tables.columns import Stored
 from ridgewalk.tables.encoding import Encoding
 
+Source = NonNegativeInt | Literal["fitted", "weight"]  # a column of X, or else one of these
+
+
+def score_of(source: Source, X: Array, fitted: Array, weights: Array) -> Array:
+    if isinstance(source, int):
+        return X[:, source]
+    return fitted if source == "fitted" else np.log(weights)
+
 
 class Dependence(Stored):
-    """What one column of X, or else the fitted value, adds to the logarithm of the variance. It is
-    straight between the knots, and level beyond them.
+    """What one score adds to the logarithm of the variance. It is straight between the knots, and
+    constant beyond them.
 
     Attributes:
         rows: How many each knot's value rests on.
         average: What it adds where its `variable` has a gap or a new level.
     """
 
-    column: int | None = Field(ge=0)
+    column: Source
     variable: str | None
     knots: tuple[float, ...] = Field(min_length=2)
     values: tuple[float, ...]
@@ -47,7 +56,7 @@ class ByLevel(Stored):
 
 
 class VarianceFunction(Stored):
-    """The variance of a row of weight 1 is `level` times a factor for each of the `dependences`,
+    """A row's variance times its weight is `level` times a factor for each of the `dependences`,
     and for each category `by_level`.
 
     Attributes:
@@ -60,11 +69,26 @@ class VarianceFunction(Stored):
     dependences: tuple[Dependence, ...]
     by_level: tuple[ByLevel, ...]
     recent: float = Field(default=1.0, ge=1)
+    mean_weight: float = Field(gt=0)  # which the lasso has no covariance to keep
+
+    @property
+    def only_by_weight(self) -> bool:
+        return not self.by_level and all(each.column == "weight" for each in self.dependences)
+
+    def of_block(self, encoding: Encoding, block: Block, fitted: Array) -> Array:
+        """That product for each of these training rows."""
+        unknown = {name: block.X[:, j] == 1 for name, j in gap_columns(encoding).items()}
+        return self.at(encoding, block.X, fitted, block.host_weights, unknown)[0]
 
     def at(
-        self, encoding: Encoding, X: Array, fitted: Array, unknown: Mapping[str, Mask]
+        self,
+        encoding: Encoding,
+        X: Array,
+        fitted: Array,
+        weights: Array,
+        unknown: Mapping[str, Mask],
     ) -> tuple[Array, Array]:
-        """Each row's variance, and its degrees of freedom."""
+        """That product for each row, and its degrees of freedom."""
         logarithm, doubt = np.zeros(len(X)), np.full(len(X), 1e-12)
 
         def add(each: Dependence | ByLevel, score: Any, knots: Any) -> None:
@@ -76,7 +100,7 @@ class VarianceFunction(Stored):
             doubt[:] += np.where(hidden, 0, np.interp(score, knots, 1 / np.array(each.rows)))
 
         for each in self.dependences:
-            add(each, fitted if each.column is None else X[:, each.column], each.knots)
+            add(each, score_of(each.column, X, fitted, weights), each.knots)
         for levels in self.by_level:
             category = encoding.category(levels.variable)
             add(levels, levels_in(encoding, category, X), np.arange(len(category.levels)))

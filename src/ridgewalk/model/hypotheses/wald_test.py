@@ -193,7 +193,7 @@ def _refuse(rows: Array, count: int, sandwich: Sandwich) -> NoReturn:
             "The fit is exact, so there is no noise to test against. Compare the coefficients "
             "themselves, or leave out any column that gives the target away."
         )
-    if rests_on_pinned(np.linalg.qr(rows.T)[0].T, sandwich).any() or "hc" in sandwich.kind:
+    if rests_on_pinned(np.linalg.qr(rows.T)[0].T, sandwich.pinned).any() or "hc" in sandwich.kind:
         cause = "rows that are fitted exactly, of whose noise robust errors know nothing"
         remedy = f"Leave out the terms of those rows, or {classical}"
         if sandwich.kind == "hac":

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, fdtri
 
+from ridgewalk.data.groups import long_gaps
 from ridgewalk.inference.infer import Inference
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Backtest, Horizon
@@ -49,14 +50,8 @@ def backtest(posed: PosedTable, periods: Periods) -> Backtest:
         dof /= alike + (1 - alike) / min(sizes.mean(), MOST_SERIES)
         horizons.append(Horizon(ahead=float(ahead), ratio=errors / noise, dof=dof))
     units = periods.panel.units if periods.panel else None
-    return Backtest(horizons=tuple(horizons), drift=periods.drift, holes=_holes(times), units=units)
-
-
-def _holes(times: Array) -> tuple[tuple[float, float], ...]:
-    times = np.sort(times)
-    steps = np.diff(times)
-    wide = np.flatnonzero(steps > max(HOLE * steps.sum(), 2.5 * np.median(steps)))
-    return tuple(zip(times[wide].tolist(), times[wide + 1].tolist(), strict=True))
+    holes = long_gaps(np.sort(times), HOLE * np.ptp(times), 2.5)
+    return Backtest(horizons=tuple(horizons), drift=periods.drift, holes=holes, units=units)
 
 
 def about_backtest(

@@ -15,6 +15,7 @@ from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
 
 SPELLS = 3  # of a level's rows in time
+CLEAR = 3  # standard errors, for the rows' own order to count as one in time
 SPILL = 8  # set by simulation, for a lag-one correlation of the noise of up to 0.95
 
 
@@ -41,11 +42,13 @@ def level_noise(
     levels, count = levels_in(encoding, category, sample.X), len(category.levels)
     rows = np.bincount(levels, minlength=count)
     ranks, units, inflation = normal_ranks(sizes), np.arange(len(levels)), 1.0
-    if timed:
-        units = _spells(levels, rows, sample.times)
-        inflation = _lasting(levels, sample.times, ranks)
+    residuals = sample.residuals * sample.roots
+    if timed or _lasting(levels, sample.times, residuals) > CLEAR / math.sqrt(len(sizes)):
+        units, lasting = _spells(levels, rows, sample.times), _lasting(levels, sample.times, ranks)
+        inflation += SPILL * lasting / (1 - lasting) * SPELLS / rows[rows > 0].mean()
     if (f := _clear_f(levels, units, ranks, inflation)) is None:
         return None
+    f *= math.sqrt(inflation)  # which is set for the test's far tail
     trust, relative = rows[rows > 0].mean() / (f - 1), sizes / sizes.mean()
     sums, rows = np.bincount(levels, relative, count) + trust, rows + trust
     each = (sums / rows)[levels]
@@ -69,14 +72,13 @@ def _spells(levels: Indices, rows: Indices, times: Array) -> Indices:
 
 
 def _lasting(levels: Indices, times: Array, values: Array) -> float:
-    """By how much noise that lasts from one spell into the next inflates the F."""
+    """Their correlation from one of a level's rows to the next."""
     rows = np.bincount(levels)
     within = values - np.bincount(levels, values)[levels] / rows[levels]
     order = np.lexsort((times, levels))
     follows = (np.diff(levels[order]) == 0) & (np.diff(times[order]) > 0)
     within = within[order]
-    lasting = np.clip((within[1:] * follows) @ within[:-1] / (within @ within or 1), 0, 0.99)
-    return float(1 + SPILL * lasting / (1 - lasting) * SPELLS / rows[rows > 0].mean())
+    return float(np.clip((within[1:] * follows) @ within[:-1] / (within @ within or 1), 0, 0.99))
 
 
 def _clear_f(levels: Indices, units: Indices, values: Array, inflation: float) -> float | None:

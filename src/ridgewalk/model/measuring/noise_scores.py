@@ -13,6 +13,7 @@ from ridgewalk.data.sampling import at_random
 from ridgewalk.inference.influence import PINNED, RowModel
 from ridgewalk.model.layout import gap_columns, levels_in
 from ridgewalk.model.reading.sources import LARGE_ROWS
+from ridgewalk.model.variance_function import Source, score_of
 from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, column_squares, ratio
 from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
@@ -74,6 +75,9 @@ class Sample(NamedTuple):
         sample = rows.take(at_random(rows.count, most) if many else rows.sample(most))
         return Sample(*map(np.concatenate, zip(*sample.reduce(of_block), strict=True)))
 
+    def score(self, source: Source) -> Array:
+        return score_of(source, self.X, self.fitted, self.roots**2)
+
     def refitted(
         self, encoding: Encoding, features: FeatureMap, without: Sequence[int]
     ) -> "Sample":
@@ -95,7 +99,7 @@ class Sample(NamedTuple):
 
 
 class Lead(NamedTuple):
-    """A score that the sizes follow, and the column of X that it is made of, if any.
+    """A score that the sizes follow, and what it is made of. That is None for a category.
 
     Attributes:
         rises: Whether they grow with it, by a `factor` from its low side to its high one. None
@@ -104,7 +108,7 @@ class Lead(NamedTuple):
     """
 
     name: str
-    column: int | None
+    column: Source | None
     rises: bool | None
     factor: float
     with_fit: bool
@@ -126,16 +130,18 @@ def leads(encoding: Encoding, sample: Sample, sizes: Array) -> Iterator[Lead]:
             yield Lead(name, column, bool(z[k] > 0), float(factor), with_fit)
 
 
-def _scores(encoding: Encoding, sample: Sample) -> tuple[Array, list[tuple[str, int | None]]]:
-    """What the noise may follow, each about its mean: a column, its distance from its mean, or the
-    fitted value."""
-    scores = dict[tuple[str, int | None], Array]()
+def _scores(encoding: Encoding, sample: Sample) -> tuple[Array, list[tuple[str, Source]]]:
+    """What the noise may follow, each about its mean: a column, its distance from its mean, the
+    fitted value or the weight."""
+    scores = dict[tuple[str, Source], Array]()
     terms = zip(map(quoted, encoding.terms), encoding.continuous, sample.X.T, strict=False)
     for j, (name, is_number, column) in enumerate(terms):
         scores["the indicator " * (not is_number) + name, j] = column
         if is_number:
             scores[f"the distance of {name} from its mean", j] = np.abs(column - column.mean())
-    scores["the fitted value", None] = sample.fitted
+    scores["the fitted value", "fitted"] = sample.fitted
+    if np.ptp(sample.roots):
+        scores["the weight", "weight"] = sample.score("weight")
     matrix = np.column_stack([*scores.values()])
     centred = matrix - matrix.mean(axis=0)
     varies = np.ptp(matrix, axis=0) > 1e-12 * np.abs(matrix).max(axis=0)

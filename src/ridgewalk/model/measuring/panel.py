@@ -10,10 +10,11 @@ from ridgewalk.data.rows import Block
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Units
 from ridgewalk.model.layout import levels_in, mean_row
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import Array, Mask, ratio
 from ridgewalk.tables.columns import Category
 
 STEADY = 0.5  # of the variance between times that fresh draws would give
+LEAST = 0.4  # of that of squared deviations, which fresh draws of an even indicator halve
 BY_CHANCE = 0.002
 FEWEST_TIMES, FEWEST_UNITS = 10, 10
 
@@ -75,7 +76,7 @@ def only_clusters(posed: PosedTable) -> bool:
 
 
 def _units(posed: PosedTable) -> Category | None:
-    """The category that has a level for each row of a time."""
+    """The category that may have a level for each row of a time."""
     category = _largest_category(posed)
     return category if category and 2 <= rows_at_a_time(posed) <= len(category.levels) else None
 
@@ -86,32 +87,46 @@ def implied_units(posed: PosedTable) -> Category | None:
     return units if units and len(units.levels) >= FEWEST_UNITS else None
 
 
-def may_hide_units(posed: PosedTable) -> bool:
-    """Whether a time has several rows, which neither a group nor a category tells apart."""
-    return rows_at_a_time(posed) >= 2 and not (posed.options.group or _units(posed))
-
-
-def traits_of(posed: PosedTable) -> list[int]:
-    """The features whose values recur at each time, as those of such units would. Newey–West
-    errors cannot see a level that a unit keeps, since it is in every time's sum."""
-    if not may_hide_units(posed):
-        return []
-    features = posed.terms.feature_map
+def traits_of(posed: PosedTable) -> list[int] | None:
+    """The features whose values recur at each time, as those of firms would. Newey–West errors
+    cannot see a level that a firm keeps, since it is in every time's sum. None if a time has one
+    row, or if the firms are a category, whose levels then recur too."""
+    if rows_at_a_time(posed) < 2:
+        return None
+    features, units = posed.terms.feature_map, _units(posed)
     centre = features(np.array([mean_row(posed.encoding)])[:, : features.width])
+    spread = posed.problem.summary.spread[: features.size]
+    marks = np.random.default_rng(0).normal(size=len(units.levels) if units else 0)
 
     def sums(block: Block) -> GroupSums:
-        values = np.insert(features(block.X[:, : features.width]) - centre, 0, 1, axis=1)
-        return GroupSums.of(block.times + 0, [(values, None), (values**2, None)])
+        values = ratio(features(block.X[:, : features.width]) - centre, spread)
+        mark = marks[levels_in(posed.encoding, units, block.X)] if units else np.zeros(len(block))
+        values = np.column_stack([np.ones(len(block)), mark, values])
+        return GroupSums.of(block.times + 0, [(values**k, None) for k in (1, 2, 3, 4)])
 
-    steady = _steady(*posed.rows.reduce(sums, scale=GROUPED_SCALE).total()[1])
-    return [j for j in steady if not posed.terms.absorbed[j]]
+    powers = posed.rows.reduce(sums, scale=GROUPED_SCALE).total()[1]
+    rows, powers = powers[0][:, :1], [each[:, 1:] for each in powers]
+    # A value that moves with the time, as an age does, keeps its distance from that time's mean.
+    squares = _squares_within(rows, *powers)
+    steady = _steady(rows, powers[0], powers[1]) | _steady(rows, *squares, LEAST)
+    return None if steady[0] else np.flatnonzero(steady[1:] & ~posed.terms.absorbed).tolist()
 
 
-def _steady(sums: Array, squares: Array) -> list[int]:
-    """The terms whose mean differs between the times by clearly less than chance."""
-    rows, dof = sums[:, 0].sum(), len(sums) - 1
-    of_mean = sums.sum(axis=0) ** 2 / rows
-    between = np.sum(sums**2 / sums[:, :1], axis=0) - of_mean
-    variance = (squares.sum(axis=0) - of_mean) / (rows - 1)
-    most = min(STEADY * dof, chdtri(dof, 1 - BY_CHANCE / len(variance)))
-    return np.flatnonzero((between < most * variance)[1:]).tolist()
+def _squares_within(
+    rows: Array, first: Array, second: Array, third: Array, fourth: Array
+) -> tuple[Array, Array]:
+    """From each time's sums of powers, those of the squared deviations and of their squares."""
+    mean = first / rows
+    squares = second - rows * mean**2
+    fourths = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * rows * mean**4
+    beyond_rounding = squares.sum(axis=0) > 1e-5 * second.sum(axis=0)
+    return squares * beyond_rounding, fourths * beyond_rounding
+
+
+def _steady(rows: Array, sums: Array, squares: Array, share: float = 1) -> Mask:
+    """Whose mean differs between the times by clearly less than this share of chance."""
+    of_mean, dof = sums.sum(axis=0) ** 2 / rows.sum(), len(sums) - 1
+    between = np.sum(sums**2 / rows, axis=0) - of_mean
+    variance = (squares.sum(axis=0) - of_mean) / (rows.sum() - 1)
+    most = share * min(STEADY * dof, chdtri(dof, 1 - BY_CHANCE / len(variance)))
+    return np.asarray((between < most * variance) & (variance > 1e-9 * of_mean / rows.sum()))

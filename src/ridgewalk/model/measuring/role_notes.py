@@ -10,7 +10,7 @@ from ridgewalk.formula.scale import EVEN, Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.sandwich import Sandwich, effective_groups
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.measuring.panel import has_time_effects, implied_units, may_hide_units
+from ridgewalk.model.measuring.panel import has_time_effects, implied_units
 from ridgewalk.model.reading.notes import about_explained
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.tables.columns import Category
@@ -47,7 +47,10 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
     if inference and inference.sandwich.kind in ("cluster", "hac"):
         subject = "Intervals" if inference.errors == "posterior" else "Standard errors"
         yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
-        if may_hide_units(posed) and not inference.sandwich.withheld:
+        if roles.errors_implied and (local := _local_terms(posed, inference)):
+            lasts = ", widened for rows that follow each other" * (inference.sandwich.lasting > 1)
+            yield f"Those of {local}, each fitted within one group, are classical{lasts}."
+        if inference.sandwich.withheld == ():
             yield "If the same firms or people recur over time, give their column as --group too."
         yield from _about_wandering(inference.sandwich)
 
@@ -124,15 +127,14 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
             "be too small. Give those units' column as --group too, or --errors hac if each time "
             "has new ones."
         )
-    withheld = np.isin(np.arange(len(inference.vif)), errors.withheld)
-    explained = np.append(withheld.any(), withheld)[-len(names) :]
-    if len(blank := names[shown & unknown & ~explained]):
+    if len(blank := names[shown & unknown & ~_with_intercept(inference, errors.withheld or ())]):
         yield (
             f"There is no standard error for {listed(blank)}: the data do not determine it, or "
             "it rests on a row or a time that is fitted exactly."
         )
     if count := errors.units if errors.kind == "cluster" else errors.groups:
-        yield from _about_groups(posed, inference, count, names, shown & ~unknown)
+        judged = shown & ~unknown & ~_with_intercept(inference, errors.local)
+        yield from _about_groups(posed, inference, count, names, judged)
     if errors.kind != "hac" or errors.units is None:
         return
     if errors.units < FEW_TIMES:
@@ -143,6 +145,12 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
             "this series is too short to be sure of that. Check it by fitting the changes from one "
             "time to the next."
         )
+
+
+def _with_intercept(inference: Inference, features: tuple[int, ...]) -> Mask:
+    """The terms of these features, and the intercept if there are any."""
+    own = np.isin(np.arange(len(inference.vif)), features)
+    return np.append(own.any(), own)[-len(inference.names) :]
 
 
 def _about_groups(
@@ -159,10 +167,18 @@ def _about_groups(
             "Clustered errors miss any noise that the groups share at one time. Take it out with "
             f"an effect for each time: add {quoted(posed.options.time)} to --absorb."
         )
-    with_terms = set(posed.encoding.names) - set(posed.encoding.absorbed)
-    own = with_terms.intersection(posed.reading.profile.selection.groups)
-    if own and inference.sandwich.kind == "cluster":
-        yield "Clustered errors of the group column's own terms are far too small: ignore them."
+    if not posed.options.errors_implied and (local := _local_terms(posed, inference)):
+        yield (
+            f"Clustered errors of {local} are far too small, as each is fitted within one group. "
+            "Without --errors cluster, classical ones stand in."
+        )
+
+
+def _local_terms(posed: PosedTable, inference: Inference) -> str:
+    """Those that are listed with clustered errors alone."""
+    names, shown = posed.terms.feature_map.names, posed.terms.listed
+    local = [quoted(names[j]) for j in inference.sandwich.local if shown[j]]
+    return listed(local) if inference.errors == "cluster" else ""
 
 
 def _beside_curves(posed: PosedTable, count: int) -> Mask:

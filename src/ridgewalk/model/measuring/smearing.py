@@ -8,7 +8,6 @@ import numpy as np
 from ridgewalk.data.rows import Block
 from ridgewalk.formula.scale import EVEN, Line, Scale
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.layout import gap_columns
 from ridgewalk.model.measuring.gaps import filling_errors
 from ridgewalk.model.measuring.noise_scores import Sample
 from ridgewalk.model.measuring.uneven_noise import UnevenNoise
@@ -34,11 +33,12 @@ def scale_of(
     # makes up for that. A tuned fit has shrunk that noise away, so they are scaled as GCV does.
     share = min(df / posed.rows.count, MOST_FITTED) if posed.options.tuned else 0
     equation, function = posed.equation_of(solution), uneven.variance if uneven else None
+    function = None if function and function.only_by_weight else function  # see `_by_weight`
+    measured_on = posed.rows.count
     if uneven and function:
-        sample, weight = uneven.sample, posed.problem.summary.weight / posed.rows.count
-        each = function.at(posed.encoding, sample.X, sample.fitted, {})[0]
-        scale = _following(scale, sample, each, weight)
-    gaps = gap_columns(posed.encoding)
+        sample, weights, measured_on = uneven.sample, uneven.sample.roots**2, len(uneven.sample.X)
+        each = function.at(posed.encoding, sample.X, sample.fitted, weights, {})[0]
+        scale = _following(scale, sample, each / weights)
 
     # Where training rows had gaps in a number, their residuals have its spread already.
     variables = {f.name: f for f in posed.encoding.variables}.values()
@@ -48,10 +48,9 @@ def scale_of(
     def of_block(block: Block) -> tuple[Array, Array, float]:
         fitted, more = equation(block.X)[:, 0], np.zeros(len(block))
         residuals = (block.y[:, 0] - fitted) / (1 - share)
-        if function:
-            unknown = {name: block.X[:, j] == 1 for name, j in gaps.items()}
-            more = scale.beyond_even(function.at(posed.encoding, block.X, fitted, unknown)[0])
         weights = np.ones(len(block)) if block.weights is None else block.weights
+        if function:
+            more = scale.beyond_even(function.of_block(posed.encoding, block, fitted) / weights)
         noise = np.stack([np.ones(len(block)), 1 / weights, residuals**2 - more])
         sampled, errors = errors_of(block)
         sums = [scale.sums(residuals, weights, more), *(scale.sums(-e, sampled) for e in errors)]
@@ -63,16 +62,16 @@ def scale_of(
     sums, moments, least = posed.rows.reduce(of_block, merge)
     variance = _by_weight(moments, sums[0, 0] / posed.rows.count)
     hidden = tuple(zip(names, map(scale.spread, sums[1:]), strict=True))
-    smeared = replace(scale.smeared(sums[0]), doubt=scale.scatter(sums[0]) / posed.rows.count)
+    smeared = replace(scale.smeared(sums[0]), doubt=scale.scatter(sums[0]) / measured_on)
     return replace(smeared, variance=variance, least_weight=float(least), hidden=hidden)
 
 
-def _following(scale: Scale, sample: Sample, variance: Array, weight: float) -> Scale:
+def _following(scale: Scale, sample: Sample, variance: Array) -> Scale:
     """Normal noise moves the mean by all of a row's variance. Skewed noise may move it by less,
     so where the residuals clearly speak against that, the share is what they show."""
     most = float(np.quantile(variance, FOLLOWED))
     mean = float(np.minimum(variance, most).mean())
-    more = (np.minimum(variance, most) - mean) / weight
+    more = np.minimum(variance, most) - mean
 
     def tilt(share: float) -> float:
         lifts = scale.lifts(sample.residuals, share * more).clip(max=1e100)
@@ -81,7 +80,7 @@ def _following(scale: Scale, sample: Sample, variance: Array, weight: float) -> 
 
     shares = np.linspace(1, 0, 21).tolist()
     share = 1 if tilt(1) > -CLEARLY else next((each for each in shares if tilt(each) >= 0), 0)
-    return replace(scale, uneven=(share / weight, -share * mean / weight), most_variance=most)
+    return replace(scale, uneven=(share, -share * mean), most_variance=most)
 
 
 def _by_weight(moments: Array, mean_weight: float) -> Line:

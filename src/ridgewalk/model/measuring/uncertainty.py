@@ -1,22 +1,26 @@
 """The standard errors of a posed table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from scipy.linalg import orth
 
-from ridgewalk.data.groups import GROUPED_SCALE, distinct
-from ridgewalk.data.rows import Block, Rows
+from ridgewalk.data.levels import split_levels
+from ridgewalk.data.rows import Block, add_each
 from ridgewalk.inference import sandwich
 from ridgewalk.inference.covariance import Covariance, over_alphas
 from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
-from ridgewalk.inference.levels import level_df, prior_variances, with_levels
+from ridgewalk.inference.levels import LevelCovariance, level_df, prior_variances, with_levels
 from ridgewalk.inference.newey_west import newey_west, within_groups
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import levels_in
+from ridgewalk.model.measuring.nesting import lasting_within, local_terms, nesting_of
 from ridgewalk.model.measuring.panel import implied_units, only_clusters, traits_of
+from ridgewalk.model.variance_function import VarianceFunction
 from ridgewalk.numerics.arrays import Array, column_norms, ratio
 from ridgewalk.selection.choice import Choice
 from ridgewalk.selection.criteria import evidence, ridge_spectrum
@@ -25,13 +29,12 @@ from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.solve.elimination import Elimination, LevelEquation
 from ridgewalk.solve.problem import Problem
-from ridgewalk.tables.columns import Category
 
 LENIENT = 4  # a direction's information, over the most that a penalty may add to it
 
 
 def inference_for(posed: PosedTable) -> Inference:
-    options, problem, rows = posed.options, posed.problem, posed.rows
+    options, problem = posed.options, posed.problem
     model, kind = row_model_of(problem, posed.plan), options.kind_of_errors
     covariance = model.covariance
     if kind == "classical":
@@ -49,7 +52,41 @@ def inference_for(posed: PosedTable) -> Inference:
         if lenient is not model:
             shift = _shift(model, lenient)
             errors = errors._replace(meat=errors.meat + np.outer(shift, shift))
-    if posed.levels and kind != "classical":  # a level's own variance is not in the scores
+    return _tabulated(posed, model, covariance, errors)
+
+
+def under_uneven_noise(
+    posed: PosedTable, inference: Inference, variance: VarianceFunction | None
+) -> Inference:
+    """A posterior takes in each row's own noise, and so does an eliminated level's mean. Classical
+    errors stay those of R and statsmodels."""
+    model, covariance, errors = inference.model, inference.covariance, inference.sandwich
+    plain, levels = errors.kind == "classical", posed.levels
+    if variance is None or inference.errors == "classical" or not (plain or levels):
+        return inference
+    wider, count = replace(model, covariance=covariance), len(levels.kept) if levels else 1
+
+    def of_block(block: Block) -> list[Any]:
+        fitted, _, q = wider.parts(block)
+        share = variance.of_block(posed.encoding, block, fitted) / variance.mean
+        own = split_levels(block.X)[1] if levels else np.zeros(len(block), int)
+        return [q.T @ q, (share * q.T) @ q, np.bincount(own, share * block.host_weights, count)]
+
+    sampling, uneven, sums = posed.rows.reduce(of_block, add_each)
+    if plain:  # what sampling leaves is the doubt about the shrinkage
+        meat = uneven + sandwich.no_less(0 * sampling, np.eye(len(sampling)) - sampling)
+        errors = errors._replace(kind="uneven", meat=covariance.sigma**2 * meat)
+    if levels and isinstance(covariance, LevelCovariance):
+        more = levels.kept * (sums / levels.summary.weights - 1)
+        covariance = replace(covariance, variances=covariance.variances * np.append(1 + more, 1))
+    return _tabulated(posed, model, covariance, errors)
+
+
+def _tabulated(
+    posed: PosedTable, model: RowModel, covariance: Covariance, errors: sandwich.Sandwich
+) -> Inference:
+    options, problem, rows = posed.options, posed.problem, posed.rows
+    if posed.levels and errors.kind != "classical":  # a level's own variance is not in the scores
         errors.meat[0], errors.meat[:, 0] = 0, 0
         rows_each = rows.count / len(posed.levels.kept)  # at worst, they all have one noise
         errors.meat[0, 0] = covariance.sigma**2 * np.clip(errors.lasting, 1, rows_each)
@@ -86,7 +123,7 @@ def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     options, rows, ridge = posed.options, posed.rows, not posed.problem.penalty.is_zero
     kind, implied = options.kind_of_errors, options.errors_implied
     if kind == "cluster" or (implied and options.group and only_clusters(posed)):
-        return sandwich.clustered(model, rows, attrgetter("groups"), _nesting(posed), ridge=ridge)
+        return _clustered(posed, model)
     if kind != "hac":
         return sandwich.heteroskedastic(model, rows, kind)
     times = attrgetter("position" if options.time is None else "times")
@@ -94,7 +131,8 @@ def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     errors = newey_west(model, rows, times, lags, ridge=ridge, unlisted=posed.terms.absorbed)
     if options.group:
         every = posed.reading.tags()[0]
-        return within_groups(errors, model, rows, every, _nesting(posed), ridge=ridge)
+        errors = within_groups(errors, model, rows, every, nesting_of(posed), ridge=ridge)
+        return errors._replace(local=local_terms(posed, errors.groups or 0))
     if units := implied_units(posed):
         nested = units.coded and units.name in posed.encoding.absorbed
         nesting = sandwich.Nesting(True, len(units.levels) - 1) if nested else None
@@ -103,19 +141,47 @@ def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
             return levels_in(posed.encoding, units, block.X)[:, None]
 
         by_unit = sandwich.clustered(model, rows, levels, nesting, ridge=ridge)
-        return errors._replace(meat=sandwich.no_less(errors.meat, by_unit.meat))
-    if implied and (traits := traits_of(posed)):
+        errors = errors._replace(meat=sandwich.no_less(errors.meat, by_unit.meat))
+    if implied and (traits := traits_of(posed)) is not None:
         return _without(errors, model.covariance, traits)
     return errors
+
+
+def _clustered(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
+    """Classical errors stand in for those of the local terms, as they do for an absorbed level's.
+    Ridge's are no less than the posterior's anyway."""
+    ridge, groups = not posed.problem.penalty.is_zero, attrgetter("groups")
+    errors = sandwich.clustered(
+        model, posed.rows, groups, nesting := nesting_of(posed), ridge=ridge
+    )
+    count = errors.units or 1
+    errors = errors._replace(local=local_terms(posed, count))
+    if len(posed.options.group) == 1 and (errors.local or (nesting and nesting.largest)):
+        errors = errors._replace(lasting=lasting_within(posed, model, count))
+    if ridge or not (errors.local and posed.options.errors_implied):
+        return errors
+    moves = _moves(model.covariance, errors.local)
+    span = orth(np.hstack([np.eye(len(moves), 1), moves]), 1e-8)
+    within = span.T @ errors.meat @ span
+    least = errors.lasting * model.covariance.sigma**2 * np.eye(len(within))
+    more = sandwich.no_less(within, least) - within
+    return errors._replace(meat=errors.meat + span @ more @ span.T)
 
 
 def _without(
     errors: sandwich.Sandwich, covariance: Covariance, traits: list[int]
 ) -> sandwich.Sandwich:
     """With the directions pinned in which only these features' coefficients move."""
-    moves = _whitened(covariance, np.eye(len(covariance.root))[:, traits])
-    moves = np.pad(moves / (column_norms(moves) + 1e-300), [(1, 0), (0, 0)])
+    if not traits:
+        return errors._replace(withheld=())
+    moves = _moves(covariance, traits)
     return errors._replace(pinned=errors.pinned + moves @ moves.T, withheld=tuple(traits))
+
+
+def _moves(covariance: Covariance, features: Sequence[int]) -> Array:
+    """For each feature, the whitened direction in which only its coefficient moves."""
+    moves = _whitened(covariance, np.eye(len(covariance.root))[:, list(features)])
+    return np.pad(moves / (column_norms(moves) + 1e-300), [(1, 0), (0, 0)])
 
 
 def _whitened(covariance: Covariance, changes: Array) -> Array:
@@ -177,42 +243,3 @@ def _over_bands(choice: Choice, bands: Bands) -> Covariance:
     """
     plan = choice.plan.with_bands(bands, choice.cautious_alphas())
     return row_model_of(plan.problem, plan).covariance
-
-
-def _nesting(posed: PosedTable) -> sandwich.Nesting | None:
-    encoding = posed.encoding
-    absorbed = [
-        f for f in encoding.features if isinstance(f, Category) and f.name in encoding.absorbed
-    ]
-    if not absorbed:
-        return None
-    ways = range(len(posed.options.group))
-    nested = [
-        category for category in absorbed if any(_is_nested(posed, category, k) for k in ways)
-    ]
-    largest = sum(len(category.levels) - 1 for category in nested if category.coded)
-    # Indicators that the largest category already accounts for, as firms do for their states,
-    # have cost nothing.
-    names = {category.name for category in nested}
-    own = [j for j, column in enumerate(posed.terms.columns) if column in names]
-    others = np.linalg.matrix_rank(posed.problem.summary.to_qr().R[:, own], rtol=1e-6) if own else 0
-    return sandwich.Nesting(bool(largest), largest + int(others))
-
-
-def _is_nested(posed: PosedTable, category: Category, way: int) -> bool:
-    """Whether all the rows of each level are in one cluster."""
-    if category.name == posed.reading.profile.selection.groups[way]:
-        return True
-
-    def pairs(block: Block) -> Any:
-        levels = levels_in(posed.encoding, category, block.X)
-        # The groups are hashes, so two pairs all but never have one sum.
-        return distinct(block.groups[:, way] + levels.astype(np.uint64))[: len(category.levels) + 1]
-
-    def merge(left: Any, right: Any) -> Any:
-        return distinct(left, right)[: len(category.levels) + 1]
-
-    def holds(rows: Rows) -> bool:
-        return len(rows.reduce(pairs, merge, GROUPED_SCALE)) <= len(category.levels)
-
-    return holds(posed.rows.beginning()) and holds(posed.rows)  # the first rows mostly settle it

@@ -15,7 +15,7 @@ from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.measuring.level_noise import LevelNoise, level_noise
 from ridgewalk.model.measuring.noise_scores import FEWEST_ROWS, Lead, Sample, gaps_in, leads
 from ridgewalk.model.record import flat
-from ridgewalk.model.variance_function import Dependence, VarianceFunction
+from ridgewalk.model.variance_function import Dependence, Source, VarianceFunction
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
@@ -102,7 +102,7 @@ def _is_unlike(sample: Sample, model: RowModel) -> bool:
 def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
     """Columns are added one by one, for as long as the sizes that are left follow one. The
     categories are fitted beside them, by turns."""
-    encoding, columns = posed.encoding, list[int | None]()
+    encoding, columns = posed.encoding, list[Source]()
     dependences: tuple[Dependence, ...] = ()
     of_columns = np.ones(len(sample.sizes))
     while True:
@@ -114,7 +114,8 @@ def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
             )
         expected = of_columns * of_levels
         found = leads(encoding, sample, sample.sizes / expected)
-        further = [e.column for e in found if e.factor > FURTHER and e.column not in columns]
+        clear = (e.column for e in found if e.factor > FURTHER)
+        further = [column for column in clear if column is not None and column not in columns]
         if not further or len(columns) == MOST_DEPENDENCES:
             break
         columns.append(further[0])
@@ -131,15 +132,16 @@ def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
         dependences=dependences,
         by_level=tuple(each.stored for each in by_level),
         recent=float(recent),
+        mean_weight=posed.problem.summary.weight / posed.rows.count,
     )
 
 
 def _regressed(
-    encoding: Encoding, sample: Sample, sizes: Array, columns: list[int | None]
+    encoding: Encoding, sample: Sample, sizes: Array, columns: list[Source]
 ) -> tuple[tuple[Dependence, ...], Array]:
     """A gamma regression with a logarithmic link, and the relative sizes that it expects. It is
     of the sizes and not of their squares, which one row could dominate."""
-    scores = [sample.fitted if j is None else sample.X[:, j] for j in columns]
+    scores = [*map(sample.score, columns)]
     knots = [_knots(score) for score in scores]
     hats = [
         np.column_stack([np.interp(score, own, peak) for peak in np.eye(len(own))])
@@ -157,7 +159,7 @@ def _regressed(
     dependences = tuple(
         Dependence(
             column=j,
-            variable=None if j is None else encoding.sources[j],
+            variable=encoding.sources[j] if isinstance(j, int) else None,
             knots=flat(own),
             values=flat(values),
             rows=flat(hat.sum(axis=0)),
@@ -202,12 +204,13 @@ def _advice(
         yield "Classical errors and intervals assume even noise; with --errors hc3 they do not."
     elif not uneven.variance:
         yield "Prediction intervals would allow for it without --errors classical."
-    elif inference.sandwich.kind == "classical":
-        yield "Prediction intervals allow for it, and those of the coefficients do not."
     else:
         yield "The coefficients' intervals allow for it, and so do prediction intervals."
     if scale and scale.function and not uneven.variance:
         yield f"Predictions of {quoted(scale.name)} assume it to be even too, and so are biased."
+    if uneven.lead.column == "weight":
+        yield "So the weights are not the rows' precisions, though they may be a survey's."
+        return
     tails = posed.reading.profile.columns[posed.encoding.target].statistics("number").tails
     remedies = ["a missing term", "other weights" if posed.rows.weighted else "weights"]
     if uneven.lead.with_fit and min(tails, default=0) > 0 and not scale:

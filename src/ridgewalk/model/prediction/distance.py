@@ -10,7 +10,7 @@ from ridgewalk.model.layout import levels_in
 from ridgewalk.model.prediction.new_rows import NewRows
 from ridgewalk.model.record import Record
 from ridgewalk.names import fold
-from ridgewalk.numerics.arrays import Array, Mask
+from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.tables.io.table import Table
 from ridgewalk.wording import quoted
@@ -25,13 +25,11 @@ class Distance(NamedTuple):
         ahead: After the training times, or if negative before them.
         unseen: From the nearest of them, or from those of the row's own unit if they are further.
         far: How many rows that is far for.
-        in_hole: Whether it is in a long gap among the training times.
     """
 
     ahead: Array
     unseen: Array
     far: int = 0
-    in_hole: Mask | bool = False
 
 
 NO_TIME = Distance(np.full(1, np.nan), np.full(1, np.nan))
@@ -43,14 +41,13 @@ def distance_of(rows: NewRows, record: Record, time: Quantity) -> Distance:
     unseen = np.abs(ahead)
     for start, end in forecast.holes if forecast else ():
         unseen = np.maximum(unseen, np.minimum(times - start, end - times))
-    in_hole = unseen > np.abs(ahead)
     if forecast and (units := forecast.units) and (found := rows.findings.get(units.name)):
         levels = levels_in(record.encoding, record.encoding.category(units.name), rows.X)
         first, last = (np.take(end, levels, mode="clip") for end in (units.first, units.last))
         known = ~(found["unseen"] | found["missing"])
         unseen = np.maximum(unseen, np.maximum(first - times, times - last) * known)
     far = int(np.count_nonzero(unseen > FAR * (time.high - time.low)))
-    return Distance(ahead, unseen, far, in_hole)
+    return Distance(ahead, unseen, far)
 
 
 def time_in(table: Table, record: Record) -> Quantity | None:

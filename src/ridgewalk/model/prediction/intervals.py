@@ -12,7 +12,6 @@ from ridgewalk.inference.covariance import is_undetermined
 from ridgewalk.inference.levels import LevelCovariance
 from ridgewalk.inference.wald import NO_VARIANCE
 from ridgewalk.model.estimates import stored_sandwich
-from ridgewalk.model.horizons import Backtest
 from ridgewalk.model.measuring.gaps import gap_variance
 from ridgewalk.model.measuring.noise import cautious
 from ridgewalk.model.prediction.distance import Distance
@@ -52,8 +51,7 @@ class Intervals:
         self.robust &= not self.unknowns.forecast  # a backtest has measured what they would add
         self.meat, self.meat_dof = spread.sandwich()
         self.moments, self.encoding = np.array(self.unknowns.moments), record.encoding
-        bands = (band for band in record.bands if band.kind == "curve")
-        self.curves = list(zip(record.splines, bands, strict=False))
+        self.curves = record.banded_splines
         # Classical intervals are those of R and statsmodels, which take the noise to be even.
         self.function = None if record.figures.errors == "classical" else record.variance
         null = self.unknowns.null
@@ -76,19 +74,19 @@ class Intervals:
         unseen = {name: rows for name, rows in unseen.items() if rows.any()}
         new = {name: self._of_new_level(name, rows) for name, rows in unseen.items()}
         alone = {name: rows for name, rows in unseen.items() if name in unknowns.levels}
-        noise: Any = unknowns.noise
+        share: Any = 1.0
         dof: Any = unknowns.dof
         if uneven and self.function:  # which shares out the noise, as measured for all the rows
-            noise, dof = noise * uneven[0] / self.function.mean, np.minimum(uneven[1], dof)
-        undetermined, own = self._undetermined(X, alone), noise / weights + of_gaps
-        bends, halves = self._of_bends(X, distance.in_hole), []
+            share, dof = uneven[0] / self.function.mean, np.minimum(uneven[1], dof)
+        undetermined, own = self._undetermined(X, alone), unknowns.noise * share / weights + of_gaps
+        bends, halves = self._of_bends(X), []
         for kind in self.kinds:
             variances = (
                 self._of_mean(q, of_gaps) if kind == "mean" else self._of_observation(q, own, dof)
             )
             variances += bends
             if kind == "prediction" and unknowns.forecast:
-                halves.append(self._forecast_half(unknowns.forecast, distance, own, variances, new))
+                halves.append(self._forecast_half(distance, own, share, variances, new))
             else:
                 halves.append(self._half(variances, new))
         return [np.where(undetermined, np.inf, half) for half in halves]
@@ -113,27 +111,30 @@ class Intervals:
         variance = np.where(variance > NO_VARIANCE * classical, variance, classical)
         return [(variance, dof), *[(of_gaps, self.unknowns.dof)] * bool(of_gaps.any())]
 
-    def _of_bends(self, X: Array, in_hole: Mask | bool) -> Variances:
-        """Beyond each curve's knots, and between those of the time's where it has no rows. Its
-        roughness is known from its few degrees of freedom."""
-        noise, time, bends = self.covariance.sigma**2, self.encoding.time, Variances()
+    def _of_bends(self, X: Array) -> Variances:
+        """Beyond each curve's knots, and in its holes. Its roughness is known from its few degrees
+        of freedom."""
+        noise, bends = self.covariance.sigma**2, Variances()
         for spline, band in self.curves:
-            x, is_time = X[:, spline.column], bool(time and band.column == time.name)
-            bend = spline.drift(x) + (spline.bridge(x) * in_hole if is_time else 0)
+            bend = spline.drift(X[:, spline.column]) + spline.bridge(X[:, spline.column])
             bends.append((noise / band.alpha * bend, max(band.df, 1)))
         return bends
 
     def _forecast_half(
-        self, forecast: Backtest, distance: Distance, own: Array, plain: Variances, new: NewLevels
+        self, distance: Distance, own: Array, share: Array | float, plain: Variances, new: NewLevels
     ) -> Array:
         """Beyond the training times, the fit is no surer than its own forecasts proved to be."""
+        forecast = self.unknowns.forecast
+        assert forecast
         ahead, unseen = np.nan_to_num([distance.ahead, distance.unseen], nan=forecast.middle.ahead)
         noise, dof = self.unknowns.noise / self.spread.mean_weight, self.unknowns.dof
         ratio, its_dof = forecast.at(unseen)
         of_fit = sum((variance for variance, _ in plain), -own)
         # Noise that has grown is in the backtest's errors, and in each row's own variance too.
-        beyond = np.maximum(ratio - (self.function.recent if self.function else 1), 0)
-        tested = self._half([*plain, (beyond * (noise + of_fit), its_dof)], new)
+        recent = self.function.recent if self.function else 1
+        # A noisy row strays further. A quiet one may still share the others' misfit.
+        strays = np.maximum(ratio - recent, 0) * (noise * np.maximum(share / recent, 1) + of_fit)
+        tested = self._half([*plain, (strays, its_dof)], new)
         if not forecast.drift:
             return tested
         # That is the error from a typical origin, and the residuals say how this one differs. They

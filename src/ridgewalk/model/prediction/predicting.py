@@ -50,7 +50,9 @@ class Predictions:
         self.undetermined = 0
         self.novelty, self.remarks = Novelty(), list[str]()
         # A heavier row has a narrower interval, and less smearing, so weights are read if there.
-        smeared = record.scale is not None and record.scale.variance != EVEN
+        smeared = record.scale is not None and {record.scale.variance, record.scale.uneven} != {
+            EVEN
+        }
         self.weights = weights_in(table, record) if smeared or "prediction" in kinds else None
         self.time = time_in(table, record) if kinds else None  # and a later one a wider interval
         self.remarks += about_no_time(table, record) if "prediction" in kinds else ()
@@ -95,8 +97,12 @@ class Predictions:
             return [fitted]
         each = rows.findings.items()
         unknown = {name: found["missing"] | found.get("unseen", False) for name, found in each}
-        noise = function.at(self.record.encoding, rows.X, fitted, unknown) if function else None
-        halves = self._half_widths(rows, weights, distance, noise)
+        filled = np.full(len(fitted), self.record.mean_weight)
+        filled = filled if weights is None else np.where(weights > 0, weights, filled)
+        encoding = self.record.encoding
+        uneven = function.at(encoding, rows.X, fitted, filled, unknown) if function else None
+        halves = self._half_widths(rows, filled, distance, uneven)
+        noise = (uneven[0] / filled, uneven[1]) if uneven else None
         if scale and self.intervals and "mean" in self.kinds:
             k, z = self.kinds.index("mean"), ndtri(self.intervals.tail)
             halves[k] = np.hypot(halves[k], z * scale.error(fitted, noise))
@@ -112,13 +118,10 @@ class Predictions:
         return [fitted, *chain(*ends)]
 
     def _half_widths(
-        self, rows: NewRows, given: Array | None, distance: Distance, noise: Variance | None
+        self, rows: NewRows, weights: Array, distance: Distance, noise: Variance | None
     ) -> list[Array]:
         if self.intervals is None:
             return []
-        weights: Any = self.intervals.spread.mean_weight
-        if given is not None:
-            weights = np.where(given > 0, given, weights)
         halves = self.intervals.half_widths(rows.X, weights, rows.findings, distance, noise)
         self.undetermined += int(np.isinf(halves[0]).sum())
         return halves

@@ -194,6 +194,7 @@ def _choices(record: Record) -> list[tuple[str, str]]:
         together = f", and scaled by {f.chosen_by}" * (f.chosen_by != "evidence")
         alpha = f"one for each band, chosen by the evidence{together}"
     errors = ERRORS.get(f.errors or "", (f.errors or "",))[0]
+    errors += " and clustered" * bool(f.errors == "hac" and choices.group)
     return [
         ("formula", choices.formula or ""),
         ("alpha", alpha),

@@ -1,0 +1,36 @@
+"""A curve is less sure where its column has no values."""
+
+import numpy as np
+import pandas as pd
+
+import ridgewalk as rw
+
+
+def bending(seed):
+    """Drawn from a curve's own prior."""
+    rng, x = np.random.default_rng(seed), np.arange(400)
+    curve = rng.normal(size=400).cumsum().cumsum() / 300
+    return pd.DataFrame({"x": x, "y": curve + 0.1 * rng.normal(size=400)})
+
+
+def test_rows_in_a_hole_are_covered(tmp_path):
+    shares = []
+    for table in map(bending, range(40)):
+        hole = table.x.between(130, 270)
+        rw.fit(table[~hole], formula="y ~ s(x)").save(tmp_path / "m.json")
+        shares.append(rw.load(tmp_path / "m.json").score(table[hole]).coverage)
+    assert 0.9 < np.mean(shares) < 0.995
+
+
+def test_the_effect_is_as_unsure_there_as_the_mean():
+    table = bending(0)
+    model = rw.fit(table[~table.x.between(130, 270)], formula="y ~ s(x)")
+    effect, (lower, upper) = model.effects()["x"], model.mean_interval({"x": [200]})
+    width = np.interp(200, effect.x, effect.upper - effect.lower)
+    assert 0.8 < width / (upper - lower).item() < 1.25
+
+
+def test_a_column_without_a_gap_has_no_hole():
+    for rng in map(np.random.default_rng, range(5)):
+        table = {"x": rng.uniform(size=300), "y": rng.normal(size=300)}
+        assert not rw.fit(table, formula="y ~ s(x)").record.curves[0].holes
