@@ -23,7 +23,7 @@ def table():
         w=np.tile([0, 1, 1.1, 1.3], 750), shop=np.arange(3000) % 17, day=np.arange(3000) // 7
     )
     table["area"] += 1e7
-    table.loc[2800::3, "district"] = "airport"
+    table.loc[(table.index > 2800) & (table.district == "east"), "district"] = "airport"
     table.loc[2500::5, "age"] = np.nan
     table.loc[::50, "price"] = np.nan
     return table
