@@ -24,6 +24,7 @@ def panel(seed, rho=0.0, firms=40, times=12):
         ("y ~ x + firm", "firm", 0.6),
         ("y ~ x * firm", "firm", 0),
         ("y ~ x + firm", "state", 0),
+        ("y ~ x * firm", "state", 0),
         ("y ~ x + firm", ["firm", "t"], 0),
         ("y ~ x + firm | t", "firm", 0),
         ("y ~ x | firm", "firm", 0.6),
@@ -51,6 +52,11 @@ def test_terms_for_the_firms_agree_with_absorbing_them(rho):
     assert "each fitted within one group, are classical" in str(own)
     assert ("rows that follow each other" in str(own)) == bool(rho)
     assert not own.record.warnings
+
+
+def test_so_are_the_slopes_of_firms_that_have_no_level_of_their_own():
+    fits = (rw.fit(panel(s), formula="y ~ x:firm", group="state", alpha=0) for s in range(10))
+    assert 0.92 < np.mean([t.lower < 1 < t.upper for m in fits for t in m.record.terms]) < 0.99
 
 
 def test_other_terms_keep_statsmodels_errors_and_so_do_all_if_the_kind_is_named():

@@ -122,11 +122,12 @@ def gap_columns(encoding: Encoding) -> dict[str, int]:
 
 
 def levels_in(encoding: Encoding, category: Category, X: Array) -> Indices:
-    """Each row's level by number, for a category among the features, and where that is known."""
+    """Each row's level by number, where that is known. Of two codings, the first is read."""
     if category.coded:
         return split_levels(X)[1]
     numbers = np.arange(category.reference, len(category.levels))
-    return np.asarray(X[:, encoding.terms_of(category.name)] @ numbers).astype(np.intp)
+    own = [j for j, (name, _) in enumerate(slots_of(encoding)) if name == category.name]
+    return np.asarray(X[:, own[: len(numbers)]] @ numbers).astype(np.intp)
 
 
 def variables_of(encoding: Encoding, feature_map: FeatureMap) -> list[tuple[str, ...]]:

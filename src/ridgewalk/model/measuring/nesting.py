@@ -22,12 +22,9 @@ def local_terms(posed: PosedTable, groups: int) -> tuple[int, ...]:
     cluster's residuals sum to 0 against them, and so say nothing of their errors."""
     variables = posed.terms.variables
     used = {name for each in variables for name in each}
-    categories = {f.name: f for f in posed.encoding.variables if isinstance(f, Category)}
-    nested = {
-        name
-        for name, category in categories.items()
-        if name in used and len(category.levels) >= groups and _is_nested(posed, category)
-    }
+    names = used & {f.name for f in posed.encoding.variables if isinstance(f, Category)}
+    categories = map(posed.encoding.category, names)
+    nested = {f.name for f in categories if len(f.levels) >= groups and _is_nested(posed, f)}
     local = {frozenset(each) for each in variables if nested.intersection(each)}
     local |= {each - nested for each in local}
     return tuple(j for j, each in enumerate(variables) if frozenset(each) in local)
