@@ -49,7 +49,7 @@ def test_terms_for_the_firms_agree_with_absorbing_them(rho):
     own, absorbed = (rw.fit(table, formula=f"y ~ x {s} firm", group="firm", alpha=0) for s in "+|")
     widths = (np.diff(model.mean_interval(table), axis=0) for model in (own, absorbed))
     assert_allclose(*widths, rtol=0.03)
-    assert "each fitted within one group, are classical" in str(own)
+    assert "Each term of 'firm' is fitted within one group" in str(own)
     assert ("rows that follow each other" in str(own)) == bool(rho)
     assert not own.record.warnings
 
@@ -67,5 +67,5 @@ def test_other_terms_keep_statsmodels_errors_and_so_do_all_if_the_kind_is_named(
     assert rw.fit(table, **options).standard_errors["x"] == pytest.approx(expected["x"])
     named = rw.fit(table, errors="cluster", **options)
     assert_allclose(named.to_frame()["standard_error"], expected)
-    assert "far too small, as each is fitted within one group" in str(named)
+    assert "far too small, as each term is fitted within one group" in str(named)
     assert "too small" not in str(rw.fit(table, **options | {"alpha": None}))

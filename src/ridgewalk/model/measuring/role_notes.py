@@ -49,7 +49,10 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
         yield f"{subject} allow for {_shared_noise(posed, inference.sandwich)}."
         if roles.errors_implied and (local := _local_terms(posed, inference)):
             lasts = ", widened for rows that follow each other" * (inference.sandwich.lasting > 1)
-            yield f"Those of {local}, each fitted within one group, are classical{lasts}."
+            yield (
+                f"Each term of {local} is fitted within one group, so classical errors stand in "
+                f"for those{lasts}."
+            )
         if inference.sandwich.withheld == ():
             yield "If the same firms or people recur over time, give their column as --group too."
         yield from _about_wandering(inference.sandwich)
@@ -169,16 +172,16 @@ def _about_groups(
         )
     if not posed.options.errors_implied and (local := _local_terms(posed, inference)):
         yield (
-            f"Clustered errors of {local} are far too small, as each is fitted within one group. "
-            "Without --errors cluster, classical ones stand in."
+            f"Clustered errors of {local} are far too small, as each term is fitted within one "
+            "group. Without --errors cluster, classical ones stand in."
         )
 
 
 def _local_terms(posed: PosedTable, inference: Inference) -> str:
-    """Those that are listed with clustered errors alone."""
-    names, shown = posed.terms.feature_map.names, posed.terms.listed
-    local = [quoted(names[j]) for j in inference.sandwich.local if shown[j]]
-    return listed(local) if inference.errors == "cluster" else ""
+    """The columns or products whose terms are listed with clustered errors alone."""
+    variables, shown = posed.terms.variables, posed.terms.listed
+    local = (quoted(":".join(variables[j])) for j in inference.sandwich.local if shown[j])
+    return listed(dict.fromkeys(local)) if inference.errors == "cluster" else ""
 
 
 def _beside_curves(posed: PosedTable, count: int) -> Mask:
