@@ -166,3 +166,22 @@ def test_fresh_rows_at_each_time_keep_their_errors(each):
         draws = rng.normal(size=n), rng.lognormal(size=n), rng.integers(2, size=n), rng.random(n)
         table = pd.DataFrame(dict(zip("abcy", draws, strict=True))).assign(t=t, d=np.sin(t))
         assert errors(table, "y ~ a + b + c + d + t", time="t").notna().all()
+
+
+@pytest.mark.parametrize("roles", [BOTH, {"time": "t"}])
+def test_terms_for_the_firms_leave_a_slope_the_error_that_absorbing_them_does(roles):
+    tables = [panel(seed, firms=80, times=15, shocks=0) for seed in range(6)]
+    own, absorbed = (
+        np.mean([errors(table, formula, **roles)["w"] for table in tables])
+        for formula in ("y ~ w + C(firm)", "y ~ w | firm")
+    )
+    assert own == pytest.approx(absorbed, rel=0.08)
+
+
+@pytest.mark.parametrize("formula", ["y ~ w + x + C(firm)", "y ~ w + x | firm"])
+def test_the_firms_of_an_unbalanced_panel_are_still_known_for_its_units(formula):
+    for seed in range(4):
+        table = panel(seed, firms=60, times=15, shocks=0).sample(frac=0.7, random_state=seed)
+        model = rw.fit(table, formula=formula, time="t", alpha=0)
+        assert "recur" not in str(model)
+        assert np.isfinite(model.mean_interval(table)).all()

@@ -8,6 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
+from statsmodels.datasets import star98
 
 import ridgewalk as rw
 from ridgewalk.model.reading import sources
@@ -264,6 +265,24 @@ def test_the_smearing_follows_a_column_and_a_precision_together(options):
     model = rw.fit(table.assign(y=np.exp(table.y)), formula="log(y) ~ x", weights="w", **options)
     ratios = model.predict(table) / np.exp(table.x + table.sd**2 / 2)
     assert_allclose(ratios.groupby([table.x > 0.5, table.w > 1]).mean(), 1, atol=0.02)
+
+
+def test_the_logarithm_of_mostly_zeros_is_not_smeared_far_above_them():
+    ratios = []
+    for rng in map(np.random.default_rng, range(15)):
+        x = rng.normal(size=300)
+        y = (rng.random(300) < 1 / (1 + np.exp(1.5 - x / 2))) * rng.lognormal(4, 1, 300)
+        model = rw.fit({"x": x, "y": y}, formula="log(y + 1) ~ x")
+        ratios.append(model.predict({"x": x}).mean() / y.mean())
+    assert 0.85 < np.median(ratios) < 1.2
+    assert max(ratios) < 2
+
+
+def test_a_far_row_of_large_noise_does_not_multiply_a_tuned_fits_errors():
+    table = star98.load_pandas().data
+    tuned, robust = (rw.fit(table, "NABOVE", **options).standard_errors for options in ({}, ROBUST))
+    for name in "NBELOW", "LOWINC", "PERASIAN":
+        assert 0.5 < tuned[name] / robust[name] < 2
 
 
 def test_a_saved_model_follows_the_noise_too(tmp_path):

@@ -64,12 +64,13 @@ def within_groups(
     rows: Rows,
     every: Array,
     nesting: Nesting | None,
+    local: Array | None,
     *,
     ridge: bool,
 ) -> Sandwich:
     """For a panel at `every` time, in which a group's rows may also be correlated however far
     apart: the clustered covariance plus the `lasting` one, less the pairs of rows that both count
-    (Thompson 2011). It is no less than either.
+    (Thompson 2011). It is no less than either, within the `local` directions and outside them.
 
     Spells of lags + 1 times hold a group's pairs with Bartlett's weights, on average.
     """
@@ -81,7 +82,8 @@ def within_groups(
 
     groups = clustered(model, rows, lambda block: block.groups, nesting, ridge=ridge)
     both = clustered(model, rows, spells, nesting, ridge=ridge)
-    meat = no_less(no_less(groups.meat, groups.meat + lasting.meat - both.meat), lasting.meat)
+    meat = no_less(groups.meat, groups.meat + lasting.meat - both.meat, local)
+    meat = no_less(meat, lasting.meat, local)
     return lasting._replace(meat=meat, dof=min(lasting.dof, groups.dof), groups=groups.units)
 
 

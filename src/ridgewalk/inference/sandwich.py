@@ -184,9 +184,16 @@ def with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:
     return robust._replace(meat=meat, pinned=0 * meat)
 
 
-def no_less(meat: Array, other: Array) -> Array:
-    """The meat, raised to the other in the directions where that is larger."""
-    return meat + _positive_part(other - meat) if np.isfinite(meat + other).all() else meat
+def no_less(meat: Array, other: Array, apart: Array | None = None) -> Array:
+    """The meat, raised to the other in the directions where that is larger. The span of some
+    orthonormal columns is raised `apart`, so that its noise does not leak into the rest."""
+    if not np.isfinite(excess := other - meat).all():
+        return meat
+    if apart is not None:
+        own = apart @ apart.T
+        rest = np.eye(len(own)) - own
+        excess = own @ excess @ own + rest @ excess @ rest
+    return np.asarray(meat + _positive_part(excess))
 
 
 def _positive_part(symmetric: Array) -> Array:

@@ -17,14 +17,19 @@ from ridgewalk.tables.columns import Category
 CLEAR = 4  # standard errors
 
 
-def local_terms(posed: PosedTable, groups: int) -> tuple[int, ...]:
-    """The features of such categories, and those that stand for their reference levels. A
-    cluster's residuals sum to 0 against them, and so say nothing of their errors."""
-    variables = posed.terms.variables
-    used = {name for each in variables for name in each}
+def local_terms(posed: PosedTable, groups: int = 2) -> tuple[int, ...]:
+    """The features of such categories. A cluster's residuals sum to 0 against them, and so say
+    nothing of their errors. A category needs as many levels as there are `groups`."""
+    used = {name for each in posed.terms.variables for name in each}
     names = used & {f.name for f in posed.encoding.variables if isinstance(f, Category)}
     categories = map(posed.encoding.category, names)
     nested = {f.name for f in categories if len(f.levels) >= groups and _is_nested(posed, f)}
+    return terms_within(posed, nested)
+
+
+def terms_within(posed: PosedTable, nested: set[str]) -> tuple[int, ...]:
+    """The features of these categories, and those that stand for their reference levels."""
+    variables = posed.terms.variables
     local = {frozenset(each) for each in variables if nested.intersection(each)}
     local |= {each - nested for each in local}
     return tuple(j for j, each in enumerate(variables) if frozenset(each) in local)

@@ -10,11 +10,12 @@ from ridgewalk.data.rows import Block
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Units
 from ridgewalk.model.layout import levels_in, mean_row
-from ridgewalk.numerics.arrays import Array, Mask, ratio
+from ridgewalk.numerics.arrays import Array, ratio
 from ridgewalk.tables.columns import Category
 
 STEADY = 0.5  # of the variance between times that fresh draws would give
 LEAST = 0.4  # of that of squared deviations, which fresh draws of an even indicator halve
+RECURRING, MARKS = 0.75, 8  # the same for a category's levels, each marked by random numbers
 BY_CHANCE = 0.002
 FEWEST_TIMES, FEWEST_UNITS = 10, 10
 
@@ -91,25 +92,32 @@ def traits_of(posed: PosedTable) -> list[int] | None:
     """The features whose values recur at each time, as those of firms would. Newey–West errors
     cannot see a level that a firm keeps, since it is in every time's sum. None if a time has one
     row, or if the firms are a category, whose levels then recur too."""
-    if rows_at_a_time(posed) < 2:
+    if rows_at_a_time(posed) < 2 or len(posed.reading.tags()[0]) < 2:
         return None
-    features, units = posed.terms.feature_map, _units(posed)
-    centre = features(np.array([mean_row(posed.encoding)])[:, : features.width])
-    spread = posed.problem.summary.spread[: features.size]
-    marks = np.random.default_rng(0).normal(size=len(units.levels) if units else 0)
+    terms, units = posed.terms, _units(posed)
+    features, own = terms.feature_map, units.name if units else None
+    judged = np.flatnonzero([own not in each for each in terms.variables] & ~terms.absorbed)
+    centre = features(np.array([mean_row(posed.encoding)])[:, : features.width])[:, judged]
+    scale = ratio(np.ones(len(judged)), posed.problem.summary.spread[judged])
+    marks = np.random.default_rng(0).normal(size=(len(units.levels), MARKS) if units else (0, 0))
 
     def sums(block: Block) -> GroupSums:
-        values = ratio(features(block.X[:, : features.width]) - centre, spread)
-        mark = marks[levels_in(posed.encoding, units, block.X)] if units else np.zeros(len(block))
-        values = np.column_stack([np.ones(len(block)), mark, values])
-        return GroupSums.of(block.times + 0, [(values**k, None) for k in (1, 2, 3, 4)])
+        values = (features(block.X[:, : features.width])[:, judged] - centre) * scale
+        mark = marks[levels_in(posed.encoding, units, block.X)] if units else values[:, :0]
+        squares = values * values
+        powers = values, squares, squares * values, squares * squares
+        each = np.ones((len(block), 1)), mark, mark * mark, *powers
+        return GroupSums.of(block.times + 0, [(summands, None) for summands in each])
 
-    powers = posed.rows.reduce(sums, scale=GROUPED_SCALE).total()[1]
-    rows, powers = powers[0][:, :1], [each[:, 1:] for each in powers]
+    rows, mark, mark_squares, *powers = posed.rows.reduce(sums, scale=GROUPED_SCALE).total()[1]
+    if units and _against_chance(rows, mark, mark_squares).mean() < RECURRING:
+        return None
+    dof = len(rows) - 1
+    most = min(STEADY, chdtri(dof, 1 - BY_CHANCE / (len(judged) or 1)) / dof)
+    steady = _against_chance(rows, powers[0], powers[1]) < most
     # A value that moves with the time, as an age does, keeps its distance from that time's mean.
-    squares = _squares_within(rows, *powers)
-    steady = _steady(rows, powers[0], powers[1]) | _steady(rows, *squares, LEAST)
-    return None if steady[0] else np.flatnonzero(steady[1:] & ~posed.terms.absorbed).tolist()
+    steady |= _against_chance(rows, *_squares_within(rows, *powers)) < LEAST * most
+    return list(judged[steady].tolist())
 
 
 def _squares_within(
@@ -123,10 +131,10 @@ def _squares_within(
     return squares * beyond_rounding, fourths * beyond_rounding
 
 
-def _steady(rows: Array, sums: Array, squares: Array, share: float = 1) -> Mask:
-    """Whose mean differs between the times by clearly less than this share of chance."""
-    of_mean, dof = sums.sum(axis=0) ** 2 / rows.sum(), len(sums) - 1
-    between = np.sum(sums**2 / rows, axis=0) - of_mean
+def _against_chance(rows: Array, sums: Array, squares: Array) -> Array:
+    """The variance of each mean between the times, over that of fresh draws. 1 for a constant."""
+    of_mean = sums.sum(axis=0) ** 2 / rows.sum()
+    between = (np.sum(sums**2 / rows, axis=0) - of_mean) / (len(sums) - 1)
     variance = (squares.sum(axis=0) - of_mean) / (rows.sum() - 1)
-    most = share * min(STEADY * dof, chdtri(dof, 1 - BY_CHANCE / len(variance)))
-    return np.asarray((between < most * variance) & (variance > 1e-9 * of_mean / rows.sum()))
+    varies = variance > 1e-9 * of_mean / rows.sum()
+    return np.where(varies, ratio(between, variance), 1)

@@ -127,8 +127,8 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
         yield (
             f"The same values of {listed(map(quoted, columns))} recur at each time, as a firm's "
             "or a person's would, so there are no standard errors for them, and the others may "
-            "be too small. Give those units' column as --group too, or --errors hac if each time "
-            "has new ones."
+            "be too small. Give those units' column as --group too, or --errors hac if there are "
+            "none, as with fresh samples or the hours of a day."
         )
     if len(blank := names[shown & unknown & ~_with_intercept(inference, errors.withheld or ())]):
         yield (

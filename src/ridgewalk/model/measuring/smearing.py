@@ -17,6 +17,7 @@ from ridgewalk.tables.columns import Category
 
 MOST_FITTED = 0.9  # the share of the rows' degrees of freedom, beyond which it says no more
 CLEARLY = 3  # standard errors of a correlation with the residuals' sizes
+ABOVE = 2  # standard errors of the targets' total
 FOLLOWED = 0.99  # of the rows; the variance of the noisiest is too unsure to exponentiate
 
 
@@ -80,7 +81,27 @@ def _following(scale: Scale, sample: Sample, variance: Array) -> Scale:
 
     shares = np.linspace(1, 0, 21).tolist()
     share = 1 if tilt(1) > -CLEARLY else next((each for each in shares if tilt(each) >= 0), 0)
+    if scale.function == "log":
+        share = _within_total(scale, sample, more, [each for each in shares if each <= share])
     return replace(scale, uneven=(share, -share * mean), most_variance=most)
+
+
+def _within_total(scale: Scale, sample: Sample, more: Array, shares: list[float]) -> float:
+    """The first share, unless the predictions then add up to clearly more than the targets. If so,
+    the one that matches them. Many zeros give a logarithm a vast variance, but no upper tail."""
+    logs = sample.fitted / scale.outer[0]
+    base = np.exp(logs - logs.max())
+
+    def total(share: float) -> float:
+        lift = scale.lifts(sample.residuals, share * more).mean()
+        return float(base @ np.exp(share * more / (2 * scale.outer[0] ** 2)) * lift)
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        targets = base * scale.lifts(sample.residuals)
+        if total(shares[0]) <= targets.sum() + ABOVE * np.sqrt(len(base)) * targets.std():
+            return shares[0]
+        limit = max(total(0), targets.sum())
+        return next((share for share in shares if total(share) <= limit), 0)
 
 
 def _by_weight(moments: Array, mean_weight: float) -> Line:

@@ -18,7 +18,7 @@ from ridgewalk.inference.levels import LevelCovariance, level_df, prior_variance
 from ridgewalk.inference.newey_west import newey_west, within_groups
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import levels_in
-from ridgewalk.model.measuring.nesting import lasting_within, local_terms, nesting_of
+from ridgewalk.model.measuring.nesting import lasting_within, local_terms, nesting_of, terms_within
 from ridgewalk.model.measuring.panel import implied_units, only_clusters, traits_of
 from ridgewalk.model.variance_function import VarianceFunction
 from ridgewalk.numerics.arrays import Array, column_norms, ratio
@@ -68,16 +68,20 @@ def under_uneven_noise(
 
     def of_block(block: Block) -> list[Any]:
         fitted, _, q = wider.parts(block)
-        share = variance.of_block(posed.encoding, block, fitted) / variance.mean
+        each = variance.of_block(posed.encoding, block, fitted)
         own = split_levels(block.X)[1] if levels else np.zeros(len(block), int)
-        return [q.T @ q, (share * q.T) @ q, np.bincount(own, share * block.host_weights, count)]
+        sums = np.bincount(own, each * block.host_weights, count)
+        return [q.T @ q, (each * q.T) @ q, sums, each.sum() / posed.rows.count]
 
-    sampling, uneven, sums = posed.rows.reduce(of_block, add_each)
-    if plain:  # what sampling leaves is the doubt about the shrinkage
-        meat = uneven + sandwich.no_less(0 * sampling, np.eye(len(sampling)) - sampling)
+    sampling, uneven, sums, mean = posed.rows.reduce(of_block, add_each)
+    if plain:
+        # Only the sampling part changes. Doubt about alpha can make it seem more than the whole.
+        values, vectors = np.linalg.eigh(sampling)
+        at_most = (vectors / np.sqrt(np.maximum(values, 1))) @ vectors.T
+        meat = np.eye(len(values)) + at_most @ (uneven / mean - sampling) @ at_most
         errors = errors._replace(kind="uneven", meat=covariance.sigma**2 * meat)
     if levels and isinstance(covariance, LevelCovariance):
-        more = levels.kept * (sums / levels.summary.weights - 1)
+        more = levels.kept * (sums / mean / levels.summary.weights - 1)
         covariance = replace(covariance, variances=covariance.variances * np.append(1 + more, 1))
     return _tabulated(posed, model, covariance, errors)
 
@@ -131,8 +135,9 @@ def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     errors = newey_west(model, rows, times, lags, ridge=ridge, unlisted=posed.terms.absorbed)
     if options.group:
         every = posed.reading.tags()[0]
-        errors = within_groups(errors, model, rows, every, nesting_of(posed), ridge=ridge)
-        return errors._replace(local=local_terms(posed, errors.groups or 0))
+        span = _span(model.covariance, local := local_terms(posed))
+        errors = within_groups(errors, model, rows, every, nesting_of(posed), span, ridge=ridge)
+        return errors._replace(local=local)
     if units := implied_units(posed):
         nested = units.coded and units.name in posed.encoding.absorbed
         nesting = sandwich.Nesting(True, len(units.levels) - 1) if nested else None
@@ -141,7 +146,8 @@ def _robust(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
             return levels_in(posed.encoding, units, block.X)[:, None]
 
         by_unit = sandwich.clustered(model, rows, levels, nesting, ridge=ridge)
-        errors = errors._replace(meat=sandwich.no_less(errors.meat, by_unit.meat))
+        span = _span(model.covariance, terms_within(posed, {units.name}))
+        errors = errors._replace(meat=sandwich.no_less(errors.meat, by_unit.meat, span))
     if implied and (traits := traits_of(posed)) is not None:
         return _without(errors, model.covariance, traits)
     return errors
@@ -158,10 +164,9 @@ def _clustered(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     errors = errors._replace(local=local_terms(posed, count))
     if len(posed.options.group) == 1 and (errors.local or (nesting and nesting.largest)):
         errors = errors._replace(lasting=lasting_within(posed, model, count))
-    if ridge or not (errors.local and posed.options.errors_implied):
+    stands_in = posed.options.errors_implied and not ridge
+    if not stands_in or (span := _span(model.covariance, errors.local)) is None:
         return errors
-    moves = _moves(model.covariance, errors.local)
-    span = orth(np.hstack([np.eye(len(moves), 1), moves]), 1e-8)
     within = span.T @ errors.meat @ span
     least = errors.lasting * model.covariance.sigma**2 * np.eye(len(within))
     more = sandwich.no_less(within, least) - within
@@ -176,6 +181,14 @@ def _without(
         return errors._replace(withheld=())
     moves = _moves(covariance, traits)
     return errors._replace(pinned=errors.pinned + moves @ moves.T, withheld=tuple(traits))
+
+
+def _span(covariance: Covariance, features: Sequence[int]) -> Array | None:
+    """Orthonormal directions in which only their coefficients and the intercept move."""
+    if not features:
+        return None
+    moves = _moves(covariance, features)
+    return np.asarray(orth(np.hstack([np.eye(len(moves), 1), moves]), 1e-8))
 
 
 def _moves(covariance: Covariance, features: Sequence[int]) -> Array:
