@@ -96,7 +96,8 @@ def traits_of(posed: PosedTable) -> list[int] | None:
         return None
     terms, units = posed.terms, _units(posed)
     features, own = terms.feature_map, units.name if units else None
-    judged = np.flatnonzero([own not in each for each in terms.variables] & ~terms.absorbed)
+    others = np.array([own not in each for each in terms.variables], bool)
+    judged = np.flatnonzero(others & ~terms.absorbed)
     centre = features(np.array([mean_row(posed.encoding)])[:, : features.width])[:, judged]
     scale = ratio(np.ones(len(judged)), posed.problem.summary.spread[judged])
     marks = np.random.default_rng(0).normal(size=(len(units.levels), MARKS) if units else (0, 0))
@@ -117,7 +118,7 @@ def traits_of(posed: PosedTable) -> list[int] | None:
     steady = _against_chance(rows, powers[0], powers[1]) < most
     # A value that moves with the time, as an age does, keeps its distance from that time's mean.
     steady |= _against_chance(rows, *_squares_within(rows, *powers)) < LEAST * most
-    return list(judged[steady].tolist())
+    return [*judged[steady].tolist()]
 
 
 def _squares_within(
