@@ -64,6 +64,10 @@ class Scale:
     def name(self) -> str:
         return written(self.target)
 
+    @property
+    def follows_weight(self) -> bool:
+        return self.variance != EVEN or self.uneven != EVEN
+
     def inverse(self, fitted: Array) -> Array:
         """For the ends of an interval, which keeps its coverage."""
         values = (fitted - self.outer[1]) / self.outer[0]

@@ -71,24 +71,23 @@ def _spells(levels: Indices, rows: Indices, times: Array) -> Indices:
     return np.asarray(SPELLS * levels + SPELLS * before // rows[levels])
 
 
+def _means(labels: Indices, values: Array) -> Array:
+    """For each row, that of the rows with its label."""
+    return np.asarray(np.bincount(labels, values)[labels] / np.bincount(labels)[labels])
+
+
 def _lasting(levels: Indices, times: Array, values: Array) -> float:
     """Their correlation from one of a level's rows to the next."""
-    rows = np.bincount(levels)
-    within = values - np.bincount(levels, values)[levels] / rows[levels]
     order = np.lexsort((times, levels))
     follows = (np.diff(levels[order]) == 0) & (np.diff(times[order]) > 0)
-    within = within[order]
+    within = (values - _means(levels, values))[order]
     return float(np.clip((within[1:] * follows) @ within[:-1] / (within @ within or 1), 0, 0.99))
 
 
 def _clear_f(levels: Indices, units: Indices, values: Array, inflation: float) -> float | None:
     """The F of the levels against the units within them, if that is beyond chance."""
-
-    def fitted(labels: Indices) -> tuple[Array, int]:
-        rows = np.bincount(labels)
-        return np.bincount(labels, values)[labels] / rows[labels], int(np.count_nonzero(rows))
-
-    (of_level, count), (of_unit, more) = fitted(levels), fitted(units)
+    of_level, of_unit = _means(levels, values), _means(units, values)
+    count, more = len(np.unique(levels)), len(np.unique(units))
     between, within = np.var(of_level), np.var(of_unit - of_level)
     if not (1 < count < more and within > 0):
         return None

@@ -105,7 +105,7 @@ def about_target(posed: PosedTable, scale: Scale | None) -> Iterator[str]:
 
 def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
     roles = posed.options
-    groups = roles.group or [units.name for units in filter(None, [implied_units(posed)])]
+    groups = [units.name] if (units := implied_units(posed)) else roles.group
     shared = "noise shared within each " + " and each ".join(quoted(str(n)) for n in groups)
     if errors.kind == "cluster":
         return shared

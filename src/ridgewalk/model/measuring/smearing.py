@@ -49,7 +49,7 @@ def scale_of(
     def of_block(block: Block) -> tuple[Array, Array, float]:
         fitted, more = equation(block.X)[:, 0], np.zeros(len(block))
         residuals = (block.y[:, 0] - fitted) / (1 - share)
-        weights = np.ones(len(block)) if block.weights is None else block.weights
+        weights = block.host_weights
         if function:
             more = scale.beyond_even(function.of_block(posed.encoding, block, fitted) / weights)
         noise = np.stack([np.ones(len(block)), 1 / weights, residuals**2 - more])

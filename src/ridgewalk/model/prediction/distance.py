@@ -46,8 +46,7 @@ def distance_of(rows: NewRows, record: Record, time: Quantity) -> Distance:
         first, last = (np.take(end, levels, mode="clip") for end in (units.first, units.last))
         known = ~(found["unseen"] | found["missing"])
         unseen = np.maximum(unseen, np.maximum(first - times, times - last) * known)
-    far = int(np.count_nonzero(unseen > FAR * (time.high - time.low)))
-    return Distance(ahead, unseen, far)
+    return Distance(ahead, unseen, int(np.count_nonzero(unseen > FAR * (time.high - time.low))))
 
 
 def time_in(table: Table, record: Record) -> Quantity | None:

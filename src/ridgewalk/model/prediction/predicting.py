@@ -11,7 +11,6 @@ import polars as pl
 from scipy.special import ndtri
 
 from ridgewalk.errors import InputError
-from ridgewalk.formula.scale import EVEN
 from ridgewalk.model.prediction.distance import (
     NO_TIME,
     Distance,
@@ -50,9 +49,7 @@ class Predictions:
         self.undetermined = 0
         self.novelty, self.remarks = Novelty(), list[str]()
         # A heavier row has a narrower interval, and less smearing, so weights are read if there.
-        smeared = record.scale is not None and {record.scale.variance, record.scale.uneven} != {
-            EVEN
-        }
+        smeared = record.scale is not None and record.scale.follows_weight
         self.weights = weights_in(table, record) if smeared or "prediction" in kinds else None
         self.time = time_in(table, record) if kinds else None  # and a later one a wider interval
         self.remarks += about_no_time(table, record) if "prediction" in kinds else ()

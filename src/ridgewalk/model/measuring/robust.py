@@ -1,0 +1,99 @@
+"""The robust errors that a table's groups and times call for."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from scipy.linalg import orth
+
+from ridgewalk.data.rows import Block
+from ridgewalk.inference import sandwich
+from ridgewalk.inference.covariance import Covariance
+from ridgewalk.inference.influence import RowModel
+from ridgewalk.inference.newey_west import newey_west, within_groups
+from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.layout import levels_in
+from ridgewalk.model.measuring.nesting import lasting_within, local_terms, nesting_of, terms_within
+from ridgewalk.model.measuring.panel import implied_units, only_clusters, traits_of
+from ridgewalk.numerics.arrays import Array, column_norms
+
+
+def robust_errors(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
+    options, rows, ridge = posed.options, posed.rows, not posed.problem.penalty.is_zero
+    kind, implied = options.kind_of_errors, options.errors_implied
+    if kind == "cluster" or (implied and options.group and only_clusters(posed)):
+        return _clustered(posed, model)
+    if kind != "hac":
+        return sandwich.heteroskedastic(model, rows, kind)
+    times = attrgetter("position" if options.time is None else "times")
+    lags = options.lags and int(options.lags)
+    errors = newey_west(model, rows, times, lags, ridge=ridge, unlisted=posed.terms.absorbed)
+    if options.group:
+        every = posed.reading.tags()[0]
+        span = _span(model.covariance, local := local_terms(posed))
+        errors = within_groups(errors, model, rows, every, nesting_of(posed), span, ridge=ridge)
+        return errors._replace(local=local)
+    if units := implied_units(posed):
+        nested = units.coded and units.name in posed.encoding.absorbed
+        nesting = sandwich.Nesting(True, len(units.levels) - 1) if nested else None
+
+        def levels(block: Block) -> Any:
+            return levels_in(posed.encoding, units, block.X)[:, None]
+
+        by_unit = sandwich.clustered(model, rows, levels, nesting, ridge=ridge)
+        span = _span(model.covariance, terms_within(posed, {units.name}))
+        errors = errors._replace(meat=sandwich.no_less(errors.meat, by_unit.meat, span))
+    if implied and (traits := traits_of(posed)) is not None:
+        return _without(errors, model.covariance, traits)
+    return errors
+
+
+def _clustered(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
+    """Classical errors stand in for those of the local terms, as they do for an absorbed level's.
+    Ridge's are no less than the posterior's anyway."""
+    ridge, groups = not posed.problem.penalty.is_zero, attrgetter("groups")
+    errors = sandwich.clustered(
+        model, posed.rows, groups, nesting := nesting_of(posed), ridge=ridge
+    )
+    count = errors.units or 1
+    errors = errors._replace(local=local_terms(posed, count))
+    if len(posed.options.group) == 1 and (errors.local or (nesting and nesting.largest)):
+        errors = errors._replace(lasting=lasting_within(posed, model, count))
+    stands_in = posed.options.errors_implied and not ridge
+    if not stands_in or (span := _span(model.covariance, errors.local)) is None:
+        return errors
+    within = span.T @ errors.meat @ span
+    least = errors.lasting * model.covariance.sigma**2 * np.eye(len(within))
+    more = sandwich.no_less(within, least) - within
+    return errors._replace(meat=errors.meat + span @ more @ span.T)
+
+
+def _without(
+    errors: sandwich.Sandwich, covariance: Covariance, traits: list[int]
+) -> sandwich.Sandwich:
+    """With the directions pinned in which only these features' coefficients move."""
+    if not traits:
+        return errors._replace(withheld=())
+    moves = _moves(covariance, traits)
+    return errors._replace(pinned=errors.pinned + moves @ moves.T, withheld=tuple(traits))
+
+
+def _span(covariance: Covariance, features: Sequence[int]) -> Array | None:
+    """Orthonormal directions in which only their coefficients and the intercept move."""
+    if not features:
+        return None
+    moves = _moves(covariance, features)
+    return np.asarray(orth(np.hstack([np.eye(len(moves), 1), moves]), 1e-8))
+
+
+def _moves(covariance: Covariance, features: Sequence[int]) -> Array:
+    """For each feature, the whitened direction in which only its coefficient moves."""
+    moves = whitened(covariance, np.eye(len(covariance.root))[:, list(features)])
+    return np.pad(moves / (column_norms(moves) + 1e-300), [(1, 0), (0, 0)])
+
+
+def whitened(covariance: Covariance, changes: Array) -> Array:
+    """Columns of changes to the slopes, as changes to the whitened ones."""
+    units = column_norms(covariance.root.T)[:, None] + 1e-300
+    return np.asarray(np.linalg.lstsq(covariance.root / units, changes / units)[0])
