@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 import ridgewalk as rw
-from ridgewalk.errors import InputError
 from ridgewalk.model.reading import sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
@@ -112,32 +112,52 @@ def test_a_stream_and_shuffled_rows_agree(roles, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("alpha", [0, None])
 @pytest.mark.parametrize("formula", ["y ~ w + z", "y ~ w + z | t"])
-def test_without_the_group_a_trait_has_no_error(formula, alpha):
+def test_a_trait_that_tells_the_firms_apart_has_about_the_error_that_the_group_gives(
+    formula, alpha
+):
     table = panel(0, shocks=0).sample(frac=0.9, random_state=0)
-    model = rw.fit(table, formula=formula, time="t", alpha=alpha)
-    w, z = model.record.terms
-    assert w.standard_error > 0
-    assert (z.standard_error, z.lower, z.p) == (None, None, None)
+    model, grouped, plain = (
+        rw.fit(table, formula=formula, time="t", alpha=alpha, **options)
+        for options in ({}, {"group": "firm"}, {"errors": "hac"})
+    )
+    assert model.standard_errors == pytest.approx(grouped.standard_errors, rel=0.15)
+    assert plain.standard_errors["z"] < model.standard_errors["z"] / 2
     assert "The same values of 'z' recur at each time" in str(model)
-    assert "the data do not determine it" not in str(model)
-    assert np.isfinite(model.prediction_interval(table)).all()
-    for remedy in {"group": "firm"}, {"errors": "hac"}:
-        mended = rw.fit(table, formula=formula, time="t", alpha=alpha, **remedy)
-        assert mended.record.terms[1].standard_error > 0
+    assert "recur" not in str(grouped) + str(plain)
+    assert np.isfinite([model.prediction_interval(table), model.mean_interval(table)]).all()
 
 
-def test_a_trait_cannot_be_tested_and_other_terms_can():
-    model = rw.fit(panel(0), formula="y ~ w + z", time="t", alpha=0)
-    assert model.test("w").p < 1e-6
-    with pytest.raises(InputError, match="group"):
-        model.test("z")
-    with pytest.raises(InputError, match="group"):
-        model.mean_interval(panel(0))
+@pytest.mark.parametrize(
+    "trait", ["firm % 2", "firm // 3 + t", "z + t / 10"], ids=["arm", "age", "drifting"]
+)
+@pytest.mark.parametrize("lasting", [0.1, 0.5])
+def test_a_null_trait_that_does_not_tell_them_apart_is_seldom_rejected(trait, lasting):
+    terms = []
+    for seed in range(40):
+        table, rng = panel(seed), np.random.default_rng(seed + 99)
+        level = np.sqrt(lasting / (1 - lasting)) * rng.normal(size=40)[table.firm]
+        table = table.assign(z=table.eval(trait), y=level + rng.normal(size=len(table)))
+        terms.append(rw.fit(table, formula="y ~ z + t", time="t", alpha=0).record.terms[0])
+    assert sum(term.p < 0.05 for term in terms) <= 4
+    spread = np.std([term.coefficient for term in terms])
+    assert np.mean([term.standard_error for term in terms]) < 2 * spread
+
+
+@pytest.mark.parametrize("formula", ["y ~ hour + day", "y ~ C(part) + day", "y ~ poly(hour, 3)"])
+def test_the_hours_of_a_day_keep_about_their_errors_and_can_be_tested(formula):
+    (day, hour), rng = np.divmod(np.arange(24 * 200), 24), np.random.default_rng(0)
+    noise = lfilter([1], [1, -0.7], rng.normal(size=len(day)))
+    table = pd.DataFrame({"day": day, "hour": hour, "part": hour // 6, "y": noise})
+    model = rw.fit(table, formula=formula, time="day", alpha=0)
+    ratios = model.to_frame().standard_error / errors(table, formula, time="day", errors="hac")
+    assert ratios.between(0.999, 1.5).all()
+    assert model.test(model.record.terms[0].name).p > 0.01
+    assert np.isfinite(model.mean_interval(table)).all()
 
 
 def test_terms_that_change_or_name_the_firms_keep_their_errors():
     for formula in "y ~ w + t", "y ~ w + C(firm)":
-        assert errors(panel(0), formula, time="t").notna().all()
+        assert "same values" not in str(rw.fit(panel(0), formula=formula, time="t", alpha=0))
 
 
 @pytest.mark.parametrize(
@@ -153,10 +173,8 @@ def test_neither_a_shift_in_time_nor_another_category_hides_a_trait(change):
     table = change(panel(0, firms=8, times=60), np.random.default_rng(0))
     model = rw.fit(table, "y", time="t", alpha=0, exclude=["firm", "x"])
     assert "The same values of 'z' recur" in str(model)
-    assert model.standard_errors["w"] > 0
-    effects = model.effects()
-    assert np.isnan(effects["z"].lower).all()
-    assert np.isfinite(effects["w"].lower).all()
+    grouped = rw.fit(table, "y", alpha=0, exclude="x", **BOTH)
+    assert model.standard_errors["z"] > 0.8 * grouped.standard_errors["z"]
 
 
 @pytest.mark.parametrize("each", [2, 5, 50])
@@ -165,7 +183,8 @@ def test_fresh_rows_at_each_time_keep_their_errors(each):
         n, t = 40 * each, np.repeat(np.arange(40), each)
         draws = rng.normal(size=n), rng.lognormal(size=n), rng.integers(2, size=n), rng.random(n)
         table = pd.DataFrame(dict(zip("abcy", draws, strict=True))).assign(t=t, d=np.sin(t))
-        assert errors(table, "y ~ a + b + c + d + t", time="t").notna().all()
+        model = rw.fit(table, formula="y ~ a + b + c + d + t", time="t", alpha=0)
+        assert "same values" not in str(model)
 
 
 @pytest.mark.parametrize("roles", [BOTH, {"time": "t"}])

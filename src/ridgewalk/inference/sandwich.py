@@ -28,7 +28,7 @@ class Sandwich(NamedTuple):
         if_wandering: The meat of the smooth terms in that case.
         lasting: By how much the lags multiply the variance of the level.
         groups: How many there are, if the times are a panel's.
-        withheld: The features that have no errors, as undeclared units may keep their values.
+        traits: The features whose values recur at each time, as undeclared units' would.
             None if there can be no such units.
         local: Those of which clusters say nothing, as each is fitted within one.
     """
@@ -44,7 +44,7 @@ class Sandwich(NamedTuple):
     if_wandering: Array | None = None
     lasting: float = 1.0
     groups: int | None = None
-    withheld: tuple[int, ...] | None = None
+    traits: tuple[int, ...] | None = None
     local: tuple[int, ...] = ()
 
     @property

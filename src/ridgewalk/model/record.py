@@ -135,7 +135,6 @@ class StoredCovariance(Stored):
     meat_dof: float | None = Field(None, gt=0)
     meat_width: float = Field(0, ge=0, le=1)
     pinned: tuple[Numbers, ...] | None = None
-    withheld: bool = False  # some of those directions are of traits, and not of rows
     level_shifts: Packed | None = None
     level_variances: Numbers | None = None
     level_kept: Numbers | None = None  # ρ, unless the levels are fitted freely

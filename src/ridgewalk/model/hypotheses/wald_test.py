@@ -194,12 +194,10 @@ def _refuse(rows: Array, count: int, sandwich: Sandwich) -> NoReturn:
             "themselves, or leave out any column that gives the target away."
         )
     if rests_on_pinned(np.linalg.qr(rows.T)[0].T, sandwich.pinned).any() or "hc" in sandwich.kind:
-        cause = "rows that are fitted exactly, of whose noise robust errors know nothing"
-        remedy = f"Leave out the terms of those rows, or {classical}"
-        if sandwich.kind == "hac":
-            cause += ", or on values that recur at each time"
-            remedy += "; for recurring values, give their units' column as --group"
-        raise InputError(f"The hypothesis rests on {cause}. {remedy}.")
+        raise InputError(
+            "The hypothesis rests on rows that are fitted exactly, of whose noise robust errors "
+            f"know nothing. Leave out the terms of those rows, or {classical}."
+        )
     if sandwich.kind == "cluster" and count > sandwich.dof:
         raise InputError(
             f"With {sandwich.dof + 1:g} groups, clustered errors can test at most "

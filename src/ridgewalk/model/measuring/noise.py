@@ -35,7 +35,6 @@ def stored_covariance(
             "meat": by_row(sandwich.meat),
             "meat_dof": sandwich.dof,
             "meat_width": sandwich.width,
-            "withheld": bool(sandwich.withheld),
         }
         own |= {"pinned": by_row(sandwich.pinned) if sandwich.pinned.any() else None}
     if isinstance(covariance, LevelCovariance):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import orth
+from scipy.special import stdtrit
 
 from ridgewalk.data.rows import Block
 from ridgewalk.inference import sandwich
@@ -15,7 +16,8 @@ from ridgewalk.inference.newey_west import newey_west, within_groups
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import levels_in
 from ridgewalk.model.measuring.nesting import lasting_within, local_terms, nesting_of, terms_within
-from ridgewalk.model.measuring.panel import implied_units, only_clusters, traits_of
+from ridgewalk.model.measuring.panel import implied_units, only_clusters, rows_at_a_time
+from ridgewalk.model.measuring.traits import Traits, lasting_levels, traits_of, units_by_traits
 from ridgewalk.numerics.arrays import Array, column_norms
 
 
@@ -45,7 +47,8 @@ def robust_errors(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
         span = _span(model.covariance, terms_within(posed, {units.name}))
         errors = errors._replace(meat=sandwich.no_less(errors.meat, by_unit.meat, span))
     if implied and (traits := traits_of(posed)) is not None:
-        return _without(errors, model.covariance, traits)
+        meat = _with_traits(posed, model, errors, traits)
+        return errors._replace(meat=meat, traits=traits.features)
     return errors
 
 
@@ -69,14 +72,29 @@ def _clustered(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     return errors._replace(meat=errors.meat + span @ more @ span.T)
 
 
-def _without(
-    errors: sandwich.Sandwich, covariance: Covariance, traits: list[int]
-) -> sandwich.Sandwich:
-    """With the directions pinned in which only these features' coefficients move."""
-    if not traits:
-        return errors._replace(withheld=())
-    moves = _moves(covariance, traits)
-    return errors._replace(pinned=errors.pinned + moves @ moves.T, withheld=tuple(traits))
+def _with_traits(
+    posed: PosedTable, model: RowModel, errors: sandwich.Sandwich, traits: Traits
+) -> Array:
+    """The meat, with a lasting level for each firm that may have these features' values."""
+    covariance, ridge = model.covariance, not posed.problem.penalty.is_zero
+    if (span := _span(covariance, traits.features)) is None:
+        return errors.meat
+
+    def unfitted(firms: float) -> float:
+        return max(firms - len(span.T), 1)
+
+    def doubt(firms: float) -> float:
+        """Few firms say little of how their levels differ, and t has the times' dof."""
+        return float(max(stdtrit(unfitted(firms), 0.975) / stdtrit(errors.dof, 0.975), 1) ** 2)
+
+    if not (units := units_by_traits(posed, traits)):
+        levels = lasting_levels(posed, model, orth(_moves(covariance, traits.features), 1e-8))
+        return errors.meat + doubt(rows_at_a_time(posed)) * levels
+    by_unit, own = sandwich.clustered(model, posed.rows, units, None, ridge=ridge), span @ span.T
+    firms = by_unit.units or 1
+    more = doubt(firms) * ((firms / unfitted(firms)) ** 2 * by_unit.meat - errors.meat)  # as HC3
+    raised = by_unit.meat + own @ (errors.meat + more - by_unit.meat) @ own
+    return sandwich.no_less(errors.meat, raised, span)
 
 
 def _span(covariance: Covariance, features: Sequence[int]) -> Array | None:

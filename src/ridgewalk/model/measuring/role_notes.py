@@ -53,9 +53,20 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
                 f"Each term of {local} is fitted within one group, so classical errors stand in "
                 f"for those{lasts}."
             )
-        if inference.sandwich.withheld == ():
-            yield "If the same firms or people recur over time, give their column as --group too."
+        if (traits := inference.sandwich.traits) is not None:
+            yield _about_traits(posed, traits)
         yield from _about_wandering(inference.sandwich)
+
+
+def _about_traits(posed: PosedTable, traits: tuple[int, ...]) -> str:
+    advice = "If the same firms or people recur over time, give their column as --group too"
+    if not (columns := dict.fromkeys(name for j in traits for name in posed.terms.variables[j])):
+        return f"{advice}."
+    return (
+        f"The same values of {listed(map(quoted, columns))} recur at each time, so those errors "
+        f"also allow for a lasting level of whatever has them. {advice}; if none do, --errors hac "
+        "leaves that out."
+    )
 
 
 def _about_late_terms(posed: PosedTable) -> Iterator[str]:
@@ -122,15 +133,7 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
     shown = np.append([not encoding.absorbed], posed.terms.listed)[-len(inference.names) :]
     names = np.array([quoted(name) for name in inference.names])
     unknown = np.isnan(inference.standard_errors)
-    if errors.withheld:
-        columns = dict.fromkeys(name for j in errors.withheld for name in posed.terms.variables[j])
-        yield (
-            f"The same values of {listed(map(quoted, columns))} recur at each time, as a firm's "
-            "or a person's would, so there are no standard errors for them, and the others may "
-            "be too small. Give those units' column as --group too, or --errors hac if there are "
-            "none, as with fresh samples or the hours of a day."
-        )
-    if len(blank := names[shown & unknown & ~_with_intercept(inference, errors.withheld or ())]):
+    if len(blank := names[shown & unknown]):
         yield (
             f"There is no standard error for {listed(blank)}: the data do not determine it, or "
             "it rests on a row or a time that is fitted exactly."

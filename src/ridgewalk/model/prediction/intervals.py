@@ -34,11 +34,6 @@ class Intervals:
                 f"This model has no {kinds[0]} intervals. They need ridge or least squares, "
                 "converged, with more rows than degrees of freedom and at most 1,000 terms."
             )
-        if "mean" in kinds and spread.withheld:
-            raise InputError(
-                "An interval for the mean needs every term's standard error, and values that "
-                "recur at each time have none. Fit again with their units' column as --group."
-            )
         self.covariance, self.spread, self.kinds = covariance, spread, kinds
         self.sandwich = stored_sandwich(record) if "mean" in kinds else None
         self.unknowns = spread.unknowns or Unknowns(  # which version 1 does not have
