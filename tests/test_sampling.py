@@ -10,6 +10,7 @@ from scipy.special import ndtri
 import ridgewalk as rw
 from ridgewalk.dask_input import dask_rows
 from ridgewalk.data.precision import column_precision
+from ridgewalk.data.sampling import spread_out
 from ridgewalk.inference.influence import digest
 from ridgewalk.viz import diagnostics
 from ridgewalk.viz.explorer.sample import sample
@@ -58,3 +59,15 @@ def test_the_first_rows_do_not_decide_a_columns_precision():
     with np.errstate(all="ignore"):
         assert column_precision(np.r_[np.zeros((100, 1)), single], 64) is not None
         assert column_precision(np.r_[single[:100], X[:1000, None]], 64) is None
+
+
+def test_a_spread_out_sample_is_the_same_in_parts_and_within_any_denser_one():
+    whole = spread_out(100_003, 64)
+    assert_array_equal(np.r_[spread_out(40_001, 64), spread_out(100_003, 64, 40_001)], whole)
+    assert np.isin(whole, spread_out(100_003, 8)).all()
+    assert_array_equal(whole[:1562] // 64, np.arange(1562))
+
+
+def test_a_spread_out_sample_has_no_period():
+    counts = np.bincount(spread_out(1_000_000, 64) % 64)
+    assert np.abs(counts / counts.mean() - 1).max() < 0.25

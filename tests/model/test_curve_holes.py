@@ -2,8 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import ridgewalk as rw
+from ridgewalk.errors import NoveltyWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore:Values in a long gap")
 
 
 def bending(seed):
@@ -34,3 +38,15 @@ def test_a_column_without_a_gap_has_no_hole():
     for rng in map(np.random.default_rng, range(5)):
         table = {"x": rng.uniform(size=300), "y": rng.normal(size=300)}
         assert not rw.fit(table, formula="y ~ s(x)").record.curves[0].holes
+
+
+def test_rows_in_a_long_hole_are_counted_and_no_others(recwarn):
+    table = bending(0)
+    short, long = (
+        rw.fit(table[~table.x.between(130, end)], formula="y ~ s(x)") for end in (160, 270)
+    )
+    short.predict(table)
+    long.predict({"x": [129, 271]})
+    assert not recwarn
+    with pytest.warns(NoveltyWarning, match=r"long gap .* 'x' \(141 rows\)"):
+        long.predict(table)

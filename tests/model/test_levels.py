@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
+from ridgewalk.inference import outliers
 from ridgewalk.model.design import coding
 from ridgewalk.model.presenting.interpretation import interpretation
 from ridgewalk.model.reading import sources
@@ -52,6 +53,7 @@ def figures(model, key):
 def test_elimination_equals_a_column_for_each_level(options, monkeypatch):
     table = panel()
     options = {"features": ["x", "firm", "z", "year"], "errors": "classical"} | options
+    monkeypatch.setattr(outliers, "UNUSUAL", 1e-300)  # only a column's widening reaches other terms
     eliminated = rw.fit(table, "y", **options)
     monkeypatch.setattr(coding, "MANY_LEVELS", 1000)
     dense = rw.fit(table, "y", **options)

@@ -67,7 +67,7 @@ def streamed(source, **options):
         ({"cv": "gcv"}, 2),
         ({"group": "shop", "errors": "classical"}, 3),
         ({"time": "day", "errors": "hac"}, 5),
-        ({"time": "day"}, 6),  # with a search for the traits of undeclared units
+        ({"time": "day"}, 8),  # which finds the traits of undeclared units, and allows for them
         ({"group": "shop", "alpha": 0}, 3),
         ({"cv": "loo"}, 6),
         ({"cv": 10, "degree": 2, "alpha": 0, "features": ["area", "age"]}, 5),

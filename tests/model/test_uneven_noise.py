@@ -8,6 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
+from scipy.special import ndtr
 from statsmodels.datasets import star98
 
 import ridgewalk as rw
@@ -320,3 +321,35 @@ def test_a_far_target_does_not_hide_the_noise_that_made_it():
     table = rows(0, lambda t: 1, 150)
     table.loc[0, "y"] = 3000
     assert not finding(rw.fit(table, "y", alpha=0))
+
+
+def test_a_stream_sees_late_noise_that_leaves_the_whole_variance_alone(tmp_path):
+    table = rows(0, lambda t: np.where(t.index < 110_000, 1, 0.2 + 1.2 * (t.x > 0)), 220_000)
+    table.to_parquet(tmp_path / "t.parquet", row_group_size=20_000)
+    held, streamed, back = (rw.fit(t, "y") for t in (table, tmp_path / "t.parquet", table[::-1]))
+    assert not streamed.fit.posed.rows.in_memory
+    assert "grows with 'x'" in finding(streamed)
+    assert_allclose(widths(streamed, table[:500]), widths(held, table[:500]), rtol=1e-6)
+    assert_allclose(widths(back, table[:500]), widths(held, table[:500]), rtol=0.15)
+
+
+@pytest.mark.parametrize(("each", "least"), [(6, 0.65), (12, 0.88)])
+def test_one_rare_noisy_level_gets_wider_intervals(each, least):
+    """With the common width, 40% would be covered."""
+    shares = []
+    for rng in map(np.random.default_rng, range(30)):
+        level = rng.permutation(np.r_[np.full(each, 5), rng.integers(5, size=400 - each)])
+        table = pd.DataFrame({"c": level.astype(str), "y": rng.normal(size=400)})
+        table.loc[level == 5, "y"] *= 4
+        ends = rw.fit(table, "y", categorical="c").prediction_interval({"c": ["5"]})
+        shares.append(np.diff(ndtr(np.ravel(ends) / 4)))
+    assert np.mean(shares) > least
+
+
+@pytest.mark.parametrize(("levels", "n"), [(60, 300), (30, 360)])
+def test_far_targets_do_not_make_small_levels_seem_noisy(levels, n):
+    named = 0
+    for rng in map(np.random.default_rng, range(40)):
+        table = {"c": [f"k{i}" for i in rng.integers(levels, size=n)], "y": rng.standard_t(3, n)}
+        named += bool(finding(rw.fit(table, "y", alpha=0)))
+    assert named <= 3

@@ -1,5 +1,6 @@
 """Which rows stand for all. Never the first, nor every k-th: data are often sorted or periodic."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -41,3 +42,17 @@ def at_random(count: int, size: int) -> Indices:
     positions = np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False))
     positions.setflags(write=False)
     return positions
+
+
+def stride_of(count: int, size: int) -> int:
+    """The power of two that leaves nearest to `size` of `count` rows."""
+    return int(2 ** max(round(math.log2(max(count, 1) / size)), 0))
+
+
+def spread_out(stop: int, stride: int, start: int = 0) -> Indices:
+    """A random position in each `stride` of them, a power of two. Those of a longer stride are
+    among those of a shorter, so a stream of unknown length can thin its sample as it goes."""
+    cells = np.arange(start // stride, -(-stop // stride), dtype=np.uint64)
+    for level in reversed(range(stride.bit_length() - 1)):
+        cells = 2 * cells + (scramble(64 * cells + level) & 1)
+    return cells[(start <= cells) & (cells < stop)].astype(np.intp)

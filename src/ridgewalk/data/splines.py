@@ -12,6 +12,7 @@ from ridgewalk.numerics.arrays import Array, Tensor
 from ridgewalk.numerics.frozen import cached_property
 
 HOLE, SPARSE = 0.05, 6  # of the knots' span, and times the usual step
+BLIND = 0.2  # of that span: a hole that could hide a whole swing
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,12 @@ class Spline:
         left, right = u - knots[after - 1], knots[after] - u
         within = np.any([(start < x) & (x < end) for start, end in self.holes], axis=0)
         return np.asarray(within * (left * right / (left + right)) ** 3 / 3)
+
+    def blind_rows(self, x: Array) -> int:
+        """How many lie in a hole so long that the curve there is a guess."""
+        least = BLIND * (self.knots[-1] - self.knots[0])
+        long = ((start, end) for start, end in self.holes if end - start > least)
+        return sum(int(np.count_nonzero((start < x) & (x < end))) for start, end in long)
 
     def __call__(self, x: Array) -> Array:
         return np.asarray(self._pieces(self._unit(x)))

@@ -24,6 +24,7 @@ from ridgewalk.inference.covariance import (
 )
 from ridgewalk.inference.influence import Influence, RowModel, all_rows
 from ridgewalk.inference.newey_west import newey_west
+from ridgewalk.inference.outliers import with_outlying_terms
 from ridgewalk.inference.sandwich import Sandwich, classical, clustered, heteroskedastic
 from ridgewalk.inference.wald import f_statistic, rests_on_pinned, wald
 from ridgewalk.numerics.arrays import Array, to_host
@@ -176,6 +177,8 @@ def infer(
         if kind == "classical"
         else _robust(model, problem.rows, kind, groups, lags)
     )
+    if ridge and tuned:
+        sandwich = with_outlying_terms(problem, model.covariance, covariance, sandwich)[0]
     inference = tabulate(problem, problem.policy.source, model, covariance, sandwich, level)
     warn(problem.solution.notes)
     return inference

@@ -39,9 +39,14 @@ def level_df(levels: Elimination, root: Array) -> float:
     """The levels' degrees of freedom beside the intercept's, for a `Covariance`'s root."""
     if levels.absorbed:
         return len(levels.kept) - 1
+    return float(each_df(levels, root).sum())
+
+
+def each_df(levels: Elimination, root: Array) -> Array:
+    """Those of each penalised level."""
     means = (levels.summary.means - levels.centre)[:, :-1]
     leverage = levels.between * (levels.centre_variance + column_squares((means @ root).T))
-    return float(levels.kept @ (1 - leverage))
+    return np.asarray(levels.kept * (1 - leverage))
 
 
 def prior_variances(levels: Elimination, covariance: Covariance) -> Array | float:

@@ -19,9 +19,18 @@ from ridgewalk.model.measuring.fit import Fit
 from ridgewalk.model.measuring.listing import terms_of
 from ridgewalk.model.measuring.noise import MAX_INTERVAL_TERMS, stored_covariance
 from ridgewalk.model.measuring.periods import periods_of
-from ridgewalk.model.measuring.role_notes import about_errors, about_roles, about_target
+from ridgewalk.model.measuring.role_notes import (
+    about_errors,
+    about_outlying,
+    about_roles,
+    about_target,
+)
 from ridgewalk.model.measuring.smearing import scale_of
-from ridgewalk.model.measuring.uncertainty import inference_for, under_uneven_noise
+from ridgewalk.model.measuring.uncertainty import (
+    inference_for,
+    under_uneven_noise,
+    with_outlying_effects,
+)
 from ridgewalk.model.measuring.uneven_noise import about_uneven_noise
 from ridgewalk.model.model import Model
 from ridgewalk.model.options import Options
@@ -112,6 +121,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
     if uneven and inference:
         inference = under_uneven_noise(posed, inference, uneven.variance)
         findings.append(about_uneven_noise(posed, uneven, inference, scale))
+    inference, outlying = with_outlying_effects(posed, inference) if inference else (None, [])
     notes += about_errors(posed, inference) if inference else ()
     intercept, terms = terms_of(posed, solution, inference)
     spread = stored_covariance(posed, inference, forecast)
@@ -132,6 +142,7 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
         notes=(
             *notes_on(reading.profile),
             *about_roles(posed, inference),
+            *about_outlying(outlying),
             *about_target(posed, scale),
         ),
         level=options.level,

@@ -55,13 +55,12 @@ def findings_on(
         said.append(_driving_cell(posed, found))
     if exact or not has_residuals:
         return said, None
-    rows = posed.rows.beginning()
     if not (posed.options.group or posed.options.kind_of_errors == "hac"):
-        said += _serial(rows, model)
+        said += _serial(posed.rows.beginning(), model)
     if not (inference or posed.encoding.target in posed.encoding.derived):
         return said, None  # there are no intervals to widen, and no mean to smear
     bent_by = [cell.row for cell in far if found and cell.column == found.cell.column]
-    return said, uneven_noise(posed, model, rows, bent_by)
+    return said, uneven_noise(posed, model, bent_by)
 
 
 def _filled_gaps(posed: PosedTable) -> Iterator[str]:

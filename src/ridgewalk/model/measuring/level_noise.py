@@ -1,7 +1,7 @@
 """Noise that differs between the levels of a category, as between large firms and small ones."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
@@ -10,12 +10,15 @@ from ridgewalk.model.layout import levels_in
 from ridgewalk.model.measuring.noise_scores import FALSE_ALARMS, FEWEST_ROWS, Sample, normal_ranks
 from ridgewalk.model.record import flat
 from ridgewalk.model.variance_function import ByLevel
-from ridgewalk.numerics.arrays import Array, Indices
+from ridgewalk.numerics.arrays import Array, Indices, ratio
 from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
 
 SPELLS = 3  # of a level's rows in time
 CLEAR = 3  # standard errors, for the rows' own order to count as one in time
+FEW_EACH = 30  # rows of a level, whose residuals then share the error of its mean
+SCATTER = 0.6  # of one row's size, over its mean
+FEWEST = 4  # rows of a level, for its own mean size to be trusted
 SPILL = 8  # set by simulation, for a lag-one correlation of the noise of up to 0.95
 
 
@@ -42,25 +45,51 @@ def level_noise(
     levels, count = levels_in(encoding, category, sample.X), len(category.levels)
     rows = np.bincount(levels, minlength=count)
     ranks, units, inflation = normal_ranks(sizes), np.arange(len(levels)), 1.0
-    residuals = sample.residuals * sample.roots
-    if timed or _lasting(levels, sample.times, residuals) > CLEAR / math.sqrt(len(sizes)):
+    rho = _lasting(levels, sample.times, residuals := sample.residuals * sample.roots)
+    if timed or rho > CLEAR / math.sqrt(len(sizes)):
         units, lasting = _spells(levels, rows, sample.times), _lasting(levels, sample.times, ranks)
         inflation += SPILL * lasting / (1 - lasting) * SPELLS / rows[rows > 0].mean()
     if (f := _clear_f(levels, units, ranks, inflation)) is None:
         return None
+    if rows[rows > 0].mean() < FEW_EACH and not _scatter_differs(levels, rows, residuals):
+        return None
     f *= math.sqrt(inflation)  # which is set for the test's far tail
     trust, relative = rows[rows > 0].mean() / (f - 1), sizes / sizes.mean()
-    sums, rows = np.bincount(levels, relative, count) + trust, rows + trust
-    each = (sums / rows)[levels]
+    sums: Any = np.bincount(levels, relative, count)
+    trust = _limited(trust, sums / np.maximum(rows, 1), rows, inflation)
+    sums, counted = sums + trust, rows + trust
+    each = (sums / counted)[levels]
     stored = ByLevel(
         variable=category.name,
-        values=flat(2 * np.log(sums / rows)),
-        rows=flat(rows),
+        values=flat(2 * np.log(sums / counted)),
+        rows=flat(rows * (1 - rho**2) / (1 + rho**2) + trust),
         average=math.log(np.mean(each**2)),
     )
     noisier = each > each.mean()
     factor = each[noisier].mean() / each[~noisier].mean()
-    return LevelNoise(stored, (sums[levels] - relative) / (rows[levels] - 1), float(factor))
+    return LevelNoise(stored, (sums[levels] - relative) / (counted[levels] - 1), float(factor))
+
+
+def _limited(trust: float, means: Array, rows: Indices, inflation: float) -> Array:
+    """The rows' worth of belief in the common size, but for each level no more than moves its own
+    mean by a standard error (Efron and Morris 1972). One level may be unlike all the rest."""
+    step = np.maximum(means, 1e-3) * SCATTER * np.sqrt(inflation / np.maximum(rows, 1))
+    beyond = np.abs(means - 1) - step
+    return np.where(
+        (beyond > 0) & (rows >= FEWEST), np.minimum(trust, ratio(rows * step, beyond)), trust
+    )
+
+
+def _scatter_differs(levels: Indices, rows: Indices, residuals: Array) -> bool:
+    """About each level's median (Brown and Forsythe 1974). One far target moves a small level's
+    mean, and so makes all its residuals large."""
+    order, starts = np.lexsort((residuals, levels)), rows.cumsum() - rows
+    levels, residuals = levels[order], residuals[order]
+    below, above = ((starts + middle)[levels] for middle in ((rows - 1) // 2, rows // 2))
+    sizes = np.abs(residuals - (residuals[below] + residuals[above]) / 2)
+    free = np.arange(len(levels)) != below  # one row of each level has gone into its median
+    ranks = normal_ranks(sizes[free])
+    return bool(_clear_f(levels[free], np.arange(len(ranks)), ranks, 1, FALSE_ALARMS))
 
 
 def _spells(levels: Indices, rows: Indices, times: Array) -> Indices:
@@ -84,7 +113,9 @@ def _lasting(levels: Indices, times: Array, values: Array) -> float:
     return float(np.clip((within[1:] * follows) @ within[:-1] / (within @ within or 1), 0, 0.99))
 
 
-def _clear_f(levels: Indices, units: Indices, values: Array, inflation: float) -> float | None:
+def _clear_f(
+    levels: Indices, units: Indices, values: Array, inflation: float, size: float = FALSE_ALARMS / 5
+) -> float | None:
     """The F of the levels against the units within them, if that is beyond chance."""
     of_level, of_unit = _means(levels, values), _means(units, values)
     count, more = len(np.unique(levels)), len(np.unique(units))
@@ -92,4 +123,4 @@ def _clear_f(levels: Indices, units: Indices, values: Array, inflation: float) -
     if not (1 < count < more and within > 0):
         return None
     f = float(between / (count - 1) / (within / (more - count))) / inflation
-    return f if fdtrc(count - 1, more - count, f) < FALSE_ALARMS / 5 else None
+    return f if fdtrc(count - 1, more - count, f) < size else None

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.rows import Block, Rows, each_at
-from ridgewalk.data.sampling import at_random
+from ridgewalk.data.sampling import spread_out, stride_of
 from ridgewalk.inference.influence import PINNED, RowModel
 from ridgewalk.model.layout import gap_columns, levels_in
 from ridgewalk.model.reading.sources import LARGE_ROWS
@@ -21,6 +21,7 @@ from ridgewalk.tables.parse.levels import MISSING
 from ridgewalk.wording import quoted
 
 FEWEST_ROWS, FEWEST_A_SIDE = 30, 10
+FEWEST_SCATTERED, SCATTERED = 5, 2.5  # rows, and their median deviation over the others'
 FALSE_ALARMS = 0.01  # of fits to even noise
 MORE_LASTING = 1.3  # the sizes of lasting noise are jagged, so one lag understates their memory
 
@@ -72,7 +73,8 @@ class Sample(NamedTuple):
             return [[each[kept] for each in fields]]
 
         many = rows.count > LARGE_ROWS  # too many to hash
-        sample = rows.take(at_random(rows.count, most) if many else rows.sample(most))
+        stride = stride_of(rows.count, most)
+        sample = rows.take(spread_out(rows.count, stride) if many else rows.sample(most))
         return Sample(*map(np.concatenate, zip(*sample.reduce(of_block), strict=True)))
 
     def score(self, source: Source) -> Array:
@@ -123,11 +125,21 @@ def leads(encoding: Encoding, sample: Sample, sizes: Array) -> Iterator[Lead]:
     clear = np.count_nonzero(np.abs(z) > -ndtri(FALSE_ALARMS / 2 / len(z)))
     for k in np.argsort(-np.abs(z).round(6), kind="stable")[:clear]:
         large = scores[:, k] * z[k] > 0
-        if FEWEST_A_SIDE <= large.sum() <= len(large) - FEWEST_A_SIDE:
+        enough = FEWEST_A_SIDE <= large.sum() <= len(large) - FEWEST_A_SIDE
+        if enough or _few_but_scattered(sample, large):
             factor = sizes[large].mean() / max(sizes[~large].mean(), 1e-300)
             with_fit = bool(np.vecdot(scores[:, k] * z[k], sample.fitted) > 0)
             name, column = sources[k]
             yield Lead(name, column, bool(z[k] > 0), float(factor), with_fit)
+
+
+def _few_but_scattered(sample: Sample, rows: Mask) -> bool:
+    """One far target moves a rare level's mean, and so makes all its residuals large, but alike."""
+    if not FEWEST_SCATTERED <= rows.sum() < FEWEST_A_SIDE:
+        return False
+    sides = ((sample.residuals * sample.roots)[side] for side in (rows, ~rows))
+    own, others = (np.median(np.abs(side - np.median(side))) for side in sides)
+    return bool(own > SCATTERED * others)
 
 
 def _scores(encoding: Encoding, sample: Sample) -> tuple[Array, list[tuple[str, Source]]]:
@@ -165,4 +177,14 @@ def _rank_statistics(scores: Array, sizes: Array, tags: Any) -> Array:
     lasting = ratio(np.sum(centred[1:] * centred[:-1], axis=0), column_squares(centred)).clip(0)
     lasting = np.minimum(MORE_LASTING * lasting, (1 + lasting) / 2)
     inflation = np.maximum(shared, 1) * (1 + lasting) / (1 - lasting)
-    return ratio(sums.sum(axis=0), np.sqrt(column_squares(scores) * normal.var() * inflation))
+    spread = np.sqrt(column_squares(scores) * normal.var())
+    skew = ratio(np.sum(scores**3, axis=0) * np.mean((normal - normal.mean()) ** 3), spread**3)
+    return _unskewed(ratio(sums.sum(axis=0), spread * np.sqrt(inflation)), skew)
+
+
+def _unskewed(z: Array, skew: Array) -> Array:
+    """A few rows, as of a rare level, give a statistic one long tail (Wilson and Hilferty 1931)."""
+    root = np.cbrt(1 + np.maximum(skew * z, 0) / 2)
+    return np.asarray(
+        3 * z / (1 + root + root**2) + np.sign(z) * np.maximum(np.sign(z) * skew, 0) / 6
+    )

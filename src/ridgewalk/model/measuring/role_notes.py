@@ -101,6 +101,14 @@ def _about_wandering(errors: Sandwich) -> Iterator[str]:
         )
 
 
+def about_outlying(terms: list[str]) -> Iterator[str]:
+    if terms:
+        yield (
+            f"Widened the interval of {listed(map(quoted, terms))} to hold an effect that is "
+            "significant with no penalty, and much shrunk here. --unpenalized frees a column."
+        )
+
+
 def about_target(posed: PosedTable, scale: Scale | None) -> Iterator[str]:
     target, columns = posed.encoding.target, posed.encoding.columns_in(posed.encoding.target)
     if scale:

@@ -12,6 +12,7 @@ from ridgewalk.inference.covariance import Covariance, over_alphas
 from ridgewalk.inference.infer import Inference, row_model, tabulate
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import LevelCovariance, level_df, prior_variances, with_levels
+from ridgewalk.inference.outliers import with_outlying_levels, with_outlying_terms
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.measuring.robust import robust_errors, whitened
 from ridgewalk.model.variance_function import VarianceFunction
@@ -25,6 +26,7 @@ from ridgewalk.solve.elimination import Elimination, LevelEquation
 from ridgewalk.solve.problem import Problem
 
 LENIENT = 4  # a direction's information, over the most that a penalty may add to it
+NOTABLE = 5  # times an effect's variance
 
 
 def inference_for(posed: PosedTable) -> Inference:
@@ -75,11 +77,29 @@ def under_uneven_noise(
         values, vectors = np.linalg.eigh(sampling)
         at_most = (vectors / np.sqrt(np.maximum(values, 1))) @ vectors.T
         meat = np.eye(len(values)) + at_most @ (uneven / mean - sampling) @ at_most
-        errors = errors._replace(kind="uneven", meat=covariance.sigma**2 * meat)
+        errors = errors._replace(kind="widened", meat=covariance.sigma**2 * meat)
     if levels and isinstance(covariance, LevelCovariance):
         more = levels.kept * (sums / mean / levels.summary.weights - 1)
         covariance = replace(covariance, variances=covariance.variances * np.append(1 + more, 1))
     return _tabulated(posed, model, covariance, errors)
+
+
+def with_outlying_effects(posed: PosedTable, inference: Inference) -> tuple[Inference, list[str]]:
+    """And the names of those that the penalty has shrunk by far."""
+    problem, covariance, coded = posed.problem, inference.covariance, posed.encoding.coded
+    if inference.errors != "posterior" or not posed.options.tuned:
+        return inference, []
+    fixed, levels = inference.model.covariance, posed.levels
+    errors, factors = with_outlying_terms(problem, fixed, covariance, inference.sandwich)
+    names = [problem.names[j] for j in np.flatnonzero((factors > NOTABLE) & posed.terms.listed)]
+    if coded and levels and not levels.absorbed and isinstance(covariance, LevelCovariance):
+        covariance, own = with_outlying_levels(levels, problem.solution, fixed, covariance)
+        names += [coded.term(coded.levels[k]) for k in np.flatnonzero(own > NOTABLE)]
+        factors = np.append(factors, own)
+    if not (factors > 1).any():
+        return inference, []
+    errors = errors._replace(kind="widened") if errors.kind == "classical" else errors
+    return _tabulated(posed, inference.model, covariance, errors), names
 
 
 def _tabulated(

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ridgewalk.data.rows import Rows
 from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.measuring.level_noise import LevelNoise, level_noise
-from ridgewalk.model.measuring.noise_scores import FEWEST_ROWS, Lead, Sample, gaps_in, leads
+from ridgewalk.model.measuring.noise_scores import Lead, Sample, gaps_in, leads
+from ridgewalk.model.reading.drawn import FEWEST, sample_size
 from ridgewalk.model.record import flat
 from ridgewalk.model.variance_function import Dependence, Source, VarianceFunction
 from ridgewalk.numerics.arrays import Array
@@ -21,10 +21,8 @@ from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.wording import quoted
 
-ROWS_TO_JUDGE, ROWS_TO_FIT, CELLS_TO_FIT = 2000, 20_000, 500_000
 UNEVEN = 1.3  # a smaller ratio of sizes does little harm to a test or an interval
 FURTHER, MOST_DEPENDENCES = 1.15, 6  # the same, once there is a variance function anyway
-UNLIKE = 4  # standard errors between the first rows' mean square and that of them all
 OUTLYING = 8  # times its expected size, beyond which a residual pulls no harder
 STIFFNESS = 1  # rows' worth of belief that neighbouring knots have one value
 FEW_LEVELS = 5  # of which one is worth naming
@@ -39,10 +37,7 @@ class UnevenNoise(NamedTuple):
     sample: Sample
 
 
-def uneven_noise(
-    posed: PosedTable, model: RowModel, first: Rows, bent_by: Sequence[int]
-) -> UnevenNoise | None:
-    """The `first` rows spare most large tables a pass."""
+def uneven_noise(posed: PosedTable, model: RowModel, bent_by: Sequence[int]) -> UnevenNoise | None:
     encoding, rows, profile = posed.encoding, posed.rows, posed.reading.profile
     gapped = any(profile.columns[name].missing for name in profile.used)
 
@@ -53,13 +48,9 @@ def uneven_noise(
             lead = _clearest(posed, sample)
         return lead, sample
 
-    lead, sample = judged(Sample.of(encoding, model, first, ROWS_TO_JUDGE))
-    doubted = lead or (first.count < rows.count and _is_unlike(sample, model))
-    if doubted and min(first.count, ROWS_TO_JUDGE) < rows.count:
-        most = int(
-            np.clip(CELLS_TO_FIT // (rows.feature_map.size or 1), ROWS_TO_JUDGE, ROWS_TO_FIT)
-        )
-        lead, sample = judged(Sample.of(encoding, model, rows, most))
+    lead, sample = judged(Sample.of(encoding, model, rows, FEWEST))
+    if lead and rows.count > FEWEST:
+        lead, sample = judged(Sample.of(encoding, model, rows, sample_size(rows.feature_map.size)))
     if lead is None:
         return None
     said_even = posed.options.errors and posed.options.kind_of_errors == "classical"
@@ -90,13 +81,6 @@ def _by_level(posed: PosedTable, sample: Sample, sizes: Array) -> Iterator[Level
         ) and found.factor > FURTHER:
             yield found
             sizes = sizes / found.expected
-
-
-def _is_unlike(sample: Sample, model: RowModel) -> bool:
-    if len(squares := sample.sizes**2) < FEWEST_ROWS:
-        return True
-    error = squares.std() / np.sqrt(len(squares))
-    return bool(abs(squares.mean() - model.covariance.sigma**2) > UNLIKE * error)
 
 
 def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:

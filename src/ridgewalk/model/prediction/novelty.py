@@ -21,6 +21,7 @@ class Novelty:
     outside: Counter[str] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
     far: Counter[str] = field(default_factory=Counter)  # of forecasts with intervals
+    between: Counter[str] = field(default_factory=Counter)  # in a curve's long hole
     first_unseen: dict[str, Cell] = field(default_factory=dict)
     first_missing: dict[str, Cell] = field(default_factory=dict)
 
@@ -41,6 +42,7 @@ class Novelty:
             self.outside + other.outside,
             self.missing + other.missing,
             self.far + other.far,
+            self.between + other.between,
             other.first_unseen | self.first_unseen,
             other.first_missing | self.first_missing,
         )
@@ -69,6 +71,7 @@ class Novelty:
         findings = {
             f"{unseen}, predicted as the average level": self.unseen,
             "Values outside the training range": self.outside,
+            "Values in a long gap of the training ones, where a curve is a guess": self.between,
             far: self.far,
             "Missing values, treated as in training or else as the average": self.missing,
         }

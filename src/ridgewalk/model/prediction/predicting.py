@@ -72,13 +72,16 @@ class Predictions:
         self, numbers: Sequence[str] = (), *, whole: bool = False
     ) -> Iterator[tuple[NewRows, list[Array]]]:
         """`numbers` and `whole` are as for `encode_rows`."""
-        equation = self.record.to_equation()
+        equation, sources = self.record.to_equation(), self.record.encoding.sources
         numbers = [*numbers, *filter(None, [self.weights, self.time.name if self.time else None])]
         for rows in encode_rows(self.record.encoding, self.table, whole=whole, numbers=numbers):
             distance, novelty = NO_TIME, rows.novelty
             if self.time:
                 distance = distance_of(rows, self.record, self.time)
                 novelty += Novelty(far=+Counter({self.time.name: distance.far}))
+            curves = self.record.splines
+            between = {sources[s.column]: s.blind_rows(rows.X[:, s.column]) for s in curves}
+            novelty += Novelty(between=+Counter(between))
             self.novelty += novelty
             if self.strict:
                 rows.novelty.refuse()

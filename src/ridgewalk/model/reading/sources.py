@@ -24,8 +24,10 @@ from ridgewalk.errors import InputError
 from ridgewalk.formula.roles import Roles
 from ridgewalk.formula.selection import Selection
 from ridgewalk.model.layout import feature_map_of
+from ridgewalk.model.reading.drawn import Drawn
 from ridgewalk.model.reading.refusals import check_usable
 from ridgewalk.model.reading.scan import Scan
+from ridgewalk.numerics.arrays import Indices
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.partition import Partition
 from ridgewalk.solve.summaries import MAX_CELLS
@@ -127,6 +129,7 @@ class TableRows(Rows):
     feature_map: FeatureMap
     count: int
     offset: int = 0
+    kept: Callable[[Indices], list[Batch]] | None = None  # rows that need no read
 
     def __post_init__(self) -> None:
         self.weighted, self.targets = self.roles.weights is not None, 1
@@ -140,6 +143,11 @@ class TableRows(Rows):
                 offset += len(batch.y)
 
         return functools.reduce(merge, results())
+
+    def take(self, positions: Indices) -> Rows:
+        if self.kept and (batches := self.kept(positions)):
+            return _batch_rows(_joined(batches), self.feature_map, 0)
+        return super().take(positions)
 
     def beginning(self) -> Rows:
         with closing(batches_of(self.table, self.roles, self.encoding)) as batches:
@@ -179,14 +187,15 @@ class LocalReading(Reading):
         if only and self._holds(encoding):
             held = list(only.batches(encoding.matrix(only.cells, len(only))[0], whole=True))
         elif held is not None and self._converts(encoding):
-            convert = self._scan.conversion(encoding)
-            held = [replace(batch, X=batch.X @ convert[: batch.X.shape[1]]) for batch in held]
+            held = self._converted(held, encoding)
         elif self._holds(encoding):
             held = list(batches_of(self.table, self.roles, encoding))
         else:
             rows = TableRows(self.table, self.roles, encoding, feature_map, count)
             if self._scan.usable:
                 rows.log_weight = self._first.log_weight
+            if self._converts(encoding):
+                rows.kept = lambda at: self._converted(self._first.drawn.at(at), encoding)
             return rows
         return _batch_rows(_joined(held), feature_map, 0)
 
@@ -202,6 +211,10 @@ class LocalReading(Reading):
     def _converts(self, encoding: Encoding) -> bool:
         """Whether what the first read made of the rows can be put in these terms."""
         return self._scan.usable and not encoding.coded
+
+    def _converted(self, batches: list[Batch], encoding: Encoding) -> list[Batch]:
+        convert = self._scan.conversion(encoding)
+        return [replace(batch, X=batch.X @ convert[: batch.X.shape[1]]) for batch in batches]
 
     def _summarised(self, encoding: Encoding) -> bool:
         return bool(self._first.partition and self._converts(encoding) and not encoding.products)
@@ -224,7 +237,7 @@ class _FirstRead:
         self.held: list[Batch] | None = []
         self.partition: Partition[Summary] | None = None
         self.count = self.summarised = self.width = 0
-        self.log_weight = 0.0
+        self.log_weight, self.drawn = 0.0, Drawn()
 
     def add(self, batch: Batch) -> None:
         self.count += len(batch.y)
@@ -236,6 +249,7 @@ class _FirstRead:
         if self.held is None:
             for part in waiting:
                 self._summarise(part)
+                self.drawn.add(part)
 
     def _summarise(self, batch: Batch) -> None:
         width = batch.X.shape[1]

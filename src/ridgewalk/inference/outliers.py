@@ -1,0 +1,75 @@
+"""Effects that are far larger than a tuned penalty expects, as one real one among null ones is.
+
+The posterior would shrink such an effect with the rest, and be sure of it. Its interval is widened
+to hold the one that it would have with no penalty of its own.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from ridgewalk.inference.covariance import Covariance
+from ridgewalk.inference.levels import LevelCovariance, each_df, level_terms
+from ridgewalk.inference.sandwich import Sandwich
+from ridgewalk.numerics.arrays import Array, column_squares, ratio
+from ridgewalk.solve.elimination import Elimination
+from ridgewalk.solve.problem import Problem
+from ridgewalk.solve.solution import Solution
+
+BY_CHANCE = 0.05  # that any of a fit's null effects is significant
+UNUSUAL = 0.2  # that any lies as far out under the prior, which a large one has itself widened
+
+
+def with_outlying_terms(
+    problem: Problem, fixed: Covariance, covariance: Covariance, errors: Sandwich
+) -> tuple[Sandwich, Array]:
+    """And the factor for each feature's variance, which is over 1 if it is outlying. The `fixed`
+    covariance takes the problem's alpha as known."""
+    penalty, alphas = problem.penalty, problem.alphas
+    if penalty.has_matrix or penalty.has_prior:
+        return errors, np.ones(problem.size)
+    spectrum = problem.policy.spectrum_for_variances(penalty)
+    root = penalty.ridge_root(problem.summary)
+    fitted = (spectrum.s * spectrum.gain(alphas)[:, 0])[spectrum.free :]
+    kept = (root[:, None] * spectrum.as_given(spectrum.V)[:, spectrum.free :]) ** 2 @ fitted
+    rows, meat = covariance.coefficients()[1:], errors.meat
+    variances = np.vecdot(rows @ meat, rows)
+    coef, own = np.ravel(problem.solution.coef), alphas.item() * root**2
+    posterior = column_squares(fixed.coefficients()[1:].T)
+    needed = _needed(coef, own, kept, posterior, covariance.sigma, variances)
+    outlying = needed > variances
+    for row, variance in zip(rows[outlying], needed[outlying], strict=True):
+        meat = meat + np.outer(row, row) * max(variance - row @ meat @ row, 0) / (row @ row) ** 2
+    return errors._replace(meat=meat), np.where(outlying, ratio(needed, variances), 1)
+
+
+def with_outlying_levels(
+    levels: Elimination, solution: Solution, fixed: Covariance, covariance: LevelCovariance
+) -> tuple[LevelCovariance, Array]:
+    """The same for the penalised levels of an eliminated category."""
+    effects, posterior = (each[1:] for each in level_terms(levels, solution, fixed, False))
+    noise, kept = covariance.sigma**2, each_df(levels, fixed.root)
+    variances = noise * level_terms(levels, solution, covariance, False).variances[1:]
+    needed = _needed(effects, levels.alphas, kept, posterior, covariance.sigma, variances)
+    more = np.append(np.maximum(needed - variances, 0) / (noise or 1), 0)
+    wider = replace(covariance, variances=covariance.variances + more)
+    return wider, np.maximum(ratio(needed, variances), 1)
+
+
+def _needed(
+    coef: Array, alphas: Array, kept: Array, posterior: Array, sigma: float, variances: Array
+) -> Array:
+    """The variance for each effect that would be significant if it were free, is unusual under the
+    prior, and is shrunk by over a standard deviation; 0 for the rest.
+
+    Args:
+        kept: The share of each that its own alpha leaves.
+        posterior: Its variance over σ². For a level, that is against the others' mean.
+    """
+    clear, unusual = ndtri(np.array([BY_CHANCE, UNUSUAL]) / 2 / (np.count_nonzero(alphas) or 1))
+    bound = sigma**2 * kept * np.maximum(clear**2 * (1 - kept), unusual**2)
+    growth = ratio(alphas * posterior, kept)  # of its size and its variance, once it is free
+    shift, sd = growth * np.abs(coef), sigma * np.sqrt(posterior * (1 + growth))
+    outlying = (alphas * coef**2 > bound) & (shift**2 > variances)
+    return np.where(outlying, (sd + shift / ndtri(0.975)) ** 2, 0)
