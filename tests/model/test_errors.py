@@ -106,10 +106,28 @@ def test_too_few_groups_for_a_sound_test_are_named(groups, named):
     assert (f"With only {groups} groups" in model.summary()) == named
 
 
-def test_few_groups_behind_a_term_are_named():
-    table = panel().eval("treated = 1.0 * (firm < 3)")
-    model = rw.fit(table, "y", features=["x", "treated"], group="firm", alpha=0)
-    assert "A few groups carry most of 'treated'," in model.summary()
+def few_treated(seed, treated):
+    rng, firm = np.random.default_rng(seed), np.arange(500) % 50
+    x, y = rng.normal(size=(2, 500))
+    return {
+        "x": x,
+        "treated": 1 * (firm < treated),
+        "firm": firm,
+        "y": y + rng.normal(size=50)[firm],
+    }
+
+
+@pytest.mark.parametrize("treated", [1, 2, 4])
+def test_a_null_treatment_of_a_few_groups_is_seldom_rejected(treated):
+    wrong = {None: 0, "cluster": 0}
+    for table in (few_treated(seed, treated) for seed in range(60)):
+        fits = {kind: rw.fit(table, "y", group="firm", alpha=0, errors=kind) for kind in wrong}
+        for kind, model in fits.items():
+            wrong[kind] += model.record.terms[1].p < 0.05
+            assert "A few groups carry most of 'treated'," in model.summary()
+            assert ("often too small" in model.summary()) == bool(kind)
+        assert fits[None].standard_errors["x"] < 1.5 * fits["cluster"].standard_errors["x"]
+    assert wrong[None] <= 4 < wrong["cluster"]
 
 
 def test_a_random_walk_is_named_and_its_changes_are_not():

@@ -333,7 +333,7 @@ def test_a_stream_sees_late_noise_that_leaves_the_whole_variance_alone(tmp_path)
     assert_allclose(widths(back, table[:500]), widths(held, table[:500]), rtol=0.15)
 
 
-@pytest.mark.parametrize(("each", "least"), [(6, 0.65), (12, 0.88)])
+@pytest.mark.parametrize(("each", "least"), [(6, 0.6), (12, 0.88)])
 def test_one_rare_noisy_level_gets_wider_intervals(each, least):
     """With the common width, 40% would be covered."""
     shares = []

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.levels import LevelCovariance, each_df, level_terms
-from ridgewalk.inference.sandwich import Sandwich
+from ridgewalk.inference.sandwich import Sandwich, raised
 from ridgewalk.numerics.arrays import Array, column_squares, ratio
 from ridgewalk.solve.elimination import Elimination
 from ridgewalk.solve.problem import Problem
@@ -39,8 +39,7 @@ def with_outlying_terms(
     posterior = column_squares(fixed.coefficients()[1:].T)
     needed = _needed(coef, own, kept, posterior, covariance.sigma, variances)
     outlying = needed > variances
-    for row, variance in zip(rows[outlying], needed[outlying], strict=True):
-        meat = meat + np.outer(row, row) * max(variance - row @ meat @ row, 0) / (row @ row) ** 2
+    meat = raised(meat, rows[outlying], needed[outlying])
     return errors._replace(meat=meat), np.where(outlying, ratio(needed, variances), 1)
 
 

@@ -31,6 +31,7 @@ class Sandwich(NamedTuple):
         traits: The features whose values recur at each time, as undeclared units' would.
             None if there can be no such units.
         local: Those of which clusters say nothing, as each is fitted within one.
+        effective: The `effective_groups`, where they might be few though the groups are not.
     """
 
     kind: str
@@ -46,6 +47,11 @@ class Sandwich(NamedTuple):
     groups: int | None = None
     traits: tuple[int, ...] | None = None
     local: tuple[int, ...] = ()
+    effective: Array | None = None
+
+    @property
+    def clusters(self) -> int | None:
+        return self.units if self.kind == "cluster" else self.groups
 
     @property
     def wanders(self) -> bool:
@@ -194,6 +200,13 @@ def no_less(meat: Array, other: Array, apart: Array | None = None) -> Array:
         rest = np.eye(len(own)) - own
         excess = own @ excess @ own + rest @ excess @ rest
     return np.asarray(meat + _positive_part(excess))
+
+
+def raised(meat: Array, rows: Array, variances: Array) -> Array:
+    """The meat, with at least these variances for the coefficients of these whitened rows."""
+    for row, variance in zip(rows, variances, strict=True):
+        meat = meat + np.outer(row, row) * max(variance - row @ meat @ row, 0) / (row @ row) ** 2
+    return meat
 
 
 def _positive_part(symmetric: Array) -> Array:

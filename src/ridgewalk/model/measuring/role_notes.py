@@ -1,24 +1,23 @@
 """What a fit did with the user's roles, and how far its standard errors can be trusted."""
 
 from collections.abc import Iterator
-from operator import attrgetter
+from itertools import compress
 
 import numpy as np
 from scipy.special import ndtr
 
 from ridgewalk.formula.scale import EVEN, Scale
 from ridgewalk.inference.infer import Inference
-from ridgewalk.inference.sandwich import Sandwich, effective_groups
+from ridgewalk.inference.sandwich import Sandwich
 from ridgewalk.model.design.posing import PosedTable
+from ridgewalk.model.measuring.few_groups import DOUBTED, FEW_GROUPS, widened
 from ridgewalk.model.measuring.panel import has_time_effects, implied_units
 from ridgewalk.model.reading.notes import about_explained
 from ridgewalk.numerics.arrays import Array, Mask
 from ridgewalk.tables.columns import Category
 from ridgewalk.wording import bare, counted, listed, quoted
 
-# With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
-FEW_GROUPS, FEW_TIMES = 40, 30
-FEW_EFFECTIVE_GROUPS, MANY_GROUPS = 12, 2000
+FEW_TIMES = 30
 FRAGILE = 0.2  # of a test's size: the chance that a series wanders, and so makes such a coefficient
 SMOOTH = 2  # times a term's classical error, which wandering gives it
 
@@ -53,9 +52,21 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
                 f"Each term of {local} is fitted within one group, so classical errors stand in "
                 f"for those{lasts}."
             )
+        yield from _about_few_groups(posed, inference)
         if (traits := inference.sandwich.traits) is not None:
             yield _about_traits(posed, traits)
         yield from _about_wandering(inference.sandwich)
+
+
+def _about_few_groups(posed: PosedTable, inference: Inference) -> Iterator[str]:
+    if inference.sandwich.effective is None:
+        return
+    few = widened(posed, inference.sandwich)[-len(inference.names) :]
+    if names := [*compress(inference.names, few & ~np.isnan(inference.standard_errors))]:
+        yield (
+            f"A few groups carry most of {listed(map(quoted, names))}, so those errors are wider "
+            "than the usual ones, which would be too small."
+        )
 
 
 def _about_traits(posed: PosedTable, traits: tuple[int, ...]) -> str:
@@ -146,9 +157,8 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
             f"There is no standard error for {listed(blank)}: the data do not determine it, or "
             "it rests on a row or a time that is fitted exactly."
         )
-    if count := errors.units if errors.kind == "cluster" else errors.groups:
-        judged = shown & ~unknown & ~_with_intercept(inference, errors.local)
-        yield from _about_groups(posed, inference, count, names, judged)
+    if errors.clusters:
+        yield from _about_groups(posed, inference, errors.clusters, names, ~unknown)
     if errors.kind != "hac" or errors.units is None:
         return
     if errors.units < FEW_TIMES:
@@ -161,20 +171,14 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
         )
 
 
-def _with_intercept(inference: Inference, features: tuple[int, ...]) -> Mask:
-    """The terms of these features, and the intercept if there are any."""
-    own = np.isin(np.arange(len(inference.vif)), features)
-    return np.append(own.any(), own)[-len(inference.names) :]
-
-
 def _about_groups(
-    posed: PosedTable, inference: Inference, count: int, names: Array, shown: Mask
+    posed: PosedTable, inference: Inference, count: int, names: Array, known: Mask
 ) -> Iterator[str]:
     if count < FEW_GROUPS:
         yield f"With only {count} groups, clustered errors are often too small."
-    elif count < MANY_GROUPS:
-        groups = effective_groups(inference.model, posed.rows, attrgetter("groups"))[-len(names) :]
-        if len(few := names[shown & (groups < FEW_EFFECTIVE_GROUPS)]):
+    elif (effective := inference.sandwich.effective) is not None:
+        doubted = (effective < DOUBTED) & ~widened(posed, inference.sandwich)
+        if len(few := names[known & doubted[-len(names) :]]):
             yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
     if posed.options.time and inference.sandwich.kind == "cluster" and not has_time_effects(posed):
         yield (
