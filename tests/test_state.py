@@ -196,3 +196,17 @@ def test_such_a_trace_keeps_its_results_and_says_what_it_lacks():
     assert rw.plot.landscape(live).lines
     with pytest.raises(InputError, match="would reveal the rows"):
         rw.plot.landscape(trace)
+
+
+@pytest.mark.parametrize("change", ["column", "target", "order", "weights"])
+def test_a_large_problem_refuses_arrays_that_changed_under_it(change):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(60_000, 20)), rng.normal(size=60_000), np.ones(60_000)
+    problem = rw.Problem(X, y, sample_weight=weights)
+    rw.infer(problem, errors="hc3")
+    if change == "order":
+        rng.shuffle(X)
+    else:
+        {"column": X[:, 7], "target": y, "weights": weights}[change][:] *= 2
+    with pytest.raises(rw.errors.InputError, match="have changed since"):
+        rw.infer(problem, errors="hc3")

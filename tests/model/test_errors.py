@@ -106,26 +106,26 @@ def test_too_few_groups_for_a_sound_test_are_named(groups, named):
     assert (f"With only {groups} groups" in model.summary()) == named
 
 
-def few_treated(seed, treated):
-    rng, firm = np.random.default_rng(seed), np.arange(500) % 50
-    x, y = rng.normal(size=(2, 500))
+def few_treated(seed, treated, firms):
+    rng, firm = np.random.default_rng(seed), np.arange(5 * firms) % firms
+    x, y = rng.normal(size=(2, len(firm)))
     return {
         "x": x,
         "treated": 1 * (firm < treated),
         "firm": firm,
-        "y": y + rng.normal(size=50)[firm],
+        "y": y + rng.normal(size=firms)[firm],
     }
 
 
-@pytest.mark.parametrize("treated", [1, 2, 4])
-def test_a_null_treatment_of_a_few_groups_is_seldom_rejected(treated):
+@pytest.mark.parametrize(("treated", "firms"), [(1, 50), (4, 50), (2, 30), (1, 2100), (3, 2100)])
+def test_a_null_treatment_of_a_few_groups_is_seldom_rejected(treated, firms):
     wrong = {None: 0, "cluster": 0}
-    for table in (few_treated(seed, treated) for seed in range(60)):
+    for table in (few_treated(seed, treated, firms) for seed in range(60)):
         fits = {kind: rw.fit(table, "y", group="firm", alpha=0, errors=kind) for kind in wrong}
         for kind, model in fits.items():
             wrong[kind] += model.record.terms[1].p < 0.05
-            assert "A few groups carry most of 'treated'," in model.summary()
-            assert ("often too small" in model.summary()) == bool(kind)
+        assert "'treated' allow for resting on a few groups" in str(fits[None])
+        assert "often too small" in str(fits["cluster"])
         assert fits[None].standard_errors["x"] < 1.5 * fits["cluster"].standard_errors["x"]
     assert wrong[None] <= 4 < wrong["cluster"]
 
@@ -151,3 +151,14 @@ def test_a_random_walk_is_named_and_its_changes_are_not():
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         rw.fit(panel(), "y", **{"alpha": 0} | options)
+
+
+@pytest.mark.parametrize("alpha", [0, None])
+def test_a_term_of_one_group_leaves_the_other_rows_their_intervals(alpha):
+    table = pd.DataFrame(few_treated(0, 1, 200))
+    rest = table[table.treated == 0]
+    fits = (
+        rw.fit(table, "y", group="firm", alpha=alpha, features=f) for f in ("x", ["x", "treated"])
+    )
+    without, beside = (np.diff(fit.prediction_interval(rest), axis=0) for fit in fits)
+    assert_allclose(beside, without, rtol=0.05)

@@ -204,3 +204,10 @@ def test_the_firms_of_an_unbalanced_panel_are_still_known_for_its_units(formula)
         model = rw.fit(table, formula=formula, time="t", alpha=0)
         assert "recur" not in str(model)
         assert np.isfinite(model.mean_interval(table)).all()
+
+
+def test_a_curve_over_the_days_of_a_week_keeps_the_interval_of_its_mean():
+    (week, day), rng = np.divmod(np.arange(700), 7), np.random.default_rng(0)
+    table = {"week": week, "day": day, "y": 5 * np.sin(day) + rng.normal(size=700)}
+    fits = (rw.fit(table, formula="y ~ s(day)", time="week", errors=e) for e in (None, "hac"))
+    assert_allclose(*(np.diff(fit.mean_interval(table), axis=0) for fit in fits), rtol=0.3)

@@ -333,17 +333,17 @@ def test_a_stream_sees_late_noise_that_leaves_the_whole_variance_alone(tmp_path)
     assert_allclose(widths(back, table[:500]), widths(held, table[:500]), rtol=0.15)
 
 
-@pytest.mark.parametrize(("each", "least"), [(6, 0.6), (12, 0.88)])
-def test_one_rare_noisy_level_gets_wider_intervals(each, least):
+@pytest.mark.parametrize(("each", "found"), [(6, 10), (12, 27)])
+def test_one_rare_noisy_level_is_found_and_then_covered(each, found):
     """With the common width, 40% would be covered."""
     shares = []
     for rng in map(np.random.default_rng, range(30)):
         level = rng.permutation(np.r_[np.full(each, 5), rng.integers(5, size=400 - each)])
-        table = pd.DataFrame({"c": level.astype(str), "y": rng.normal(size=400)})
-        table.loc[level == 5, "y"] *= 4
-        ends = rw.fit(table, "y", categorical="c").prediction_interval({"c": ["5"]})
-        shares.append(np.diff(ndtr(np.ravel(ends) / 4)))
-    assert np.mean(shares) > least
+        table = {"c": level, "y": rng.normal(size=400) * np.where(level == 5, 4, 1)}
+        if finding(model := rw.fit(table, "y", categorical="c")):
+            shares.append(np.diff(ndtr(np.ravel(model.prediction_interval({"c": [5]})) / 4)))
+    assert len(shares) >= found
+    assert np.mean(shares) > 0.88
 
 
 @pytest.mark.parametrize(("levels", "n"), [(60, 300), (30, 360)])

@@ -1,7 +1,8 @@
-"""A last row that sums the others is refused, and data that happen to add up are not."""
+"""A row that sums the others is refused, and data that happen to add up are not."""
 
 import pytest
 
+import ridgewalk as rw
 from ridgewalk.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("any_chunking")
@@ -24,6 +25,16 @@ def test_a_row_of_sums_is_refused(last, roles, columns, save, learn):
         learn(save(f"{ROWS}{last}\n"), **roles)
 
 
+@pytest.mark.parametrize("place", [0, 2, 4])
+def test_a_row_of_sums_is_found_anywhere_and_may_be_called_real(place, save, learn):
+    header, *rows = ROWS.splitlines()
+    rows.insert(place, "15,England,24.4,811.16")
+    path = save("\n".join([header, *rows]))
+    with pytest.raises(InputError, match=r"totals: .* has 15 in 'age', .* give not_na=.15"):
+        learn(path)
+    assert len(rw.fit(path, "y", not_na="15").residuals) == 5
+
+
 def test_a_round_sum_of_many_rows_is_refused(learn):
     with pytest.raises(InputError, match=r"row 21, .* totals"):
         learn({"y": [-2, -3] * 10 + [-50]})
@@ -38,7 +49,7 @@ def test_a_round_sum_of_many_rows_is_refused(learn):
         [1, *(2**k for k in range(17))],
         [0, 0, 19.99, 0, 0, 19.99],
         [0, 0, 0, 0],
-        [811.16, 195.51, 214.34, 212.3, 189.01],
+        [20, *[1] * 20],
     ],
 )
 def test_data_that_add_up_are_kept(y, learn):

@@ -16,12 +16,14 @@ from ridgewalk.data.labels import check_paired
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.precision import half_precision
 from ridgewalk.data.rows import DEVICE_BLOCK_CELLS, Block, Map, Merge, Result, Rows, each_at
+from ridgewalk.data.sampling import at_random
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Indices, Tensor, beside, buffers_for, on_device, take_rows
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
 
 BEGINNING = 100_000  # rows
 POOLED_FEATURES = 1200
+WATCHED = 4096  # cells
 
 
 @dataclass(eq=False)
@@ -41,6 +43,7 @@ class ArrayRows(Rows):
     row: Indices | None = None
     offset: int = 0
     frame: Any = None  # the user's X if it was a data frame, which a splitter may need
+    witness: Any = None  # some of the cells, if the user may still change them
 
     def __post_init__(self) -> None:
         weights, self.targets, self.in_memory = self.weights, self.y.shape[1], True
@@ -53,6 +56,23 @@ class ArrayRows(Rows):
         given = dict(X=self.X, y=self.y, weights=self.weights)
         copies: Any = {k: np.copy(a) for k, a in given.items() if isinstance(a, np.ndarray)}
         return replace(self, **copies)
+
+    def watched(self) -> "ArrayRows":
+        """For arrays that are too large to copy."""
+        return replace(self, witness=self._some_cells())
+
+    def check_unchanged(self) -> None:
+        if self.witness is not None and self._some_cells() != self.witness:
+            raise InputError(
+                "X, y or the weights have changed since the problem was made, and it has no copy "
+                "of so many cells. Make the problem again, or change a copy."
+            )
+
+    def _some_cells(self) -> list[bytes]:
+        """Enough to show a change to a whole column, or to the order of the rows."""
+        arrays = self.X.data if is_sparse(self.X) else self.X, self.y, self.weights
+        on_host = (a.reshape(len(a), -1) for a in arrays if isinstance(a, np.ndarray) and a.size)
+        return [a[at_random(len(a), WATCHED // a.shape[1] + 3)].tobytes() for a in on_host]
 
     def beginning(self) -> Rows:
         if self.count <= BEGINNING or self.used is not None:

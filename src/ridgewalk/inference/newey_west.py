@@ -84,7 +84,8 @@ def within_groups(
     both = clustered(model, rows, spells, nesting, ridge=ridge)
     meat = no_less(groups.meat, groups.meat + lasting.meat - both.meat, local)
     meat = no_less(meat, lasting.meat, local)
-    return lasting._replace(meat=meat, dof=min(lasting.dof, groups.dof), groups=groups.units)
+    dof = min(lasting.dof, groups.dof)
+    return lasting._replace(meat=meat, dof=dof, groups=groups.units, spread=groups.spread)
 
 
 def _pinned_times(factors: Array) -> Array:

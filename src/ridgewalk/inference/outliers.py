@@ -4,15 +4,17 @@ The posterior would shrink such an effect with the rest, and be sure of it. Its 
 to hold the one that it would have with no penalty of its own.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import lstsq
 from scipy.special import ndtri
 
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.levels import LevelCovariance, each_df, level_terms
 from ridgewalk.inference.sandwich import Sandwich, raised
-from ridgewalk.numerics.arrays import Array, column_squares, ratio
+from ridgewalk.numerics.arrays import Array, column_norms, column_squares, ratio
 from ridgewalk.solve.elimination import Elimination
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.solution import Solution
@@ -22,10 +24,15 @@ UNUSUAL = 0.2  # that any lies as far out under the prior, which a large one has
 
 
 def with_outlying_terms(
-    problem: Problem, fixed: Covariance, covariance: Covariance, errors: Sandwich
+    problem: Problem,
+    fixed: Covariance,
+    covariance: Covariance,
+    errors: Sandwich,
+    levels: Sequence[int] = (),
 ) -> tuple[Sandwich, Array]:
     """And the factor for each feature's variance, which is over 1 if it is outlying. The `fixed`
-    covariance takes the problem's alpha as known."""
+    covariance takes the problem's alpha as known. The indicators of `levels` are widened alone, as
+    eliminated ones are."""
     penalty, alphas = problem.penalty, problem.alphas
     if penalty.has_matrix or penalty.has_prior:
         return errors, np.ones(problem.size)
@@ -36,10 +43,15 @@ def with_outlying_terms(
     rows, meat = covariance.coefficients()[1:], errors.meat
     variances = np.vecdot(rows @ meat, rows)
     coef, own = np.ravel(problem.solution.coef), alphas.item() * root**2
-    posterior = column_squares(fixed.coefficients()[1:].T)
+    posterior = column_squares((at_alpha := fixed.coefficients()[1:]).T)
     needed = _needed(coef, own, kept, posterior, covariance.sigma, variances)
     outlying = needed > variances
-    meat = raised(meat, rows[outlying], needed[outlying])
+    if outlying.any():  # freeing one moves the others as they go with it at this alpha
+        units, changes = column_norms(rows.T)[:, None] + 1e-300, at_alpha @ at_alpha[outlying].T
+        alone = np.isin(which := np.flatnonzero(outlying), levels)
+        changes[:, alone] = np.arange(len(rows))[:, None] == which[alone]
+        moves = lstsq(rows / units, changes / units, 1e-8, lapack_driver="gelsy")[0].T
+        meat = raised(meat, rows[outlying], needed[outlying], moves)
     return errors._replace(meat=meat), np.where(outlying, ratio(needed, variances), 1)
 
 

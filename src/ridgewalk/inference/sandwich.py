@@ -12,8 +12,9 @@ from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import PINNED, RowModel
-from ridgewalk.numerics.arrays import Array, to_host
+from ridgewalk.numerics.arrays import Array, Mask, column_squares, to_host
 
+MANY_GROUPS = 2000  # from here, their scores say whether another pass must count them
 Keys = Callable[[Block], Any]  # each row's time, or its groups as (rows, 1 or 2) whole numbers
 
 
@@ -31,7 +32,8 @@ class Sandwich(NamedTuple):
         traits: The features whose values recur at each time, as undeclared units' would.
             None if there can be no such units.
         local: Those of which clusters say nothing, as each is fitted within one.
-        effective: The `effective_groups`, where they might be few though the groups are not.
+        spread: The coefficients that so many groups carry, that they need no `effective` count.
+        effective: The `effective_groups`, if they may be few.
     """
 
     kind: str
@@ -47,6 +49,7 @@ class Sandwich(NamedTuple):
     groups: int | None = None
     traits: tuple[int, ...] | None = None
     local: tuple[int, ...] = ()
+    spread: Mask | bool = False
     effective: Array | None = None
 
     @property
@@ -162,22 +165,45 @@ def clustered(
     meat: Any = sum(sign * G / (G - 1) * S[:, :-1].T @ S[:, :-1] for sign, G, S in each)
     correction = (used - 1) / dof if dof > 0 else math.nan
     robust = Sandwich("cluster", correction * meat, pinned, min(counts) - 1, min(counts))
+    if min(counts) >= MANY_GROUPS:
+        robust = robust._replace(spread=_well_spread(model.covariance, sums[:2]))
     return robust if sampling is None else with_prior(robust, model, sampling)
 
 
-def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> Array:
+def _well_spread(covariance: Covariance, ways: list[Array]) -> Mask:
+    """The coefficients to which many groups' scores clearly add. A term of one group leaves that
+    no score, so its variance must also be near the classical one or above it."""
+    rows, spread = covariance.coefficients(), []
+    for sums in ways:
+        squares = (sums[:, :-1] @ rows.T) ** 2
+        variance = squares.sum(axis=0)
+        large = variance > covariance.sigma**2 * np.vecdot(rows, rows) / 4
+        spread.append(large & (squares.max(axis=0) < variance / 20))
+    return np.asarray(np.all(spread, axis=0))
+
+
+def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> tuple[Array, Array]:
     """For the intercept and each slope: how many equal groups would be as informative about its
-    variance (Carter, Schnepel and Steigerwald 2017), if half of the noise is shared."""
-    coefficients = model.covariance.coefficients()
+    variance (Carter, Schnepel and Steigerwald 2017), if half of the noise is shared. And that
+    variance, if each group's rows share as much of it as they do on average."""
+    coefficients, noise = model.covariance.coefficients(), model.covariance.sigma**2
 
     def of_block(block: Block) -> list[GroupSums]:
-        pull = model.parts(block)[2] @ coefficients.T
-        return [GroupSums.of(keys, [(pull**2, None), (pull, None)]) for keys in groups(block).T]
+        _, residual, q = model.parts(block)
+        pull, powers = q @ coefficients.T, np.vander(residual, 3)
+        terms = (pull**2, None), (pull, None), (powers, None)
+        return [GroupSums.of(keys, terms) for keys in groups(block).T]
 
-    sums = rows.reduce(of_block, add_each, GROUPED_SCALE)
-    variances = (own + shared**2 for own, shared in (each.total()[1] for each in sums))
-    shares = (V / (V.sum(axis=0) + 1e-300) for V in variances)
-    return np.asarray(np.min([1 / (np.sum(S**2, axis=0) + 1e-300) for S in shares], axis=0))
+    counts, variances = [], []
+    for sums in rows.reduce(of_block, add_each, GROUPED_SCALE):
+        own, shared, powers = sums.total()[1]
+        squares, total, size = powers.T
+        pairs = np.sum((total**2 - squares) / size**2) / (np.sum(1 - 1 / size) or 1)
+        each = own + shared**2
+        counts.append(1 / (column_squares(each / (each.sum(axis=0) + 1e-300)) + 1e-300))
+        more = np.clip(pairs, 0, noise) * (shared**2 - own).sum(axis=0)
+        variances.append(noise * own.sum(axis=0) + more)
+    return np.min(counts, axis=0), np.max(variances, axis=0)
 
 
 def with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:
@@ -202,10 +228,12 @@ def no_less(meat: Array, other: Array, apart: Array | None = None) -> Array:
     return np.asarray(meat + _positive_part(excess))
 
 
-def raised(meat: Array, rows: Array, variances: Array) -> Array:
-    """The meat, with at least these variances for the coefficients of these whitened rows."""
-    for row, variance in zip(rows, variances, strict=True):
-        meat = meat + np.outer(row, row) * max(variance - row @ meat @ row, 0) / (row @ row) ** 2
+def raised(meat: Array, rows: Array, variances: Array, moves: Array) -> Array:
+    """The meat, with at least these variances for the coefficients of these whitened rows. Each
+    gains its doubt along one of the `moves`."""
+    for row, variance, move in zip(rows, variances, moves, strict=True):
+        if (lacking := variance - row @ meat @ row) > 0 and row @ move:
+            meat = meat + np.outer(move, move) * lacking / (row @ move) ** 2
     return meat
 
 

@@ -106,7 +106,7 @@ class Problem(Formulation):
         small = rows.X.shape[0] * rows.feature_map.size <= SMALL_PROBLEM
         shape = unpenalized, penalty_weights, penalty_matrix, prior, positive, bounds
         penalty = checked_penalty(rows.feature_map, alpha, l1, standardize, *shape)
-        policy = AccuracyPolicy(rows.copy() if small else rows, bool(fit_intercept))
+        policy = AccuracyPolicy(rows.copy() if small else rows.watched(), bool(fit_intercept))
         self._pose(policy, penalty, y.ndim == 1, notation)
         if small:
             self.summary.check_range()

@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
+from ridgewalk.data.array_rows import ArrayRows
 from ridgewalk.data.features import FeatureMap, Identity
 from ridgewalk.data.gram import GramSummary
 from ridgewalk.data.qr import QRSummary
@@ -56,6 +57,8 @@ class Summaries:
     def rows(self) -> Rows:
         if isinstance(self.source, Summary):
             raise InputError("This needs the rows, and the problem was made from a summary.")
+        if isinstance(self.source, ArrayRows):
+            self.source.check_unchanged()
         return self.source
 
     @cached_property

@@ -11,31 +11,38 @@ from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.numerics.arrays import Mask
 
 # With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
-FEW_GROUPS, MANY_GROUPS = 40, 2000
+FEW_GROUPS = 40
+FEWEST_GROUPS, UNEVEN = (
+    12,
+    6,
+)  # and the groups over the effective ones, which is 3 for a normal trait
 DOUBTED, WIDENED = 12, 8  # effective groups
 
 
 def with_few_groups(posed: PosedTable, model: RowModel, errors: Sandwich) -> Sandwich:
     """Such a term's residuals lack what it has fitted, and say little of the rest. Unless a kind of
-    errors is named, its variance makes up for both."""
-    if not FEW_GROUPS <= (errors.clusters or 0) < MANY_GROUPS:
+    errors is named, its variance makes up for both, and is no less than typical groups give."""
+    intercept = posed.options.fit_intercept and not posed.encoding.absorbed and not errors.local
+    shown = np.append(intercept, posed.terms.listed) & ~np.asarray(errors.spread)
+    shown[[j + 1 for j in errors.local]] = False
+    if (errors.clusters or 0) < FEWEST_GROUPS or not shown.any():
         return errors
-    effective = effective_groups(model, posed.rows, attrgetter("groups"))
-    shown = np.append(
-        posed.options.fit_intercept and not posed.encoding.absorbed, posed.terms.listed
-    )
-    shown[[0, *(j + 1 for j in errors.local)] if errors.local else []] = False
+    effective, typical = effective_groups(model, posed.rows, attrgetter("groups"))
     errors = errors._replace(effective=np.where(shown, effective, np.inf))
     few = np.flatnonzero(widened(posed, errors))[::-1]  # the intercept last, as slopes may move it
     rows, count = model.covariance.coefficients()[few], effective[few]
-    bias = count / np.maximum(count - 1, count / (errors.clusters or 1))
-    doubt = np.maximum(stdtrit(np.maximum(count - 1, 1), 0.975) / stdtrit(errors.dof, 0.975), 1)
-    variances = np.vecdot(rows @ errors.meat, rows) * bias * doubt**2
-    return errors._replace(meat=raised(errors.meat, rows, variances))
+    variances = np.vecdot(rows @ errors.meat, rows)
+    if posed.problem.penalty.is_zero:  # a posterior's does not rest on the residuals alone
+        bias = count / np.maximum(count - 1, count / (errors.clusters or 1))
+        doubt = stdtrit(np.maximum(count - 1, 2), 0.975) / stdtrit(errors.dof, 0.975)
+        variances *= bias * np.maximum(doubt, 1) ** 2
+    variances = np.maximum(variances, typical[few])
+    return errors._replace(meat=raised(errors.meat, rows, variances, rows))
 
 
 def widened(posed: PosedTable, errors: Sandwich) -> Mask:
     """Of the intercept and the features. Where one needs it, all that are doubted get it."""
     assert errors.effective is not None
-    needed = posed.options.errors_implied and errors.effective.min() < WIDENED
-    return np.asarray((errors.effective < DOUBTED) & needed)
+    effective = errors.effective / min((errors.clusters or 1) / (UNEVEN * WIDENED), 1)
+    needed = posed.options.errors_implied and effective.min() < WIDENED
+    return np.asarray((effective < DOUBTED) & needed)

@@ -20,6 +20,8 @@ from ridgewalk.model.measuring.panel import implied_units, only_clusters, rows_a
 from ridgewalk.model.measuring.traits import Traits, lasting_levels, traits_of, units_by_traits
 from ridgewalk.numerics.arrays import Array, column_norms
 
+MOST_DOUBT = 3  # times a variance; so few units are more often days or quarters than firms
+
 
 def robust_errors(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     options, rows, ridge = posed.options, posed.rows, not posed.problem.penalty.is_zero
@@ -76,25 +78,23 @@ def _with_traits(
     posed: PosedTable, model: RowModel, errors: sandwich.Sandwich, traits: Traits
 ) -> Array:
     """The meat, with a lasting level for each firm that may have these features' values."""
-    covariance, ridge = model.covariance, not posed.problem.penalty.is_zero
-    if (span := _span(covariance, traits.features)) is None:
+    if (span := _span(model.covariance, traits.features)) is None:
         return errors.meat
 
-    def unfitted(firms: float) -> float:
-        return max(firms - len(span.T), 1)
-
-    def doubt(firms: float) -> float:
-        """Few firms say little of how their levels differ, and t has the times' dof."""
-        return float(max(stdtrit(unfitted(firms), 0.975) / stdtrit(errors.dof, 0.975), 1) ** 2)
+    def for_few(firms: float) -> tuple[float, float]:
+        """The terms have fitted a part of the firms' levels. The rest say little of how those
+        differ, though t has the times' degrees of freedom."""
+        left = max(firms - len(span.T), 1)
+        doubt = max(stdtrit(left, 0.975) / stdtrit(errors.dof, 0.975), 1) ** 2
+        return firms / left, min(doubt * firms / left, MOST_DOUBT)
 
     if not (units := units_by_traits(posed, traits)):
-        levels = lasting_levels(posed, model, orth(_moves(covariance, traits.features), 1e-8))
-        return errors.meat + doubt(rows_at_a_time(posed)) * levels
-    by_unit, own = sandwich.clustered(model, posed.rows, units, None, ridge=ridge), span @ span.T
-    firms = by_unit.units or 1
-    more = doubt(firms) * ((firms / unfitted(firms)) ** 2 * by_unit.meat - errors.meat)  # as HC3
-    raised = by_unit.meat + own @ (errors.meat + more - by_unit.meat) @ own
-    return sandwich.no_less(errors.meat, raised, span)
+        levels = lasting_levels(posed, model, orth(_moves(model.covariance, traits.features), 1e-8))
+        return errors.meat + for_few(rows_at_a_time(posed))[1] * levels
+    by_unit, own = sandwich.clustered(model, posed.rows, units, None), span @ span.T
+    bias, doubt = for_few(by_unit.units or 1)
+    more = errors.meat + doubt * (bias * by_unit.meat - errors.meat)
+    return sandwich.no_less(errors.meat, by_unit.meat + own @ (more - by_unit.meat) @ own, span)
 
 
 def _span(covariance: Covariance, features: Sequence[int]) -> Array | None:

@@ -63,10 +63,7 @@ def _about_few_groups(posed: PosedTable, inference: Inference) -> Iterator[str]:
         return
     few = widened(posed, inference.sandwich)[-len(inference.names) :]
     if names := [*compress(inference.names, few & ~np.isnan(inference.standard_errors))]:
-        yield (
-            f"A few groups carry most of {listed(map(quoted, names))}, so those errors are wider "
-            "than the usual ones, which would be too small."
-        )
+        yield f"The errors of {listed(map(quoted, names))} allow for resting on a few groups."
 
 
 def _about_traits(posed: PosedTable, traits: tuple[int, ...]) -> str:
@@ -115,8 +112,8 @@ def _about_wandering(errors: Sandwich) -> Iterator[str]:
 def about_outlying(terms: list[str]) -> Iterator[str]:
     if terms:
         yield (
-            f"Widened the interval of {listed(map(quoted, terms))} to hold an effect that is "
-            "significant with no penalty, and much shrunk here. --unpenalized frees a column."
+            f"Widened the interval of {listed(map(quoted, terms))} to hold the much larger "
+            "effect that each has if it alone is spared the penalty, as by --unpenalized."
         )
 
 

@@ -25,6 +25,7 @@ from ridgewalk.selection.level_plan import LevelPlan
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.solve.elimination import Elimination, LevelEquation
 from ridgewalk.solve.problem import Problem
+from ridgewalk.tables.columns import Category
 
 LENIENT = 4  # a direction's information, over the most that a penalty may add to it
 NOTABLE = 5  # times an effect's variance
@@ -91,7 +92,11 @@ def with_outlying_effects(posed: PosedTable, inference: Inference) -> tuple[Infe
     if inference.errors != "posterior" or not posed.options.tuned:
         return inference, []
     fixed, levels = inference.model.covariance, posed.levels
-    errors, factors = with_outlying_terms(problem, fixed, covariance, inference.sandwich)
+    categories = (f for f in posed.encoding.features if isinstance(f, Category) and f.band)
+    indicators = [j for f in categories for j in posed.encoding.terms_of(f.name)]
+    errors, factors = with_outlying_terms(
+        problem, fixed, covariance, inference.sandwich, indicators
+    )
     names = [problem.names[j] for j in np.flatnonzero((factors > NOTABLE) & posed.terms.listed)]
     if coded and levels and not levels.absorbed and isinstance(covariance, LevelCovariance):
         covariance, own = with_outlying_levels(levels, problem.solution, fixed, covariance)

@@ -31,12 +31,7 @@ def check_usable(profile: TableProfile) -> None:
         if kind in ("number", "date", "boolean") and (cell := profile.stray(name)):
             codes = "; if the column holds codes, give --categorical or --exclude"
             raise stray_error(name, kind, cell, "" if name in profile.selection.measured else codes)
-    if summed := _totalled(profile):
-        raise InputError(
-            f"The last row, {profile.last_row}, looks like a row of totals: it is the sum "
-            f"of the rows above in {listed(map(quoted, summed), 3)}. Delete the row, or if it "
-            "is data, move it up."
-        )
+    _check_totals(profile)
     for convention in profile.conventions:
         measured = convention.name in profile.selection.measured
         convention.check(advice="" if measured else ", or give --categorical")
@@ -52,30 +47,49 @@ def check_usable(profile: TableProfile) -> None:
     _check_marks(profile)
 
 
-def _totalled(profile: TableProfile) -> list[str]:
-    """The columns that the last row adds up, or none if that could well be chance."""
-    columns, found, digits, towering = profile.whole, [], 0, False
-    selection = profile.selection
-    filled = {n: c for n, c in columns.items() if c.last and isfinite(c.last)}
-    filled = {n: c for n, c in filled.items() if n not in selection.formula.derived}
-    for name, column in filled.items():
-        last, numbers = column.last, column.statistics("number")
-        peak = max(map(abs, Counter(numbers.tails) - Counter([last])), default=0)
+def _check_totals(profile: TableProfile) -> None:
+    """The last row's numbers may be sums; or each column's largest, as a whole country's is."""
+    columns = {n: c for n, c in profile.whole.items() if n not in profile.selection.formula.derived}
+    last = {name: column.last for name, column in columns.items()}
+    tails = {name: column.statistics("number").tails for name, column in columns.items()}
+    largest = {name: max(each, key=abs, default=0) for name, each in tails.items()}
+    for row, values in (f"The last row, {profile.last_row},", last), ("One row", largest):
+        if summed := _totalled(profile, values, roundly=values is last):
+            value = repr(values[summed[0]]).removesuffix(".0")
+            raise InputError(
+                f"{row} looks like a row of totals: it is the sum of the others in "
+                f"{listed(map(quoted, summed), 3)}. Delete the row, which has {value} in "
+                f"{quoted(summed[0])}, or if it is data, give --not-na {value}."
+            )
+
+
+def _totalled(profile: TableProfile, row: dict[str, float], *, roundly: bool) -> list[str]:
+    """The columns that the row adds up, or none if that could well be chance or it is real."""
+    found, digits, towering, selection = [], 0, False, profile.selection
+    filled = {name: value for name, value in row.items() if value and isfinite(value)}
+    for name, value in filled.items():
+        numbers = profile.whole[name].statistics("number")
+        peak = max(map(abs, Counter(numbers.tails) - Counter([value])), default=0)
         # A spreadsheet rounds its cells. Doubling (1, 1, 2, 4) adds up, but does not stand out.
-        if abs(last) > 2 * peak and isclose(last, numbers.total - last, rel_tol=1e-4):
+        if abs(value) > 2 * peak and isclose(value, numbers.total - value, rel_tol=1e-4):
             found.append(name)
-            digits += len(f"{abs(last):e}".partition("e")[0].replace(".", "").rstrip("0"))
-            towering |= abs(last) > 10 * peak
+            digits += len(f"{abs(value):e}".partition("e")[0].replace(".", "").rstrip("0"))
+            towering |= roundly and abs(value) > 10 * peak
     # Among many columns, one may add up by chance; and so may a few small or round numbers.
     in_target = not {*found}.isdisjoint(selection.formula.columns_in([selection.target]))
     broad = in_target or 2 * len(found) >= len(filled)
-    return found if broad and (digits >= 4 or towering) else []
+    real = _is_real(profile, [filled[name] for name in found])
+    return found if broad and (digits >= 4 or towering) and not real else []
+
+
+def _is_real(profile: TableProfile, values: list[float]) -> bool:
+    """Whether the user has said so of any."""
+    real = level_values(pl.Series(profile.format.not_na, dtype=pl.String)).drop_nulls().to_numpy()
+    return any(np.isclose(value, real, rtol=1e-7).any() for value in values)
 
 
 def _check_marks(profile: TableProfile) -> None:
     """Refuse values that may or may not mean "missing", until the user has said which."""
-    real = profile.format.not_na
-    numbers = level_values(pl.Series(real, dtype=pl.String)).drop_nulls().to_numpy()
     for name in profile.selection.formula.columns_in([profile.selection.target, *profile.used]):
         column, kind = profile.columns[name], profile.kinds[name]
         if profile.na_among_codes(name) and "empty" in (firsts := profile.whole[name].firsts):
@@ -88,11 +102,11 @@ def _check_marks(profile: TableProfile) -> None:
             if kind == "date":
                 codes = _date_codes(inwards)
                 marks = [_day(code) for code in codes]
-                settled = not {*marks}.isdisjoint(real)
+                settled = not {*marks}.isdisjoint(profile.format.not_na)
             else:
                 codes = _number_codes(inwards)
                 marks = [repr(code).removesuffix(".0") for code in codes]
-                settled = any(np.isclose(code, numbers, rtol=1e-7).any() for code in codes)
+                settled = _is_real(profile, codes)
             if (rows := sum(tails[code] for code in codes)) > len(codes) and not settled:
                 found = f"{' or '.join(marks)} in {counted(rows, 'row')}, far from its other values"
                 raise _ambiguous(name, found, ",".join(marks))
