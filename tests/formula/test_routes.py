@@ -137,7 +137,7 @@ def test_where_a_column_has_its_zero_does_not_change_a_banded_fit(
     options, most_levels, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(coding, "MANY_LEVELS", most_levels)
-    table, new = slopes(600, 1), slopes(20, 2)
+    table, new, options = slopes(600, 1), slopes(20, 2), options | {"errors": "classical"}
     near = rw.fit(table, **options)
     rw.fit(table.assign(x=table.x + 2000), **options).save(tmp_path / "m.json")
     far, new = rw.load(tmp_path / "m.json"), new.assign(near=new.x, x=new.x + 2000)

@@ -119,14 +119,15 @@ def few_treated(seed, treated, firms):
 
 @pytest.mark.parametrize(("treated", "firms"), [(1, 50), (4, 50), (2, 30), (1, 2100), (3, 2100)])
 def test_a_null_treatment_of_a_few_groups_is_seldom_rejected(treated, firms):
-    wrong = {None: 0, "cluster": 0}
+    wrong, spilt = {None: 0, "cluster": 0}, []
     for table in (few_treated(seed, treated, firms) for seed in range(60)):
         fits = {kind: rw.fit(table, "y", group="firm", alpha=0, errors=kind) for kind in wrong}
         for kind, model in fits.items():
             wrong[kind] += model.record.terms[1].p < 0.05
         assert "'treated' allow for resting on a few groups" in str(fits[None])
         assert "often too small" in str(fits["cluster"])
-        assert fits[None].standard_errors["x"] < 1.5 * fits["cluster"].standard_errors["x"]
+        spilt.append(fits[None].standard_errors["x"] / fits["cluster"].standard_errors["x"])
+    assert np.mean(spilt) < 1.1
     assert wrong[None] <= 4 < wrong["cluster"]
 
 

@@ -30,7 +30,7 @@ def test_a_row_of_sums_is_found_anywhere_and_may_be_called_real(place, save, lea
     header, *rows = ROWS.splitlines()
     rows.insert(place, "15,England,24.4,811.16")
     path = save("\n".join([header, *rows]))
-    with pytest.raises(InputError, match=r"totals: .* has 15 in 'age', .* give not_na=.15"):
+    with pytest.raises(InputError, match=r"totals: .* has 15 in 'age', .* give not_na=..15"):
         learn(path)
     assert len(rw.fit(path, "y", not_na="15").residuals) == 5
 

@@ -17,8 +17,6 @@ from ridgewalk.tables.encoding import Encoding
 SPELLS = 3  # of a level's rows in time
 CLEAR = 3  # standard errors, for the rows' own order to count as one in time
 FEW_EACH = 30  # rows of a level, whose residuals then share the error of its mean
-REACH = 0.3  # of one row's size: 0.4 of its standard deviation
-FEWEST = 8  # rows of a level, for its own mean size to be trusted
 SPILL = 8  # set by simulation, for a lag-one correlation of the noise of up to 0.95
 
 
@@ -72,12 +70,10 @@ def level_noise(
 
 def _limited(trust: float, means: Array, rows: Indices, inflation: float) -> Array:
     """The rows' worth of belief in the common size, but for each level no more than moves its own
-    mean by its `REACH` (Efron and Morris 1972). One level may be unlike all the rest."""
-    step = np.maximum(means, 1e-3) * REACH * np.sqrt(inflation / np.maximum(rows, 1))
+    mean by one row's part of it (after Efron and Morris 1972). One may be unlike the rest."""
+    step = np.maximum(means, 1e-3) * math.sqrt(inflation) / np.maximum(rows, 1)
     beyond = np.abs(means - 1) - step
-    return np.where(
-        (beyond > 0) & (rows >= FEWEST), np.minimum(trust, ratio(rows * step, beyond)), trust
-    )
+    return np.where((beyond > 0) & (rows > 0), np.minimum(trust, ratio(rows * step, beyond)), trust)
 
 
 def _scatter_differs(levels: Indices, rows: Indices, residuals: Array) -> bool:
