@@ -12,10 +12,8 @@ from ridgewalk.numerics.arrays import Mask
 
 # With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
 FEW_GROUPS = 40
-FEWEST_GROUPS, UNEVEN = (
-    12,
-    6,
-)  # and the groups over the effective ones, which is 3 for a normal trait
+FEWEST_GROUPS = 12  # of fewer, every term rests on a few
+UNEVEN = 6  # groups for each effective one; a normal trait of equal groups has 3
 DOUBTED, WIDENED = 12, 8  # effective groups
 
 

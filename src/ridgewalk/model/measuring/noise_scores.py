@@ -22,6 +22,7 @@ from ridgewalk.wording import quoted
 
 FEWEST_ROWS, FEWEST_A_SIDE = 30, 10
 FEWEST_SCATTERED, SCATTERED = 5, 2.5  # rows, and their median deviation over the others'
+LONGEST = 32  # times a usual block, where few of its rows are wanted
 FALSE_ALARMS = 0.01  # of fits to even noise
 MORE_LASTING = 1.3  # the sizes of lasting noise are jagged, so one lag understates their memory
 
@@ -75,7 +76,10 @@ class Sample(NamedTuple):
         many = rows.count > LARGE_ROWS  # too many to hash
         stride = stride_of(rows.count, most)
         sample = rows.take(spread_out(rows.count, stride) if many else rows.sample(most))
-        return Sample(*map(np.concatenate, zip(*sample.reduce(of_block), strict=True)))
+        parts = sample.reduce(
+            of_block, scale=min(rows.count / sample.count, LONGEST) if many else 1
+        )
+        return Sample(*map(np.concatenate, zip(*parts, strict=True)))
 
     def score(self, source: Source) -> Array:
         return score_of(source, self.X, self.fitted, self.roots**2)

@@ -9,7 +9,8 @@ from ridgewalk.data.sampling import spread_out, stride_of
 from ridgewalk.numerics.arrays import Indices
 from ridgewalk.tables.batch import Batch
 
-FEWEST, MOST, CELLS = 2000, 20_000, 500_000
+FEWEST = 2000  # rows that a finding is judged on
+MOST, CELLS = 20_000, 500_000
 
 
 def sample_size(width: int) -> int:
@@ -18,16 +19,19 @@ def sample_size(width: int) -> int:
 
 
 class Drawn:
-    """Those that are `spread_out` over the batches so far, and so any smaller such sample."""
+    """Those that are `spread_out` over the batches so far, and so any smaller such sample.
+    The `first` rows are kept too."""
 
     def __init__(self) -> None:
         self.parts: list[tuple[Indices, Batch]] = []
+        self.first: list[Batch] = []
         self.count, self.stride = 0, 1
 
     def add(self, batch: Batch) -> None:
-        start, self.count = self.count, self.count + len(batch.y)
-        # Some of a first read's terms prove needless, which then allows a larger sample.
-        stride = stride_of(self.count, sample_size(batch.X.shape[1] // 2))
+        start, width, self.count = self.count, batch.X.shape[1], self.count + len(batch.y)
+        if start < FEWEST:
+            self.first.append(_taken(batch, np.arange(min(len(batch.y), sample_size(width)))))
+        stride = stride_of(self.count, sample_size(width))
         if stride > self.stride:
             self.parts, self.stride = [*self._at(spread_out(start, stride))], stride
         positions = spread_out(self.count, self.stride, start)
@@ -40,7 +44,8 @@ class Drawn:
 
     def _at(self, positions: Indices) -> Iterator[tuple[Indices, Batch]]:
         for own, batch in self.parts:
-            if len(index := np.flatnonzero(np.isin(own, positions, kind="sort"))):
+            wanted = positions.searchsorted(own, "right") > positions.searchsorted(own)
+            if len(index := np.flatnonzero(wanted)):
                 yield own[index], _taken(batch, index)
 
 

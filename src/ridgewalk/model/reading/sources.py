@@ -24,7 +24,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.formula.roles import Roles
 from ridgewalk.formula.selection import Selection
 from ridgewalk.model.layout import feature_map_of
-from ridgewalk.model.reading.drawn import Drawn
+from ridgewalk.model.reading.drawn import FEWEST, Drawn
 from ridgewalk.model.reading.refusals import check_usable
 from ridgewalk.model.reading.scan import Scan
 from ridgewalk.numerics.arrays import Indices
@@ -40,7 +40,6 @@ from ridgewalk.tables.used_rows import Hints, UsedRows
 
 LARGE_ROWS = 100_000  # above this, folds replace leave-one-out and the rows are not held
 HELD_CELLS = 20_000_000
-FIRST_ROWS = 2000  # the least that a finding is judged on
 MAX_EARLY_TERMS = 2000  # wider summaries wait for the final terms
 _MAX_READS = 6  # each read settles at least one of four things, so more means a changing file
 
@@ -114,6 +113,10 @@ def _joined(batches: list[Batch]) -> Batch:
     return Batch(*joined)
 
 
+def _converted(batches: list[Batch], conversion: Any) -> list[Batch]:
+    return [replace(batch, X=batch.X @ conversion[: batch.X.shape[1]]) for batch in batches]
+
+
 def _batch_rows(batch: Batch, feature_map: FeatureMap, offset: int) -> ArrayRows:
     labels = batch.group, batch.time, batch.row
     return ArrayRows(batch.X, batch.y[:, None], batch.weights, feature_map, *labels, offset)
@@ -129,7 +132,7 @@ class TableRows(Rows):
     feature_map: FeatureMap
     count: int
     offset: int = 0
-    kept: Callable[[Indices], list[Batch]] | None = None  # rows that need no read
+    kept: tuple[Drawn, Any] | None = None  # rows that need no read, and their conversion
 
     def __post_init__(self) -> None:
         self.weighted, self.targets = self.roles.weights is not None, 1
@@ -145,15 +148,17 @@ class TableRows(Rows):
         return functools.reduce(merge, results())
 
     def take(self, positions: Indices) -> Rows:
-        if self.kept and (batches := self.kept(positions)):
-            return _batch_rows(_joined(batches), self.feature_map, 0)
+        if self.kept and (batches := self.kept[0].at(positions)):
+            return _batch_rows(_joined(_converted(batches, self.kept[1])), self.feature_map, 0)
         return super().take(positions)
 
     def beginning(self) -> Rows:
-        with closing(batches_of(self.table, self.roles, self.encoding)) as batches:
-            first = [next(batches)]
-            while sum(len(batch.y) for batch in first) < min(FIRST_ROWS, self.count):
-                first.append(next(batches))
+        if self.kept and (batches := self.kept[0].first):
+            return _batch_rows(_joined(_converted(batches, self.kept[1])), self.feature_map, 0)
+        with closing(batches_of(self.table, self.roles, self.encoding)) as unread:
+            first = [next(unread)]
+            while sum(len(batch.y) for batch in first) < min(FEWEST, self.count):
+                first.append(next(unread))
         return _batch_rows(_joined(first), self.feature_map, self.offset)
 
 
@@ -187,7 +192,7 @@ class LocalReading(Reading):
         if only and self._holds(encoding):
             held = list(only.batches(encoding.matrix(only.cells, len(only))[0], whole=True))
         elif held is not None and self._converts(encoding):
-            held = self._converted(held, encoding)
+            held = _converted(held, self._scan.conversion(encoding))
         elif self._holds(encoding):
             held = list(batches_of(self.table, self.roles, encoding))
         else:
@@ -195,7 +200,7 @@ class LocalReading(Reading):
             if self._scan.usable:
                 rows.log_weight = self._first.log_weight
             if self._converts(encoding):
-                rows.kept = lambda at: self._converted(self._first.drawn.at(at), encoding)
+                rows.kept = self._first.drawn, self._scan.conversion(encoding)
             return rows
         return _batch_rows(_joined(held), feature_map, 0)
 
@@ -211,10 +216,6 @@ class LocalReading(Reading):
     def _converts(self, encoding: Encoding) -> bool:
         """Whether what the first read made of the rows can be put in these terms."""
         return self._scan.usable and not encoding.coded
-
-    def _converted(self, batches: list[Batch], encoding: Encoding) -> list[Batch]:
-        convert = self._scan.conversion(encoding)
-        return [replace(batch, X=batch.X @ convert[: batch.X.shape[1]]) for batch in batches]
 
     def _summarised(self, encoding: Encoding) -> bool:
         return bool(self._first.partition and self._converts(encoding) and not encoding.products)
