@@ -211,3 +211,8 @@ def test_a_curve_over_the_days_of_a_week_keeps_the_interval_of_its_mean():
     table = {"week": week, "day": day, "y": 5 * np.sin(day) + rng.normal(size=700)}
     fits = (rw.fit(table, formula="y ~ s(day)", time="week", errors=e) for e in (None, "hac"))
     assert_allclose(*(np.diff(fit.mean_interval(table), axis=0) for fit in fits), rtol=0.3)
+
+
+def test_the_time_in_a_product_with_a_trait_is_not_said_to_recur():
+    model = rw.fit(panel(0), formula="y ~ z * t", time="t", alpha=0)
+    assert "The same values of 'z' recur" in str(model)

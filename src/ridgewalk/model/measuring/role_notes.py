@@ -68,7 +68,8 @@ def _about_few_groups(posed: PosedTable, inference: Inference) -> Iterator[str]:
 
 def _about_traits(posed: PosedTable, traits: tuple[int, ...]) -> str:
     advice = "If the same firms or people recur over time, give their column as --group too"
-    if not (columns := dict.fromkeys(name for j in traits for name in posed.terms.variables[j])):
+    names = (name for j in traits for name in posed.terms.variables[j] if not posed.is_time(name))
+    if not (columns := dict.fromkeys(names)):
         return f"{advice}."
     return (
         f"The same values of {listed(map(quoted, columns))} recur at each time, so those errors "
