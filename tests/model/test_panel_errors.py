@@ -122,7 +122,7 @@ def test_a_trait_that_tells_the_firms_apart_has_about_the_error_that_the_group_g
     )
     assert model.standard_errors == pytest.approx(grouped.standard_errors, rel=0.15)
     assert plain.standard_errors["z"] < model.standard_errors["z"] / 2
-    assert "The same values of 'z' recur at each time" in str(model)
+    assert "Much the same values of 'z' recur at each time" in str(model)
     assert "recur" not in str(grouped) + str(plain)
     assert np.isfinite([model.prediction_interval(table), model.mean_interval(table)]).all()
 
@@ -172,7 +172,7 @@ def test_terms_that_change_or_name_the_firms_keep_their_errors():
 def test_neither_a_shift_in_time_nor_another_category_hides_a_trait(change):
     table = change(panel(0, firms=8, times=60), np.random.default_rng(0))
     model = rw.fit(table, "y", time="t", alpha=0, exclude=["firm", "x"])
-    assert "The same values of 'z' recur" in str(model)
+    assert "Much the same values of 'z' recur" in str(model)
     grouped = rw.fit(table, "y", alpha=0, exclude="x", **BOTH)
     assert model.standard_errors["z"] > 0.8 * grouped.standard_errors["z"]
 
@@ -215,4 +215,4 @@ def test_a_curve_over_the_days_of_a_week_keeps_the_interval_of_its_mean():
 
 def test_the_time_in_a_product_with_a_trait_is_not_said_to_recur():
     model = rw.fit(panel(0), formula="y ~ z * t", time="t", alpha=0)
-    assert "The same values of 'z' recur" in str(model)
+    assert "Much the same values of 'z' recur" in str(model)

@@ -9,7 +9,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 from scipy.special import ndtr
-from statsmodels.datasets import star98
+from statsmodels.datasets import grunfeld, star98
 
 import ridgewalk as rw
 from ridgewalk.model.reading import sources
@@ -353,3 +353,42 @@ def test_far_targets_do_not_make_small_levels_seem_noisy(levels, n):
         table = {"c": [f"k{i}" for i in rng.integers(levels, size=n)], "y": rng.standard_t(3, n)}
         named += bool(finding(rw.fit(table, "y", alpha=0)))
     assert named <= 3
+
+
+def in_blocks(seed, count, sd, n=600):
+    table = rows(seed, lambda t: 0, n).assign(block=np.arange(n) * count // n)
+    return table.assign(y=table.y + sd(table) * np.random.default_rng([seed, 1]).normal(size=n))
+
+
+@pytest.mark.parametrize("role", ["group", "time"])
+@pytest.mark.parametrize("count", [3, 5, 8])
+def test_few_groups_or_times_do_not_hide_uneven_noise(role, count):
+    tables = [in_blocks(seed, count, lambda t: 1.1 + t.x) for seed in range(7)]
+    fits = [rw.fit(table, "y", **{role: "block"}) for table in tables[1:]]
+    assert all("The noise grows with 'x'" in finding(fit) for fit in fits)
+    noisy = tables[0][tables[0].x > 0.5]
+    assert np.mean([fit.score(noisy).coverage for fit in fits]) > 0.92
+
+
+@pytest.mark.parametrize("count", [3, 5, 15])
+def test_noise_that_grows_over_a_few_times_is_named(count):
+    table = in_blocks(0, count, lambda t: 3 ** (t.block / t.block.max()))
+    assert "The noise grows with 'block'" in finding(rw.fit(table, "y", time="block"))
+
+
+@pytest.mark.parametrize("role", ["group", "time"])
+def test_the_shocks_of_a_few_groups_or_times_do_not_pass_for_uneven_noise(role):
+    def named(seed):
+        table = in_blocks(seed, 5, lambda t: 1)
+        trait, shock = np.random.default_rng(seed).normal(size=(2, 5))[:, table.block]
+        table = table.assign(x=trait, y=table.y + 2 * shock)
+        return bool(finding(rw.fit(table, "y", alpha=0, **{role: "block"})))
+
+    assert sum(map(named, range(40))) <= 2
+
+
+def test_grunfelds_large_firms_are_covered_like_the_small_ones_under_a_time():
+    table = grunfeld.load_pandas().data
+    model = rw.fit(table, formula="invest ~ value + capital", alpha=0, time="year")
+    assert "The noise grows" in finding(model)
+    assert model.score(table[table.capital > table.capital.quantile(2 / 3)]).coverage > 0.92

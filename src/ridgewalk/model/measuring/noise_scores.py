@@ -125,7 +125,7 @@ def leads(encoding: Encoding, sample: Sample, sizes: Array) -> Iterator[Lead]:
     if len(sizes) < FEWEST_ROWS:
         return
     scores, sources = _scores(encoding, sample)
-    z = _rank_statistics(scores, sizes, sample.tags)
+    z = _rank_statistics(scores, sizes, sample)
     clear = np.count_nonzero(np.abs(z) > -ndtri(FALSE_ALARMS / 2 / len(z)))
     for k in np.argsort(-np.abs(z).round(6), kind="stable")[:clear]:
         large = scores[:, k] * z[k] > 0
@@ -170,20 +170,61 @@ def normal_ranks(sizes: Array) -> Array:
     return np.asarray(ndtri(0.5 + ranks / (4 * len(sizes))))
 
 
-def _rank_statistics(scores: Array, sizes: Array, tags: Any) -> Array:
+def _rank_statistics(scores: Array, sizes: Array, sample: Sample) -> Array:
     """For each score, its covariance with the sizes' normal ranks (Fligner and Killeen 1976), over
-    a standard error. That allows for rows of one tag, and tags in a row, that go together."""
-    normal, order = normal_ranks(sizes), np.argsort(tags, kind="stable")
-    products = (scores * (normal - normal.mean())[:, None])[order]
-    sums = np.add.reduceat(products, np.unique(tags[order], return_index=True)[1])
+    a standard error. Across k tags that cannot exceed the root of k, however uneven the noise, so
+    the scatter within the tags is tested too, and the clearer result counts."""
+    order = np.lexsort((sample.times, sample.tags))
+    scores, signed = scores[order], np.copysign(sizes, sample.residuals)[order]
+    _, starts, counts = np.unique(sample.tags[order], return_index=True, return_counts=True)
+    across = _across_tags(scores, np.abs(signed), starts)
+    if len(sizes) < len(starts) + FEWEST_ROWS:
+        return across
+    means, rows = np.repeat([np.add.reduceat(signed, starts) / counts, counts], counts, axis=1)
+    kept = order[several := rows > 1]
+    scatter = np.abs(signed - means)[several] / np.sqrt(1 - 1 / rows[several])
+    within = _within_tags(scores[several], scatter, sample.tags[kept], sample.times[kept])
+    return np.where(np.abs(within) > np.abs(across), within, across)
+
+
+def _across_tags(scores: Array, sizes: Array, starts: Indices) -> Array:
+    """Allows for rows of one tag, and tags in a row, that go together."""
+    normal = _centred(normal_ranks(sizes))
+    products = scores * normal[:, None]
+    sums = np.add.reduceat(products, starts)
     shared = ratio(column_squares(sums), column_squares(products))
-    centred = sums - sums.mean(axis=0)
-    lasting = ratio(np.sum(centred[1:] * centred[:-1], axis=0), column_squares(centred)).clip(0)
-    lasting = np.minimum(MORE_LASTING * lasting, (1 + lasting) / 2)
-    inflation = np.maximum(shared, 1) * (1 + lasting) / (1 - lasting)
+    return _standardised(scores, normal, np.maximum(shared, 1) * _memory(sums))
+
+
+def _within_tags(scores: Array, scatter: Array, tags: Any, times: Any) -> Array:
+    """Allows for tags that stray from each score's line, and for a tag's rows that follow each
+    other in time."""
+    scores, normal = _centred(scores), _centred(normal_ranks(scatter))
+    products = scores * (normal[:, None] - scores * ratio(normal @ scores, column_squares(scores)))
+    sums = np.add.reduceat(products, np.unique(tags, return_index=True)[1])
+    shared = ratio(column_squares(sums), column_squares(products))
+    shared *= 1 + 4 / len(sums)  # the line is fitted to these tags, and so lies near them
+    lasting = _memory(products, ((tags[1:] == tags[:-1]) & (times[1:] > times[:-1]))[:, None])
+    return _standardised(scores, normal, np.maximum(shared * _memory(sums), lasting))
+
+
+def _centred(values: Array) -> Array:
+    return np.asarray(values - values.mean(axis=0))
+
+
+def _memory(series: Array, follows: Mask | bool = True) -> Array:
+    """By how much each column's correlation from row to row inflates the variance of its sum."""
+    centred = _centred(series)
+    lasting = ratio(np.sum(centred[1:] * centred[:-1] * follows, axis=0), column_squares(centred))
+    lasting = np.minimum(MORE_LASTING * lasting, (1 + lasting) / 2).clip(0)
+    return np.asarray((1 + lasting) / (1 - lasting))
+
+
+def _standardised(scores: Array, normal: Array, inflation: Array) -> Array:
+    """Both are centred."""
     spread = np.sqrt(column_squares(scores) * normal.var())
-    skew = ratio(np.sum(scores**3, axis=0) * np.mean((normal - normal.mean()) ** 3), spread**3)
-    return _unskewed(ratio(sums.sum(axis=0), spread * np.sqrt(inflation)), skew)
+    skew = ratio(np.sum(scores**3, axis=0) * np.mean(normal**3), spread**3)
+    return _unskewed(ratio(normal @ scores, spread * np.sqrt(inflation)), skew)
 
 
 def _unskewed(z: Array, skew: Array) -> Array:

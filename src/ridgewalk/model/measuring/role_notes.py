@@ -72,9 +72,9 @@ def _about_traits(posed: PosedTable, traits: tuple[int, ...]) -> str:
     if not (columns := dict.fromkeys(names)):
         return f"{advice}."
     return (
-        f"The same values of {listed(map(quoted, columns))} recur at each time, so those errors "
-        f"also allow for a lasting level of whatever has them. {advice}; if none do, --errors hac "
-        "leaves that out."
+        f"Much the same values of {listed(map(quoted, columns))} recur at each time, so those "
+        f"errors also allow for a lasting level of whatever has them. {advice}; if none do, "
+        "--errors hac leaves that out."
     )
 
 
