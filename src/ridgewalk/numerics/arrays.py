@@ -86,6 +86,11 @@ def column_norms(matrix: Array) -> Array:
     return np.sqrt(column_squares(matrix))
 
 
+def label_means(labels: Indices, values: Array) -> Array:
+    """For each row, the mean of the rows with its label."""
+    return np.asarray(np.bincount(labels, values)[labels] / np.bincount(labels)[labels])
+
+
 def minus_row(matrix: Tensor, row: Tensor) -> Tensor:
     """matrix − row, stored by column if it is narrow."""
     narrow = isinstance(matrix, np.ndarray) and matrix.shape[1] <= _NARROW

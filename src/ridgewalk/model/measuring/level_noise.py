@@ -10,7 +10,7 @@ from ridgewalk.model.layout import levels_in
 from ridgewalk.model.measuring.noise_scores import FALSE_ALARMS, FEWEST_ROWS, Sample, normal_ranks
 from ridgewalk.model.record import flat
 from ridgewalk.model.variance_function import ByLevel
-from ridgewalk.numerics.arrays import Array, Indices, ratio
+from ridgewalk.numerics.arrays import Array, Indices, label_means, ratio
 from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
 
@@ -96,16 +96,11 @@ def _spells(levels: Indices, rows: Indices, times: Array) -> Indices:
     return np.asarray(SPELLS * levels + SPELLS * before // rows[levels])
 
 
-def _means(labels: Indices, values: Array) -> Array:
-    """For each row, that of the rows with its label."""
-    return np.asarray(np.bincount(labels, values)[labels] / np.bincount(labels)[labels])
-
-
 def _lasting(levels: Indices, times: Array, values: Array) -> float:
     """Their correlation from one of a level's rows to the next."""
     order = np.lexsort((times, levels))
     follows = (np.diff(levels[order]) == 0) & (np.diff(times[order]) > 0)
-    within = (values - _means(levels, values))[order]
+    within = (values - label_means(levels, values))[order]
     return float(np.clip((within[1:] * follows) @ within[:-1] / (within @ within or 1), 0, 0.99))
 
 
@@ -113,7 +108,7 @@ def _clear_f(
     levels: Indices, units: Indices, values: Array, inflation: float, size: float = FALSE_ALARMS / 5
 ) -> float | None:
     """The F of the levels against the units within them, if that is beyond chance."""
-    of_level, of_unit = _means(levels, values), _means(units, values)
+    of_level, of_unit = label_means(levels, values), label_means(units, values)
     count, more = len(np.unique(levels)), len(np.unique(units))
     between, within = np.var(of_level), np.var(of_unit - of_level)
     if not (1 < count < more and within > 0):

@@ -14,7 +14,15 @@ from ridgewalk.inference.influence import PINNED, RowModel
 from ridgewalk.model.layout import gap_columns, levels_in
 from ridgewalk.model.reading.sources import LARGE_ROWS
 from ridgewalk.model.variance_function import Source, score_of
-from ridgewalk.numerics.arrays import Array, Indices, Mask, column_norms, column_squares, ratio
+from ridgewalk.numerics.arrays import (
+    Array,
+    Indices,
+    Mask,
+    column_norms,
+    column_squares,
+    label_means,
+    ratio,
+)
 from ridgewalk.tables.columns import Category
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.parse.levels import MISSING
@@ -159,7 +167,7 @@ def _scores(encoding: Encoding, sample: Sample) -> tuple[Array, list[tuple[str, 
     if np.ptp(sample.roots):
         scores["the weight", "weight"] = sample.score("weight")
     matrix = np.column_stack([*scores.values()])
-    centred = matrix - matrix.mean(axis=0)
+    centred = _centred(matrix)
     varies = np.ptp(matrix, axis=0) > 1e-12 * np.abs(matrix).max(axis=0)
     return centred * varies / np.maximum(np.abs(centred).max(axis=0), 1e-300), list(scores)
 
@@ -176,36 +184,39 @@ def _rank_statistics(scores: Array, sizes: Array, sample: Sample) -> Array:
     the scatter within the tags is tested too, and the clearer result counts."""
     order = np.lexsort((sample.times, sample.tags))
     scores, signed = scores[order], np.copysign(sizes, sample.residuals)[order]
-    _, starts, counts = np.unique(sample.tags[order], return_index=True, return_counts=True)
-    across = _across_tags(scores, np.abs(signed), starts)
-    if len(sizes) < len(starts) + FEWEST_ROWS:
+    tags, times = np.unique(sample.tags[order], return_inverse=True)[1], sample.times[order]
+    across, counts = _across_tags(scores, np.abs(signed), tags), np.bincount(tags)
+    if len(sizes) < len(counts) + FEWEST_ROWS:
         return across
-    means, rows = np.repeat([np.add.reduceat(signed, starts) / counts, counts], counts, axis=1)
-    kept = order[several := rows > 1]
-    scatter = np.abs(signed - means)[several] / np.sqrt(1 - 1 / rows[several])
-    within = _within_tags(scores[several], scatter, sample.tags[kept], sample.times[kept])
+    kept = (rows := counts[tags]) > 1
+    scatter = np.abs(signed - label_means(tags, signed))[kept] / np.sqrt(1 - 1 / rows[kept])
+    within = _within_tags(scores[kept], scatter, tags[kept], times[kept])
     return np.where(np.abs(within) > np.abs(across), within, across)
 
 
-def _across_tags(scores: Array, sizes: Array, starts: Indices) -> Array:
+def _across_tags(scores: Array, sizes: Array, tags: Indices) -> Array:
     """Allows for rows of one tag, and tags in a row, that go together."""
     normal = _centred(normal_ranks(sizes))
-    products = scores * normal[:, None]
-    sums = np.add.reduceat(products, starts)
-    shared = ratio(column_squares(sums), column_squares(products))
+    sums, shared = _by_tag(scores * normal[:, None], tags)
     return _standardised(scores, normal, np.maximum(shared, 1) * _memory(sums))
 
 
-def _within_tags(scores: Array, scatter: Array, tags: Any, times: Any) -> Array:
+def _within_tags(scores: Array, scatter: Array, tags: Indices, times: Any) -> Array:
     """Allows for tags that stray from each score's line, and for a tag's rows that follow each
     other in time."""
     scores, normal = _centred(scores), _centred(normal_ranks(scatter))
     products = scores * (normal[:, None] - scores * ratio(normal @ scores, column_squares(scores)))
-    sums = np.add.reduceat(products, np.unique(tags, return_index=True)[1])
-    shared = ratio(column_squares(sums), column_squares(products))
+    sums, shared = _by_tag(products, tags)
     shared *= 1 + 4 / len(sums)  # the line is fitted to these tags, and so lies near them
     lasting = _memory(products, ((tags[1:] == tags[:-1]) & (times[1:] > times[:-1]))[:, None])
     return _standardised(scores, normal, np.maximum(shared * _memory(sums), lasting))
+
+
+def _by_tag(products: Array, tags: Indices) -> tuple[Array, Array]:
+    """The sums of each run of one tag, and by how much its rows' going together inflates the
+    variance of each column's total."""
+    sums = np.add.reduceat(products, np.unique(tags, return_index=True)[1])
+    return sums, ratio(column_squares(sums), column_squares(products))
 
 
 def _centred(values: Array) -> Array:
