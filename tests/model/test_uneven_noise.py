@@ -12,6 +12,7 @@ from scipy.special import ndtr
 from statsmodels.datasets import grunfeld, star98
 
 import ridgewalk as rw
+from ridgewalk.model.measuring.noise_scores import Sample, _rank_statistics
 from ridgewalk.model.reading import sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
@@ -392,3 +393,14 @@ def test_grunfelds_large_firms_are_covered_like_the_small_ones_under_a_time():
     model = rw.fit(table, formula="invest ~ value + capital", alpha=0, time="year")
     assert "The noise grows" in finding(model)
     assert model.score(table[table.capital > table.capital.quantile(2 / 3)]).coverage > 0.92
+
+
+def test_copies_of_a_row_have_no_scatter_to_rank():
+    def statistics(units):
+        rng = np.random.default_rng(0)
+        tags = np.repeat(np.arange(8), rng.integers(10, 40, 8))
+        x, residuals = rng.normal(size=(2, 8))[:, tags]
+        sample = Sample(None, None, units * residuals, None, None, tags, tags, None)
+        return _rank_statistics((x - x.mean())[:, None], np.abs(sample.residuals), sample)
+
+    assert_allclose([statistics(units) for units in (0.1, 3, 7, 1e6)], [statistics(1)] * 4)

@@ -32,6 +32,7 @@ FEWEST_ROWS, FEWEST_A_SIDE = 30, 10
 FEWEST_SCATTERED, SCATTERED = 5, 2.5  # rows, and their median deviation over the others'
 LONGEST = 32  # times a usual block, where few of its rows are wanted
 FALSE_ALARMS = 0.01  # of fits to even noise
+ALIKE = 1e-9  # a tag's rows that scatter by less than this share of a usual size are copies
 MORE_LASTING = 1.3  # the sizes of lasting noise are jagged, so one lag understates their memory
 
 
@@ -185,11 +186,12 @@ def _rank_statistics(scores: Array, sizes: Array, sample: Sample) -> Array:
     order = np.lexsort((sample.times, sample.tags))
     scores, signed = scores[order], np.copysign(sizes, sample.residuals)[order]
     tags, times = np.unique(sample.tags[order], return_inverse=True)[1], sample.times[order]
-    across, counts = _across_tags(scores, np.abs(signed), tags), np.bincount(tags)
-    if len(sizes) < len(counts) + FEWEST_ROWS:
+    across = _across_tags(scores, np.abs(signed), tags)
+    deviations = np.abs(signed - label_means(tags, signed))
+    kept = label_means(tags, deviations) > ALIKE * sizes.mean()
+    if kept.sum() < len(np.unique(tags[kept])) + FEWEST_ROWS:
         return across
-    kept = (rows := counts[tags]) > 1
-    scatter = np.abs(signed - label_means(tags, signed))[kept] / np.sqrt(1 - 1 / rows[kept])
+    scatter = deviations[kept] / np.sqrt(1 - 1 / np.bincount(tags)[tags[kept]])
     within = _within_tags(scores[kept], scatter, tags[kept], times[kept])
     return np.where(np.abs(within) > np.abs(across), within, across)
 
