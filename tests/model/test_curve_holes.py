@@ -26,6 +26,17 @@ def test_rows_in_a_hole_are_covered(tmp_path):
     assert 0.9 < np.mean(shares) < 0.995
 
 
+@pytest.mark.parametrize("phase", np.linspace(0, np.pi, 4, endpoint=False))
+def test_a_hole_that_hides_a_whole_swing_is_covered(phase):
+    shares = []
+    for rng in map(np.random.default_rng, range(5)):
+        x = rng.uniform(size=400)
+        table = pd.DataFrame({"x": x, "y": np.cos(6 * np.pi * x + phase) + rng.normal(0, 0.2, 400)})
+        hole = table.x.between(1 / 3, 2 / 3)
+        shares.append(rw.fit(table[~hole], formula="y ~ s(x)").score(table[hole]).coverage)
+    assert np.mean(shares) > 0.92
+
+
 def test_the_effect_is_as_unsure_there_as_the_mean():
     table = bending(0)
     model = rw.fit(table[~table.x.between(130, 270)], formula="y ~ s(x)")

@@ -172,3 +172,17 @@ def test_a_sound_trend_is_forecast_as_least_squares_does():
         for time in ("t", None)
     )
     assert_allclose(half_widths(timed, table[300:]), half_widths(plain, table[300:]), 0.06)
+
+
+@pytest.mark.parametrize("options", [{}, {"alpha": 0}])
+def test_the_nested_error_chooses_the_degree_again_as_refits_would(options):
+    rng = np.random.default_rng(2)
+    table = pd.DataFrame({"x": rng.uniform(-1, 1, 40)})
+    table["y"] = np.sin(3 * table.x) + 0.4 * rng.normal(size=40)
+    model = rw.fit(table, "y", degree="auto", **options)
+    fold = model.fit.posed.rows.collect(model.fit.posed.folds.label)
+    refits = [rw.fit(table[fold != k], "y", degree="auto", **options) for k in range(10)]
+    misses = [fit.predict(table[fold == k]) - table.y[fold == k] for k, fit in enumerate(refits)]
+    assert len({fit.record.degree for fit in refits}) > 1
+    expected = np.sqrt(np.mean(np.concatenate(misses) ** 2))
+    assert model.record.figures.nested_rmse == pytest.approx(expected, rel=1e-3)

@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.groups import long_gaps
-from ridgewalk.numerics.arrays import Array, Tensor
+from ridgewalk.numerics.arrays import Array, Mask, Tensor
 from ridgewalk.numerics.frozen import cached_property
 
 HOLE, SPARSE = 0.05, 6  # of the knots' span, and times the usual step
@@ -69,20 +69,33 @@ class Spline:
         d = np.maximum(np.maximum(-u, u - 1), 0)
         return np.asarray(d**3 / 3 + d**2 * np.where(u < 0, h[0], h[-1]) / np.sqrt(12))
 
-    def bridge(self, x: Array) -> Array:
-        """The same, for how far it has left the one cubic that joins the knots around x. Outside
-        the holes, the residuals have that already."""
+    def bridge(self, x: Array, coef: Array, variance: float) -> Array:
+        """The variance of how far it has left the one cubic that joins the knots around x, if a
+        coefficient has this `variance`. Outside the holes, the residuals have that already.
+
+        A real curve keeps bending one way for longer than that prior expects. So in a long hole it
+        may also have swung to any height that the fitted one, of these `coef`, has at a knot. That
+        at most doubles the variance.
+        """
         u, knots = self._unit(x).clip(0, 1), self._unit(np.array(self.knots))
         after = knots.searchsorted(u).clip(1, len(knots) - 1)
         left, right = u - knots[after - 1], knots[after] - u
-        within = np.any([(start < x) & (x < end) for start, end in self.holes], axis=0)
-        return np.asarray(within * (left * right / (left + right)) ** 3 / 3)
+        bend = variance * self._in_holes(x) * (left * right / (left + right)) ** 3 / 3
+        heights, blind = self.values @ coef, self._in_holes(x, BLIND)
+        swing = (self(x[blind]) @ coef - heights.mean()) ** 2 + heights.var()
+        bend[blind] += np.minimum(swing, bend[blind])
+        return np.asarray(bend)
 
     def blind_rows(self, x: Array) -> int:
         """How many lie in a hole so long that the curve there is a guess."""
-        least = BLIND * (self.knots[-1] - self.knots[0])
-        long = ((start, end) for start, end in self.holes if end - start > least)
-        return sum(int(np.count_nonzero((start < x) & (x < end))) for start, end in long)
+        return int(np.count_nonzero(self._in_holes(x, BLIND)))
+
+    def _in_holes(self, x: Array, least: float = 0) -> Mask:
+        within = np.zeros(len(x), bool)
+        for start, end in self.holes:
+            if end - start > least * (self.knots[-1] - self.knots[0]):
+                within |= (start < x) & (x < end)
+        return within
 
     def __call__(self, x: Array) -> Array:
         return np.asarray(self._pieces(self._unit(x)))

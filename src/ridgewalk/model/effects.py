@@ -238,9 +238,9 @@ def _measured(record: Record, X: Array, start: Array, own: list[int]) -> tuple[A
         if apart := covariance.departure:
             q += apart(X) - apart(start[None])
         squares = quantile(record.level, dof) ** 2 * np.maximum(np.vecdot(q @ meat[1:, 1:], q), 0)
-        for spline, band in record.banded_splines:
-            bend = spline.bridge(X[:, spline.column]) * (spline.column in own) / band.alpha
-            squares += (quantile(record.level, max(band.df, 1)) * covariance.sigma) ** 2 * bend
+        for spline, band, coef in record.fitted_splines:
+            bend = spline.bridge(X[:, spline.column], coef, covariance.sigma**2 / band.alpha)
+            squares += quantile(record.level, max(band.df, 1)) ** 2 * bend * (spline.column in own)
         half = np.sqrt(squares)
         if pinned := record.spread.pinned:
             half[rests_on_pinned(q, np.array(pinned)[1:, 1:])] = np.nan

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, ParamSpec, Protocol, get_type_hints
 
 from ridgewalk.descent import optimizers
@@ -111,13 +111,12 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
     notes, inference, forecast = list(posed.notes), None, None
     if solution.converged and not problem.l1 and problem.size <= MAX_FEATURES:
         inference = inference_for(posed)
-        if len(inference.vif) <= MAX_INTERVAL_TERMS and (
-            periods := periods_of(posed, inference.model)
-        ):
-            forecast = backtest(posed, periods)
     figures = statistics_of(posed, solution, inference, trace)
     findings, uneven = findings_on(posed, solution, inference, figures.within_r2)
     scale = scale_of(posed, solution, figures.df, uneven)
+    if inference and len(inference.vif) <= MAX_INTERVAL_TERMS:
+        periods = periods_of(posed, inference.model)
+        forecast = backtest(posed, periods, uneven) if periods else None
     if uneven and inference:
         inference = under_uneven_noise(posed, inference, uneven.variance)
         findings.append(about_uneven_noise(posed, uneven, inference, scale))
@@ -159,4 +158,5 @@ def _measured(posed: PosedTable, trace: Trace | None) -> tuple[Model, list[str]]
     )
     if trace and not solution.converged:
         notes.append(Note(trace.verdict, ConvergenceWarning))
+    posed = replace(posed, degrees=()) if posed.degrees else posed  # which would hold memory
     return Model(record, Fit(posed, trace, inference)), notes

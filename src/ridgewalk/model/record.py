@@ -313,9 +313,12 @@ class Record(Stored):
         return tuple(Spline(**dict(curve)) for curve in self.curves)
 
     @property
-    def banded_splines(self) -> list[tuple[Spline, Band]]:
+    def fitted_splines(self) -> list[tuple[Spline, Band, Array]]:
+        """With their coefficients, which are the equation's last."""
         bands = (band for band in self.bands if band.kind == "curve")
-        return list(zip(self.splines, bands, strict=False))
+        starts = np.cumsum([-spline.size for spline in self.splines][::-1], dtype=int)[::-1]
+        coef = np.split(np.array(self.equation.high), starts)[1:]
+        return list(zip(self.splines, bands, coef, strict=False))
 
     @property
     def feature_map(self) -> FeatureMap:

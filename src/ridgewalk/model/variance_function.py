@@ -9,22 +9,22 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
 from ridgewalk.data.rows import Block
 from ridgewalk.model.layout import gap_columns, levels_in
-from ridgewalk.numerics.arrays import Array, Mask
+from ridgewalk.numerics.arrays import Array, Indices, Mask
 from ridgewalk.tables.columns import Stored
 from ridgewalk.tables.encoding import Encoding
 
-Source = NonNegativeInt | Literal["fitted", "weight"]  # a column of X, or else one of these
+Source = NonNegativeInt | Literal["fitted", "weight", "time"]  # a column of X, or one of these
+FURTHEST = 64  # times an end's distance from the middle knot; then the noise stays as it is
 
 
-def score_of(source: Source, X: Array, fitted: Array, weights: Array) -> Array:
+def score_of(source: Source, X: Array, fitted: Array, weights: Array, times: Any) -> Any:
     if isinstance(source, int):
         return X[:, source]
-    return fitted if source == "fitted" else np.log(weights)
+    return np.log(weights) if source == "weight" else fitted if source == "fitted" else times
 
 
 class Dependence(Stored):
-    """What one score adds to the logarithm of the variance. It is straight between the knots, and
-    constant beyond them.
+    """What one score adds to the logarithm of the variance. It is straight between the knots.
 
     Attributes:
         rows: How many each knot's value rests on.
@@ -45,6 +45,18 @@ class Dependence(Stored):
             raise ValueError("the noise needs knots in order, and a value and some rows for each")
         return self
 
+    def at(self, score: Array, furthest: float) -> tuple[Array, Array]:
+        """That, and its doubt as one over a count of rows. Noise that has risen from the middle
+        knot to an end rises as much again with each doubling of that distance."""
+        knots, values, doubts = np.array(self.knots), np.array(self.values), 1 / np.array(self.rows)
+        found, doubt = np.interp(score, knots, values), np.interp(score, knots, doubts)
+        for end, middle in (0, len(knots) // 2), (-1, (len(knots) - 1) // 2):
+            away = (score - knots[middle]) / (knots[end] - knots[middle])
+            doublings = np.log2(np.clip(away, 1, furthest))
+            found += max(values[end] - values[middle], 0) * doublings
+            doubt += doublings * (doublings * doubts[middle] + (2 + doublings) * doubts[end])
+        return found, doubt
+
 
 class ByLevel(Stored):
     """The same for a category, with a value for each of its levels."""
@@ -54,6 +66,10 @@ class ByLevel(Stored):
     rows: tuple[PositiveFloat, ...]
     average: float
 
+    def at(self, levels: Indices) -> tuple[Array, Array]:
+        values, rows = (np.take(each, levels, mode="clip") for each in (self.values, self.rows))
+        return values, 1 / rows
+
 
 class VarianceFunction(Stored):
     """A row's variance times its weight is `level` times a factor for each of the `dependences`,
@@ -61,24 +77,22 @@ class VarianceFunction(Stored):
 
     Attributes:
         mean: Of the complete rows that it was fitted to.
-        recent: That of the last rows in time, over that of them all, if it is the larger.
     """
 
     level: float = Field(gt=0, lt=math.inf)
     mean: float = Field(gt=0, lt=math.inf)
     dependences: tuple[Dependence, ...]
     by_level: tuple[ByLevel, ...]
-    recent: float = Field(default=1.0, ge=1)
     mean_weight: float = Field(gt=0)  # which the lasso has no covariance to keep
 
     @property
-    def only_by_weight(self) -> bool:
-        return not self.by_level and all(each.column == "weight" for each in self.dependences)
+    def follows_features(self) -> bool:
+        return bool(self.by_level or {e.column for e in self.dependences} - {"weight", "time"})
 
     def of_block(self, encoding: Encoding, block: Block, fitted: Array) -> Array:
-        """That product for each of these training rows."""
+        """That product for each of these training rows. A far one counts as at the last knot."""
         unknown = {name: block.X[:, j] == 1 for name, j in gap_columns(encoding).items()}
-        return self.at(encoding, block.X, fitted, block.host_weights, unknown)[0]
+        return self.at(encoding, block.X, fitted, block.host_weights, unknown, furthest=1)[0]
 
     def at(
         self,
@@ -87,21 +101,23 @@ class VarianceFunction(Stored):
         fitted: Array,
         weights: Array,
         unknown: Mapping[str, Mask],
+        times: Array | None = None,
+        furthest: float = FURTHEST,
     ) -> tuple[Array, Array]:
-        """That product for each row, and its degrees of freedom."""
+        """That product for each row, and its degrees of freedom. A time that is no feature counts
+        only if the `times` are given, since predictions do not depend on it."""
         logarithm, doubt = np.zeros(len(X)), np.full(len(X), 1e-12)
 
-        def add(each: Dependence | ByLevel, score: Any, knots: Any) -> None:
-            own, hidden = (
-                np.interp(score, knots, each.values),
-                unknown.get(each.variable or "", False),
-            )
+        def add(each: Dependence | ByLevel, own: Array, its_doubt: Array) -> None:
+            hidden = unknown.get(each.variable or "", False)
             logarithm[:] += np.where(hidden, each.average, own)
-            doubt[:] += np.where(hidden, 0, np.interp(score, knots, 1 / np.array(each.rows)))
+            doubt[:] += np.where(hidden, 0, its_doubt)
 
         for each in self.dependences:
-            add(each, score_of(each.column, X, fitted, weights), each.knots)
+            if (score := score_of(each.column, X, fitted, weights, times)) is None:
+                logarithm += each.average
+            else:
+                add(each, *each.at(score, furthest))
         for levels in self.by_level:
-            category = encoding.category(levels.variable)
-            add(levels, levels_in(encoding, category, X), np.arange(len(category.levels)))
+            add(levels, *levels.at(levels_in(encoding, encoding.category(levels.variable), X)))
         return self.level * np.exp(logarithm), 1 / doubt

@@ -9,6 +9,7 @@ from ridgewalk.data.recentred import Recentred
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.selection import criteria
+from ridgewalk.selection.degree import Error
 from ridgewalk.selection.evidence import FREE, Bands, Evidence
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import Validation, search
@@ -39,6 +40,13 @@ class Choice:
     @property
     def alphas(self) -> Array | None:
         return None if self.likeliest is None else self.likeliest * self.multiple
+
+    def deciding_error(self, one_se: bool) -> Error:
+        """The held-out error of this penalty, by the plan that makes the choices."""
+        if (found := self.validation) is None:
+            return self.plan.for_choice.own_error()
+        index = np.flatnonzero(found.alphas == found.choice(one_se))[0]
+        return float(found.mse[index]), float(found.se[index])
 
     def degrees_of_freedom(self) -> Array:
         assert self.evidence

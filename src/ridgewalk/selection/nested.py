@@ -1,13 +1,15 @@
-"""An estimate of the error that is not flattered by the choice of the penalty."""
+"""An estimate of the error that is not flattered by the choice of the penalty or the degree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ridgewalk.data.categories import as_predicted
 from ridgewalk.data.relations import uncentred_root
 from ridgewalk.data.summary import Summary
+from ridgewalk.selection.degree import Error, lowest_adequate
 from ridgewalk.selection.folds import Folds, early_ones_stray
 from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.level_plan import LevelPlan
@@ -22,23 +24,42 @@ MAX_INNER_WORK = 1e10  # inner fits × features³: some seconds
 MAX_FOLDS = 10  # more are merged, since the work grows with their square
 MAX_ROW_WORK = 2e8  # rows × features²; beyond it, the inner choice is by folds and needs no rows
 
-Errors = list[
-    tuple[float, float]
-]  # each fold's held-out sum of squares, and the weight of its rows
-Choose = Callable[[ValidationPlan], ValidationPlan]  # gives the plan at the penalty it chose
+# Gives the plan at the penalty it chose, and its error if that is to be compared.
+Choose = Callable[[ValidationPlan], tuple[ValidationPlan, Error]]
 
 
-def nested_mse(
+class Tested(NamedTuple):
+    """A fold's held-out sum of squares, the weight of its rows, and its training side's error."""
+
+    squares: float
+    weight: float
+    inner: Error
+
+
+Errors = list[Tested]
+
+
+def nested_mse(degrees: Sequence[Errors], plan: ValidationPlan, folds: Folds) -> float | None:
+    """From the `nested_errors` of each degree, of which each fold chooses its own."""
+    by_fold, rounding = zip(*degrees, strict=True), plan.exact_fit_mse
+    chosen = (fold[lowest_adequate((e.inner for e in fold), rounding)] for fold in by_fold)
+    squares, weights = np.array([each[:2] for each in chosen]).T
+    if folds.forward and early_ones_stray(squares / weights, rounding):
+        return None
+    return float(squares.sum() / weights.sum())
+
+
+def nested_errors(
     plan: ValidationPlan,
     folds: Folds,
     partition: Partition[Summary] | None,
     choose: Choose,
     *,
     validates: bool,
-) -> float | None:
+) -> Errors:
     """Choose the penalty again on each training side, and score it on the other side.
 
-    `validates` says that the choice holds rows out in its turn. Returns None if there are too few
+    `validates` says that the choice holds rows out in its turn. Returns none if there are too few
     rows for that, also in the past of the early forward folds, or if it would take too long.
     """
     problem, p = plan.problem, plan.problem.size
@@ -47,9 +68,9 @@ def nested_mse(
     if isinstance(plan, LevelPlan):
         work += count ** (1 + 2 * validates) * plan.levels.summary.means.size * p
     if problem.summary.count < 4 or folds.untested or work > MAX_INNER_WORK:
-        return None
+        return []
     if isinstance(plan, LevelPlan):
-        return _mean(_with_levels(plan.merged(count), choose, validates), plan, folds)
+        return _with_levels(plan.merged(count), choose, validates)
     by_folds = isinstance(plan.method, Holdout)
     outer = plan if by_folds else ValidationPlan.of(problem, folds, partition=partition)
     problem, policy, holdout = outer.problem, outer.problem.policy, outer.method
@@ -77,14 +98,14 @@ def nested_mse(
             if len(rest.parts) < 2 and (plan.varies == "l1" or train.count < 2):
                 return [], 0
             try:
-                fitted = choose(inner_plan(label, rest, train, whole)).problem
-                found.append(_error(fitted, as_predicted(test, train)))
+                chosen, inner = choose(inner_plan(label, rest, train, whole))
+                found.append(Tested(*_error(chosen.problem, as_predicted(test, train)), inner))
             except IllConditionedError:
                 return None, 0
         return found, 0
 
     penalty = problem.penalty.at(l1=float(plan.varies == "l1"))
-    return _mean(policy.reliable(penalty, attempt), plan, folds)
+    return policy.reliable(penalty, attempt)
 
 
 def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> Errors:
@@ -92,16 +113,17 @@ def _with_levels(plan: LevelPlan, choose: Choose, validates: bool) -> Errors:
     for label in plan.partition.tested:
         side = plan.without(label)
         if not (validates and len(side.partition.parts) < 2):
-            chosen = choose(side)
+            chosen, inner = choose(side)
         elif side.costly or plan.varies == "l1":
             return []
         elif side.problem.summary.count < 2:  # the levels leave nothing, whatever the penalty
-            chosen = side
+            chosen, inner = side, None
         else:  # a first period has no folds within it
-            chosen = side.at(choose(ValidationPlan.of(side.problem, "gcv")).problem.penalty)
+            by_gcv, inner = choose(ValidationPlan.of(side.problem, "gcv"))
+            chosen = side.at(by_gcv.problem.penalty)
         assert isinstance(chosen, LevelPlan)
         test = chosen.levels.held_out(plan.partition.parts[label])
-        found.append(_error(chosen.problem, test))
+        found.append(Tested(*_error(chosen.problem, test), inner))
     return found
 
 
@@ -114,10 +136,3 @@ def _error(fitted: Problem, test: Summary) -> tuple[float, float]:
     at_mean = at_origin(coef, -test.mean.high[:-1])[0] + test.mean.low[:-1] @ coef.high[1:]
     bias = (test.mean[-1:] - at_mean).high
     return (test.squared_error(coef.high[1:]) + test.weight * bias**2).item(), test.weight
-
-
-def _mean(found: Errors, plan: ValidationPlan, folds: Folds) -> float | None:
-    squares, weights = np.reshape(found, (-1, 2)).T
-    if not found or (folds.forward and early_ones_stray(squares / weights, plan.exact_fit_mse)):
-        return None
-    return float(squares.sum() / weights.sum())

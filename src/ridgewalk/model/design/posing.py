@@ -35,6 +35,7 @@ from ridgewalk.numerics.arrays import Array, column_squares
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.selection.choice import Choice, choose
 from ridgewalk.selection.criteria import alpha_for_df
+from ridgewalk.selection.degree import Error, lowest_adequate
 from ridgewalk.selection.folds import (
     Folds,
     by_group,
@@ -64,7 +65,6 @@ from ridgewalk.wording import rows_by_column
 
 TABLE_FOLDS = 10  # for ridge, whose folds cost little
 MAX_AUTO_DEGREE, MAX_AUTO_TERMS = 15, 1000
-DEGREES_WITHOUT_GAIN = 3  # an even function gains only at every second one
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +78,7 @@ class PosedTable:
     problem: Problem  # at the penalty given or chosen, and without any eliminated category
     choice: Choice | None
     late: LateTerms | None = None
+    degrees: tuple["PosedTable", ...] = ()  # those that were tried, if one was chosen
 
     @property
     def encoding(self) -> Encoding:
@@ -117,19 +118,16 @@ class PosedTable:
         return (*self.problem.solution.notes, *(self.validation.notes if self.validation else ()))
 
     @cached_property
-    def error(self) -> tuple[float, float] | None:
+    def error(self) -> Error:
         """The held-out mean squared error of the problem, and its standard error."""
         if (plan := self.plan) and not (self.validation and plan.for_choice is plan):
             return plan.own_error()
         return self.deciding_error
 
     @cached_property
-    def deciding_error(self) -> tuple[float, float] | None:
+    def deciding_error(self) -> Error:
         """The same, by the plan that makes the choices."""
-        if (found := self.validation) is None:
-            return self.plan.for_choice.own_error() if self.plan else None
-        index = np.flatnonzero(found.alphas == found.choice(self.options.one_se))[0]
-        return float(found.mse[index]), float(found.se[index])
+        return self.choice.deciding_error(self.options.one_se) if self.choice else None
 
 
 @contextlib.contextmanager
@@ -336,17 +334,17 @@ def _degrees(encoding: Encoding, rows: int) -> list[int]:
 
 
 def _best_degree(candidates: Iterator[PosedTable]) -> PosedTable:
-    """The lowest degree whose error is within one standard error of the least."""
-    tried: list[tuple[float, float, PosedTable]] = []
-    with contextlib.suppress(TooManyPowersError):
-        for posed in candidates:
-            mse, se = posed.deciding_error or (math.inf, 0)
-            tried.append((mse, se, posed))
-            if len(tried) - 1 - np.argmin([mse for mse, _, _ in tried]) >= DEGREES_WITHOUT_GAIN:
-                break
-    least, se, best = min(tried, key=lambda found: found[0])
-    enough = least + se + (best.plan.exact_fit_mse if best.plan else 0)
-    return next(posed for mse, _, posed in tried if mse <= enough)
+    tried = [next(candidates)]
+
+    def errors() -> Iterator[Error]:
+        yield tried[0].deciding_error
+        with contextlib.suppress(TooManyPowersError):
+            for posed in candidates:
+                tried.append(posed)
+                yield posed.deciding_error
+
+    best = lowest_adequate(errors(), tried[0].plan.exact_fit_mse if tried[0].plan else 0)
+    return replace(tried[best], degrees=tuple(tried))
 
 
 def descend_on(problem: Problem, options: Options, start: ArrayLike | None = None) -> Trace:

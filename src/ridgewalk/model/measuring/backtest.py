@@ -12,6 +12,7 @@ from ridgewalk.inference.infer import Inference
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Backtest, Horizon
 from ridgewalk.model.measuring.periods import Periods
+from ridgewalk.model.measuring.uneven_noise import UnevenNoise
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Quantity
 from ridgewalk.wording import quoted
@@ -30,11 +31,12 @@ class Trial(NamedTuple):
     shared: Array  # the part of those that is in the period's mean
 
 
-def backtest(posed: PosedTable, periods: Periods) -> Backtest:
+def backtest(posed: PosedTable, periods: Periods, uneven: UnevenNoise | None) -> Backtest:
     times, sizes = posed.reading.tags()
     count, middle, last = len(periods.rows), periods.middle, periods.last
     origins = range(max(count // 3, 1), count)  # earlier ones have too short a past
-    trials = {origin: _trial(periods, origin) for origin in origins}
+    variances = _variances(posed, periods, uneven)
+    trials = {origin: _trial(periods, origin, variances) for origin in origins}
     ends = [0, *(2**j for j in range(count.bit_length()) if 2**j <= max(count // 2, 1))]
     horizons = []
     for near, far in pairwise(ends):
@@ -73,8 +75,18 @@ def about_backtest(
         )
 
 
-def _trial(periods: Periods, origin: int) -> Trial:
-    """The fit to the periods before `origin`, at the same penalty."""
+def _variances(posed: PosedTable, periods: Periods, uneven: UnevenNoise | None) -> Array:
+    """Of each period's noise, up to a factor."""
+    if not (uneven and uneven.variance):
+        return np.ones(len(periods.rows))
+    sampled, period = np.unique(periods.last.searchsorted(uneven.sample.times), return_inverse=True)
+    means = np.bincount(period, uneven.of_sample(posed.encoding, timed=True)) / np.bincount(period)
+    return np.interp(np.arange(len(periods.rows)), sampled, means)
+
+
+def _trial(periods: Periods, origin: int, variances: Array) -> Trial:
+    """The fit to the periods before `origin`, at the same penalty. Noise that has grown since is
+    expected, as a new row's own variance has that already."""
     grams, rows, levels = periods.grams, periods.rows, periods.levels
     future = grams[origin:].sum(axis=0)
     information, vectors = np.linalg.eigh(np.eye(len(future) - 1) - future[:-1, :-1])
@@ -91,5 +103,6 @@ def _trial(periods: Periods, origin: int) -> Trial:
     # A past that is fitted exactly says nothing. Under a trend of one degree too few, the
     # residuals' variance would grow as the fourth power of the length.
     least = (rows[:origin].sum() / rows.sum()) ** 4
-    expected = np.maximum(rows + leverage, 1)
+    growth = np.maximum(variances / np.average(variances[:origin], weights=rows[:origin]), 1)
+    expected = np.maximum(rows * growth + leverage, 1)
     return Trial(float(max(noise, least)), *(np.array([squares, shared]) / expected)[:, origin:])

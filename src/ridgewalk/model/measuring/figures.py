@@ -1,6 +1,7 @@
 """The figures of a fitted table: of each band, and of the whole."""
 
 import math
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from ridgewalk.inference.levels import residual_squares
 from ridgewalk.model.design.posing import PosedTable, choose_penalty
 from ridgewalk.model.measuring.uncertainty import row_model_of
 from ridgewalk.model.record import Band, FitStatistics
+from ridgewalk.selection.degree import Error
 from ridgewalk.selection.folds import Folds
-from ridgewalk.selection.nested import nested_mse
+from ridgewalk.selection.nested import Errors, nested_errors, nested_mse
 from ridgewalk.selection.plan import CRITERIA, ValidationPlan
 from ridgewalk.selection.refits import refitted_mse
 from ridgewalk.solve.elimination import Elimination
@@ -47,7 +49,7 @@ def statistics_of(
     if held_out and not problem.penalty.is_zero:
         unpenalized = held_out.unpenalized
         plain = _held_out_rmse(unpenalized, unpenalized.own_error())
-    if held_out and posed.folds and (options.tuned or posed.terms.bands):
+    if held_out and posed.folds and (options.tuned or posed.terms.bands or posed.degrees[1:]):
         nested = _nested(posed, held_out, posed.folds)
     if plan and options.tuned:
         chosen_by = posed.validation.method if posed.validation else "evidence"
@@ -75,7 +77,7 @@ def statistics_of(
     )
 
 
-def _held_out_rmse(plan: ValidationPlan | None, error: tuple[float, float] | None) -> float | None:
+def _held_out_rmse(plan: ValidationPlan | None, error: Error) -> float | None:
     if not (plan and error):
         return None
     closed_form = plan.errors_name == CRITERIA["loo"] and error[0] > plan.exact_fit_mse
@@ -124,10 +126,20 @@ def _with_levels(
 
 
 def _nested(posed: PosedTable, plan: ValidationPlan, folds: Folds) -> float | None:
-    bands = posed.terms.bands
+    """Degrees above the chosen one take part for as long as they can be afforded."""
+    tried, compared = posed.degrees or (posed,), len(posed.degrees) > 1
+    found = [*takewhile(bool, (_nested_errors(each, folds, compared) for each in tried))]
+    reached = sum(each.terms.degree <= posed.terms.degree for each in tried) <= len(found)
+    return nested_mse(found, plan, folds) if reached else None
 
-    def again(side: ValidationPlan) -> ValidationPlan:
-        return choose_penalty(side, posed.terms, posed.choice).plan
 
-    validates = posed.terms.searched or bool(bands and bands.may_leave_one)
-    return nested_mse(plan, folds, posed.partition, again, validates=validates)
+def _nested_errors(posed: PosedTable, folds: Folds, compared: bool) -> Errors:
+    terms = posed.terms
+
+    def again(side: ValidationPlan) -> tuple[ValidationPlan, Error]:
+        choice = choose_penalty(side, terms, posed.choice)
+        return choice.plan, choice.deciding_error(terms.options.one_se) if compared else None
+
+    assert posed.plan
+    validates = compared or terms.searched or bool(terms.bands and terms.bands.may_leave_one)
+    return nested_errors(posed.plan, folds, posed.partition, again, validates=validates)

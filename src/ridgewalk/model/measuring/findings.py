@@ -17,7 +17,10 @@ from ridgewalk.model.measuring.far_cells import (
     far_cells,
     ordinary_rows,
 )
+from ridgewalk.model.measuring.hidden_groups import about_hidden_groups
+from ridgewalk.model.measuring.noise_scores import Sample
 from ridgewalk.model.measuring.uneven_noise import UnevenNoise, uneven_noise
+from ridgewalk.model.reading.drawn import FEWEST
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.solve.solution import Solution
 from ridgewalk.tables.columns import Category, Quantity
@@ -55,12 +58,16 @@ def findings_on(
         said.append(_driving_cell(posed, found))
     if exact or not has_residuals:
         return said, None
-    if not (posed.options.group or posed.options.kind_of_errors == "hac"):
-        said += _serial(posed.rows.beginning(), model)
+    undeclared = not (posed.options.group or posed.options.kind_of_errors == "hac")
+    serial = [*_serial(posed.rows.beginning(), model)] if undeclared else []
+    said += serial
     if not (inference or posed.encoding.target in posed.encoding.derived):
         return said, None  # there are no intervals to widen, and no mean to smear
+    sample = Sample.of(posed.encoding, model, posed.rows, FEWEST)
+    if undeclared and inference and not serial:
+        said += about_hidden_groups(posed.encoding, sample)
     bent_by = [cell.row for cell in far if found and cell.column == found.cell.column]
-    return said, uneven_noise(posed, model, bent_by)
+    return said, uneven_noise(posed, model, sample, bent_by)
 
 
 def _filled_gaps(posed: PosedTable) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """A sample of a fit's residuals, and a test of what their sizes follow."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +92,7 @@ class Sample(NamedTuple):
         return Sample(*map(np.concatenate, zip(*parts, strict=True)))
 
     def score(self, source: Source) -> Array:
-        return score_of(source, self.X, self.fitted, self.roots**2)
+        return np.asarray(score_of(source, self.X, self.fitted, self.roots**2, self.times))
 
     def refitted(
         self, encoding: Encoding, features: FeatureMap, without: Sequence[int]
@@ -157,7 +158,7 @@ def _few_but_scattered(sample: Sample, rows: Mask) -> bool:
 
 def _scores(encoding: Encoding, sample: Sample) -> tuple[Array, list[tuple[str, Source]]]:
     """What the noise may follow, each about its mean: a column, its distance from its mean, the
-    fitted value or the weight."""
+    fitted value, the weight or the time."""
     scores = dict[tuple[str, Source], Array]()
     terms = zip(map(quoted, encoding.terms), encoding.continuous, sample.X.T, strict=False)
     for j, (name, is_number, column) in enumerate(terms):
@@ -167,6 +168,8 @@ def _scores(encoding: Encoding, sample: Sample) -> tuple[Array, list[tuple[str, 
     scores["the fitted value", "fitted"] = sample.fitted
     if np.ptp(sample.roots):
         scores["the weight", "weight"] = sample.score("weight")
+    if (time := encoding.time) and time.name not in compress(encoding.sources, encoding.continuous):
+        scores[quoted(time.name), "time"] = sample.times
     matrix = np.column_stack([*scores.values()])
     centred = _centred(matrix)
     varies = np.ptp(matrix, axis=0) > 1e-12 * np.abs(matrix).max(axis=0)

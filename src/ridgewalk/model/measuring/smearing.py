@@ -34,12 +34,11 @@ def scale_of(
     # makes up for that. A tuned fit has shrunk that noise away, so they are scaled as GCV does.
     share = min(df / posed.rows.count, MOST_FITTED) if posed.options.tuned else 0
     equation, function = posed.equation_of(solution), uneven.variance if uneven else None
-    function = None if function and function.only_by_weight else function  # see `_by_weight`
+    function = function if function and function.follows_features else None  # see `_by_weight`
     measured_on = posed.rows.count
     if uneven and function:
-        sample, weights, measured_on = uneven.sample, uneven.sample.roots**2, len(uneven.sample.X)
-        each = function.at(posed.encoding, sample.X, sample.fitted, weights, {})[0]
-        scale = _following(scale, sample, each / weights)
+        sample, measured_on = uneven.sample, len(uneven.sample.X)
+        scale = _following(scale, sample, uneven.of_sample(posed.encoding) / sample.roots**2)
 
     # Where training rows had gaps in a number, their residuals have its spread already.
     variables = {f.name: f for f in posed.encoding.variables}.values()

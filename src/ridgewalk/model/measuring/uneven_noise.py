@@ -26,7 +26,6 @@ FURTHER, MOST_DEPENDENCES = 1.15, 6  # the same, once there is a variance functi
 OUTLYING = 8  # times its expected size, beyond which a residual pulls no harder
 STIFFNESS = 1  # rows' worth of belief that neighbouring knots have one value
 FEW_LEVELS = 5  # of which one is worth naming
-RECENT = 0.2  # of the rows
 
 
 class UnevenNoise(NamedTuple):
@@ -36,8 +35,18 @@ class UnevenNoise(NamedTuple):
     variance: VarianceFunction | None
     sample: Sample
 
+    def of_sample(self, encoding: Encoding, *, timed: bool = False) -> Array:
+        """The variance of each of its rows, times the weight."""
+        assert self.variance
+        sample = self.sample
+        times = sample.times if timed else None
+        return self.variance.at(encoding, sample.X, sample.fitted, sample.roots**2, {}, times)[0]
 
-def uneven_noise(posed: PosedTable, model: RowModel, bent_by: Sequence[int]) -> UnevenNoise | None:
+
+def uneven_noise(
+    posed: PosedTable, model: RowModel, first: Sample, bent_by: Sequence[int]
+) -> UnevenNoise | None:
+    """What the `first` sample shows is then judged on a larger one."""
     encoding, rows, profile = posed.encoding, posed.rows, posed.reading.profile
     gapped = any(profile.columns[name].missing for name in profile.used)
 
@@ -48,7 +57,7 @@ def uneven_noise(posed: PosedTable, model: RowModel, bent_by: Sequence[int]) -> 
             lead = _clearest(posed, sample)
         return lead, sample
 
-    lead, sample = judged(Sample.of(encoding, model, rows, FEWEST))
+    lead, sample = judged(first)
     if lead and rows.count > FEWEST:
         lead, sample = judged(Sample.of(encoding, model, rows, sample_size(rows.feature_map.size)))
     if lead is None:
@@ -89,6 +98,11 @@ def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
     encoding, columns = posed.encoding, list[Source]()
     dependences: tuple[Dependence, ...] = ()
     of_columns = np.ones(len(sample.sizes))
+    if any(
+        e.column == "time" and e.factor > FURTHER for e in leads(encoding, sample, sample.sizes)
+    ):
+        columns.append("time")  # before its levels, which say nothing of a later one
+        of_columns = _regressed(encoding, sample, sample.sizes, columns)[1]
     while True:
         by_level = [*_by_level(posed, sample, sample.sizes / of_columns)]
         of_levels = np.prod([each.expected for each in by_level], axis=0)
@@ -105,8 +119,6 @@ def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
         columns.append(further[0])
         of_columns = _regressed(encoding, sample, sample.sizes / of_levels, columns)[1]
     level, squares = float(np.mean((sample.sizes / expected) ** 2)), expected**2
-    last = squares[sample.times >= np.quantile(sample.times, 1 - RECENT)]
-    recent = max(last.mean() / squares.mean(), 1) if posed.options.time else 1
     complete = ~gaps_in(encoding, sample.X)[0]
     mean = float(np.mean(sample.sizes**2))
     mean *= float(squares[complete].mean() / squares.mean()) if complete.any() else 1
@@ -115,7 +127,6 @@ def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
         mean=mean,
         dependences=dependences,
         by_level=tuple(each.stored for each in by_level),
-        recent=float(recent),
         mean_weight=posed.problem.summary.weight / posed.rows.count,
     )
 

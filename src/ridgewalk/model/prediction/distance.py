@@ -49,6 +49,14 @@ def distance_of(rows: NewRows, record: Record, time: Quantity) -> Distance:
     return Distance(ahead, unseen, int(np.count_nonzero(unseen > FAR * (time.high - time.low))))
 
 
+def times_of(rows: NewRows, record: Record) -> Array | None:
+    """A row with no time is at the backtest's middle horizon."""
+    if not (time := record.encoding.time):
+        return None
+    usual = time.high + (forecast.middle.ahead if (forecast := _forecast(record)) else 0)
+    return np.nan_to_num(rows.numbers.get(time.name, np.full(len(rows.X), usual)), nan=usual)
+
+
 def time_in(table: Table, record: Record) -> Quantity | None:
     """The model's time, if the table has it."""
     time = record.encoding.time

@@ -46,7 +46,7 @@ class Intervals:
         self.robust &= not self.unknowns.forecast  # a backtest has measured what they would add
         self.meat, self.meat_dof = spread.sandwich()
         self.moments, self.encoding = np.array(self.unknowns.moments), record.encoding
-        self.curves = record.banded_splines
+        self.curves = record.fitted_splines
         # Classical intervals are those of R and statsmodels, which take the noise to be even.
         self.function = None if record.figures.errors == "classical" else record.variance
         null = self.unknowns.null
@@ -110,9 +110,10 @@ class Intervals:
         """Beyond each curve's knots, and in its holes. Its roughness is known from its few degrees
         of freedom."""
         noise, bends = self.covariance.sigma**2, Variances()
-        for spline, band in self.curves:
-            bend = spline.drift(X[:, spline.column]) + spline.bridge(X[:, spline.column])
-            bends.append((noise / band.alpha * bend, max(band.df, 1)))
+        for spline, band, coef in self.curves:
+            x, variance = X[:, spline.column], noise / band.alpha
+            bend = variance * spline.drift(x) + spline.bridge(x, coef, variance)
+            bends.append((bend, max(band.df, 1)))
         return bends
 
     def _forecast_half(
@@ -125,10 +126,8 @@ class Intervals:
         noise, dof = self.unknowns.noise / self.spread.mean_weight, self.unknowns.dof
         ratio, its_dof = forecast.at(unseen)
         of_fit = sum((variance for variance, _ in plain), -own)
-        # Noise that has grown is in the backtest's errors, and in each row's own variance too.
-        recent = self.function.recent if self.function else 1
         # A noisy row strays further. A quiet one may still share the others' misfit.
-        strays = np.maximum(ratio - recent, 0) * (noise * np.maximum(share / recent, 1) + of_fit)
+        strays = (ratio - 1) * (noise * np.maximum(share, 1) + of_fit)
         tested = self._half([*plain, (strays, its_dof)], new)
         if not forecast.drift:
             return tested

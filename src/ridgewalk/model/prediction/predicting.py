@@ -17,6 +17,7 @@ from ridgewalk.model.prediction.distance import (
     about_no_time,
     distance_of,
     time_in,
+    times_of,
 )
 from ridgewalk.model.prediction.intervals import Intervals, Kind, Variance
 from ridgewalk.model.prediction.new_rows import NewRows, encode_rows
@@ -99,10 +100,11 @@ class Predictions:
         unknown = {name: found["missing"] | found.get("unseen", False) for name, found in each}
         filled = np.full(len(fitted), self.record.mean_weight)
         filled = filled if weights is None else np.where(weights > 0, weights, filled)
-        encoding = self.record.encoding
-        uneven = function.at(encoding, rows.X, fitted, filled, unknown) if function else None
+        known = self.record.encoding, rows.X, fitted, filled, unknown
+        uneven = function.at(*known, times_of(rows, self.record)) if function else None
         halves = self._half_widths(rows, filled, distance, uneven)
-        noise = (uneven[0] / filled, uneven[1]) if uneven else None
+        timeless = function.at(*known) if function and scale else None
+        noise = (timeless[0] / filled, timeless[1]) if timeless else None
         if scale and self.intervals and "mean" in self.kinds:
             k, z = self.kinds.index("mean"), ndtri(self.intervals.tail)
             halves[k] = np.hypot(halves[k], z * scale.error(fitted, noise))

@@ -1,0 +1,45 @@
+"""Rows that go together, in no order and with no group declared, as a patient's visits may."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import bdtrc, stdtrit
+
+from ridgewalk.model.measuring.noise_scores import Sample
+from ridgewalk.numerics.arrays import Array
+from ridgewalk.tables.encoding import Encoding
+from ridgewalk.wording import quoted
+
+FEWEST_VALUES, FEWEST_REPEATS = 10, 30
+STEPS = 0.2  # the share of the steps between neighbouring values that chance makes large
+FALSE_ALARMS = 0.0002  # nominally; neighbouring steps share a value, so there are more
+
+
+def about_hidden_groups(encoding: Encoding, sample: Sample) -> Iterator[str]:
+    """A group's rows have one value of its number or its trait, and also share their residuals."""
+    columns, residuals = np.flatnonzero(encoding.continuous), sample.residuals * sample.roots
+    ordered = np.sort(sample.X[:, columns], axis=0)
+    repeats = np.count_nonzero(ordered[1:] == ordered[:-1], axis=0)
+    recurring = (repeats >= FEWEST_REPEATS) & (len(ordered) - repeats >= FEWEST_VALUES)
+    chances = {j: _chance(sample.X[:, j], residuals) for j in columns[recurring].tolist()}
+    if chances and min(chances.values()) < FALSE_ALARMS / len(chances):
+        name = quoted(encoding.sources[min(chances, key=chances.__getitem__)])
+        yield (
+            f"Rows with the same {name} share a part of their residuals, which its neighbouring "
+            "values do not. So they are not independent, and the errors may be far too small: "
+            "give the column that says which rows go together as --group, or this one as "
+            "--categorical if its numbers are codes."
+        )
+
+
+def _chance(values: Array, residuals: Array) -> float:
+    """Of so many large steps between the mean residuals of neighbouring values, if the rows are
+    independent. A smooth misfit makes few. Each step is measured in its own two values' scatter."""
+    _, labels, rows = np.unique(values, return_inverse=True, return_counts=True)
+    means = np.bincount(labels, residuals) / rows
+    squares = np.bincount(labels, (residuals - means[labels]) ** 2)
+    means, squares, rows = means[rows > 1], squares[rows > 1], rows[rows > 1]
+    dof = rows[1:] + rows[:-1] - 2
+    variances = (squares[1:] + squares[:-1]) / dof * (1 / rows[1:] + 1 / rows[:-1])
+    large = np.diff(means) ** 2 > stdtrit(dof, STEPS / 2) ** 2 * variances
+    return float(bdtrc(large.sum() - 1, len(large), STEPS)) if len(large) >= FEWEST_VALUES else 1.0

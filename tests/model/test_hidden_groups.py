@@ -1,0 +1,42 @@
+"""Rows that go together are named though they are shuffled, and independent ones are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ridgewalk as rw
+
+FINDING = "Rows with the same 'trait'"
+
+
+def visits(seed, shared=1):
+    rng = np.random.default_rng(seed)
+    patient = rng.permutation(np.arange(1000) % 50)
+    trait, level = rng.normal(size=(2, 50))[:, patient]
+    y = shared * level + rng.normal(size=1000)
+    return pd.DataFrame({"patient": patient, "trait": trait, "y": y})
+
+
+@pytest.mark.parametrize("alpha", [0, None])
+def test_they_are_named_and_the_advice_helps(alpha):
+    wrong = {None: 0, "patient": 0}
+    for table in map(visits, range(20)):
+        for group in wrong:
+            model = rw.fit(table, formula="y ~ trait", alpha=alpha, group=group)
+            assert (FINDING in str(model)) == (group is None)
+            wrong[group] += not model.record.terms[0].lower < 0 < model.record.terms[0].upper
+    assert wrong["patient"] <= 3 < wrong[None]
+
+
+@pytest.mark.parametrize(
+    "target", ["y", "y + trait**2 / 4", "y + 2 * (trait > 0)", "y * exp(trait)", "exp(y)"]
+)
+def test_a_misfit_or_odd_noise_does_not_pass_for_them(target):
+    tables = (visits(seed, shared=0).eval(f"y = {target}") for seed in range(30))
+    assert sum(FINDING in str(rw.fit(table, formula="y ~ trait", alpha=0)) for table in tables) <= 1
+
+
+def test_codes_that_are_read_as_numbers_are_named_until_they_are_levels():
+    table = visits(0).assign(trait=lambda t: t.patient)
+    assert FINDING in str(rw.fit(table, "y", features="trait"))
+    assert FINDING not in str(rw.fit(table, "y", features="trait", categorical="trait"))
