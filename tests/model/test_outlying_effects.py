@@ -41,6 +41,17 @@ def test_a_columns_interval_holds_the_truth_and_the_others_stay_narrow():
     assert max(f.standard_error.median() for f in frames) < 1 / np.sqrt(300)
 
 
+def test_no_interval_rules_out_an_effect_that_its_own_refit_would_find():
+    found = 0
+    for table in (one_column(seed, 0.16) for seed in range(15)):
+        model = rw.fit(table, "y")
+        free = rw.fit(table, "y", alpha=model.to_dict()["alpha"], unpenalized="x0").record.terms[0]
+        if free.coefficient > 2.1 * free.standard_error:
+            found += 1
+            assert model.record.terms[0].upper > free.coefficient
+    assert found >= 8
+
+
 def test_the_interval_ends_where_that_of_a_refit_with_no_penalty_on_the_column_does():
     table = one_column(0)
     model = rw.fit(table, "y")

@@ -28,7 +28,6 @@ from ridgewalk.solve.problem import Problem
 from ridgewalk.tables.columns import Category
 
 LENIENT = 4  # a direction's information, over the most that a penalty may add to it
-NOTABLE = 5  # times an effect's variance
 
 
 def inference_for(posed: PosedTable) -> Inference:
@@ -94,15 +93,14 @@ def with_outlying_effects(posed: PosedTable, inference: Inference) -> tuple[Infe
     fixed, levels = inference.model.covariance, posed.levels
     categories = (f for f in posed.encoding.features if isinstance(f, Category) and f.band)
     indicators = [j for f in categories for j in posed.encoding.terms_of(f.name)]
-    errors, factors = with_outlying_terms(
+    errors, notable = with_outlying_terms(
         problem, fixed, covariance, inference.sandwich, indicators
     )
-    names = [problem.names[j] for j in np.flatnonzero((factors > NOTABLE) & posed.terms.listed)]
+    names = [problem.names[j] for j in np.flatnonzero(notable & posed.terms.listed)]
     if coded and levels and not levels.absorbed and isinstance(covariance, LevelCovariance):
-        covariance, own = with_outlying_levels(levels, problem.solution, fixed, covariance)
-        names += [coded.term(coded.levels[k]) for k in np.flatnonzero(own > NOTABLE)]
-        factors = np.append(factors, own)
-    if not (factors > 1).any():
+        covariance, notable = with_outlying_levels(levels, problem.solution, fixed, covariance)
+        names += [coded.term(coded.levels[k]) for k in np.flatnonzero(notable)]
+    if errors is inference.sandwich and covariance is inference.covariance:
         return inference, []
     errors = errors._replace(kind="widened") if errors.kind == "classical" else errors
     return _tabulated(posed, inference.model, covariance, errors), names
