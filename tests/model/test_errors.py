@@ -117,7 +117,9 @@ def few_treated(seed, treated, firms):
     }
 
 
-@pytest.mark.parametrize(("treated", "firms"), [(1, 50), (4, 50), (2, 30), (1, 2100), (3, 2100)])
+@pytest.mark.parametrize(
+    ("treated", "firms"), [(1, 50), (4, 50), (7, 50), (2, 30), (1, 2100), (3, 2100)]
+)
 def test_a_null_treatment_of_a_few_groups_is_seldom_rejected(treated, firms):
     wrong, spilt = {None: 0, "cluster": 0}, []
     for table in (few_treated(seed, treated, firms) for seed in range(60)):

@@ -69,3 +69,15 @@ def test_other_terms_keep_statsmodels_errors_and_so_do_all_if_the_kind_is_named(
     assert_allclose(named.to_frame()["standard_error"], expected)
     assert "far too small, as each term is fitted within one group" in str(named)
     assert "too small" not in str(rw.fit(table, **options | {"alpha": None}))
+
+
+def test_the_order_of_the_rows_does_not_set_the_error_of_a_groups_own_slope():
+    noise = lfilter([0.6], [1, -0.8], np.random.default_rng(0).normal(size=(20, 40))).ravel()
+    firm, t = np.divmod(np.arange(800), 40)
+    table = pd.DataFrame({"firm": [f"f{k}" for k in firm], "t": t, "y": noise})
+    options = {"formula": "y ~ firm + firm:t", "alpha": 0, "group": "firm"}
+    in_order = rw.fit(table, **options).standard_errors
+    shuffled = rw.fit(table.sample(frac=1, random_state=0), **options).standard_errors
+    classical = rw.fit(table, **options, errors="classical").standard_errors
+    assert shuffled == pytest.approx(in_order)
+    assert shuffled["firm[f3]:t"] > 2 * classical["firm[f3]:t"]

@@ -55,19 +55,40 @@ def test_the_errors_are_no_smaller_than_by_either_alone():
 
 @pytest.mark.parametrize(
     ("formula", "times", "options"),
-    [("y ~ x | firm + t", 30, {}), ("y ~ x + z", 30, {"errors": "cluster"}), ("y ~ x + z", 4, {})],
+    [("y ~ x | firm + t", 30, {}), ("y ~ x + z", 30, {"errors": "cluster"}), ("y ~ z + t", 2, {})],
 )
-def test_time_effects_few_times_or_a_named_kind_leave_the_clusters(formula, times, options):
+def test_time_effects_or_a_named_kind_leave_the_clusters(formula, times, options):
     table = panel(0, times=times)
     expected = errors(table, formula, group="firm")
     assert_allclose(errors(table, formula, **BOTH, **options), expected)
 
 
-def test_a_short_panel_is_told_to_absorb_its_times_and_that_helps():
-    wrong = {"": 0, "t": 0}
+@pytest.mark.parametrize("times", [3, 5, 9])
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ t", "y ~ rate", "y ~ rate | firm"])
+def test_the_shocks_of_a_short_panel_do_not_pass_for_effects(formula, times):
+    wrong = {None: 0, "cluster": 0}
+    for seed in range(20):
+        table = panel(seed, firms=120, times=times)
+        table["rate"] = np.random.default_rng(seed + 99).normal(size=times)[table.t]
+        for kind in wrong:
+            model = rw.fit(table, formula=formula, alpha=0, errors=kind, **BOTH)
+            wrong[kind] += model.record.terms[0].p < 0.05
+            assert ("and at each 't'" in str(model)) == (kind is None)
+    assert wrong[None] <= 3 < 6 < wrong["cluster"]
+
+
+def test_terms_that_differ_within_a_short_panels_times_keep_their_clustered_errors():
+    table = panel(0, times=4).assign(treated=lambda t: t.firm % 2, post=lambda t: t.t // 2)
+    for formula, term in ("y ~ z + t", "z"), ("y ~ treated * post", "treated:post"):
+        expected = smf.ols(formula, table).fit(cov_type="cluster", cov_kwds={"groups": table.firm})
+        assert errors(table, formula, **BOTH)[term] == pytest.approx(expected.bse[term], rel=1e-9)
+
+
+def test_a_short_panel_that_is_only_clustered_is_told_to_absorb_its_times_and_that_helps():
+    wrong, clustered = {"": 0, "t": 0}, BOTH | {"errors": "cluster"}
     for table in (panel(seed, firms=100, times=5) for seed in range(20)):
         for absorb in wrong:
-            model = rw.fit(table, formula="y ~ x", alpha=0, absorb=absorb or (), **BOTH)
+            model = rw.fit(table, formula="y ~ x", alpha=0, absorb=absorb or (), **clustered)
             wrong[absorb] += model.record.terms[0].p < 0.05
             assert ("an effect for each time" in str(model)) == (not absorb)
     assert wrong["t"] <= 3 < 8 < wrong[""]

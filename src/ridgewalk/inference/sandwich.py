@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
 from ridgewalk.data.rows import Block, Rows, add_each
@@ -204,6 +205,11 @@ def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> tuple[Array, 
         more = np.clip(pairs, 0, noise) * (shared**2 - own).sum(axis=0)
         variances.append(noise * own.sum(axis=0) + more)
     return np.min(counts, axis=0), np.max(variances, axis=0)
+
+
+def more_doubt(few: Any, many: float) -> Any:
+    """The factor on a variance of `few` degrees of freedom, whose t is taken to have `many`."""
+    return np.maximum(stdtrit(few, 0.975) / stdtrit(many, 0.975), 1) ** 2
 
 
 def with_prior(robust: Sandwich, model: RowModel, sampling: Array) -> Sandwich:

@@ -3,12 +3,12 @@
 from operator import attrgetter
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ridgewalk.inference.influence import RowModel
-from ridgewalk.inference.sandwich import Sandwich, effective_groups, raised
+from ridgewalk.inference.sandwich import Sandwich, effective_groups, more_doubt, raised
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.numerics.arrays import Mask
+from ridgewalk.tables.columns import Quantity
 
 # With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
 FEW_GROUPS = 40
@@ -32,15 +32,21 @@ def with_few_groups(posed: PosedTable, model: RowModel, errors: Sandwich) -> San
     variances = np.vecdot(rows @ errors.meat, rows)
     if posed.problem.penalty.is_zero:  # a posterior's does not rest on the residuals alone
         bias = count / np.maximum(count - 1, count / (errors.clusters or 1))
-        doubt = stdtrit(np.maximum(count - 1, 2), 0.975) / stdtrit(errors.dof, 0.975)
-        variances *= bias * np.maximum(doubt, 1) ** 2
+        variances *= bias * more_doubt(np.maximum(count - 1, 2), errors.dof)
     variances = np.maximum(variances, typical[few])
     return errors._replace(meat=raised(errors.meat, rows, variances, rows))
 
 
 def widened(posed: PosedTable, errors: Sandwich) -> Mask:
-    """Of the intercept and the features. Where one needs it, all that are doubted get it."""
+    """Of the intercept and the features. Where one needs it, all that are doubted get it. A number
+    may have so few effective groups by chance, and an indicator only if few groups have it."""
     assert errors.effective is not None
     effective = errors.effective / min((errors.clusters or 1) / (UNEVEN * WIDENED), 1)
-    needed = posed.options.errors_implied and effective.min() < WIDENED
+    quantities = (f for f in posed.encoding.variables if isinstance(f, Quantity))
+    numbers = {f.name for f in quantities if f.distinct != 2}
+    limits = [
+        WIDENED,
+        *(WIDENED if numbers & {*each} else DOUBTED for each in posed.terms.variables),
+    ]
+    needed = posed.options.errors_implied and (effective < limits).any()
     return np.asarray((effective < DOUBTED) & needed)

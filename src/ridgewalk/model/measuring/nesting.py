@@ -1,6 +1,7 @@
 """The categories whose levels each lie in one cluster, as firms do in their states."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from ridgewalk.data.rows import Block, Rows
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.sandwich import Nesting
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.layout import levels_in
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.model.layout import levels_in, slots_of
+from ridgewalk.numerics.arrays import Array, ratio
 from ridgewalk.tables.columns import Category
 
 CLEAR = 4  # standard errors
@@ -35,19 +36,26 @@ def terms_within(posed: PosedTable, nested: set[str]) -> tuple[int, ...]:
     return tuple(j for j, each in enumerate(variables) if frozenset(each) in local)
 
 
-def lasting_within(posed: PosedTable, model: RowModel, groups: int) -> float:
+def lasting_within(posed: PosedTable, model: RowModel, groups: int, local: Sequence[int]) -> float:
     """By how much the variance of a group's mean exceeds the classical one, if each of its rows
-    clearly follows the one before. The noise is then taken to be AR(1)."""
+    clearly follows the one before. The noise is then taken to be AR(1). With no time, the rows are
+    tried in their own order, and in that of each number that has a slope within each group."""
+    slots, sources = slots_of(posed.encoding), posed.terms.feature_map.sources
+    columns = sorted({k for j in local for k in sources[j] if slots[k][1] is None})
 
-    def of_block(block: Block) -> Array:
-        group, residual = block.groups[:, 0], model.parts(block)[1]
-        order = np.lexsort((block.position if block.times is None else block.times, group))
+    def in_order(key: Any, group: Any, residual: Array) -> list[float]:
+        order = np.lexsort((key, group))
         follows, residual = group[order][1:] == group[order][:-1], residual[order]
         before, after = residual[:-1][follows], residual[1:][follows]
-        return np.array([before @ after, (before @ before + after @ after) / 2, len(before)])
+        return [before @ after, (before @ before + after @ after) / 2, len(before)]
 
-    product, squares, pairs = posed.rows.beginning().reduce(of_block)
-    rows, seen = posed.rows.count / groups, product / (squares or 1)
+    def of_block(block: Block) -> Array:
+        keys = [block.position, *block.X.T[columns]] if block.times is None else [block.times]
+        residual = model.parts(block)[1]
+        return np.array([in_order(key, block.groups[:, 0], residual) for key in keys]).T
+
+    products, squares, (pairs, *_) = posed.rows.beginning().reduce(of_block, scale=GROUPED_SCALE)
+    rows, seen = posed.rows.count / groups, ratio(products, squares).max()
     if rows <= 2 or (seen + 1 / (rows - 1)) * math.sqrt(pairs) < CLEAR:
         return 1.0
     rho = min((seen * (rows - 1) + 1) / (rows - 2), 0.99)  # less Nickell's bias

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import orth
-from scipy.special import stdtrit
 
 from ridgewalk.data.rows import Block
 from ridgewalk.inference import sandwich
@@ -16,7 +15,13 @@ from ridgewalk.inference.newey_west import newey_west, within_groups
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import levels_in
 from ridgewalk.model.measuring.nesting import lasting_within, local_terms, nesting_of, terms_within
-from ridgewalk.model.measuring.panel import implied_units, only_clusters, rows_at_a_time
+from ridgewalk.model.measuring.panel import (
+    has_time_effects,
+    implied_units,
+    only_clusters,
+    rows_at_a_time,
+)
+from ridgewalk.model.measuring.shocks import with_shocks
 from ridgewalk.model.measuring.traits import Traits, lasting_levels, traits_of, units_by_traits
 from ridgewalk.numerics.arrays import Array, column_norms
 
@@ -26,8 +31,11 @@ MOST_DOUBT = 3  # times a variance; so few units are more often days or quarters
 def robust_errors(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     options, rows, ridge = posed.options, posed.rows, not posed.problem.penalty.is_zero
     kind, implied = options.kind_of_errors, options.errors_implied
-    if kind == "cluster" or (implied and options.group and only_clusters(posed)):
+    if kind == "cluster":
         return _clustered(posed, model)
+    if implied and options.group and only_clusters(posed):
+        errors = _clustered(posed, model)
+        return errors if has_time_effects(posed) else with_shocks(posed, model, errors)
     if kind != "hac":
         return sandwich.heteroskedastic(model, rows, kind)
     times = attrgetter("position" if options.time is None else "times")
@@ -64,7 +72,7 @@ def _clustered(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     count = errors.units or 1
     errors = errors._replace(local=local_terms(posed, count))
     if len(posed.options.group) == 1 and (errors.local or (nesting and nesting.largest)):
-        errors = errors._replace(lasting=lasting_within(posed, model, count))
+        errors = errors._replace(lasting=lasting_within(posed, model, count, errors.local))
     stands_in = posed.options.errors_implied and not ridge
     if not stands_in or (span := _span(model.covariance, errors.local)) is None:
         return errors
@@ -85,7 +93,7 @@ def _with_traits(
         """The terms have fitted a part of the firms' levels. The rest say little of how those
         differ, though t has the times' degrees of freedom."""
         left = max(firms - len(span.T), 1)
-        doubt = max(stdtrit(left, 0.975) / stdtrit(errors.dof, 0.975), 1) ** 2
+        doubt = sandwich.more_doubt(left, errors.dof)
         return firms / left, min(doubt * firms / left, MOST_DOUBT)
 
     if not (units := units_by_traits(posed, traits)):

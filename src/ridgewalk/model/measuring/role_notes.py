@@ -136,13 +136,18 @@ def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
     groups = [units.name] if (units := implied_units(posed)) else roles.group
     shared = "noise shared within each " + " and each ".join(quoted(str(n)) for n in groups)
     if errors.kind == "cluster":
-        return shared
+        shocks = roles.errors_implied and _may_share_shocks(posed, errors)
+        return shared + f", and at each {quoted(str(roles.time))}" * shocks
     also = f"{shared}, and " * bool(groups)
     window = counted(errors.lags or 0, "step" if roles.time else "row")
     window += f" of {quoted(roles.time)}" if roles.time else ""
     if errors.width:
         return f"{also}noise that lasts (Newey–West, bias-corrected, with a chosen lag of {window})"
     return f"{also}noise that lasts for {window} (Newey–West)"
+
+
+def _may_share_shocks(posed: PosedTable, errors: Sandwich) -> bool:
+    return bool(posed.options.time) and errors.kind == "cluster" and not has_time_effects(posed)
 
 
 def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
@@ -178,10 +183,10 @@ def _about_groups(
         doubted = (effective < DOUBTED) & ~widened(posed, inference.sandwich)
         if len(few := names[known & doubted[-len(names) :]]):
             yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
-    if posed.options.time and inference.sandwich.kind == "cluster" and not has_time_effects(posed):
+    if _may_share_shocks(posed, inference.sandwich) and not posed.options.errors_implied:
         yield (
             "Clustered errors miss any noise that the groups share at one time. Take it out with "
-            f"an effect for each time: add {quoted(posed.options.time)} to --absorb."
+            f"an effect for each time: add {quoted(str(posed.options.time))} to --absorb."
         )
     if not posed.options.errors_implied and (local := _local_terms(posed, inference)):
         yield (
