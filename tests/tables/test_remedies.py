@@ -42,6 +42,8 @@ CASES = {
     "repeated group names": ("a,a\n1,1\nx,y\n" + BODY, "--header-row", "--header-row 3"),
     "code for missing": ("x,y\n" + BODY + "-200,5\n-200,9\n", "--na -200", None),
     "code in the target": ("x,y\n" + BODY + "5,999.9\n6,999.9\n", "--na 999.9", None),
+    "code behind a slip": ("x,y\n" + BODY + "999,5\n999,9\n1985,7\n", "--na 1985,999", None),
+    "a survey's codes": ("x,y\n" + BODY + "-9,5\n-1,9\n" * 3, "--na -9,-1", None),
     "a real far value": (
         "x,y\n" + BODY + "900,1800\n900,1800\n",
         "--not-na 1800",

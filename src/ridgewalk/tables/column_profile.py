@@ -17,9 +17,9 @@ from ridgewalk.tables.parse.levels import MISSING, positions, read_levels
 from ridgewalk.tables.parse.spelling import named_like_id, read_numbers
 
 MAX_LEVELS = 100_000
+TAIL = 8  # room for six codes for missing, and the two values that they stand apart from
 MEASURES: tuple[Measure, ...] = ("number", "date", "boolean")
 _SKETCH = 4096  # hashes kept: distinct values are counted exactly up to here, then to 2%
-_TAIL = 4
 _RANK = r"^(-?[0-9]+(?:\.[0-9]+)?(?:e\+[0-9]+)?|-[Ii]nf)$"
 _NO_LEVELS = pl.DataFrame(schema={"name": pl.String, "key": pl.String, "weight": pl.Float64})
 
@@ -30,7 +30,7 @@ Kind = Measure | Literal["empty", "category", "identifier"]
 class ValueStatistics:
     """The count, total weight, weighted mean and plain sum of some values.
 
-    `tails` counts the four least and the four greatest distinct values, in order.
+    `tails` counts the TAIL least and the TAIL greatest distinct values, in order.
     """
 
     count: int = 0
@@ -52,10 +52,11 @@ class ValueStatistics:
             if weights is not None or not np.isfinite(total):
                 mean = float((values * ((1.0 if weights is None else weights) / weight)).sum())
         # The tails of the whole lie at or beyond those of any part, so few values need sorting.
-        inner = np.unique(values[:300])
-        low, high = inner[:_TAIL][-1], inner[-_TAIL:][0]
-        outer, counts = np.unique(values[(values <= low) | (values >= high)], return_counts=True)
-        ends = [*range(len(outer))[:_TAIL], *range(len(outer))[-_TAIL:]]
+        inner = np.unique(values[:1000])
+        low, high = inner[:TAIL][-1], inner[-TAIL:][0]
+        beyond = values.compress((values <= low) | (values >= high))
+        outer, counts = np.unique(beyond, return_counts=True)
+        ends = [*range(len(outer))[:TAIL], *range(len(outer))[-TAIL:]]
         tails = {float(outer[i]): int(counts[i]) for i in ends}
         return cls(len(values), weight, min(max(mean, min(tails)), max(tails)), total, tails)
 
@@ -63,7 +64,7 @@ class ValueStatistics:
         if not (self.count and other.count):
             return self if self.count else other
         both = sorted((Counter(self.tails) + Counter(other.tails)).items())
-        tails, weight = dict(both[:_TAIL] + both[-_TAIL:]), self.weight + other.weight
+        tails, weight = dict(both[:TAIL] + both[-TAIL:]), self.weight + other.weight
         mean = self.mean + (other.mean - self.mean) * (other.weight / weight)
         mean, total = min(max(mean, min(tails)), max(tails)), self.total + other.total
         return ValueStatistics(self.count + other.count, weight, mean, total, tails)

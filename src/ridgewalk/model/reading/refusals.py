@@ -2,18 +2,21 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from math import floor, isclose, isfinite
 
 import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
-from ridgewalk.tables.column_profile import MAX_LEVELS
+from ridgewalk.tables.column_profile import MAX_LEVELS, TAIL
 from ridgewalk.tables.parse.cells import stray_error
 from ridgewalk.tables.parse.levels import level_values
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import counted, listed, quoted
 
+_NINES = r"9+(\.9+)?"
+_NO_NUMBER = rf"{_NINES}|9+[5-8]|([1-8])\2*"  # without the sign: 999.9, 998, 888 or 1
 _NO_DATE = r"(0...|1[0-8]..|190[0-4]|1969|1970|2099|2[1-9]..|[3-9]...)-(01-01|12-3[01])"
 
 
@@ -98,13 +101,11 @@ def _check_marks(profile: TableProfile) -> None:
         if kind != "number" and kind != "date":
             continue
         tails = column.statistics(kind).tails
-        for inwards in (sorted(tails), sorted(tails, reverse=True)) if len(tails) > 2 else ():
+        for codes in _suspects(tails, dated=kind == "date"):
             if kind == "date":
-                codes = _date_codes(inwards)
-                marks = [_day(code) for code in codes]
+                marks = [*dict.fromkeys(map(_day, codes))]
                 settled = not {*marks}.isdisjoint(profile.format.not_na)
             else:
-                codes = _number_codes(inwards)
                 marks = [repr(code).removesuffix(".0") for code in codes]
                 settled = _is_real(profile, codes)
             if (rows := sum(tails[code] for code in codes)) > len(codes) and not settled:
@@ -119,6 +120,53 @@ def _ambiguous(name: str, found: str, mark: str) -> InputError:
     )
 
 
+def _suspects(tails: Mapping[float, int], *, dated: bool) -> Iterator[list[float]]:
+    """The runs of values from each end of a column that may mean "missing", the longest first."""
+    for inwards in (sorted(tails), sorted(tails, reverse=True)) if len(tails) > 2 else ():
+        for depth in range(min(TAIL, len(inwards)) - 2, 1, -1):
+            outer, rest = {value: tails[value] for value in inwards[:depth]}, inwards[depth:]
+            if _hides_code(outer, rest, dated=dated) or (not dated and _are_answers(outer, rest)):
+                yield [*outer]
+        yield _date_codes(inwards) if dated else _number_codes(inwards)
+
+
+def _hides_code(outer: dict[float, int], rest: list[float], *, dated: bool) -> bool:
+    """Whether the last `outer` value is a code, and those beyond it are codes or a few slips.
+
+    Both a long tail and a list of prices go on past 99, so slips ask for a wider gap.
+    """
+    *_, code = outer
+    pattern, spelled = (_NO_DATE, _day) if dated else (_NO_NUMBER, _written)
+    slips = {v: rows for v, rows in outer.items() if not re.fullmatch(pattern, spelled(v))}
+    code_rows = [rows for value, rows in outer.items() if value not in slips]
+    if code in slips or max(code_rows) <= max(1, sum(slips.values())):
+        return False
+    if dated:
+        return bool(_date_codes([code, *rest]))
+    prices = any(rows > 1 and _written(value).endswith("9") for value, rows in slips.items())
+    far = abs(code - rest[0]) > 3 * abs(rest[0] - rest[-1 - (len(rest) > 4)])
+    alone = code < 0 <= rest[0] and (code <= -99 or max(code_rows) >= 5 * len(slips))
+    clear = (far or alone or not slips) and (abs(code) >= 9 or _is_common(outer))
+    return clear and not prices and _number_codes([code, *rest]) == [code]
+
+
+def _are_answers(outer: dict[float, int], rest: list[float]) -> bool:
+    """Whether they are a survey's -9, -8, -2 and -1 below its answers, and not signed numbers."""
+    if not max(outer) < 0 <= rest[0] or not all(
+        re.fullmatch(_NO_NUMBER, _written(v)) for v in outer
+    ):
+        return False
+    nines = max(rows * bool(re.fullmatch(_NINES, _written(v))) for v, rows in outer.items())
+    hole = max(np.diff([*outer, rest[0]]))
+    apart = hole >= 5 * (rest[1] - rest[0]) or rest[-2] > -10 * min(outer)
+    return nines > 2 and _is_common(outer) and apart
+
+
+def _is_common(rows: dict[float, int]) -> bool:
+    """A few cold days may stand apart by chance, but they would not repeat so."""
+    return sum(rows.values()) >= 3 * len(rows)
+
+
 def _number_codes(inwards: list[float]) -> list[float]:
     """The first of these values from one end of a column, if it stands apart as a code does.
 
@@ -126,8 +174,7 @@ def _number_codes(inwards: list[float]) -> list[float]:
     the last of the prices 19, 29, 99. Surveys put further codes beside the nines: 97, 98, 99.
     """
     code = inwards[0]
-    written = [f"{abs(value):.7g}" if value % 1 else f"{abs(value):.0f}" for value in inwards]
-    nines = not 0 < code < 99 and bool(re.fullmatch(r"9+(\.9+)?", written[0]))
+    nines = not 0 < code < 99 and bool(re.fullmatch(_NINES, _written(code)))
     candidates = inwards[: 3 if nines else 1]
     codes = [value for i, value in enumerate(candidates) if abs(value - code) == i]
     if not code or len(rest := inwards[len(codes) :]) < 2:
@@ -136,10 +183,10 @@ def _number_codes(inwards: list[float]) -> list[float]:
     gap, step = abs(codes[-1] - rest[0]), abs(rest[0] - rest[1])
     spread, only_negative = abs(rest[0] - rest[-1 - varied]), code < 0 <= rest[0]
     if nines:
-        prices = all(text.endswith("9") for text in written)
+        prices = all(_written(value).endswith("9") for value in inwards[:4] + inwards[-4:])
         apart = (gap > max(spread, abs(rest[0]) / 2) and not prices) or only_negative
     else:
-        usual = code < 0 or len(set(written[0])) == 1  # such as -200 or 888
+        usual = code < 0 or len(set(_written(code))) == 1  # such as -200 or 888
         far = gap > max((3 if usual else 10) * spread, abs(rest[0]) / 2) and 2 * step < spread
         alone = only_negative and varied and gap > 5 * step and (code == -1 or code <= -9)
         apart = code % 1 == 0 and ((far and abs(code) >= 9) or alone)
@@ -151,6 +198,10 @@ def _date_codes(inwards: list[float]) -> list[float]:
     code, nearest, following, *_ = inwards
     apart = abs(code - nearest) > max(3650, 20 * abs(nearest - following))
     return [code] if apart and re.fullmatch(_NO_DATE, _day(code)) else []
+
+
+def _written(value: float) -> str:
+    return f"{abs(value):.7g}" if value % 1 else f"{abs(value):.0f}"
 
 
 def _day(days: float) -> str:

@@ -1,0 +1,89 @@
+"""A code for missing is found whatever lies beyond it, and honest columns are left alone."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+import ridgewalk as rw
+from ridgewalk.errors import InputError
+from ridgewalk.tables.options import Format
+
+AGES, ANSWERS = [*range(18, 80)], [1, 2, 3, 4, 5] * 8
+INCOMES = [0, 0, *range(900, 90_000, 3000)]
+SURVEY = {-9: 5, -8: 5, -2: 5, -1: 10}
+
+
+def column_of(others, rows):
+    x = [*others, *(value for value, count in rows.items() for _ in range(count))]
+    return np.random.default_rng(0).permutation(x)
+
+
+@pytest.mark.parametrize(
+    ("others", "codes"),
+    [
+        (AGES, {1985: 1, 999: 10}),
+        (AGES, {1999: 1, 999: 10}),
+        (AGES, {1990: 1, 1985: 2, 999: 1, 998: 10}),
+        (AGES, {9999: 1, 999: 10}),
+        (AGES, {9999: 3, 999: 10}),
+        (AGES, {-9999: 1, -999: 5}),
+        (AGES, {-35: 1, -1: 10}),
+        (AGES, {-9: 10, -1: 10}),
+        (AGES, SURVEY),
+        (ANSWERS, SURVEY),
+        (INCOMES, SURVEY),
+        (INCOMES, {-1200: 1, -999: 2}),
+    ],
+)
+def test_all_the_codes_are_named_and_the_advice_works(others, codes, any_chunking):
+    x, marks = column_of(others, codes), [*map(str, codes)]
+    table = {"x": x, "y": np.where(np.isin(x, others), x, np.median(others)) / 2}
+    with pytest.raises(InputError, match=re.escape(f" na={json.dumps(marks)} if")):
+        rw.fit(table, "y")
+    assert rw.fit(table, "y", alpha=0, na=marks).coefficients["x"] == pytest.approx(0.5)
+    assert len(rw.fit(table, "y", not_na=marks).residuals) == len(x)
+
+
+def test_a_real_value_does_not_excuse_a_code_beyond_it(learn):
+    x = column_of(AGES, {999: 10, 9999: 10})
+    with pytest.raises(InputError, match="has 9999 in 10 rows"):
+        learn({"x": x, "y": np.ones(len(x))}, format=Format(not_na="999"))
+
+
+def test_a_date_that_stands_for_none_is_found_behind_a_slip(learn):
+    days = ["1024-05-17", "1900-01-01", "1900-01-01", *(f"2024-05-{day}" for day in range(10, 30))]
+    table = {"x": days, "y": np.ones(23)}
+    with pytest.raises(InputError, match="1024-05-17 or 1900-01-01 in 3 rows"):
+        learn(table)
+    assert sum(learn(table, format=Format(na=days[:2])).columns["x[missing]"]) == 3
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        [*range(-9, 10)] * 5,
+        [-9, -3, 0, 3, 9] * 5,
+        [-2, -1, 0, 1, 2] * 5,
+        [-5, -3, -2, -1, -1, -1, 5, 5, 6, 8, 9, 13, 14, 21],
+        [*range(20)] * 3 + [31, 44, 99, 99, 250, 1200],
+        [19, 29, 49, 99, 199, 999, 1299] * 3,
+        [*range(10, 46), *[99] * 10, 120, 150],
+        [*range(20, 200, 5), *[999] * 10, 1299, 1299, 1499],
+        [0, 1, 2, 3, 4, 5, 100, 200, 500] * 4,
+    ],
+)
+def test_signed_numbers_tails_and_prices_are_data(x, learn):
+    assert learn({"x": x, "y": np.ones(len(x))}).columns == {"x": x}
+
+
+@pytest.mark.parametrize("rows", [30, 100, 1000])
+def test_columns_drawn_at_random_are_data(rows, learn):
+    rng, size = np.random.default_rng(0), (20, rows)
+    temperatures = rng.normal(rng.uniform(0, 20, (20, 1)), 6, size)
+    differences = rng.poisson(3, size) - rng.poisson(2, size)
+    counts, prices = np.floor(rng.pareto(1, size)), 100 * np.ceil(rng.lognormal(1, 1, size)) - 1
+    X = np.vstack([temperatures.round(), temperatures.round(1), differences, counts, prices])
+    table = {f"x{i}": x for i, x in enumerate(X)} | {"y": np.ones(rows)}
+    assert len(learn(table).columns) == len(X)
