@@ -1,5 +1,7 @@
 """A row that sums the others is refused, and data that happen to add up are not."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import ridgewalk as rw
@@ -57,9 +59,70 @@ def test_data_that_add_up_are_kept(y, learn):
 
 
 def test_subtotals_are_refused_and_a_repeated_total_is_pointed_out(save, learn):
-    text = "g,x,y\na,1,2\na,2,5\n{0},3,7\nb,3,4\nb,5,4\n{0},8,8\n"
+    text = "g,x,y\na,1,2\na,2,5\n{0},4,7\nb,3,4\nb,5,4\n{0},8,9\n"
     with pytest.raises(InputError, match=r"'Subtotal' in row 4, .* totals"):
         learn(save(text.format("Subtotal")))
     assert len(learn(save(text.format("Subtotal")), categorical="g").y) == 6
     assert "'Total' in row 4, and more such labels" in learn(save(text.format("Total"))).notes
     assert "labels" not in learn(save(text.format("Average"))).notes
+
+
+def report(label, how="sum", *, above=False, years=1):
+    """Sales of 100 + ads / 2 in three regions, and a labelled row for each."""
+    rng, parts = np.random.default_rng(0), []
+    for region in ["North", "South", "East"] * years:
+        ads = rng.integers(5, 50, 4)
+        rows = pd.DataFrame({"region": region, "ads": ads, "sales": 100 + ads / 2})
+        total = rows[["ads", "sales"]].agg([how]).assign(region=label.format(region))
+        parts += [total, rows] if above else [rows, total]
+    return pd.concat(parts, ignore_index=True)[["region", "ads", "sales"]]
+
+
+@pytest.mark.parametrize("label", ["{} Total", "Total {}", "Subtotal for {}:", "{} - SUM", "Total"])
+@pytest.mark.parametrize("layout", [{}, {"above": True}, {"years": 2}])
+@pytest.mark.parametrize("roles", [{}, {"features": ["ads"]}])
+def test_the_subtotals_of_groups_are_refused(label, layout, roles, save, learn):
+    path = save(report(label, **layout).to_csv(index=False))
+    with pytest.raises(InputError, match=f"'{label.format('North')}' in row [26], .* subtotals"):
+        learn(path, "sales", **roles)
+
+
+@pytest.mark.parametrize("label", ["{} Total", "Total"])
+def test_the_advice_on_subtotals_works_in_any_column(label):
+    table = report(label)[["ads", "region", "sales"]]
+    with pytest.raises(InputError, match=r"Column 'region' .* Delete .* in categorical="):
+        rw.fit(table, "sales")
+    assert len(rw.fit(table, "sales", categorical="region").residuals) == 15
+    deleted = table[~table.region.str.contains("Total")]
+    assert rw.fit(deleted, "sales", alpha=0).coefficients["ads"] == pytest.approx(0.5)
+
+
+def test_a_label_that_names_a_level_needs_no_sums(learn):
+    with pytest.raises(InputError, match=r"'North Average' in row 5, .* totals for 'North'"):
+        learn(report("{} Average", "mean"), "sales")
+    with pytest.raises(InputError, match="totals for 'South'"):
+        learn(report("{} Total").sort_values("ads"), "sales")
+
+
+def test_subtotals_count_the_rows_that_are_dropped_and_may_be_dropped_themselves(learn):
+    table = report("Total").assign(x=np.arange(15.0))
+    with pytest.raises(InputError, match="subtotals"):
+        learn(table.assign(x=table.x.mask(table.x % 5 == 0)), "sales", missing="drop")
+    table["x"] = table.x.mask(table.region == "Total")
+    assert len(learn(table, "sales", missing="drop").y) == 12
+
+
+@pytest.mark.parametrize(
+    "brands",
+    [
+        ["Shell", "BP"] * 10 + ["Total Energies"],
+        ["Crest", "Oral-B"] * 10 + ["Colgate Total"],
+        ["Colgate", "Colgate Total"] * 25,
+        ["Shell", "BP", "Total"] * 25,
+        ["Colgate", "Colgate Total", "Crest", "Oral-B"],
+    ],
+)
+def test_brands_are_data(brands, learn):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(0, 2, len(brands)), rng.normal(1000, 3, len(brands))
+    assert learn({"brand": brands, "x": x, "y": y}).y == y.tolist()

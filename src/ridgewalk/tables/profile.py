@@ -21,10 +21,10 @@ from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse.conventions import WAYS, Convention, settle
+from ridgewalk.tables.totals import Totals
 from ridgewalk.tables.used_rows import Hints, UsedRows
 
 MAX_TAGS = 100_000
-_TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean)\s*:?\s*$"
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class TableProfile:
     spared: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)
     rows_used: int = 0
-    totals: tuple[Cell, ...] = ()
+    totals: Totals = field(default_factory=Totals)
     last_row: str = ""
     tags: pl.DataFrame | None = None
 
@@ -69,7 +69,9 @@ class TableProfile:
         undropped = columns if rows is weighted else profiled(weighted)
         part = replace(self, columns=columns, dropped=rows.dropped, rows_used=len(rows))
         last_row = weighted.chunk.place(-1) if weighted else ""
-        part = replace(part, totals=self._totals(rows.chunk), last_row=last_row, tags=_tags(rows))
+        labelled = {n: self.totals.read(n, weighted, rows) for n in self._labels(weighted, columns)}
+        totals = Totals({name: found for name, found in labelled.items() if found})
+        part = replace(part, totals=totals, last_row=last_row, tags=_tags(rows))
         if self.undropped:
             spared = +Counter({name: undropped[name].missing for name in hints.spared})
             part = replace(part, undropped=undropped, spared=spared)
@@ -90,7 +92,7 @@ class TableProfile:
             spared=self.spared + other.spared,
             dropped=self.dropped + other.dropped,
             rows_used=self.rows_used + other.rows_used,
-            totals=tuple(sorted(self.totals + other.totals)[:2]),
+            totals=self.totals.merge(other.totals, self.sums if other.totals.rows else {}),
             last_row=other.last_row or self.last_row,
             tags=tags,
         )
@@ -155,6 +157,12 @@ class TableProfile:
         """The columns before any row was dropped for a gap."""
         return self.undropped or self.columns
 
+    @property
+    def sums(self) -> dict[str, float]:
+        """Of the numbers in each of the table's own columns."""
+        own = (name for name in self.whole if name not in self.selection.formula.derived)
+        return {name: self.whole[name].statistics("number").total for name in own}
+
     def na_among_codes(self, name: str) -> bool:
         return self.kinds[name] == "category" and self.whole[name].na_among_codes
 
@@ -216,12 +224,11 @@ class TableProfile:
         varies = (column.distinct if kind == "category" else len(column.statistics(kind).tails)) > 1
         return None if varies or column.missing else "constant"
 
-    def _totals(self, chunk: Chunk) -> tuple[Cell, ...]:
-        """Rows labelled as totals. Two are enough to show that the word is a level."""
-        column = chunk.frame.get_column(self.selection.first, default=pl.Series())
-        if column.dtype != pl.String or column.name in self.selection.categorical:
-            return ()
-        return tuple(chunk.cell(column, i) for i in column.str.contains(_TOTAL).arg_true()[:2])
+    def _labels(self, rows: UsedRows, columns: Mapping[str, ColumnProfile]) -> list[str]:
+        """The columns that may label a row as totals: the first, and any others with words."""
+        numeric = {name for name, column in columns.items() if column.uncounted}
+        names = {self.selection.first, *columns} - numeric - self.selection.categorical
+        return [c.name for c in rows.chunk.frame if c.name in names and c.dtype == pl.String]
 
 
 def _tags(rows: UsedRows) -> pl.DataFrame | None:

@@ -15,7 +15,8 @@ def notes_on(profile: TableProfile) -> Iterator[str]:
     yield from profile.table_notes
     for why, count in sorted(profile.dropped.items()):
         yield f"Dropped {counted(count, 'row')} {why}."
-    if labelled := [cell for cell in profile.totals if "total" in cell.text.lower()]:
+    plain = profile.totals.plain(profile.selection.first)
+    if labelled := [cell for cell in plain if "total" in cell.text.lower()]:
         yield (
             f"The first column has {labelled[0]}, and more such labels. Their rows were fitted as "
             "data; if they are subtotals, delete them."

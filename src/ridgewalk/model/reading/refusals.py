@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from math import floor, isclose, isfinite
 
 import numpy as np
@@ -24,12 +24,7 @@ def check_usable(profile: TableProfile) -> None:
     if not profile.rows_used:
         why = listed(f"{counted(n, 'row')} {why}" for why, n in sorted(profile.dropped.items()))
         raise InputError(f"No rows are left to fit: it has {why or 'no rows of data'}.")
-    for label in profile.totals:  # a repeated Total or Average may be a level, but not a Subtotal
-        if len(profile.totals) == 1 or re.search("(?i)sub|grand", label.text):
-            raise InputError(
-                f"The first column has {label}, which looks like a row of totals. Delete the row, "
-                "or if it is data, name that column in --categorical."
-            )
+    _check_labels(profile)
     for name, kind in profile.kinds.items():
         if kind in ("number", "date", "boolean") and (cell := profile.stray(name)):
             codes = "; if the column holds codes, give --categorical or --exclude"
@@ -50,9 +45,49 @@ def check_usable(profile: TableProfile) -> None:
     _check_marks(profile)
 
 
+def _check_labels(profile: TableProfile) -> None:
+    """A repeated Total or Average may be a level, and so may Total Energies, but not a Subtotal."""
+    plain = profile.totals.plain(profile.selection.first)
+    for label in plain:
+        if len(plain) == 1 or re.search("(?i)sub|grand", label.text):
+            raise InputError(
+                f"The first column has {label}, which looks like a row of totals. Delete the row, "
+                "or if it is data, name that column in --categorical."
+            )
+    for name in profile.totals.rows:
+        if found := _subtotal(profile, name):
+            raise InputError(
+                f"Column {quoted(name)} has {found}. Delete the rows of subtotals, or if they are "
+                "data, name that column in --categorical."
+            )
+
+
+def _subtotal(profile: TableProfile, name: str) -> str | None:
+    """A label in this column, and what shows its row to be a subtotal."""
+    totals, whole = profile.totals, profile.whole
+    # Zeros and ones often add up by chance.
+    varied = {n: s for n, s in profile.sums.items() if len(whole[n].statistics("number").tails) > 2}
+    summed = {n: row for n, total in varied.items() if (row := totals.summing(name, n, total))}
+    if summed and _are_most(profile, summed, len(varied)):
+        column, row = next(iter(summed.items()))
+        return f"{row.cell}, and that row is the sum of those next to it in {quoted(column)}"
+    if name in whole and whole[name].kind == "identifier":  # a row each, so there are no groups
+        return None
+    levels = {*whole[name].merged_levels["names"].explode()} if name in whole else ()
+    if single := totals.of_level(name, levels):
+        return f"{single.cell}, which looks like a row of totals for {quoted(single.group)}"
+    return None
+
+
+def _are_most(profile: TableProfile, summed: Collection[str], columns: int) -> bool:
+    """Among many columns, one may add up by chance. The target counts for all."""
+    target = profile.selection.formula.columns_in([profile.selection.target])
+    return not {*summed}.isdisjoint(target) or 2 * len(summed) >= columns
+
+
 def _check_totals(profile: TableProfile) -> None:
     """The last row's numbers may be sums; or each column's largest, as a whole country's is."""
-    columns = {n: c for n, c in profile.whole.items() if n not in profile.selection.formula.derived}
+    columns = {name: profile.whole[name] for name in profile.sums}
     last = {name: column.last for name, column in columns.items()}
     tails = {name: column.statistics("number").tails for name, column in columns.items()}
     largest = {name: max(each, key=abs, default=0) for name, each in tails.items()}
@@ -68,7 +103,7 @@ def _check_totals(profile: TableProfile) -> None:
 
 def _totalled(profile: TableProfile, row: dict[str, float], *, roundly: bool) -> list[str]:
     """The columns that the row adds up, or none if that could well be chance or it is real."""
-    found, digits, towering, selection = [], 0, False, profile.selection
+    found, digits, towering = [], 0, False
     filled = {name: value for name, value in row.items() if value and isfinite(value)}
     for name, value in filled.items():
         numbers = profile.whole[name].statistics("number")
@@ -78,10 +113,9 @@ def _totalled(profile: TableProfile, row: dict[str, float], *, roundly: bool) ->
             found.append(name)
             digits += len(f"{abs(value):e}".partition("e")[0].replace(".", "").rstrip("0"))
             towering |= roundly and abs(value) > 10 * peak
-    # Among many columns, one may add up by chance; and so may a few small or round numbers.
-    in_target = not {*found}.isdisjoint(selection.formula.columns_in([selection.target]))
-    broad = in_target or 2 * len(found) >= len(filled)
+    broad = _are_most(profile, found, len(filled))
     real = _is_real(profile, [filled[name] for name in found])
+    # A few small or round numbers may add up by chance too.
     return found if broad and (digits >= 4 or towering) and not real else []
 
 

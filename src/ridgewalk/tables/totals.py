@@ -1,0 +1,118 @@
+"""Rows whose label says that they may be totals, and whether the table bears that out."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from math import isclose
+from sys import maxsize
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ridgewalk.tables.chunk import Cell
+from ridgewalk.tables.used_rows import UsedRows
+
+_WORD = "(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|ergebnis|average|mean)"
+_LABEL = rf"(?i)^\s*{_WORD}\b|\b{_WORD}\s*:?\s*$"
+_AROUND_GROUP = rf"(?i)^\s*{_WORD}\b(?: for | of )?[\s:–-]*|[\s:–-]*\b{_WORD}\s*:?\s*$"
+_SUMMED = 20  # the first labelled rows, which are compared with the rows between them
+_KEPT = 200
+
+Sums = Mapping[str, float]  # for each column of numbers
+
+
+class Labelled(NamedTuple):
+    """A row with a label such as Total, North Total or Total Energies."""
+
+    cell: Cell
+    group_seen: bool  # as the label of several rows of its chunk
+    values: Sums
+    above: Sums  # of all the rows above it
+
+    @property
+    def group(self) -> str:
+        return _group(self.cell.text)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """For each column of labels, its first labelled rows, and then two with each label."""
+
+    rows: Mapping[str, tuple[Labelled, ...]] = field(default_factory=dict)
+
+    def read(self, name: str, rows: UsedRows, kept: UsedRows) -> tuple[Labelled, ...]:
+        """Those among the `kept` of some further `rows`, all of which a total would add up."""
+        if name in kept.cells and not kept.cells[name].spellings[0].str.contains(_LABEL).any():
+            return ()
+        labels = rows.chunk.frame[name].alias("label")
+        if not len(index := labels.str.contains(_LABEL).arg_true().to_numpy()):
+            return ()
+        index = index[np.isin(rows.chunk.row[index], kept.chunk.row)]
+        summed = index[: max(0, _SUMMED - len(self.rows.get(name, ())))]
+        frame = pl.DataFrame({"index": index, "label": labels.gather(index)})
+        twice = frame.filter(pl.int_range(pl.len()).over("label") < 2)["index"][:_KEPT]
+        cells = rows.cells.items() if len(summed) else ()
+        numbers = {n: c.values["number"] for n, c in cells if "number" in c.values}
+        with np.errstate(invalid="ignore", over="ignore"):  # infinities are reported later
+            running = {n: np.append(0, np.nancumsum(values)) for n, values in numbers.items()}
+        chosen = np.union1d(summed, twice).tolist()
+        groups = [_group(labels[i]) for i in chosen]
+        seen = dict(labels.filter(labels.is_in(groups)).value_counts().rows())
+        return tuple(
+            Labelled(
+                rows.chunk.cell(labels, i),
+                seen.get(group, 0) > 1,
+                {n: float(values[i]) for n, values in numbers.items()},
+                {n: float(sums[i]) for n, sums in running.items()},
+            )
+            for i, group in zip(chosen, groups, strict=True)
+        )
+
+    def merge(self, other: "Totals", sums: Sums) -> "Totals":
+        """With those of the part below, given the `sums` of this part."""
+        merged = dict(self.rows)
+        for name, below in other.rows.items():
+            rows = [*merged.get(name, ())]
+            counts = Counter(row.cell.text for row in rows)
+            for row in below:
+                counts[row.cell.text] += 1
+                if len(rows) < _SUMMED or (counts[row.cell.text] <= 2 and len(rows) < _KEPT):
+                    above = {n: total + row.above.get(n, 0) for n, total in sums.items()}
+                    rows.append(row._replace(above=above))
+            merged[name] = tuple(rows)
+        return replace(self, rows=merged)
+
+    def plain(self, name: str) -> list[Cell]:
+        """The labels that name no group."""
+        return [row.cell for row in self.rows.get(name, ()) if not row.group]
+
+    def of_level(self, name: str, levels: Collection[str]) -> Labelled | None:
+        """A label that only one row has, and that names another of the column's levels."""
+        counts = Counter(row.cell.text for row in self.rows[name])
+        single = (row for row in self.rows[name] if row.group and counts[row.cell.text] == 1)
+        return next((row for row in single if row.group_seen or row.group in levels), None)
+
+    def summing(self, name: str, column: str, total: float) -> Labelled | None:
+        """The first that adds up its rows of a column with this `total`, if half or more do.
+
+        Its rows reach up to the labelled row above, or else down to the one below.
+        """
+        rows, upwards, downwards = self.rows[name][:_SUMMED], list[Labelled](), list[Labelled]()
+        top = Labelled(Cell(0, "", ""), False, {}, {})
+        end = Labelled(Cell(maxsize, "", ""), False, {}, {column: total})
+        for upper, lower in pairwise([top, *rows, end]):
+            start = upper.above.get(column, 0) + upper.values.get(column, 0)
+            between = lower.above.get(column, 0) - start
+            if between and lower.cell.row - upper.cell.row > 2:  # a single row may be a near copy
+                for row, found in (lower, upwards), (upper, downwards):
+                    if isclose(row.values.get(column, 0), between, rel_tol=0.01):
+                        found.append(row)
+        found = max(upwards, downwards, key=len)
+        return found[0] if len(found) >= max(2, len(rows) / 2) else None
+
+
+def _group(label: str) -> str:
+    return re.sub(_AROUND_GROUP, "", label, count=1).strip()
