@@ -192,11 +192,25 @@ def test_a_prediction_without_the_training_index_says_what_to_do():
     assert rw.fit(table, "y", alpha=0, exclude="row").predict({"x": [3]}) == pytest.approx([6])
 
 
-@pytest.mark.parametrize("others", [["EU", "AS"], ["EU", "EU"]])
+@pytest.mark.parametrize(
+    "others", [["EU", "AS"], ["EU", "EU"], ["EMEA", "APAC", "LATAM"], ["EU27", "UK&I", "Other"]]
+)
 def test_least_squares_names_the_na_that_cost_it_rows(save, others):
     rows = (f"{i},{c},{2 * i + 9 * (c == 'NA')}\n" for i, c in enumerate([*others, "NA"] * 6))
     path = save("x,c,y\n" + "".join(rows))
     assert "Read 'NA' in 'c' as missing" in str(rw.fit(path, "y", alpha=0))
     assert rw.fit(path, "y", alpha=0, not_na="NA").coefficients["c[NA]"] == pytest.approx(9)
+    gaps = save(path.read_text() + "7,,14\n", "gaps.csv")
     with pytest.raises(InputError, match="among similar codes, and empty cells too"):
-        rw.fit(save(REGIONS, "gaps.csv"), "y", alpha=0)
+        rw.fit(gaps, "y", alpha=0)
+    assert rw.fit(gaps, "y", alpha=0, not_na="NA").coefficients["c[NA]"] == pytest.approx(9)
+
+
+@pytest.mark.parametrize(
+    "levels", ["Adelie Gentoo", "MALE FEMALE", "YES NO", "LOW MID HIGH", "A B", "USA France Spain"]
+)
+def test_na_among_ordinary_levels_is_missing(levels, learn):
+    cells = [*levels.split(), "NA", ""] * 3
+    found = learn({"c": cells, "y": np.ones(len(cells))})
+    assert sum(found.columns["c[missing]"]) == 6
+    assert "'NA'" not in found.notes

@@ -127,11 +127,12 @@ def _is_real(profile: TableProfile, values: list[float]) -> bool:
 
 def _check_marks(profile: TableProfile) -> None:
     """Refuse values that may or may not mean "missing", until the user has said which."""
-    for name in profile.selection.formula.columns_in([profile.selection.target, *profile.used]):
-        column, kind = profile.columns[name], profile.kinds[name]
+    for name in profile.selection.features:
         if profile.na_among_codes(name) and "empty" in (firsts := profile.whole[name].firsts):
             found = f"{firsts['NA']} among similar codes, and empty cells too"
             raise _ambiguous(name, found, "NA")
+    for name in profile.selection.formula.columns_in([profile.selection.target, *profile.used]):
+        column, kind = profile.columns[name], profile.kinds[name]
         if kind != "number" and kind != "date":
             continue
         tails = column.statistics(kind).tails
