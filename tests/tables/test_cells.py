@@ -100,6 +100,25 @@ def test_flags_settle_doubts(read):
         read(["1.234", "2"], delimiter=";")
 
 
+@pytest.mark.parametrize("format", [{}, {"dates": "dmy"}])
+@pytest.mark.parametrize("form", ["15/03/{}", "15-Mar-{}"])
+def test_two_digit_years_are_not_split_between_centuries(form, format, read):
+    for years in (99, 45, 70), (1999, 45):
+        with pytest.raises(InputError, match=r"45' in row 3, whose century .* four digits"):
+            read([form.format(year) for year in years], **format)
+    assert read([form.format(year) for year in (1999, 1945, 1970)], **format) == [10665, -9058, 73]
+
+
+@pytest.mark.parametrize(
+    ("years", "days", "note"),
+    [((70, 24), [0, 19723], "as 1969 to 2068"), ((24, 50), [19723, 29220], "as 2040 to 2068")],
+)
+def test_the_century_of_two_digit_years_is_told(years, days, note, learn):
+    found = learn({"x": [f"01/01/{y}" for y in years], "y": [1, 2]}, format=Format(dates="dmy"))
+    assert found.columns["x"] == days
+    assert note in found.notes
+
+
 @pytest.mark.parametrize("unit", ["", " m²", " €"])
 @pytest.mark.parametrize("ahead", [1, 20])
 def test_hundreds_beside_three_decimals_may_be_thousands(read, unit, ahead):

@@ -142,6 +142,14 @@ def test_a_prediction_must_be_in_the_units_of_the_fit():
         model.predict({"x": ["3 lb"]})
 
 
+def test_a_two_digit_year_is_not_predicted_a_century_after_the_fit():
+    born = ["01/01/1945", "13/01/1950", "01/01/1970", "01/01/1999"]
+    model = rw.fit({"born": born, "y": [-9131, -7293, 0, 10592]}, "y", alpha=0)
+    with pytest.raises(InputError, match=r"'01/01/50' in row 1, whose century .* four digits"):
+        model.predict({"born": ["01/01/50"]})
+    assert model.predict({"born": ["01/01/1950", "02/01/70"]}) == pytest.approx([-7305, 1])
+
+
 DAYS = np.datetime64("2020-01-01") + np.arange(0, 300, 10)
 AS_SAVED = {
     "typed": lambda days: days.astype("M8[s]") + np.timedelta64(86_399, "s"),

@@ -19,7 +19,9 @@ from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse.cells import Cells, read_cells
-from ridgewalk.tables.parse.conventions import Clues, Convention, settle
+from ridgewalk.tables.parse.conventions import Clues, Convention, century_error, settle
+
+_CENTURY = 36_525  # days
 
 
 class NewRows(NamedTuple):
@@ -67,6 +69,9 @@ def encode_rows(
                 read |= read_cells(chunk, [own], (), format, ways)
             seen[name] = seen[name].merge(read[own].clues)
         cells = {name: read[own] for name, own in names.items()}
+        for name, column in columns.items():
+            if isinstance(column, Quantity) and column.kind in cells[name].values:
+                _check_century(column, cells[name])
         matrix, findings, novelty = _encoded(encoding, chunk, cells, format)
         values = {name: _numbers(encoding, name, cells[name]) for name in numbers}
         for part, X in matrix.slices():
@@ -78,6 +83,16 @@ def encode_rows(
         nothing = pl.DataFrame(schema=dict.fromkeys(table.names, pl.String))
         X, values = np.empty((0, encoding.width)), dict.fromkeys(numbers, np.empty(0))
         yield NewRows(Chunk(nothing, np.empty(0, np.int64)), X, Novelty(), {}, values)
+
+
+def _check_century(column: Quantity, cells: Cells) -> None:
+    """Refuse a two-digit year that would be in the training range a century earlier."""
+    if column.kind == "date" and len(index := cells.short_years):
+        days, doubtful = cells.values["date"][index], np.zeros_like(cells.blank)
+        earlier = column.findings(days - _CENTURY)
+        doubtful[index] = (days > column.high) & ~earlier["outside"]
+        if cell := cells.first(doubtful):
+            raise century_error(cells.name, cell, "the dates of the fit")
 
 
 def _encoded(

@@ -76,6 +76,10 @@ def _ways_read(convention: Convention) -> Iterator[str]:
     if convention.measure == "date":
         order = f", with {MEANINGS[way]}" if way and "01/02" in clues else ""
         yield f"Read dates as days since 1970-01-01{order}"
+    if "late short year" in clues:
+        yield "Read two-digit years from 40 to 68 as 2040 to 2068; write an earlier century in full"
+    elif "short year" in clues:
+        yield "Read two-digit years as 1969 to 2068"
 
 
 def _codes(profile: TableProfile) -> Iterator[str]:

@@ -22,6 +22,7 @@ Measure = Literal["number", "date", "boolean"]
 
 _DOUBTFUL = r"^\s*[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$"  # 1.234 may mean 1234
 _GLANCE = 8  # the first cells, which often answer a question for the whole column
+_YEAR_2000, _YEAR_2040 = np.array(["2000", "2040"], "M8[D]").astype(int)
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 
@@ -31,6 +32,7 @@ class Cells:
     `values` has an array for each measure that some cell is, with NaN in the other cells.
     A cell that can be read two ways is read the given `way`, and `clues` records that it did.
     `worded` counts the numbers that might be labels, such as 2nd, 12 kg or 06:00.
+    `short_years` has the positions of the dates with two-digit years.
     """
 
     def __init__(self, chunk: Chunk, name: str, format: Format, way: str | None) -> None:
@@ -48,6 +50,7 @@ class Cells:
         self.dtype, self.worded = self._column.dtype, 0
         self.values: dict[Measure, Floats] = {}
         self.clues = Clues()
+        self.short_years: Integers = np.empty(0, np.int64)
         self.blank: Mask = np.zeros(len(chunk), dtype=bool)
 
     def first(self, where: Mask) -> Cell | None:
@@ -217,7 +220,10 @@ class Cells:
         self.values["date"] = np.full(len(self.blank), np.nan)
         self.values["date"][index] = values
         self._note("01/02", index[doubtful])
-        self._note("short year", index[(short == 1) & ~np.isnan(values)])
+        self.short_years = index[(short == 1) & ~np.isnan(values)]
+        self._note("short year", self.short_years)
+        self._note("late short year", index[(short == 1) & (values >= _YEAR_2040)])
+        self._note("before 2000", index[values < _YEAR_2000])
 
     def _choose(
         self, index: Integers, readings: dict[str, Floats], way: str

@@ -23,8 +23,9 @@ class Clues(dict[str, Cell]):
     """The first cell of a column to show each trait.
 
     The traits: ".", ",", "dmy" or "mdy" for a cell that reads only that way; "1,234", "1.234" or
-    "01/02" for one that reads both ways, with "guessed WAY"; "short year"; "leading zero";
-    "hundreds" for a number such as 850; "time" for a time of day or a duration; and "unit NAME".
+    "01/02" for one that reads both ways, with "guessed WAY"; "short year"; "late short year"
+    for one read as 2040 or after; "before 2000"; "leading zero"; "hundreds" for a number such as
+    850; "time" for a time of day or a duration; and "unit NAME".
     """
 
     def add(self, trait: str, cell: Cell | None) -> None:
@@ -73,6 +74,8 @@ class Convention:
                 f"{column} has {clues[shown[0]]} with {MEANINGS[shown[0]]}, but is to be read "
                 f"with {MEANINGS[self.way]}. Correct it, or choose {_FLAGS[self.measure]}"
             )
+        if clues.keys() >= {"late short year", "before 2000"}:
+            raise century_error(self.name, clues["late short year"], str(clues["before 2000"]))
         if "short year" in clues and not self.given:
             raise InputError(
                 f"{column} has {clues['short year']}, a date with a two-digit year. If the year "
@@ -101,6 +104,13 @@ class Convention:
             f"Column {quoted(self.name)} has {cell}, where {cause}. "
             f"Give {_FLAGS[self.measure]} to settle it."
         )
+
+
+def century_error(name: str, cell: Cell, others: str) -> InputError:
+    return InputError(
+        f"Column {quoted(name)} has {cell}, whose century is in doubt: a two-digit year is read "
+        f"as 1969 to 2068, which puts it far from {others}. Write the years with four digits."
+    )
 
 
 def settle(
