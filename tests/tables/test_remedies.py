@@ -142,6 +142,53 @@ def test_a_prediction_must_be_in_the_units_of_the_fit():
         model.predict({"x": ["3 lb"]})
 
 
+def fitted_on(cells):
+    """A model that predicts the number in the cell, with 5% as 0.05."""
+    y = [float(cell.replace("%", "e-2")) for cell in cells.split()]
+    return rw.fit({"x": cells.split(), "y": y}, "y", alpha=0)
+
+
+@pytest.mark.filterwarnings("ignore::ridgewalk.errors.RidgewalkWarning")
+@pytest.mark.parametrize(
+    ("training", "wrong", "advised", "value"),
+    [
+        ("1% 4% 9%", 5, ["5%", 0.05], 0.05),
+        ("1% 4% 9%", "0.8", ["0.8%", 0.008], 0.008),
+        ("0% 40% 100%", 5, ["5%", 0.05], 0.05),
+        ("80% 90% 99%", 5, ["5%", 0.05], 0.05),
+        ("-9% -4% 2%", -5, ["-5%", -0.05], -0.05),
+        ("1 4 9", "5%", [5], 5),
+        ("1 4 9", "12%", [12], 12),
+        ("0 40 100", "5%", [5], 5),
+        ("0.2 0.4 0.9", "0.5%", [0.5], 0.5),
+    ],
+)
+def test_a_percentage_on_the_other_scale_is_refused(training, wrong, advised, value):
+    model = fitted_on(training)
+    with pytest.raises(InputError, match=f"'{wrong}' in row 1, but was fitted with .* 0.05"):
+        model.predict({"x": [wrong]})
+    for cell in advised:
+        assert model.predict({"x": [cell]}) == pytest.approx([value])
+
+
+@pytest.mark.filterwarnings("ignore::ridgewalk.errors.RidgewalkWarning")
+@pytest.mark.parametrize(
+    ("training", "cell", "value"),
+    [
+        ("1% 4% 9%", 0.25, 0.25),
+        ("1% 4% 9%", 0, 0),
+        ("1% 4% 9%", "500%", 5),
+        ("50% 200% 700%", 5, 5),
+        ("0.01 0.04 0.09", "5%", 0.05),
+        ("0.2 0.4 0.9", "2%", 0.02),
+        ("0 0.4 2.5", "1%", 0.01),
+        ("1 4 9", "500%", 5),
+    ],
+)
+def test_a_fraction_and_its_percentage_are_one_number(training, cell, value):
+    assert fitted_on(training).predict({"x": [cell]}) == pytest.approx([value])
+
+
 def test_a_two_digit_year_is_not_predicted_a_century_after_the_fit():
     born = ["01/01/1945", "13/01/1950", "01/01/1970", "01/01/1999"]
     model = rw.fit({"born": born, "y": [-9131, -7293, 0, 10592]}, "y", alpha=0)

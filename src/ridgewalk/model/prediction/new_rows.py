@@ -20,6 +20,7 @@ from ridgewalk.tables.io.table import Table
 from ridgewalk.tables.options import Format
 from ridgewalk.tables.parse.cells import Cells, read_cells
 from ridgewalk.tables.parse.conventions import Clues, Convention, century_error, settle
+from ridgewalk.wording import quoted
 
 _CENTURY = 36_525  # days
 
@@ -71,7 +72,7 @@ def encode_rows(
         cells = {name: read[own] for name, own in names.items()}
         for name, column in columns.items():
             if isinstance(column, Quantity) and column.kind in cells[name].values:
-                _check_century(column, cells[name])
+                (_check_century if column.kind == "date" else _check_percent)(column, cells[name])
         matrix, findings, novelty = _encoded(encoding, chunk, cells, format)
         values = {name: _numbers(encoding, name, cells[name]) for name in numbers}
         for part, X in matrix.slices():
@@ -87,12 +88,33 @@ def encode_rows(
 
 def _check_century(column: Quantity, cells: Cells) -> None:
     """Refuse a two-digit year that would be in the training range a century earlier."""
-    if column.kind == "date" and len(index := cells.short_years):
+    if len(index := cells.short_years):
         days, doubtful = cells.values["date"][index], np.zeros_like(cells.blank)
         earlier = column.findings(days - _CENTURY)
         doubtful[index] = (days > column.high) & ~earlier["outside"]
         if cell := cells.first(doubtful):
             raise century_error(cells.name, cell, "the dates of the fit")
+
+
+def _check_percent(column: Quantity, cells: Cells) -> None:
+    """Refuse 5 for a column fitted on 5%, and 5% for one fitted on 5. Either may be 0.05."""
+    if {column.unit, cells.clues.unit} != {"", "%"}:
+        return
+    sizes, reach = np.abs(cells.values["number"]), max(-column.low, column.high)
+    least = max(column.low, -column.high, 0)
+    span = f"{column.low:g} to {column.high:g}"
+    if column.unit:
+        wrong = (sizes > 3 * reach) & ((sizes > 1) | (sizes / 100 > least / 3))
+        known, advice = f"percentages, read as {span}", "Add the % sign, or write 5% as 0.05"
+    else:
+        fits = (least <= 100 * sizes) & (100 * sizes <= reach)
+        wrong = (fits & (sizes < least / 3)) | ((reach > 3) & (sizes < reach / 10))
+        known = f"numbers without a unit, from {span}"
+        advice = "Write it as those were: 5 for 5%, or 0.05 if they are fractions"
+    if cell := cells.first(wrong):
+        raise InputError(
+            f"Column {quoted(cells.name)} has {cell}, but was fitted with {known}. {advice}."
+        )
 
 
 def _encoded(
