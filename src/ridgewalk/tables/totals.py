@@ -16,7 +16,7 @@ from ridgewalk.tables.chunk import Cell
 from ridgewalk.tables.used_rows import UsedRows
 
 _WORD = "(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|ergebnis|average|mean)"
-_LABEL = rf"(?i)^\s*{_WORD}\b|\b{_WORD}\s*:?\s*$"
+_STARTS, _ENDS = rf"(?i)^\s*{_WORD}(\W|$)", rf"(?i)(^|\W){_WORD}\s*:?\s*$"
 _AROUND_GROUP = rf"(?i)^\s*{_WORD}\b(?: for | of )?[\s:–-]*|[\s:–-]*\b{_WORD}\s*:?\s*$"
 _SUMMED = 20  # the first labelled rows, which are compared with the rows between them
 _KEPT = 200
@@ -45,10 +45,10 @@ class Totals:
 
     def read(self, name: str, rows: UsedRows, kept: UsedRows) -> tuple[Labelled, ...]:
         """Those among the `kept` of some further `rows`, all of which a total would add up."""
-        if name in kept.cells and not kept.cells[name].spellings[0].str.contains(_LABEL).any():
+        if self._has_enough(name, kept):
             return ()
         labels = rows.chunk.frame[name].alias("label")
-        if not len(index := labels.str.contains(_LABEL).arg_true().to_numpy()):
+        if not len(index := _is_label(labels).arg_true().to_numpy()):
             return ()
         index = index[np.isin(rows.chunk.row[index], kept.chunk.row)]
         summed = index[: max(0, _SUMMED - len(self.rows.get(name, ())))]
@@ -70,6 +70,14 @@ class Totals:
             )
             for i, group in zip(chosen, groups, strict=True)
         )
+
+    def _has_enough(self, name: str, rows: UsedRows) -> bool:
+        """Whether the levels of some further rows show that they need not be searched."""
+        if name not in rows.cells:
+            return False
+        known, levels = self.rows.get(name, ()), rows.cells[name].spellings[0]
+        counts = Counter(row.cell.text for row in known if len(known) >= _SUMMED)
+        return all(counts[label] > 1 for label in levels.filter(_is_label(levels)))
 
     def merge(self, other: "Totals", sums: Sums) -> "Totals":
         """With those of the part below, given the `sums` of this part."""
@@ -112,6 +120,10 @@ class Totals:
                         found.append(row)
         found = max(upwards, downwards, key=len)
         return found[0] if len(found) >= max(2, len(rows) / 2) else None
+
+
+def _is_label(text: pl.Series) -> pl.Series:
+    return text.str.contains(_STARTS) | text.str.contains(_ENDS)  # apart, each skips the middle
 
 
 def _group(label: str) -> str:
