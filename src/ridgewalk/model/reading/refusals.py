@@ -182,14 +182,14 @@ def _hides_code(outer: dict[float, int], rest: list[float], *, dated: bool) -> b
     far = abs(code - rest[0]) > 3 * abs(rest[0] - rest[-1 - (len(rest) > 4)])
     alone = code < 0 <= rest[0] and (code <= -99 or max(code_rows) >= 5 * len(slips))
     clear = (far or alone or not slips) and (abs(code) >= 9 or _is_common(outer))
-    return clear and not prices and _number_codes([code, *rest]) == [code]
+    runs = ([*outer][-length:] for length in (1, 2, 3))  # 997 is a code beside 998 and 999
+    return clear and not prices and any(_number_codes(run + rest) == run for run in runs)
 
 
 def _are_answers(outer: dict[float, int], rest: list[float]) -> bool:
     """Whether they are a survey's -9, -8, -2 and -1 below its answers, and not signed numbers."""
-    if not max(outer) < 0 <= rest[0] or not all(
-        re.fullmatch(_NO_NUMBER, _written(v)) for v in outer
-    ):
+    coded = all(re.fullmatch(_NO_NUMBER, _written(value)) for value in outer)
+    if not (coded and max(outer) < 0 <= rest[0]):
         return False
     nines = max(rows * bool(re.fullmatch(_NINES, _written(v))) for v, rows in outer.items())
     hole = max(np.diff([*outer, rest[0]]))
