@@ -1,7 +1,10 @@
 """A row that sums the others is refused, and data that happen to add up are not."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import ridgewalk as rw
@@ -95,6 +98,22 @@ def test_the_advice_on_subtotals_works_in_any_column(label):
     assert len(rw.fit(table, "sales", categorical="region").residuals) == 15
     deleted = table[~table.region.str.contains("Total")]
     assert rw.fit(deleted, "sales", alpha=0).coefficients["ads"] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "dict", "polars", "arrow", "parquet", "dask"])
+def test_labels_count_in_every_format_though_their_column_is_not_used(kind, tmp_path):
+    table = report("{} Total")
+    table.to_parquet(tmp_path / "t.parquet")
+    source = {
+        "pandas": table,
+        "dict": table.to_dict("list"),
+        "polars": pl.from_pandas(table),
+        "arrow": pa.table(table),
+        "parquet": tmp_path / "t.parquet",
+        "dask": dd.from_pandas(table, npartitions=2),
+    }[kind]
+    with pytest.raises(InputError, match=r"'North Total' .* subtotals"):
+        rw.fit(source, formula="sales ~ ads")
 
 
 def test_a_label_that_names_a_level_needs_no_sums(learn):

@@ -19,7 +19,9 @@ class Named(Protocol):
 
     names: tuple[str, ...]
     written: dict[str, str]
-    typed: bool
+
+    @property
+    def labelled(self) -> bool: ...
 
     def match(self, wanted: Iterable[str], *, used: bool = True) -> list[str]: ...
 
@@ -75,7 +77,7 @@ class Selection:
         if weights in categorical:
             raise InputError(f"{quoted(weights)} cannot be both a category and the weights.")
         used = table.match(asked.columns_in([asked.target, *features]))
-        read = {*used, weights, time, *groups, None if table.typed else table.names[0]}
+        read = {*used, weights, time, *groups, table.names[0] if table.labelled else None}
         return cls(
             formula=asked,
             features=features,

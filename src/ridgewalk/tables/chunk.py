@@ -76,6 +76,11 @@ class Source(ABC):
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
         """Those columns. One that is `plain` at the time may come as floats, and not as text."""
 
+    @property
+    def labelled(self) -> bool:
+        """Whether the first column may hold text, which can label a row as totals."""
+        return True
+
     def checksum(self, columns: Sequence[int]) -> int:
         """Of the values, if they are in memory that others can write to."""
         return 0

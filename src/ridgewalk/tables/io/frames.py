@@ -31,6 +31,10 @@ class ParquetFile(Source):
         self._ranges = [each for each in ranges if each["name"] not in self._schema.names]
         self.names = [*self._schema.names, *(str(each["name"]) for each in self._ranges)]
 
+    @property
+    def labelled(self) -> bool:
+        return any(str(kind).endswith("string") for kind in self._schema.types[:1])
+
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
         schema, declared, start = self._schema, declared_categories(self._schema), 0
         stored = [schema.field(i) for i in columns if i < len(schema)]
@@ -94,6 +98,11 @@ class Frame(Source):
         self.names = names = [str(name) for name, _ in columns]
         self._values = values = [column for _, column in columns]
         self._series = cache(lambda i: to_series(names[i], values[i]))
+
+    @property
+    def labelled(self) -> bool:
+        first = self._series(0) if isinstance(self._values[0], partial) else self._values[0]
+        return isinstance(first, Iterable) and isinstance(next(iter(first), 0), str)
 
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
         frame, count = self._frame(columns), _chunk_rows(CHUNK_CELLS, columns)

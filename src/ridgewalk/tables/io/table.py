@@ -39,7 +39,7 @@ class Table:
         self.label = first.label + (f" and {counted(others, 'more file')}" if others else "")
         self.notes = tuple(note for source in sources for note in source.notes)
         self.files, self.paths = files, tuple(file.path for file in files if not file.spool)
-        self.format, self.typed = replace(format, delimiter=first.delimiter), first.typed
+        self.format = replace(format, delimiter=first.delimiter)
         self.least_rows = sum(source.height for source in sources)
         self.checksums: dict[tuple[str, ...], int] = {}
         self.offset, self.part = 0, ""
@@ -51,6 +51,10 @@ class Table:
             known = set(map(fold, self.written))
             self.written |= {n: w for n, w in part.written.items() if fold(n) not in known}
         self.names = tuple(self.written)
+
+    @property
+    def labelled(self) -> bool:
+        return self._parts[0].source.labelled
 
     def match(self, wanted: Iterable[str], *, used: bool = True) -> list[str]:
         """The table's own names for some columns. Those to be `used` must be in each file once."""
