@@ -154,6 +154,16 @@ def test_the_next_time_is_covered_where_the_noise_grows(count, formula, tmp_path
     assert 0.92 < np.mean(shares) < 0.98
 
 
+def test_the_mean_of_the_noisiest_rows_is_mostly_in_its_interval():
+    held = 0
+    for rng in map(np.random.default_rng, range(10)):
+        x = rng.exponential(size=5000)
+        table = {"x": x, "y": np.exp(0.2 * x + 0.2 * (1 + x) * rng.normal(size=5000))}
+        lower, upper = rw.fit(table, formula="log(y) ~ x").mean_interval({"x": [6.5]})
+        held += lower[0] < np.exp(1.3 + 1.5**2 / 2) < upper[0]
+    assert held >= 7
+
+
 def test_a_time_that_is_no_feature_moves_the_interval_and_not_the_prediction():
     table = rows(0, lambda t: np.linspace(0.1, 0.6, 600)).assign(t=np.arange(600))
     model = rw.fit(table.assign(y=np.exp(table.y)), formula="log(y) ~ z", time="t")

@@ -119,8 +119,12 @@ class Scale:
 
     def error(self, fitted: Array, noise: tuple[Array, Array] | None) -> Array:
         """The standard error that the smearing adds to a mean, on the fitted scale. The `noise`
-        is each row's variance and its degrees of freedom, if that is uneven."""
-        own = 2 * (self.beyond_even(noise[0]) - self.uneven[1]) ** 2 / noise[1] if noise else 0
+        is each row's variance and its degrees of freedom, if that is uneven. What is above the
+        `most_variance` does not move the mean, but may."""
+        own: Any = 0
+        if noise:
+            followed = self.beyond_even(noise[0]) - self.uneven[1]
+            own = 2 * followed**2 / noise[1] + (self.uneven[0] * noise[0] - followed) ** 2
         reach: Any = abs(self.outer[0])
         if self.function == "sqrt":
             reach = np.hypot(fitted - self.outer[1], np.std(self.residuals)) + 1e-300

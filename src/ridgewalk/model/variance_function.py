@@ -47,14 +47,16 @@ class Dependence(Stored):
 
     def at(self, score: Array, furthest: float) -> tuple[Array, Array]:
         """That, and its doubt as one over a count of rows. Noise that has risen from the middle
-        knot to an end rises as much again with each doubling of that distance."""
+        knot to an end goes on rising. Its size grows in a straight line: over the next such
+        distance by the same factor, or at most twofold."""
         knots, values, doubts = np.array(self.knots), np.array(self.values), 1 / np.array(self.rows)
         found, doubt = np.interp(score, knots, values), np.interp(score, knots, doubts)
         for end, middle in (0, len(knots) // 2), (-1, (len(knots) - 1) // 2):
-            away = (score - knots[middle]) / (knots[end] - knots[middle])
-            doublings = np.log2(np.clip(away, 1, furthest))
-            found += max(values[end] - values[middle], 0) * doublings
-            doubt += doublings * (doublings * doubts[middle] + (2 + doublings) * doubts[end])
+            beyond = np.clip((score - knots[end]) / (knots[end] - knots[middle]), 0, furthest)
+            growth = 1 + np.clip(np.expm1((values[end] - values[middle]) / 2), 0, 1) * beyond
+            found += 2 * np.log(growth)
+            share = np.minimum(beyond / growth, 1)  # of an error in that rise
+            doubt += share * (share * doubts[middle] + (2 + share) * doubts[end])
         return found, doubt
 
 
@@ -92,7 +94,7 @@ class VarianceFunction(Stored):
     def of_block(self, encoding: Encoding, block: Block, fitted: Array) -> Array:
         """That product for each of these training rows. A far one counts as at the last knot."""
         unknown = {name: block.X[:, j] == 1 for name, j in gap_columns(encoding).items()}
-        return self.at(encoding, block.X, fitted, block.host_weights, unknown, furthest=1)[0]
+        return self.at(encoding, block.X, fitted, block.host_weights, unknown, furthest=0)[0]
 
     def at(
         self,
