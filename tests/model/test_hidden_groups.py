@@ -36,6 +36,15 @@ def test_a_misfit_or_odd_noise_does_not_pass_for_them(target):
     assert sum(FINDING in str(rw.fit(table, formula="y ~ trait", alpha=0)) for table in tables) <= 1
 
 
+@pytest.mark.parametrize("values", [12, 24, 60])
+@pytest.mark.parametrize("shape", ["sin(6.28 * u)", "u**2", "exp(4 * u)", "abs(u - 0.5)"])
+def test_a_clear_curve_is_not_taken_for_them(shape, values):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"trait": rng.integers(values, size=2000), "e": rng.normal(0, 0.05, 2000)})
+    table = table.assign(u=table.trait / values).eval(f"y = {shape} + e")
+    assert FINDING not in str(rw.fit(table, formula="y ~ trait"))
+
+
 def test_codes_that_are_read_as_numbers_are_named_until_they_are_levels():
     table = visits(0).assign(trait=lambda t: t.patient)
     assert FINDING in str(rw.fit(table, "y", features="trait"))

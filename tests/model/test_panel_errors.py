@@ -77,6 +77,12 @@ def test_the_shocks_of_a_short_panel_do_not_pass_for_effects(formula, times):
     assert wrong[None] <= 3 < 6 < wrong["cluster"]
 
 
+def test_shocks_that_the_terms_have_fitted_are_not_said_to_be_allowed_for():
+    summary = str(rw.fit(panel(0, times=2), formula="y ~ z * t", alpha=0, **BOTH))
+    assert "and at each" not in summary
+    assert "an effect for each time" in summary
+
+
 def test_terms_that_differ_within_a_short_panels_times_keep_their_clustered_errors():
     table = panel(0, times=4).assign(treated=lambda t: t.firm % 2, post=lambda t: t.t // 2)
     for formula, term in ("y ~ z + t", "z"), ("y ~ treated * post", "treated:post"):

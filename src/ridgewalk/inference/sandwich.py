@@ -30,6 +30,7 @@ class Sandwich(NamedTuple):
         if_wandering: The meat of the smooth terms in that case.
         lasting: By how much the lags multiply the variance of the level.
         groups: How many there are, if the times are a panel's.
+        shocks: Whether clusters also allow for what they share at a time.
         traits: The features whose values recur at each time, as undeclared units' would.
             None if there can be no such units.
         local: Those of which clusters say nothing, as each is fitted within one.
@@ -48,6 +49,7 @@ class Sandwich(NamedTuple):
     if_wandering: Array | None = None
     lasting: float = 1.0
     groups: int | None = None
+    shocks: bool = False
     traits: tuple[int, ...] | None = None
     local: tuple[int, ...] = ()
     spread: Mask | bool = False

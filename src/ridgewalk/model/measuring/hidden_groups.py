@@ -12,6 +12,7 @@ from ridgewalk.wording import quoted
 
 FEWEST_VALUES, FEWEST_REPEATS = 10, 30
 STEPS = 0.2  # the share of the steps between neighbouring values that chance makes large
+SMOOTH = 0.3  # the correlation of neighbouring means
 FALSE_ALARMS = 0.0002  # nominally; neighbouring steps share a value, so there are more
 
 
@@ -34,12 +35,16 @@ def about_hidden_groups(encoding: Encoding, sample: Sample) -> Iterator[str]:
 
 def _chance(values: Array, residuals: Array) -> float:
     """Of so many large steps between the mean residuals of neighbouring values, if the rows are
-    independent. A smooth misfit makes few. Each step is measured in its own two values' scatter."""
+    independent. Each step is measured in its own two values' scatter. 1 if the means follow each
+    other, as those of a misfitted curve do."""
     _, labels, rows = np.unique(values, return_inverse=True, return_counts=True)
     means = np.bincount(labels, residuals) / rows
     squares = np.bincount(labels, (residuals - means[labels]) ** 2)
     means, squares, rows = means[rows > 1], squares[rows > 1], rows[rows > 1]
+    centred = means - means.mean()
+    if len(means) <= FEWEST_VALUES or centred[1:] @ centred[:-1] > SMOOTH * centred @ centred:
+        return 1.0
     dof = rows[1:] + rows[:-1] - 2
     variances = (squares[1:] + squares[:-1]) / dof * (1 / rows[1:] + 1 / rows[:-1])
     large = np.diff(means) ** 2 > stdtrit(dof, STEPS / 2) ** 2 * variances
-    return float(bdtrc(large.sum() - 1, len(large), STEPS)) if len(large) >= FEWEST_VALUES else 1.0
+    return float(bdtrc(large.sum() - 1, len(large), STEPS))

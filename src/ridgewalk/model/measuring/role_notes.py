@@ -38,7 +38,9 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
     if roles.weights:
         unit = "; the residual sd is for weight 1" * bool(inference)
         yield f"Weighted the rows by {quoted(roles.weights)}{unit}."
-    if roles.time:
+    if roles.time and posed.folds and not posed.folds.forward:
+        yield "Shuffled the folds, since the absorbed levels leave nothing of the earlier rows."
+    elif roles.time:
         yield f"Predicted each fold from its past, by {quoted(roles.time)}."
         yield from _about_late_terms(posed)
     elif roles.group:
@@ -136,18 +138,13 @@ def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
     groups = [units.name] if (units := implied_units(posed)) else roles.group
     shared = "noise shared within each " + " and each ".join(quoted(str(n)) for n in groups)
     if errors.kind == "cluster":
-        shocks = roles.errors_implied and _may_share_shocks(posed, errors)
-        return shared + f", and at each {quoted(str(roles.time))}" * shocks
+        return shared + f", and at each {quoted(str(roles.time))}" * errors.shocks
     also = f"{shared}, and " * bool(groups)
     window = counted(errors.lags or 0, "step" if roles.time else "row")
     window += f" of {quoted(roles.time)}" if roles.time else ""
     if errors.width:
         return f"{also}noise that lasts (Newey–West, bias-corrected, with a chosen lag of {window})"
     return f"{also}noise that lasts for {window} (Newey–West)"
-
-
-def _may_share_shocks(posed: PosedTable, errors: Sandwich) -> bool:
-    return bool(posed.options.time) and errors.kind == "cluster" and not has_time_effects(posed)
 
 
 def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
@@ -183,10 +180,11 @@ def _about_groups(
         doubted = (effective < DOUBTED) & ~widened(posed, inference.sandwich)
         if len(few := names[known & doubted[-len(names) :]]):
             yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
-    if _may_share_shocks(posed, inference.sandwich) and not posed.options.errors_implied:
+    only_groups = inference.sandwich.kind == "cluster" and not inference.sandwich.shocks
+    if posed.options.time and only_groups and not has_time_effects(posed):
         yield (
             "Clustered errors miss any noise that the groups share at one time. Take it out with "
-            f"an effect for each time: add {quoted(str(posed.options.time))} to --absorb."
+            f"an effect for each time: add {quoted(posed.options.time)} to --absorb."
         )
     if not posed.options.errors_implied and (local := _local_terms(posed, inference)):
         yield (

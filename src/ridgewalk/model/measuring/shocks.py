@@ -24,7 +24,7 @@ def with_shocks(posed: PosedTable, model: RowModel, errors: Sandwich) -> Sandwic
         return GroupSums.of(block.times + 0, [(slopes, root), (root[:, None], root)])
 
     sums, weights = posed.rows.reduce(of_block, scale=GROUPED_SCALE).total()[1]
-    left = round(len(sums) - 1 - np.sum(sums**2 / weights))
+    left = int(len(sums) - 1 - np.sum(sums**2 / weights) + 0.25)  # others take a little by chance
     if left < 1:  # the terms are the times' own effects
         return errors
     _, sizes, directions = np.linalg.svd(sums, full_matrices=False)
@@ -35,4 +35,5 @@ def with_shocks(posed: PosedTable, model: RowModel, errors: Sandwich) -> Sandwic
     )
     within = span.T @ errors.meat @ span
     least = more_doubt(min(by_time.dof, left), errors.dof) * span.T @ by_time.meat @ span
-    return errors._replace(meat=errors.meat + span @ (no_less(within, least) - within) @ span.T)
+    more = span @ (no_less(within, least) - within) @ span.T
+    return errors._replace(meat=errors.meat + more, shocks=True)
