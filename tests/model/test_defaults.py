@@ -175,3 +175,11 @@ def test_powers_that_only_repeat_lower_ones_are_not_terms():
     assert {"a treat", "a^2 treat", "dose^2", "treat dose^2"} < set(model.coefficients)
     assert not [name for name in model.coefficients if "treat^" in name or "dose^3" in name]
     assert model.to_dict()["rank"] == len(model.coefficients) == 14
+
+
+@pytest.mark.parametrize("periods", [3, 4])
+def test_the_degree_goes_on_for_a_curve_with_many_swings(periods):
+    for rng in map(np.random.default_rng, range(2)):
+        x = rng.uniform(size=500)
+        y = np.sin(2 * np.pi * periods * x) + rng.normal(0, 0.3, 500)
+        assert rw.fit({"x": x, "y": y}, "y", degree="auto").record.figures.nested_rmse < 0.36

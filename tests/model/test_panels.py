@@ -139,3 +139,14 @@ def test_an_effect_that_cancels_on_average_is_named(arm):
     said = interpretation(rw.fit(table, formula=f"y ~ x * {arm}", alpha=0).record)
     size = re.search(r"effect of 'x' is much larger .*: ([\d.]+) where 'side' is", " ".join(said))
     assert float(size[1]) == pytest.approx(2 * np.ptp(table.x), rel=0.1)
+
+
+@pytest.mark.parametrize("firms", [60, 200])
+@pytest.mark.parametrize("options", [{}, {"group": "firm"}, {"l1": "auto"}])
+def test_a_panel_of_two_times_keeps_its_slope(firms, options):
+    rng, (t, firm) = np.random.default_rng(0), np.divmod(np.arange(2 * firms), firms)
+    x, noise = rng.normal(size=(2, len(t)))
+    table = {"t": t, "firm": firm, "x": x, "y": x + rng.normal(size=firms)[firm] + noise / 3}
+    model = rw.fit(table, formula="y ~ x | firm", time="t", **options)
+    assert model.coefficients["x"] == pytest.approx(1, abs=0.15)
+    assert "Shuffled the folds" in str(model)

@@ -211,13 +211,16 @@ class Tuned(LinearModel):
     def _choose(self, plan: ValidationPlan) -> Self:
         each = getattr(self, "alpha_per_target", False) and not plan.problem.one_target
         given = None if self.alphas is None else check_penalties(self.alphas, "alphas")
-        warn((validation := search(plan, given, each)).notes)
+        warn((validation := self._checked(plan, search(plan, given, each))).notes)
         chosen = validation.choice(self.one_se)
         warn((solution := plan.solution_at(chosen)).notes)
         self._keep(solution)
         self.alpha_, self.alphas_, self.cv_mse_ = chosen, validation.alphas, validation.mse
         self.validation_ = validation
         return self
+
+    def _checked(self, plan: ValidationPlan, validation: Validation) -> Validation:
+        return validation
 
     def get_metadata_routing(self) -> Any:
         """As a `MetadataRouter`, for scikit-learn's pipelines and searches."""

@@ -15,7 +15,9 @@ from ridgewalk.estimators.scoring import ScoredPlan, best_score, left_out
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.options import check_switch
 from ridgewalk.selection.choice import choose, labelled_bands
+from ridgewalk.selection.far_cell import despite_far_cell, rests_on_a_cell
 from ridgewalk.selection.plan import ValidationPlan
+from ridgewalk.selection.search import Validation
 from ridgewalk.solve.arguments import Sides
 from ridgewalk.solve.problem import Problem
 from ridgewalk.solve.recentring import recentred, uncentred
@@ -99,6 +101,14 @@ class RidgeCV(Tuned):
             results = left_out(plan, self.alphas_, predictions=self.scoring is not None)
             self.cv_results_ = results[:, 0] if problem.one_target else results
         return self
+
+    def _checked(self, plan: ValidationPlan, validation: Validation) -> Validation:
+        """Unless the user has said how to choose, one far cell does not."""
+        unasked = self.cv is None and self.alphas is None and self.scoring is None
+        plain = plan.method == "loo" and plan.problem.one_target and self.degree == 1
+        if unasked and plain and not self.one_se and rests_on_a_cell(plan, validation):
+            return despite_far_cell(plan, validation)
+        return validation
 
     def _scored(self, plan: ValidationPlan, metadata: dict[str, Any]) -> ScoredPlan:
         if self.one_se:

@@ -1,5 +1,7 @@
 """The choice of a penalty that may have bands: by the evidence, by a search, or by both."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,16 +10,16 @@ import numpy as np
 from ridgewalk.data.recentred import Recentred
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array
-from ridgewalk.selection import criteria
-from ridgewalk.selection.degree import Error
 from ridgewalk.selection.evidence import FREE, Bands, Evidence
+from ridgewalk.selection.far_cell import despite_far_cell
 from ridgewalk.selection.plan import ValidationPlan
 from ridgewalk.selection.search import Validation, search
 from ridgewalk.selection.sparing import sparing
 from ridgewalk.solve.penalty import Penalty
 
 LEAST_MULTIPLE = 1e-4  # of the bands' alphas; less would bring back those that are switched off
-CLEARLY = 4.0  # in −2·log of the evidence: about a 5% test
+
+Error = tuple[float, float] | None  # a held-out mean squared error, and its standard error
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,13 @@ class Choice:
         return self.evidence.cautious(self.likeliest) * self.multiple
 
 
+def first_adequate(errors: Iterable[Error], rounding: float) -> int:
+    """The position of the first that is within one standard error of the least."""
+    known = [error or (math.inf, 0) for error in errors]
+    enough = sum(min(known, key=lambda error: error[0])) + rounding
+    return next(k for k, (mse, _) in enumerate(known) if mse <= enough)
+
+
 def labelled_bands(labels: Any, penalty: Penalty, size: int) -> tuple[Any, Bands]:
     """A user's labels in sorted order, and the bands that they make of `size` features."""
     if np.shape(labels) != (size,):
@@ -90,9 +99,6 @@ def choose(
     user has groups, times or a validation in mind, a search then scales all the alphas alike.
     So it does for products whose signal the evidence has clearly missed.
 
-    With a `far_cell` in the rows, held-out errors may be mostly that cell's, and call for shrinking
-    every coefficient to lessen it. The evidence is not so led, and decides if it clearly disagrees.
-
     Rows that are `dependent` come in few groups or periods, which may tell against some bands only.
     """
     evidence, likeliest, misled = None, np.empty(0), False
@@ -117,11 +123,7 @@ def choose(
         grid = np.geomspace(floor, max(validation.alphas[-1], problem.alpha), 400)
         validation = replace(search(plan.for_choice, grid[:: 40 if plan.costly else 1]), notes=())
     if far_cell:
-        score = criteria.evidence(plan.spectrum, validation.alphas)[:, 0]
-        best = float(validation.alphas[score.argmin()])
-        disagrees = score[validation.alphas == validation.alpha][0] > score.min() + CLEARLY
-        if disagrees and not criteria.evidence_misleads(plan.spectrum, best):
-            validation = replace(validation, method="evidence", alpha=best)
+        validation = despite_far_cell(plan, validation)
     chosen = validation.choice(one_se)
     plan = plan.at(problem.with_penalty(**{validation.penalty: chosen}).penalty)
     if not bands:

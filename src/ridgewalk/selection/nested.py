@@ -9,7 +9,7 @@ import numpy as np
 from ridgewalk.data.categories import as_predicted
 from ridgewalk.data.relations import uncentred_root
 from ridgewalk.data.summary import Summary
-from ridgewalk.selection.degree import Error, lowest_adequate
+from ridgewalk.selection.choice import Error, first_adequate
 from ridgewalk.selection.folds import Folds, early_ones_stray
 from ridgewalk.selection.holdout import Holdout
 from ridgewalk.selection.level_plan import LevelPlan
@@ -42,7 +42,7 @@ Errors = list[Tested]
 def nested_mse(degrees: Sequence[Errors], plan: ValidationPlan, folds: Folds) -> float | None:
     """From the `nested_errors` of each degree, of which each fold chooses its own."""
     by_fold, rounding = zip(*degrees, strict=True), plan.exact_fit_mse
-    chosen = (fold[lowest_adequate((e.inner for e in fold), rounding)] for fold in by_fold)
+    chosen = (fold[first_adequate((e.inner for e in fold), rounding)] for fold in by_fold)
     squares, weights = np.array([each[:2] for each in chosen]).T
     if folds.forward and early_ones_stray(squares / weights, rounding):
         return None

@@ -33,9 +33,8 @@ from ridgewalk.model.reading.opening import open_reading
 from ridgewalk.model.reading.sources import LARGE_ROWS, Reading
 from ridgewalk.numerics.arrays import Array, column_squares
 from ridgewalk.numerics.frozen import cached_property
-from ridgewalk.selection.choice import Choice, choose
+from ridgewalk.selection.choice import Choice, Error, choose, first_adequate
 from ridgewalk.selection.criteria import alpha_for_df
-from ridgewalk.selection.degree import Error, lowest_adequate
 from ridgewalk.selection.folds import (
     Folds,
     by_group,
@@ -65,6 +64,9 @@ from ridgewalk.wording import rows_by_column
 
 TABLE_FOLDS = 10  # for ridge, whose folds cost little
 MAX_AUTO_DEGREE, MAX_AUTO_TERMS = 15, 1000
+DEGREES_WITHOUT_GAIN = 3  # an even function gains only at every second one
+NO_GAIN = 0.02  # of a standard error
+PROBED_TERMS, ROWS_A_TERM = 150, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,7 +192,7 @@ def _posed(
     reading: Reading, options: Options, encoding: Encoding, late: LateTerms | None = None
 ) -> PosedTable:
     rows, partition = reading.rows(encoding), reading.partition(encoding)
-    folds, grouped = _folds(reading, rows, options), bool(options.group or options.time)
+    folds, grouped = _folds(reading, rows, options, encoding), bool(options.group or options.time)
     if folds and late and late.folds:
         folds = only_trained_on(folds, late.folds)
     by_folds = uses_splits(options.cv, lasso=bool(options.l1), grouped=grouped)
@@ -316,9 +318,19 @@ def _fold_count(options: Options) -> int:
     return default if isinstance(options.cv, str | None) else int(options.cv)
 
 
-def _folds(reading: Reading, rows: Rows, options: Options) -> Folds | None:
+def _has_past(reading: Reading, rows: Rows, encoding: Encoding) -> bool:
+    """Not if an absorbed category has a level for each row before the last time, as in a panel of
+    two. Every penalty would then forecast alike."""
+    times, sizes = reading.tags()
+    absorbed = (f for f in encoding.features if f.name in encoding.absorbed)
+    levels = max((len(f.levels) for f in absorbed if isinstance(f, Category)), default=0)
+    return len(times) < 2 or rows.count - sizes[times.argmax()] > levels
+
+
+def _folds(reading: Reading, rows: Rows, options: Options, encoding: Encoding) -> Folds | None:
     count = _fold_count(options)
-    if options.group or options.time:
+    by_tags = _has_past(reading, rows, encoding) if options.time else options.group
+    if by_tags:
         return (by_time if options.time else by_group)(*reading.tags(), count)
     if options.cv == count > rows.count:
         raise InputError(f"{count} folds need more than {rows.count} row(s). Use fewer.")
@@ -334,17 +346,33 @@ def _degrees(encoding: Encoding, rows: int) -> list[int]:
 
 
 def _best_degree(candidates: Iterator[PosedTable]) -> PosedTable:
-    tried = [next(candidates)]
-
-    def errors() -> Iterator[Error]:
-        yield tried[0].deciding_error
-        with contextlib.suppress(TooManyPowersError):
-            for posed in candidates:
-                tried.append(posed)
-                yield posed.deciding_error
-
-    best = lowest_adequate(errors(), tried[0].plan.exact_fit_mse if tried[0].plan else 0)
+    """They are tried until several have gained nothing. A curve with many swings gains nothing at
+    first, so they go on while least squares at a high degree does clearly better."""
+    tried: list[PosedTable] = []
+    probe = None
+    with contextlib.suppress(TooManyPowersError):
+        for posed in candidates:
+            tried.append(posed)
+            errors, ses = np.transpose([each.deciding_error or (math.inf, 0) for each in tried])
+            gained = np.argmax(errors <= errors.min() + NO_GAIN * ses[errors.argmin()])
+            if len(tried) - 1 - gained >= DEGREES_WITHOUT_GAIN:
+                degree, error = probe = probe or _probed(posed)
+                if posed.terms.degree >= degree or min(errors) <= error:
+                    break
+    rounding = tried[0].plan.exact_fit_mse if tried[0].plan else 0
+    best = first_adequate([each.deciding_error for each in tried], rounding)
     return replace(tried[best], degrees=tuple(tried))
+
+
+def _probed(posed: PosedTable) -> tuple[int, float]:
+    """The highest degree that costs little, and a bound on least squares' held-out error there."""
+    count, encoding = posed.rows.count, posed.encoding
+    degree = _degrees(encoding, min(count // ROWS_A_TERM, PROBED_TERMS))[-1]
+    if degree <= posed.terms.degree or count > LARGE_ROWS:  # where even small gains show
+        return 0, math.inf
+    plain = replace(posed.options, degree=degree, alpha=0, l1=0, df=None, one_se=False)
+    mse, se = _posed(posed.reading, plain, encoding).deciding_error or (math.inf, 0)
+    return degree, mse + 2 * se
 
 
 def descend_on(problem: Problem, options: Options, start: ArrayLike | None = None) -> Trace:

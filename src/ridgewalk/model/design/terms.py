@@ -18,24 +18,17 @@ from ridgewalk.numerics.arrays import Mask
 from ridgewalk.numerics.frozen import cached_property
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas
 from ridgewalk.selection.evidence import FREE, Bands
+from ridgewalk.selection.far_cell import is_far
 from ridgewalk.solve.arguments import checked_penalty
 from ridgewalk.solve.elimination import LevelPenalty
 from ridgewalk.solve.penalty import Penalty
 from ridgewalk.tables.columns import Category, Quantity
 from ridgewalk.tables.encoding import Encoding
 
-FAR_SHARE, FAR_SDS = 0.1, 6
-
 
 class BandName(NamedTuple):
     kind: Literal["terms", "shared", "category", "curve"]
     column: str = ""
-
-
-def is_far(share: float, rows: int) -> bool:
-    """Of a value with this share of its column's squares: a tenth, and six standard deviations
-    from the others."""
-    return bool(share > FAR_SHARE and share * rows > FAR_SDS**2 * (1 - share) and rows >= 10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +53,7 @@ class Terms:
         far, start, n = False, 0, summary.count
         for f in self.encoding.features:
             if isinstance(f, Quantity) and None in f.slots and (sd := summary.spread[start]):
-                far |= is_far((max(f.high - f.mean, f.mean - f.low) / sd) ** 2 / n, n)
+                far |= bool(is_far((max(f.high - f.mean, f.mean - f.low) / sd) ** 2 / n, n))
             start += len(f.slots)
         return replace(self, far_cell=far)
 

@@ -9,10 +9,10 @@ import numpy as np
 from ridgewalk.data.rows import Block
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.design.terms import FAR_SDS, FAR_SHARE, is_far
 from ridgewalk.model.layout import mean_row
 from ridgewalk.model.reading.sources import LARGE_ROWS
 from ridgewalk.numerics.arrays import Array, triangle
+from ridgewalk.selection.far_cell import FAR_SDS, FAR_SHARE, is_far
 
 TARGET = -1  # in place of a column of X
 MOVED = 3.0  # standard errors

@@ -13,7 +13,7 @@ from ridgewalk.inference.levels import residual_squares
 from ridgewalk.model.design.posing import PosedTable, choose_penalty
 from ridgewalk.model.measuring.uncertainty import row_model_of
 from ridgewalk.model.record import Band, FitStatistics
-from ridgewalk.selection.degree import Error
+from ridgewalk.selection.choice import Error
 from ridgewalk.selection.folds import Folds
 from ridgewalk.selection.nested import Errors, nested_errors, nested_mse
 from ridgewalk.selection.plan import CRITERIA, ValidationPlan
