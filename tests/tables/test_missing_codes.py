@@ -30,7 +30,7 @@ def column_of(others, rows):
         (AGES, {9999: 1, 999: 10}),
         (AGES, {9999: 3, 999: 10}),
         (AGES, {-9999: 1, -999: 5}),
-        (AGES, {-35: 1, -1: 10}),
+        ([*range(11)] * 3, {99: 5, 88: 5, 77: 5}),
         (AGES, {-9: 10, -1: 10}),
         (AGES, SURVEY),
         (ANSWERS, SURVEY),
@@ -73,6 +73,14 @@ def test_a_date_that_stands_for_none_is_found_behind_a_slip(learn):
         [*range(10, 46), *[99] * 10, 120, 150],
         [*range(20, 200, 5), *[999] * 10, 1299, 1299, 1499],
         [0, 1, 2, 3, 4, 5, 100, 200, 500] * 4,
+        [*range(-9, -4), *range(4)] * 5,
+        [*range(-9, -5), 0, 1, *range(4, 11)] * 5,
+        [-9, -8, -7, -2, -1, 0, *range(4, 11)] * 5,
+        [-9, -3, -1, 0, 1, 3, 9] * 5,
+        [0, 1, 2, 3, 33, 66, 99] * 5,
+        [*range(1, 7), 22, 44] * 5,
+        [3, 5, 9, 12, 24, 111, 222] * 5,
+        [*range(0, 30, 5)] * 9 + [99] * 8 + [100] * 4,
     ],
 )
 def test_signed_numbers_tails_and_prices_are_data(x, learn):

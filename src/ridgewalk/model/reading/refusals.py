@@ -16,7 +16,7 @@ from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import counted, listed, quoted
 
 _NINES = r"9+(\.9+)?"
-_NO_NUMBER = rf"{_NINES}|9+[5-8]|([1-8])\2*"  # without the sign: 999.9, 998, 888 or 1
+_NO_NUMBER = rf"{_NINES}|9+[78]|77+|88+"  # without the sign: 999.9, 998 or 88
 _NO_DATE = r"(0...|1[0-8]..|190[0-4]|1969|1970|2099|2[1-9]..|[3-9]...)-(01-01|12-3[01])"
 
 
@@ -168,7 +168,7 @@ def _suspects(tails: Mapping[float, int], *, dated: bool) -> Iterator[list[float
 def _hides_code(outer: dict[float, int], rest: list[float], *, dated: bool) -> bool:
     """Whether the last `outer` value is a code, and those beyond it are codes or a few slips.
 
-    Both a long tail and a list of prices go on past 99, so slips ask for a wider gap.
+    Percentages, a long tail and a list of prices go on past 99, so slips ask for 999 and more room.
     """
     *_, code = outer
     pattern, spelled = (_NO_DATE, _day) if dated else (_NO_NUMBER, _written)
@@ -179,27 +179,21 @@ def _hides_code(outer: dict[float, int], rest: list[float], *, dated: bool) -> b
     if dated:
         return bool(_date_codes([code, *rest]))
     prices = any(rows > 1 and _written(value).endswith("9") for value, rows in slips.items())
-    far = abs(code - rest[0]) > 3 * abs(rest[0] - rest[-1 - (len(rest) > 4)])
-    alone = code < 0 <= rest[0] and (code <= -99 or max(code_rows) >= 5 * len(slips))
-    clear = (far or alone or not slips) and (abs(code) >= 9 or _is_common(outer))
+    far = abs(code - rest[0]) > 3 * abs(rest[0] - rest[-1 - (len(rest) > 4)]) or code < 0 <= rest[0]
+    if not any(map(_is_nines, outer)) or (slips and (abs(code) < 997 or prices or not far)):
+        return False
     runs = ([*outer][-length:] for length in (1, 2, 3))  # 997 is a code beside 998 and 999
-    return clear and not prices and any(_number_codes(run + rest) == run for run in runs)
+    return any(_number_codes(run + rest) == run for run in runs)
 
 
 def _are_answers(outer: dict[float, int], rest: list[float]) -> bool:
     """Whether they are a survey's -9, -8, -2 and -1 below its answers, and not signed numbers."""
-    coded = all(re.fullmatch(_NO_NUMBER, _written(value)) for value in outer)
-    if not (coded and max(outer) < 0 <= rest[0]):
+    coded = all(v in (-1, -2, -7, -8) or re.fullmatch(_NO_NUMBER, _written(v)) for v in outer)
+    if not (coded and max(outer) == -1 and rest[0] >= 0):
         return False
-    nines = max(rows * bool(re.fullmatch(_NINES, _written(v))) for v, rows in outer.items())
-    hole = max(np.diff([*outer, rest[0]]))
-    apart = hole >= 5 * (rest[1] - rest[0]) or rest[-2] > -10 * min(outer)
-    return nines > 2 and _is_common(outer) and apart
-
-
-def _is_common(rows: dict[float, int]) -> bool:
-    """A few cold days may stand apart by chance, but they would not repeat so."""
-    return sum(rows.values()) >= 3 * len(rows)
+    nines = max(rows * _is_nines(value) for value, rows in outer.items())
+    balanced = 0.8 < rest[-1] / -min(outer) < 1.5  # as a score from -10 to 10 is
+    return min(nines, outer[-1]) > 2 and not balanced
 
 
 def _number_codes(inwards: list[float]) -> list[float]:
@@ -209,7 +203,7 @@ def _number_codes(inwards: list[float]) -> list[float]:
     the last of the prices 19, 29, 99. Surveys put further codes beside the nines: 97, 98, 99.
     """
     code = inwards[0]
-    nines = not 0 < code < 99 and bool(re.fullmatch(_NINES, _written(code)))
+    nines = not 0 < code < 99 and _is_nines(code)
     candidates = inwards[: 3 if nines else 1]
     codes = [value for i, value in enumerate(candidates) if abs(value - code) == i]
     if not code or len(rest := inwards[len(codes) :]) < 2:
@@ -233,6 +227,10 @@ def _date_codes(inwards: list[float]) -> list[float]:
     code, nearest, following, *_ = inwards
     apart = abs(code - nearest) > max(3650, 20 * abs(nearest - following))
     return [code] if apart and re.fullmatch(_NO_DATE, _day(code)) else []
+
+
+def _is_nines(value: float) -> bool:
+    return bool(re.fullmatch(_NINES, _written(value)))
 
 
 def _written(value: float) -> str:
