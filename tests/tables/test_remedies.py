@@ -262,7 +262,11 @@ def test_least_squares_names_the_na_that_cost_it_rows(save, others):
 
 
 @pytest.mark.parametrize(
-    "levels", ["Adelie Gentoo", "MALE FEMALE", "YES NO", "LOW MID HIGH", "A B", "USA France Spain"]
+    "levels",
+    [
+        *("Adelie Gentoo", "MALE FEMALE", "YES NO", "LOW MID HIGH", "A B", "USA France Spain"),
+        *("MALE FEMALE OTHER", "GOOD FAIR POOR", "AAA BBB BB", "OK NO MAYBE"),
+    ],
 )
 def test_na_among_ordinary_levels_is_missing(levels, learn):
     cells = [*levels.split(), "NA", ""] * 3

@@ -20,7 +20,7 @@ MAX_LEVELS = 100_000
 TAIL = 8  # room for six codes for missing, and the two values that they stand apart from
 MEASURES: tuple[Measure, ...] = ("number", "date", "boolean")
 _SKETCH = 4096  # hashes kept: distinct values are counted exactly up to here, then to 2%
-_CODE = "^[A-Z]{2}[A-Z0-9&]{0,3}$"
+_REGIONS = ("EMEA", "APAC", "LATAM", "LatAm", "EU27", "UK&I")
 _RANK = r"^(-?[0-9]+(?:\.[0-9]+)?(?:e\+[0-9]+)?|-[Ii]nf)$"
 _NO_LEVELS = pl.DataFrame(schema={"name": pl.String, "key": pl.String, "weight": pl.Float64})
 
@@ -202,12 +202,10 @@ class ColumnProfile:
 
     @property
     def na_among_codes(self) -> bool:
-        """Whether NA was read as missing, though it looks like most levels, such as EU or EMEA."""
-        if "NA" not in self.firsts:
-            return False
-        names = self.merged_levels["name"]
-        codes = names.str.contains(_CODE) & ~names.is_in(["YES", "LOW", "HIGH"])
-        return 2 * int(codes.sum()) > (names != MISSING).sum()
+        """Whether NA was read as missing, though it stands among codes such as EU or EMEA."""
+        return "NA" in self.firsts and (
+            self._all_levels("[A-Z]{2}") or self.merged_levels["name"].is_in(_REGIONS).any()
+        )
 
     def _all_levels(self, pattern: str) -> bool:
         return self.merged_levels["name"].str.contains(f"^({pattern})?$").all()
