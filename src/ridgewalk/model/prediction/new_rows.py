@@ -100,16 +100,19 @@ def _check_percent(column: Quantity, cells: Cells) -> None:
     """Refuse 5 for a column fitted on 5%, and 5% for one fitted on 5. Either may be 0.05."""
     if {column.unit, cells.clues.unit} != {"", "%"}:
         return
-    sizes, reach = np.abs(cells.values["number"]), max(-column.low, column.high)
-    least = max(column.low, -column.high, 0)
+    values, reach = cells.values["number"], max(-column.low, column.high)
+    sizes, least = np.abs(values), max(column.low, -column.high, 0)
     span = f"{column.low:g} to {column.high:g}"
     if column.unit:
         wrong = (sizes > 3 * reach) & ((sizes > 1) | (sizes / 100 > least / 3))
         known, advice = f"percentages, read as {span}", "Add the % sign, or write 5% as 0.05"
     else:
-        fits = (least <= 100 * sizes) & (100 * sizes <= reach)
-        wrong = (fits & (sizes < least / 3)) | ((reach > 3) & (sizes < reach / 10))
-        known = f"numbers without a unit, from {span}"
+        if reach > 1:
+            fits = (column.low <= values) & (values <= column.high)
+            wrong = (sizes > 0) & ~(fits & (100 * sizes > 3 * reach))
+        else:
+            wrong = (least <= 100 * sizes) & (100 * sizes <= reach) & (sizes < least / 3)
+        known = f"numbers without a unit, from {span}, so a percentage is ambiguous"
         advice = "Write it as those were: 5 for 5%, or 0.05 if they are fractions"
     if cell := cells.first(wrong):
         raise InputError(
