@@ -116,11 +116,26 @@ def test_labels_count_in_every_format_though_their_column_is_not_used(kind, tmp_
         rw.fit(source, formula="sales ~ ads")
 
 
-def test_a_label_that_names_a_level_needs_no_sums(learn):
-    with pytest.raises(InputError, match=r"'North Average' in row 5, .* totals for 'North'"):
-        learn(report("{} Average", "mean"), "sales")
-    with pytest.raises(InputError, match="totals for 'South'"):
-        learn(report("{} Total").sort_values("ads"), "sales")
+@pytest.mark.parametrize("above", [False, True])
+def test_the_averages_of_groups_are_refused(above, save, learn):
+    text = report("{} Average", "mean", above=above).round(1).to_csv(index=False)
+    with pytest.raises(InputError, match=r"'North Average' in row \d, .* the mean of those"):
+        learn(save(text.replace("\nSouth", "\n\nSouth", 1)), "sales")
+
+
+def test_subtotals_out_of_place_or_alone_are_refused_by_their_size(learn):
+    table = report("{} Total")
+    for rows in table.sort_values("ads"), table.drop([4, 14]):
+        with pytest.raises(InputError, match=r"'(North|South) Total' .* far larger than"):
+            learn(rows, "sales")
+
+
+@pytest.mark.parametrize("rare", [["Total Knee"], ["Mean Girls"], ["Knee Total", "Total Hip"]])
+@pytest.mark.parametrize("order", [np.sort, np.random.default_rng(0).permutation])
+def test_a_rare_label_that_names_a_level_is_data(rare, order, learn):
+    rng, labels = np.random.default_rng(0), order(["Knee", "Hip", "Girls"] * 10 + rare)
+    x, y = rng.normal(size=len(labels)), rng.normal(1000, 3, len(labels))
+    assert learn({"kind": labels, "x": x, "y": y}).y == y.tolist()
 
 
 def test_subtotals_count_the_rows_that_are_dropped_and_may_be_dropped_themselves(learn):

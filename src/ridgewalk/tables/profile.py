@@ -70,7 +70,7 @@ class TableProfile:
         part = replace(self, columns=columns, dropped=rows.dropped, rows_used=len(rows))
         last_row = weighted.chunk.place(-1) if weighted else ""
         labelled = {n: self.totals.read(n, weighted, rows) for n in self._labels(weighted, columns)}
-        totals = Totals({name: found for name, found in labelled.items() if found})
+        totals = Totals({name: found for name, found in labelled.items() if found}, len(weighted))
         part = replace(part, totals=totals, last_row=last_row, tags=_tags(rows))
         if self.undropped:
             spared = +Counter({name: undropped[name].missing for name in hints.spared})

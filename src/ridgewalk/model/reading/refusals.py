@@ -65,17 +65,20 @@ def _check_labels(profile: TableProfile) -> None:
 def _subtotal(profile: TableProfile, name: str) -> str | None:
     """A label in this column, and what shows its row to be a subtotal."""
     totals, whole = profile.totals, profile.whole
-    # Zeros and ones often add up by chance.
-    varied = {n: s for n, s in profile.sums.items() if len(whole[n].statistics("number").tails) > 2}
-    summed = {n: row for n, total in varied.items() if (row := totals.summing(name, n, total))}
-    if summed and _are_most(profile, summed, len(varied)):
-        column, row = next(iter(summed.items()))
-        return f"{row.cell}, and that row is the sum of those next to it in {quoted(column)}"
-    if name in whole and whole[name].kind == "identifier":  # a row each, so there are no groups
-        return None
-    levels = {*whole[name].merged_levels["names"].explode()} if name in whole else ()
-    if single := totals.of_level(name, levels):
-        return f"{single.cell}, which looks like a row of totals for {quoted(single.group)}"
+    numbers = {n: whole[n].statistics("number") for n in profile.sums}
+    varied = [n for n in numbers if len(numbers[n].tails) > 2]  # zeros and ones add up by chance
+    grouped = name not in whole or whole[name].kind != "identifier"
+    levels = {*whole[name].merged_levels["names"].explode()} if grouped and name in whole else ()
+    singles = totals.of_levels(name, levels) if grouped else []
+    for find, suspects, what in (
+        (totals.summing, totals.rows[name], "the sum of those next to it"),
+        (totals.averaging, singles, "the mean of those next to it"),
+        (totals.towering, singles, "far larger than those without such a label"),
+    ):
+        labels = {row.cell for row in suspects}
+        found = {n: [r.cell for r in find(name, n, numbers[n]) if r.cell in labels] for n in varied}
+        if (shown := [n for n in varied if found[n]]) and _are_most(profile, shown, len(varied)):
+            return f"{found[shown[0]][0]}, and that row is {what} in {quoted(shown[0])}"
     return None
 
 
