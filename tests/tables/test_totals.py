@@ -100,9 +100,29 @@ def test_the_advice_on_subtotals_works_in_any_column(label):
     assert rw.fit(deleted, "sales", alpha=0).coefficients["ads"] == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize(
+    "roles",
+    [
+        {"formula": "sales ~ ads | region"},
+        {"formula": "sales ~ ads + C(region)"},
+        {"target": "sales", "absorb": "region"},
+        {"target": "sales", "group": "region"},
+    ],
+)
+@pytest.mark.parametrize("order", [["region", "ads", "sales"], ["ads", "region", "sales"]])
+def test_only_categorical_vouches_for_subtotals(roles, order):
+    table = report("{} Total")[order]
+    with pytest.raises(InputError, match=r"'North Total' .* Delete .* in categorical="):
+        rw.fit(table, alpha=0, **roles)
+    assert len(rw.fit(table, alpha=0, categorical="region", **roles).residuals) == 15
+    deleted = table[~table.region.str.contains("Total")]
+    assert rw.fit(deleted, alpha=0, **roles).coefficients["ads"] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("dtype", [str, "category"])
 @pytest.mark.parametrize("kind", ["pandas", "dict", "polars", "arrow", "parquet", "dask"])
-def test_labels_count_in_every_format_though_their_column_is_not_used(kind, tmp_path):
-    table = report("{} Total")
+def test_labels_count_in_every_format_though_their_column_is_not_used(kind, dtype, tmp_path):
+    table = report("{} Total").astype({"region": dtype})
     table.to_parquet(tmp_path / "t.parquet")
     source = {
         "pandas": table,

@@ -34,6 +34,7 @@ class Selection:
     without one from the user has a term for each column.
 
     `columns` are all that a fit reads, and `first` is the one that may label a row as totals.
+    `vouched` are those that the `categorical` role itself names, whose labels are all data.
     """
 
     formula: Formula
@@ -47,6 +48,7 @@ class Selection:
     columns: tuple[str, ...]
     first: str
     absorbed: tuple[str, ...]
+    vouched: frozenset[str]
 
     @classmethod
     def of(cls, table: Named, roles: Roles) -> "Selection":
@@ -63,6 +65,7 @@ class Selection:
             numbers = weights, time
             asked = parse(roles.formula, roles.target, table.match_one, others, excluded, numbers)
         absorb, coded = table.match(roles.absorb), table.match(roles.categorical, used=False)
+        vouched = frozenset(coded)
         if time in {*absorb, *coded}:
             asked = asked.with_levels_of(time)
             absorb, coded = ([levels_of(n) if n == time else n for n in c] for c in (absorb, coded))
@@ -90,6 +93,7 @@ class Selection:
             columns=tuple(name for name in table.names if name in read),
             first=table.names[0],
             absorbed=absorbed,
+            vouched=vouched,
         )
 
     @property

@@ -69,9 +69,10 @@ class TableProfile:
         undropped = columns if rows is weighted else profiled(weighted)
         part = replace(self, columns=columns, dropped=rows.dropped, rows_used=len(rows))
         last_row = weighted.chunk.place(-1) if weighted else ""
+        tags = _tags(rows)  # this reads the groups, whose levels spare a search for labels
         labelled = {n: self.totals.read(n, weighted, rows) for n in self._labels(weighted, columns)}
         totals = Totals({name: found for name, found in labelled.items() if found}, len(weighted))
-        part = replace(part, totals=totals, last_row=last_row, tags=_tags(rows))
+        part = replace(part, totals=totals, last_row=last_row, tags=tags)
         if self.undropped:
             spared = +Counter({name: undropped[name].missing for name in hints.spared})
             part = replace(part, undropped=undropped, spared=spared)
@@ -227,8 +228,9 @@ class TableProfile:
     def _labels(self, rows: UsedRows, columns: Mapping[str, ColumnProfile]) -> list[str]:
         """The columns that may label a row as totals: the first, and any others with words."""
         numeric = {name for name, column in columns.items() if column.uncounted}
-        names = {self.selection.first, *columns} - numeric - self.selection.categorical
-        return [c.name for c in rows.chunk.frame if c.name in names and c.dtype == pl.String]
+        selection, text = self.selection, (pl.String, pl.Categorical, pl.Enum)
+        names = {selection.first, *selection.groups, *columns} - numeric - selection.vouched
+        return [c.name for c in rows.chunk.frame if c.name in names and c.dtype in text]
 
 
 def _tags(rows: UsedRows) -> pl.DataFrame | None:

@@ -53,7 +53,7 @@ class Totals:
         """Those among the `kept` of some further `rows`, all of which a total would add up."""
         if self._has_enough(name, kept):
             return ()
-        labels = rows.chunk.frame[name].alias("label")
+        labels = rows.chunk.frame[name].cast(pl.String).alias("label")
         if not len(index := _is_label(labels).arg_true().to_numpy()):
             return ()
         index = index[np.isin(rows.chunk.row[index], kept.chunk.row)]
@@ -80,9 +80,13 @@ class Totals:
 
     def _has_enough(self, name: str, rows: UsedRows) -> bool:
         """Whether the levels of some further rows show that they need not be searched."""
-        if name not in rows.cells:
+        known, column = self.rows.get(name, ()), rows.chunk.frame[name]
+        if name in rows.cells:
+            levels = rows.cells[name].spellings[0]
+        elif column.dtype != pl.String:  # declared levels are quick to list
+            levels = column.unique().cast(pl.String)
+        else:
             return False
-        known, levels = self.rows.get(name, ()), rows.cells[name].spellings[0]
         counts = Counter(row.cell.text for row in known if len(known) >= _SUMMED)
         return all(counts[label] > 1 for label in levels.filter(_is_label(levels)))
 

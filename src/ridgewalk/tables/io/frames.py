@@ -33,7 +33,8 @@ class ParquetFile(Source):
 
     @property
     def labelled(self) -> bool:
-        return any(str(kind).endswith("string") for kind in self._schema.types[:1])
+        kinds = (getattr(kind, "value_type", kind) for kind in self._schema.types[:1])
+        return any(str(kind).endswith("string") for kind in kinds)
 
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
         schema, declared, start = self._schema, declared_categories(self._schema), 0
