@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ridgewalk.data.inputs import as_host, check_finite
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import EPS, Array, Indices
+from ridgewalk.numerics.arrays import EPS, Array, Indices, Mask
 from ridgewalk.numerics.frozen import Columns, cached_property
 from ridgewalk.options import check_kind
 from ridgewalk.solve.bounds import Bounds
@@ -42,7 +42,7 @@ class Steps(Columns):
     theta: Array
     cost: Array
     gradient_norm: Array
-    error: Array  # the relative distance to the optimum, which "converged" compares with tol
+    error: Array  # the relative distance to the optimum; if that is unknown, the relative gradient
 
 
 class Extremes(NamedTuple):
@@ -93,6 +93,14 @@ class Cost(ABC):
     @abstractmethod
     def typical(self) -> float:
         """The size of cost that a descent starts from, to measure divergence against."""
+
+    def near(self, steps: Steps, tol: float) -> Mask:
+        """The steps that may be within a relative `tol` of the optimum, at no further expense."""
+        return steps.error <= tol
+
+    def converged(self, steps: Steps, tol: float) -> bool:
+        """Whether the last of these steps is."""
+        return bool(self.near(steps, tol)[-1])
 
     def reference(self, truth: ArrayLike | None) -> Array | None:
         """The θ that errors are measured from: that of the true coefficients, or the optimum."""
@@ -219,7 +227,7 @@ class QuadraticCost(Cost):
 
 
 class UserCost(Cost):
-    """A user's cost. The gradient's norm, relative to the start's, stands in for the distance."""
+    """A user's cost. Where its gradient is small, a Newton step tells how far the optimum is."""
 
     def __init__(self, function: CostFunction, start: ArrayLike) -> None:
         self.function, self.start = function, _vector(start, None)
@@ -242,12 +250,49 @@ class UserCost(Cost):
         slope = _lengths(np.array([self.gradient(row) for row in theta]))
         return Steps(number, theta, costs, slope, slope / (self.slope or 1.0))
 
+    def near(self, steps: Steps, tol: float) -> Mask:
+        """The start's own gradient is no measure if the start is close to the optimum."""
+        steep = self.curvatures.largest * float(np.linalg.norm(self.start))
+        return steps.gradient_norm <= tol * max(self.slope, steep)
+
+    def converged(self, steps: Steps, tol: float) -> bool:
+        if not super().converged(steps, tol):
+            return False
+        with np.errstate(all="ignore"):
+            return self._newton_step_is_short(steps.theta[-1], tol, int(steps.number[-1]))
+
+    def _newton_step_is_short(self, theta: Array, tol: float, effort: int) -> bool:
+        """Whether it moves no entry by over `tol` of its size, by conjugate gradient.
+
+        That step only grows as it is built up, so a long one shows early. A slope that θ's
+        rounding could cause is no slope, which lets any point on a level floor pass.
+        """
+        least = min(1.0, np.abs([theta, self.start]).max()) or 1.0  # an entry at 0 has no size
+        size, step = np.maximum(np.abs(theta), least), np.zeros_like(theta)
+        gradient, rng = self.gradient(theta), np.random.default_rng(0)
+        nearby = theta + 16 * EPS * size * rng.standard_normal((3, len(theta)))
+        noise = size * np.abs([self.gradient(each) - gradient for each in nearby]).max(axis=0)
+        direction = residual = -size * gradient
+        for _ in range(min(5 * len(theta), max(effort, 50))):
+            if (np.abs(residual) <= noise).all():
+                break
+            h, squares = 1e-5 / np.abs(direction).max(), residual @ residual
+            change = size * self._hessian_times(theta, size * direction, h)
+            if not np.isfinite(curvature := direction @ change):  # at the edge of the cost's domain
+                break
+            length = squares / curvature
+            step, residual = step + length * direction, residual - length * change
+            if curvature <= 0 or np.abs(step).max() > tol:
+                return bool(squares <= np.abs(direction) @ noise)
+            direction = residual + (residual @ residual / squares) * direction
+        return True
+
     def curvature_along(self, theta: Array, direction: Array) -> float:
         return abs(float(direction @ self._hessian_times(theta, direction)))
 
-    def _hessian_times(self, theta: Array, direction: Array) -> Array:
-        """By a central difference of gradients."""
-        h = 1e-4 * (np.linalg.norm(theta) or 1.0) / (np.linalg.norm(direction) or 1.0)
+    def _hessian_times(self, theta: Array, direction: Array, h: float = 0.0) -> Array:
+        """By a central difference of gradients, h times the direction to either side."""
+        h = h or float(1e-4 * (np.linalg.norm(theta) or 1.0) / (np.linalg.norm(direction) or 1.0))
         change = self.gradient(theta + h * direction) - self.gradient(theta - h * direction)
         return np.asarray(change / (2 * h))
 

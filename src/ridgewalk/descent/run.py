@@ -142,7 +142,7 @@ class Run:
         except KeyboardInterrupt:
             status, reason = "stopped", INTERRUPTED
         steps, iteration = self.recorder.steps, self.iteration
-        if steps.error[-1] <= self.tol and status != "diverged":
+        if status != "diverged" and iteration.cost.converged(steps, self.tol):
             status = "converged"
         elif len(steps) > 1 and self.is_lost(steps.cost[-1:])[0]:
             status = "diverged"
@@ -177,13 +177,14 @@ class Run:
         return np.full(len(costs), not self.stable)
 
     def _walk(self, show: Callable[[float], None], threads: int) -> tuple[Status, str]:
-        if isinstance(self.rule, Converged) and self.checked.error[0] <= self.tol:
+        cost = self.iteration.cost
+        if isinstance(self.rule, Converged) and cost.converged(self.checked, self.tol):
             return "converged", ""
         # The compiled loop frees the interpreter, which measures the last stretch meanwhile.
         overlap = threads > 1 and self.expected > WORTH_COMPILING
         with closing(one_ahead(self._stretches()) if overlap else self._stretches()) as stretches:
             for number, theta in stretches:
-                if outcome := self._record(self.iteration.cost.measure(number, theta)):
+                if outcome := self._record(cost.measure(number, theta)):
                     return outcome
                 show(number[-1] / self.max_steps)
         return "max_steps", ""

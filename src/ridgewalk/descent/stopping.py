@@ -81,7 +81,16 @@ class Converged(Rule):
     """The default: θ is within `descend`'s `tol` of the optimum, whatever the units."""
 
     def watcher(self, cost: Cost, tol: float) -> Watcher:
-        return lambda steps: steps.error[1:] <= tol
+        due = 0
+
+        def watch(steps: Steps) -> Mask:
+            nonlocal due
+            near = cost.near(steps, tol)[1:] & (steps.number[1:] >= due)
+            if near[-1] and not cost.converged(steps, tol):  # costly, so not asked again at once
+                near[-1], due = False, int(1.1 * steps.number[-1])
+            return near
+
+        return watch
 
 
 @dataclass(frozen=True)

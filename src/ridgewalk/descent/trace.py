@@ -86,7 +86,7 @@ class Trace(Frozen):
         steps = steps[np.logical_and.accumulate(np.abs(steps.cost) < 1e300)]
         if len(steps) < len(theta) or steps.cost[-1] > LOST * cost.typical:
             return Trace.of(cost, steps, None, "diverged")
-        status: Status = "converged" if steps.error[-1] <= TOLERANCE else "max_steps"
+        status: Status = "converged" if cost.converged(steps, TOLERANCE) else "max_steps"
         return Trace.of(cost, steps, None, status)
 
     def without_rows(self) -> "Trace":
