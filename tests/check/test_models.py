@@ -3,10 +3,11 @@
 import re
 
 import exact
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import ElasticNet, Lasso, Ridge
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -73,3 +74,58 @@ def test_a_penalty_of_the_wrong_size_is_told_the_right_estimator(penalty, naive)
     course = rw.Problem(X, Y, convention="mse", **penalty)
     call = re.search(r"that of (.*)\.$", str(rw.check(course, naive.fit(X, Y))))[1]
     assert rw.check(course, eval(call).fit(X, Y))
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge(LAM), Lasso(0.01)], ids=str)
+def test_right_slopes_do_not_excuse_a_missing_intercept(model, standardize):
+    Z = StandardScaler().fit_transform(X)
+    penalty = {"l1" if isinstance(model, Lasso) else "alpha": getattr(model, "alpha", 0)}
+    problem = rw.Problem(X if standardize else Z, Y, standardize=standardize, **penalty)
+    assert rw.check(problem, model.set_params(fit_intercept=True).fit(Z, Y))
+    model.set_params(fit_intercept=False)
+    for fitted, rows in (
+        (model, Z),
+        (make_pipeline(StandardScaler(), model), X if standardize else Z),
+    ):
+        found = rw.check(problem, fitted.fit(rows, Y))
+        assert found.slips == ("intercept",)
+    said = str(rw.check(problem, model.fit(Z, Y)))
+    assert f"are {np.mean(Y - model.predict(Z)):.4g} too low" in said
+    assert "fit_intercept=False" in said
+
+
+@pytest.mark.parametrize("far", [0, 1e7])
+@pytest.mark.parametrize("piped", [False, True])
+def test_an_intercept_is_held_to_the_spread_of_y(far, piped):
+    problem, model = rw.Problem(X + far, Y, LAM), Ridge(LAM).fit(X + far, Y)
+    assert rw.check(problem, make_pipeline(model) if piped else model)
+    model.intercept_ += 0.5
+    assert rw.check(problem, make_pipeline(model) if piped else model).slips == ("intercept",)
+
+
+def test_a_model_may_have_no_intercept_where_the_problem_has_none():
+    problem = rw.Problem(X, Y, LAM, fit_intercept=False)
+    model = Ridge(LAM, fit_intercept=False).fit(X, Y)
+    assert rw.check(problem, model)
+    model.intercept_ = 2.0
+    assert rw.check(problem, model).slips == ("extra intercept",)
+
+
+def test_ones_or_another_name_may_carry_the_intercept():
+    right, ones = LinearRegression().fit(X, Y), np.ones((N, 1))
+    for design in np.c_[ones, X], np.c_[X, ones]:
+        model = LinearRegression(fit_intercept=False).fit(design, Y)
+        assert rw.check(rw.Problem(X, Y), model)
+        for intercept in True, False:
+            assert rw.check(rw.Problem(design, Y, fit_intercept=intercept), model)
+
+    class Own:
+        coef_, bias, fit = right.coef_, right.intercept_, print
+
+        def predict(self, X):
+            return X @ self.coef_ + self.bias
+
+    assert rw.check(rw.Problem(X, Y), Own())
+    Own.bias = 0
+    assert rw.check(rw.Problem(X, Y), Own()).slips == ("intercept",)

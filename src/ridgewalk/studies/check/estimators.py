@@ -1,4 +1,4 @@
-"""Checking a fitted estimator by its coefficients, or a pipeline by its predictions."""
+"""Checking a fitted estimator by its slopes and intercept, or a pipeline by its predictions."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,9 +9,9 @@ import numpy as np
 from ridgewalk.descent.cost import QuadraticCost
 from ridgewalk.display import frame
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import EPS, Array
 from ridgewalk.solve.problem import Problem
-from ridgewalk.studies.check.coefficients import check_coefficients, penalty_effect
+from ridgewalk.studies.check.coefficients import CLOSE, check_coefficients, penalty_effect
 from ridgewalk.studies.check.finding import UNKNOWN, Check, penalty_slips
 from ridgewalk.studies.check.setups import Data
 from ridgewalk.wording import reason
@@ -19,6 +19,8 @@ from ridgewalk.wording import reason
 OWN_TOL = "That is what its own tol leaves."
 ITERATIVE = ("sag", "saga", "lsqr", "sparse_cg", "lbfgs")  # the solvers of Ridge that stop at a tol
 MODEL = "Your model is"
+LEVEL = ("intercept",), ("extra intercept",)
+ON_CENTRED = "Its intercept is for centred features, so centre those that it predicts from."
 PENALTY_SIZES = {*penalty_slips("alpha", 1), *penalty_slips("l1", 1), "another penalty"}
 
 
@@ -31,11 +33,13 @@ def check_estimator(data: Data, model: Any) -> Check:
         raise InputError(
             f"This {type(model).__name__} is not fitted. Fit it, or pass coefficients."
         )
-    readings = _coefficients(data, model) if hasattr(model, "coef_") else _predicted(data, model)
-    checks = [_judge(data, last, *reading) for reading in readings]
+    predicted = not hasattr(model, "coef_")
+    readings = _predicted(data, model) if predicted else _coefficients(data, model)
+    checks = [_judge(data, last, *reading, predicted) for reading in readings]
     if not checks:
         return Check(MODEL, ("other features",), np.inf)
-    found = min(checks, key=lambda check: check.rank)
+    # A reading under which only the level is wrong has right slopes, which is no coincidence.
+    found = min(checks, key=lambda check: (not check.ok, check.slips not in LEVEL, check.rank))
     if PENALTY_SIZES.intersection(found.slips):
         return replace(found, note=f"{found.note} {_in_scikit_learn(data.problem)}".strip())
     return found
@@ -54,7 +58,51 @@ def _in_scikit_learn(problem: Problem) -> str:
     return f"In scikit-learn, the problem's penalty is that of {call}."
 
 
-def _judge(data: Data, last: Any, values: Array, standardized: bool) -> Check:
+def _judge(data: Data, last: Any, values: Array, standardized: bool, predicted: bool) -> Check:
+    """Right slopes are not enough: the predictions must be at the right level too."""
+    found, problem = _judge_slopes(data, last, values, standardized), data.problem.standard
+    if not found.ok:
+        return found
+    ends = () if len(values) == problem.size else (0,) if predicted else (0, -1)
+    splits = [(values[at], np.delete(values, at)) for at in ends] or [(_intercept(last), values)]
+    units, intercept = problem.scales if standardized else 1.0, problem.policy.fit_intercept
+    off = min((_shift(problem, b, slopes / units) for b, slopes in splits), key=abs)
+    spread, level = problem.fitted_summary.sd[-1], problem.origin.high[-1]
+    single = np.asarray(getattr(last, "coef_", 0.0)).dtype == np.float32
+    terms = abs(level) + np.abs(problem.means) @ np.abs(problem.solution.coef.ravel())
+    allowed = max(CLOSE, found.error) * spread + (1e-6 if single else 100 * EPS) * terms
+    if abs(off) <= allowed:
+        return found
+    if intercept and not predicted:  # it may have been fitted to centred features
+        centred = min((b - level for b, _ in splits), key=abs)
+        if abs(centred) <= allowed:
+            return replace(found, note=f"{found.note} {ON_CENTRED}".strip())
+        off = centred if standardized else off
+    note = f"Its predictions are {abs(off):.4g} too {'high' if off > 0 else 'low'}."
+    if intercept and not getattr(last, "fit_intercept", True):
+        note += " It was fitted with fit_intercept=False."
+    slip = "intercept" if intercept else "extra intercept"
+    return Check(MODEL, (slip,), abs(off) / (np.hypot(spread, level) or 1), note)
+
+
+def _shift(problem: Problem, intercept: float, coef: Array) -> float:
+    """How far the predictions lie above the right ones, if the slopes are right."""
+    right, means = problem.solution, problem.summary.mean.high[:-1]
+    means = means if problem.policy.fit_intercept else means * (problem.summary.sd[:-1] == 0)
+    return float(intercept - np.sum(right.intercept) + means @ (coef - right.coef.ravel()))
+
+
+def _intercept(model: Any) -> float:
+    """A class of the user's own may have another name for it."""
+    if hasattr(model, "intercept_"):
+        return float(np.sum(model.intercept_))
+    try:
+        return _predict(model, np.zeros((1, np.size(model.coef_)))).item()
+    except Exception:  # it makes no predictions from these features, so it adds nothing to them
+        return 0.0
+
+
+def _judge_slopes(data: Data, last: Any, values: Array, standardized: bool) -> Check:
     found = check_coefficients(data, values, standardized=standardized)
     if found.ok and _misses_the_penalty(data, last, found.error):
         return replace(found, slips=UNKNOWN, note="That is small, but so is the penalty's effect.")
