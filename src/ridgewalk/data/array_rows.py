@@ -24,6 +24,7 @@ from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
 BEGINNING = 100_000  # rows
 POOLED_FEATURES = 1200
 WATCHED = 4096  # cells
+WORTH_WATCHING = 2000  # rows and columns: from here checksums are lost in the time of a solve
 
 
 @dataclass(eq=False)
@@ -43,7 +44,7 @@ class ArrayRows(Rows):
     row: Indices | None = None
     offset: int = 0
     frame: Any = None  # the user's X if it was a data frame, which a splitter may need
-    witness: Any = None  # some of the cells, if the user may still change them
+    witness: Any = None  # of the cells, if the user may still change them
 
     def __post_init__(self) -> None:
         weights, self.targets, self.in_memory = self.weights, self.y.shape[1], True
@@ -52,27 +53,35 @@ class ArrayRows(Rows):
         self.weighted = weights is not None
 
     def copy(self) -> "ArrayRows":
-        """With dense arrays of its own, which the user's later changes cannot reach."""
+        """With host arrays of its own, which the user's later changes cannot reach."""
         given = dict(X=self.X, y=self.y, weights=self.weights)
         copies: Any = {k: np.copy(a) for k, a in given.items() if isinstance(a, np.ndarray)}
-        return replace(self, **copies)
+        return replace(self, **copies | ({"X": self.X.copy()} if is_sparse(self.X) else {}))
 
     def watched(self) -> "ArrayRows":
         """For arrays that are too large to copy."""
-        return replace(self, witness=self._some_cells())
+        return replace(self, witness=self._fingerprint())
 
     def check_unchanged(self) -> None:
-        if self.witness is not None and self._some_cells() != self.witness:
+        if self.witness is not None and self._fingerprint() != self.witness:
             raise InputError(
                 "X, y or the weights have changed since the problem was made, and it has no copy "
                 "of so many cells. Make the problem again, or change a copy."
             )
 
-    def _some_cells(self) -> list[bytes]:
-        """Enough to show a change to a whole column, or to the order of the rows."""
-        arrays = self.X.data if is_sparse(self.X) else self.X, self.y, self.weights
-        on_host = (a.reshape(len(a), -1) for a in arrays if isinstance(a, np.ndarray) and a.size)
-        return [a[at_random(len(a), WATCHED // a.shape[1] + 3)].tobytes() for a in on_host]
+    def _fingerprint(self) -> list[bytes]:
+        """A sample shows a change to a whole column, or to the order of the rows. Checksums show
+        one to any cell, but would slow the solve of a narrow, dense X, which gets none."""
+        X = self.X.data if is_sparse(self.X) else self.X
+        given = (a for a in (X, self.y, self.weights) if isinstance(a, np.ndarray) and a.size)
+        narrow = not is_sparse(self.X) and min(X.shape) < WORTH_WATCHING
+        found = []
+        for array in given:
+            cells = array.reshape(len(array), -1)
+            found.append(cells[at_random(len(cells), WATCHED // cells.shape[1] + 3)].tobytes())
+            if not (narrow and array is X):
+                found.append(_checksums(cells))
+        return found
 
     def beginning(self) -> Rows:
         if self.count <= BEGINNING or self.used is not None:
@@ -119,6 +128,19 @@ class ArrayRows(Rows):
         row = row if self.row is None else self.row[row]
         position, epsilon = position + self.offset, half_precision(self.X)
         return Block(X, y, weights, self.feature_map, position, row, groups, times, epsilon)
+
+
+def _checksums(cells: Any) -> bytes:
+    """Sums of the cells' bits, which lose nothing to rounding. Each takes rows that lie far apart,
+    so that changes which cancel, such as a swap, seldom fall into the same one."""
+    bits = (
+        cells.view(f"u{cells.itemsize}") if cells.itemsize <= 8 else cells.astype(float).view("u8")
+    )
+    apart = max(WATCHED // bits.shape[1], 30) | 1
+    whole = len(bits) - len(bits) % apart
+    sums = bits[:whole].reshape(-1, apart, bits.shape[1]).sum(axis=0, dtype=bits.dtype)
+    sums[: len(bits) - whole] += bits[whole:]
+    return bytes(sums.tobytes())
 
 
 def array_rows(
