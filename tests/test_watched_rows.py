@@ -42,3 +42,15 @@ def test_a_small_sparse_problem_has_its_own_copy():
     problem = rw.Problem(X := scipy.sparse.csr_array(dense), y, fit_intercept=False)
     X.data[7] = 100
     assert_allclose(problem.with_degree(1).solve().coef, np.linalg.lstsq(dense, y)[0])
+
+
+@pytest.mark.parametrize(("sparse", "l1"), [(True, 0), (True, 0.01), (False, 0.01)])
+def test_the_lasso_and_a_large_sparse_solve_look_too(sparse, l1):
+    rng = np.random.default_rng(0)
+    X = scipy.sparse.random_array((100_000, 5000 if sparse else 12), density=0.002, rng=rng)
+    X, y = X.tocsr() if sparse else X.toarray(), rng.normal(size=100_000)
+    problem = rw.Problem(X, y, 2.0, l1)
+    problem.solve()
+    y[5] = 1e6
+    with pytest.raises(InputError, match="have changed since"):
+        problem.with_penalty(1).solve()

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.array_rows import array_rows
+from ridgewalk.data.array_rows import ArrayRows, array_rows
 from ridgewalk.data.inputs import as_host, as_numbers, check_penalties
 from ridgewalk.data.labels import check_paired
 from ridgewalk.data.polynomial import polynomial
@@ -256,6 +256,9 @@ class Problem(Formulation):
 
     def solve(self) -> Solution:
         """The exact minimiser. With dependent columns at alpha 0, the one of least norm."""
+        unread = self.policy.iterative or not self.stated.is_linear  # the other routes ask for rows
+        if unread and isinstance(rows := self.policy.source, ArrayRows):
+            rows.check_unchanged()
         warn(self.solution.notes)
         return self.solution
 
