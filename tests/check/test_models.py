@@ -78,21 +78,17 @@ def test_a_penalty_of_the_wrong_size_is_told_the_right_estimator(penalty, naive)
 
 @pytest.mark.parametrize("standardize", [False, True])
 @pytest.mark.parametrize("model", [LinearRegression(), Ridge(LAM), Lasso(0.01)], ids=str)
-def test_right_slopes_do_not_excuse_a_missing_intercept(model, standardize):
+def test_a_missing_intercept_fails_a_pipeline_and_is_stated_for_a_centred_fit(model, standardize):
     Z = StandardScaler().fit_transform(X)
     penalty = {"l1" if isinstance(model, Lasso) else "alpha": getattr(model, "alpha", 0)}
     problem = rw.Problem(X if standardize else Z, Y, standardize=standardize, **penalty)
     assert rw.check(problem, model.set_params(fit_intercept=True).fit(Z, Y))
     model.set_params(fit_intercept=False)
-    for fitted, rows in (
-        (model, Z),
-        (make_pipeline(StandardScaler(), model), X if standardize else Z),
-    ):
-        found = rw.check(problem, fitted.fit(rows, Y))
-        assert found.slips == ("intercept",)
-    said = str(rw.check(problem, model.fit(Z, Y)))
-    assert f"are {np.mean(Y - model.predict(Z)):.4g} too low" in said
-    assert "fit_intercept=False" in said
+    piped = make_pipeline(StandardScaler(), model).fit(X if standardize else Z, Y)
+    assert (found := rw.check(problem, piped)).slips == ("intercept",)
+    assert "fit_intercept=False" in str(found)
+    assert (found := rw.check(problem, model.fit(Z, Y - Y.mean())))
+    assert f"add {np.mean(Y - model.predict(Z)):.6g} to what it predicts" in str(found)
 
 
 @pytest.mark.parametrize("far", [0, 1e7])
