@@ -85,8 +85,7 @@ def test_a_missing_intercept_fails_a_pipeline_and_is_stated_for_a_centred_fit(mo
     assert rw.check(problem, model.set_params(fit_intercept=True).fit(Z, Y))
     model.set_params(fit_intercept=False)
     piped = make_pipeline(StandardScaler(), model).fit(X if standardize else Z, Y)
-    assert (found := rw.check(problem, piped)).slips == ("intercept",)
-    assert "fit_intercept=False" in str(found)
+    assert rw.check(problem, piped).slips == ("intercept",)
     assert (found := rw.check(problem, model.fit(Z, Y - Y.mean())))
     assert f"add {np.mean(Y - model.predict(Z)):.6g} to what it predicts" in str(found)
 

@@ -78,14 +78,10 @@ def _judge(data: Data, last: Any, values: Array, standardized: bool, predicted: 
         if abs(centred) <= allowed:
             return replace(found, note=f"{found.note} {ON_CENTRED}".strip())
         if not getattr(last, "fit_intercept", True) and len(values) == problem.size:
-            note = (
-                f"It has no intercept, as for centred X and y: add {level:.6g} to what it predicts."
-            )
+            note = f"It has no intercept, as for centred data: add {level:.6g} to what it predicts."
             return replace(found, note=f"{found.note} {note}".strip())
         off = centred if standardized else off
     note = f"Its predictions are {abs(off):.4g} too {'high' if off > 0 else 'low'}."
-    if intercept and not getattr(last, "fit_intercept", True):
-        note += " It was fitted with fit_intercept=False."
     slip = "intercept" if intercept else "extra intercept"
     return Check(MODEL, (slip,), abs(off) / (np.hypot(spread, level) or 1), note)
 
