@@ -221,7 +221,7 @@ def _figures(record: Record) -> list[tuple[str, str]]:
     adjusted = f"adjusted: {share(f.adjusted_r2)}" * (f.adjusted_r2 is not None)
     nested = "penalty chosen without the rows it is tested on"
     if record.choices.degree_chosen:
-        nested = "all choices made without the rows they are tested on"
+        nested = "degree and any penalty chosen without the rows they are tested on"
     method = re.sub(r"\w+", lambda w: METHODS.get(w[0], w[0]), record.choices.descent or f.method)
     accuracy = f"rank {f.rank:,}, features' condition number {number(f.condition, 3)}"
     accuracy += f", at least {counted(int(f.digits), 'digit')}" * (f.digits >= 1)
