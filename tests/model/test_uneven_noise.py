@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from noisy import ROBUST, finding, rows, weighted, widths
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
-from scipy.special import ndtr
 from statsmodels.datasets import grunfeld, star98
 
 import ridgewalk as rw
@@ -16,18 +16,6 @@ from ridgewalk.model.measuring.noise_scores import Sample, _rank_statistics
 from ridgewalk.model.reading import sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
-ROBUST = {"alpha": 0, "errors": "hc3"}
-
-
-def finding(model):
-    return next((each for each in model.record.findings if "times as large" in each), "")
-
-
-def rows(seed, sd, n=600):
-    rng = np.random.default_rng(seed)
-    table = pd.DataFrame({"x": rng.uniform(-1, 1, n), "z": rng.normal(size=n)})
-    table["shop"] = rng.choice(["a", "b", "c"], n, p=[0.45, 0.45, 0.1])
-    return table.assign(y=3 * table.z + sd(table) * rng.normal(size=n))
 
 
 @pytest.mark.parametrize("options", [ROBUST, {}])
@@ -91,11 +79,6 @@ def test_even_noise_is_seldom_called_uneven(kind):
     assert sum(bool(finding(even(rng, kind))) for _ in range(50)) <= 2
 
 
-def widths(model, table):
-    lower, upper = model.prediction_interval(table)
-    return upper - lower
-
-
 @pytest.mark.parametrize(
     "sd",
     [
@@ -127,154 +110,6 @@ def test_a_gap_or_a_new_level_has_the_average_noise():
         assert 0.93 < model.score(unknown).coverage < 0.97
 
 
-def test_beyond_the_training_values_noise_that_fell_stays_as_at_their_end():
-    model = rw.fit(rows(0, lambda t: 1.1 - t.x, 3000), "y")
-    end, beyond = widths(model, {"x": [1, 1.5], "z": [0, 0], "shop": ["a", "a"]})
-    assert end <= beyond < 1.2 * end
-
-
-@pytest.mark.parametrize("side", [-1, 1])
-def test_beyond_them_noise_that_rose_goes_on_rising_and_stays_finite(side):
-    model = rw.fit(rows(0, lambda t: 2 ** (side * t.x), 3000), "y")
-    beyond, far = widths(model, {"x": [2 * side, 1e100 * side], "z": [0, 0], "shop": ["a", "a"]})
-    assert beyond == pytest.approx(2 * 1.96 * 4, rel=0.25)
-    assert np.isfinite(far)
-
-
-@pytest.mark.parametrize("formula", ["y ~ x + block", "y ~ x", "y ~ x | block"])
-@pytest.mark.parametrize("count", [3, 5, 15])
-def test_the_next_time_is_covered_where_the_noise_grows(count, formula, tmp_path):
-    shares = []
-    for seed in range(12):
-        rng, block = np.random.default_rng(seed), np.repeat(np.arange(count + 1), 600 // count)
-        x, noise = rng.normal(size=(2, len(block)))
-        table = pd.DataFrame({"block": block, "x": x, "y": x + 3 ** (block / (count - 1)) * noise})
-        rw.fit(table[block < count], formula=formula, time="block").save(tmp_path / "m.json")
-        shares.append(rw.load(tmp_path / "m.json").score(table[block == count]).coverage)
-    assert 0.92 < np.mean(shares) < 0.98
-
-
-def test_the_mean_of_the_noisiest_rows_is_mostly_in_its_interval():
-    held = 0
-    for rng in map(np.random.default_rng, range(10)):
-        x = rng.exponential(size=5000)
-        table = {"x": x, "y": np.exp(0.2 * x + 0.2 * (1 + x) * rng.normal(size=5000))}
-        lower, upper = rw.fit(table, formula="log(y) ~ x").mean_interval({"x": [6.5]})
-        held += lower[0] < np.exp(1.3 + 1.5**2 / 2) < upper[0]
-    assert held >= 7
-
-
-def test_a_time_that_is_no_feature_moves_the_interval_and_not_the_prediction():
-    table = rows(0, lambda t: np.linspace(0.1, 0.6, 600)).assign(t=np.arange(600))
-    model = rw.fit(table.assign(y=np.exp(table.y)), formula="log(y) ~ z", time="t")
-    new = {"z": [0, 0, 0], "t": [0, 599, None]}
-    early, late, unknown = widths(model, new)
-    assert 2 * early < late < unknown
-    assert_allclose(model.predict(new), model.predict({"z": [0]}).item(), rtol=1e-12)
-
-
-def test_noise_that_grows_in_time_is_counted_once_in_a_forecast():
-    t, ratios = np.arange(430), []
-    for seed in range(10):
-        y = np.exp(t / 200) * np.random.default_rng(seed).normal(size=430)
-        model = rw.fit({"t": t[:400], "y": y[:400]}, "y", time="t", alpha=0)
-        ratios.append(np.mean(widths(model, {"t": t[400:]}) / (2 * 1.96 * np.exp(t[400:] / 200))))
-    assert np.mean(ratios) == pytest.approx(1, abs=0.15)
-
-
-@pytest.mark.parametrize("options", [{"alpha": 0}, {}, {"l1": 0.001}])
-@pytest.mark.parametrize("function", ["log", "log10", "sqrt"])
-def test_a_transformed_target_has_its_true_mean_everywhere(function, options):
-    table, x = rows(0, lambda t: 0.7 + t.x / 2, 8000), np.array([-0.9, 0, 0.9])
-    noise, variance = table.y - 3 * table.z, (0.7 + x / 2) ** 2
-    y, true = np.exp(table.x + noise), np.exp(x + variance / 2)
-    if function == "sqrt":
-        y, true = (8 + table.x + 2 * noise) ** 2, (8 + x) ** 2 + 4 * variance
-    model = rw.fit(table.assign(y=y), formula=f"{function}(y) ~ x", **options)
-    assert model.predict({"x": x}) == pytest.approx(true, rel=0.015 if function == "sqrt" else 0.07)
-
-
-def test_noise_with_no_upper_tail_is_not_smeared_as_if_it_were_normal():
-    rng = np.random.default_rng(0)
-    x = rng.integers(0, 2, 8000)
-    shape = np.where(x, 0.5, 10)
-    model = rw.fit({"x": x, "y": rng.gamma(shape) / shape}, formula="log(y) ~ x", alpha=0)
-    assert model.predict({"x": [0, 1]}) == pytest.approx(1, rel=0.1)
-
-
-def firms(seed, count, each, rho=0.0, sd=1.2):
-    rng, (t, firm) = np.random.default_rng(seed), np.divmod(np.arange(count * each), count)
-    noise = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=(count, each + 50)))[:, 50:]
-    table = pd.DataFrame(
-        {"t": t, "firm": firm, "x": rng.normal(size=len(t)), "noisy": firm % 5 == 0}
-    )
-    return table.assign(y=table.x + np.where(table.noisy, sd, 0.3) * noise.T.ravel())
-
-
-@pytest.mark.parametrize(
-    ("count", "formula", "options"),
-    [
-        (5, "y ~ x | firm", ROBUST),
-        (50, "y ~ x | firm", {"alpha": 0, "group": "firm"}),
-        (50, "y ~ x + C(firm)", {"time": "t"}),
-        (120, "y ~ x + C(firm)", {}),
-    ],
-)
-def test_each_level_has_its_own_noise(count, formula, options, tmp_path):
-    rw.fit(firms(0, count, 4000 // count), formula=formula, **options).save(tmp_path / "m.json")
-    model, new = rw.load(tmp_path / "m.json"), firms(1, count, 4000 // count)
-    assert "differs between the levels of 'firm'" in finding(model)
-    assert float(re.search(r"are ([\d.]+) times", finding(model))[1]) == pytest.approx(4, rel=0.15)
-    for rows in new[new.noisy], new[~new.noisy]:
-        assert 0.93 < model.score(rows).coverage < 0.975
-    assert 0.9 < model.score(new.assign(firm=-1)).coverage < 0.97
-
-
-@pytest.mark.parametrize("rho", [0, 0.9])
-def test_even_noise_is_seldom_said_to_differ_between_levels(rho):
-    tables = (firms(seed, 30, 40, rho, sd=0.3) for seed in range(30))
-    fits = (rw.fit(table, formula="y ~ x | firm", time="t", alpha=0) for table in tables)
-    assert sum(bool(finding(model)) for model in fits) <= 3
-
-
-@pytest.mark.parametrize("slope", [0, 1])
-@pytest.mark.parametrize("function", ["log", "sqrt"])
-def test_the_interval_of_a_mean_allows_for_the_error_of_its_smearing(function, slope):
-    at, held = np.array([0.1, 0.5, 0.9]), []
-    variance = (1 + slope * (at - 0.8)) ** 2
-    true = np.exp(at + variance / 2) if function == "log" else (4 + at) ** 2 + variance
-    for rng in map(np.random.default_rng, range(60)):
-        x = rng.uniform(size=1500)
-        line = x + (1 + slope * (x - 0.8)) * rng.normal(size=1500)
-        y = np.exp(line) if function == "log" else (4 + line) ** 2
-        model = rw.fit({"x": x, "y": y}, formula=f"{function}(y) ~ x", **ROBUST)
-        lower, upper = model.mean_interval({"x": at})
-        held.append((lower < true) & (true < upper))
-    assert 0.91 < np.mean(held) < 0.99
-
-
-def test_a_level_whose_noise_only_lasts_is_not_called_noisy_without_a_time():
-    tables = (firms(seed, 30, 20, 0.8, sd=0.3) for seed in range(20))
-    fits = (rw.fit(table, formula="y ~ x | firm", group="firm", alpha=0) for table in tables)
-    assert sum(bool(finding(model)) for model in fits) <= 2
-
-
-def test_the_mean_of_a_noisy_level_has_a_wider_interval():
-    held = []
-    for table in (firms(seed, 30, 20) for seed in range(30)):
-        lower, upper = rw.fit(table, formula="y ~ x | firm", **ROBUST).mean_interval(table)
-        held.append(((lower < table.x) & (table.x < upper)).groupby(table.noisy).mean())
-    assert all(0.9 < share < 0.985 for share in np.mean(held, axis=0))
-
-
-def test_noisy_firms_get_wider_forecasts_when_their_noise_lasts():
-    held = []
-    for table in (firms(seed, 40, 44, 0.9) for seed in range(12)):
-        model = rw.fit(table[table.t < 40], formula="y ~ x | firm", time="t", alpha=0)
-        held.append(model.score(table[(table.t >= 40) & table.noisy]).coverage)
-    assert np.mean(held) > 0.87
-
-
 def test_a_tuned_fit_seldom_finds_an_effect_in_rows_that_are_only_noisy():
     found = {None: 0, "classical": 0}
     for table in (rows(seed, lambda t: 1 + 3 * (t.shop == "c")) for seed in range(50)):
@@ -285,12 +120,6 @@ def test_a_tuned_fit_seldom_finds_an_effect_in_rows_that_are_only_noisy():
     assert found[None] <= 5 < 12 < found["classical"]
 
 
-def weighted(seed, n, sd):
-    rng = np.random.default_rng(seed)
-    table = pd.DataFrame({"x": rng.uniform(size=n), "w": np.exp(rng.uniform(-1, 1, n))})
-    return table.assign(y=table.x + sd(table) * rng.normal(size=n), sd=sd)
-
-
 @pytest.mark.parametrize("options", [ROBUST, {}])
 def test_weights_that_are_not_precisions_are_named_and_do_not_set_the_widths(options, tmp_path):
     table, new = weighted(0, 3000, lambda t: 1), weighted(1, 20_000, lambda t: 1)
@@ -299,25 +128,6 @@ def test_weights_that_are_not_precisions_are_named_and_do_not_set_the_widths(opt
     assert "the weights are not the rows' precisions" in finding(model)
     for side in new[new.w < 0.5], new[new.w > 2], new.drop(columns="w").assign(w=table.w.mean()):
         assert 0.93 < model.score(side).coverage < 0.97
-
-
-@pytest.mark.parametrize("options", [ROBUST, {"l1": 1e-4}])
-def test_the_smearing_follows_a_column_and_a_precision_together(options):
-    table = weighted(0, 20_000, lambda t: (0.1 + 0.7 * t.x) / np.sqrt(t.w))
-    model = rw.fit(table.assign(y=np.exp(table.y)), formula="log(y) ~ x", weights="w", **options)
-    ratios = model.predict(table) / np.exp(table.x + table.sd**2 / 2)
-    assert_allclose(ratios.groupby([table.x > 0.5, table.w > 1]).mean(), 1, atol=0.02)
-
-
-def test_the_logarithm_of_mostly_zeros_is_not_smeared_far_above_them():
-    ratios = []
-    for rng in map(np.random.default_rng, range(15)):
-        x = rng.normal(size=300)
-        y = (rng.random(300) < 1 / (1 + np.exp(1.5 - x / 2))) * rng.lognormal(4, 1, 300)
-        model = rw.fit({"x": x, "y": y}, formula="log(y + 1) ~ x")
-        ratios.append(model.predict({"x": x}).mean() / y.mean())
-    assert 0.85 < np.median(ratios) < 1.2
-    assert max(ratios) < 2
 
 
 def test_a_far_row_of_large_noise_does_not_multiply_a_tuned_fits_errors():
@@ -372,28 +182,6 @@ def test_a_stream_sees_late_noise_that_leaves_the_whole_variance_alone(tmp_path)
     assert "grows with 'x'" in finding(streamed)
     assert_allclose(widths(streamed, table[:500]), widths(held, table[:500]), rtol=1e-6)
     assert_allclose(widths(back, table[:500]), widths(held, table[:500]), rtol=0.15)
-
-
-@pytest.mark.parametrize(("each", "found"), [(6, 10), (12, 27)])
-def test_one_rare_noisy_level_is_found_and_then_covered(each, found):
-    """With the common width, 40% would be covered."""
-    shares = []
-    for rng in map(np.random.default_rng, range(30)):
-        level = rng.permutation(np.r_[np.full(each, 5), rng.integers(5, size=400 - each)])
-        table = {"c": level, "y": rng.normal(size=400) * np.where(level == 5, 4, 1)}
-        if finding(model := rw.fit(table, "y", categorical="c")):
-            shares.append(np.diff(ndtr(np.ravel(model.prediction_interval({"c": [5]})) / 4)))
-    assert len(shares) >= found
-    assert np.mean(shares) > 0.88
-
-
-@pytest.mark.parametrize(("levels", "n"), [(60, 300), (30, 360)])
-def test_far_targets_do_not_make_small_levels_seem_noisy(levels, n):
-    named = 0
-    for rng in map(np.random.default_rng, range(40)):
-        table = {"c": [f"k{i}" for i in rng.integers(levels, size=n)], "y": rng.standard_t(3, n)}
-        named += bool(finding(rw.fit(table, "y", alpha=0)))
-    assert named <= 3
 
 
 def in_blocks(seed, count, sd, n=600):

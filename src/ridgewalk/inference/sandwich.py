@@ -236,6 +236,12 @@ def no_less(meat: Array, other: Array, apart: Array | None = None) -> Array:
     return np.asarray(meat + _positive_part(excess))
 
 
+def no_less_within(meat: Array, span: Array, least: Array) -> Array:
+    """The meat, raised to `least` in the coordinates of some orthonormal columns."""
+    within = span.T @ meat @ span
+    return np.asarray(meat + span @ (no_less(within, least) - within) @ span.T)
+
+
 def raised(meat: Array, rows: Array, variances: Array, moves: Array) -> Array:
     """The meat, with at least these variances for the coefficients of these whitened rows. Each
     gains its doubt along one of the `moves`."""

@@ -76,10 +76,8 @@ def _clustered(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     stands_in = posed.options.errors_implied and not ridge
     if not stands_in or (span := _span(model.covariance, errors.local)) is None:
         return errors
-    within = span.T @ errors.meat @ span
-    least = errors.lasting * model.covariance.sigma**2 * np.eye(len(within))
-    more = sandwich.no_less(within, least) - within
-    return errors._replace(meat=errors.meat + span @ more @ span.T)
+    least = errors.lasting * model.covariance.sigma**2 * np.eye(len(span.T))
+    return errors._replace(meat=sandwich.no_less_within(errors.meat, span, least))
 
 
 def _with_traits(

@@ -9,7 +9,7 @@ from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
 from ridgewalk.data.rows import Block
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.newey_west import newey_west
-from ridgewalk.inference.sandwich import Sandwich, more_doubt, no_less
+from ridgewalk.inference.sandwich import Sandwich, more_doubt, no_less_within
 from ridgewalk.model.design.posing import PosedTable
 
 SHARED = 4  # times the squares that independent rows would give to the sums of their times
@@ -33,7 +33,5 @@ def with_shocks(posed: PosedTable, model: RowModel, errors: Sandwich) -> Sandwic
     by_time = newey_west(
         model, posed.rows, attrgetter("times"), None, ridge=ridge, unlisted=absorbed
     )
-    within = span.T @ errors.meat @ span
     least = more_doubt(min(by_time.dof, left), errors.dof) * span.T @ by_time.meat @ span
-    more = span @ (no_less(within, least) - within) @ span.T
-    return errors._replace(meat=errors.meat + more, shocks=True)
+    return errors._replace(meat=no_less_within(errors.meat, span, least), shocks=True)

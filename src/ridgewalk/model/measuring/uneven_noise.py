@@ -99,7 +99,7 @@ def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
     encoding, columns = posed.encoding, list[Source]()
     dependences: tuple[Dependence, ...] = ()
     of_columns = np.ones(len(sample.sizes))
-    if any(
+    if encoding.time and any(
         e.column == "time" and e.factor > FURTHER for e in leads(encoding, sample, sample.sizes)
     ):
         columns.append("time")  # before its levels, which say nothing of a later one

@@ -101,7 +101,8 @@ class Predictions:
         filled = np.full(len(fitted), self.record.mean_weight)
         filled = filled if weights is None else np.where(weights > 0, weights, filled)
         known = self.record.encoding, rows.X, fitted, filled, unknown
-        uneven = function.at(*known, times_of(rows, self.record)) if function else None
+        timed = function if self.intervals else None
+        uneven = timed.at(*known, times_of(rows, self.record)) if timed else None
         halves = self._half_widths(rows, filled, distance, uneven)
         timeless = function.at(*known) if function and scale else None
         noise = (timeless[0] / filled, timeless[1]) if timeless else None

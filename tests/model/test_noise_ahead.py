@@ -1,0 +1,56 @@
+"""Uneven noise beyond the training values and times."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from noisy import rows, widths
+from numpy.testing import assert_allclose
+
+import ridgewalk as rw
+
+pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
+
+
+def test_beyond_the_training_values_noise_that_fell_stays_as_at_their_end():
+    model = rw.fit(rows(0, lambda t: 1.1 - t.x, 3000), "y")
+    end, beyond = widths(model, {"x": [1, 1.5], "z": [0, 0], "shop": ["a", "a"]})
+    assert end <= beyond < 1.2 * end
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_beyond_them_noise_that_rose_goes_on_rising_and_stays_finite(side):
+    model = rw.fit(rows(0, lambda t: 2 ** (side * t.x), 3000), "y")
+    beyond, far = widths(model, {"x": [2 * side, 1e100 * side], "z": [0, 0], "shop": ["a", "a"]})
+    assert beyond == pytest.approx(2 * 1.96 * 4, rel=0.25)
+    assert np.isfinite(far)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + block", "y ~ x", "y ~ x | block"])
+@pytest.mark.parametrize("count", [3, 5, 15])
+def test_the_next_time_is_covered_where_the_noise_grows(count, formula, tmp_path):
+    shares = []
+    for seed in range(12):
+        rng, block = np.random.default_rng(seed), np.repeat(np.arange(count + 1), 600 // count)
+        x, noise = rng.normal(size=(2, len(block)))
+        table = pd.DataFrame({"block": block, "x": x, "y": x + 3 ** (block / (count - 1)) * noise})
+        rw.fit(table[block < count], formula=formula, time="block").save(tmp_path / "m.json")
+        shares.append(rw.load(tmp_path / "m.json").score(table[block == count]).coverage)
+    assert 0.92 < np.mean(shares) < 0.98
+
+
+def test_a_time_that_is_no_feature_moves_the_interval_and_not_the_prediction():
+    table = rows(0, lambda t: np.linspace(0.1, 0.6, 600)).assign(t=np.arange(600))
+    model = rw.fit(table.assign(y=np.exp(table.y)), formula="log(y) ~ z", time="t")
+    new = {"z": [0, 0, 0], "t": [0, 599, None]}
+    early, late, unknown = widths(model, new)
+    assert 2 * early < late < unknown
+    assert_allclose(model.predict(new), model.predict({"z": [0]}).item(), rtol=1e-12)
+
+
+def test_noise_that_grows_in_time_is_counted_once_in_a_forecast():
+    t, ratios = np.arange(430), []
+    for seed in range(10):
+        y = np.exp(t / 200) * np.random.default_rng(seed).normal(size=430)
+        model = rw.fit({"t": t[:400], "y": y[:400]}, "y", time="t", alpha=0)
+        ratios.append(np.mean(widths(model, {"t": t[400:]}) / (2 * 1.96 * np.exp(t[400:] / 200))))
+    assert np.mean(ratios) == pytest.approx(1, abs=0.15)

@@ -1,0 +1,75 @@
+"""The mean of a transformed target follows uneven noise."""
+
+import numpy as np
+import pytest
+from noisy import ROBUST, rows, weighted
+from numpy.testing import assert_allclose
+
+import ridgewalk as rw
+
+pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
+
+
+def test_the_mean_of_the_noisiest_rows_is_mostly_in_its_interval():
+    held = 0
+    for rng in map(np.random.default_rng, range(10)):
+        x = rng.exponential(size=5000)
+        table = {"x": x, "y": np.exp(0.2 * x + 0.2 * (1 + x) * rng.normal(size=5000))}
+        lower, upper = rw.fit(table, formula="log(y) ~ x").mean_interval({"x": [6.5]})
+        held += lower[0] < np.exp(1.3 + 1.5**2 / 2) < upper[0]
+    assert held >= 7
+
+
+@pytest.mark.parametrize("options", [{"alpha": 0}, {}, {"l1": 0.001}])
+@pytest.mark.parametrize("function", ["log", "log10", "sqrt"])
+def test_a_transformed_target_has_its_true_mean_everywhere(function, options):
+    table, x = rows(0, lambda t: 0.7 + t.x / 2, 8000), np.array([-0.9, 0, 0.9])
+    noise, variance = table.y - 3 * table.z, (0.7 + x / 2) ** 2
+    y, true = np.exp(table.x + noise), np.exp(x + variance / 2)
+    if function == "sqrt":
+        y, true = (8 + table.x + 2 * noise) ** 2, (8 + x) ** 2 + 4 * variance
+    model = rw.fit(table.assign(y=y), formula=f"{function}(y) ~ x", **options)
+    assert model.predict({"x": x}) == pytest.approx(true, rel=0.015 if function == "sqrt" else 0.07)
+
+
+def test_noise_with_no_upper_tail_is_not_smeared_as_if_it_were_normal():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2, 8000)
+    shape = np.where(x, 0.5, 10)
+    model = rw.fit({"x": x, "y": rng.gamma(shape) / shape}, formula="log(y) ~ x", alpha=0)
+    assert model.predict({"x": [0, 1]}) == pytest.approx(1, rel=0.1)
+
+
+@pytest.mark.parametrize("slope", [0, 1])
+@pytest.mark.parametrize("function", ["log", "sqrt"])
+def test_the_interval_of_a_mean_allows_for_the_error_of_its_smearing(function, slope):
+    at, held = np.array([0.1, 0.5, 0.9]), []
+    variance = (1 + slope * (at - 0.8)) ** 2
+    true = np.exp(at + variance / 2) if function == "log" else (4 + at) ** 2 + variance
+    for rng in map(np.random.default_rng, range(60)):
+        x = rng.uniform(size=1500)
+        line = x + (1 + slope * (x - 0.8)) * rng.normal(size=1500)
+        y = np.exp(line) if function == "log" else (4 + line) ** 2
+        model = rw.fit({"x": x, "y": y}, formula=f"{function}(y) ~ x", **ROBUST)
+        lower, upper = model.mean_interval({"x": at})
+        held.append((lower < true) & (true < upper))
+    assert 0.91 < np.mean(held) < 0.99
+
+
+@pytest.mark.parametrize("options", [ROBUST, {"l1": 1e-4}])
+def test_the_smearing_follows_a_column_and_a_precision_together(options):
+    table = weighted(0, 20_000, lambda t: (0.1 + 0.7 * t.x) / np.sqrt(t.w))
+    model = rw.fit(table.assign(y=np.exp(table.y)), formula="log(y) ~ x", weights="w", **options)
+    ratios = model.predict(table) / np.exp(table.x + table.sd**2 / 2)
+    assert_allclose(ratios.groupby([table.x > 0.5, table.w > 1]).mean(), 1, atol=0.02)
+
+
+def test_the_logarithm_of_mostly_zeros_is_not_smeared_far_above_them():
+    ratios = []
+    for rng in map(np.random.default_rng, range(15)):
+        x = rng.normal(size=300)
+        y = (rng.random(300) < 1 / (1 + np.exp(1.5 - x / 2))) * rng.lognormal(4, 1, 300)
+        model = rw.fit({"x": x, "y": y}, formula="log(y + 1) ~ x")
+        ratios.append(model.predict({"x": x}).mean() / y.mean())
+    assert 0.85 < np.median(ratios) < 1.2
+    assert max(ratios) < 2
