@@ -2,7 +2,7 @@
 
 In each table the three columns `null…` have no effect on y, and nor has the time `t`. A
 simulation returns the training rows, new rows, and the options that declare what a user would know
-of them. Where time is declared, the new rows are the next 30, so their intervals are forecasts.
+of them. Where time is declared, the new rows are the next ones, so their intervals are forecasts.
 """
 
 from unittest import mock
@@ -68,14 +68,15 @@ def groups(count, uneven=0.0, declared=True):
     return simulate
 
 
-def serial(rho, declared=True):
+def serial(rho, declared=True, times=300):
     def simulate(rng):
-        train, new, _ = plain(rng, 300, new=30)
-        series = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=(4, 530)))[:, 200:]
+        train, new, _ = plain(rng, times, new=times // 10)
+        shocks = rng.normal(size=(4, 200 + times + len(new)))
+        series = lfilter([np.sqrt(1 - rho**2)], [1, -rho], shocks)[:, 200:]
         both = pd.concat([train, new])
         both[NULLS], both["y"] = series[:3].T, both.y + 3 * series[3]
-        both = both.assign(t=np.arange(330)) if declared else both
-        return both[:300], both[300:], {"time": "t"} if declared else {}
+        both = both.assign(t=np.arange(len(both))) if declared else both
+        return both[:times], both[times:], {"time": "t"} if declared else {}
 
     return simulate
 
@@ -129,10 +130,13 @@ SIMULATIONS = {
     "gaps in new rows only": gaps_in_new_rows,
     "new levels, after 8": new_levels(8),
     "new levels, after 150": new_levels(150),
+    "10 groups": groups(10),
+    "25 uneven groups": groups(25, uneven=1.0),
     "50 groups": groups(50),
     "50 uneven groups": groups(50, uneven=1.0),
     "groups, not declared": groups(50, declared=False),
     "serial noise, ρ = 0.5": serial(0.5),
+    "the same at 20 times": serial(0.5, times=20),
     "serial noise, ρ = 0.9": serial(0.9),
     "serial noise, ρ = 0.95": serial(0.95),
     "a random walk": random_walk,

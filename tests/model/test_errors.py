@@ -98,39 +98,15 @@ def test_ridge_intervals_widen_as_those_of_least_squares_do(declared):
     assert tuned.standard_errors["x"] > 2 * rw.fit(table, "y", features="x").standard_errors["x"]
 
 
-@pytest.mark.parametrize(("groups", "named"), [(30, True), (39, True), (40, False)])
-def test_too_few_groups_for_a_sound_test_are_named(groups, named):
-    x, y = np.random.default_rng(0).normal(size=(2, 10 * groups))
-    table = {"x": x, "y": y, "firm": np.arange(len(x)) % groups}
-    model = rw.fit(table, "y", group="firm", alpha=0)
-    assert (f"With only {groups} groups" in model.summary()) == named
-
-
-def few_treated(seed, treated, firms):
-    rng, firm = np.random.default_rng(seed), np.arange(5 * firms) % firms
-    x, y = rng.normal(size=(2, len(firm)))
-    return {
-        "x": x,
-        "treated": 1 * (firm < treated),
-        "firm": firm,
-        "y": y + rng.normal(size=firms)[firm],
-    }
-
-
-@pytest.mark.parametrize(
-    ("treated", "firms"), [(1, 50), (4, 50), (7, 50), (2, 30), (1, 2100), (3, 2100)]
-)
-def test_a_null_treatment_of_a_few_groups_is_seldom_rejected(treated, firms):
-    wrong, spilt = {None: 0, "cluster": 0}, []
-    for table in (few_treated(seed, treated, firms) for seed in range(60)):
-        fits = {kind: rw.fit(table, "y", group="firm", alpha=0, errors=kind) for kind in wrong}
-        for kind, model in fits.items():
-            wrong[kind] += model.record.terms[1].p < 0.05
-        assert "'treated' allow for resting on a few groups" in str(fits[None])
-        assert "often too small" in str(fits["cluster"])
-        spilt.append(fits[None].standard_errors["x"] / fits["cluster"].standard_errors["x"])
-    assert np.mean(spilt) < 1.1
-    assert wrong[None] <= 4 < wrong["cluster"]
+def test_only_a_given_lag_is_too_small_for_few_times():
+    rejected = []
+    for table in (series(20, 0.5, seed) for seed in range(80)):
+        chosen, given = (rw.fit(table, "y", time="t", alpha=0, lags=lags) for lags in (None, 2))
+        assert "often too small" in str(given)
+        assert "often too small" not in str(chosen)
+        rejected.append([np.less(figures(fit, "p")[1:], 0.05) for fit in (chosen, given)])
+    chosen, given = np.mean(rejected, axis=(0, 2))
+    assert chosen <= 0.08 < 0.15 < given
 
 
 def test_a_random_walk_is_named_and_its_changes_are_not():
@@ -154,14 +130,3 @@ def test_a_random_walk_is_named_and_its_changes_are_not():
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         rw.fit(panel(), "y", **{"alpha": 0} | options)
-
-
-@pytest.mark.parametrize("alpha", [0, None])
-def test_a_term_of_one_group_leaves_the_other_rows_their_intervals(alpha):
-    table = pd.DataFrame(few_treated(0, 1, 200))
-    rest = table[table.treated == 0]
-    fits = (
-        rw.fit(table, "y", group="firm", alpha=alpha, features=f) for f in ("x", ["x", "treated"])
-    )
-    without, beside = (np.diff(fit.prediction_interval(rest), axis=0) for fit in fits)
-    assert_allclose(beside, without, rtol=0.05)

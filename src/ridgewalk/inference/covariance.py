@@ -104,9 +104,9 @@ def is_undetermined(centred: Array, null: Array) -> Mask:
     return np.asarray((np.abs(centred @ null.T) > 1).any(axis=1))
 
 
-def quantile(level: float, dof: float) -> float:
+def quantile(level: float, dof: Array | float) -> Any:
     """How many standard errors a two-sided interval reaches."""
-    return float(stdtrit(dof, (1 + check_number(level, "level", below=1, positive=True)) / 2))
+    return stdtrit(dof, (1 + check_number(level, "level", below=1, positive=True)) / 2)
 
 
 def covariance_of(problem: Problem, spectrum: Spectrum) -> Covariance:

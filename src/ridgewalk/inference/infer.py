@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import fdtrc, stdtr
+from scipy.special import stdtr
 
 from ridgewalk.data.inputs import as_columns, float64, is_sparse
-from ridgewalk.data.rows import Rows
+from ridgewalk.data.rows import Block, Rows
 from ridgewalk.data.summary import Summary
 from ridgewalk.display import Grid, Tabular
 from ridgewalk.errors import InputError, warn
@@ -23,10 +23,11 @@ from ridgewalk.inference.covariance import (
     quantile,
 )
 from ridgewalk.inference.influence import Influence, RowModel, all_rows
+from ridgewalk.inference.jackknife import with_excess
 from ridgewalk.inference.newey_west import newey_west
 from ridgewalk.inference.outliers import with_outlying_terms
 from ridgewalk.inference.sandwich import Sandwich, classical, clustered, heteroskedastic
-from ridgewalk.inference.wald import f_statistic, rests_on_pinned, wald
+from ridgewalk.inference.wald import FTest, degrees_of_freedom, f_test, rests_on_pinned, wald
 from ridgewalk.numerics.arrays import Array, to_host
 from ridgewalk.numerics.frozen import Frozen, cached_property
 from ridgewalk.options import check_count, check_kind, errors_named
@@ -52,7 +53,8 @@ class Inference(Frozen, Tabular):
         standard_errors: NaN for a term that dependent columns leave undetermined.
         vif: Variance inflation factors of the slopes; for ridge, Marquardt's.
         df: The effective degrees of freedom of the slopes.
-        dof: The degrees of freedom of the t distribution behind `p` and the intervals.
+        dof: The degrees of freedom of the errors.
+        term_dof: Those of the t behind each `p` and interval: fewer where few groups carry a term.
         sigma: The estimated noise of a row of weight 1.
     """
 
@@ -70,6 +72,7 @@ class Inference(Frozen, Tabular):
     vif: Array
     df: float
     dof: float
+    term_dof: Array
     sigma: float
     r2: float
     adjusted_r2: float
@@ -110,9 +113,9 @@ class Inference(Frozen, Tabular):
         spectrum = self.problem.policy.spectrum_for_variances(self.problem.penalty)
         return feature_units(spectrum.factor.summary)
 
-    def wald(self, contrasts: Array, values: Array | float = 0.0) -> tuple[int, float]:
-        """How many of the constraints contrasts @ [intercept, *slopes] = values are independent,
-        and their F. It is NaN if the data, or too few clusters, cannot test them."""
+    def wald(self, contrasts: Array, values: Array | float = 0.0) -> FTest:
+        """Of the constraints contrasts @ [intercept, *slopes] = values. Its F is NaN if the data,
+        or too few clusters, cannot test them."""
         rows, solution = contrasts @ self.covariance.coefficients(), self.problem.solution
         gap = contrasts @ np.append(solution.intercept, solution.coef) - values
         return wald(rows, gap, self.sandwich, self.sigma)
@@ -175,7 +178,7 @@ def infer(
     sandwich = (
         classical(covariance)
         if kind == "classical"
-        else _robust(model, problem.rows, kind, groups, lags)
+        else _robust(model, problem.rows, kind, groups, lags, implied=errors is None)
     )
     if ridge and tuned:
         sandwich = with_outlying_terms(problem, model.covariance, covariance, sandwich)[0]
@@ -219,7 +222,8 @@ def tabulate(
     shown = slice(0 if factor.intercept else 1, None)
     coef = np.append(solution.intercept, solution.coef)[shown]
     se = np.where(unknown, np.nan, np.sqrt(np.maximum(variance, 0)))[shown]
-    half = quantile(level, sandwich.dof) * se
+    dof = degrees_of_freedom(rows[shown], sandwich)
+    half = quantile(level, dof) * se
 
     r2, left = np.asarray(solution.r2).item(), spectrum.residual_dof(problem.alphas).item()
     adjusted = 1 - (1 - r2) * (left + df) / left if left > 0 else math.nan
@@ -228,17 +232,20 @@ def tabulate(
     sampling = spectrum.as_given(spectrum.V) ** 2 @ gain**2 if ridge else plain[1:]
     inflation = sampling * problem.fitted_summary.squares[: problem.size]
     found: Any = dict(coef=coef, standard_errors=se, lower=coef - half, upper=coef + half)
-    found |= dict(df=df, dof=sandwich.dof, sigma=covariance.sigma, r2=r2, adjusted_r2=adjusted)
+    found |= dict(df=df, dof=sandwich.dof, term_dof=dof)
+    found |= dict(sigma=covariance.sigma, r2=r2, adjusted_r2=adjusted)
     if not ridge:
         with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has infinite t
-            found |= dict(t=(t := coef / se), p=2 * stdtr(sandwich.dof, -np.abs(t)))
+            found |= dict(t=(t := coef / se), p=2 * stdtr(dof, -np.abs(t)))
         found |= _overall(source, spectrum, model, sandwich)
     names, vif = ("intercept", *problem.names)[shown], np.where(unknown[1:], np.nan, inflation)
     kind = "posterior" if ridge else sandwich.kind
     return Inference(problem, model, covariance, sandwich, kind, level, names, vif=vif, **found)
 
 
-def _robust(model: RowModel, rows: Rows, kind: str, groups: Any, lags: int | None) -> Sandwich:
+def _robust(
+    model: RowModel, rows: Rows, kind: str, groups: Any, lags: int | None, *, implied: bool
+) -> Sandwich:
     if kind == "hac":
         lags = None if lags is None else check_count(lags, "lags", least=0)
         return newey_west(model, rows, lambda block: block.position, lags)
@@ -248,7 +255,13 @@ def _robust(model: RowModel, rows: Rows, kind: str, groups: Any, lags: int | Non
         raise InputError("Clustered standard errors need groups. Give one for each row.")
     ways = np.asarray(groups).T if np.shape(groups)[1:] == (2,) else [groups]
     codes = np.column_stack([group_codes(rows, way) for way in ways])
-    return clustered(model, rows, lambda block: codes[block.position], None)
+
+    def keys(block: Block) -> Any:
+        return codes[block.position]
+
+    errors = clustered(model, rows, keys, None)
+    every = np.append(model.covariance.share > 0, np.ones(len(model.covariance.root), bool))
+    return with_excess(errors, model, rows, keys, every) if implied else errors
 
 
 def _undetermined(factor: Factor) -> Any:
@@ -271,11 +284,11 @@ def _overall(
     source: Rows | Summary, spectrum: Spectrum, model: RowModel, sandwich: Sandwich
 ) -> Any:
     """The F test of all the slopes, and the information criteria."""
-    count, rank, covariance = source.count, spectrum.factor.rank, model.covariance
-    f = f_statistic(spectrum.z[:, 0], sandwich, covariance.sigma, lambda meat: meat[1:, 1:])
+    count, covariance = source.count, model.covariance
+    test = f_test(spectrum.z[:, 0], sandwich, covariance.sigma, lambda meat: meat[1:, 1:])
     with np.errstate(divide="ignore"):  # an exact fit has infinite likelihood
         log_weight = source.log_weight if isinstance(source, Rows) else 0.0
         variance = covariance.sigma**2 * covariance.dof / count  # the most likely one
         deviance = count * (np.log(2 * np.pi * variance) + 1) - log_weight
     aic, bic = (float(deviance + price * model.parameters) for price in (2, math.log(count)))
-    return dict(f=f, f_p=float(fdtrc(rank, sandwich.dof, f)), aic=aic, bic=bic)
+    return dict(f=test.f, f_p=test.p, aic=aic, bic=bic)

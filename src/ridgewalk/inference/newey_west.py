@@ -84,8 +84,8 @@ def within_groups(
     both = clustered(model, rows, spells, nesting, ridge=ridge)
     meat = no_less(groups.meat, groups.meat + lasting.meat - both.meat, local)
     meat = no_less(meat, lasting.meat, local)
-    dof = min(lasting.dof, groups.dof)
-    return lasting._replace(meat=meat, dof=dof, groups=groups.units, spread=groups.spread)
+    lasting = lasting._replace(meat=meat, dof=min(lasting.dof, groups.dof), groups=groups.units)
+    return lasting._replace(correction=groups.correction, spread=groups.spread)
 
 
 def _pinned_times(factors: Array) -> Array:

@@ -13,7 +13,7 @@ from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import PINNED, RowModel
-from ridgewalk.numerics.arrays import Array, Mask, column_squares, to_host
+from ridgewalk.numerics.arrays import Array, Mask, to_host
 
 MANY_GROUPS = 2000  # from here, their scores say whether another pass must count them
 Keys = Callable[[Block], Any]  # each row's time, or its groups as (rows, 1 or 2) whole numbers
@@ -34,8 +34,11 @@ class Sandwich(NamedTuple):
         traits: The features whose values recur at each time, as undeclared units' would.
             None if there can be no such units.
         local: Those of which clusters say nothing, as each is fitted within one.
+        correction: The factor on clustered errors for the terms' degrees of freedom.
         spread: The coefficients that so many groups carry, that they need no `effective` count.
-        effective: The `effective_groups`, if they may be few.
+        effective: How many equal groups each coefficient rests on, if they may be few.
+        excess: What the meat lacks as the groups are few. Tests allow for it by their degrees of
+            freedom. None unless the groups alone called for these errors.
     """
 
     kind: str
@@ -52,8 +55,10 @@ class Sandwich(NamedTuple):
     shocks: bool = False
     traits: tuple[int, ...] | None = None
     local: tuple[int, ...] = ()
+    correction: float = 1.0
     spread: Mask | bool = False
     effective: Array | None = None
+    excess: Array | None = None
 
     @property
     def clusters(self) -> int | None:
@@ -168,6 +173,7 @@ def clustered(
     meat: Any = sum(sign * G / (G - 1) * S[:, :-1].T @ S[:, :-1] for sign, G, S in each)
     correction = (used - 1) / dof if dof > 0 else math.nan
     robust = Sandwich("cluster", correction * meat, pinned, min(counts) - 1, min(counts))
+    robust = robust._replace(correction=correction)
     if min(counts) >= MANY_GROUPS:
         robust = robust._replace(spread=_well_spread(model.covariance, sums[:2]))
     return robust if sampling is None else with_prior(robust, model, sampling)
@@ -183,30 +189,6 @@ def _well_spread(covariance: Covariance, ways: list[Array]) -> Mask:
         large = variance > covariance.sigma**2 * np.vecdot(rows, rows) / 4
         spread.append(large & (squares.max(axis=0) < variance / 20))
     return np.asarray(np.all(spread, axis=0))
-
-
-def effective_groups(model: RowModel, rows: Rows, groups: Keys) -> tuple[Array, Array]:
-    """For the intercept and each slope: how many equal groups would be as informative about its
-    variance (Carter, Schnepel and Steigerwald 2017), if half of the noise is shared. And that
-    variance, if each group's rows share as much of it as they do on average."""
-    coefficients, noise = model.covariance.coefficients(), model.covariance.sigma**2
-
-    def of_block(block: Block) -> list[GroupSums]:
-        _, residual, q = model.parts(block)
-        pull, powers = q @ coefficients.T, np.vander(residual, 3)
-        terms = (pull**2, None), (pull, None), (powers, None)
-        return [GroupSums.of(keys, terms) for keys in groups(block).T]
-
-    counts, variances = [], []
-    for sums in rows.reduce(of_block, add_each, GROUPED_SCALE):
-        own, shared, powers = sums.total()[1]
-        squares, total, size = powers.T
-        pairs = np.sum((total**2 - squares) / size**2) / (np.sum(1 - 1 / size) or 1)
-        each = own + shared**2
-        counts.append(1 / (column_squares(each / (each.sum(axis=0) + 1e-300)) + 1e-300))
-        more = np.clip(pairs, 0, noise) * (shared**2 - own).sum(axis=0)
-        variances.append(noise * own.sum(axis=0) + more)
-    return np.min(counts, axis=0), np.max(variances, axis=0)
 
 
 def more_doubt(few: Any, many: float) -> Any:

@@ -10,7 +10,7 @@ from ridgewalk.formula.contrasts import Product
 from ridgewalk.formula.expressions import Call, columns_in, evaluate
 from ridgewalk.inference.covariance import is_undetermined, quantile
 from ridgewalk.inference.effect import Effect
-from ridgewalk.inference.wald import rests_on_pinned
+from ridgewalk.inference.wald import degrees_of_freedom, rests_on_pinned
 from ridgewalk.model.layout import Slot, mean_row, products_of, slots_of
 from ridgewalk.model.record import NO_DF, Record, Term
 from ridgewalk.names import match_names
@@ -233,17 +233,18 @@ def _measured(record: Record, X: Array, start: Array, own: list[int]) -> tuple[A
     if apart := equation.departure:
         value += (apart(X) - apart(start[None]))[:, 0]
     if covariance and record.spread:
-        meat, dof = record.spread.sandwich()
+        errors = record.spread.sandwich()
         q = change @ covariance.root
         if apart := covariance.departure:
             q += apart(X) - apart(start[None])
-        squares = quantile(record.level, dof) ** 2 * np.maximum(np.vecdot(q @ meat[1:, 1:], q), 0)
+        q = np.pad(q, [(0, 0), (1, 0)])  # the intercept has no part in a change
+        reach = quantile(record.level, degrees_of_freedom(q, errors))
+        squares = reach**2 * np.maximum(np.vecdot(q @ errors.meat, q), 0)
         for spline, band, coef in record.fitted_splines:
             bend = spline.bridge(X[:, spline.column], coef, covariance.sigma**2 / band.alpha)
             squares += quantile(record.level, max(band.df, 1)) ** 2 * bend * (spline.column in own)
         half = np.sqrt(squares)
-        if pinned := record.spread.pinned:
-            half[rests_on_pinned(q, np.array(pinned)[1:, 1:])] = np.nan
+        half[rests_on_pinned(q, errors.pinned)] = np.nan
         if (unknowns := record.spread.unknowns) and unknowns.null:
             half[is_undetermined(change, np.array(unknowns.null))] = np.nan
     return value, value - half, value + half

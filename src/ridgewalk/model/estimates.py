@@ -57,11 +57,9 @@ def stored_sandwich(record: Record) -> Sandwich:
     else:
         if spread.meat is None and figures.errors not in ("classical", "posterior"):
             raise InputError("The fit has too few rows for robust errors. Use classical ones.")
-        meat, dof = spread.sandwich()
-        pinned = np.array(spread.pinned) if spread.pinned else np.zeros_like(meat)
         width = spread.meat_width
         times = round(((figures.lags or 0) + 1) / width) if width else None
-        return Sandwich(figures.errors or "", meat, pinned, dof, times, figures.lags, width)
+        return spread.sandwich(figures.errors or "")._replace(units=times, lags=figures.lags)
     raise InputError(f"{cause}.")
 
 

@@ -13,6 +13,7 @@ from ridgewalk.data.splines import Spline
 from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.levels import LevelCovariance
+from ridgewalk.inference.sandwich import Sandwich
 from ridgewalk.model.horizons import Backtest
 from ridgewalk.model.layout import feature_map_of, products_of, slots_of
 from ridgewalk.model.variance_function import VarianceFunction
@@ -135,6 +136,7 @@ class StoredCovariance(Stored):
     meat_dof: float | None = Field(None, gt=0)
     meat_width: float = Field(0, ge=0, le=1)
     pinned: tuple[Numbers, ...] | None = None
+    excess: tuple[Numbers, ...] | None = None
     level_shifts: Packed | None = None
     level_variances: Numbers | None = None
     level_kept: Numbers | None = None  # ρ, unless the levels are fitted freely
@@ -142,10 +144,13 @@ class StoredCovariance(Stored):
     unknowns: Unknowns | None = None
     departure: StoredDeparture | None = None
 
-    def sandwich(self) -> tuple[Array, float]:
-        """The covariance of the whitened coefficients under the fit's own errors, and its dof."""
+    def sandwich(self, kind: str = "") -> Sandwich:
+        """The covariance of the whitened coefficients under the fit's own errors."""
         plain = self.sigma**2 * np.eye(len(self.root[0]) + 1 if self.root else 1)
-        return np.array(self.meat) if self.meat else plain, self.meat_dof or self.dof
+        meat, dof = np.array(self.meat) if self.meat else plain, self.meat_dof or self.dof
+        pinned = np.array(self.pinned) if self.pinned else np.zeros_like(meat)
+        excess = np.array(self.excess) if self.excess else None
+        return Sandwich(kind, meat, pinned, dof, width=self.meat_width, excess=excess)
 
 
 class Band(Stored):
@@ -286,7 +291,7 @@ class Record(Stored):
             sizes += [(spread.level_shifts, 8 * levels * size), (spread.level_variances, levels)]
             sizes += [(spread.level_kept, levels - 1)] if spread.level_kept else []
             sizes += spread.departure.lengths(self.feature_map, rank) if spread.departure else []
-            for square in filter(None, (spread.meat, spread.pinned)):
+            for square in filter(None, (spread.meat, spread.pinned, spread.excess)):
                 sizes += [(row, rank + 1) for row in (square, *square)]
         if spread and (unknowns := spread.unknowns):
             sizes += [(row, len(unknowns.parts)) for row in (unknowns.moments, *unknowns.moments)]

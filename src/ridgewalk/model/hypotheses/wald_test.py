@@ -9,7 +9,6 @@ from typing import NoReturn
 
 import numpy as np
 from scipy.linalg import qr
-from scipy.special import fdtrc
 
 from ridgewalk.display import digits_for, number, percent
 from ridgewalk.errors import InputError
@@ -55,7 +54,7 @@ class WaldTest:
     upper: float | None = None
 
     def __repr__(self) -> str:
-        dof = number(self.df_denominator, 6)
+        dof = number(self.df_denominator, 3 if self.df_denominator < 100 else 6)
         lines = [
             printable(listed(self.constraints)),
             f"F({self.df}, {dof}) = {number(self.f)}, {p_is(self.p)} "
@@ -101,16 +100,15 @@ def wald_test(
     contrasts, values = system[:, :-1], system[:, -1]
     rows, sandwich = estimates.whitened(parts)
     rows, sums = contrasts @ rows, contrasts @ [term.coefficient for term in terms]
-    count, f = wald(rows, sums - values, sandwich, estimates.covariance.sigma)
-    if count < len(rows) or math.isnan(f):
+    found = wald(rows, sums - values, sandwich, estimates.covariance.sigma)
+    if (count := int(found.df)) < len(rows) or math.isnan(found.f):
         _refuse(rows, count, sandwich)
     written = tuple(text for each in constraints for text in _written(each, estimates.terms))
-    p = float(fdtrc(count, sandwich.dof, f))
-    test = WaldTest(written, f, count, float(sandwich.dof), p, sandwich.kind, record.level)
+    test = WaldTest(written, found.f, count, float(found.dof), found.p, sandwich.kind, record.level)
     if len(written) > 1:
         return test
     estimate, se = float(sums[0]), math.sqrt(rows[0] @ sandwich.meat @ rows[0])
-    half, t = quantile(record.level, sandwich.dof) * se, float(estimate - values[0]) / se
+    half, t = float(quantile(record.level, found.dof)) * se, float(estimate - values[0]) / se
     ends = estimate - half, estimate + half
     return replace(test, estimate=estimate, standard_error=se, t=t, lower=ends[0], upper=ends[1])
 

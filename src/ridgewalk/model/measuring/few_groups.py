@@ -1,52 +1,48 @@
-"""Terms that a few of many groups carry, as a treatment of three firms in fifty does."""
+"""Terms that a few groups carry, as a treatment of three firms in fifty does."""
 
 from operator import attrgetter
 
 import numpy as np
 
 from ridgewalk.inference.influence import RowModel
-from ridgewalk.inference.sandwich import Sandwich, effective_groups, more_doubt, raised
+from ridgewalk.inference.jackknife import DOUBTED, UNEVEN, with_excess
+from ridgewalk.inference.sandwich import Sandwich, no_less, raised
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.numerics.arrays import Mask
 from ridgewalk.tables.columns import Quantity
 
-# With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
-FEW_GROUPS = 40
-FEWEST_GROUPS = 12  # of fewer, every term rests on a few
-UNEVEN = 6  # groups for each effective one; a normal trait of equal groups has 3
-DOUBTED, WIDENED = 12, 8  # effective groups
+FEWEST_GROUPS = 12  # of fewer, every number rests on a few
+WIDENED = 8  # effective groups
 
 
 def with_few_groups(posed: PosedTable, model: RowModel, errors: Sandwich) -> Sandwich:
-    """Such a term's residuals lack what it has fitted, and say little of the rest. Unless a kind of
-    errors is named, its variance makes up for both, and is no less than typical groups give."""
-    intercept = posed.options.fit_intercept and not posed.encoding.absorbed and not errors.local
-    shown = np.append(intercept, posed.terms.listed) & ~np.asarray(errors.spread)
-    shown[[j + 1 for j in errors.local]] = False
-    if (errors.clusters or 0) < FEWEST_GROUPS or not shown.any():
+    """Unless a kind of errors is named, tests and intervals allow for the excess. It is part of the
+    errors themselves for a posterior, and for the terms that are `widened`."""
+    if not errors.clusters:
         return errors
-    effective, typical = effective_groups(model, posed.rows, attrgetter("groups"))
-    errors = errors._replace(effective=np.where(shown, effective, np.inf))
-    few = np.flatnonzero(widened(posed, errors))[::-1]  # the intercept last, as slopes may move it
-    rows, count = model.covariance.coefficients()[few], effective[few]
-    variances = np.vecdot(rows @ errors.meat, rows)
-    if posed.problem.penalty.is_zero:  # a posterior's does not rest on the residuals alone
-        bias = count / np.maximum(count - 1, count / (errors.clusters or 1))
-        variances *= bias * more_doubt(np.maximum(count - 1, 2), errors.dof)
-    variances = np.maximum(variances, typical[few])
-    return errors._replace(meat=raised(errors.meat, rows, variances, rows))
+    intercept = posed.options.fit_intercept and not posed.encoding.absorbed and not errors.local
+    shown = np.append(intercept and not posed.levels, posed.terms.listed)
+    shown[[j + 1 for j in errors.local]] = False
+    named = not posed.options.errors_implied
+    errors = with_excess(errors, model, posed.rows, attrgetter("groups"), shown, named=named)
+    if errors.excess is None:
+        return errors
+    whole = errors.meat + errors.excess
+    if not posed.problem.penalty.is_zero:
+        return errors._replace(meat=no_less(errors.meat, whole), excess=None)
+    rows = model.covariance.coefficients()[widened(posed, errors)][::-1]
+    meat = raised(errors.meat, rows, np.vecdot(rows @ whole, rows), rows)
+    return errors._replace(meat=meat, excess=whole - meat)
 
 
 def widened(posed: PosedTable, errors: Sandwich) -> Mask:
     """Of the intercept and the features. Where one needs it, all that are doubted get it. A number
     may have so few effective groups by chance, and an indicator only if few groups have it."""
-    assert errors.effective is not None
-    effective = errors.effective / min((errors.clusters or 1) / (UNEVEN * WIDENED), 1)
+    if errors.effective is None or not errors.clusters or errors.excess is None:
+        return np.zeros(len(posed.terms.variables) + 1, bool)
+    effective = errors.effective / min(errors.clusters / (UNEVEN * WIDENED), 1)
     quantities = (f for f in posed.encoding.variables if isinstance(f, Quantity))
     numbers = {f.name for f in quantities if f.distinct != 2}
-    limits = [
-        WIDENED,
-        *(WIDENED if numbers & {*each} else DOUBTED for each in posed.terms.variables),
-    ]
-    needed = posed.options.errors_implied and (effective < limits).any()
-    return np.asarray((effective < DOUBTED) & needed)
+    of_number = WIDENED * (errors.clusters >= FEWEST_GROUPS)
+    limits = [of_number if numbers & {*each} else DOUBTED for each in posed.terms.variables]
+    return np.asarray((effective < DOUBTED) & (effective < [of_number, *limits]).any())

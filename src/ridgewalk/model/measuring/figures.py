@@ -5,11 +5,11 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
-from scipy.special import fdtrc
 
 from ridgewalk.descent.trace import Trace
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import residual_squares
+from ridgewalk.inference.wald import FTest
 from ridgewalk.model.design.posing import PosedTable, choose_penalty
 from ridgewalk.model.measuring.uncertainty import row_model_of
 from ridgewalk.model.record import Band, FitStatistics
@@ -115,13 +115,16 @@ def _with_levels(
     if inference and (left := summary.count - intercept - inference.df) > 0:
         found["adjusted_r2"] = 1 - (1 - found["r2"]) * (summary.count - centred) / left
         if inference.f is not None:
-            count, f = inference.df + intercept - centred, math.nan
             if posed.encoding.absorbed:
                 slopes = np.eye(posed.problem.size + 1)[1:]
-                count, f = inference.wald(slopes[~posed.terms.absorbed])
-            elif inference.errors == "classical":
+                test = inference.wald(slopes[~posed.terms.absorbed])
+            else:
+                count = inference.df + intercept - centred
                 f = (total - rss) / count / (rss / left or math.nan)
-            found |= {"f": f, "f_p": fdtrc(count, inference.dof, f)}
+                test = FTest(
+                    count, f if inference.errors == "classical" else math.nan, inference.dof
+                )
+            found |= {"f": test.f, "f_p": test.p}
     return found
 
 

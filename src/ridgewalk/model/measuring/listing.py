@@ -12,6 +12,7 @@ from ridgewalk.formula.contrasts import Product
 from ridgewalk.inference.covariance import quantile
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import level_terms
+from ridgewalk.inference.wald import degrees_of_freedom
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.record import Term
 from ridgewalk.numerics.arrays import Array, column_norms
@@ -78,7 +79,7 @@ def _uncentred(
         rows = change @ inference.covariance.coefficients()
         se = np.sqrt(np.maximum(np.vecdot(rows @ inference.sandwich.meat, rows), 0))
         se[np.isnan(fitted["standard_error"])] = np.nan
-        half = quantile(inference.level, inference.dof) * se
+        half = quantile(inference.level, degrees_of_freedom(rows, inference.sandwich)) * se
         figures |= {"standard_error": se, "lower": coef - half, "upper": coef + half}
     return figures
 

@@ -37,6 +37,7 @@ def stored_covariance(
             "meat_width": sandwich.width,
         }
         own |= {"pinned": by_row(sandwich.pinned) if sandwich.pinned.any() else None}
+        own |= {"excess": None if sandwich.excess is None else by_row(sandwich.excess)}
     if isinstance(covariance, LevelCovariance):
         own |= {
             "level_shifts": covariance.shifts.tobytes(),

@@ -6,11 +6,13 @@ from itertools import compress
 import numpy as np
 from scipy.special import ndtr
 
+from ridgewalk.display import number
 from ridgewalk.formula.scale import EVEN, Scale
 from ridgewalk.inference.infer import Inference
+from ridgewalk.inference.jackknife import DOUBTED, FEW_GROUPS
 from ridgewalk.inference.sandwich import Sandwich
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.measuring.few_groups import DOUBTED, FEW_GROUPS, widened
+from ridgewalk.model.measuring.few_groups import widened
 from ridgewalk.model.measuring.panel import has_time_effects, implied_units
 from ridgewalk.model.reading.notes import about_explained
 from ridgewalk.numerics.arrays import Array, Mask
@@ -61,11 +63,19 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
 
 
 def _about_few_groups(posed: PosedTable, inference: Inference) -> Iterator[str]:
-    if inference.sandwich.effective is None:
+    if (effective := inference.sandwich.effective) is None:
         return
-    few = widened(posed, inference.sandwich)[-len(inference.names) :]
-    if names := [*compress(inference.names, few & ~np.isnan(inference.standard_errors))]:
+    count, known = len(inference.names), ~np.isnan(inference.standard_errors)
+    if names := [*compress(inference.names, widened(posed, inference.sandwich)[-count:] & known)]:
         yield f"The errors of {listed(map(quoted, names))} allow for resting on a few groups."
+    fewer = known & np.isfinite(effective[-count:]) & (inference.term_dof < inference.dof)
+    each = sorted(compress(zip(inference.term_dof, inference.names, strict=True), fewer))
+    if each:
+        own = listed(f"{number(dof, 2)} for {quoted(name)}" for dof, name in each)
+        yield (
+            "A few groups weigh much, so p-values and intervals follow a jackknife of them. In "
+            f"place of {number(inference.dof, 3)}, the degrees of freedom of t are {own}."
+        )
 
 
 def _about_traits(posed: PosedTable, traits: tuple[int, ...]) -> str:
@@ -97,7 +107,7 @@ def _about_late_terms(posed: PosedTable) -> Iterator[str]:
 
 
 def _about_wandering(errors: Sandwich) -> Iterator[str]:
-    if (errors.units or 0) < FEW_TIMES:  # which say nothing of that, and have their own warning
+    if (errors.units or 0) < FEW_TIMES:  # which say nothing of that
         return
     if errors.wanders:
         yield (
@@ -161,8 +171,11 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
         yield from _about_groups(posed, inference, errors.clusters, names, ~unknown)
     if errors.kind != "hac" or errors.units is None:
         return
-    if errors.units < FEW_TIMES:
-        yield f"With only {errors.units} times, Newey–West errors are often too small."
+    if errors.units < FEW_TIMES and posed.options.lags is not None:
+        yield (
+            f"With only {errors.units} times, Newey–West errors of a given lag are often too "
+            "small. Without --lags, they are corrected for that."
+        )
     elif len(fragile := names[shown & _fragile(inference) & ~_beside_curves(posed, len(names))]):
         yield (
             f"The evidence for {listed(fragile)} needs the residuals to return to their mean, and "
@@ -174,12 +187,15 @@ def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
 def _about_groups(
     posed: PosedTable, inference: Inference, count: int, names: Array, known: Mask
 ) -> Iterator[str]:
-    if count < FEW_GROUPS:
-        yield f"With only {count} groups, clustered errors are often too small."
-    elif (effective := inference.sandwich.effective) is not None:
-        doubted = (effective < DOUBTED) & ~widened(posed, inference.sandwich)
-        if len(few := names[known & doubted[-len(names) :]]):
-            yield f"A few groups carry most of {listed(few)}, so those errors are often too small."
+    if not posed.options.errors_implied and (effective := inference.sandwich.effective) is not None:
+        advice = "Without --errors and --lags, tests and intervals allow for that."
+        if count < FEW_GROUPS:
+            yield f"With only {count} groups, clustered errors are often too small. {advice}"
+        elif len(few := names[known & (effective < DOUBTED)[-len(names) :]]):
+            yield (
+                f"A few groups carry most of {listed(few)}, so those errors are often too small. "
+                f"{advice}"
+            )
     only_groups = inference.sandwich.kind == "cluster" and not inference.sandwich.shocks
     if posed.options.time and only_groups and not has_time_effects(posed):
         yield (

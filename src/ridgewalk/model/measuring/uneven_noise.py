@@ -10,8 +10,8 @@ import numpy as np
 from ridgewalk.formula.scale import Scale
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.influence import RowModel
+from ridgewalk.inference.jackknife import FEW_GROUPS
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.measuring.few_groups import FEW_GROUPS
 from ridgewalk.model.measuring.level_noise import LevelNoise, level_noise
 from ridgewalk.model.measuring.noise_scores import Lead, Sample, gaps_in, leads
 from ridgewalk.model.reading.drawn import FEWEST, sample_size
@@ -200,7 +200,7 @@ def _advice(
         yield "Classical errors and intervals assume even noise; with --errors hc3 they do not."
     elif not uneven.variance:
         yield "Prediction intervals would allow for it without --errors classical."
-    elif (inference.sandwich.clusters or FEW_GROUPS) < FEW_GROUPS:
+    elif posed.options.errors and (inference.sandwich.clusters or FEW_GROUPS) < FEW_GROUPS:
         yield "Prediction intervals allow for it."
     else:
         yield "The coefficients' intervals allow for it, and so do prediction intervals."

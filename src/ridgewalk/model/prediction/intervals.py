@@ -44,7 +44,7 @@ class Intervals:
         # HC1 and HC3 say how the noise differed among the old rows, but not what a new row's is.
         self.robust = bool(spread.meat) and record.figures.errors not in ("hc1", "hc3")
         self.robust &= not self.unknowns.forecast  # a backtest has measured what they would add
-        self.meat, self.meat_dof = spread.sandwich()
+        _, self.meat, _, self.meat_dof, *_ = spread.sandwich()
         self.moments, self.encoding = np.array(self.unknowns.moments), record.encoding
         self.curves = record.fitted_splines
         # Classical intervals are those of R and statsmodels, which take the noise to be even.
@@ -103,6 +103,8 @@ class Intervals:
         ):  # a level's own part is not from the scores
             pinned = np.pad(pinned[1:, 1:], (1, 0))
         variance, classical = np.vecdot(q @ (meat + noise * pinned), q), noise * np.vecdot(q, q)
+        if (excess := self.sandwich.excess) is not None:
+            variance += np.maximum(np.vecdot(q @ excess, q), 0)
         variance = np.where(variance > NO_VARIANCE * classical, variance, classical)
         return [(variance, dof), *[(of_gaps, self.unknowns.dof)] * bool(of_gaps.any())]
 

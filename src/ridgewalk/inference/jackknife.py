@@ -1,0 +1,139 @@
+"""What clustered errors lack where few groups carry a term, by leaving each group out."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
+from ridgewalk.data.rows import Block, Rows, add_each
+from ridgewalk.inference.influence import RowModel
+from ridgewalk.inference.levels import LevelCovariance
+from ridgewalk.inference.sandwich import Keys, Sandwich, more_doubt, raised
+from ridgewalk.numerics.arrays import Array, Mask, column_squares
+
+# With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
+FEW_GROUPS = 40
+DOUBTED = 12  # effective groups; a normal trait of 40 equal groups has 13
+UNEVEN, FEWEST = 6, 3.5  # groups for each effective one, and effective ones, that say little
+CROWDED = 0.1  # the mean leverage of the groups' means
+WORK, CELLS = 2e10, 2**22  # a group costs terms³, and a pass holds terms² for each
+SINGULAR = 1e-8  # a term of one group is left as it is without that group
+
+
+class _Way(NamedTuple):
+    """One way to group the rows.
+
+    Attributes:
+        keys: The groups, from the most leverage to the least.
+        crowded: Whether the terms fit much of their means, and not by an effect for each.
+        effective: For the intercept and each slope, how many equal groups would be as informative
+            about its variance (Carter, Schnepel and Steigerwald 2017), if half of the noise is
+            shared.
+        typical: That variance, if each group's rows share as much noise as they do on average.
+    """
+
+    keys: Any
+    crowded: bool
+    effective: Array
+    typical: Array
+
+
+def with_excess(
+    errors: Sandwich, model: RowModel, rows: Rows, groups: Keys, shown: Mask, *, named: bool = False
+) -> Sandwich:
+    """With the `effective` groups of the coefficients `shown` and, unless the user has `named`
+    these errors, the `excess` that their tests call for.
+
+    A group that carries a term has fitted much of its own noise, which its residuals then lack.
+    The jackknife makes up for that (MacKinnon, Nielsen and Webb 2023), and is widened as for a t
+    of the effective groups. The residuals of one or two say nothing, so typical ones stand in.
+    """
+    errors, count = errors._replace(excess=None if named else 0 * errors.meat), errors.clusters or 1
+    if not ((shown := shown & ~np.asarray(errors.spread)).any() and np.isfinite(errors.meat).all()):
+        return errors
+    ways = _ways(model, rows, groups)
+    effective = np.where(shown, np.min([way.effective for way in ways], axis=0), np.inf)
+    errors = errors._replace(effective=effective)
+    every = count < FEW_GROUPS or any(way.crowded for way in ways)
+    doubted = np.flatnonzero(shown if every else effective < DOUBTED)
+    if named or not len(doubted := doubted[::-1]):  # the intercept last, as slopes may move it
+        return errors
+    left_out = errors.meat
+    for k, way in enumerate(ways):
+        moves, scores = _left_out(model, rows, groups, k, way.keys)
+        share = 1 - 1 / len(way.keys)
+        left_out = left_out + share * moves - errors.correction / share * scores
+    terms, effective = model.covariance.coefficients()[doubted], effective[doubted]
+    plain, variances = (np.vecdot(terms @ meat, terms) for meat in (errors.meat, left_out))
+    variances = np.maximum(plain, variances) * more_doubt(effective + 1, errors.dof)
+    typical = np.max([way.typical for way in ways], axis=0)[doubted]
+    unseen = np.abs(plain) < SINGULAR * typical  # as when the terms fit each group's mean
+    needy = unseen | (effective < max(count / UNEVEN, FEWEST))
+    variances = np.maximum(variances, typical * needy)
+    whole = raised(left_out if every else errors.meat, terms, variances, terms)
+    meat = raised(errors.meat, terms[unseen], variances[unseen], terms[unseen])
+    return errors._replace(meat=meat, excess=whole - meat)
+
+
+def _ways(model: RowModel, rows: Rows, groups: Keys) -> list[_Way]:
+    coefficients, noise = model.covariance.coefficients(), model.covariance.sigma**2
+
+    def of_block(block: Block) -> list[GroupSums]:
+        _, residual, q = model.parts(block)
+        pull, root, q = q @ coefficients.T, np.sqrt(block.host_weights), _of_terms(model, q)
+        rest = np.column_stack([np.vander(residual, 3), root**2, np.vecdot(q, q)])
+        terms = (pull**2, None), (pull, None), (q, root), (rest, None)
+        return [GroupSums.of(keys, terms) for keys in groups(block).T]
+
+    def way(sums: GroupSums) -> _Way:
+        keys, (own, shared, means, rest) = sums.total()
+        squares, total, size, weight, leverage = rest.T
+        pairs = np.sum((total**2 - squares) / size**2) / (np.sum(1 - 1 / size) or 1)
+        each, of_means = own + shared**2, np.vecdot(means, means) / weight
+        more = np.clip(pairs, 0, noise) * (shared**2 - own).sum(axis=0)
+        return _Way(
+            keys[np.argsort(-leverage)],
+            np.mean(of_means * (of_means < 1 - SINGULAR)) > CROWDED,
+            1 / (column_squares(each / (each.sum(axis=0) + 1e-300)) + 1e-300),
+            noise * own.sum(axis=0) + more,
+        )
+
+    return [way(sums) for sums in rows.reduce(of_block, add_each, GROUPED_SCALE)]
+
+
+def _left_out(model: RowModel, rows: Rows, groups: Keys, way: int, keys: Any) -> Array:
+    """The summed squares of how far the fit moves without each group, and those of their scores.
+    Of many groups, the first ones are enough."""
+    size = model.covariance.root.shape[1] + 1
+    keys, step = keys[: int(np.clip(WORK // size**3, FEW_GROUPS, 1000))], CELLS // size**2 or 1
+    squares = np.zeros((2, size, size))
+    for start in range(0, len(keys), step):
+        grams = _grams(model, rows, lambda block: groups(block)[:, way], keys[start : start + step])
+        scores, others = grams[:, :-1, -1], (1 + SINGULAR) * np.eye(size) - grams[:, :-1, :-1]
+        moves = np.linalg.solve(others, scores[:, :, None])[:, :, 0]
+        squares += [moves.T @ moves, scores.T @ scores]
+    return squares
+
+
+def _grams(model: RowModel, rows: Rows, groups: Keys, keys: Any) -> Array:
+    """Of the whitened rows and the residuals, for each of some groups."""
+    size, keys = model.covariance.root.shape[1] + 2, np.sort(keys)
+
+    def of_block(block: Block) -> Array:
+        grams, own = np.zeros((len(keys), size, size)), groups(block)
+        chosen = np.flatnonzero(np.isin(own, keys))
+        if len(chosen := chosen[np.argsort(own[chosen], kind="stable")]):
+            _, residual, q = model.parts(block.take(chosen))
+            both = np.column_stack([_of_terms(model, q), residual])
+            for k, part in enumerate(np.split(both, np.searchsorted(own[chosen], keys[1:]))):
+                grams[k] = part.T @ part
+        return grams
+
+    return np.asarray(rows.reduce(of_block, scale=GROUPED_SCALE))
+
+
+def _of_terms(model: RowModel, q: Array) -> Array:
+    """Eliminated levels stay as they are: the first entry serves them all, and is no one term."""
+    if isinstance(model.covariance, LevelCovariance):
+        q[:, 0] = 0
+    return q
