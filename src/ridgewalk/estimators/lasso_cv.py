@@ -85,8 +85,8 @@ class LassoCV(_TunedL1):
     Args:
         alphas: The values to try, or how many. By default they go down from the one that zeroes
             every coefficient until the least error is inside the grid, and are refined there.
-        cv: A number of shuffled folds (five by default), a share such as 0.2 to hold out once, a
-            splitter or a list of splits.
+        cv: A number of folds (five by default), a share such as 0.2 to hold out once, a splitter
+            or a list of splits. Folds are shuffled, unless neighbouring rows resemble each other.
         one_se: Take the largest alpha within one standard error of the best.
         eps: The least alpha over the largest. With it or a count, the grid is scikit-learn's: by
             default 100 alphas down to 0.001 of the largest.

@@ -28,11 +28,11 @@ class RidgeCV(Tuned):
 
     Args:
         alphas: The values to try. By default a grid from the data, refined around its best.
-        cv: None or "loo" for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
-            share such as 0.2 to hold out once, a scikit-learn splitter or a list of splits.
+        cv: None or "loo" for exact leave-one-out, "gcv", "evidence", a number of folds, a share
+            such as 0.2 to hold out once, a scikit-learn splitter or a list of splits.
         alpha_per_target: Choose for each target by itself.
         one_se: Take the largest alpha within one standard error of the best.
-        random_state: Seeds the shuffle.
+        random_state: Seeds the shuffle of the folds. Like neighbours get consecutive ones instead.
         penalty_weights: As in `Problem`, like `penalty_matrix`, `prior`, `positive` and `bounds`.
             Under bounds, `cv` is five folds by default.
         bands: A label for each feature. Each band gets an alpha of its own, chosen by the evidence.

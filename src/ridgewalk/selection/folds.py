@@ -19,6 +19,7 @@ from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.numerics.arrays import Array, Indices, on_device, take_rows, to_host
 from ridgewalk.options import check_count
+from ridgewalk.selection.row_order import RowOrder
 
 EARLY_ERRORS = 4  # times the later folds' mean squared error
 
@@ -82,6 +83,23 @@ def _deal(count: int, seed: int, block: Block) -> Indices:
     keys = scramble(cards + scramble(np.array([seed], np.uint64)))
     folds: Indices = keys.reshape(-1, count).argsort(axis=1).ravel()
     return np.asarray(folds[block.position - first])
+
+
+def consecutive(count: int, rows: int, runs: int = 1) -> Folds:
+    """Each fold has so many runs of rows, taken in turn. With one, they are those of `KFold`."""
+    size, longer = divmod(rows, count * runs)
+    ends = np.cumsum(size + (np.arange(count * runs) < longer))
+    name = f"{count}-fold consecutive"
+    return Folds(name, count, lambda block: ends.searchsorted(block.position, "right") % count)
+
+
+def _suited(rows: Rows, count: int, seed: int) -> Folds:
+    """Shuffled, unless that would part rows that belong together. If those are sorted too, one run
+    for each fold would hold out a whole end of their range."""
+    order = RowOrder.of(rows)
+    if not order.has_like_neighbours:
+        return shuffled(count, seed)
+    return consecutive(count, rows.count, 2 if order.is_sorted else 1)
 
 
 def by_group(groups: Any, sizes: Any, count: int) -> Folds:
@@ -183,7 +201,7 @@ def splits_of(rows: Rows, cv: Any, groups: Any = None, seed: int = 0) -> Folds |
         if count > rows.count:
             raise InputError(f"{count} folds need more than {rows.count} sample(s). Use fewer.")
         if groups is None:
-            return shuffled(count, seed)
+            return _suited(rows, count, seed)
         codes = group_codes(rows, groups)
         distinct, sizes = np.unique(codes, return_counts=True)
         return _looked_up(by_group(distinct, sizes, count), codes)

@@ -72,12 +72,12 @@ def cross_validate(
 
     Args:
         alphas: The values to try. By default a grid from the data, refined around its best.
-        cv: "loo" for exact leave-one-out, "gcv", "evidence", a number of shuffled folds, a
+        cv: "loo" for exact leave-one-out, "gcv", "evidence", a number of folds, a
             share such as 0.2 to hold out once, a scikit-learn splitter or a list of splits. By
             default "loo", or five folds for l1, bounds, groups and large sparse data.
         penalty: "alpha" for ridge or "l1" for the lasso.
         groups: A label for each row; a number of folds then keeps equal labels together.
-        seed: Of the shuffle.
+        seed: Of the shuffle. Folds are consecutive instead if neighbouring rows are alike.
     """
     check_kind(problem, Problem, "problem")
     given = None if alphas is None else check_penalties(alphas, "alphas")
