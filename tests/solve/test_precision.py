@@ -136,3 +136,38 @@ def test_a_gap_as_small_as_the_rounding_is_kept_if_it_predicts(X):
 def test_a_total_stays_dependent_without_any_noise():
     X, _, _ = total()
     assert rw.Problem(X, X.astype(float) @ [2, -1, 0]).solve().rank == 2
+
+
+def times(rng, columns, longest_gap, first=1.7e9, span=1e7):
+    """As float32, and the time from the first to the last, in spreads of one gap."""
+    gaps = rng.uniform(0, longest_gap, (300, columns))
+    true = first + rng.uniform(0, span, (300, 1)) + gaps.cumsum(axis=1)
+    return true.astype("f4"), gaps[:, 1:].sum(axis=1) / gaps.std()
+
+
+@pytest.mark.parametrize("effect", [0, 0.1, 0.25])
+@pytest.mark.parametrize("shape", [(400, 1.7e9, 1e7), (400, 1.7e9, 1e5), (60, 0, 2.5e8)])
+def test_a_gap_beyond_the_spacing_of_its_values_is_kept_whatever_its_effect(shape, effect):
+    rng = np.random.default_rng(0)
+    X, length = times(rng, 2, *shape)
+    y = effect * length + rng.normal(size=300)
+    assert_allclose(rw.LinearRegression().fit(X, y).coef_, exact.fit(X, y)[0])
+    assert_allclose(rw.Ridge().fit(X, y).coef_, exact.fit(X, y, 1)[0])
+
+
+@pytest.mark.parametrize("columns", [3, 6, 20])
+def test_a_series_of_times_predicts_as_well_as_plain_least_squares(columns):
+    rng = np.random.default_rng(0)
+    (X, length), (new, truth) = times(rng, columns, 600), times(rng, columns, 600)
+    y, mean = length + rng.normal(size=300), X.mean(axis=0, dtype=float)
+    plain = (new - mean) @ np.linalg.lstsq(X - mean, y - y.mean())[0] + y.mean()
+    ours = rw.LinearRegression().fit(X, y).predict(new)
+    assert np.std(ours - truth) < 1.1 * np.std(plain - truth)
+
+
+def test_what_was_computed_in_float32_stays_dependent_beside_a_gap():
+    rng = np.random.default_rng(0)
+    (X, length), (parts, y, _) = times(rng, 2, 400), total()
+    assert rw.Problem(np.c_[X, parts], y + length).solve().dependent == ("x2", "x3", "x4")
+    for made in X[:, 0] + 3648, X[:, 0] / 86400, X[:, 0] * 1.3 / 7 * 2.54:
+        assert rw.Problem(np.c_[X[:, 0], made], y).solve().rank == 1

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, lapack, qr
+from scipy.linalg import blas, lapack
 
 from ridgewalk.data.gram import GRAM_RESOLUTION, GramSummary
 from ridgewalk.data.qr import QRSummary
@@ -19,6 +19,8 @@ from ridgewalk.numerics.threads import blas_for, lapack_for, serial_blas
 from ridgewalk.solve.basis import RowBasis, combinations, least_norm_problem
 from ridgewalk.solve.beyond_rounding import least_norm_beyond_rounding, refactorized, spills
 from ridgewalk.solve.factor import Factor, summation_error
+from ridgewalk.solve.pivoted_qr import pivoted_qr
+from ridgewalk.solve.redundant import redundant_features, sharing_spoils
 
 # A Gram matrix loses about log10 of the sum of the variance inflation factors in digits.
 TRUSTED_INFLATION = 1e7
@@ -29,7 +31,6 @@ DEPENDENT, DEPENDENT_IF_SQUARED = 1e-13, 1e-12
 # A column with a large mean is known only to EPS·|mean|/sd. That threshold is capped here.
 COARSEST_DOUBLE = 1e-7
 GRADED = 1e6  # a ratio of units below which no rounding error can stand in for a column
-SIGNIFICANT = 1e-9  # the p-value of a t test that rounding is not to pass by luck
 # Below this many operations (rows² × features), a pivoted QR of wide data takes no time.
 SMALL_WIDE = 1e5
 
@@ -101,14 +102,14 @@ def _cholesky(
         R, pivots, rank, _ = lapack.dpstrf((gram / norms / norms[:, None]).T, tol=GRAM_RESOLUTION)
     R, columns, norms = arrays.upper(R[:rank]), live[pivots - 1], norms[pivots - 1]
     if rank < len(live) and not penalized.all():
-        _, R, pivots, _ = _pivoted_qr(R / math.sqrt(GRAM_RESOLUTION), penalized[columns])
+        _, R, pivots, _ = pivoted_qr(R / math.sqrt(GRAM_RESOLUTION), penalized[columns])
         R, columns, norms = R * math.sqrt(GRAM_RESOLUTION), columns[pivots], norms[pivots]
     inverse = arrays.invert(R[:, :rank])
     inflation = float(np.vdot(inverse, inverse))
     if not inflation <= TRUSTED_INFLATION:
         return None
     if rounding is not None and (rounding[columns[:rank]] @ np.abs(inverse) > 0.25).any():
-        return None  # `_redundant` might drop a column
+        return None  # `redundant_features` might drop a column
     z = inverse.T @ (summary.xty[columns[:rank]] / norms[:rank, None])
     rss = np.maximum(summary.yty - column_squares(z), 0)
     C, null, growth = np.empty((rank, 0)), None, 1.0
@@ -141,9 +142,9 @@ def _qr(
     units = np.maximum(floor * sizes, norms * np.minimum(EPS * offset, COARSEST_DOUBLE))
     redundant = np.zeros(len(live), bool)
     if rounding is not None:
-        redundant = _redundant(summary, live, units, norms * rounding[live], penalized)
+        redundant = redundant_features(summary, live, units, norms * rounding[live], penalized)
         units[redundant] = 2 * norms[redundant]
-    Q, R, pivots, rank = _pivoted_qr(summary.R[:, live] / units, penalized[live])
+    Q, R, pivots, rank = pivoted_qr(summary.R[:, live] / units, penalized[live])
     columns, units, norms, sizes = live[pivots], units[pivots], norms[pivots], sizes[pivots]
     z, rss = Q[:, :rank].T @ summary.qty, summary.rss
     if rank < len(Q):
@@ -165,6 +166,8 @@ def _qr(
     found |= dict(squared=summary.squared, truncation=truncation)
     if rounding is not None and redundant.any():
         found |= _within_rounding(summary, found, rounding, penalized[live][redundant].all())
+        if sharing_spoils(summary, rank, rss, found["rss"]):
+            return _qr(summary, live, scales, penalized, None)
     graded = rank < len(live) and np.ptp(np.log(sizes / scales[columns])) > math.log(GRADED)
     if (truncation or graded) and spills(summary, found, columns, units * ~redundant[pivots]):
         found |= least_norm_beyond_rounding(summary, R[:rank], columns, units, scales, penalized)
@@ -210,57 +213,6 @@ def _sharpen(rows: Array, s: Array, U: Array) -> None:
         every = np.vstack([angles, np.zeros((len(s) - k, len(s) - j))])
         blas.dgemm(1.0, every, weak, 1.0, U.T, trans_b=True, overwrite_c=True)
     weak -= turn
-
-
-def _pivoted_qr(A: Array, penalized: Mask) -> tuple[Array, Array, Indices, int]:
-    """Q, R, the order of the columns, and how many pivots exceed 1.
-
-    Independent unpenalised columns go first, so that they take all that they can of a dependency.
-    """
-    priority, free = np.ones(A.shape[1]), np.flatnonzero(~penalized)
-    if len(free):
-        _, _, pivots, rank = _pivoted_qr(A[:, free], np.ones(len(free), bool))
-        priority[free[pivots[:rank]]] = 2.0**100  # changes the pivots' order, and no bit of Q
-        A = A * priority
-    Q, R, pivots = qr(A, mode="economic", pivoting=True, check_finite=False)
-    R /= priority[pivots]
-    return Q, R, pivots, int(np.count_nonzero(np.abs(R.diagonal()) > 1))
-
-
-def _redundant(
-    summary: QRSummary, live: Indices, fine: Array, coarse: Array, penalized: Mask
-) -> Mask:
-    """The live features made of a column that the other columns explain but for their rounding.
-
-    If each column j may be off by eⱼ, then X·v may truly be 0 wherever ‖X·v‖ ≤ Σ |vⱼ|·eⱼ. The
-    columns of R⁻¹ are the combinations v with ‖X·v‖ = 1 that the pivoting finds.
-    """
-    given = live < summary.feature_map.linear
-    columns, fine, units = live[given], fine[given], np.maximum(fine, coarse)[given]
-    _, R, pivots, rank = _pivoted_qr(summary.R[:, columns] / units, penalized[columns])
-    within = (units > fine)[pivots[:rank]] @ np.abs(arrays.invert(R[:rank, :rank])) >= 1
-    inexact = column_norms(R[rank:, rank:]) > (fine / units)[pivots[rank:]]
-    dropped = columns[pivots][np.concatenate([within, inexact])]
-    made_of, others = summary.feature_map.made_of, np.setdiff1d(columns, dropped)
-    kept = np.isin(live, made_of(others.tolist()))
-    dropped = dropped[~_informative(summary, live[kept], dropped, coarse[kept])]
-    needless = np.setdiff1d(made_of(columns.tolist()), made_of(np.setdiff1d(columns, dropped)))
-    return np.isin(live, needless)
-
-
-def _informative(summary: QRSummary, kept: Indices, dropped: Indices, rounding: Array) -> Mask:
-    """Which dropped columns would improve the fit by more than chance, and than the `rounding` of
-    the kept ones, could. What sets such a column apart is data, however small it is."""
-    from scipy.special import stdtrit
-
-    norms, dof = np.sqrt(summary.squares[kept]), summary.count - len(kept) - len(dropped) - 1
-    A, B = summary.R[:, kept] / norms, np.hstack([summary.R[:, dropped], summary.qty])
-    coef = np.linalg.lstsq(A, B, rcond=DEPENDENT)[0]
-    x, y = np.hsplit(B - A @ coef, [len(dropped)])
-    gain = (x.T @ y) ** 2 / np.maximum(column_squares(x), 1e-300)[:, None]
-    by_chance = stdtrit(dof, SIGNIFICANT) ** 2 * (summary.rss + column_squares(y) - gain) / dof
-    by_rounding = (rounding / norms @ np.abs(coef[:, len(dropped) :])) ** 2
-    return np.asarray((gain > np.maximum(by_chance, by_rounding)).any(axis=1))
 
 
 def _within_rounding(summary: QRSummary, found: Fields, rounding: Array, penalized: Any) -> Fields:
