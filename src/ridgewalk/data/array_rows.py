@@ -10,21 +10,27 @@ from typing import Any
 
 import numpy as np
 
+from ridgewalk.data.checksums import Checksums
 from ridgewalk.data.features import FeatureMap
 from ridgewalk.data.inputs import as_columns, as_host, as_weights, column_names, float64, is_sparse
 from ridgewalk.data.labels import check_paired
 from ridgewalk.data.polynomial import polynomial
 from ridgewalk.data.precision import half_precision
 from ridgewalk.data.rows import DEVICE_BLOCK_CELLS, Block, Map, Merge, Result, Rows, each_at
-from ridgewalk.data.sampling import at_random
 from ridgewalk.errors import InputError
-from ridgewalk.numerics.arrays import Indices, Tensor, beside, buffers_for, on_device, take_rows
+from ridgewalk.numerics.arrays import (
+    Indices,
+    Tensor,
+    beside,
+    buffers_for,
+    namespace,
+    on_device,
+    take_rows,
+)
 from ridgewalk.numerics.threads import THREADED_SIDE, serial_blas, threaded_map
 
 BEGINNING = 100_000  # rows
 POOLED_FEATURES = 1200
-WATCHED = 4096  # cells
-WORTH_WATCHING = 2000  # rows and columns: from here checksums are lost in the time of a solve
 
 
 @dataclass(eq=False)
@@ -44,7 +50,7 @@ class ArrayRows(Rows):
     row: Indices | None = None
     offset: int = 0
     frame: Any = None  # the user's X if it was a data frame, which a splitter may need
-    witness: Any = None  # of the cells, if the user may still change them
+    checksums: dict[str, Checksums] | None = None  # of the arrays that the user may still change
 
     def __post_init__(self) -> None:
         weights, self.targets, self.in_memory = self.weights, self.y.shape[1], True
@@ -53,35 +59,24 @@ class ArrayRows(Rows):
         self.weighted = weights is not None
 
     def copy(self) -> "ArrayRows":
-        """With host arrays of its own, which the user's later changes cannot reach."""
-        given = dict(X=self.X, y=self.y, weights=self.weights)
-        copies: Any = {k: np.copy(a) for k, a in given.items() if isinstance(a, np.ndarray)}
-        return replace(self, **copies | ({"X": self.X.copy()} if is_sparse(self.X) else {}))
+        """With arrays of its own, which the user's later changes cannot reach."""
+        return replace(self, **{name: _copied(array) for name, array in self._arrays().items()})
 
     def watched(self) -> "ArrayRows":
         """For arrays that are too large to copy."""
-        return replace(self, witness=self._fingerprint())
+        return replace(self, checksums={name: Checksums(a) for name, a in self._arrays().items()})
+
+    def _arrays(self) -> dict[str, Any]:
+        weights = {} if self.weights is None else {"weights": self.weights}
+        return {"X": self.X, "y": self.y} | weights
 
     def check_unchanged(self) -> None:
-        if self.witness is not None and self._fingerprint() != self.witness:
-            raise InputError(
-                "X, y or the weights have changed since the problem was made, and it has no copy "
-                "of so many cells. Make the problem again, or change a copy."
-            )
-
-    def _fingerprint(self) -> list[bytes]:
-        """A sample shows a change to a whole column, or to the order of the rows. Checksums show
-        one to any cell, but would slow the solve of a narrow, dense X, which gets none."""
-        X = self.X.data if is_sparse(self.X) else self.X
-        given = (a for a in (X, self.y, self.weights) if isinstance(a, np.ndarray) and a.size)
-        narrow = not is_sparse(self.X) and min(X.shape) < WORTH_WATCHING
-        found = []
-        for array in given:
-            cells = array.reshape(len(array), -1)
-            found.append(cells[at_random(len(cells), WATCHED // cells.shape[1] + 3)].tobytes())
-            if not (narrow and array is X):
-                found.append(_checksums(cells))
-        return found
+        for name, then in (self.checksums or {}).items():
+            if not then.match(Checksums(getattr(self, name))):
+                raise InputError(
+                    f"Cells of {name} have changed since the problem was made, and it has no copy "
+                    "of so many. Make the problem again, or change a copy."
+                )
 
     def beginning(self) -> Rows:
         if self.count <= BEGINNING or self.used is not None:
@@ -95,6 +90,7 @@ class ArrayRows(Rows):
         return max(super().block_size(scale), device_size)
 
     def reduce(self, function: Map[Result], merge: Merge[Result] = add, scale: float = 1) -> Result:
+        self.check_unchanged()
         size = self.block_size(scale)
         features = self.feature_map.size
         if self.count <= 1.5 * size:  # a short second block would not repay starting threads
@@ -130,17 +126,10 @@ class ArrayRows(Rows):
         return Block(X, y, weights, self.feature_map, position, row, groups, times, epsilon)
 
 
-def _checksums(cells: Any) -> bytes:
-    """Sums of the cells' bits, which lose nothing to rounding. Each takes rows that lie far apart,
-    so that changes which cancel, such as a swap, seldom fall into the same one."""
-    bits = (
-        cells.view(f"u{cells.itemsize}") if cells.itemsize <= 8 else cells.astype(float).view("u8")
-    )
-    apart = max(WATCHED // bits.shape[1], 30) | 1
-    whole = len(bits) - len(bits) % apart
-    sums = bits[:whole].reshape(-1, apart, bits.shape[1]).sum(axis=0, dtype=bits.dtype)
-    sums[: len(bits) - whole] += bits[whole:]
-    return bytes(sums.tobytes())
+def _copied(array: Tensor) -> Tensor:
+    if on_device(array):
+        return namespace(array).asarray(array, copy=True)
+    return array.copy() if is_sparse(array) else np.copy(array)
 
 
 def array_rows(

@@ -21,6 +21,7 @@ class RowSummary(QRSummary):
     @staticmethod
     def of_rows(rows: ArrayRows, positions: Indices | None = None) -> "RowSummary":
         """Of all the rows that are used, or of those at these positions among them."""
+        rows.check_unchanged()
         block = rows.block(0, rows.count)
         return RowSummary.of(block if positions is None else block.take(positions))
 

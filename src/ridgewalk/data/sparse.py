@@ -88,12 +88,14 @@ class SparseSummary(Summary):
     @staticmethod
     def of_rows(rows: ArrayRows, positions: Indices | None = None) -> "SparseSummary":
         """Of all the rows that are used, or of those at these positions among them."""
+        rows.check_unchanged()
         X, y = rows.X, np.asarray(to_host(rows.y), np.float64)
         weights = np.ones(len(y)) if rows.weights is None else rows.weights
         for chosen in (rows.used, positions):
             if chosen is not None:
                 X, y, weights = X[chosen], y[chosen], weights[chosen]
-        X = X.astype(np.float64, copy=not X.has_canonical_format)
+        exposed = X is rows.X and rows.checksums is not None  # the summary outlives that check
+        X = X.astype(np.float64, copy=exposed or not X.has_canonical_format)
         X.sum_duplicates()
         check_finite(y, "y", rows.used if positions is None else None)
         if not np.isfinite(X.data.sum()):

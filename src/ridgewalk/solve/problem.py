@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgewalk.data.array_rows import ArrayRows, array_rows
+from ridgewalk.data.array_rows import array_rows
 from ridgewalk.data.inputs import as_host, as_numbers, check_penalties
 from ridgewalk.data.labels import check_paired
 from ridgewalk.data.polynomial import polynomial
@@ -41,7 +41,7 @@ class Problem(Formulation):
 
     θ holds the slopes only, of standardised features if `standardize`; b is never penalised and
     is always at its best. A problem cannot be changed: `with_penalty` and `with_degree` make new
-    ones. Over a million cells, or sparse, X and y are not copied, so leave them as they are.
+    ones. Over a million cells, X and y are not copied, and a change to them is refused.
 
     In full, the ridge term is alpha·‖L·√v·(θ − θ₀)‖² and the lasso's l1·Σ vⱼ|θⱼ|.
 
@@ -256,9 +256,7 @@ class Problem(Formulation):
 
     def solve(self) -> Solution:
         """The exact minimiser. With dependent columns at alpha 0, the one of least norm."""
-        unread = self.policy.iterative or not self.stated.is_linear  # the other routes ask for rows
-        if unread and isinstance(rows := self.policy.source, ArrayRows):
-            rows.check_unchanged()
+        self.policy.check_current()
         warn(self.solution.notes)
         return self.solution
 

@@ -57,9 +57,12 @@ class Summaries:
     def rows(self) -> Rows:
         if isinstance(self.source, Summary):
             raise InputError("This needs the rows, and the problem was made from a summary.")
-        if isinstance(self.source, ArrayRows):
-            self.source.check_unchanged()
         return self.source
+
+    def check_current(self) -> None:
+        """Refuse summaries of arrays that have since changed. A pass that makes one checks too."""
+        if self._cache and isinstance(self.source, ArrayRows):
+            self.source.check_unchanged()
 
     @cached_property
     def form(self) -> type[Summary]:
