@@ -49,3 +49,30 @@ def test_codes_that_are_read_as_numbers_are_named_until_they_are_levels():
     table = visits(0).assign(trait=lambda t: t.patient)
     assert FINDING in str(rw.fit(table, "y", features="trait"))
     assert FINDING not in str(rw.fit(table, "y", features="trait", categorical="trait"))
+
+
+def spectra(seed, samples=30, repeats=3, columns=60):
+    """Each sample is measured several times over, and has a part of y that no column shows."""
+    rng, sample = np.random.default_rng(seed), np.repeat(np.arange(samples), repeats)
+    X = rng.normal(size=(samples, columns))[sample] + 0.05 * rng.normal(size=(len(sample), columns))
+    y = X[:, 0] + rng.normal(size=samples)[sample] + 0.1 * rng.normal(size=len(X))
+    return pd.DataFrame(X).add_prefix("x").assign(y=y, sample=sample)
+
+
+@pytest.mark.parametrize("repeats", [2, 3, 10])
+def test_runs_of_near_copies_are_named_and_their_group_mends_the_error(repeats):
+    table, new = spectra(0, repeats=repeats), spectra(1, 500, 1)
+    plain, grouped = rw.fit(table, "y", exclude="sample"), rw.fit(table, "y", group="sample")
+    assert "about 30 runs of near copies" in str(plain)
+    assert "near copies" not in str(grouped)
+    with pytest.warns(rw.errors.NoveltyWarning):
+        errors = [fit.score(new).rmse / fit.to_dict()["nested_rmse"] for fit in (plain, grouped)]
+    assert errors[0] > 3
+    assert 2 / 3 < errors[1] < 1.5
+
+
+def test_independent_sorted_and_smooth_rows_are_no_near_copies():
+    x = np.sort(np.random.default_rng(0).random(80))
+    powers = pd.DataFrame(np.vander(x, 13)[:, :-1]).add_prefix("x").assign(y=np.sin(99 * x))
+    for table in spectra(0, 90, 1), spectra(0, 90, 1).sort_values("y"), powers:
+        assert "near copies" not in str(rw.fit(table.filter(regex="^[xy]"), "y"))

@@ -23,7 +23,7 @@ ERRORS = [
     ({"errors": "hc1"}, "HC1", {}),
     ({"errors": "hc3"}, "HC3", {}),
     ({"group": "firm"}, "cluster", {"groups": CODES[:, 0]}),
-    ({"group": ["firm", "year"]}, "cluster", {"groups": CODES}),
+    ({"group": ["firm", "year"], "errors": "cluster"}, "cluster", {"groups": CODES}),  # 15 years
     ({"lags": 3}, "HAC", {"maxlags": 3}),
 ]
 

@@ -56,7 +56,7 @@ def with_excess(
     errors = errors._replace(effective=effective)
     every = count < FEW_GROUPS or any(way.crowded for way in ways)
     doubted = np.flatnonzero(shown if every else effective < DOUBTED)
-    if named or not len(doubted := doubted[::-1]):  # the intercept last, as slopes may move it
+    if named or not len(doubted):
         return errors
     left_out = errors.meat
     for k, way in enumerate(ways):

@@ -13,9 +13,10 @@ from ridgewalk.data.sampling import scramble
 from ridgewalk.errors import InputError
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import PINNED, RowModel
-from ridgewalk.numerics.arrays import Array, Mask, to_host
+from ridgewalk.numerics.arrays import Array, Mask, ratio, to_host
 
 MANY_GROUPS = 2000  # from here, their scores say whether another pass must count them
+SWEEPS = 100  # of Jacobi's method
 Keys = Callable[[Block], Any]  # each row's time, or its groups as (rows, 1 or 2) whole numbers
 
 
@@ -226,11 +227,17 @@ def no_less_within(meat: Array, span: Array, least: Array) -> Array:
 
 def raised(meat: Array, rows: Array, variances: Array, moves: Array) -> Array:
     """The meat, with at least these variances for the coefficients of these whitened rows. Each
-    gains its doubt along one of the `moves`."""
-    for row, variance, move in zip(rows, variances, moves, strict=True):
-        if (lacking := variance - row @ meat @ row) > 0 and row @ move:
-            meat = meat + np.outer(move, move) * lacking / (row @ move) ** 2
-    return meat
+    gains its doubt along one of the `moves`, less what it gains from the others', in no order."""
+    lacking = ratio(variances - np.vecdot(rows @ meat, rows), variances)  # as a share
+    short = (lacking > 0) & (np.vecdot(rows, moves) != 0)
+    rows, moves = rows[short] / np.sqrt(variances[short])[:, None], moves[short]
+    moves, lacking = moves / np.vecdot(rows, moves)[:, None], lacking[short]
+    gains, added = (rows @ moves.T) ** 2, np.zeros(len(rows))
+    steps = 1 / gains.sum(axis=1)
+    for _ in range(SWEEPS):
+        added = np.maximum(added + steps * (lacking - gains @ added), 0)
+    added += np.maximum(lacking - gains @ added, 0)
+    return np.asarray(meat + (added * moves.T) @ moves)
 
 
 def _positive_part(symmetric: Array) -> Array:

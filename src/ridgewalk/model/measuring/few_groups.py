@@ -30,7 +30,7 @@ def with_few_groups(posed: PosedTable, model: RowModel, errors: Sandwich) -> San
     whole = errors.meat + errors.excess
     if not posed.problem.penalty.is_zero:
         return errors._replace(meat=no_less(errors.meat, whole), excess=None)
-    rows = model.covariance.coefficients()[widened(posed, errors)][::-1]
+    rows = model.covariance.coefficients()[widened(posed, errors)]
     meat = raised(errors.meat, rows, np.vecdot(rows @ whole, rows), rows)
     return errors._replace(meat=meat, excess=whole - meat)
 

@@ -17,7 +17,7 @@ from ridgewalk.model.measuring.far_cells import (
     far_cells,
     ordinary_rows,
 )
-from ridgewalk.model.measuring.hidden_groups import about_hidden_groups
+from ridgewalk.model.measuring.hidden_groups import about_hidden_groups, about_near_copies
 from ridgewalk.model.measuring.noise_scores import Sample
 from ridgewalk.model.measuring.uneven_noise import UnevenNoise, uneven_noise
 from ridgewalk.model.reading.drawn import FEWEST
@@ -58,8 +58,10 @@ def findings_on(
         said.append(_driving_cell(posed, found))
     if exact or not has_residuals:
         return said, None
-    undeclared = not (posed.options.group or posed.options.kind_of_errors == "hac")
-    serial = [*_serial(posed.rows.beginning(), model)] if undeclared else []
+    undeclared, serial = not (posed.options.group or posed.options.kind_of_errors == "hac"), []
+    if undeclared:
+        first = posed.rows.beginning()
+        serial = [*_serial(first, model)] or [*about_near_copies(posed.encoding, first, count)]
     said += serial
     if not (inference or posed.encoding.target in posed.encoding.derived):
         return said, None  # there are no intervals to widen, and no mean to smear

@@ -1,12 +1,13 @@
-"""Rows that go together, in no order and with no group declared, as a patient's visits may."""
+"""Rows that go together, with no group declared, as a patient's visits may."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import bdtrc, stdtrit
 
+from ridgewalk.data.rows import Rows
 from ridgewalk.model.measuring.noise_scores import Sample
-from ridgewalk.numerics.arrays import Array
+from ridgewalk.numerics.arrays import Array, ratio
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.wording import quoted
 
@@ -14,6 +15,8 @@ FEWEST_VALUES, FEWEST_REPEATS = 10, 30
 STEPS = 0.2  # the share of the steps between neighbouring values that chance makes large
 SMOOTH = 0.3  # the correlation of neighbouring means
 FALSE_ALARMS = 0.0002  # nominally; neighbouring steps share a value, so there are more
+FIRST_ROWS, FEWEST_RUNS = 2000, 5
+NEAR, FAR = 0.25, 0.5  # of the squared distance between independent rows
 
 
 def about_hidden_groups(encoding: Encoding, sample: Sample) -> Iterator[str]:
@@ -30,6 +33,24 @@ def about_hidden_groups(encoding: Encoding, sample: Sample) -> Iterator[str]:
             "values do not. So they are not independent, and the errors may be far too small: "
             "give the column that says which rows go together as --group, or this one as "
             "--categorical if its numbers are codes."
+        )
+
+
+def about_near_copies(encoding: Encoding, first: Rows, count: int) -> Iterator[str]:
+    """Enough numbers fit all that a run of like rows shares, so its residuals do not show it. This
+    is judged on the `first` of `count` rows."""
+    if len(columns := np.flatnonzero(encoding.continuous)) < FEWEST_VALUES or encoding.coded:
+        return
+    first = first.take(np.arange(min(first.count, FIRST_ROWS)))
+    X = first.collect(lambda block: block.X[:, columns])
+    steps = ratio(np.diff(X, axis=0) ** 2, 2 * X.var(axis=0)).mean(axis=1)
+    runs = np.count_nonzero(steps > FAR) + 1
+    whole = round(runs * count / len(X))
+    if np.mean(steps < NEAR) > 0.4 and runs >= FEWEST_RUNS and whole <= 2 * len(columns):
+        yield (
+            f"The rows come in about {whole:,} runs of near copies, and there are columns enough "
+            "to learn each run. The errors then hold for more rows of these runs, and may be far "
+            "too small for new ones: give the column that says which rows go together as --group."
         )
 
 
