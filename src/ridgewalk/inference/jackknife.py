@@ -15,7 +15,7 @@ from ridgewalk.numerics.arrays import Array, Mask, column_squares
 FEW_GROUPS = 40
 DOUBTED = 12  # effective groups; a normal trait of 40 equal groups has 13
 UNEVEN, FEWEST = 6, 3.5  # groups for each effective one, and effective ones, that say little
-CROWDED = 0.1  # the mean leverage of the groups' means
+CROWDED = 0.05  # the leverage of a group's mean beyond that of one of its rows
 WORK, CELLS = 2e10, 2**22  # a group costs terms³, and a pass holds terms² for each
 SINGULAR = 1e-8  # a term of one group is left as it is without that group
 
@@ -93,7 +93,7 @@ def _ways(model: RowModel, rows: Rows, groups: Keys) -> list[_Way]:
         more = np.clip(pairs, 0, noise) * (shared**2 - own).sum(axis=0)
         return _Way(
             keys[np.argsort(-leverage)],
-            np.mean(of_means * (of_means < 1 - SINGULAR)) > CROWDED,
+            np.mean((of_means - leverage / size) * (of_means < 1 - SINGULAR)) > CROWDED,
             1 / (column_squares(each / (each.sum(axis=0) + 1e-300)) + 1e-300),
             noise * own.sum(axis=0) + more,
         )

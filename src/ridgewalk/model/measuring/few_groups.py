@@ -6,7 +6,7 @@ import numpy as np
 
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.jackknife import DOUBTED, UNEVEN, with_excess
-from ridgewalk.inference.sandwich import Sandwich, no_less, raised
+from ridgewalk.inference.sandwich import Sandwich, raised
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.numerics.arrays import Mask
 from ridgewalk.tables.columns import Quantity
@@ -17,7 +17,7 @@ WIDENED = 8  # effective groups
 
 def with_few_groups(posed: PosedTable, model: RowModel, errors: Sandwich) -> Sandwich:
     """Unless a kind of errors is named, tests and intervals allow for the excess. It is part of the
-    errors themselves for a posterior, and for the terms that are `widened`."""
+    errors themselves for the terms that are `widened`."""
     if not errors.clusters:
         return errors
     intercept = posed.options.fit_intercept and not posed.encoding.absorbed and not errors.local
@@ -28,8 +28,6 @@ def with_few_groups(posed: PosedTable, model: RowModel, errors: Sandwich) -> San
     if errors.excess is None:
         return errors
     whole = errors.meat + errors.excess
-    if not posed.problem.penalty.is_zero:
-        return errors._replace(meat=no_less(errors.meat, whole), excess=None)
     rows = model.covariance.coefficients()[widened(posed, errors)]
     meat = raised(errors.meat, rows, np.vecdot(rows @ whole, rows), rows)
     return errors._replace(meat=meat, excess=whole - meat)

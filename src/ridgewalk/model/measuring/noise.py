@@ -8,6 +8,7 @@ import polars as pl
 
 from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.levels import LevelCovariance, common_variance
+from ridgewalk.inference.sandwich import no_less
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.horizons import Backtest
 from ridgewalk.model.measuring.gap_noise import calibrated
@@ -92,9 +93,10 @@ def _noise(inference: Inference, count: int) -> tuple[float, float]:
     if sandwich.kind in ("cluster", "hac"):
         # Correlated noise goes into the coefficients, and so out of the residuals, more than σ²
         # allows for. It also says less about σ² than so many independent rows would.
-        robust = np.linalg.eigvalsh(
-            np.nan_to_num(cautious(sandwich.meat, sandwich.dof, sandwich.width))
-        )
+        meat = cautious(sandwich.meat, sandwich.dof, sandwich.width)
+        if sandwich.excess is not None and inference.errors == "cluster":
+            meat = no_less(meat, sandwich.meat + sandwich.excess / 2)  # a jackknife is too large
+        robust = np.linalg.eigvalsh(np.nan_to_num(meat))
         excess = np.maximum(robust - noise, 0) * _fit_share(inference)
         noise = max(noise, inference.model.covariance.sigma**2)  # that of the fit shown
         noise, dof = noise + excess.sum() / count, dof / (1 + excess.max() / (2 * noise or 1))

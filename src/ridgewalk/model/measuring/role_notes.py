@@ -72,8 +72,9 @@ def _about_few_groups(posed: PosedTable, inference: Inference) -> Iterator[str]:
     each = sorted(compress(zip(inference.term_dof, inference.names, strict=True), fewer))
     if each:
         own = listed(f"{number(dof, 2)} for {quoted(name)}" for dof, name in each)
+        tests = "p-values and " * (inference.p is not None)
         yield (
-            "A few groups weigh much, so p-values and intervals follow a jackknife of them. In "
+            f"A few groups weigh much, so {tests}intervals follow a jackknife of them. In "
             f"place of {number(inference.dof, 3)}, the degrees of freedom of t are {own}."
         )
 
