@@ -25,6 +25,7 @@ def derived_cells(
         copied = isinstance(each, str)  # the marks for a missing value apply only to cells
         column = columns[str(each)].given if copied else evaluate(each, values, chunk.place)
         own = replace(chunk, frame=pl.DataFrame({name: column}).fill_nan(None))
-        cells |= read_cells(own, [name], categorical, format if copied else DETECTED, {})
+        marked = format.of_column(str(each)) if copied else DETECTED
+        cells |= read_cells(own, [name], categorical, marked, {})
         cells[name].values.pop("date", None)  # 20240131 is a number here
     return cells

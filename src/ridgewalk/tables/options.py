@@ -2,9 +2,10 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ridgewalk.errors import InputError
+from ridgewalk.names import fold
 from ridgewalk.options import check_count, option
 from ridgewalk.wording import quoted
 
@@ -24,7 +25,7 @@ class Format:
     header_row: int | None = option(None, "N", "The row of column names, counted from 1.")
     skip_rows: int = option(0, "N", "Rows to skip under the header, such as one of units.")
     sheet: str | int | None = option(None, "NAME", "Of a workbook, by name or number from 1.")
-    na: Sequence[str] = option((), "A,B", "Further marks for a missing value.")
+    na: Sequence[str] = option((), "A,B", "Further marks for a missing value; bmi=0 in one column.")
     not_na: Sequence[str] = option((), "A,B", "Real values that look missing, such as NA or 999.")
     dates: str | None = option(None, "dmy|mdy", "Whether the day or the month comes first.")
 
@@ -56,6 +57,19 @@ class Format:
                 f"--encoding {quoted(str(self.encoding))} is not a known text encoding. "
                 "Usual ones are utf-8, cp1252 and utf-16."
             ) from None
+
+    def of_column(self, name: str) -> "Format":
+        """With the marks that are this column's alone: `bmi=0`, or `answer=98|99`."""
+
+        def own(marks: Sequence[str]) -> list[str]:
+            scoped = (mark.rpartition("=") for mark in marks if "=" in mark)
+            mine = (values for column, _, values in scoped if fold(column) == fold(name))
+            return [value for values in mine for value in values.split("|")]
+
+        na, real = own(self.na), own(self.not_na)
+        return (
+            replace(self, na=(*self.na, *na), not_na=(*self.not_na, *real)) if na + real else self
+        )
 
     @property
     def sample_size(self) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ridgewalk.model.reading.missing_codes import about_spikes
 from ridgewalk.tables.encoding import Encoding
 from ridgewalk.tables.parse.conventions import MEANINGS, Convention
 from ridgewalk.tables.parse.spelling import named_like_id
@@ -24,6 +25,7 @@ def notes_on(profile: TableProfile) -> Iterator[str]:
     yield from _left_out(profile)
     yield from _readings(profile)
     yield from _codes(profile)
+    yield from about_spikes(profile)
     yield from _categories(profile)
     yield from _gaps(profile)
 

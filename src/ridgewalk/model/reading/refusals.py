@@ -110,7 +110,7 @@ def _totalled(profile: TableProfile, row: dict[str, float], *, roundly: bool) ->
             digits += len(f"{abs(value):e}".partition("e")[0].replace(".", "").rstrip("0"))
             towering |= roundly and abs(value) > 10 * peak
     broad = _are_most(profile, found, len(filled))
-    real = is_real(profile, [filled[name] for name in found])
+    real = any(is_real(profile, name, [filled[name]]) for name in found)
     # A few small or round numbers may add up by chance too.
     return found if broad and (digits >= 4 or towering) and not real else []
 

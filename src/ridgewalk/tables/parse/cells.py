@@ -36,7 +36,7 @@ class Cells:
     """
 
     def __init__(self, chunk: Chunk, name: str, format: Format, way: str | None) -> None:
-        self.name, self._chunk = name, chunk
+        self.name, self._chunk, format = name, chunk, format.of_column(name)
         self._marks, self._real = _read_marks(tuple(format.na)), format.not_na
         self._decimal = "," if (way or format.decimal) == "," else "."
         self._order = "mdy" if (way or format.dates) == "mdy" else "dmy"
