@@ -1,5 +1,7 @@
 """A row that sums the others is refused, and data that happen to add up are not."""
 
+import re
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import pytest
 
 import ridgewalk as rw
 from ridgewalk.errors import InputError
+from ridgewalk.tables.io import frames
 
 pytestmark = pytest.mark.usefixtures("any_chunking")
 
@@ -18,7 +21,7 @@ ROWS = "age,town,x,y\n5,a,9.5,195.51\n1,b,8.4,214.34\n7,a,,212.3\n2,b,6.5,189.01
 @pytest.mark.parametrize(
     ("last", "roles", "columns"),
     [
-        (",Total,24.4,811.16", {}, "'x', 'y'"),
+        (",All,24.4,811.16", {}, "'x', 'y'"),
         (",,24.4,811.16", {}, "'x', 'y'"),
         (",,,811.2", {}, "'y'"),
         ("15,,24.4,202.79", {}, "'age', 'x'"),
@@ -120,9 +123,13 @@ def test_only_categorical_vouches_for_subtotals(roles, order):
 
 
 @pytest.mark.parametrize("dtype", [str, "category"])
-@pytest.mark.parametrize("kind", ["pandas", "dict", "polars", "arrow", "parquet", "dask"])
-def test_labels_count_in_every_format_though_their_column_is_not_used(kind, dtype, tmp_path):
-    table = report("{} Total").astype({"region": dtype})
+@pytest.mark.parametrize(
+    "kind", ["pandas", "dict", "polars", "arrow", "parquet", "dask", "csv", "csv.gz", "xlsx"]
+)
+@pytest.mark.parametrize("order", [["region", "ads", "sales"], ["ads", "sales", "region"]])
+def test_labels_count_in_every_format_though_their_column_is_not_used(kind, dtype, order, tmp_path):
+    table, path = report("{} Total").astype({"region": dtype})[order], tmp_path / f"t.{kind}"
+    (table.to_excel if kind == "xlsx" else table.to_csv)(path, index=False)
     table.to_parquet(tmp_path / "t.parquet")
     source = {
         "pandas": table,
@@ -131,7 +138,7 @@ def test_labels_count_in_every_format_though_their_column_is_not_used(kind, dtyp
         "arrow": pa.table(table),
         "parquet": tmp_path / "t.parquet",
         "dask": dd.from_pandas(table, npartitions=2),
-    }[kind]
+    }.get(kind, path)
     with pytest.raises(InputError, match=r"'North Total' .* subtotals"):
         rw.fit(source, formula="sales ~ ads")
 
@@ -141,6 +148,62 @@ def test_the_averages_of_groups_are_refused(above, save, learn):
     text = report("{} Average", "mean", above=above).round(1).to_csv(index=False)
     with pytest.raises(InputError, match=r"'North Average' in row \d, .* the mean of those"):
         learn(save(text.replace("\nSouth", "\n\nSouth", 1)), "sales")
+
+
+@pytest.mark.parametrize(
+    "label", ["{} Average", "Average of {}", "{} (avg.)", "{} Median", "Mean: {}", "{} Mittelwert"]
+)
+@pytest.mark.parametrize("last", [False, True])
+def test_a_lone_average_is_refused(label, last, save, learn):
+    table = report(label, "median").drop([4, 14])
+    table = pd.concat([table.drop(9), table.loc[[9]]]) if last else table
+    path = save(table.to_csv(index=False))
+    with pytest.raises(InputError, match=re.escape(f"{label.format('South')!r} in row")):
+        learn(path, "sales")
+    assert len(learn(path, "sales", categorical="region").y) == 13
+
+
+@pytest.mark.parametrize("label", ["Average", "National average", "Mean (all)"])
+@pytest.mark.parametrize("roles", [{}, {"features": ["ads"]}])
+def test_the_average_of_all_rows_is_refused_in_any_column(label, roles, learn):
+    table = report("").query("region != ''")[["ads", "region", "sales"]].astype({"ads": float})
+    table.loc[99] = round(table.ads.mean(), 1), label, round(table.sales.mean(), 2)
+    with pytest.raises(InputError, match=re.escape(f"'{label}' in row 13, and that row is the")):
+        learn(table, "sales", **roles)
+
+
+def test_the_lone_total_of_a_small_group_is_refused_or_if_out_of_reach_named(learn):
+    table = report("{} Total").drop([4, 14])
+    table.loc[:3, ["ads", "sales"]] *= 10
+    if frames.CHUNK_CELLS == 1:
+        assert "'South Total' in row 9. Such rows" in learn(table, "sales").notes
+    else:
+        with pytest.raises(InputError, match="'South Total' in row 9, and that row is the sum"):
+            learn(table, "sales")
+
+
+def test_a_level_that_adds_up_the_others_is_refused_in_any_order(learn):
+    counts = np.random.default_rng(0).integers(100, 900, (2, 10))
+    sex, y = np.repeat(["Female", "Male", "Total"], 10), [*counts.ravel(), *counts.sum(axis=0)]
+    with pytest.raises(InputError, match=r"'Total' in row 21, .* add up to all the others"):
+        learn({"year": [*range(2000, 2010)] * 3, "sex": sex, "y": y})
+
+
+def test_a_total_is_refused_though_one_row_is_most_of_it(learn):
+    table = {"x": [1, 5, 3, 2], "land": ["a", "b", "c", "Total"], "y": [900, 41, 17, 958]}
+    with pytest.raises(InputError, match="'Total' in row 4, and that row is the sum of others"):
+        learn(table)
+
+
+def test_two_rows_of_summaries_do_not_excuse_each_other(save, learn):
+    with pytest.raises(InputError, match="'Median' in row 6"):
+        learn(save(f"{ROWS}Median,,8.4,203.9\nTotal,,24.4,811.16\n"), exclude="age")
+
+
+def test_an_unused_column_may_hold_anything_and_be_vouched_for():
+    table = report("{} Total")[["ads", "region", "sales"]].to_dict("list")
+    table |= {"text": ["\ud800"] * 15, "arrays": [np.zeros(2)] * 15, "gaps": [None] * 15}
+    assert len(rw.fit(table, "sales", features=["ads"], categorical="region").residuals) == 15
 
 
 def test_subtotals_out_of_place_or_alone_are_refused_by_their_size(learn):
@@ -173,6 +236,8 @@ def test_subtotals_count_the_rows_that_are_dropped_and_may_be_dropped_themselves
         ["Crest", "Oral-B"] * 10 + ["Colgate Total"],
         ["Colgate", "Colgate Total"] * 25,
         ["Shell", "BP", "Total"] * 25,
+        ["High", "Average", "Low"] * 10 + ["High Average"],
+        ["Good", "Poor"] * 10 + ["Above Average"],
         ["Colgate", "Colgate Total", "Crest", "Oral-B"],
     ],
 )

@@ -20,8 +20,7 @@ class Named(Protocol):
     names: tuple[str, ...]
     written: dict[str, str]
 
-    @property
-    def labelled(self) -> bool: ...
+    def labelled(self, names: tuple[str, ...]) -> list[str]: ...
 
     def match(self, wanted: Iterable[str], *, used: bool = True) -> list[str]: ...
 
@@ -33,7 +32,7 @@ class Selection:
     """Roles in a table's own names. The `features` are the variables of the `formula`, which
     without one from the user has a term for each column.
 
-    `columns` are all that a fit reads, and `first` is the one that may label a row as totals.
+    `columns` are all that a fit reads, with any that may label a row as totals, as `first` may.
     `vouched` are those that the `categorical` role itself names, whose labels are all data.
     """
 
@@ -80,7 +79,8 @@ class Selection:
         if weights in categorical:
             raise InputError(f"{quoted(weights)} cannot be both a category and the weights.")
         used = table.match(asked.columns_in([asked.target, *features]))
-        read = {*used, weights, time, *groups, table.names[0] if table.labelled else None}
+        read = {*used, weights, time, *groups}
+        read.update(table.labelled(tuple(name for name in table.names if name not in read)))
         return cls(
             formula=asked,
             features=features,

@@ -1,7 +1,7 @@
 """Consecutive rows of a table, which remember where they came from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -76,10 +76,10 @@ class Source(ABC):
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
         """Those columns. One that is `plain` at the time may come as floats, and not as text."""
 
-    @property
-    def labelled(self) -> bool:
-        """Whether the first column may hold text, which can label a row as totals."""
-        return True
+    @abstractmethod
+    def labelled(self, columns: Sequence[int]) -> Collection[int]:
+        """Those that may label a row as totals: the first if it may hold text, and any other that
+        has a label near its top."""
 
     def checksum(self, columns: Sequence[int]) -> int:
         """Of the values, if they are in memory that others can write to."""

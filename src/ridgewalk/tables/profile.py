@@ -70,8 +70,7 @@ class TableProfile:
         part = replace(self, columns=columns, dropped=rows.dropped, rows_used=len(rows))
         last_row = weighted.chunk.place(-1) if weighted else ""
         tags = _tags(rows)  # this reads the groups, whose levels spare a search for labels
-        labelled = {n: self.totals.read(n, weighted, rows) for n in self._labels(weighted, columns)}
-        totals = Totals({name: found for name, found in labelled.items() if found}, len(weighted))
+        totals = self.totals.read(self._labels(weighted, columns), weighted, rows)
         part = replace(part, totals=totals, last_row=last_row, tags=tags)
         if self.undropped:
             spared = +Counter({name: undropped[name].missing for name in hints.spared})
@@ -226,11 +225,10 @@ class TableProfile:
         return None if varies or column.missing else "constant"
 
     def _labels(self, rows: UsedRows, columns: Mapping[str, ColumnProfile]) -> list[str]:
-        """The columns that may label a row as totals: the first, and any others with words."""
+        """The columns that may label a row as totals: all that are read and have words."""
         numeric = {name for name, column in columns.items() if column.uncounted}
-        selection, text = self.selection, (pl.String, pl.Categorical, pl.Enum)
-        names = {selection.first, *selection.groups, *columns} - numeric - selection.vouched
-        return [c.name for c in rows.chunk.frame if c.name in names and c.dtype in text]
+        spared, text = numeric | self.selection.vouched, (pl.String, pl.Categorical, pl.Enum)
+        return [c.name for c in rows.chunk.frame if c.name not in spared and c.dtype in text]
 
 
 def _tags(rows: UsedRows) -> pl.DataFrame | None:

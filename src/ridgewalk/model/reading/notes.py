@@ -6,6 +6,7 @@ import polars as pl
 
 from ridgewalk.model.reading.missing_codes import about_spikes
 from ridgewalk.tables.encoding import Encoding
+from ridgewalk.tables.labels import is_outright
 from ridgewalk.tables.parse.conventions import MEANINGS, Convention
 from ridgewalk.tables.parse.spelling import named_like_id
 from ridgewalk.tables.profile import TableProfile
@@ -16,12 +17,7 @@ def notes_on(profile: TableProfile) -> Iterator[str]:
     yield from profile.table_notes
     for why, count in sorted(profile.dropped.items()):
         yield f"Dropped {counted(count, 'row')} {why}."
-    plain = profile.totals.plain(profile.selection.first)
-    if labelled := [cell for cell in plain if "total" in cell.text.lower()]:
-        yield (
-            f"The first column has {labelled[0]}, and more such labels. Their rows were fitted as "
-            "data; if they are subtotals, delete them."
-        )
+    yield from _labels(profile)
     yield from _left_out(profile)
     yield from _readings(profile)
     yield from _codes(profile)
@@ -36,6 +32,19 @@ def about_explained(encoding: Encoding) -> Iterator[str]:
             "Left out, with no estimate, what the absorbed levels account for: "
             f"{listed(map(quoted, encoding.explained))}."
         )
+
+
+def _labels(profile: TableProfile) -> Iterator[str]:
+    """Rows that may be summaries of others, though their numbers do not show it."""
+    totals = profile.totals
+    for name in totals.rows:
+        lone = [row.cell for row in totals.single(name) if is_outright(row.cell.text)]
+        if found := [cell for cell in totals.plain(name) if "total" in cell.text.lower()] or lone:
+            more = ", and more such labels" * (len(found) > 1)
+            yield (
+                f"Column {quoted(name)} has {found[0]}{more}. Such rows were fitted as data; if "
+                "they are totals or averages of others, delete them."
+            )
 
 
 def _left_out(profile: TableProfile) -> Iterator[str]:

@@ -8,6 +8,7 @@ from math import isclose, isfinite
 from ridgewalk.errors import InputError
 from ridgewalk.model.reading.missing_codes import check_marks, is_real
 from ridgewalk.tables.column_profile import MAX_LEVELS
+from ridgewalk.tables.labels import is_mean, is_outright
 from ridgewalk.tables.parse.cells import stray_error
 from ridgewalk.tables.profile import TableProfile
 from ridgewalk.wording import counted, listed, quoted
@@ -40,14 +41,17 @@ def check_usable(profile: TableProfile) -> None:
 
 def _check_labels(profile: TableProfile) -> None:
     """A repeated Total or Average may be a level, and so may Total Energies, but not a Subtotal."""
-    plain = profile.totals.plain(profile.selection.first)
-    for label in plain:
-        if len(plain) == 1 or re.search("(?i)sub|grand", label.text):
-            raise InputError(
-                f"The first column has {label}, which looks like a row of totals. Delete the row, "
-                "or if it is data, name that column in --categorical."
-            )
-    for name in profile.totals.rows:
+    totals = profile.totals
+    for name in totals.rows:
+        first = name == profile.selection.first
+        single = {row.cell for row in totals.single(name) if first}
+        for label in totals.plain(name):
+            if label in single or re.search("(?i)sub|grand", label.text):
+                raise InputError(
+                    f"{'The first column' if first else f'Column {quoted(name)}'} has {label}, "
+                    "which looks like a row of totals. Delete the row, or if it is data, name that "
+                    "column in --categorical."
+                )
         if found := _subtotal(profile, name):
             raise InputError(
                 f"Column {quoted(name)} has {found}. Delete the rows of subtotals, or if they are "
@@ -63,15 +67,28 @@ def _subtotal(profile: TableProfile, name: str) -> str | None:
     grouped = name not in whole or whole[name].kind != "identifier"
     levels = {*whole[name].merged_levels["names"].explode()} if grouped and name in whole else ()
     singles = totals.of_levels(name, levels) if grouped else []
-    for find, suspects, what in (
-        (totals.summing, totals.rows[name], "the sum of those next to it"),
-        (totals.averaging, singles, "the mean of those next to it"),
-        (totals.towering, singles, "far larger than those without such a label"),
+    every, lone = totals.rows[name], totals.single(name)
+    outright = [row for row in lone if row.group and is_outright(row.cell.text)]
+    for find, suspects, fewest, what in (
+        (totals.summing, every, 1, "the sum of those next to it"),
+        (totals.averaging, singles, 1, "the mean of those next to it"),
+        (totals.towering, singles + outright, 1, "far larger than those without such a label"),
+        (totals.summing_peers, lone, 1, "the sum of others"),
+        (totals.averaging_peers, lone, 2, "the mean of others"),  # one row may be so by chance
+        (totals.matching, every, 1, "one of those that add up to all the others"),
     ):
         labels = {row.cell for row in suspects}
-        found = {n: [r.cell for r in find(name, n, numbers[n]) if r.cell in labels] for n in varied}
-        if (shown := [n for n in varied if found[n]]) and _are_most(profile, shown, len(varied)):
+        searched = varied if labels else []
+        found = {
+            n: [r.cell for r in find(name, n, numbers[n]) if r.cell in labels] for n in searched
+        }
+        shown = [n for n in searched if found[n]]
+        if len(shown) >= fewest and _are_most(profile, shown, len(varied)):
             return f"{found[shown[0]][0]}, and that row is {what} in {quoted(shown[0])}"
+    graded = any(is_mean(label.text) for label in totals.plain(name))  # High Average beside Average
+    for row in singles if not graded else ():
+        if row in outright and is_mean(row.cell.text):  # it may be weighted, or a median
+            return f"{row.cell}, which reads as a summary of the rows of {quoted(row.group)}"
     return None
 
 

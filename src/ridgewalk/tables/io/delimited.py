@@ -15,15 +15,18 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from ridgewalk.errors import InputError
 from ridgewalk.tables.chunk import Chunks, Source
 from ridgewalk.tables.io.header import ELSEWHERE, extent, find_header, has_number, usual
+from ridgewalk.tables.labels import has_word, is_label
 from ridgewalk.tables.options import Format
 from ridgewalk.wording import counted, quoted, reason
 
 BLOCK_CELLS = 1 << 20
+_GLANCE_BYTES, _GLANCE_CELLS = 2 << 20, 50_000  # the most that are searched for labels, and split
 _DELIMITERS = "\t;|,"  # the comma loses a tie, because it may be a decimal mark
 _MAX_CELL_LINES = 100_000  # a quote that is open for longer was never closed
 _CLOSING = re.compile(r'(?:[^"]|"")*+"')
@@ -60,6 +63,22 @@ class DelimitedFile(Source):
         # A block has about BLOCK_CELLS cells, or more in a wide file, as each column has overhead.
         bytes_a_cell = min(16, sum(map(len, lines)) / sum(map(len, sample)))
         self._block_size = math.ceil(BLOCK_CELLS * bytes_a_cell * (1 + self._width // 2000))
+
+    def labelled(self, columns: Sequence[int]) -> Collection[int]:
+        found = {0}
+        if any(columns):
+            with self._open(decoded=self._decoded) as (stream, _):
+                top = stream.read(_GLANCE_BYTES)
+            text = top if isinstance(top, str) else top.decode(errors="replace")
+            lines = pl.Series(re.split("\r\n?|\n", text) if self._decoded else text.split("\n"))
+            lines = lines[self._skip :]
+            worded = lines.filter(has_word(lines))
+            few = worded.gather_every(1 + len(worded) * self._width // _GLANCE_CELLS)
+            rows = [next(_split([line], self.delimiter, strict=False)) for line in few]
+            places = np.array([i for row in rows for i in range(len(row))], int)
+            cells = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
+            found.update(places[is_label(cells).to_numpy()].tolist())
+        return [i for i in columns if i in found]
 
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
         size, row = self._path.stat().st_size, self._skip + 1

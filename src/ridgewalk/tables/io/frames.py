@@ -1,6 +1,6 @@
 """Tables whose columns have types: Parquet files and data frames."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from ridgewalk.errors import InputError
 from ridgewalk.names import fold
 from ridgewalk.tables.chunk import Chunk, Chunks, Source
 from ridgewalk.tables.io.series import declared_categories, from_arrow, to_series
+from ridgewalk.tables.labels import GLANCE_ROWS, is_label
 from ridgewalk.wording import counted, listed, quoted, reason
 
 CHUNK_CELLS = 10_000_000  # of a frame, which is in memory anyway; a file's chunk has an eighth
@@ -31,10 +32,14 @@ class ParquetFile(Source):
         self._ranges = [each for each in ranges if each["name"] not in self._schema.names]
         self.names = [*self._schema.names, *(str(each["name"]) for each in self._ranges)]
 
-    @property
-    def labelled(self) -> bool:
-        kinds = (getattr(kind, "value_type", kind) for kind in self._schema.types[:1])
-        return any(str(kind).endswith("string") for kind in kinds)
+    def labelled(self, columns: Sequence[int]) -> Collection[int]:
+        types = dict(enumerate(self._schema.types))
+        texts = {self.names[i]: i for i in columns if _is_text(types.get(i))}
+        with self._open() as file:
+            batches = file.iter_batches(GLANCE_ROWS, columns=[*texts], use_threads=False)
+            top = next(batches, None) if any(texts.values()) else None
+        worded = zip(top.column_names, top.columns, strict=True) if top else ()
+        return {*texts.values()} & {0} | {texts[n] for n, each in worded if _has_label(each)}
 
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
         schema, declared, start = self._schema, declared_categories(self._schema), 0
@@ -100,10 +105,9 @@ class Frame(Source):
         self._values = values = [column for _, column in columns]
         self._series = cache(lambda i: to_series(names[i], values[i]))
 
-    @property
-    def labelled(self) -> bool:
-        first = self._series(0) if isinstance(self._values[0], partial) else self._values[0]
-        return isinstance(first, Iterable) and isinstance(next(iter(first), 0), str)
+    def labelled(self, columns: Sequence[int]) -> Collection[int]:
+        arrays = {i: v.args[0] if isinstance(v := self._values[i], partial) else v for i in columns}
+        return [i for i, values in arrays.items() if _has_label(values, first=not i)]
 
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
         frame, count = self._frame(columns), _chunk_rows(CHUNK_CELLS, columns)
@@ -132,6 +136,30 @@ class Frame(Source):
                     "the rows by index, or each column's .to_numpy() to pair them by position."
                 )
         return pl.DataFrame({str(i): self._series(i) for i in columns})
+
+
+def _is_text(kind: Any) -> bool:
+    """Of an Arrow type."""
+    return "string" in str(kind.value_type if hasattr(kind, "index_type") else kind)[:12]
+
+
+def _has_label(values: Any, *, first: bool = False) -> bool:
+    """Whether a column of any library has one near its top. Of the `first`, any text will do."""
+    if (
+        not hasattr(values, "__len__")
+        or getattr(getattr(values, "dtype", 0), "kind", "O") in "biufmM"
+    ):
+        return False
+    top = getattr(values, "iloc", values)[:GLANCE_ROWS]
+    if hasattr(top, "to_pylist"):
+        texts = pl.Series(top if _is_text(top.type) else [])
+    elif getattr(getattr(top, "dtype", None), "storage", "") == "pyarrow":  # in pandas
+        return _has_label(top.array.__arrow_array__(), first=first)
+    elif isinstance(top, pl.Series):
+        texts = top if top.dtype in (pl.String, pl.Categorical, pl.Enum) else pl.Series()
+    else:  # objects, which may be large, or not valid Unicode
+        texts = pl.Series([v.encode(errors="replace").decode() for v in top if isinstance(v, str)])
+    return len(texts) > 0 and (first or is_label(texts.cast(pl.String)).any())
 
 
 def _is_record(data: Any) -> bool:

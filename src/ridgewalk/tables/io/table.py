@@ -51,10 +51,15 @@ class Table:
             known = set(map(fold, self.written))
             self.written |= {n: w for n, w in part.written.items() if fold(n) not in known}
         self.names = tuple(self.written)
+        self._labelled: dict[tuple[str, ...], list[str]] = {}
 
-    @property
-    def labelled(self) -> bool:
-        return self._parts[0].source.labelled
+    def labelled(self, names: tuple[str, ...]) -> list[str]:
+        """Those that may label a row as totals, as far as the first source shows."""
+        if names not in self._labelled:
+            source, wanted = self._parts[0].source, {*names}
+            own = [i for i in range(len(source.names)) if self.names[i] in wanted]
+            self._labelled[names] = [self.names[i] for i in source.labelled(own)] if own else []
+        return self._labelled[names]
 
     def match(self, wanted: Iterable[str], *, used: bool = True) -> list[str]:
         """The table's own names for some columns. Those to be `used` must be in each file once."""

@@ -1,6 +1,6 @@
 """One sheet of an Excel workbook."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,9 @@ class Worksheet(Source):
         columns = [column[header.skip :] for column in zip(*rows, strict=False)][margin:]
         cells = pl.DataFrame({str(i): from_objects(column) for i, column in enumerate(columns)})
         self._chunk = header.body(cells, header.skip + 1, label)
+
+    def labelled(self, columns: Sequence[int]) -> Collection[int]:
+        return [i for i in columns if self._chunk.frame.to_series(i).dtype == pl.String]
 
     def read(self, columns: Sequence[int], plain: Callable[[int], bool]) -> Chunks:
         yield replace(self._chunk, frame=self._chunk.frame[:, list(columns)]), 1.0
