@@ -108,11 +108,12 @@ def test_real_zeros_are_fitted_without_a_note(learn):
     assert (found.columns, found.notes) == ({n: x.tolist() for n, x in table.items()}, "")
 
 
-def test_nines_that_may_be_a_cap_are_fitted_and_named(learn):
-    x = column_of(range(18, 92), {99: 9})
+@pytest.mark.parametrize(("others", "code"), [(range(18, 92), 99), ([*range(7)] * 9, -1)])
+def test_a_value_that_may_well_be_real_is_fitted_and_named(others, code, learn):
+    x = column_of(others, {code: 9})
     found = learn({"x": x, "y": np.ones(len(x))})
     assert found.columns == {"x": x.tolist()}
-    assert "99 was fitted as a real value" in found.notes
+    assert f"{code} was fitted as a real value" in found.notes
 
 
 def test_a_date_that_stands_for_none_is_found_behind_a_slip(learn):

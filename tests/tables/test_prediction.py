@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
+import ridgewalk as rw
 from ridgewalk.errors import InputError
 from ridgewalk.model.prediction.new_rows import encode_rows, has_semicolons_and_commas
 from ridgewalk.model.prediction.novelty import Novelty
@@ -167,3 +168,21 @@ def test_a_failure_leaves_the_old_file(save, tmp_path):
 
 def test_printable_text_is_one_harmless_line():
     assert printable("é\x1b[2J\n\u202e日本") == "é\\x1b[2J\\n\\u202e日本"
+
+
+@pytest.mark.parametrize(
+    ("fitted", "other_scale", "beyond"),
+    [
+        (["1:00:00", "1:10:00", "1:20:00"], "59:00", "1:30"),
+        (["45:00", "50:00", "55:00"], "1:01:00", "60:00"),
+        (["06:00", "09:00", "12:00"], "9", "0.625"),
+        (["2", "4", "6"], "05:00", "8"),
+        (["2k", "4k", "6k"], "5000", "8"),
+    ],
+)
+def test_a_value_on_another_scale_is_refused(fitted, other_scale, beyond):
+    model = rw.fit({"x": fitted, "y": [1, 2, 3]}, "y", alpha=0)
+    with pytest.raises(InputError, match=f"'{other_scale}' in row 1, .* another scale"):
+        model.predict({"x": [other_scale]})
+    with rw.errors.quietly():
+        assert model.predict({"x": [beyond]}) == pytest.approx(4)

@@ -161,8 +161,15 @@ class ColumnProfile:
 
     @property
     def measure(self) -> Measure:
-        """That of the most cells. Numbers such as 20240131 are dates if nearly all can be."""
-        return max(MEASURES, key=lambda m: self.statistics(m).count * (1.1 if m == "date" else 1))
+        """That of the most cells. Numbers such as 20240131 are dates if nearly all can be.
+
+        Those such as 202401 are only if all can be, since 202413 is a week.
+        """
+        short = 1900_00 < max(self.statistics("number").tails, default=0) < 2100_00
+        favour = 1 + 1e-12 if short else 1.1
+        return max(
+            MEASURES, key=lambda m: self.statistics(m).count * (favour if m == "date" else 1)
+        )
 
     @property
     def wordy(self) -> bool:

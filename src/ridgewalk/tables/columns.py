@@ -1,5 +1,6 @@
 """How one column becomes terms of a model."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from math import isclose
@@ -9,9 +10,11 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from ridgewalk.errors import InputError
 from ridgewalk.tables.batch import TermMatrix
 from ridgewalk.tables.chunk import Floats, Integers, Mask
 from ridgewalk.tables.parse.cells import Cells, Measure
+from ridgewalk.tables.parse.conventions import WORD_UNIT
 from ridgewalk.tables.parse.levels import (
     MISSING,
     level_days,
@@ -20,6 +23,7 @@ from ridgewalk.tables.parse.levels import (
     positions,
     read_levels,
 )
+from ridgewalk.wording import quoted
 
 Findings = dict[Literal["unseen", "outside", "missing"], Mask]  # of each row of a column
 
@@ -59,7 +63,30 @@ class Quantity(Stored):
     def values(self, cells: Cells) -> Floats:
         indicator = self.kind == "number" and (self.low, self.high) == (0, 1)
         measures: list[Measure] = [self.kind, "boolean"] if indicator else [self.kind]
-        return cells.as_(*measures)
+        values = cells.as_(*measures)
+        if self.kind == "number" and (self.unit or cells.clues.unit):
+            self._check_scale(cells, values)
+        return values
+
+    def _check_scale(self, cells: Cells, values: Floats) -> None:
+        """Refuse what seems written in another unit, though nothing but its size may show it."""
+        units, reach, sizes = cells.clues.units, max(-self.low, self.high), np.abs(values)
+        if re.match(WORD_UNIT, self.unit) and "" in units:  # 5 for 05:00, or 5000 for 5k
+            wrong = sizes > reach * (3 if self.unit == "day" else 100)
+        elif self.unit == "day" and "h:mm" in units:  # 59:00 for 0:59:00
+            wrong = (sizes > 10 * reach) & (sizes >= 1)
+        elif self.unit == "day" and "day" in units:  # 1:01:00 for 61:00
+            wrong = (sizes < self.low / 10) & (60 * sizes > max(1, self.low / 2))
+        else:  # 05:00 for 5, unless those were fractions of a day
+            clock = not self.unit and "h:mm" in units and reach > 1
+            wrong = (sizes > 0) & clock
+        if cell := cells.first(wrong):
+            known = {"day": "times", "": "numbers without a unit"}.get(self.unit)
+            raise InputError(
+                f"Column {quoted(cells.name)} has {cell}, but was fitted with "
+                f"{known or f'the unit {quoted(self.unit)}'}, read as {self.low:g} to "
+                f"{self.high:g}, which seems another scale. Write it as those were."
+            )
 
     def write(self, cells: Cells, matrix: TermMatrix, first: int) -> Findings:
         values = self.values(cells)

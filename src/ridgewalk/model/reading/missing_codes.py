@@ -45,7 +45,7 @@ def check_marks(profile: TableProfile) -> None:
 
 
 def about_spikes(profile: TableProfile) -> Iterator[str]:
-    """Zeros and nines that are repeated and stand apart, but not so far as to be refused."""
+    """Zeros, nines and -1 that are repeated and stand apart, but not so far as to be refused."""
     spikes: dict[float, dict[str, int]] = {}
     for name, numbers in _measured(profile).items():
         for value in _spikes(numbers) if profile.kinds[name] == "number" else ():
@@ -54,7 +54,7 @@ def about_spikes(profile: TableProfile) -> Iterator[str]:
     for value, rows in spikes.items():
         mark = f"{next(iter(rows))}={_mark(value)}"
         yield (
-            f"{_mark(value)} was fitted as a real value, but lies far from the others in "
+            f"{_mark(value)} was fitted as a real value, but stands apart from the others in "
             f"{rows_by_column(rows)}. If it marks a missing value, give "
             f"--na {quoted(mark, len(mark))}{', and likewise for each column' * (len(rows) > 1)}."
         )
@@ -159,6 +159,8 @@ def _spikes(numbers: ValueStatistics) -> Iterator[float]:
     Real zeros are often many, so the more there are, the further off the others must be.
     """
     tails, rising = numbers.tails, sorted(numbers.tails)
+    if tails.get(-1, 0) >= 5 and rising[0] == -1 and rising[-1] >= 5 and rising[1] >= 0:
+        yield -1.0
     if len(tails) < 2 * TAIL:
         return
     for inwards in rising, rising[::-1]:

@@ -18,7 +18,9 @@ MICROSECONDS_A_DAY = 86_400e6
 
 _UNIT = "[%$€£¥₹]"
 _WORD_UNIT = r"[0-9]\s*([\p{L}°][\p{L}°/²³]*|[a-z]?m[23])\.?$"
-TIME_PATTERN = r"^(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::(\d\d\.?\d*))? ?([AaPp][Mm])?$"
+_TIME = r"^(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::(\d\d\.?\d*))? ?([AaPp][Mm])?$"
+_LAP = r"^[0-5]?\d:[0-5]\d\.\d+$"  # a fraction shows that 7:24.1 is minutes and seconds
+TIME_PATTERN = f"{_TIME}|{_LAP}"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -26,14 +28,17 @@ _MONTH_NUMBERS = {
     for number, name in enumerate(_MONTHS.split(), start=1)
     for length in (3, 4, len(name))
 }
-# Other forms of ISO 8601, and pandas's periods, which stand for their first day.
+_MONTH_FIRST = r"^(0[1-9]|1[0-2])/((?:19|20)[0-9]{2})$"
+# Other forms of ISO 8601, 01/2024 and pandas's periods, which stand for their first day.
 _ISO_FORMS = {
     r"^([0-9]{4})([0-9]{2})([0-9]{2})[T ]([0-9]{2}):?([0-9]{2})": "${1}-${2}-${3}T${4}:${5}",
     r"(T[0-9]{2}:[0-9]{2})([0-9]{2})": "${1}:${2}",
     r"^([0-9-]{10})/[0-9-]{10}$": "${1}",
+    _MONTH_FIRST: "${2}-${1}",
     **{rf"^([0-9]{{4}})[- ]?Q{q}$": f"${{1}}-{3 * q - 2:02}" for q in (1, 2, 3, 4)},
 }
 _RARE = r"^[0-9]{8}[T ][0-9]{2}:?[0-9]{2}|^[0-9-]{10}/[0-9-]{10}$|^[0-9]{4}[- ]?Q[1-4]$"
+_RARE += f"|{_MONTH_FIRST}"
 _DAY = (
     r"[0-9]{4}-[0-9]{2}|[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}"
     r"|[0-9]{1,2}[-/. ]+[A-Za-z]{3,9}[-/., ]+[0-9]{2,4}"
@@ -53,7 +58,8 @@ def read_numbers(text: pl.Series) -> pl.DataFrame:
         bare = bare.str.replace(_WORD_UNIT.replace("[0-9]", "([0-9])", 1), "${1}")
     if (word.is_null() & (unit != "")).any():
         bare = bare.str.replace(rf"^([(+-]?)\s*{_UNIT}\s*|\s*{_UNIT}(\)?)$", "${1}${2}")
-    bare = bare.str.replace(r"^\((.*[0-9.])\)$", "-${1}")  # as accountants write a loss
+    # Accountants write a loss as (2), or as 2.50-.
+    bare = bare.str.replace(r"^\((.*[0-9.])\)$|^(.*[.,][0-9]+)-$", "-${1}${2}")
     # An exponent in the text, unlike a division, keeps a percentage correctly rounded.
     exponent = pl.when(pl.col("unit") == "%").then(pl.lit("e-2")).otherwise(pl.lit(""))
 
@@ -76,7 +82,8 @@ def read_times(text: pl.Series) -> pl.DataFrame:
 
     12:30 may be minutes and seconds, so it counts as another unit than 0:12:30.
     """
-    parts = text.str.extract_groups(TIME_PATTERN).struct.unnest()
+    text = text.str.replace(r"^\d:\d\d\.", "0${0}").str.replace(_LAP, "0:${0}")
+    parts = text.str.extract_groups(_TIME).struct.unnest()
     days, _, hours, minutes, seconds, _ = parts.cast(pl.Float64, strict=False)
     hours = (hours % 12 + 12 * parts[:, 5].str.contains("[Pp]").cast(int)).fill_null(hours)
     clock = (3600 * hours + 60 * minutes + seconds.fill_null(0)).to_numpy()
@@ -98,14 +105,22 @@ def read_moments(text: pl.Series) -> pl.Series:
 
 
 def read_compact_dates(numbers: Floats) -> Floats:
-    """Days since 1970 for each number that is a date such as 20240131."""
-    whole = pl.Series(numbers).cast(pl.Int64, strict=False)
+    """Days since 1970 for each number that is a date such as 20240131, or 202401."""
+    days, likely = np.full(len(numbers), np.nan), like_compact_date(numbers)
+    some = numbers[likely]
+    whole = pl.Series(np.where(some < 1e6, 100 * some + 1, some).astype(np.int64))
     dates = whole.cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(pl.Float64)
-    return np.where((numbers == whole.to_numpy()) & like_compact_date(numbers), dates, np.nan)
+    days[likely] = np.where(some % 1 == 0, dates, np.nan)
+    return days
 
 
 def like_compact_date(numbers: Floats) -> Mask:
-    return (numbers > 1900_00_00) & (numbers < 2100_00_00)
+    return (numbers > 1900_00_00) & (numbers < 2100_00_00) | _like_month(numbers)
+
+
+def _like_month(numbers: Floats) -> Mask:
+    month = np.where((numbers > 1900_00) & (numbers < 2100_00), numbers, 0) % 100
+    return np.isin(month, range(1, 13))
 
 
 def read_dates(text: pl.Series) -> Floats:
