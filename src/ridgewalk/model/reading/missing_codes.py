@@ -33,7 +33,7 @@ def check_marks(profile: TableProfile) -> None:
             raise _ambiguous(name, found, ["NA"])
     for name, numbers in _measured(profile).items():
         tails, dated = numbers.tails, profile.kinds[name] == "date"
-        for codes in _suspects(tails, dated=dated):
+        for codes in filter(None, _suspects(tails, dated=dated)):
             if dated:
                 marks = [*dict.fromkeys(map(_day, codes))]
                 settled = not {*marks}.isdisjoint(profile.format.of_column(name).not_na)
