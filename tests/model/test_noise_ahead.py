@@ -54,3 +54,45 @@ def test_noise_that_grows_in_time_is_counted_once_in_a_forecast():
         model = rw.fit({"t": t[:400], "y": y[:400]}, "y", time="t", alpha=0)
         ratios.append(np.mean(widths(model, {"t": t[400:]}) / (2 * 1.96 * np.exp(t[400:] / 200))))
     assert np.mean(ratios) == pytest.approx(1, abs=0.15)
+
+
+def series(seed, sd, times, each=1):
+    """Twice as many times, with the true size of the noise. That is a function of the time as a
+    share of the first half."""
+    rng, t = np.random.default_rng(seed), np.repeat(np.arange(2 * times), each)
+    x, noise = rng.normal(size=(2, len(t)))
+    size = sd(t / (times - 1))
+    table = pd.DataFrame({"t": t, "x": x, "y": x + size * noise, "sd": size})
+    return table[t < times], table[t >= times]
+
+
+@pytest.mark.parametrize(
+    ("place", "factor", "times", "each"), [(0.8, 3, 1000, 1), (0.6, 2, 1000, 1), (0.6, 2, 15, 60)]
+)
+def test_noise_that_stepped_up_and_stayed_is_not_taken_to_grow(place, factor, times, each):
+    ratios, shares = [], []
+    for seed in range(10):
+        past, future = series(seed, lambda u: np.where(u > place, factor, 1), times, each)
+        model = rw.fit(past, formula="y ~ x", time="t")
+        ratios.append(widths(model, future)[[0, -1]] / (2 * 1.96 * factor))
+        shares.append(model.score(future).coverage)
+    assert np.median(ratios, axis=0) == pytest.approx(1, abs=0.2)
+    assert 0.93 < np.mean(shares) < 0.975
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_nor_is_a_step_along_a_column(side):
+    x = side * np.array([0.5, 0.7, 1, 2])
+    tables = (rows(seed, lambda t: np.where(side * t.x > 0.6, 3, 1), 3000) for seed in range(5))
+    found = [widths(rw.fit(table, formula="y ~ x + z"), {"x": x, "z": 0 * x}) for table in tables]
+    assert_allclose(np.median(found, axis=0), 2 * 1.96 * np.array([1, 3, 3, 3]), rtol=0.15)
+
+
+@pytest.mark.parametrize(
+    "sd", [lambda u: 3**u, lambda u: 1 + 2 * u, lambda u: np.where(u > 0.3, 3, 1) * 3**u]
+)
+def test_noise_that_still_grows_is_covered_far_ahead(sd):
+    shares = []
+    for past, future in (series(seed, sd, 600) for seed in range(12)):
+        shares.append(rw.fit(past, formula="y ~ x", time="t").score(future[:300]).coverage)
+    assert 0.93 < np.mean(shares) < 0.98

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from ridgewalk.data.rows import Block
 from ridgewalk.model.layout import gap_columns, levels_in
@@ -14,7 +14,7 @@ from ridgewalk.tables.columns import Stored
 from ridgewalk.tables.encoding import Encoding
 
 Source = NonNegativeInt | Literal["fitted", "weight", "time"]  # a column of X, or one of these
-FURTHEST = 64  # times an end's distance from the middle knot; then the noise stays as it is
+FURTHEST = 64  # times an end's distance from the median; then the noise stays as it is
 
 
 def score_of(source: Source, X: Array, fitted: Array, weights: Array, times: Any) -> Any:
@@ -27,7 +27,10 @@ class Dependence(Stored):
     """What one score adds to the logarithm of the variance. It is straight between the knots.
 
     Attributes:
-        rows: How many each knot's value rests on.
+        rows: The degrees of freedom of each knot's value.
+        reach: How far the first knot and the last are from the score's median.
+        growth: What the noise's size gains in each such distance beyond them, as a share of that
+            at the knot.
         average: What it adds where its `variable` has a gap or a new level.
     """
 
@@ -36,6 +39,8 @@ class Dependence(Stored):
     knots: tuple[float, ...] = Field(min_length=2)
     values: tuple[float, ...]
     rows: tuple[float, ...]
+    reach: tuple[PositiveFloat, ...] = Field(min_length=2, max_length=2)
+    growth: tuple[NonNegativeFloat, ...] = Field(min_length=2, max_length=2)
     average: float
 
     @model_validator(mode="after")
@@ -46,17 +51,17 @@ class Dependence(Stored):
         return self
 
     def at(self, score: Array, furthest: float) -> tuple[Array, Array]:
-        """That, and its doubt as one over a count of rows. Noise that has risen from the middle
-        knot to an end goes on rising. Its size grows in a straight line: over the next such
-        distance by the same factor, or at most twofold."""
-        knots, values, doubts = np.array(self.knots), np.array(self.values), 1 / np.array(self.rows)
-        found, doubt = np.interp(score, knots, values), np.interp(score, knots, doubts)
-        for end, middle in (0, len(knots) // 2), (-1, (len(knots) - 1) // 2):
-            beyond = np.clip((score - knots[end]) / (knots[end] - knots[middle]), 0, furthest)
-            growth = 1 + np.clip(np.expm1((values[end] - values[middle]) / 2), 0, 1) * beyond
+        """That, and its doubt as one over its degrees of freedom. Growth is followed up to the
+        `furthest` reach."""
+        knots, doubts = np.array(self.knots), 1 / np.array(self.rows)
+        place = np.interp(score, knots, np.arange(len(knots)))
+        k = np.minimum(place.astype(int), len(knots) - 2)
+        found = np.interp(score, knots, self.values)
+        doubt = (k + 1 - place) ** 2 * doubts[k] + (place - k) ** 2 * doubts[k + 1]
+        for end, past in (0, knots[0] - score), (-1, score - knots[-1]):
+            growth = 1 + self.growth[end] * np.clip(past / self.reach[end], 0, furthest)
             found += 2 * np.log(growth)
-            share = np.minimum(beyond / growth, 1)  # of an error in that rise
-            doubt += share * (share * doubts[middle] + (2 + share) * doubts[end])
+            doubt += doubts[end] * ((2 - 1 / growth) ** 2 - 1)  # an error in the end sets both
         return found, doubt
 
 

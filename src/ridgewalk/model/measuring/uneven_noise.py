@@ -1,6 +1,5 @@
 """Whether the residuals are larger in some rows than in others, and the variance of each row."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -13,9 +12,9 @@ from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.jackknife import FEW_GROUPS
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.measuring.level_noise import LevelNoise, level_noise
+from ridgewalk.model.measuring.noise_regression import regressed
 from ridgewalk.model.measuring.noise_scores import Lead, Sample, gaps_in, leads
 from ridgewalk.model.reading.drawn import FEWEST, sample_size
-from ridgewalk.model.record import flat
 from ridgewalk.model.variance_function import Dependence, Source, VarianceFunction
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.columns import Category
@@ -24,8 +23,6 @@ from ridgewalk.wording import quoted
 
 UNEVEN = 1.3  # a smaller ratio of sizes does little harm to a test or an interval
 FURTHER, MOST_DEPENDENCES = 1.15, 6  # the same, once there is a variance function anyway
-OUTLYING = 8  # times its expected size, beyond which a residual pulls no harder
-STIFFNESS = 1  # rows' worth of belief that neighbouring knots have one value
 FEW_LEVELS = 5  # of which one is worth naming
 
 
@@ -103,14 +100,12 @@ def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
         e.column == "time" and e.factor > FURTHER for e in leads(encoding, sample, sample.sizes)
     ):
         columns.append("time")  # before its levels, which say nothing of a later one
-        of_columns = _regressed(encoding, sample, sample.sizes, columns)[1]
+        of_columns = regressed(encoding, sample, sample.sizes, columns)[1]
     while True:
         by_level = [*_by_level(posed, sample, sample.sizes / of_columns)]
         of_levels = np.prod([each.expected for each in by_level], axis=0)
         if columns:
-            dependences, of_columns = _regressed(
-                encoding, sample, sample.sizes / of_levels, columns
-            )
+            dependences, of_columns = regressed(encoding, sample, sample.sizes / of_levels, columns)
         expected = of_columns * of_levels
         found = leads(encoding, sample, sample.sizes / expected)
         clear = (e.column for e in found if e.factor > FURTHER)
@@ -118,7 +113,7 @@ def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
         if not further or len(columns) == MOST_DEPENDENCES:
             break
         columns.append(further[0])
-        of_columns = _regressed(encoding, sample, sample.sizes / of_levels, columns)[1]
+        of_columns = regressed(encoding, sample, sample.sizes / of_levels, columns)[1]
     level, squares = float(np.mean((sample.sizes / expected) ** 2)), expected**2
     complete = ~gaps_in(encoding, sample.X)[0]
     mean = float(np.mean(sample.sizes**2))
@@ -130,51 +125,6 @@ def _variance(posed: PosedTable, sample: Sample) -> VarianceFunction:
         by_level=tuple(each.stored for each in by_level),
         mean_weight=posed.problem.summary.weight / posed.rows.count,
     )
-
-
-def _regressed(
-    encoding: Encoding, sample: Sample, sizes: Array, columns: list[Source]
-) -> tuple[tuple[Dependence, ...], Array]:
-    """A gamma regression with a logarithmic link, and the relative sizes that it expects. It is
-    of the sizes and not of their squares, which one row could dominate."""
-    scores = [*map(sample.score, columns)]
-    knots = [_knots(score) for score in scores]
-    hats = [
-        np.column_stack([np.interp(score, own, peak) for peak in np.eye(len(own))])
-        for score, own in zip(scores, knots, strict=True)
-    ]
-    design, ends = np.hstack(hats), np.cumsum([*map(len, knots)])[:-1]
-    steps = np.delete(np.diff(np.eye(design.shape[1]), axis=0), ends - 1, axis=0)
-    penalty = STIFFNESS * steps.T @ steps
-    inverse = np.linalg.pinv(design.T @ design + penalty, 1e-10, hermitian=True)
-    sizes = np.maximum(sizes / sizes.mean(), 1e-4)
-    coef = inverse @ (np.log(sizes) @ design)
-    for _ in range(40):  # Fisher's scoring, with short steps
-        pull = np.minimum(sizes * np.exp(-design @ coef), OUTLYING) - 1
-        coef += np.clip(inverse @ (pull @ design - penalty @ coef), -0.5, 0.5)
-    dependences = tuple(
-        Dependence(
-            column=j,
-            variable=encoding.sources[j] if isinstance(j, int) else None,
-            knots=flat(own),
-            values=flat(values),
-            rows=flat(hat.sum(axis=0)),
-            average=math.log(np.exp(hat @ values).mean()),
-        )
-        for j, own, hat, values in zip(columns, knots, hats, np.split(2 * coef, ends), strict=True)
-    )
-    return dependences, np.exp(design @ coef)
-
-
-def _knots(score: Array) -> Array:
-    """More for more rows, and closer together in the tails. A median is among them, and for a
-    column that is mostly one value, the quantiles of its distinct values."""
-    count = 3 if len(score) < 150 else 5 if len(score) < 1500 else 9
-    shares = (1 - np.cos(np.linspace(0, np.pi, count))).round(9) / 2
-    knots = np.unique(np.quantile(score, shares, method="nearest"))
-    if len(knots) <= count / 2:
-        knots = np.union1d(knots, np.quantile(np.unique(score), shares[::2], method="nearest"))
-    return knots
 
 
 def about_uneven_noise(
