@@ -10,14 +10,59 @@ import ridgewalk as rw
 pytestmark = pytest.mark.filterwarnings("ignore::ridgewalk.errors.NoveltyWarning")
 
 
-def test_the_mean_of_the_noisiest_rows_is_mostly_in_its_interval():
-    held = 0
-    for rng in map(np.random.default_rng, range(10)):
-        x = rng.exponential(size=5000)
-        table = {"x": x, "y": np.exp(0.2 * x + 0.2 * (1 + x) * rng.normal(size=5000))}
-        lower, upper = rw.fit(table, formula="log(y) ~ x").mean_interval({"x": [6.5]})
-        held += lower[0] < np.exp(1.3 + 1.5**2 / 2) < upper[0]
-    assert held >= 7
+def skewed(seed, n, sd, noise=np.random.Generator.normal):
+    rng = np.random.default_rng(seed)
+    x = rng.exponential(size=n)
+    return {"x": x, "y": np.exp(0.2 * x + sd(x) * noise(rng, size=n))}
+
+
+@pytest.mark.parametrize("target", ["log(y)", "I(1 - log10(y))"])
+@pytest.mark.parametrize(
+    "sd",
+    [
+        lambda x: 0.2 * (1 + x),
+        lambda x: 0.4 * 1.22**x,
+        lambda x: np.where(x > 2.5, 1.3, 0.4),
+    ],
+)
+def test_the_noisiest_rows_have_their_true_mean_and_an_interval_that_holds_it(sd, target):
+    x, ratios, held = np.array([6.2]), [], 0  # which one row in 500 exceeds
+    true = np.exp(0.2 * x + sd(x) ** 2 / 2)
+    for seed in range(20):
+        model = rw.fit(skewed(seed, 10_000, sd), formula=f"{target} ~ x")
+        lower, upper = model.mean_interval({"x": x})
+        ratios.append(model.predict({"x": x}) / true)
+        held += ((lower < true) & (true < upper)).item()
+    assert np.median(ratios) == pytest.approx(1, abs=0.15)
+    assert held >= 17
+
+
+def test_so_has_a_rare_noisy_level():
+    ratios = []
+    for rng in map(np.random.default_rng, range(9)):
+        k = rng.choice(4, 20_000, p=[0.5, 0.3, 0.195, 0.005])
+        y = np.exp(np.take([0.3, 0.4, 0.6, 1.5], k) * rng.normal(size=len(k)))
+        model = rw.fit({"k": k, "y": y}, formula="log(y) ~ C(k)")
+        ratios.append(model.predict({"k": [3]}) / np.exp(1.5**2 / 2))
+    assert np.median(ratios) == pytest.approx(1, abs=0.15)
+
+
+def test_a_vast_variance_that_few_rows_bear_out_does_not_blow_up_the_mean():
+    for seed in range(30):
+        table = skewed(seed, 300, lambda x: 0.5 * (1 + x))
+        x = np.append(table["x"], 1000)
+        logs = np.log(rw.fit(table, formula="log(y) ~ x").predict({"x": x}))
+        assert (logs - 0.2 * x - (0.5 * (1 + x)) ** 2 / 2).max() < np.log(5)
+        assert np.isfinite(logs).all()
+
+
+def test_a_heavy_tail_raises_the_upper_end_of_a_noisy_rows_mean():
+    true, held = np.exp(0.2 * 4) / (1 - 0.7**2), 0
+    for seed in range(20):
+        table = skewed(seed, 10_000, lambda x: 0.14 * (1 + x), np.random.Generator.laplace)
+        lower, upper = rw.fit(table, formula="log(y) ~ x").mean_interval({"x": [4]})
+        held += lower[0] < true < upper[0]
+    assert held >= 17
 
 
 @pytest.mark.parametrize("options", [{"alpha": 0}, {}, {"l1": 0.001}])

@@ -12,6 +12,7 @@ from ridgewalk.numerics.arrays import Array, Mask
 Line = tuple[float, float]  # a slope and an offset
 SAME: Line = (1.0, 0.0)
 EVEN: Line = (0.0, 0.0)
+UNSURE = 2  # the standard error of a mean's logarithm that its variance may bring, at most
 _LOGARITHMS = {"log": 1.0, "log1p": 1.0, "log2": 1 / math.log(2), "log10": 1 / math.log(10)}
 
 
@@ -26,7 +27,8 @@ class Scale:
         least_weight: Of the training rows. The line is not followed beyond it.
         hidden: For some variables, the variance that a new level or a gap adds.
         uneven: What it has beyond theirs, as a line in its variance by the model's variance
-            function, which is followed up to `most_variance`.
+            function.
+        kurtosis: What the upper tail of that noise has beyond a normal's.
         doubt: The squared error of the smearing, as an error in the noise's variance.
     """
 
@@ -39,7 +41,7 @@ class Scale:
     least_weight: float = 1.0
     hidden: tuple[tuple[str, float], ...] = ()
     uneven: Line = EVEN
-    most_variance: float = 0.0
+    kurtosis: float = 0.0
     doubt: float = 0.0
 
     def __post_init__(self) -> None:
@@ -85,8 +87,22 @@ class Scale:
         line = self.variance[0] / np.maximum(weights, self.least_weight) + self.variance[1]
         return np.asarray(more + np.where(weights > 0, line, 0))
 
-    def beyond_even(self, variance: Array) -> Array:
-        return self.uneven[0] * np.minimum(variance, self.most_variance) + self.uneven[1]
+    def beyond_even(self, variance: Array, dof: Array | float = math.inf) -> Array:
+        """An exponential would blow up the error of an estimated variance, so under a logarithm
+        that is followed only as far as its degrees of freedom bear."""
+        if self.function == "log":
+            error = variance / np.sqrt(2 * dof) / self.outer[0] ** 2
+            variance = variance / np.sqrt(np.hypot(1, (error / UNSURE) ** 2))
+        return self.uneven[0] * variance + self.uneven[1]
+
+    def margins(self, more: Array, variance: Array, dof: Array, z: float) -> Array:
+        """The errors of the `more` variance that rows are given, downward and upward on the fitted
+        scale. `z` times them reach the ends of the interval for their `variance`. A heavy tail
+        may lift a logarithm's mean further, by a fourth cumulant that is too unsure to follow."""
+        ends = variance * np.exp(np.outer([-z, z], np.sqrt(2 / dof)))
+        down, up = np.abs(self.beyond_even(ends) - more) / z
+        up += self.kurtosis * (variance / self.outer[0]) ** 2 / 12
+        return np.array([down, up] if self.outer[0] > 0 else [up, down])
 
     def mean(self, fitted: Array, more: Array | float = 0.0) -> Array:
         """The target's expected value, where the noise has `more` variance than the residuals."""
@@ -117,14 +133,10 @@ class Scale:
             spread = 4 * (spread / max(lift**2, 1e-100) - (square - mean**2))
         return float(max(spread, 0) * self.outer[0] ** 4)
 
-    def error(self, fitted: Array, noise: tuple[Array, Array] | None) -> Array:
-        """The standard error that the smearing adds to a mean, on the fitted scale. The `noise`
-        is each row's variance and its degrees of freedom, if that is uneven. What is above the
-        `most_variance` does not move the mean, but may."""
-        own: Any = 0
-        if noise:
-            followed = self.beyond_even(noise[0]) - self.uneven[1]
-            own = 2 * followed**2 / noise[1] + (self.uneven[0] * noise[0] - followed) ** 2
+    def error(self, fitted: Array, margins: Array | None) -> Array:
+        """The standard error that the smearing adds to a mean, on the fitted scale. If the noise
+        is uneven, there is one for each of its `margins`."""
+        own = 0 if margins is None else margins**2
         reach: Any = abs(self.outer[0])
         if self.function == "sqrt":
             reach = np.hypot(fitted - self.outer[1], np.std(self.residuals)) + 1e-300

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ridgewalk.data.rows import Block
+from ridgewalk.data.rows import Block, each_at
 from ridgewalk.formula.scale import EVEN, Line, Scale
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.measuring.gaps import filling_errors
@@ -18,7 +18,7 @@ from ridgewalk.tables.columns import Category
 MOST_FITTED = 0.9  # the share of the rows' degrees of freedom, beyond which it says no more
 CLEARLY = 3  # standard errors of a correlation with the residuals' sizes
 ABOVE = 2  # standard errors of the targets' total
-FOLLOWED = 0.99  # of the rows; the variance of the noisiest is too unsure to exponentiate
+BULK = 0.99  # of the rows; the rest are too noisy for a few residuals to show their mean
 
 
 def scale_of(
@@ -69,9 +69,10 @@ def scale_of(
 def _following(scale: Scale, sample: Sample, variance: Array) -> Scale:
     """Normal noise moves the mean by all of a row's variance. Skewed noise may move it by less,
     so where the residuals clearly speak against that, the share is what they show."""
-    most = float(np.quantile(variance, FOLLOWED))
-    mean = float(np.minimum(variance, most).mean())
-    more = np.minimum(variance, most) - mean
+    bulk = np.flatnonzero(variance <= np.quantile(variance, BULK))
+    sample, variance = Sample(*each_at(bulk, *sample)), variance[bulk]
+    mean = float(variance.mean())
+    more = variance - mean
 
     def tilt(share: float) -> float:
         lifts = scale.lifts(sample.residuals, share * more).clip(max=1e100)
@@ -82,7 +83,10 @@ def _following(scale: Scale, sample: Sample, variance: Array) -> Scale:
     share = 1 if tilt(1) > -CLEARLY else next((each for each in shares if tilt(each) >= 0), 0)
     if scale.function == "log":
         share = _within_total(scale, sample, more, [each for each in shares if each <= share])
-    return replace(scale, uneven=(share, -share * mean), most_variance=most)
+        upper = np.maximum(sample.residuals * np.sign(scale.outer[0]), 0)
+        kurtosis = 2 * np.sum((upper / np.sqrt(mean)) ** 4) / np.sum((variance / mean) ** 2) - 3
+        scale = replace(scale, kurtosis=max(float(kurtosis), 0))
+    return replace(scale, uneven=(share, -share * mean))
 
 
 def _within_total(scale: Scale, sample: Sample, more: Array, shares: list[float]) -> float:

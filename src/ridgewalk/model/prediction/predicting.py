@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, count
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -27,6 +26,8 @@ from ridgewalk.names import fold
 from ridgewalk.numerics.arrays import Array
 from ridgewalk.tables.io.table import Table
 from ridgewalk.wording import counted, quoted
+
+MEANS_REACH = 1  # past a variance function's ends; further growth widens a mean's interval only
 
 
 class Predictions:
@@ -104,21 +105,24 @@ class Predictions:
         timed = function if self.intervals else None
         uneven = timed.at(*known, times_of(rows, self.record)) if timed else None
         halves = self._half_widths(rows, filled, distance, uneven)
-        timeless = function.at(*known) if function and scale else None
-        noise = (timeless[0] / filled, timeless[1]) if timeless else None
-        if scale and self.intervals and "mean" in self.kinds:
-            k, z = self.kinds.index("mean"), ndtri(self.intervals.tail)
-            halves[k] = np.hypot(halves[k], z * scale.error(fitted, noise))
-        ends: list[Any] = [[fitted - half, fitted + half] for half in halves]
-        if scale:
-            more = scale.added_variance(weights, unknown)
-            mean = partial(scale.mean, more=more + scale.beyond_even(noise[0]) if noise else more)
-            ways: Any = (mean if kind == "mean" else scale.inverse for kind in self.kinds)
-            ends = [
-                np.sort([*map(way, pair)], axis=0) for way, pair in zip(ways, ends, strict=True)
-            ]
-            fitted = mean(fitted)
-        return [fitted, *chain(*ends)]
+        if not scale:
+            return [fitted, *chain(*([fitted - half, fitted + half] for half in halves))]
+        more, own = scale.added_variance(weights, unknown), np.zeros(len(fitted))
+        if function:
+            variance, dof = function.at(*known, furthest=MEANS_REACH)
+            own = scale.beyond_even(variance / filled, dof)
+        mean = partial(scale.mean, more=more + own)
+        columns = [mean(fitted)]
+        for kind, half in zip(self.kinds, halves, strict=True):
+            if kind == "mean" and self.intervals:
+                z, margins = float(ndtri(self.intervals.tail)), None
+                if function:
+                    variance, dof = function.at(*known)
+                    margins = scale.margins(own, variance / filled, dof, z)
+                half = np.hypot(half, z * scale.error(fitted, margins))
+            way = mean if kind == "mean" else scale.inverse
+            columns.extend(np.sort([*map(way, fitted + np.array([[-1], [1]]) * half)], axis=0))
+        return columns
 
     def _half_widths(
         self, rows: NewRows, weights: Array, distance: Distance, noise: Variance | None
