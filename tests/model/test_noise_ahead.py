@@ -96,3 +96,17 @@ def test_noise_that_still_grows_is_covered_far_ahead(sd):
     for past, future in (series(seed, sd, 600) for seed in range(12)):
         shares.append(rw.fit(past, formula="y ~ x", time="t").score(future[:300]).coverage)
     assert 0.93 < np.mean(shares) < 0.98
+
+
+@pytest.mark.parametrize(
+    ("place", "factor", "times", "each"), [(0.9, 3, 300, 1), (0.9, 3, 15, 40), (0.7, 1 / 3, 15, 40)]
+)
+def test_a_step_that_no_trend_shows_is_followed(place, factor, times, each):
+    ratios, shares = [], []
+    for seed in range(10):
+        past, future = series(seed, lambda u: np.where(u > place, factor, 1), times, each)
+        model = rw.fit(past, formula="y ~ x", time="t")
+        ratios.append(widths(model, future)[0] / (2 * 1.96 * factor))
+        shares.append(model.score(future[: len(future) // 5]).coverage)
+    assert np.median(ratios) == pytest.approx(1.1, abs=0.2)
+    assert 0.93 < np.mean(shares) < 0.98

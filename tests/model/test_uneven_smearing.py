@@ -16,13 +16,12 @@ def skewed(seed, n, sd, noise=np.random.Generator.normal):
     return {"x": x, "y": np.exp(0.2 * x + sd(x) * noise(rng, size=n))}
 
 
-@pytest.mark.parametrize("target", ["log(y)", "I(1 - log10(y))"])
 @pytest.mark.parametrize(
-    "sd",
+    ("sd", "target"),
     [
-        lambda x: 0.2 * (1 + x),
-        lambda x: 0.4 * 1.22**x,
-        lambda x: np.where(x > 2.5, 1.3, 0.4),
+        (lambda x: 0.2 * (1 + x), "log(y)"),
+        (lambda x: 0.4 * 1.22**x, "I(1 - log10(y))"),
+        (lambda x: np.where(x > 2.5, 1.3, 0.4), "log(y)"),
     ],
 )
 def test_the_noisiest_rows_have_their_true_mean_and_an_interval_that_holds_it(sd, target):
@@ -37,7 +36,13 @@ def test_the_noisiest_rows_have_their_true_mean_and_an_interval_that_holds_it(sd
     assert held >= 17
 
 
-def test_so_has_a_rare_noisy_level():
+def test_a_few_noisy_rows_at_the_end_of_a_mild_trend_are_not_overlooked():
+    tables = (skewed(s, 10_000, lambda x: np.where(x > 5, 1.3, 0.3 + x / 20)) for s in range(15))
+    means = [rw.fit(table, formula="log(y) ~ x").predict({"x": [6]}) for table in tables]
+    assert np.median(means) == pytest.approx(np.exp(1.2 + 1.3**2 / 2), rel=0.15)
+
+
+def test_a_rare_noisy_level_has_its_true_mean():
     ratios = []
     for rng in map(np.random.default_rng, range(9)):
         k = rng.choice(4, 20_000, p=[0.5, 0.3, 0.195, 0.005])

@@ -33,6 +33,8 @@ FEWEST_ROWS, FEWEST_A_SIDE = 30, 10
 FEWEST_SCATTERED, SCATTERED = 5, 2.5  # rows, and their median deviation over the others'
 LONGEST = 32  # times a usual block, where few of its rows are wanted
 FALSE_ALARMS = 0.01  # of fits to even noise
+STEP = 1.5  # the least ratio of sizes that is sought on the two sides of a cut
+PLACES = 20  # the independent tests that the search for it is worth
 ALIKE = 1e-9  # a tag's rows that scatter by less than this share of a usual size are copies
 MORE_LASTING = 1.3  # the sizes of lasting noise are jagged, so one lag understates their memory
 
@@ -131,20 +133,49 @@ class Lead(NamedTuple):
 
 
 def leads(encoding: Encoding, sample: Sample, sizes: Array) -> Iterator[Lead]:
-    """The clearest first."""
+    """The clearest first. Then any steps, which few rows may lie beyond: in time, and along the
+    clearest score."""
     if len(sizes) < FEWEST_ROWS:
         return
     scores, sources = _scores(encoding, sample)
     z = _rank_statistics(scores, sizes, sample)
-    clear = np.count_nonzero(np.abs(z) > -ndtri(FALSE_ALARMS / 2 / len(z)))
-    for k in np.argsort(-np.abs(z).round(6), kind="stable")[:clear]:
-        large = scores[:, k] * z[k] > 0
+    least = -ndtri(FALSE_ALARMS / 2 / len(z))
+    clear = np.argsort(-np.abs(z).round(6), kind="stable")[: np.count_nonzero(np.abs(z) > least)]
+
+    def lead(source: tuple[str, Source], score: Array, sign: float) -> Iterator[Lead]:
+        large = score * sign > 0
         enough = FEWEST_A_SIDE <= large.sum() <= len(large) - FEWEST_A_SIDE
         if enough or _few_but_scattered(sample, large):
             factor = sizes[large].mean() / max(sizes[~large].mean(), 1e-300)
-            with_fit = bool(np.vecdot(scores[:, k] * z[k], sample.fitted) > 0)
-            name, column = sources[k]
-            yield Lead(name, column, bool(z[k] > 0), float(factor), with_fit)
+            with_fit = bool(np.vecdot(score * sign, sample.fitted) > 0)
+            yield Lead(*source, bool(sign > 0), float(factor), with_fit)
+
+    for k in clear:
+        yield from lead(sources[k], scores[:, k], z[k])
+    stepping = [(sources[k], scores[:, k]) for k in clear[:1]]
+    if time := encoding.time:
+        name = quoted(time.name)
+        stepping.append(((name, dict(sources).get(name, "time")), sample.times))
+    for source, score in stepping:
+        if (step := _step(score, sizes)) is not None:
+            (own,) = _rank_statistics(step[:, None], sizes, sample, step=True)
+            if own**2 > least**2 + 2 * np.log(PLACES):
+                yield from lead(source, step, own)
+
+
+def _step(score: Array, sizes: Array) -> Array | None:
+    """The centred indicator of the rows past the clearest of the cuts that part large sizes from
+    small. Each side has two of the score's values or more, since one may be a passing shock."""
+    values, place = np.unique(score, return_inverse=True)
+    summed = None, _centred(normal_ranks(sizes)), sizes
+    before, ranked, total = (np.bincount(place, each).cumsum()[1:-2] for each in summed)
+    after = len(score) - before
+    means = np.array([total / before, (sizes.sum() - total) / after])
+    wanted = means.max(axis=0) > STEP * means.min(axis=0)
+    wanted &= np.minimum(before, after) >= FEWEST_A_SIDE
+    if not wanted.any():
+        return None
+    return _centred(1.0 * (score > values[1 + np.argmax(wanted * ranked**2 / before / after)]))
 
 
 def _few_but_scattered(sample: Sample, rows: Mask) -> bool:
@@ -182,14 +213,14 @@ def normal_ranks(sizes: Array) -> Array:
     return np.asarray(ndtri(0.5 + ranks / (4 * len(sizes))))
 
 
-def _rank_statistics(scores: Array, sizes: Array, sample: Sample) -> Array:
+def _rank_statistics(scores: Array, sizes: Array, sample: Sample, *, step: bool = False) -> Array:
     """For each score, its covariance with the sizes' normal ranks (Fligner and Killeen 1976), over
     a standard error. Across k tags that cannot exceed the root of k, however uneven the noise, so
     the scatter within the tags is tested too, and the clearer result counts."""
     order = np.lexsort((sample.times, sample.tags))
     scores, signed = scores[order], np.copysign(sizes, sample.residuals)[order]
     tags, times = np.unique(sample.tags[order], return_inverse=True)[1], sample.times[order]
-    across = _across_tags(scores, np.abs(signed), tags)
+    across = _across_tags(scores, signed, tags, step=step)
     deviations = np.abs(signed - label_means(tags, signed))
     kept = label_means(tags, deviations) > ALIKE * sizes.mean()
     if kept.sum() < len(np.unique(tags[kept])) + FEWEST_ROWS:
@@ -199,11 +230,20 @@ def _rank_statistics(scores: Array, sizes: Array, sample: Sample) -> Array:
     return np.where(np.abs(within) > np.abs(across), within, across)
 
 
-def _across_tags(scores: Array, sizes: Array, tags: Indices) -> Array:
-    """Allows for rows of one tag, and tags in a row, that go together."""
-    normal = _centred(normal_ranks(sizes))
-    sums, shared = _by_tag(scores * normal[:, None], tags)
-    return _standardised(scores, normal, np.maximum(shared, 1) * _memory(sums))
+def _across_tags(scores: Array, signed: Array, tags: Indices, *, step: bool) -> Array:
+    """Allows for rows of one tag, and tags in a row, that go together. A `step` itself makes the
+    sizes do so, which is discounted as far as the signed residuals do not."""
+
+    def inflation(values: Array) -> Array:
+        sums, shared = _by_tag(values, tags)
+        return np.asarray(np.maximum(shared, 1) * _memory(sums))
+
+    normal = _centred(normal_ranks(np.abs(signed)))
+    found = inflation(scores * normal[:, None])
+    if step:
+        rest = normal[:, None] - scores * ratio(normal @ scores, column_squares(scores))
+        found = np.minimum(found, np.maximum(inflation(scores * rest), inflation(signed[:, None])))
+    return _standardised(scores, normal, found)
 
 
 def _within_tags(scores: Array, scatter: Array, tags: Indices, times: Any) -> Array:
