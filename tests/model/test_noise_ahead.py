@@ -40,11 +40,20 @@ def test_the_next_time_is_covered_where_the_noise_grows(count, formula, tmp_path
 
 def test_a_time_that_is_no_feature_moves_the_interval_and_not_the_prediction():
     table = rows(0, lambda t: np.linspace(0.1, 0.6, 600)).assign(t=np.arange(600))
-    model = rw.fit(table.assign(y=np.exp(table.y)), formula="log(y) ~ z", time="t")
+    model = rw.fit(table, formula="y ~ z", time="t")
     new = {"z": [0, 0, 0], "t": [0, 599, None]}
     early, late, unknown = widths(model, new)
     assert 2 * early < late < unknown
     assert_allclose(model.predict(new), model.predict({"z": [0]}).item(), rtol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{}, {"alpha": 0}, {"l1": 1e-4}])
+def test_but_the_mean_of_a_logarithm_follows_the_noise_of_its_time(options):
+    past, _ = series(0, lambda u: np.where(u > 0.7, 1.2, 0.4), 6000)
+    model = rw.fit(past.assign(y=np.exp(past.y)), formula="log(y) ~ x", time="t", **options)
+    true = np.exp(np.array([0.4, 1.2, 1.2]) ** 2 / 2)
+    assert_allclose(model.predict({"x": [0, 0, 0], "t": [2000, 5000, 6500]}), true, rtol=0.15)
+    assert_allclose(model.predict({"x": [0]}), true[-1], rtol=0.15)
 
 
 def test_noise_that_grows_in_time_is_counted_once_in_a_forecast():

@@ -93,13 +93,19 @@ class VarianceFunction(Stored):
     mean_weight: float = Field(gt=0)  # which the lasso has no covariance to keep
 
     @property
-    def follows_features(self) -> bool:
-        return bool(self.by_level or {e.column for e in self.dependences} - {"weight", "time"})
+    def follows_more_than_weight(self) -> bool:
+        return bool(self.by_level or {e.column for e in self.dependences} - {"weight"})
 
-    def of_block(self, encoding: Encoding, block: Block, fitted: Array) -> Array:
+    @property
+    def follows_time(self) -> bool:
+        return any(each.column == "time" for each in self.dependences)
+
+    def of_block(
+        self, encoding: Encoding, block: Block, fitted: Array, times: Array | None = None
+    ) -> Array:
         """That product for each of these training rows. A far one counts as at the last knot."""
         unknown = {name: block.X[:, j] == 1 for name, j in gap_columns(encoding).items()}
-        return self.at(encoding, block.X, fitted, block.host_weights, unknown, furthest=0)[0]
+        return self.at(encoding, block.X, fitted, block.host_weights, unknown, times, furthest=0)[0]
 
     def at(
         self,
@@ -111,8 +117,8 @@ class VarianceFunction(Stored):
         times: Array | None = None,
         furthest: float = FURTHEST,
     ) -> tuple[Array, Array]:
-        """That product for each row, and its degrees of freedom. A time that is no feature counts
-        only if the `times` are given, since predictions do not depend on it."""
+        """That product for each row, and its degrees of freedom. Without `times`, a time that is
+        no feature has its average."""
         logarithm, doubt = np.zeros(len(X)), np.full(len(X), 1e-12)
 
         def add(each: Dependence | ByLevel, own: Array, its_doubt: Array) -> None:

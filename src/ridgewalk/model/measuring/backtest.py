@@ -80,7 +80,7 @@ def _variances(posed: PosedTable, periods: Periods, uneven: UnevenNoise | None) 
     if not (uneven and uneven.variance):
         return np.ones(len(periods.rows))
     sampled, period = np.unique(periods.last.searchsorted(uneven.sample.times), return_inverse=True)
-    means = np.bincount(period, uneven.of_sample(posed.encoding, timed=True)) / np.bincount(period)
+    means = np.bincount(period, uneven.of_sample(posed.encoding)) / np.bincount(period)
     return np.interp(np.arange(len(periods.rows)), sampled, means)
 
 

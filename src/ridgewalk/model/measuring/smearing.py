@@ -34,7 +34,8 @@ def scale_of(
     # makes up for that. A tuned fit has shrunk that noise away, so they are scaled as GCV does.
     share = min(df / posed.rows.count, MOST_FITTED) if posed.options.tuned else 0
     equation, function = posed.equation_of(solution), uneven.variance if uneven else None
-    function = function if function and function.follows_features else None  # see `_by_weight`
+    if function and not function.follows_more_than_weight:
+        function = None  # see `_by_weight`
     measured_on = posed.rows.count
     if uneven and function:
         sample, measured_on = uneven.sample, len(uneven.sample.X)
@@ -50,7 +51,8 @@ def scale_of(
         residuals = (block.y[:, 0] - fitted) / (1 - share)
         weights = block.host_weights
         if function:
-            more = scale.beyond_even(function.of_block(posed.encoding, block, fitted) / weights)
+            variance = function.of_block(posed.encoding, block, fitted, block.times)
+            more = scale.beyond_even(variance / weights)
         noise = np.stack([np.ones(len(block)), 1 / weights, residuals**2 - more])
         sampled, errors = errors_of(block)
         sums = [scale.sums(residuals, weights, more), *(scale.sums(-e, sampled) for e in errors)]

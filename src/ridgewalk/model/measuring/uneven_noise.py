@@ -33,12 +33,12 @@ class UnevenNoise(NamedTuple):
     variance: VarianceFunction | None
     sample: Sample
 
-    def of_sample(self, encoding: Encoding, *, timed: bool = False) -> Array:
+    def of_sample(self, encoding: Encoding) -> Array:
         """The variance of each of its rows, times the weight."""
         assert self.variance
         sample = self.sample
-        times = sample.times if timed else None
-        return self.variance.at(encoding, sample.X, sample.fitted, sample.roots**2, {}, times)[0]
+        known = sample.X, sample.fitted, sample.roots**2
+        return self.variance.at(encoding, *known, {}, sample.times)[0]
 
 
 def uneven_noise(

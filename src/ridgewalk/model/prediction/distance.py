@@ -63,12 +63,12 @@ def time_in(table: Table, record: Record) -> Quantity | None:
     return time if time and fold(time.name) in map(fold, table.names) else None
 
 
-def about_no_time(table: Table, record: Record) -> Iterator[str]:
+def about_no_time(table: Table, record: Record, what: str = "intervals") -> Iterator[str]:
     time, forecast = record.encoding.time, _forecast(record)
     if time and forecast and not time_in(table, record):
         share = forecast.middle.ahead / (time.high - time.low)
         yield (
-            f"The table has no {quoted(time.name)}, so the intervals are for {share:.0%} of the "
+            f"The table has no {quoted(time.name)}, so the {what} are for {share:.0%} of the "
             "training span ahead. Add that column to give each row its own horizon."
         )
 

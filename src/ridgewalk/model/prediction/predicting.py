@@ -53,8 +53,11 @@ class Predictions:
         # A heavier row has a narrower interval, and less smearing, so weights are read if there.
         smeared = record.scale is not None and record.scale.follows_weight
         self.weights = weights_in(table, record) if smeared or "prediction" in kinds else None
-        self.time = time_in(table, record) if kinds else None  # and a later one a wider interval
-        self.remarks += about_no_time(table, record) if "prediction" in kinds else ()
+        # A later one has a wider interval, and more smearing if the noise has grown.
+        timed = smeared and record.variance is not None and record.variance.follows_time
+        self.time = time_in(table, record) if kinds or timed else None
+        if timed or "prediction" in kinds:
+            self.remarks += about_no_time(table, record, "predictions" if timed else "intervals")
         if (smeared or "prediction" in kinds) and record.weights and not self.weights:
             what = "predictions" if smeared else "intervals"
             note = f"The table has no weights, so the {what} are for the average weight."
@@ -101,9 +104,8 @@ class Predictions:
         unknown = {name: found["missing"] | found.get("unseen", False) for name, found in each}
         filled = np.full(len(fitted), self.record.mean_weight)
         filled = filled if weights is None else np.where(weights > 0, weights, filled)
-        known = self.record.encoding, rows.X, fitted, filled, unknown
-        timed = function if self.intervals else None
-        uneven = timed.at(*known, times_of(rows, self.record)) if timed else None
+        known = self.record.encoding, rows.X, fitted, filled, unknown, times_of(rows, self.record)
+        uneven = function.at(*known) if function and self.intervals else None
         halves = self._half_widths(rows, filled, distance, uneven)
         if not scale:
             return [fitted, *chain(*([fitted - half, fitted + half] for half in halves))]
@@ -116,9 +118,8 @@ class Predictions:
         for kind, half in zip(self.kinds, halves, strict=True):
             if kind == "mean" and self.intervals:
                 z, margins = float(ndtri(self.intervals.tail)), None
-                if function:
-                    variance, dof = function.at(*known)
-                    margins = scale.margins(own, variance / filled, dof, z)
+                if uneven:
+                    margins = scale.margins(own, uneven[0] / filled, uneven[1], z)
                 half = np.hypot(half, z * scale.error(fitted, margins))
             way = mean if kind == "mean" else scale.inverse
             columns.extend(np.sort([*map(way, fitted + np.array([[-1], [1]]) * half)], axis=0))
