@@ -61,6 +61,17 @@ def test_a_vast_variance_that_few_rows_bear_out_does_not_blow_up_the_mean():
         assert np.isfinite(logs).all()
 
 
+@pytest.mark.parametrize("last", [10, 20])
+def test_past_the_data_a_means_interval_holds_whether_the_noise_grows_on_or_not(last):
+    true, held = np.exp((0.08 * min(15, last)) ** 2 / 2), 0
+    for rng in map(np.random.default_rng, range(20)):
+        x = rng.uniform(1, 10, 1500)
+        table = {"x": x, "y": np.exp(0.08 * x * rng.normal(size=1500))}
+        lower, upper = rw.fit(table, formula="log(y) ~ x").mean_interval({"x": [15]})
+        held += lower[0] < true < upper[0]
+    assert held >= 18
+
+
 def test_a_heavy_tail_raises_the_upper_end_of_a_noisy_rows_mean():
     true, held = np.exp(0.2 * 4) / (1 - 0.7**2), 0
     for seed in range(20):

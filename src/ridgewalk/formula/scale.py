@@ -97,11 +97,12 @@ class Scale:
 
     def margins(self, more: Array, variance: Array, dof: Array, z: float) -> Array:
         """The errors of the `more` variance that rows are given, downward and upward on the fitted
-        scale. `z` times them reach the ends of the interval for their `variance`. A heavy tail
-        may lift a logarithm's mean further, by a fourth cumulant that is too unsure to follow."""
-        ends = variance * np.exp(np.outer([-z, z], np.sqrt(2 / dof)))
+        scale. `z` times them reach the lower limit of the first row of `variance` and the upper one
+        of the second. A heavy tail may lift a logarithm's mean further, by a fourth cumulant that
+        is too unsure to follow."""
+        ends = variance * np.exp(np.array([[-z], [z]]) * np.sqrt(2 / dof))
         down, up = np.abs(self.beyond_even(ends) - more) / z
-        up += self.kurtosis * (variance / self.outer[0]) ** 2 / 12
+        up += self.kurtosis * (variance[1] / self.outer[0]) ** 2 / 12
         return np.array([down, up] if self.outer[0] > 0 else [up, down])
 
     def mean(self, fitted: Array, more: Array | float = 0.0) -> Array:

@@ -118,8 +118,9 @@ class Predictions:
         for kind, half in zip(self.kinds, halves, strict=True):
             if kind == "mean" and self.intervals:
                 z, margins = float(ndtri(self.intervals.tail)), None
-                if uneven:
-                    margins = scale.margins(own, uneven[0] / filled, uneven[1], z)
+                if function and uneven:  # its growth past an end may stop at once, or go on
+                    variance, dof = np.stack([function.at(*known, furthest=0), uneven], axis=1)
+                    margins = scale.margins(own, variance / filled, dof, z)
                 half = np.hypot(half, z * scale.error(fitted, margins))
             way = mean if kind == "mean" else scale.inverse
             columns.extend(np.sort([*map(way, fitted + np.array([[-1], [1]]) * half)], axis=0))
