@@ -19,7 +19,7 @@ def bending(seed):
 
 def test_rows_in_a_hole_are_covered(tmp_path):
     shares = []
-    for table in map(bending, range(40)):
+    for table in map(bending, range(200)):
         hole = table.x.between(130, 270)
         rw.fit(table[~hole], formula="y ~ s(x)").save(tmp_path / "m.json")
         shares.append(rw.load(tmp_path / "m.json").score(table[hole]).coverage)

@@ -30,6 +30,10 @@ FREE = -1  # the band of a feature with no penalty
 # t has a slope as alpha → ∞, so a band of noise reaches its bound, and one with signal leaves it.
 LEAST_T, MOST_T = 1e-8, math.log(1e20)
 STARTS = (2.0, 8.0, 0.2)  # the evidence can have several peaks
+FINE, MANY = (
+    16.0,
+    16,
+)  # one more start, for a band of many features such as a curve that swings fast
 CHEAP = 300  # with no more features than this, every start is tried
 NEGLIGIBLE = 1e-16  # a free feature's alpha over its sum of squares, so that it may be dependent
 
@@ -116,7 +120,8 @@ class Evidence(ABC):
         low, high = np.full((2, self.count), [[LEAST_T], [MOST_T]])
         for band, alpha in self.given.items():
             low[band] = high[band] = math.log1p(self.eigenvalues[band] / alpha)
-        starts = STARTS if self._size <= CHEAP else STARTS[:1]
+        many = np.bincount(self.bands - FREE, minlength=2)[1:].max() > MANY
+        starts = (*STARTS, *[FINE] * int(many)) if self._size <= CHEAP else STARTS[:1]
         firsts = starts if start is None else [np.log1p(self.eigenvalues / start)]
         options = dict(ftol=1e-15, gtol=1e-6)
 

@@ -18,7 +18,10 @@ ENOUGH_VALUES = 10  # for smooth="auto"; a column that is named needs three
 SAMPLE = 4096  # distinct values, on whose quantiles the knots are put
 
 
-def splines_of(rows: Rows, encoding: Encoding, options: Options) -> tuple[Spline, ...]:
+def splines_of(
+    rows: Rows, encoding: Encoding, options: Options, knots: dict[int, int]
+) -> tuple[Spline, ...]:
+    """Some columns may be given a number of `knots`."""
     if not options.smooth:
         return ()
     numeric = {encoding.sources[j]: j for j in np.flatnonzero(encoding.continuous).tolist()}
@@ -38,7 +41,8 @@ def splines_of(rows: Rows, encoding: Encoding, options: Options) -> tuple[Spline
     for name in (name for name in encoding.names if name in named):
         sample = samples[numeric[name]] if name in numeric else np.empty(0)
         if len(sample) >= (ENOUGH_VALUES if auto else 3):
-            splines.append(Spline.on(numeric[name], _knots(sample), sample))
+            own = _knots(sample, knots.get(column := numeric[name], KNOTS))
+            splines.append(Spline.on(column, own, sample))
         elif not auto:
             raise InputError(
                 f"A curve needs a column of numbers or dates with three values or more, and "
@@ -53,8 +57,8 @@ def _sampled(values: Array) -> Array:
     return np.unique(values[keys <= distinct(keys)[:SAMPLE][-1]])
 
 
-def _knots(sample: Array) -> Array:
+def _knots(sample: Array, count: int) -> Array:
     """The outermost values are left to the straight ends, or a curve would swing to meet them."""
     outer = max(1, len(sample) // 200) * (len(sample) >= 2 * KNOTS)
     inner = sample[outer : len(sample) - outer]
-    return np.quantile(inner, np.linspace(0, 1, min(KNOTS, len(inner))))
+    return np.quantile(inner, np.linspace(0, 1, min(count, len(inner))))

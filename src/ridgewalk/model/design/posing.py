@@ -25,6 +25,7 @@ from ridgewalk.model.design.coding import encode
 from ridgewalk.model.design.curves import splines_of
 from ridgewalk.model.design.late_levels import erased_levels
 from ridgewalk.model.design.late_terms import MOST_LEVELS, LateTerms, late_terms
+from ridgewalk.model.design.more_knots import knots_wanted
 from ridgewalk.model.design.shared import shared_features
 from ridgewalk.model.design.terms import Terms
 from ridgewalk.model.layout import mean_row
@@ -147,7 +148,21 @@ def pose(source: Any, options: Options, outputs: tuple[StrPath, ...] = ()) -> It
         posed = _posed(reading, options, encode(reading.profile, options))
         if explained := _explained(posed):
             posed = _posed(reading, options, encode(reading.profile, options, explained))
-        yield _with_late_terms(posed)
+        yield _with_more_knots(_with_late_terms(posed))
+
+
+def _with_more_knots(posed: PosedTable) -> PosedTable:
+    """If they lower the held-out error. The time gets none, as they would follow lasting noise."""
+    sources = posed.encoding.sources
+    splines = [each for each in posed.terms.splines if not posed.is_time(sources[each.column])]
+    if not (splines and posed.choice):
+        return posed
+    equation = posed.equation_of(posed.problem.solution)
+    if not (knots := knots_wanted(splines, posed.rows, equation)):
+        return posed
+    finer = _posed(posed.reading, posed.options, posed.encoding, posed.late, knots)
+    better = finer.error and posed.error and finer.error[0] < posed.error[0]
+    return replace(finer, late=posed.late) if better else posed
 
 
 def _with_late_terms(posed: PosedTable) -> PosedTable:
@@ -189,7 +204,11 @@ def _erased_levels(posed: PosedTable, folds: Folds) -> Iterable[tuple[Category, 
 
 
 def _posed(
-    reading: Reading, options: Options, encoding: Encoding, late: LateTerms | None = None
+    reading: Reading,
+    options: Options,
+    encoding: Encoding,
+    late: LateTerms | None = None,
+    knots: dict[int, int] | None = None,
 ) -> PosedTable:
     rows, partition = reading.rows(encoding), reading.partition(encoding)
     folds, grouped = _folds(reading, rows, options, encoding), bool(options.group or options.time)
@@ -197,7 +216,7 @@ def _posed(
         folds = only_trained_on(folds, late.folds)
     by_folds = uses_splits(options.cv, lasso=bool(options.l1), grouped=grouped)
     by_folds |= options.cv is None and rows.count > LARGE_ROWS
-    splines = splines_of(rows, encoding, options)
+    splines = splines_of(rows, encoding, options, knots or {})
 
     def at_degree(degree: int) -> PosedTable:
         posed = with_terms(Terms(encoding, options, degree, splines, late.evident if late else ()))
