@@ -21,7 +21,7 @@ from sklearn.base import clone
 import ridgewalk as rw
 from ridgewalk import cli, distributed
 from ridgewalk.errors import InputError, NoveltyWarning
-from ridgewalk.model.design.posing import pose
+from ridgewalk.model.design.preparing import pose
 from ridgewalk.model.options import Options
 
 CHUNKS = (1, 0, 2500, 37, 0, 3462)

@@ -68,7 +68,7 @@ def streamed(source, **options):
         ({"group": "shop", "errors": "classical"}, 3),
         ({"time": "day", "errors": "hac"}, 5),
         ({"time": "day"}, 8),  # which finds the traits of undeclared units, and allows for them
-        ({"group": "shop", "alpha": 0}, 4),  # with a count of each term's effective groups
+        ({"group": "shop", "alpha": 0}, 5),  # so few are counted for each term, and left out
         ({"cv": "loo"}, 6),
         ({"cv": 10, "degree": 2, "alpha": 0, "features": ["area", "age"]}, 5),
     ],

@@ -36,7 +36,7 @@ def fit(
     options: dict[str, Any],
 ) -> None:
     """Fit a table, with the penalty chosen by cross-validation."""
-    from ridgewalk.model.design.posing import pose
+    from ridgewalk.model.design.preparing import pose
     from ridgewalk.model.fitting import fit_posed
 
     if output and report:

@@ -82,7 +82,8 @@ def animate(
     options: dict[str, Any],
 ) -> None:
     """Animate one descent, or a race, on the cost landscape."""
-    from ridgewalk.model.design.posing import descend_on, pose
+    from ridgewalk.model.design.posing import descend_on
+    from ridgewalk.model.design.preparing import pose
     from ridgewalk.viz.animation import MAX_TRACES, animate, check_options, writer
     from ridgewalk.viz.camera import checked_view
     from ridgewalk.viz.labels import labelled
@@ -129,7 +130,7 @@ def explore(
 ) -> None:
     """Write a page on which to steer descents by hand. It needs no network."""
     from ridgewalk.formula.formula import parse
-    from ridgewalk.model.design.posing import pose
+    from ridgewalk.model.design.preparing import pose
     from ridgewalk.viz.explorer import explore
 
     if options.get("smooth") or ("formula" in options and parse(options["formula"], target).smooth):
@@ -164,7 +165,7 @@ def sweep(
     import numpy as np
 
     from ridgewalk.descent.sweep import sweep
-    from ridgewalk.model.design.posing import pose
+    from ridgewalk.model.design.preparing import pose
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw {bare(plot)}. Give a name that ends in .png, .svg or .pdf.")

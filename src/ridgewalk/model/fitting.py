@@ -10,7 +10,8 @@ from ridgewalk.descent import optimizers
 from ridgewalk.descent.trace import Trace
 from ridgewalk.errors import ConvergenceWarning, DivergenceError, Note, warn
 from ridgewalk.inference.infer import MAX_FEATURES
-from ridgewalk.model.design.posing import PosedTable, descend_on, pose
+from ridgewalk.model.design.posing import PosedTable, descend_on
+from ridgewalk.model.design.preparing import pose
 from ridgewalk.model.measuring.backtest import about_backtest, backtest
 from ridgewalk.model.measuring.choices import choices_of
 from ridgewalk.model.measuring.figures import bands_of, statistics_of
