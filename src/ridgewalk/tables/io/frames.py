@@ -16,7 +16,7 @@ from ridgewalk.tables.io.series import declared_categories, from_arrow, to_serie
 from ridgewalk.tables.labels import GLANCE_ROWS, is_label
 from ridgewalk.wording import counted, listed, quoted, reason
 
-CHUNK_CELLS = 10_000_000  # of a frame, which is in memory anyway; a file's chunk has an eighth
+CHUNK_CELLS = 10_000_000  # of a frame, which is in memory anyway; a file's chunk has a twelfth
 
 
 class ParquetFile(Source):
@@ -46,7 +46,7 @@ class ParquetFile(Source):
         stored = [schema.field(i) for i in columns if i < len(schema)]
         with self._open() as file:
             names = [field.name for field in stored]
-            count = _chunk_rows(CHUNK_CELLS // 8, columns)
+            count = _chunk_rows(CHUNK_CELLS // 12, columns)
             for batch in file.iter_batches(count, columns=names, use_threads=False):
                 row = np.arange(start, start := start + len(batch))
                 read = {f.name: from_arrow(batch[f.name], f, f.name in declared) for f in stored}
