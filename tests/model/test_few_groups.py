@@ -94,6 +94,9 @@ def test_every_route_gives_the_same_test(level, tmp_path):
     assert_allclose([test.p, test.lower, test.t], [term.p, term.lower, term.t], 1e-7)
     assert test.p == pytest.approx(2 * stats.t.sf(abs(term.t), test.df_denominator))
     assert f"{test.df_denominator:.2g} for 'x0'" in loaded.summary()
+    assert "For the usual ones, give" in loaded.summary()
+    usual = rw.fit(table, "y", group="firm", alpha=0, errors="cluster")
+    assert usual.test("x0").df_denominator == 8
     assert loaded.test("x0, x1").p == pytest.approx(model.to_dict()["f_p"])
     problem = rw.Problem(table[["x0", "x1"]], table.y)
     assert_allclose(rw.infer(problem, groups=table.firm, level=level).p, model.to_frame().p, 1e-7)

@@ -76,6 +76,8 @@ def _about_few_groups(posed: PosedTable, inference: Inference) -> Iterator[str]:
         yield (
             f"A few groups weigh much, so {tests}intervals follow a jackknife of them. In "
             f"place of {number(inference.dof, 3)}, the degrees of freedom of t are {own}."
+            + " For the usual ones, give --errors cluster."
+            * (inference.errors == "cluster")
         )
 
 
