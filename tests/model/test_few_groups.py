@@ -28,6 +28,21 @@ def investment(seed):
     return table.assign(y=noise * size, x0=table.value, x1=table.capital)
 
 
+def by_refits(table, formula, term):
+    """The half-width of the jackknife's interval."""
+
+    def fit(rows):
+        return smf.wls(formula, rows, weights=rows.w).fit()
+
+    whole, firms = fit(table), table.firm.unique()
+    moves = [fit(table[table.firm != k]).params[term] - whole.params[term] for k in firms]
+    pull = pd.DataFrame(np.linalg.pinv(whole.model.wexog).T, columns=whole.params.index)
+    pull = pull[term].groupby(table.firm)
+    each = pull.sum() ** 2 + pull.apply(lambda own: own @ own)
+    dof = min(each.sum() ** 2 / (each**2).sum() + 1, len(firms) - 1)
+    return stats.t.ppf(0.975, dof) * np.sqrt((len(firms) - 1) * np.mean(np.square(moves)))
+
+
 @pytest.mark.parametrize("streamed", [False, True])
 def test_an_interval_is_that_of_refits_without_each_group(streamed, monkeypatch):
     monkeypatch.setattr(sources, "HELD_CELLS", 0 if streamed else sources.HELD_CELLS)
@@ -35,15 +50,9 @@ def test_an_interval_is_that_of_refits_without_each_group(streamed, monkeypatch)
     table = traits(0, 20, 1).assign(w=lambda t: 1 + t.index % 3)
     model = rw.fit(table, "y", group="firm", weights="w", alpha=0)
 
-    def peer(rows, **options):
-        return smf.wls("y ~ x0", rows, weights=rows.w).fit(**options)
-
-    whole = peer(table, cov_type="cluster", cov_kwds={"groups": table.firm})
-    moves = [peer(table[table.firm != k]).params.x0 - whole.params.x0 for k in range(20)]
-    pull = pd.Series(np.linalg.pinv(whole.model.wexog)[1]).groupby(table.firm)
-    each = pull.sum() ** 2 + pull.apply(lambda own: own @ own)
-    effective = each.sum() ** 2 / (each**2).sum()
-    half = stats.t.ppf(0.975, effective + 1) * np.sqrt(19 * np.mean(np.square(moves)))
+    whole = smf.wls("y ~ x0", table, weights=table.w)
+    whole = whole.fit(cov_type="cluster", cov_kwds={"groups": table.firm})
+    half = by_refits(table, "y ~ x0", "x0")
     term = model.to_frame().loc["x0"]
     assert term.standard_error == pytest.approx(whole.bse.x0, 1e-9)
     assert term.upper - term.coefficient == pytest.approx(half, 1e-6)
@@ -65,6 +74,24 @@ def test_true_nulls_are_seldom_rejected(simulate, formula):
             model = rw.fit(table, formula=formula, group="firm", alpha=0, errors=kind)
             found.append(np.append(model.to_frame().p[["x0", "x1"]], model.to_dict()["f_p"]) < 0.05)
     assert np.mean(rejected[None]) <= 0.08 < 0.15 < np.mean(rejected["cluster"])
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_absorbed_levels_that_cross_the_groups_are_refitted_too(streamed, monkeypatch):
+    monkeypatch.setattr(sources, "HELD_CELLS", 0 if streamed else sources.HELD_CELLS)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(150, 2)) ** [3, 1], columns=["x", "y"])
+    table = table.assign(firm=rng.integers(4, size=150), day=rng.integers(20, size=150))
+    term = rw.fit(table, formula="y ~ x | day", group="firm", alpha=0).to_frame().loc["x"]
+    half = by_refits(table.assign(w=1), "y ~ x + C(day)", "x")
+    assert term.upper - term.coefficient == pytest.approx(half, 1e-6)
+
+
+def test_the_workbench_widens_the_same_errors():
+    table = pd.DataFrame(few_treated(0, 1, 50))
+    model = rw.fit(table, "y", group="firm", alpha=0).to_frame()
+    found = rw.infer(rw.Problem(table[["x", "treated"]], table.y), groups=table.firm)
+    assert_allclose([found.standard_errors, found.p], [model.standard_error, model.p], 1e-7)
 
 
 def test_a_real_effect_is_still_found():
@@ -148,7 +175,9 @@ def test_a_null_treatment_of_a_few_groups_is_seldom_rejected(treated, firms):
         fits = {kind: rw.fit(table, "y", group="firm", alpha=0, errors=kind) for kind in wrong}
         for kind, model in fits.items():
             wrong[kind] += model.record.terms[1].p < 0.05
-        assert "'treated' allow for resting on a few groups" in str(fits[None])
+        widened = fits[None].standard_errors["treated"] > fits["cluster"].standard_errors["treated"]
+        assert widened or treated > 1
+        assert ("'treated' allow for resting on a few groups" in str(fits[None])) == widened
         assert "often too small" in str(fits["cluster"])
         spilt.append(fits[None].standard_errors["x"] / fits["cluster"].standard_errors["x"])
     assert np.mean(spilt) < 1.1

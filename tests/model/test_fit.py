@@ -248,3 +248,10 @@ def test_published_tables_need_only_a_target(reference_data, name, target, rows)
     found = rw.fit(reference_data / f"tables/{name}.csv", target).to_dict()
     assert found["rows_used"] == rows
     assert found["cv_rmse"] < found["ols_cv_rmse"]
+
+
+@pytest.mark.parametrize(("name", "kind"), [("pincode", "number"), ("month", "date")])
+def test_a_postcode_is_no_month(name, kind):
+    rng = np.random.default_rng(0)
+    table = {name: 201301 + rng.integers(10, size=50), "y": rng.normal(size=50)}
+    assert rw.fit(table, "y").record.encoding.features[0].kind == kind

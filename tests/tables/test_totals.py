@@ -245,3 +245,9 @@ def test_brands_are_data(brands, learn):
     rng = np.random.default_rng(0)
     x, y = rng.integers(0, 2, len(brands)), rng.normal(1000, 3, len(brands))
     assert learn({"brand": brands, "x": x, "y": y}).y == y.tolist()
+
+
+def test_a_subtotal_operation_is_a_level(learn):
+    rng = np.random.default_rng(0)
+    table = {"x": rng.normal(size=90), "surgery": rng.choice(["Subtotal", "Total", "Partial"], 90)}
+    assert len(learn(table | {"y": rng.uniform(5, 9, 90)}).y) == 90

@@ -86,7 +86,8 @@ class GroupSums:
 
     def __add__(self, other: "GroupSums") -> "GroupSums":
         both = GroupSums(self.parts + other.parts)
-        return GroupSums([both.total()]) if piled_up([keys for keys, _ in both.parts]) else both
+        keys = [keys for keys, _ in both.parts]
+        return GroupSums([both.total()]) if keys and piled_up(keys) else both
 
     def total(self) -> tuple[Any, list[Array]]:
         """The keys in order, and the sums of each array."""

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ridgewalk.data.groups import GROUPED_SCALE, GroupSums
+from ridgewalk.data.levels import split_levels
 from ridgewalk.data.rows import Block, Rows, add_each
 from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import LevelCovariance
 from ridgewalk.inference.sandwich import Keys, Sandwich, more_doubt, raised
-from ridgewalk.numerics.arrays import Array, Mask, column_squares
+from ridgewalk.numerics.arrays import Array, Indices, Mask, column_squares
 
 # With 30 equal groups, a 5% test of a group's own trait rejects 8.4% of true nulls; with 40, 7.6%.
 FEW_GROUPS = 40
@@ -17,6 +18,7 @@ DOUBTED = 12  # effective groups; a normal trait of 40 equal groups has 13
 UNEVEN, FEWEST = 6, 3.5  # groups for each effective one, and effective ones, that say little
 CROWDED = 0.05  # the leverage of a group's mean beyond that of one of its rows
 WORK, CELLS = 2e10, 2**22  # a group costs terms³, and a pass holds terms² for each
+UNSEEN = 1 / 9  # of the typical variance: a clustered one below that says nothing
 SINGULAR = 1e-8  # a term of one group is left as it is without that group
 
 
@@ -46,7 +48,8 @@ def with_excess(
 
     A group that carries a term has fitted much of its own noise, which its residuals then lack.
     The jackknife makes up for that (MacKinnon, Nielsen and Webb 2023), and is widened as for a t
-    of the effective groups. The residuals of one or two say nothing, so typical ones stand in.
+    of the effective groups. The residuals of one or two say nothing, so typical ones stand in,
+    and a standard error that is far below those is itself `widened`.
     """
     errors, count = errors._replace(excess=None if named else 0 * errors.meat), errors.clusters or 1
     if not ((shown := shown & ~np.asarray(errors.spread)).any() and np.isfinite(errors.meat).all()):
@@ -63,16 +66,19 @@ def with_excess(
         moves, scores = _left_out(model, rows, groups, k, way.keys)
         share = 1 - 1 / len(way.keys)
         left_out = left_out + share * moves - errors.correction / share * scores
-    terms, effective = model.covariance.coefficients()[doubted], effective[doubted]
+    every_term = model.covariance.coefficients()
+    terms, effective = every_term[doubted], effective[doubted]
     plain, variances = (np.vecdot(terms @ meat, terms) for meat in (errors.meat, left_out))
     variances = np.maximum(plain, variances) * more_doubt(effective + 1, errors.dof)
     typical = np.max([way.typical for way in ways], axis=0)[doubted]
-    unseen = np.abs(plain) < SINGULAR * typical  # as when the terms fit each group's mean
-    needy = unseen | (effective < max(count / UNEVEN, FEWEST))
+    needy = effective < max(count / UNEVEN, FEWEST)
+    needy |= np.abs(plain) < SINGULAR * typical  # as when the terms fit each group's mean
+    unseen = needy & (np.abs(plain) < UNSEEN * typical)
     variances = np.maximum(variances, typical * needy)
     whole = raised(left_out if every else errors.meat, terms, variances, terms)
     meat = raised(errors.meat, terms[unseen], variances[unseen], terms[unseen])
-    return errors._replace(meat=meat, excess=whole - meat)
+    before, after = (np.vecdot(every_term @ each, every_term) for each in (errors.meat, meat))
+    return errors._replace(meat=meat, excess=whole - meat, widened=after > before + after / 100)
 
 
 def _ways(model: RowModel, rows: Rows, groups: Keys) -> list[_Way]:
@@ -116,24 +122,39 @@ def _left_out(model: RowModel, rows: Rows, groups: Keys, way: int, keys: Any) ->
 
 
 def _grams(model: RowModel, rows: Rows, groups: Keys, keys: Any) -> Array:
-    """Of the whitened rows and the residuals, for each of some groups."""
+    """Of the whitened rows and the residuals: what the fit loses without each of some groups. An
+    eliminated level's mean then moves too, by the group's sums within it (Woodbury's identity)."""
     size, keys = model.covariance.root.shape[1] + 2, np.sort(keys)
 
-    def of_block(block: Block) -> Array:
-        grams, own = np.zeros((len(keys), size, size)), groups(block)
-        chosen = np.flatnonzero(np.isin(own, keys))
-        if len(chosen := chosen[np.argsort(own[chosen], kind="stable")]):
-            _, residual, q = model.parts(block.take(chosen))
-            both = np.column_stack([_of_terms(model, q), residual])
-            for k, part in enumerate(np.split(both, np.searchsorted(own[chosen], keys[1:]))):
-                grams[k] = part.T @ part
-        return grams
+    def by_group(values: Array, places: Indices) -> Array:
+        order = np.argsort(places, kind="stable")
+        parts = np.split(values[order], places[order].searchsorted(np.arange(1, len(keys))))
+        return np.array([part.T @ part for part in parts])
 
-    return np.asarray(rows.reduce(of_block, scale=GROUPED_SCALE))
+    def of_block(block: Block) -> list[Any]:
+        if not len(chosen := np.flatnonzero(np.isin(groups(block), keys))):
+            return [np.zeros((len(keys), size, size)), GroupSums([])]
+        block = block.take(chosen)
+        (_, residual, q), places = model.parts(block), keys.searchsorted(groups(block))
+        of_level, both = q[:, 0].copy(), np.column_stack([_of_terms(model, q), residual])
+        if not isinstance(model.covariance, LevelCovariance):
+            return [by_group(both, places), GroupSums([])]
+        cells = split_levels(block.X)[1].astype(np.int64) * len(keys) + places
+        return [
+            by_group(both, places),
+            GroupSums.of(cells, [(both, of_level), (of_level**2, None)]),
+        ]
+
+    grams, in_levels = rows.reduce(of_block, add_each, GROUPED_SCALE)
+    if in_levels.parts:
+        cells, (sums, leverage) = in_levels.total()
+        left = np.where(leverage < 1 - SINGULAR, 1 - leverage, np.inf)
+        grams += by_group(sums / np.sqrt(left)[:, None], cells % len(keys))
+    return np.asarray(grams)
 
 
 def _of_terms(model: RowModel, q: Array) -> Array:
-    """Eliminated levels stay as they are: the first entry serves them all, and is no one term."""
+    """The first entry serves all eliminated levels, and is no one term."""
     if isinstance(model.covariance, LevelCovariance):
         q[:, 0] = 0
     return q

@@ -40,6 +40,7 @@ class Sandwich(NamedTuple):
         effective: How many equal groups each coefficient rests on, if they may be few.
         excess: What the meat lacks as the groups are few. Tests allow for it by their degrees of
             freedom. None unless the groups alone called for these errors.
+        widened: The coefficients whose clustered errors were too small to show.
     """
 
     kind: str
@@ -60,6 +61,7 @@ class Sandwich(NamedTuple):
     spread: Mask | bool = False
     effective: Array | None = None
     excess: Array | None = None
+    widened: Mask | bool = False
 
     @property
     def clusters(self) -> int | None:

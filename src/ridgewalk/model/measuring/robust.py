@@ -11,6 +11,7 @@ from ridgewalk.data.rows import Block
 from ridgewalk.inference import sandwich
 from ridgewalk.inference.covariance import Covariance
 from ridgewalk.inference.influence import RowModel
+from ridgewalk.inference.jackknife import with_excess
 from ridgewalk.inference.newey_west import newey_west, within_groups
 from ridgewalk.model.design.posing import PosedTable
 from ridgewalk.model.layout import levels_in
@@ -29,6 +30,17 @@ MOST_DOUBT = 3  # times a variance; so few units are more often days or quarters
 
 
 def robust_errors(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
+    errors, options = _of_roles(posed, model), posed.options
+    if not errors.clusters:
+        return errors
+    intercept = options.fit_intercept and not (posed.encoding.absorbed or posed.levels)
+    shown = np.append(intercept and not errors.local, posed.terms.listed)
+    shown[[j + 1 for j in errors.local]] = False
+    named = not options.errors_implied
+    return with_excess(errors, model, posed.rows, attrgetter("groups"), shown, named=named)
+
+
+def _of_roles(posed: PosedTable, model: RowModel) -> sandwich.Sandwich:
     options, rows, ridge = posed.options, posed.rows, not posed.problem.penalty.is_zero
     kind, implied = options.kind_of_errors, options.errors_implied
     if kind == "cluster":

@@ -12,7 +12,6 @@ from ridgewalk.inference.infer import Inference
 from ridgewalk.inference.jackknife import DOUBTED, FEW_GROUPS
 from ridgewalk.inference.sandwich import Sandwich
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.measuring.few_groups import widened
 from ridgewalk.model.measuring.panel import has_time_effects, implied_units
 from ridgewalk.model.reading.notes import about_explained
 from ridgewalk.numerics.arrays import Array, Mask
@@ -63,12 +62,11 @@ def about_roles(posed: PosedTable, inference: Inference | None) -> Iterator[str]
 
 
 def _about_few_groups(posed: PosedTable, inference: Inference) -> Iterator[str]:
-    if (effective := inference.sandwich.effective) is None:
-        return
-    count, known = len(inference.names), ~np.isnan(inference.standard_errors)
-    if names := [*compress(inference.names, widened(posed, inference.sandwich)[-count:] & known)]:
+    known = _shown(posed, inference) & ~np.isnan(inference.standard_errors)
+    widened = np.atleast_1d(inference.sandwich.widened)[-len(known) :]
+    if names := [*compress(inference.names, widened & known)]:
         yield f"The errors of {listed(map(quoted, names))} allow for resting on a few groups."
-    fewer = known & np.isfinite(effective[-count:]) & (inference.term_dof < inference.dof)
+    fewer = known & (inference.term_dof < inference.dof)
     each = sorted(compress(zip(inference.term_dof, inference.names, strict=True), fewer))
     if each:
         own = listed(f"{number(dof, 2)} for {quoted(name)}" for dof, name in each)
@@ -160,9 +158,12 @@ def _shared_noise(posed: PosedTable, errors: Sandwich) -> str:
     return f"{also}noise that lasts for {window} (Newey–West)"
 
 
+def _shown(posed: PosedTable, inference: Inference) -> Mask:
+    return np.append([not posed.encoding.absorbed], posed.terms.listed)[-len(inference.names) :]
+
+
 def about_errors(posed: PosedTable, inference: Inference) -> Iterator[str]:
-    errors, encoding = inference.sandwich, posed.encoding
-    shown = np.append([not encoding.absorbed], posed.terms.listed)[-len(inference.names) :]
+    errors, shown = inference.sandwich, _shown(posed, inference)
     names = np.array([quoted(name) for name in inference.names])
     unknown = np.isnan(inference.standard_errors)
     if len(blank := names[shown & unknown]):

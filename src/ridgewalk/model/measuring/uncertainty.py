@@ -14,7 +14,6 @@ from ridgewalk.inference.influence import RowModel
 from ridgewalk.inference.levels import LevelCovariance, level_df, prior_variances, with_levels
 from ridgewalk.inference.outliers import with_outlying_levels, with_outlying_terms
 from ridgewalk.model.design.posing import PosedTable
-from ridgewalk.model.measuring.few_groups import with_few_groups
 from ridgewalk.model.measuring.robust import robust_errors, whitened
 from ridgewalk.model.variance_function import VarianceFunction
 from ridgewalk.numerics.arrays import Array, ratio
@@ -41,11 +40,11 @@ def inference_for(posed: PosedTable) -> Inference:
             covariance = over_alphas(covariance, problem)
         errors = sandwich.classical(covariance)
     elif problem.penalty.is_zero:
-        errors = with_few_groups(posed, model, robust_errors(posed, model))
+        errors = robust_errors(posed, model)
     else:
         lenient = _less_shrunk(posed) or model
         covariance = lenient.covariance
-        errors = with_few_groups(posed, lenient, robust_errors(posed, lenient))
+        errors = robust_errors(posed, lenient)
         if lenient is not model:
             shift = _shift(model, lenient)
             errors = errors._replace(meat=errors.meat + np.outer(shift, shift))

@@ -43,6 +43,7 @@ class Intervals:
         self.tail = (1 + self.level) / 2
         # HC1 and HC3 say how the noise differed among the old rows, but not what a new row's is.
         self.robust = bool(spread.meat) and record.figures.errors not in ("hc1", "hc3")
+        self.excess = spread.sandwich().excess if record.figures.errors == "cluster" else None
         self.robust &= not self.unknowns.forecast  # a backtest has measured what they would add
         _, self.meat, _, self.meat_dof, *_ = spread.sandwich()
         self.moments, self.encoding = np.array(self.unknowns.moments), record.encoding
@@ -90,8 +91,10 @@ class Intervals:
         if not self.robust:
             return [(own + self.covariance.sigma**2 * np.vecdot(q, q), dof)]
         meat = cautious(self.meat, self.meat_dof, self.spread.meat_width)
-        of_fit = self.unknowns.fit_share * np.maximum(np.vecdot(q @ meat, q), 0)
-        return [(own, dof), (of_fit, self.meat_dof)]
+        of_fit = np.maximum(np.vecdot(q @ meat, q), 0)
+        if self.excess is not None:
+            of_fit = np.maximum(of_fit, np.vecdot(q @ (self.meat + self.excess), q))
+        return [(own, dof), (self.unknowns.fit_share * of_fit, self.meat_dof)]
 
     def _of_mean(self, q: Array, of_gaps: Array) -> Variances:
         """Classical errors stand in where robust ones know nothing: for the part that rests on

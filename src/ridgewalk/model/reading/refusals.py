@@ -40,13 +40,14 @@ def check_usable(profile: TableProfile) -> None:
 
 
 def _check_labels(profile: TableProfile) -> None:
-    """A repeated Total or Average may be a level, and so may Total Energies, but not a Subtotal."""
+    """A repeated Total or Average may be a level, as may Total Energies, or a Subtotal operation.
+    In the first column, a Subtotal is none."""
     totals = profile.totals
     for name in totals.rows:
         first = name == profile.selection.first
         single = {row.cell for row in totals.single(name) if first}
         for label in totals.plain(name):
-            if label in single or re.search("(?i)sub|grand", label.text):
+            if label in single or re.search("(?i)grand" + "|sub" * first, label.text):
                 raise InputError(
                     f"{'The first column' if first else f'Column {quoted(name)}'} has {label}, "
                     "which looks like a row of totals. Delete the row, or if it is data, name that "

@@ -154,7 +154,7 @@ class Cells:
             self._blank_out(np.isin(self.values["number"], marks))
         numbers, start = self.values["number"], self.blank.argmin() if len(plain) else 0
         glance = numbers[start : start + _GLANCE]
-        if spelling.like_compact_date(glance).any() and not spelling.named_like_id(self.name):
+        if spelling.like_compact_date(glance).any() and not spelling.named_like_code(self.name):
             dates = spelling.read_compact_dates(numbers)
             self.values["date"] = np.fmin(dates, self.values.get("date", dates))
 

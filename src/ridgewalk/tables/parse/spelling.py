@@ -167,6 +167,11 @@ def _days(year: str, month: str, day: str, clock: str) -> float | None:
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(days=1)
 
 
+def named_like_code(name: str) -> bool:
+    """An id or a postcode, whose digits may look like a date."""
+    return named_like_id(name) or bool(re.search(r"(?i)^(zip|pin|post(al)?)([\W_]?code)?$", name))
+
+
 def named_like_id(name: str) -> bool:
     """Such as id, order_id, Order ID or orderId."""
     return bool(re.search(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$", name))
