@@ -114,16 +114,17 @@ def _left_out(model: RowModel, rows: Rows, groups: Keys, way: int, keys: Any) ->
     keys, step = keys[: int(np.clip(WORK // size**3, FEW_GROUPS, 1000))], CELLS // size**2 or 1
     squares = np.zeros((2, size, size))
     for start in range(0, len(keys), step):
-        grams = _grams(model, rows, lambda block: groups(block)[:, way], keys[start : start + step])
-        scores, others = grams[:, :-1, -1], (1 + SINGULAR) * np.eye(size) - grams[:, :-1, :-1]
-        moves = np.linalg.solve(others, scores[:, :, None])[:, :, 0]
+        some = keys[start : start + step]
+        grams, lost = _grams(model, rows, lambda block: groups(block)[:, way], some)
+        scores, others = grams[:, :-1, -1], (1 + SINGULAR) * np.eye(size) - lost[:, :-1, :-1]
+        moves = np.linalg.solve(others, lost[:, :-1, -1:])[:, :, 0]
         squares += [moves.T @ moves, scores.T @ scores]
     return squares
 
 
-def _grams(model: RowModel, rows: Rows, groups: Keys, keys: Any) -> Array:
-    """Of the whitened rows and the residuals: what the fit loses without each of some groups. An
-    eliminated level's mean then moves too, by the group's sums within it (Woodbury's identity)."""
+def _grams(model: RowModel, rows: Rows, groups: Keys, keys: Any) -> tuple[Array, Array]:
+    """Of the whitened rows and the residuals, for each of some groups; and what the fit loses
+    without it. That is more if it moves the means of eliminated levels (Woodbury's identity)."""
     size, keys = model.covariance.root.shape[1] + 2, np.sort(keys)
 
     def by_group(values: Array, places: Indices) -> Array:
@@ -146,11 +147,11 @@ def _grams(model: RowModel, rows: Rows, groups: Keys, keys: Any) -> Array:
         ]
 
     grams, in_levels = rows.reduce(of_block, add_each, GROUPED_SCALE)
-    if in_levels.parts:
-        cells, (sums, leverage) = in_levels.total()
-        left = np.where(leverage < 1 - SINGULAR, 1 - leverage, np.inf)
-        grams += by_group(sums / np.sqrt(left)[:, None], cells % len(keys))
-    return np.asarray(grams)
+    if not in_levels.parts:
+        return grams, grams
+    cells, (sums, leverage) = in_levels.total()
+    left = np.where(leverage < 1 - SINGULAR, 1 - leverage, np.inf)
+    return grams, grams + by_group(sums / np.sqrt(left)[:, None], cells % len(keys))
 
 
 def _of_terms(model: RowModel, q: Array) -> Array:

@@ -42,6 +42,8 @@ def f_test(z: Array, sandwich: Sandwich, sigma: float, project: Projection) -> F
     count, f, dof = len(z), _f(z, sandwich, sigma, project), sandwich.dof
     if sandwich.excess is None or not f > 0:
         return FTest(count, f, dof)
+    if count > dof and not sandwich.width:  # though widened errors may have filled the rank
+        return FTest(count, math.nan, dof)
     whole = _f(z, sandwich._replace(meat=sandwich.meat + sandwich.excess), sigma, project)
     ratio = np.fmax(f / whole, 1)
     if not sandwich.width:  # a chosen lag's F has allowed for that
