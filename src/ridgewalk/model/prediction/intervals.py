@@ -35,7 +35,8 @@ class Intervals:
                 "converged, with more rows than degrees of freedom and at most 1,000 terms."
             )
         self.covariance, self.spread, self.kinds = covariance, spread, kinds
-        self.sandwich = stored_sandwich(record) if "mean" in kinds else None
+        errors = record.figures.errors or ""
+        self.sandwich = stored_sandwich(record) if "mean" in kinds else spread.sandwich(errors)
         self.unknowns = spread.unknowns or Unknowns(  # which version 1 does not have
             noise=spread.sigma**2, dof=spread.dof, parts=(), moments=(), levels={}, null=()
         )
@@ -43,9 +44,7 @@ class Intervals:
         self.tail = (1 + self.level) / 2
         # HC1 and HC3 say how the noise differed among the old rows, but not what a new row's is.
         self.robust = bool(spread.meat) and record.figures.errors not in ("hc1", "hc3")
-        self.excess = spread.sandwich().excess if record.figures.errors == "cluster" else None
         self.robust &= not self.unknowns.forecast  # a backtest has measured what they would add
-        _, self.meat, _, self.meat_dof, *_ = spread.sandwich()
         self.moments, self.encoding = np.array(self.unknowns.moments), record.encoding
         self.curves = record.fitted_splines
         # Classical intervals are those of R and statsmodels, which take the noise to be even.
@@ -90,16 +89,16 @@ class Intervals:
     def _of_observation(self, q: Array, own: Array, dof: Array | float) -> Variances:
         if not self.robust:
             return [(own + self.covariance.sigma**2 * np.vecdot(q, q), dof)]
-        meat = cautious(self.meat, self.meat_dof, self.spread.meat_width)
+        errors = self.sandwich
+        meat = cautious(errors.meat, errors.dof, errors.width)
         of_fit = np.maximum(np.vecdot(q @ meat, q), 0)
-        if self.excess is not None:
-            of_fit = np.maximum(of_fit, np.vecdot(q @ (self.meat + self.excess), q))
-        return [(own, dof), (self.unknowns.fit_share * of_fit, self.meat_dof)]
+        if errors.kind == "cluster" and errors.excess is not None:
+            of_fit = np.maximum(of_fit, np.vecdot(q @ (errors.meat + errors.excess), q))
+        return [(own, dof), (self.unknowns.fit_share * of_fit, errors.dof)]
 
     def _of_mean(self, q: Array, of_gaps: Array) -> Variances:
         """Classical errors stand in where robust ones know nothing: for the part that rests on
         rows of leverage 1, and where two ways of clustering leave no positive variance."""
-        assert self.sandwich
         noise, (_, meat, pinned, dof, *_) = self.covariance.sigma**2, self.sandwich
         if isinstance(
             self.covariance, LevelCovariance
